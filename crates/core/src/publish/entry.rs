@@ -1,0 +1,71 @@
+//! What passes between an outbox and a registry.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::object::Protocol;
+use crate::{Name, Str};
+
+/// What a registry should hold for one Service.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    /// The Service's UID. Empty for a Service from a manifest.
+    pub uid: Str,
+    /// The published count, unless this Service is registered without one.
+    pub count: Option<u32>,
+    /// Metadata to store beside the count and the owner.
+    pub metadata: BTreeMap<Str, Str>,
+    /// The endpoints to register: sorted, with none twice.
+    pub endpoints: Vec<Socket>,
+}
+
+/// An address and port to register.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Socket {
+    /// The address.
+    pub address: IpAddr,
+    /// The port, or zero for a Service without ports.
+    pub port: u16,
+    /// The protocol.
+    pub protocol: Protocol,
+    /// The name of the Service's port.
+    pub port_name: Str,
+}
+
+/// Asks a registry to make one Service's records equal `entry`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Write {
+    /// The Service.
+    pub service: Name,
+    /// `None` removes what this owner has there.
+    pub entry: Option<Entry>,
+}
+
+/// A Service for which a registry holds records of this owner.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Found {
+    /// The Service.
+    pub service: Name,
+    /// The count stored there, if there is one and it reads as a number.
+    pub count: Option<u32>,
+}
+
+/// What became of one [`Write`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    /// The registry was changed.
+    Written,
+    /// The registry already agreed, so nothing was sent.
+    Unchanged,
+    /// Someone else's record has this name and was left alone. It is tried again at the next reconcile.
+    Conflict(String),
+    /// The registry cannot hold this name or value. It is tried again at the next reconcile.
+    Rejected(String),
+    /// A passing fault. It is tried again after a pause.
+    Failed(String),
+}

@@ -1,0 +1,75 @@
+//! Time as an argument. The core has no clock.
+
+use std::ops::Add;
+
+use serde::{Deserialize, Serialize};
+
+/// A length of time in milliseconds.
+pub type Millis = u64;
+
+/// A moment, in milliseconds on a clock of the caller's choosing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Time(pub u64);
+
+impl Time {
+    /// The time that has passed since `earlier`, or zero if that is later.
+    pub fn since(self, earlier: Time) -> Millis {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+impl Add<Millis> for Time {
+    type Output = Time;
+
+    fn add(self, length: Millis) -> Time {
+        Time(self.0.saturating_add(length))
+    }
+}
+
+/// Text that is not a duration.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not a duration of up to a year; write a number and a unit, such as 500ms, 60s, 2m or 1h30m")]
+pub struct InvalidDuration(String);
+
+/// Reads a duration as Kubernetes tools write it: `500ms`, `60s`, `1.5m`, `1h30m` or `0`.
+///
+/// # Errors
+/// When a unit is missing or unknown, or the whole is longer than a year.
+pub fn parse_duration(text: &str) -> Result<Millis, InvalidDuration> {
+    const YEAR: Millis = 366 * 24 * 3_600_000;
+    let in_number = |c: char| c.is_ascii_digit() || c == '.';
+    let read = || {
+        let (mut rest, mut total) = (text.trim(), 0);
+        if rest == "0" {
+            return Some(0);
+        }
+        loop {
+            let (number, tail) = rest.split_at(rest.find(|c| !in_number(c))?);
+            let (unit, tail) = tail.split_at(tail.find(in_number).unwrap_or(tail.len()));
+            let scale = [("ms", 1.0), ("s", 1e3), ("m", 6e4), ("h", 3.6e6)].iter().find(|(name, _)| *name == unit)?.1;
+            let part = (number.parse::<f64>().ok()? * scale).round() as Millis;
+            total = part.checked_add(total).filter(|total| *total <= YEAR)?;
+            rest = tail;
+            if rest.is_empty() {
+                return Some(total);
+            }
+        }
+    };
+    read().ok_or_else(|| InvalidDuration(text.to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_need_a_unit() {
+        for (text, millis) in [("0", 0), ("500ms", 500), ("60s", 60_000), ("1.5m", 90_000), ("1h30m", 5_400_000)] {
+            assert_eq!(parse_duration(text), Ok(millis), "{text}");
+        }
+        for text in ["", "60", "s", "-1s", "1d", "1..2s", "1s1", "9999999999999999999999h", "é"] {
+            assert!(parse_duration(text).is_err(), "{text}");
+        }
+    }
+}
