@@ -1,1 +1,66 @@
-//! registry
+//! Service registries behind one small trait.
+//!
+//! An adapter makes a registry's records equal what it is asked for, and touches only those of its owner. When to
+//! write, and when to try again, is for the core's outbox to decide.
+//!
+//! ```no_run
+//! use headcount_core::Name;
+//! use headcount_core::publish::{Entry, Write};
+//! use headcount_registry::{Options, open};
+//!
+//! # async fn publish() -> Result<(), headcount_registry::Error> {
+//! let options = Options { owner: "prod-eu".into(), count_key: "count".into(), ..Options::default() };
+//! let mut registry = open(&"etcd://127.0.0.1:2379".parse()?, &options).await?;
+//! registry.read().await?;
+//! let entry = Entry { count: Some(3), ..Entry::default() };
+//! let report = registry.write(&[Write { service: Name::new("shop", "web"), entry: Some(entry) }]).await;
+//! println!("{:?}", report.outcomes);
+//! # Ok(())
+//! # }
+//! ```
+
+mod address;
+mod error;
+mod etcd;
+mod mirror;
+mod options;
+mod pace;
+mod report;
+mod tls;
+
+use async_trait::async_trait;
+use headcount_core::publish::{Found, Write};
+
+pub use address::Address;
+use address::Target;
+pub use error::Error;
+use mirror::Mirror;
+pub use options::{EtcdOptions, Options, Secret};
+pub use report::{Operation, Report};
+
+/// One registry, as one owner sees it. Every request that a call makes has a deadline.
+#[async_trait]
+pub trait Registry: Send {
+    /// Reads everything afresh and remembers it. Returns the Services with any record of this owner, in order of name
+    /// and within [`Options::namespaces`].
+    ///
+    /// # Errors
+    /// When the registry refuses or cannot be reached. A partial answer is never returned or remembered.
+    async fn read(&mut self) -> Result<Vec<Found>, Error>;
+
+    /// Makes each Service's records equal its entry, sending only what differs from what is remembered.
+    ///
+    /// A call that holds a removal, or nothing at all, also removes this owner's empty namespace records.
+    async fn write(&mut self, writes: &[Write]) -> Report;
+}
+
+/// Prepares the adapter for `address`. It connects on first use, so a daemon can start while its registry is down.
+///
+/// # Errors
+/// When a setting, or a file that it names, is unusable.
+pub async fn open(address: &Address, options: &Options) -> Result<Box<dyn Registry>, Error> {
+    options.check()?;
+    Ok(match &address.0 {
+        Target::Etcd { servers, prefix } => Mirror::boxed(etcd::Etcd::new(servers, prefix, options)?, options),
+    })
+}

@@ -1,0 +1,153 @@
+//! The value of `--registry`.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+use std::str::FromStr;
+
+use crate::Error;
+
+const FORMS: &str = "etcd://HOST:PORT[,HOST:PORT][/PREFIX] (etcds:// for TLS)";
+const ETCD_PREFIX: &str = "/service-registry/";
+
+/// Which registry to use, and where it is.
+///
+/// A parse error never repeats the text, since it may hold a password.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address(pub(crate) Target);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    /// `prefix` has a slash at each end.
+    Etcd { servers: Servers, prefix: String },
+}
+
+/// The members of one cluster.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Servers {
+    /// Whether the scheme asks for TLS.
+    pub tls: bool,
+    /// At least one `HOST:PORT`.
+    pub hosts: Vec<String>,
+}
+
+impl Address {
+    /// Whether [`Options::kube`](crate::Options::kube) must be set.
+    pub fn needs_kube(&self) -> bool {
+        false
+    }
+}
+
+impl FromStr for Address {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if text.contains('@') {
+            return Err(Error::usage(
+                "a registry address must not hold a user or password, since every process can read a command line; \
+                 give them through the environment",
+            ));
+        }
+        if text.contains(|c: char| matches!(c, '?' | '#') || c.is_whitespace() || c.is_control()) {
+            return Err(Error::usage(format!("a registry address takes no spaces, `?` or `#`; write {FORMS}")));
+        }
+        let (scheme, rest) = text.split_once("://").unwrap_or((text, ""));
+        let (authority, path) = rest.split_once('/').map_or((rest, None), |(authority, path)| (authority, Some(path)));
+        Ok(Address(match scheme {
+            "etcd" | "etcds" => Target::Etcd {
+                servers: Servers::parse(authority, 2379, scheme == "etcds")?,
+                prefix: path.map_or(ETCD_PREFIX.to_owned(), between_slashes),
+            },
+            _ => return Err(Error::usage(format!("unknown kind of registry; write {FORMS}"))),
+        }))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Target::Etcd { servers, prefix } => match prefix.as_str() {
+                ETCD_PREFIX => write!(f, "etcd{servers}"),
+                "/" => write!(f, "etcd{servers}/"),
+                prefix => write!(f, "etcd{servers}{}", prefix.trim_end_matches('/')),
+            },
+        }
+    }
+}
+
+impl Servers {
+    fn parse(list: &str, default_port: u16, tls: bool) -> Result<Self, Error> {
+        let hosts = list.split(',').map(|host| host_and_port(host, default_port)).collect::<Option<_>>();
+        let hosts = hosts.ok_or_else(|| {
+            Error::usage(format!(
+                "the registry's server must be HOST:PORT, such as 127.0.0.1:{default_port} or [::1]:{default_port}"
+            ))
+        })?;
+        Ok(Servers { tls, hosts })
+    }
+}
+
+/// Prints what follows the plain scheme's name.
+impl fmt::Display for Servers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}", if self.tls { "s" } else { "" }, self.hosts.join(","))
+    }
+}
+
+fn host_and_port(text: &str, default_port: u16) -> Option<String> {
+    let (host, port) = match text.rsplit_once(':') {
+        Some((host, port)) if !text.ends_with(']') => (host, port.parse().ok().filter(|port| *port != 0)?),
+        _ => (text, default_port),
+    };
+    let valid = match host.strip_prefix('[') {
+        Some(rest) => rest.strip_suffix(']')?.parse::<Ipv6Addr>().is_ok(),
+        None => !host.is_empty() && host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b)),
+    };
+    valid.then(|| format!("{host}:{port}"))
+}
+
+fn between_slashes(path: &str) -> String {
+    match path.trim_matches('/') {
+        "" => "/".to_owned(),
+        path => format!("/{path}/"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_prints_in_a_form_that_reads_back() {
+        for (text, printed) in [
+            ("etcd://a", "etcd://a:2379"),
+            ("etcd://a:1/service-registry/", "etcd://a:1"),
+            ("etcd://a:1/", "etcd://a:1/"),
+            ("etcds://a:1,[::1],[::2]:3//x/y/", "etcds://a:1,[::1]:2379,[::2]:3/x/y"),
+        ] {
+            let address: Address = text.parse().unwrap();
+            assert_eq!(address.to_string(), printed);
+            assert_eq!(printed.parse(), Ok(address));
+        }
+    }
+
+    #[test]
+    fn a_bad_address_is_a_usage_error_that_repeats_no_secret() {
+        for text in [
+            "",
+            "hunter2",
+            "http://a:1",
+            "etcd://",
+            "etcd://a:0",
+            "etcd://a:65536",
+            "etcd://a:1,",
+            "etcd://::1",
+            "etcd://root:hunter2",
+            "etcd://root:hunter2@a:1",
+            "etcd://root:hunter2/x@a:1",
+            "etcd://a:1?password=hunter2",
+        ] {
+            let error = text.parse::<Address>().unwrap_err();
+            assert!(error.is_usage() && !error.to_string().contains("hunter2"), "{text}: {error}");
+        }
+    }
+}

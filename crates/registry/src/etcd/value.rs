@@ -1,0 +1,117 @@
+//! The YAML values of CN-WAN v0.7.0's namespaces, services and endpoints.
+
+use std::net::SocketAddr;
+
+use saphyr_parser::{Event, Parser};
+
+use super::yaml;
+use crate::mirror::{Metadata, Place, Record};
+
+/// The bytes that the operator would write.
+pub(super) fn encode(place: &Place, record: &Record) -> String {
+    let mut out = String::with_capacity(160);
+    match place {
+        Place::Namespace(namespace) => yaml::pair(&mut out, 0, "name", namespace),
+        Place::Service(service) => {
+            yaml::pair(&mut out, 0, "name", &service.name);
+            yaml::pair(&mut out, 0, "namespaceName", &service.namespace);
+        }
+        Place::Endpoint(service, id) => {
+            yaml::pair(&mut out, 0, "name", &id.name(&service.name));
+            yaml::pair(&mut out, 0, "serviceName", &service.name);
+            yaml::pair(&mut out, 0, "namespaceName", &service.namespace);
+        }
+    }
+    out.push_str("metadata:\n");
+    let mut pairs: Vec<_> = record.metadata.iter().collect();
+    pairs.sort_by_cached_key(|(key, _)| yaml::key_order(key));
+    pairs.into_iter().for_each(|(key, value)| yaml::pair(&mut out, 1, key, value));
+    if let Some(socket) = record.socket {
+        yaml::pair(&mut out, 0, "address", &socket.ip().to_string());
+        out.push_str(&format!("port: {}\n", socket.port()));
+    }
+    out
+}
+
+/// The metadata and address in a value, or `None` unless it is one YAML mapping with no key twice in its metadata.
+pub(super) fn decode(value: &[u8]) -> Option<Record> {
+    let (mut metadata, mut address, mut port) = (Metadata::new(), None, None);
+    // For each open collection: whether it is a mapping, and the key whose value comes next.
+    let mut open: Vec<(bool, Option<String>)> = Vec::new();
+    let mut documents = 0;
+    for event in Parser::new_from_str(std::str::from_utf8(value).ok()?) {
+        let text = match event.ok()?.0 {
+            Event::MappingStart(..) => {
+                open.push((true, None));
+                continue;
+            }
+            Event::SequenceStart(..) => {
+                open.push((false, None));
+                continue;
+            }
+            Event::DocumentStart(_) => {
+                documents += 1;
+                continue;
+            }
+            Event::MappingEnd | Event::SequenceEnd => open.pop().and(None),
+            Event::Alias(_) => None,
+            Event::Scalar(text, ..) => Some(text),
+            _ => continue,
+        };
+        match (&open[..], &text) {
+            ([(true, Some(key))], Some(text)) if key == "address" => address = text.parse().ok(),
+            ([(true, Some(key))], Some(text)) if key == "port" => port = text.parse().ok(),
+            ([(true, Some(parent)), (true, Some(key))], Some(text)) if parent == "metadata" => {
+                metadata.insert(key.as_str().into(), text.as_ref().into()).is_none().then_some(())?;
+            }
+            _ => {}
+        }
+        if let Some((true, key)) = open.last_mut() {
+            *key = if key.is_some() { None } else { Some(text.unwrap_or_default().into_owned()) };
+        }
+    }
+    (documents == 1).then(|| Record::new(metadata, address.zip(port).map(|(ip, port)| SocketAddr::new(ip, port))))
+}
+
+#[cfg(test)]
+mod tests {
+    use headcount_core::Name;
+
+    use super::*;
+
+    fn owner(value: &str) -> Option<String> {
+        decode(value.as_bytes())?.get("owner").map(str::to_owned)
+    }
+
+    #[test]
+    fn the_owner_is_found_in_any_spelling_and_nowhere_else() {
+        for value in ["metadata:\n  owner: a", r#"{"x": [1, {}], "metadata": {"y": [], "owner": "a"}}"#] {
+            assert_eq!(owner(value).as_deref(), Some("a"), "{value}");
+        }
+        for value in [
+            "",
+            "owner: a",
+            "metadata: [owner, a]",
+            "- metadata:\n    owner: a",
+            "x:\n  metadata:\n    owner: a",
+            "metadata:\n  x:\n    owner: a",
+            "metadata:\n  owner: b\n  owner: a",
+            "metadata:\n  owner: a\n---\nx: y",
+            "metadata:\n  owner: a\n}{",
+        ] {
+            assert_eq!(owner(value), None, "{value}");
+        }
+    }
+
+    #[test]
+    fn any_text_reads_back_as_written() {
+        let pieces = ["", "a", "1", " ", "\n", "\t", "\r", "\0", ":", "#", "-", "'", "\"", "\\", "é", "\u{2028}", "😀"];
+        let place = Place::Service(Name::new("shop", "web"));
+        let triples = pieces.iter().flat_map(|a| pieces.iter().flat_map(move |b| pieces.map(|c| format!("{a}{b}{c}"))));
+        for text in triples.chain(["k".repeat(2000), "x\nowner: b".into(), "---".into(), "\u{feff}\u{85}".into()]) {
+            let metadata = [(text.as_str().into(), text.as_str().into()), ("owner".into(), "a".into())];
+            let record = Record::new(metadata.into(), Some("[fd00::]:80".parse().unwrap()));
+            assert_eq!(decode(encode(&place, &record).as_bytes()), Some(record), "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! Keeps a registry's records equal to the entries it is given, whatever the registry.
+//!
+//! A [`Ledger`] remembers what the registry holds. A [`Plan`] is the difference from what is wanted, as steps that are
+//! each conditional on what was seen. A [`Store`] carries steps out. Where one turns out stale, that Service is read
+//! again and planned afresh.
+
+mod ledger;
+mod plan;
+mod record;
+mod store;
+
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use headcount_core::publish::{Found, Outcome, Write};
+use headcount_core::{Name, Str};
+
+pub(crate) use self::ledger::{Ledger, Reading, Version};
+use self::plan::Plan;
+pub(crate) use self::plan::{Action, Step};
+pub(crate) use self::record::{Id, Metadata, OWNER_KEY, Place, Record, Wanted};
+pub(crate) use self::store::{Fault, Scope, Store};
+use crate::error::one_line;
+use crate::{Error, Operation, Options, Registry, Report};
+
+/// How many faults one write may meet before it is handed back to the outbox.
+const MAX_SETBACKS: u8 = 5;
+
+pub(crate) struct Mirror<S> {
+    store: S,
+    ledger: Ledger,
+    has_read: bool,
+    /// A record with nothing but our owner.
+    bare: Record,
+    count_key: Str,
+    namespaces: Vec<String>,
+    /// In a dry run, the Services whose pretended records a read must not undo.
+    pretended: Option<BTreeSet<Name>>,
+}
+
+/// The progress of one write.
+#[derive(Default)]
+struct Task {
+    /// `None` while there is more to do.
+    outcome: Option<Outcome>,
+    changed: bool,
+    setbacks: u8,
+    /// Its records must be read again before it is planned.
+    stale: bool,
+    /// It shares no batch, so that a fault is known to be its own.
+    alone: bool,
+}
+
+/// The progress of one call to `write`.
+#[derive(Default)]
+struct Run {
+    tasks: Vec<Task>,
+    /// The steps about to be sent, and the task that each belongs to.
+    batch: Vec<Step>,
+    senders: Vec<usize>,
+    operations: Vec<Operation>,
+}
+
+impl<S: Store> Mirror<S> {
+    pub fn boxed(store: S, options: &Options) -> Box<dyn Registry> {
+        Box::new(Mirror {
+            store,
+            ledger: Ledger::new(options),
+            has_read: false,
+            bare: Record::new([(OWNER_KEY.into(), options.owner.as_str().into())].into(), None),
+            count_key: options.count_key.as_str().into(),
+            namespaces: options.namespaces.clone(),
+            pretended: options.dry_run.then(BTreeSet::new),
+        })
+    }
+
+    /// Stops at the first failure, since a registry that is down would cost a deadline for every batch.
+    async fn finish_all(&mut self, writes: &[Write], run: &mut Run) -> Result<(), Error> {
+        if !self.has_read {
+            self.read().await?;
+        }
+        while run.tasks.iter().any(|task| task.outcome.is_none()) {
+            for (index, write) in writes.iter().enumerate() {
+                if run.tasks[index].outcome.is_none() {
+                    self.advance(index, write, run).await?;
+                }
+            }
+            self.flush(run).await?;
+        }
+        Ok(())
+    }
+
+    /// Plans one write and adds its steps to the batch, which is sent whenever it is full.
+    async fn advance(&mut self, index: usize, write: &Write, run: &mut Run) -> Result<(), Error> {
+        let service = &write.service;
+        let alone = run.tasks[index].alone;
+        if alone {
+            self.flush(run).await?;
+        }
+        if std::mem::take(&mut run.tasks[index].stale) {
+            let mut fresh = self.ledger.blank();
+            self.store.load(Scope::Service(service), &mut fresh).await?;
+            self.ledger.copy_from(&fresh, service);
+        }
+        let plan = match self.plan(write) {
+            Ok(plan) => plan,
+            Err(reason) => {
+                run.tasks[index].outcome = Some(Outcome::Rejected(one_line(&reason)));
+                return Ok(());
+            }
+        };
+        if let Some(pretended) = self.pretended.as_mut().filter(|_| !plan.steps.is_empty()) {
+            pretended.insert(service.clone());
+        }
+        let setbacks = run.tasks[index].setbacks;
+        let mut namespace_is_queued = false;
+        for step in plan.steps {
+            if matches!(step.place, Place::Namespace(_)) && run.batch.iter().any(|other| other.place == step.place) {
+                namespace_is_queued = true;
+                continue;
+            }
+            if !run.batch.is_empty() && !self.store.fits(&run.batch, &step) {
+                self.flush(run).await?;
+                let orphaned = namespace_is_queued && self.ledger.namespace(&service.namespace).is_none();
+                if orphaned || run.tasks[index].setbacks != setbacks {
+                    return Ok(());
+                }
+            }
+            run.batch.push(step);
+            run.senders.push(index);
+        }
+        // This stands unless one of the queued steps meets a fault.
+        run.tasks[index].outcome = match plan.conflict {
+            _ if plan.partial => None,
+            Some(place) => Some(Outcome::Conflict(one_line(&format!(
+                "{} belongs to another owner and was left alone; remove it, or publish elsewhere",
+                self.store.path(&place)
+            )))),
+            None => Some(Outcome::Unchanged),
+        };
+        if alone { self.flush(run).await } else { Ok(()) }
+    }
+
+    fn plan(&self, Write { service, entry }: &Write) -> Result<Plan, String> {
+        let Some(entry) = entry else { return Ok(Plan::removal(&self.ledger, service, &self.bare)) };
+        let tree = Wanted::tree(entry, &self.bare, &self.count_key)?;
+        Ok(Plan::write(&self.ledger, service, self.store.shape(service, entry, tree)?))
+    }
+
+    /// Sends the batch, and sets back each task with a step that did not go through.
+    async fn flush(&mut self, run: &mut Run) -> Result<(), Error> {
+        let (steps, senders) = (std::mem::take(&mut run.batch), std::mem::take(&mut run.senders));
+        let shared = senders.first() != senders.last();
+        let results = self.send(&steps, &mut run.operations).await;
+        let mut failure = None;
+        let mut last_set_back = None;
+        for ((step, index), result) in steps.iter().zip(senders).zip(results) {
+            let task = &mut run.tasks[index];
+            let Err(fault) = result else {
+                task.changed |= !matches!(step.action, Action::Verify);
+                continue;
+            };
+            if last_set_back.replace(index) != Some(index) {
+                task.setbacks += 1;
+            }
+            task.outcome = None;
+            match fault {
+                Fault::Failed(error) => failure = Some(error),
+                Fault::Rejected(_) if shared => task.alone = true,
+                Fault::Rejected(reason) => task.outcome = Some(Outcome::Rejected(one_line(&reason))),
+                Fault::Stale if task.setbacks >= MAX_SETBACKS => {
+                    let path = self.store.path(&step.place);
+                    let reason = format!("{path} keeps changing; check that no other process has the same owner");
+                    task.outcome = Some(Outcome::Failed(one_line(&reason)));
+                }
+                Fault::Stale => (task.stale, task.alone) = (true, task.alone || task.setbacks > 1),
+            }
+        }
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// Applies steps, or pretends to, and remembers those that took effect.
+    async fn send(&mut self, steps: &[Step], operations: &mut Vec<Operation>) -> Vec<Result<Version, Fault>> {
+        let pretend = self.pretended.is_some() || steps.is_empty();
+        let results = if pretend { vec![Ok(0); steps.len()] } else { self.store.apply(steps).await };
+        for (step, result) in steps.iter().zip(&results) {
+            let Ok(version) = *result else { continue };
+            match &step.action {
+                Action::Verify => continue,
+                Action::Delete => self.ledger.forget(&step.place),
+                Action::Put(record) => {
+                    let reading = Reading { record: record.clone(), version, irregular: false };
+                    self.ledger.note(step.place.clone(), &reading);
+                }
+            }
+            operations.push(Operation { path: self.store.path(&step.place), record: step.record().cloned() });
+        }
+        results
+    }
+
+    async fn remove_empty_namespaces(&mut self, operations: &mut Vec<Operation>) -> Result<(), Error> {
+        for (namespace, seen) in self.ledger.empty_namespaces() {
+            if let Some(pretended) = &mut self.pretended {
+                pretended.insert(Name::new(namespace.clone(), ""));
+            }
+            let step = Step::delete(Place::Namespace(namespace), seen);
+            // Any other fault means that someone has come to use the namespace, so it stays.
+            if let Some(Err(Fault::Failed(error))) = self.send(&[step], operations).await.pop() {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes that each name a different Service.
+    async fn write_distinct(&mut self, writes: &[Write]) -> Report {
+        let mut run = Run { tasks: writes.iter().map(|_| Task::default()).collect(), ..Run::default() };
+        let mut result = self.finish_all(writes, &mut run).await;
+        let is_removal = |write: &Write| write.entry.is_none();
+        if result.is_ok() && (writes.is_empty() || writes.iter().any(is_removal)) {
+            result = self.remove_empty_namespaces(&mut run.operations).await;
+            if let Some(last) = writes.iter().rposition(is_removal).filter(|_| result.is_err()) {
+                run.tasks[last].outcome = None;
+            }
+        }
+        // Steps still queued at a failure were never sent.
+        run.senders.iter().for_each(|index| run.tasks[*index].outcome = None);
+        let failure = result.err().map(|error| error.to_string()).unwrap_or_default();
+        let outcome = |task: Task| match task.outcome {
+            Some(Outcome::Unchanged) if task.changed => Outcome::Written,
+            Some(outcome) => outcome,
+            None => Outcome::Failed(failure.clone()),
+        };
+        Report { outcomes: run.tasks.into_iter().map(outcome).collect(), operations: run.operations }
+    }
+}
+
+#[async_trait]
+impl<S: Store> Registry for Mirror<S> {
+    async fn read(&mut self) -> Result<Vec<Found>, Error> {
+        let mut fresh = self.ledger.blank();
+        self.store.load(Scope::Namespaces(&self.namespaces), &mut fresh).await?;
+        self.pretended.iter().flatten().for_each(|service| fresh.copy_from(&self.ledger, service));
+        (self.ledger, self.has_read) = (fresh, true);
+        Ok(self.ledger.found())
+    }
+
+    async fn write(&mut self, mut writes: &[Write]) -> Report {
+        let mut report = Report::default();
+        loop {
+            // A second write for a Service is planned only once the first is done.
+            let mut named = BTreeSet::new();
+            let (now, later) = writes.split_at(writes.iter().take_while(|write| named.insert(&write.service)).count());
+            let part = self.write_distinct(now).await;
+            report.outcomes.extend(part.outcomes);
+            report.operations.extend(part.operations);
+            if later.is_empty() {
+                return report;
+            }
+            writes = later;
+        }
+    }
+}

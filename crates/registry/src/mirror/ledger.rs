@@ -1,0 +1,204 @@
+//! What a registry is known to hold, at 32 bytes a record.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use headcount_core::publish::Found;
+use headcount_core::{Name, Str};
+
+use super::record::{Id, OWNER_KEY, Place, Record};
+use crate::Options;
+
+/// The registry's own number for a record's last change, or zero where it has none.
+pub(crate) type Version = i64;
+
+/// A record as last seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seen {
+    pub version: Version,
+    /// A hash of our own record's contents, or one of the constants below.
+    state: u64,
+}
+
+impl Seen {
+    const FOREIGN: u64 = 0;
+    const ADOPTABLE: u64 = 1;
+    /// Ours, but in a form that we would never write.
+    const IRREGULAR: u64 = 2;
+
+    fn digest(record: &Record) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(record).max(Self::IRREGULAR + 1)
+    }
+
+    pub fn is_foreign(self) -> bool {
+        self.state == Self::FOREIGN
+    }
+
+    pub fn is_ours(self) -> bool {
+        self.state > Self::ADOPTABLE
+    }
+
+    pub fn holds(self, record: &Record) -> bool {
+        self.state == Self::digest(record)
+    }
+}
+
+/// A record that has just been read.
+#[derive(Debug, Default)]
+pub(crate) struct Reading {
+    /// Empty if it cannot be parsed, which makes it foreign.
+    pub record: Record,
+    pub version: Version,
+    /// Whether it differs from what we would write in some way that `record` does not show.
+    pub irregular: bool,
+}
+
+/// The records under one Service's name, whoever owns them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Held {
+    pub service: Option<Seen>,
+    /// Sorted by ID.
+    pub endpoints: Vec<(Id, Seen)>,
+    count: Option<u32>,
+}
+
+impl Held {
+    pub fn endpoint(&self, id: &Id) -> Option<Seen> {
+        self.position(id).ok().map(|at| self.endpoints[at].1)
+    }
+
+    fn position(&self, id: &Id) -> Result<usize, usize> {
+        self.endpoints.binary_search_by(|(other, _)| other.cmp(id))
+    }
+
+    fn has_ours(&self) -> bool {
+        self.service.is_some_and(Seen::is_ours) || self.endpoints.iter().any(|(_, seen)| seen.is_ours())
+    }
+}
+
+/// Every record that was read or written, reduced to its owner, its version and a hash.
+#[derive(Debug)]
+pub(crate) struct Ledger {
+    owner: Str,
+    adopt_owner: Option<Str>,
+    count_key: Str,
+    namespaces: BTreeMap<Str, Seen>,
+    services: BTreeMap<Name, Held>,
+}
+
+impl Ledger {
+    pub fn new(options: &Options) -> Self {
+        Ledger {
+            owner: options.owner.as_str().into(),
+            adopt_owner: options.adopt_owner.as_deref().map(Str::from),
+            count_key: options.count_key.as_str().into(),
+            namespaces: BTreeMap::new(),
+            services: BTreeMap::new(),
+        }
+    }
+
+    /// A ledger for the same owner that knows nothing.
+    pub fn blank(&self) -> Self {
+        let (owner, adopt_owner, count_key) = (self.owner.clone(), self.adopt_owner.clone(), self.count_key.clone());
+        Ledger { owner, adopt_owner, count_key, namespaces: BTreeMap::new(), services: BTreeMap::new() }
+    }
+
+    pub fn namespace(&self, namespace: &str) -> Option<Seen> {
+        self.namespaces.get(namespace).copied()
+    }
+
+    pub fn service(&self, service: &Name) -> Option<&Held> {
+        self.services.get(service)
+    }
+
+    /// Remembers a record. Returns whether it is someone else's.
+    pub fn note(&mut self, place: Place, reading: &Reading) -> bool {
+        let state = match reading.record.get(OWNER_KEY) {
+            Some(owner) if self.owner == owner && reading.irregular => Seen::IRREGULAR,
+            Some(owner) if self.owner == owner => Seen::digest(&reading.record),
+            Some(owner) if self.adopt_owner.as_deref() == Some(owner) => Seen::ADOPTABLE,
+            _ => Seen::FOREIGN,
+        };
+        let seen = Seen { version: reading.version, state };
+        let count = reading.record.get(&self.count_key).filter(|_| seen.is_ours()).and_then(|text| text.parse().ok());
+        match place {
+            Place::Namespace(namespace) => drop(self.namespaces.insert(namespace, seen)),
+            Place::Service(service) => {
+                let held = self.services.entry(service).or_default();
+                (held.service, held.count) = (Some(seen), count);
+            }
+            Place::Endpoint(service, id) => {
+                let held = self.services.entry(service).or_default();
+                if held.service.is_none() {
+                    held.count = held.count.max(count);
+                }
+                match held.position(&id) {
+                    Ok(at) => held.endpoints[at].1 = seen,
+                    // Nothing is added to a foreign service, so another cluster's endpoints need no room.
+                    Err(_) if !seen.is_ours() && held.service.is_some_and(Seen::is_foreign) => {}
+                    Err(at) => {
+                        // Growing by a quarter wastes less than doubling, over ten thousand short lists.
+                        if held.endpoints.len() == held.endpoints.capacity() {
+                            held.endpoints.reserve_exact(held.endpoints.len() / 4 + 1);
+                        }
+                        held.endpoints.insert(at, (id, seen));
+                    }
+                }
+            }
+        }
+        seen.is_foreign()
+    }
+
+    /// Remembers that a record is gone.
+    pub fn forget(&mut self, place: &Place) {
+        let (Place::Service(service) | Place::Endpoint(service, _)) = place else {
+            self.namespaces.remove(place.namespace());
+            return;
+        };
+        let Some(held) = self.services.get_mut(service) else { return };
+        match place {
+            Place::Endpoint(_, id) => drop(held.position(id).map(|at| held.endpoints.remove(at))),
+            _ => held.service = None,
+        }
+        if held.service.is_none() && held.endpoints.is_empty() {
+            self.services.remove(service);
+        }
+    }
+
+    /// Takes what `other` knows about a Service and its namespace record.
+    pub fn copy_from(&mut self, other: &Ledger, service: &Name) {
+        match other.service(service) {
+            Some(held) => self.services.insert(service.clone(), held.clone()),
+            None => self.services.remove(service),
+        };
+        match other.namespace(&service.namespace) {
+            Some(seen) => self.namespaces.insert(service.namespace.clone(), seen),
+            None => self.namespaces.remove(&service.namespace),
+        };
+    }
+
+    pub fn found(&self) -> Vec<Found> {
+        let ours = self.services.iter().filter(|(_, held)| held.has_ours());
+        ours.map(|(service, held)| Found { service: service.clone(), count: held.count }).collect()
+    }
+
+    /// Our namespace records with nothing under them.
+    pub fn empty_namespaces(&self) -> Vec<(Str, Seen)> {
+        let is_empty = |namespace: &Str| {
+            let first = self.services.range(Name::new(namespace.clone(), "")..).next();
+            first.is_none_or(|(service, _)| service.namespace != *namespace)
+        };
+        let empty = self.namespaces.iter().filter(|(namespace, seen)| seen.is_ours() && is_empty(namespace));
+        empty.map(|(namespace, seen)| (namespace.clone(), *seen)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endpoint_is_remembered_in_32_bytes() {
+        assert!(size_of::<(Id, Seen)>() <= 32);
+    }
+}

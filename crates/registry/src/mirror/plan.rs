@@ -1,0 +1,111 @@
+//! The steps from the records held to the records wanted. All rules of ownership and order are here.
+
+use headcount_core::Name;
+
+use super::ledger::{Held, Ledger, Seen};
+use super::record::{Place, Record, Wanted};
+
+/// One thing to do to one record, provided that it is still as it was seen.
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub place: Place,
+    /// `None` if there was no such record.
+    pub seen: Option<Seen>,
+    pub action: Action,
+}
+
+#[derive(Debug)]
+pub(crate) enum Action {
+    Put(Record),
+    /// Also provided that nothing is under the record.
+    Delete,
+    /// Changes nothing. It keeps endpoints from being added to a service that has just changed hands.
+    Verify,
+}
+
+/// What to do next for one Service.
+#[derive(Debug, Default)]
+pub(crate) struct Plan {
+    /// In the order in which they must take effect.
+    pub steps: Vec<Step>,
+    /// A foreign record that is in the way.
+    pub conflict: Option<Place>,
+    /// Whether more is to be planned once these steps are done.
+    pub partial: bool,
+}
+
+impl Plan {
+    /// Parents are written before their children, and new endpoints before old ones go.
+    pub fn write(ledger: &Ledger, service: &Name, wanted: Wanted) -> Plan {
+        let nothing = Held::default();
+        let held = ledger.service(service).unwrap_or(&nothing);
+        let mut plan = Plan::default();
+        let unwanted = |id| wanted.endpoints.binary_search_by(|(other, _)| other.cmp(id)).is_err();
+        let surplus = held.endpoints.iter().filter(|(id, seen)| !seen.is_foreign() && unwanted(id));
+        let surplus: Vec<_> =
+            surplus.map(|(id, seen)| Step::delete(Place::Endpoint(service.clone(), id.clone()), *seen)).collect();
+
+        if held.service.is_some_and(Seen::is_foreign) {
+            plan.conflict = Some(Place::Service(service.clone()));
+        } else {
+            let namespace = ledger.namespace(&service.namespace);
+            // A namespace record is shared by all who publish into it, so a foreign one is no conflict.
+            if let Some(record) = wanted.namespace.filter(|_| !namespace.is_some_and(Seen::is_foreign)) {
+                plan.put(Place::Namespace(service.namespace.clone()), namespace, record);
+            }
+            let mut verify = held.service.filter(|seen| wanted.service.as_ref().is_some_and(|r| seen.holds(r)));
+            if let Some(record) = wanted.service {
+                plan.put(Place::Service(service.clone()), held.service, record);
+            }
+            for (id, record) in wanted.endpoints {
+                let seen = held.endpoint(&id);
+                if seen.is_none() && verify.is_some() {
+                    let place = Place::Service(service.clone());
+                    plan.steps.push(Step { place, seen: verify.take(), action: Action::Verify });
+                }
+                plan.put(Place::Endpoint(service.clone(), id), seen, record);
+            }
+        }
+        plan.steps.extend(surplus);
+        plan
+    }
+
+    /// Our endpoints go first, and the service in a later plan. A service with someone else's endpoints stays, cut
+    /// down to `bare` so that no stale count is left in it.
+    pub fn removal(ledger: &Ledger, service: &Name, bare: &Record) -> Plan {
+        let mut plan = Plan::default();
+        let Some(held) = ledger.service(service) else { return plan };
+        let ours = held.endpoints.iter().filter(|(_, seen)| seen.is_ours());
+        plan.steps.extend(ours.map(|(id, seen)| Step::delete(Place::Endpoint(service.clone(), id.clone()), *seen)));
+        let place = Place::Service(service.clone());
+        match held.service.filter(|seen| seen.is_ours()) {
+            Some(_) if !plan.steps.is_empty() => plan.partial = true,
+            Some(seen) if held.endpoints.is_empty() => plan.steps.push(Step::delete(place, seen)),
+            Some(seen) => plan.put(place, Some(seen), bare.clone()),
+            None => {}
+        }
+        plan
+    }
+
+    fn put(&mut self, place: Place, seen: Option<Seen>, record: Record) {
+        match seen {
+            Some(seen) if seen.is_foreign() => self.conflict = Some(place),
+            Some(seen) if seen.holds(&record) => {}
+            _ => self.steps.push(Step { place, seen, action: Action::Put(record) }),
+        }
+    }
+}
+
+impl Step {
+    pub fn delete(place: Place, seen: Seen) -> Step {
+        Step { place, seen: Some(seen), action: Action::Delete }
+    }
+
+    /// The record to put, if that is the action.
+    pub fn record(&self) -> Option<&Record> {
+        match &self.action {
+            Action::Put(record) => Some(record),
+            Action::Delete | Action::Verify => None,
+        }
+    }
+}

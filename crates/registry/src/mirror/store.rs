@@ -1,0 +1,56 @@
+//! What differs from one registry to the next.
+
+use async_trait::async_trait;
+use headcount_core::Name;
+use headcount_core::publish::Entry;
+
+use super::ledger::{Ledger, Version};
+use super::plan::Step;
+use super::record::{Place, Wanted};
+use crate::Error;
+
+/// A registry's limits and requests. It holds no rule about ownership or order.
+#[async_trait]
+pub(crate) trait Store: Send + 'static {
+    /// Turns CN-WAN's tree for `entry` into the records that this registry would give back once it is written.
+    /// An error says why it cannot hold them.
+    fn shape(&self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String>;
+
+    /// What this registry's users call the record at `place`.
+    fn path(&self, place: &Place) -> String;
+
+    /// Whether `next` may go in the same call to [`Store::apply`] as `batch`, which is not empty.
+    fn fits(&self, batch: &[Step], next: &Step) -> bool;
+
+    /// Notes every record in `scope`, a parent before its children.
+    async fn load(&mut self, scope: Scope<'_>, ledger: &mut Ledger) -> Result<(), Error>;
+
+    /// Carries out the steps, and returns the record's new version or a fault for each.
+    async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>>;
+}
+
+/// What to read.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    /// These namespaces, or all if there are none.
+    Namespaces(&'a [String]),
+    /// One Service and its namespace record.
+    Service(&'a Name),
+}
+
+/// Why a step was not carried out.
+#[derive(Clone, Debug)]
+pub(crate) enum Fault {
+    /// The registry is not as it was seen. Reading it again will help.
+    Stale,
+    /// The registry will not take this step, or another in the same transaction.
+    Rejected(String),
+    /// The registry takes nothing at present.
+    Failed(Error),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Fault::Failed(error)
+    }
+}
