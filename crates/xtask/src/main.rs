@@ -1,2 +1,43 @@
-//! Entry point.
-fn main() {}
+//! Headcount's developer commands, run as `cargo xtask COMMAND`.
+//!
+//! This crate has no dependencies, so that the first command on a fresh machine starts at once.
+
+mod lint;
+mod shell;
+mod test;
+mod tools;
+mod wasm;
+
+use std::process::ExitCode;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+struct Task {
+    name: &'static str,
+    about: &'static str,
+    run: fn(&[String]) -> Result,
+}
+
+const TASKS: &[Task] = &[
+    Task { name: "tools", about: "install the pinned servers and toolchains into the cache", run: tools::run },
+    Task { name: "test", about: "install the tools and run every test; arguments go to cargo test", run: test::run },
+    Task { name: "lint", about: "check formatting, lints and types", run: lint::run },
+];
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let Some(task) = TASKS.iter().find(|task| arguments.first().is_some_and(|name| name == task.name)) else {
+        eprintln!("Usage: cargo xtask COMMAND\n");
+        for task in TASKS {
+            eprintln!("  {:<9}{}", task.name, task.about);
+        }
+        return ExitCode::from(2);
+    };
+    match (task.run)(&arguments[1..]) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

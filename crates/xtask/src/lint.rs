@@ -1,0 +1,19 @@
+//! `cargo xtask lint`: formatters, linters and type checkers, with every warning an error.
+
+use crate::Result;
+use crate::shell::{Run, cargo};
+use crate::tools::Tools;
+
+pub fn run(_: &[String]) -> Result {
+    let tools = Tools::install()?;
+    let mut checks = [
+        cargo("fmt --all --check"),
+        tools.command("ruff", "format --check --no-cache"),
+        tools.command("ruff", "check --no-cache"),
+        tools.command("mypy", "."),
+        cargo("clippy --workspace --all-targets --locked -- --deny warnings"),
+    ];
+    // One run reports the findings of every check.
+    let failures: Vec<_> = checks.iter_mut().filter_map(|check| check.run().err()).map(|e| e.to_string()).collect();
+    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n       ").into()) }
+}

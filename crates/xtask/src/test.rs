@@ -1,0 +1,13 @@
+//! `cargo xtask test`: everything the tests need, then every test.
+
+use crate::shell::{Run, cargo};
+use crate::tools::Tools;
+use crate::{Result, wasm};
+
+pub fn run(arguments: &[String]) -> Result {
+    let tools = Tools::install()?;
+    // With `--workspace` the dependencies get the same features as under `cargo test`, and are compiled once.
+    cargo("build --workspace --locked --bin headcount").run()?;
+    wasm::build(&tools, &["headcount-core", "headcount-wire", "headcount-api"]).run()?;
+    cargo("test --workspace --locked --no-fail-fast").args(arguments).run()
+}

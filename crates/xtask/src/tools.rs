@@ -1,0 +1,163 @@
+//! `cargo xtask tools`: installs the real servers and toolchains that the tests use into a cache folder.
+//!
+//! Every program gets a launcher in the cache's `bin`, the only place where tests look. A launcher is a script and
+//! not a symbolic link, because Python finds its environment from the path it was started by, and an unpacked Debian
+//! package needs its libraries named.
+
+mod debian;
+mod table;
+
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, iter};
+
+use crate::shell::{Run, command};
+use crate::{Result, wasm};
+use table::{Prefer, Source, TOOLS, Tool};
+
+pub fn run(_: &[String]) -> Result {
+    println!("{}", Tools::install()?.bin().display());
+    Ok(())
+}
+
+/// A cache folder in which every tool is installed.
+pub struct Tools {
+    cache: PathBuf,
+}
+
+impl Tools {
+    /// Installs what is missing or was pinned anew. With nothing to do, it needs no network.
+    pub fn install() -> Result<Self> {
+        let tools = Self { cache: cache_folder()? };
+        fs::create_dir_all(tools.bin()).map_err(|error| {
+            format!("cannot create {}: {error}; set HEADCOUNT_CACHE to a folder of yours", tools.bin().display())
+        })?;
+        let lock = File::create(tools.cache.join("tools.lock"))?;
+        if lock.try_lock().is_err() {
+            eprintln!("Waiting for another run that is installing tools");
+            lock.lock()?;
+        }
+        for tool in TOOLS {
+            tools.provide(tool).map_err(|error| format!("cannot install {}: {error}", tool.name))?;
+        }
+        Ok(tools)
+    }
+
+    /// The launcher of a program.
+    pub fn path(&self, program: &str) -> PathBuf {
+        self.bin().join(program)
+    }
+
+    /// An installed program, with arguments separated by spaces.
+    pub fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command = command(self.path(program));
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    fn bin(&self) -> PathBuf {
+        self.cache.join("bin")
+    }
+
+    fn provide(&self, tool: &Tool) -> Result {
+        if let Some(own) = self.users_own(tool) {
+            return iter::zip(tool.programs, own)
+                .try_for_each(|((name, _), path)| self.write_launcher(name, "", &path));
+        }
+        let prefix = self.cache.join("tools").join(tool.name);
+        let setup = match tool.source {
+            Source::PyPi(requirements) => {
+                fill(&prefix, requirements, || install_python(&prefix, requirements))?;
+                String::new()
+            }
+            Source::Conda(specs) => {
+                fill(&prefix, specs, || self.command("python", "tests/tools/conda.py").arg(&prefix).args(specs).run())?;
+                // npm and its like start their interpreter by name.
+                format!("export PATH={}:\"$PATH\"\n", quote(&prefix.join("bin")))
+            }
+            Source::Debian(package) if debian::is_root()? => {
+                debian::install(package)?;
+                let missing = || format!("Debian's {package} is installed, but its programs are not on PATH");
+                return self.users_own(tool).ok_or_else(|| missing().into()).and_then(|_| self.provide(tool));
+            }
+            Source::Debian(package) | Source::DebianUnpacked(package) => {
+                fill(&prefix, &[package], || debian::unpack(package, &prefix))?;
+                format!("export LD_LIBRARY_PATH={}\n", quote(&debian::library_path(&prefix)?))
+            }
+        };
+        tool.programs.iter().try_for_each(|(name, path)| self.write_launcher(name, &setup, &prefix.join(path)))
+    }
+
+    /// The user's own copy of each of the tool's programs, where that will do.
+    fn users_own(&self, tool: &Tool) -> Option<Vec<PathBuf>> {
+        match tool.prefer {
+            Prefer::Pinned => None,
+            Prefer::Path => tool.programs.iter().map(|(name, _)| self.find_on_path(name)).collect(),
+            Prefer::WasmTarget => {
+                let sysroot = PathBuf::from(command("rustc").args(["--print", "sysroot"]).read().ok()?);
+                sysroot.join("lib/rustlib").join(wasm::TARGET).exists().then(|| vec![sysroot.join("bin/rustc")])
+            }
+        }
+    }
+
+    fn find_on_path(&self, program: &str) -> Option<PathBuf> {
+        // With the cache on PATH, a launcher would otherwise be made to start itself.
+        let cache = self.cache.canonicalize().ok()?;
+        env::split_paths(&env::var_os("PATH")?)
+            .filter_map(|folder| folder.canonicalize().ok())
+            .map(|folder| folder.join(program))
+            .find(|path| path.is_file() && !path.starts_with(&cache))
+    }
+
+    fn write_launcher(&self, name: &str, setup: &str, program: &Path) -> Result {
+        if !program.is_file() {
+            return Err(format!("{} is missing; remove its tool's folder and run again", program.display()).into());
+        }
+        let script = format!("#!/bin/sh\n{setup}exec {} \"$@\"\n", quote(program));
+        if fs::read_to_string(self.path(name)).is_ok_and(|current| current == script) {
+            return Ok(());
+        }
+        // Renamed into place, since tests in another checkout may be starting this program.
+        let draft = self.cache.join("launcher.new");
+        fs::write(&draft, script)?;
+        fs::set_permissions(&draft, fs::Permissions::from_mode(0o755))?;
+        Ok(fs::rename(draft, self.path(name))?)
+    }
+}
+
+/// The tests look in the same place: see `tests/src/tool.rs`.
+fn cache_folder() -> Result<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let folder = variable("HEADCOUNT_CACHE")
+        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("headcount")))
+        .or_else(|| Some(variable("HOME")?.join(".cache/headcount")))
+        .ok_or("no home folder: set HEADCOUNT_CACHE to a folder for the tools")?;
+    Ok(crate::shell::root().join(folder))
+}
+
+/// Runs `install` on an empty `prefix`, unless it already holds exactly these packages. The record is written last,
+/// so an interrupted installation starts again.
+fn fill(prefix: &Path, packages: &[&str], install: impl FnOnce() -> Result) -> Result {
+    let (record, wanted) = (prefix.join("installed.txt"), packages.join("\n"));
+    if fs::read_to_string(&record).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    if prefix.exists() {
+        fs::remove_dir_all(prefix)?;
+    }
+    fs::create_dir_all(prefix)?;
+    install()?;
+    Ok(fs::write(record, wanted)?)
+}
+
+fn install_python(prefix: &Path, requirements: &[&str]) -> Result {
+    let created = command("python3").args(["-m", "venv"]).arg(prefix).run();
+    created.map_err(|error| format!("{error}; Python 3 with its venv module is needed (python3-venv on Debian)"))?;
+    command(prefix.join("bin/python")).args(["-m", "pip", "install", "--quiet"]).args(requirements).run()
+}
+
+fn quote(path: &Path) -> String {
+    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
+}
