@@ -1,1 +1,45 @@
-//! Tests
+//! The harness of the end-to-end tests and benchmarks: real servers on loopback, and the real `headcount` binary.
+//!
+//! Everything blocks, panics when it fails, and stops what it started when it is dropped.
+//!
+//! ```no_run
+//! use headcount_tests::{ControlPlane, Daemon, eventually_eq};
+//!
+//! let plane = ControlPlane::shared();
+//! let shop = plane.namespace("shop");
+//! shop.service_with_backends("web", 3);
+//! let daemon = Daemon::start(&["--kubeconfig", &plane.kubeconfig(), "-n", shop.name()]);
+//! eventually_eq("ready backends", 3, || daemon.service(shop.name(), "web")["ready"].clone());
+//! ```
+
+mod api;
+mod binary;
+mod control_plane;
+mod daemon;
+mod etcd;
+mod folder;
+mod http;
+mod kubelet;
+mod last_will;
+mod namespace;
+pub mod objects;
+mod port;
+mod process;
+mod proxy;
+mod tool;
+mod wait;
+
+pub use api::Api;
+pub use binary::{Output, headcount, headcount_command};
+pub use control_plane::ControlPlane;
+pub use daemon::Daemon;
+pub use etcd::Etcd;
+pub use folder::Folder;
+pub use http::{Reply, http};
+pub use kubelet::Kubelet;
+pub use namespace::Namespace;
+pub use port::free_port;
+pub use process::Process;
+pub use proxy::Proxy;
+pub use tool::{tool, tool_path, workspace};
+pub use wait::{eventually, eventually_eq, eventually_some, never};

@@ -1,0 +1,140 @@
+//! A real etcd, read and written through its JSON gateway.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+use crate::http::answers;
+use crate::{Folder, Output, Process, Reply, free_port, http, tool};
+
+/// One etcd member that keeps its ports and data across restarts.
+pub struct Etcd {
+    process: Process,
+    flags: Vec<String>,
+    port: u16,
+    _data: Folder,
+}
+
+impl Etcd {
+    /// Starts an empty etcd and waits until it serves.
+    pub fn start() -> Self {
+        Self::start_with(None, &[])
+    }
+
+    /// Starts with more flags, such as `--cert-file`. With `tls_port` it serves TLS there, beside the plain port that
+    /// the methods of this type use.
+    pub fn start_with(tls_port: Option<u16>, extra_flags: &[&str]) -> Self {
+        let (port, data) = (free_port(), Folder::default());
+        let peer = format!("http://127.0.0.1:{}", free_port());
+        let secure = tls_port.map(|port| format!(",https://127.0.0.1:{port}")).unwrap_or_default();
+        let mut flags = vec![
+            format!("--data-dir={}", data.path("etcd")),
+            format!("--listen-client-urls=http://127.0.0.1:{port}{secure}"),
+            format!("--advertise-client-urls=http://127.0.0.1:{port}{secure}"),
+            format!("--listen-peer-urls={peer}"),
+            format!("--initial-advertise-peer-urls={peer}"),
+            format!("--initial-cluster=default={peer}"),
+        ];
+        // A lone member still waits out one election, which takes a second by default.
+        let quick = ["--heartbeat-interval=10", "--election-timeout=100"];
+        flags.extend(quick.iter().chain(extra_flags).map(ToString::to_string));
+        Self { process: launch(&flags, port), flags, port, _data: data }
+    }
+
+    /// The plain client port.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// `http://127.0.0.1:PORT`.
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
+    /// The value for `--registry`.
+    pub fn registry(&self) -> String {
+        format!("etcd://127.0.0.1:{}", self.port)
+    }
+
+    /// Kills the server.
+    pub fn stop(&mut self) {
+        self.process.kill();
+    }
+
+    /// Starts the server again on the same ports and data, killing it first if it runs.
+    pub fn restart(&mut self) {
+        self.stop();
+        self.process = launch(&self.flags, self.port);
+    }
+
+    /// Freezes the server: connections stay open and nothing is answered.
+    pub fn pause(&mut self) {
+        self.process.signal("STOP");
+    }
+
+    /// Ends a pause.
+    pub fn resume(&mut self) {
+        self.process.signal("CONT");
+    }
+
+    /// The value of a key.
+    pub fn get(&self, key: &str) -> Option<String> {
+        self.call("range", &json!({"key": STANDARD.encode(key)}))["kvs"].get(0).map(|pair| text(&pair["value"]))
+    }
+
+    /// Every key that starts with `prefix`, with its value.
+    pub fn list(&self, prefix: &str) -> BTreeMap<String, String> {
+        // No byte of UTF-8 is 0xff.
+        let end = [prefix.as_bytes(), &[0xff]].concat();
+        let start = if prefix.is_empty() { "\0" } else { prefix };
+        let reply = self.call("range", &json!({"key": STANDARD.encode(start), "range_end": STANDARD.encode(end)}));
+        reply["kvs"].as_array().into_iter().flatten().map(|pair| (text(&pair["key"]), text(&pair["value"]))).collect()
+    }
+
+    /// Writes a key.
+    pub fn put(&self, key: &str, value: &str) {
+        self.call("put", &json!({"key": STANDARD.encode(key), "value": STANDARD.encode(value)}));
+    }
+
+    /// Deletes a key, which must exist.
+    pub fn delete(&self, key: &str) {
+        assert_eq!(self.call("deleterange", &json!({"key": STANDARD.encode(key)}))["deleted"], "1", "no key {key}");
+    }
+
+    /// The store's revision, which every write raises, even one of an unchanged value.
+    pub fn revision(&self) -> u64 {
+        let reply = self.call("range", &json!({"key": STANDARD.encode("\0")}));
+        reply["header"]["revision"].as_str().and_then(|revision| revision.parse().ok()).expect("a revision")
+    }
+
+    /// The value that a key had at an earlier revision.
+    pub fn get_at(&self, key: &str, revision: u64) -> Option<String> {
+        let reply = self.call("range", &json!({"key": STANDARD.encode(key), "revision": revision}));
+        reply["kvs"].get(0).map(|pair| text(&pair["value"]))
+    }
+
+    /// Runs `etcdctl` against the plain port, and returns what it printed.
+    pub fn ctl(&self, arguments: &[&str]) -> String {
+        let mut etcdctl = tool("etcdctl");
+        Output::of(etcdctl.args(["--command-timeout=60s", "--endpoints", &self.url()]).args(arguments)).success().stdout
+    }
+
+    fn call(&self, method: &str, body: &Value) -> Value {
+        let request = http().post(format!("{}/v3/kv/{method}", self.url())).json(body);
+        Reply::to(request).expect("etcd answers").success().json()
+    }
+}
+
+fn launch(flags: &[String], port: u16) -> Process {
+    let mut process = Process::spawn(tool("etcd").args(flags));
+    // The client port answers only once the member has a leader, and this route needs no password.
+    process.wait_until(|| answers(http().get(format!("http://127.0.0.1:{port}/version"))));
+    process
+}
+
+/// The gateway leaves out an empty value.
+fn text(base64: &Value) -> String {
+    String::from_utf8_lossy(&STANDARD.decode(base64.as_str().unwrap_or_default()).expect("base64")).into_owned()
+}

@@ -1,0 +1,39 @@
+//! Finds the programs that `cargo xtask tools` installed.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The workspace's root folder.
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the tests live in the workspace")
+}
+
+/// The path of an installed program. A missing one fails the test.
+pub fn tool_path(program: &str) -> PathBuf {
+    let cache = path_variable("HEADCOUNT_CACHE")
+        .or_else(|| Some(path_variable("XDG_CACHE_HOME")?.join("headcount")))
+        .or_else(|| Some(path_variable("HOME")?.join(".cache/headcount")))
+        .expect("no home folder: set HEADCOUNT_CACHE");
+    let path = cache.join("bin").join(program);
+    assert!(path.is_file(), "{} is missing: run `cargo xtask tools`", path.display());
+    path
+}
+
+/// An installed program, in a clean environment.
+pub fn tool(program: &str) -> Command {
+    isolated(&tool_path(program))
+}
+
+/// A command that sees none of the user's clusters, credentials or proxies, and looks for no metadata server.
+pub(crate) fn isolated(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    command.env("HOME", workspace().join("target/no-home")).env("AWS_EC2_METADATA_DISABLED", "true");
+    command
+}
+
+/// A path from the environment. A relative one starts at the workspace's root.
+pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(|value| workspace().join(value))
+}
