@@ -1,0 +1,107 @@
+//! Reads the files that people save: dumps and manifests, in JSON or YAML.
+
+mod json;
+mod output;
+mod tree;
+mod yaml;
+
+use std::fmt;
+
+use headcount_core::object::Object;
+
+use self::json::JsonFile;
+use self::output::Output;
+use crate::Utf8Stream;
+use crate::carry::Carry;
+
+/// Takes an object and the line where it starts.
+type Sink<'s> = &'s mut dyn FnMut(Object<'_>, u32) -> Result<(), String>;
+
+/// Why a file cannot be read. The caller adds the file's name.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct FileError {
+    /// The line, counted from 1.
+    pub line: u32,
+    /// The column, counted from 1, where it is known.
+    pub column: Option<u32>,
+    /// The cause and the next step.
+    pub message: String,
+}
+
+impl FileError {
+    fn at(line: u32, message: impl Into<String>) -> Self {
+        FileError { line, column: None, message: message.into() }
+    }
+}
+
+impl fmt::Display for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.column {
+            Some(column) => write!(f, "line {}, column {column}: {}", self.line, self.message),
+            None => write!(f, "line {}: {}", self.line, self.message),
+        }
+    }
+}
+
+/// What a file held.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FileSummary {
+    /// Objects that went to the sink.
+    pub objects: u64,
+    /// Objects of other kinds, and documents that are not Kubernetes objects.
+    pub skipped: u64,
+}
+
+/// Reads one file, in chunks of any size.
+///
+/// JSON is decoded as it arrives. YAML is decoded a few documents at a time, so objects may come as late as
+/// [`FileReader::finish`]. After an error, every call returns that error.
+#[derive(Default)]
+pub struct FileReader {
+    encoding: Utf8Stream,
+    carry: Carry,
+    json: JsonFile,
+    summary: FileSummary,
+    failure: Option<FileError>,
+}
+
+impl FileReader {
+    /// A reader at the start of a file.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads the next chunk, and gives `sink` each finished object with the line where it starts.
+    ///
+    /// # Errors
+    /// When the input is malformed or past a limit, or `sink` refuses an object.
+    pub fn feed(&mut self, bytes: &[u8], sink: Sink<'_>) -> Result<(), FileError> {
+        if self.failure.is_none() {
+            self.failure = match self.encoding.feed(bytes) {
+                Ok(text) => self.parse(&text, false, sink).err(),
+                Err(message) => Some(FileError::at(self.json.line(), message)),
+            };
+        }
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Ends the file.
+    ///
+    /// # Errors
+    /// As for [`FileReader::feed`], and when the file is cut short.
+    pub fn finish(mut self, sink: Sink<'_>) -> Result<FileSummary, FileError> {
+        if let Some(failure) = self.failure {
+            return Err(failure);
+        }
+        let rest = std::mem::take(&mut self.encoding).finish();
+        self.parse(&rest.map_err(|message| FileError::at(self.json.line(), message))?, true, sink)?;
+        self.json.finish(self.carry.held(), &mut Output { sink, summary: &mut self.summary })?;
+        Ok(self.summary)
+    }
+
+    fn parse(&mut self, text: &[u8], is_last: bool, sink: Sink<'_>) -> Result<(), FileError> {
+        let mut output = Output { sink, summary: &mut self.summary };
+        let flush = is_last || crate::json::may_end_document(text);
+        self.carry.feed(text, flush, &mut |bytes| self.json.step(bytes, &mut output))
+    }
+}

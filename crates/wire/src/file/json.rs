@@ -1,0 +1,234 @@
+//! The top level of a file: any number of JSON objects, lists and arrays, until something that only YAML can be.
+
+use headcount_core::Kind;
+use headcount_core::object::Body;
+
+use super::FileError;
+use super::output::{LIST_DEPTH_LIMIT, Output, lacks_kind, lists_too_deep};
+use super::yaml::YamlFile;
+use crate::carry::{OBJECT_LIMIT, Step, too_large, within_limit};
+use crate::json::{self, Broken, ListCursor, Read, Token};
+use crate::schema::{Document, ListHead};
+use crate::utf8::BOM;
+
+/// A place in the file, counted from 0.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    line: u32,
+    column: u32,
+}
+
+impl Place {
+    fn after(self, bytes: &[u8]) -> Place {
+        let clamp = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
+        match memchr::memrchr(b'\n', bytes) {
+            None => Place { line: self.line, column: self.column.saturating_add(clamp(bytes.len())) },
+            Some(last) => Place {
+                line: self.line.saturating_add(clamp(memchr::memchr_iter(b'\n', bytes).count())),
+                column: clamp(bytes.len() - last - 1),
+            },
+        }
+    }
+
+    fn line(self) -> u32 {
+        self.line.saturating_add(1)
+    }
+
+    fn error(self, message: String) -> FileError {
+        FileError { line: self.line(), column: Some(self.column.saturating_add(1)), message }
+    }
+}
+
+struct OpenList {
+    cursor: ListCursor,
+    /// Items without a kind, while the list has not named one either.
+    waiting: Vec<(Place, Vec<u8>)>,
+}
+
+/// How far a file has been read.
+#[derive(Default)]
+pub(super) struct JsonFile {
+    place: Place,
+    lists: Vec<OpenList>,
+    in_comment: bool,
+    /// Takes the rest of the file, once it is there.
+    yaml: Option<YamlFile>,
+}
+
+impl JsonFile {
+    /// The line that has been reached.
+    pub fn line(&self) -> u32 {
+        self.place.line()
+    }
+
+    /// Reads what is at the front of `bytes`.
+    pub fn step(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<Step, FileError> {
+        if let Some(yaml) = &mut self.yaml {
+            yaml.feed(bytes, output)?;
+            return Ok(Step::Took(bytes.len()));
+        }
+        let bytes = within_limit(bytes);
+        let taken = if self.lists.is_empty() { self.between(bytes, output) } else { self.in_list(bytes, output) };
+        match taken {
+            Ok(length) => {
+                if &bytes[..length] != BOM {
+                    self.place = self.place.after(&bytes[..length]);
+                }
+                Ok(Step::Took(length))
+            }
+            Err(Stop::Json(Broken::Incomplete)) if bytes.len() < OBJECT_LIMIT => Ok(Step::more_than(bytes.len())),
+            Err(Stop::Json(Broken::Incomplete)) => {
+                Err(self.place.error(format!("{}; look for a missing quote or bracket", too_large())))
+            }
+            Err(Stop::Json(Broken::Syntax { offset, message })) => {
+                Err(self.place.after(&bytes[..offset]).error(format!("this is not valid JSON: {message}")))
+            }
+            Err(Stop::Refused(error)) => Err(error),
+        }
+    }
+
+    /// Ends the file, of which `rest` was not taken.
+    pub fn finish(mut self, rest: &[u8], output: &mut Output<'_>) -> Result<(), FileError> {
+        if !self.lists.is_empty() || rest.starts_with(b"{") {
+            let message = "the file ends in the middle of its JSON, so it was cut short; save it again";
+            return Err(self.place.after(rest).error(message.into()));
+        }
+        let mut yaml = self.yaml.take().unwrap_or_else(|| self.start_yaml());
+        yaml.feed(rest, output)?;
+        yaml.finish(output)
+    }
+
+    fn start_yaml(&self) -> YamlFile {
+        YamlFile::new(self.place.line, self.place.column)
+    }
+
+    /// Comments and `---` are allowed between JSON documents, so that these still stream.
+    fn between(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<usize, Stop> {
+        if self.in_comment || bytes.starts_with(b"#") {
+            let end = bytes.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+            self.in_comment = end.is_none();
+            return Ok(end.unwrap_or(bytes.len()));
+        }
+        if let length @ 1.. = json::blanks(bytes) {
+            return Ok(length);
+        }
+        match bytes {
+            [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..] => return Ok(3),
+            [b'-'] | [b'-', b'-'] | [b'-', b'-', b'-'] | [0xef] | [0xef, 0xbb] => return Err(Broken::Incomplete.into()),
+            // Files that were joined keep their marks.
+            _ if bytes.starts_with(BOM) => return Ok(BOM.len()),
+            _ => {}
+        }
+        // YAML's flow style opens with the same brackets, but its first key has no quotes.
+        let opening = bytes.iter().take_while(|byte| **byte == b'[' || byte.is_ascii_whitespace()).count();
+        let is_json = match &bytes[opening..] {
+            [] => return Err(Broken::Incomplete.into()),
+            [b'{', rest @ ..] => matches!(rest.get(json::blanks(rest)).ok_or(Broken::Incomplete)?, b'"' | b'}'),
+            _ => false,
+        };
+        if is_json {
+            return self.value(bytes, output);
+        }
+        self.yaml = Some(self.start_yaml());
+        Ok(0)
+    }
+
+    fn in_list(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<usize, Stop> {
+        let depth = self.lists.len() - 1;
+        match self.lists[depth].cursor.next(bytes)? {
+            Token::Passed(length) => Ok(length),
+            Token::Item => {
+                let length = self.value(bytes, output)?;
+                self.lists[depth].cursor.pass_item();
+                Ok(length)
+            }
+            Token::End => {
+                let OpenList { cursor, waiting } = self.lists.remove(depth);
+                if cursor.is_malformed && cursor.head.kind_name.ends_with("List") {
+                    let message = "the list that ends here has malformed items or metadata; items must be an array";
+                    return Err(self.place.error(message.into()).into());
+                }
+                for (place, item) in waiting {
+                    let (document, read) = decode(&item, cursor.head.item_kind());
+                    emit(document, read?, &item, place, Some(&cursor.head), output)?;
+                }
+                Ok(1)
+            }
+        }
+    }
+
+    /// Reads a document or an item. If it is a list, only its first byte is taken.
+    fn value(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<usize, Stop> {
+        if bytes.starts_with(b"[") {
+            return self.open_list(b'[');
+        }
+        let (document, read) = decode(bytes, self.lists.last().and_then(|list| list.cursor.head.item_kind()));
+        if document.is_list {
+            return self.open_list(b'{');
+        }
+        let read = read?;
+        let item = &bytes[..read.length];
+        match self.lists.last_mut() {
+            Some(list) if list.cursor.head.kind_name.is_empty() && lacks_kind(&document) => {
+                list.waiting.push((self.place, shrink(item)));
+            }
+            list => emit(document, read, item, self.place, list.map(|list| &list.cursor.head), output)?,
+        }
+        Ok(item.len())
+    }
+
+    fn open_list(&mut self, opener: u8) -> Result<usize, Stop> {
+        if self.lists.len() == LIST_DEPTH_LIMIT {
+            return Err(lists_too_deep(self.line()).into());
+        }
+        self.lists.push(OpenList { cursor: ListCursor::after(opener), waiting: Vec::new() });
+        Ok(1)
+    }
+}
+
+enum Stop {
+    Json(Broken),
+    Refused(FileError),
+}
+
+impl From<Broken> for Stop {
+    fn from(broken: Broken) -> Self {
+        Stop::Json(broken)
+    }
+}
+
+impl From<FileError> for Stop {
+    fn from(error: FileError) -> Self {
+        Stop::Refused(error)
+    }
+}
+
+fn decode(bytes: &[u8], assumed: Option<Kind>) -> (Document<'_>, Result<Read, Broken>) {
+    Document::decode(assumed, |document| json::read_part(bytes, &mut |value| document.read(value)))
+}
+
+fn emit(
+    document: Document<'_>,
+    read: Read,
+    bytes: &[u8],
+    place: Place,
+    list: Option<&ListHead>,
+    output: &mut Output<'_>,
+) -> Result<(), FileError> {
+    let problem = read.problem.map(|problem| {
+        let line = place.after(&bytes[..problem.place.unwrap_or(0)]).line();
+        (problem, line)
+    });
+    output.take(document, place.line(), problem, list)
+}
+
+/// Makes an item that has to wait smaller. Of our kinds only a Pod has `spec.containers`, and pods are the bulk.
+fn shrink(item: &[u8]) -> Vec<u8> {
+    if let (document, Ok(Read { problem: None, .. })) = decode(item, Some(Kind::Pod))
+        && let Ok(Some(object)) = document.finish(None)
+        && matches!(&object.body, Body::Pod(pod) if !pod.spec.containers.is_empty())
+    {
+        return crate::write::without_type(&object).into_bytes();
+    }
+    item.to_vec()
+}

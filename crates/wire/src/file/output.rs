@@ -1,0 +1,77 @@
+//! Decides what a document in a file amounts to: an object, something to skip, or a mistake.
+
+use super::{FileError, FileSummary, Sink};
+use crate::schema::{Document, ListHead};
+use crate::source::{Problem, excerpt};
+
+/// How deep lists may lie within lists.
+pub(super) const LIST_DEPTH_LIMIT: usize = 16;
+
+/// Where documents go.
+pub(super) struct Output<'o> {
+    pub sink: Sink<'o>,
+    pub summary: &'o mut FileSummary,
+}
+
+/// Whether this looks like an item of a typed list, whose kind only the list can tell.
+pub(super) fn lacks_kind(document: &Document<'_>) -> bool {
+    document.kind_name.is_empty() && document.kind().is_none() && !document.meta.name.is_empty()
+}
+
+impl Output<'_> {
+    /// Takes a document that starts at `line`, with its first problem and the line of that. `list` is what it lies in.
+    pub fn take(
+        &mut self,
+        document: Document<'_>,
+        line: u32,
+        problem: Option<(Problem, u32)>,
+        list: Option<&ListHead>,
+    ) -> Result<(), FileError> {
+        if let Some(message) = mistake(&document, list) {
+            return Err(FileError::at(line, message));
+        }
+        let (problem, problem_line) = problem.unzip();
+        match document.finish(problem.as_ref()) {
+            Ok(Some(object)) => {
+                self.summary.objects += 1;
+                (self.sink)(object, line).map_err(|message| FileError::at(line, message))
+            }
+            Ok(None) => {
+                self.summary.skipped += 1;
+                Ok(())
+            }
+            Err(message) => Err(FileError::at(problem_line.unwrap_or(line), message)),
+        }
+    }
+}
+
+/// Recognises what was meant to be cluster data and is not. Skipping it would pass for an empty cluster.
+fn mistake(document: &Document<'_>, list: Option<&ListHead>) -> Option<String> {
+    let api_version = document.api_version.as_str();
+    let needs_kind = match list {
+        Some(head) => head.kind_name.is_empty() || head.kind_name == "List",
+        None => !api_version.is_empty(),
+    };
+    Some(match document.kind_name.as_str() {
+        "Status" if matches!(api_version, "" | "v1") => format!(
+            "this is a status from the API server, not objects: \"{}\"; put that right and save the file again",
+            excerpt(&document.message)
+        ),
+        "Table" | "PartialObjectMetadata" if api_version.starts_with("meta.k8s.io/") => {
+            "this is a summary, not whole objects; save them with kubectl get -o json".into()
+        }
+        "" if document.event_fields == (true, true) => {
+            "this is a watch event, not an object; play a recording with headcount replay, or save the objects with \
+             kubectl get -o json"
+                .into()
+        }
+        "" if needs_kind && lacks_kind(document) => {
+            format!("{} has no kind; add one, or save the whole list that it came from", excerpt(&document.meta.name))
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn lists_too_deep(line: u32) -> FileError {
+    FileError::at(line, format!("lists lie more than {LIST_DEPTH_LIMIT} deep within each other; flatten them"))
+}

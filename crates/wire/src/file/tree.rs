@@ -1,0 +1,180 @@
+//! Builds YAML nodes from the parser's events, with aliases and merge keys resolved and within limits.
+
+use std::rc::Rc;
+
+use headcount_core::Text;
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
+
+use super::FileError;
+use crate::source::sort;
+use crate::yaml::{Node, Shape};
+
+/// The deepest nesting. The schemas in large CustomResourceDefinitions reach about 40.
+const DEPTH_LIMIT: usize = 128;
+/// The most values in one object, and the most that the aliases of one document may stand for.
+const VALUE_LIMIT: usize = 1_000_000;
+
+/// A node with an anchor, and what it adds wherever it is used.
+#[derive(Clone)]
+struct Anchored<'a> {
+    node: Node<'a>,
+    values: usize,
+    depth: usize,
+}
+
+/// A parser and the anchors that it has met.
+pub(super) struct Tree<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    lines_before: u32,
+    anchors: Vec<Option<Anchored<'a>>>,
+    /// Values in the current object, with aliases expanded.
+    values: usize,
+    /// Values that the current document's aliases stand for.
+    aliased: usize,
+    /// The greatest depth reached within the node being built.
+    deepest: usize,
+}
+
+/// An event and its line.
+pub(super) type Located<'a> = (Event<'a>, u32);
+
+impl<'a> Tree<'a> {
+    pub fn new(text: &'a str, lines_before: u32) -> Self {
+        let parser = Parser::new_from_str(text);
+        Tree { parser, lines_before, anchors: Vec::new(), values: 0, aliased: 0, deepest: 0 }
+    }
+
+    fn line(&self, marker: &Marker) -> u32 {
+        self.lines_before.saturating_add(marker.line() as u32)
+    }
+
+    /// The next event.
+    pub fn next(&mut self) -> Result<Located<'a>, FileError> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => {
+                if matches!(event, Event::DocumentStart(_)) {
+                    (self.values, self.aliased) = (0, 0);
+                }
+                Ok((event, self.line(&span.start)))
+            }
+            Some(Err(error)) => Err(FileError {
+                line: self.line(error.marker()),
+                column: Some(error.marker().col() as u32 + 1),
+                message: format!("this is not valid YAML: {}", error.info()),
+            }),
+            None => Ok((Event::StreamEnd, self.lines_before)),
+        }
+    }
+
+    /// Builds an item of a list, which has a budget of its own.
+    pub fn item(&mut self, start: Located<'a>) -> Result<Node<'a>, FileError> {
+        let outer = std::mem::take(&mut self.values);
+        let node = self.node(start, 1);
+        self.values = outer;
+        node
+    }
+
+    /// Builds the node that begins with this event.
+    pub fn node(&mut self, (event, line): Located<'a>, depth: usize) -> Result<Node<'a>, FileError> {
+        let (values_before, outer_deepest) = (self.values, std::mem::take(&mut self.deepest));
+        self.spend(1, depth, line)?;
+        let (shape, anchor) = match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                let is_string = style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
+                (if is_string { Shape::Quoted(text.into()) } else { Shape::Plain(text.into()) }, anchor)
+            }
+            Event::SequenceStart(anchor, _) => {
+                let mut items = Vec::new();
+                while let Some(start) = self.next_item()? {
+                    items.push(self.node(start, depth + 1)?);
+                }
+                (Shape::List(Rc::new(items)), anchor)
+            }
+            Event::MappingStart(anchor, _) => {
+                let mut fields = Fields::default();
+                while let Some(key) = self.next_key(depth)? {
+                    let start = self.next()?;
+                    fields.add(key, self.node(start, depth + 1)?)?;
+                }
+                (fields.finish(), anchor)
+            }
+            Event::Alias(anchor) => {
+                let known = self.anchors.get(anchor).cloned().flatten();
+                let known = known.ok_or_else(|| FileError::at(line, "this alias lies within its own anchor"))?;
+                self.aliased += known.values;
+                self.spend(known.values, depth + known.depth, line)?;
+                (known.node.shape, 0)
+            }
+            _ => return Err(FileError::at(line, "this is not valid YAML: a value is missing")),
+        };
+        let node = Node { line, shape };
+        if anchor != 0 {
+            self.anchors.resize(self.anchors.len().max(anchor + 1), None);
+            let (values, depth) = (self.values - values_before, self.deepest - depth);
+            self.anchors[anchor] = Some(Anchored { node: node.clone(), values, depth });
+        }
+        self.deepest = self.deepest.max(outer_deepest);
+        Ok(node)
+    }
+
+    /// The start of a sequence's next item.
+    pub fn next_item(&mut self) -> Result<Option<Located<'a>>, FileError> {
+        Ok(Some(self.next()?).filter(|(event, _)| *event != Event::SequenceEnd))
+    }
+
+    /// A mapping's next key.
+    pub fn next_key(&mut self, depth: usize) -> Result<Option<Node<'a>>, FileError> {
+        match self.next()? {
+            (Event::MappingEnd, _) => Ok(None),
+            start => self.node(start, depth + 1).map(Some),
+        }
+    }
+
+    fn spend(&mut self, values: usize, depth: usize, line: u32) -> Result<(), FileError> {
+        self.values += values;
+        self.deepest = self.deepest.max(depth);
+        let message = if depth > DEPTH_LIMIT {
+            format!("values are nested more than {DEPTH_LIMIT} deep, which no Kubernetes object is")
+        } else if self.values.max(self.aliased) > VALUE_LIMIT {
+            format!(
+                "with its aliases expanded this holds more than {VALUE_LIMIT} values, which no Kubernetes object does"
+            )
+        } else {
+            return Ok(());
+        };
+        Err(FileError::at(line, message))
+    }
+}
+
+/// A mapping that is being built.
+#[derive(Default)]
+pub(super) struct Fields<'a> {
+    own: Vec<(Text<'a>, Node<'a>)>,
+    merged: Vec<(Text<'a>, Node<'a>)>,
+}
+
+impl<'a> Fields<'a> {
+    pub fn add(&mut self, key: Node<'a>, value: Node<'a>) -> Result<(), FileError> {
+        match key.shape {
+            Shape::Plain(name) if name == "<<" => {
+                let maps = if let Shape::List(maps) = &value.shape { maps } else { std::slice::from_ref(&value) };
+                // The last of a repeated key stays, and the first map must win.
+                for map in maps.iter().rev() {
+                    let Shape::Map(fields) = &map.shape else {
+                        return Err(FileError::at(key.line, "<< must be followed by a map or a list of maps"));
+                    };
+                    self.merged.extend_from_slice(fields);
+                }
+            }
+            Shape::Plain(name) | Shape::Quoted(name) => self.own.push((name, Node { line: key.line, ..value })),
+            Shape::List(_) | Shape::Map(_) => return Err(FileError::at(key.line, "a key must be a string")),
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Shape<'a> {
+        self.merged.append(&mut self.own);
+        sort(&mut self.merged);
+        Shape::Map(Rc::new(self.merged))
+    }
+}

@@ -1,0 +1,198 @@
+//! The YAML in a file. The parser cannot be paused, so text is held until its document ends.
+
+use saphyr_parser::Event;
+
+use super::FileError;
+use super::output::{LIST_DEPTH_LIMIT, Output, lacks_kind, lists_too_deep};
+use super::tree::{Fields, Tree};
+use crate::schema::{Document, ListHead};
+use crate::source::{Found, Problem, excerpt};
+use crate::utf8::NOT_UTF8;
+use crate::yaml::{self, Node, Shape};
+
+/// The most text in one document.
+const DOCUMENT_LIMIT: usize = 512 << 20;
+const SEPARATOR: &[u8] = b"\n---";
+
+/// The document that has not ended yet.
+pub(super) struct YamlFile {
+    text: Vec<u8>,
+    lines_before: u32,
+}
+
+impl YamlFile {
+    /// Starts at this place, counted from 0.
+    pub fn new(line: u32, column: u32) -> Self {
+        YamlFile { text: vec![b' '; column.min(1024) as usize], lines_before: line }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<(), FileError> {
+        let searched = self.text.len().saturating_sub(SEPARATOR.len());
+        self.text.extend_from_slice(bytes);
+        let mut start = 0;
+        for newline in memchr::memchr_iter(b'\n', &self.text[searched..]).map(|at| searched + at) {
+            if let Some([after, ..]) = self.text[newline..].strip_prefix(SEPARATOR)
+                && after.is_ascii_whitespace()
+                && !ends_with_directive(&self.text[start..newline])
+            {
+                self.lines_before = parse(&self.text[start..=newline], self.lines_before, output)?;
+                start = newline + 1;
+            }
+        }
+        self.text.drain(..start);
+        if self.text.len() > DOCUMENT_LIMIT {
+            let message = format!("this YAML document is over {} MiB; save it as JSON instead", DOCUMENT_LIMIT >> 20);
+            return Err(FileError::at(self.lines_before.saturating_add(1), message));
+        }
+        Ok(())
+    }
+
+    pub fn finish(self, output: &mut Output<'_>) -> Result<(), FileError> {
+        parse(&self.text, self.lines_before, output).map(drop)
+    }
+}
+
+/// A directive such as `%YAML 1.1` belongs to the document after it.
+fn ends_with_directive(text: &[u8]) -> bool {
+    text.trim_ascii_end().rsplit(|byte| *byte == b'\n').next().is_some_and(|line| line.starts_with(b"%"))
+}
+
+/// Reads whole documents, and returns the number of lines up to their end.
+fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32, FileError> {
+    let lines_to = |end| lines_before.saturating_add(memchr::memchr_iter(b'\n', &bytes[..end]).count() as u32);
+    let not_text = |at| FileError::at(lines_to(at).saturating_add(1), NOT_UTF8);
+    let text = str::from_utf8(bytes).map_err(|error| not_text(error.valid_up_to()))?;
+    // The parser would take a zero byte for the end of the input.
+    if let Some(at) = memchr::memchr(0, bytes) {
+        return Err(not_text(at));
+    }
+    // Files that were joined keep their byte order marks.
+    let unmarked = text.contains("\n\u{feff}").then(|| text.replace("\n\u{feff}", "\n"));
+    let text = unmarked.as_deref().unwrap_or(text);
+    let mut tree = Tree::new(text, lines_before);
+    loop {
+        match tree.next().and_then(|start| document(&mut tree, start, output)) {
+            Ok(true) => {}
+            Ok(false) => return Ok(lines_to(bytes.len())),
+            Err(error) => return Err(with_advice(error, text, lines_before)),
+        }
+    }
+}
+
+/// Names the likely cause where the parser can only name the symptom.
+fn with_advice(mut error: FileError, text: &str, lines_before: u32) -> FileError {
+    let line = text.lines().nth(error.line.saturating_sub(lines_before).saturating_sub(1) as usize).unwrap_or("");
+    let first = text.trim_start();
+    if first.starts_with("NAME ") || first.starts_with("NAMESPACE ") {
+        error = FileError::at(lines_before.saturating_add(1), "this is a table; save it with kubectl get -o json");
+    } else if line.contains("{{") {
+        error.message.push_str("; if this is a template, render it first, for instance with helm template");
+    } else if line.starts_with('\t') || line.trim_start_matches(' ').starts_with('\t') {
+        error.message.push_str("; indent with spaces, not tabs");
+    }
+    error
+}
+
+/// Reads the document that begins with this event, if one does. Returns whether more may follow.
+fn document<'a>(tree: &mut Tree<'a>, start: (Event<'a>, u32), output: &mut Output<'_>) -> Result<bool, FileError> {
+    let line = start.1;
+    let root = match start.0 {
+        Event::StreamEnd => return Ok(false),
+        Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => return Ok(true),
+        Event::MappingStart(..) => Node { line, shape: root_map(tree, output)? },
+        _ => tree.node(start, 0)?,
+    };
+    match &root.shape {
+        Shape::Plain(text) if matches!(yaml::resolve(text), Found::Null) => {}
+        Shape::Plain(_) | Shape::Quoted(_) => {
+            return Err(FileError::at(
+                line,
+                "this is text, not Kubernetes objects; save them with kubectl get -o json",
+            ));
+        }
+        Shape::Map(fields) if fields.iter().any(|(key, _)| is_kubectl_error(key, fields.len())) => {
+            return Err(FileError::at(
+                line,
+                "this is an error from kubectl, not objects; put it right and save them again",
+            ));
+        }
+        _ => emit(&root, None, 0, output)?,
+    }
+    Ok(true)
+}
+
+/// kubectl's complaints happen to be valid YAML.
+fn is_kubectl_error(key: &str, keys: usize) -> bool {
+    (key == "error" && keys == 1) || key.starts_with("Error from server") || key == "Unable to connect to the server"
+}
+
+/// Builds a document's top map. The items of a list are handed over and dropped one by one, since a tree takes many
+/// times the memory of its text. Those that need the list's kind stay.
+fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a>, FileError> {
+    let (mut fields, mut head) = (Fields::default(), ListHead::default());
+    while let Some(key) = tree.next_key(0)? {
+        let name = if let Shape::Plain(name) | Shape::Quoted(name) = &key.shape { name.as_str() } else { "" };
+        let may_be_list = head.kind_name.is_empty() || head.kind_name.ends_with("List");
+        let value = match tree.next()? {
+            (Event::SequenceStart(0, _), line) if name == "items" && may_be_list => {
+                let mut waiting = Vec::new();
+                while let Some(start) = tree.next_item()? {
+                    let item = tree.item(start)?;
+                    if head.kind_name.is_empty() && lacks_kind(&decode(&item, None).0) {
+                        waiting.push(item);
+                    } else {
+                        emit(&item, Some(&head), 1, output)?;
+                    }
+                }
+                Node { line, shape: Shape::List(waiting.into()) }
+            }
+            start => tree.node(start, 1)?,
+        };
+        yaml::read(&value, &mut |value| head.field(name, value));
+        fields.add(key, value)?;
+    }
+    Ok(fields.finish())
+}
+
+fn decode<'a>(node: &Node<'a>, list: Option<&ListHead>) -> (Document<'a>, Option<Problem>) {
+    let assumed = list.and_then(ListHead::item_kind);
+    Document::decode(assumed, |document| yaml::read(node, &mut |value| document.read(value)))
+}
+
+/// Hands over an object, or everything in a list.
+fn emit(node: &Node<'_>, list: Option<&ListHead>, depth: usize, output: &mut Output<'_>) -> Result<(), FileError> {
+    let (mut head, mut items) = (ListHead::default(), node);
+    if let Shape::Map(fields) = &node.shape {
+        for (name, value) in fields.iter() {
+            yaml::read(value, &mut |value| head.field(name, value));
+            if name == "items" {
+                items = value;
+            }
+        }
+    }
+    let is_list = head.kind_name.ends_with("List");
+    match &items.shape {
+        Shape::List(_) if depth == LIST_DEPTH_LIMIT => Err(lists_too_deep(node.line)),
+        // kubectl writes a List's kind after its items.
+        Shape::List(_) if head.kind_name.is_empty() && head.api_version == "v1" => {
+            Err(FileError::at(node.line, "this list has no kind, so the file was probably cut short; save it again"))
+        }
+        Shape::List(items) if is_list || head.kind_name.is_empty() => {
+            items.iter().try_for_each(|item| emit(item, Some(&head), depth + 1, output))
+        }
+        _ if is_list && !std::ptr::eq(items, node) => match yaml::read(items, &mut |value| value.items(&mut |_| {})) {
+            Some(_) => {
+                Err(FileError::at(items.line, format!("the items of a {} must be a list", excerpt(&head.kind_name))))
+            }
+            None => Ok(()),
+        },
+        _ => {
+            let (document, problem) = decode(node, list);
+            let problem = problem.map(|problem| {
+                let line = problem.place.map_or(node.line, |line| line as u32);
+                (problem, line)
+            });
+            output.take(document, node.line, problem, list)
+        }
+    }
+}

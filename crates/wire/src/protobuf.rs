@@ -1,0 +1,144 @@
+//! Kubernetes' protobuf as a [`Source`]. It borrows from the input and skips an unused field by its length.
+
+use headcount_core::Text;
+
+use crate::source::{Found, Key, OnValue, Problem, Source, Want};
+
+/// What every object and list begins with.
+pub(crate) const MAGIC: &[u8] = b"k8s\0";
+
+/// The start of a field.
+pub(crate) struct Header {
+    pub number: u32,
+    /// The length of the header, which includes a varint's value.
+    pub length: usize,
+    pub payload: Payload,
+}
+
+/// What a field holds.
+#[derive(Clone, Copy)]
+pub(crate) enum Payload {
+    Varint(u64),
+    /// This many bytes follow the header.
+    Bytes(usize),
+}
+
+/// Bytes that no encoder writes.
+pub(crate) struct Malformed;
+
+#[inline]
+fn varint(bytes: &[u8], at: &mut usize) -> Result<Option<u64>, Malformed> {
+    let mut number = 0;
+    for shift in (0..64).step_by(7) {
+        let Some(byte) = bytes.get(*at) else { return Ok(None) };
+        *at += 1;
+        number |= u64::from(byte & 0x7f) << shift;
+        if *byte < 0x80 {
+            return Ok(Some(number));
+        }
+    }
+    Err(Malformed)
+}
+
+/// The header at the front of `bytes`, or `None` if it is not all there.
+#[inline]
+pub(crate) fn header(bytes: &[u8]) -> Result<Option<Header>, Malformed> {
+    let mut length = 0;
+    let Some(tag) = varint(bytes, &mut length)? else { return Ok(None) };
+    let number = u32::try_from(tag >> 3).ok().filter(|number| *number != 0).ok_or(Malformed)?;
+    let payload = match tag & 7 {
+        0 => varint(bytes, &mut length)?.map(Payload::Varint),
+        1 => Some(Payload::Bytes(8)),
+        2 => varint(bytes, &mut length)?.map(usize::try_from).transpose().or(Err(Malformed))?.map(Payload::Bytes),
+        5 => Some(Payload::Bytes(4)),
+        _ => return Err(Malformed),
+    };
+    Ok(payload.map(|payload| Header { number, length, payload }))
+}
+
+#[derive(Clone, Copy)]
+enum Field<'a> {
+    Varint(u64),
+    Bytes(&'a [u8]),
+}
+
+#[inline]
+fn split_field<'a>(message: &mut &'a [u8]) -> Option<(u32, Field<'a>)> {
+    let header = header(message).ok()??;
+    let rest = &message[header.length..];
+    let (field, rest) = match header.payload {
+        Payload::Varint(number) => (Field::Varint(number), rest),
+        Payload::Bytes(length) => rest.split_at_checked(length).map(|(bytes, rest)| (Field::Bytes(bytes), rest))?,
+    };
+    *message = rest;
+    Some((header.number, field))
+}
+
+/// The bytes of the first field with this number.
+pub(crate) fn bytes_of(mut message: &[u8], wanted: u32) -> Option<&[u8]> {
+    loop {
+        if let (number, Field::Bytes(bytes)) = split_field(&mut message)?
+            && number == wanted
+        {
+            return Some(bytes);
+        }
+    }
+}
+
+/// The message inside the magic and the `Unknown` envelope.
+pub(crate) fn unwrap(envelope: &[u8]) -> Option<&[u8]> {
+    bytes_of(envelope.strip_prefix(MAGIC)?, 2)
+}
+
+/// Hands a message to `take`, and returns the first problem with it.
+pub(crate) fn read<'a>(message: &'a [u8], take: OnValue<'_, 'a>) -> Option<Problem> {
+    let mut problem = None;
+    take(&mut Protobuf { field: Field::Bytes(message), problem: &mut problem });
+    problem
+}
+
+struct Protobuf<'p, 'a> {
+    field: Field<'a>,
+    problem: &'p mut Option<Problem>,
+}
+
+impl<'a> Source<'a> for Protobuf<'_, 'a> {
+    fn read(&mut self, want: Want<'_, 'a>) -> Found<'a> {
+        match (want, self.field) {
+            (Want::Items(each), _) => {
+                each(self);
+                Found::List
+            }
+            (_, Field::Varint(number)) => Found::Integer(number.cast_signed()),
+            // Go's strings need not be UTF-8. Its JSON encoder replaces what is not, and so do we.
+            (Want::Scalar, Field::Bytes(bytes)) => Found::Text(match str::from_utf8(bytes) {
+                Ok(text) => text.into(),
+                Err(_) => String::from_utf8_lossy(bytes).into(),
+            }),
+            (Want::Fields(each), Field::Bytes(mut rest)) => {
+                let mut key = Key { name: Text::default(), number: 0 };
+                while !rest.is_empty() {
+                    let Some((number, field)) = split_field(&mut rest) else {
+                        self.problem.get_or_insert_with(|| Problem::new("is not valid protobuf"));
+                        break;
+                    };
+                    let was_clean = self.problem.is_none();
+                    (key.number, self.field) = (number, field);
+                    each(&key, self);
+                    if was_clean && let Some(problem) = self.problem {
+                        problem.within(&format!("#{number}"), None);
+                    }
+                }
+                Found::Map
+            }
+        }
+    }
+
+    fn problem(&mut self) -> &mut Option<Problem> {
+        self.problem
+    }
+
+    fn is_protobuf(&self) -> bool {
+        true
+    }
+}

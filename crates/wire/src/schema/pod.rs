@@ -1,0 +1,148 @@
+//! A Pod's spec and status.
+
+use headcount_core::Text;
+use headcount_core::object::{
+    Condition, Container, ContainerState, ContainerStatus, Phase, Pod, PodSpec, PodStatus, Port, Protocol, Role,
+};
+
+use crate::source::{Value, fields};
+
+/// A pod with nothing but the server's defaults.
+pub(super) fn blank<'a>() -> Pod<'a> {
+    let spec = PodSpec { restart_policy: "Always".into(), scheduler: "default-scheduler".into(), ..PodSpec::default() };
+    Pod { spec, ..Pod::default() }
+}
+
+pub(super) fn protocol(value: Value<'_, '_>) -> Protocol {
+    value.choice(Protocol::from_name, "TCP, UDP or SCTP")
+}
+
+fn replace_default<'a>(field: &mut Text<'a>, text: Text<'a>) {
+    if !text.is_empty() {
+        *field = text;
+    }
+}
+
+pub(super) fn spec<'a>(value: Value<'_, 'a>, pod: &mut Pod<'a>) {
+    let (spec, mut init, mut old_account) = (&mut pod.spec, Vec::new(), Text::default());
+    fields!(value {
+        "containers" / 2 => value.items(&mut |value| spec.containers.push(container(value, Role::Main))),
+        "restartPolicy" / 3 => replace_default(&mut spec.restart_policy, value.text()),
+        "serviceAccountName" / 8 => spec.service_account = value.text(),
+        "serviceAccount" / 9 => old_account = value.text(),
+        "nodeName" / 10 => pod.node = value.text(),
+        "hostNetwork" / 11 => spec.host_network = value.flag() == Some(true),
+        "hostname" / 16 => pod.hostname = value.text(),
+        "subdomain" / 17 => spec.subdomain = value.text(),
+        "schedulerName" / 19 => replace_default(&mut spec.scheduler, value.text()),
+        "initContainers" / 20 => value.items(&mut |value| init.push(container(value, Role::Init))),
+        "readinessGates" / 28 => value.items(&mut |value| {
+            fields!(value {
+                "conditionType" / 1 => spec.readiness_gates.push(value.text()),
+            });
+        }),
+    });
+    spec.containers.append(&mut init);
+    if spec.service_account.is_empty() {
+        spec.service_account = old_account;
+    }
+}
+
+fn container<'a>(value: Value<'_, 'a>, role: Role) -> Container<'a> {
+    let mut container = Container { role, ..Container::default() };
+    fields!(value {
+        "name" / 1 => container.name = value.text(),
+        "image" / 2 => container.image = value.text(),
+        "ports" / 6 => value.items(&mut |value| container.ports.push(port(value))),
+        "restartPolicy" / 24 => if value.text() == "Always" && role == Role::Init {
+            container.role = Role::Sidecar;
+        },
+    });
+    container
+}
+
+fn port<'a>(value: Value<'_, 'a>) -> Port<'a> {
+    let mut port = Port::default();
+    fields!(value {
+        "name" / 1 => port.name = value.text(),
+        "containerPort" / 3 => port.number = value.number().unwrap_or(0),
+        "protocol" / 4 => port.protocol = protocol(value),
+    });
+    port
+}
+
+/// Reads a pod's `status`.
+pub(crate) fn status<'a>(value: Value<'_, 'a>) -> PodStatus<'a> {
+    let (mut status, mut init) = (PodStatus::default(), Vec::new());
+    let (mut phase, mut first_ip) = (Text::default(), Text::default());
+    fields!(value {
+        "phase" / 1 => phase = value.text(),
+        "conditions" / 2 => value.items(&mut |value| status.conditions.push(condition(value))),
+        "message" / 3 => status.message = value.text(),
+        "reason" / 4 => status.reason = value.text(),
+        "hostIP" / 5 => status.host_ip = value.text(),
+        "podIP" / 6 => first_ip = value.text(),
+        "containerStatuses" / 8 => value.items(&mut |value| status.containers.push(container_status(value, false))),
+        "initContainerStatuses" / 10 => value.items(&mut |value| init.push(container_status(value, true))),
+        "nominatedNodeName" / 11 => status.nominated_node = value.text(),
+        "podIPs" / 12 => value.items(&mut |value| {
+            fields!(value {
+                "ip" / 1 => status.ips.push(value.text()),
+            });
+        }),
+    });
+    // The server stores any word as a phase.
+    status.phase = (!phase.is_empty()).then(|| Phase::from_name(&phase).unwrap_or(Phase::Unknown));
+    status.containers.append(&mut init);
+    status.ips.retain(|ip| !ip.is_empty());
+    if status.ips.is_empty() && !first_ip.is_empty() {
+        status.ips.push(first_ip);
+    }
+    status
+}
+
+fn condition<'a>(value: Value<'_, 'a>) -> Condition<'a> {
+    let mut condition = Condition::default();
+    fields!(value {
+        "type" / 1 => condition.name = value.text(),
+        "status" / 2 => condition.status = match value.text().as_str() {
+            "True" => Some(true),
+            "False" => Some(false),
+            _ => None,
+        },
+        "reason" / 5 => condition.reason = value.text(),
+        "message" / 6 => condition.message = value.text(),
+    });
+    condition
+}
+
+fn container_status<'a>(value: Value<'_, 'a>, init: bool) -> ContainerStatus<'a> {
+    let mut status = ContainerStatus { init, ..ContainerStatus::default() };
+    fields!(value {
+        "name" / 1 => status.name = value.text(),
+        "state" / 2 => (status.state, status.reason) = container_state(value),
+        "ready" / 4 => status.ready = value.flag() == Some(true),
+        // The server does not check a status, and an odd count is no reason to lose the pod.
+        "restartCount" / 5 => status.restarts = value.number::<i64>().unwrap_or(0).try_into().unwrap_or(0),
+    });
+    status
+}
+
+fn container_state<'a>(value: Value<'_, 'a>) -> (ContainerState, Text<'a>) {
+    let (mut running, mut terminated, mut code, mut reason) = (false, false, None, Text::default());
+    fields!(value {
+        "waiting" / 1 => fields!(value {
+            "reason" / 1 => reason = value.text(),
+        }),
+        "running" / 2 => running = value.fields(&mut |_, _| {}),
+        "terminated" / 3 => terminated = fields!(value {
+            "exitCode" / 1 => code = value.number(),
+            "reason" / 3 => reason = value.text(),
+        }),
+    });
+    match (terminated, running) {
+        (true, _) => (ContainerState::Terminated(code.unwrap_or(0)), reason),
+        (false, true) => (ContainerState::Running, Text::default()),
+        (false, false) => (ContainerState::Waiting, reason),
+    }
+}

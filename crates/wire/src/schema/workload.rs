@@ -1,0 +1,71 @@
+//! The specs of controllers and policies. They have no protobuf numbers, since they are always fetched as JSON.
+
+use headcount_core::Kind;
+use headcount_core::object::{Expression, LabelSelector, Template, Workload};
+
+use super::pod;
+use crate::source::{Value, fields, sort};
+
+fn is_policy(kind: Kind) -> bool {
+    matches!(kind, Kind::PodDisruptionBudget | Kind::NetworkPolicy)
+}
+
+/// A workload with nothing but the server's defaults.
+pub(super) fn blank<'a>(kind: Kind) -> Workload<'a> {
+    let selector = (kind == Kind::NetworkPolicy).then(LabelSelector::default);
+    Workload { selector, replicas: u32::from(!is_policy(kind)), template: None }
+}
+
+pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload<'a>) {
+    value.fields(&mut |key, value| match (key.name.as_str(), kind) {
+        ("podSelector", Kind::NetworkPolicy) => workload.selector = Some(selector(value).unwrap_or_default()),
+        (_, Kind::NetworkPolicy) => {}
+        ("selector", Kind::ReplicationController) => {
+            let mut labels = Vec::new();
+            value.pairs(&mut labels);
+            sort(&mut labels);
+            workload.selector = (!labels.is_empty()).then_some(LabelSelector { labels, expressions: Vec::new() });
+        }
+        ("selector", _) => workload.selector = selector(value),
+        (_, Kind::PodDisruptionBudget) | ("replicas", Kind::Job | Kind::DaemonSet) => {}
+        ("replicas", _) | ("parallelism", Kind::Job) => workload.replicas = value.number().unwrap_or(1),
+        ("template", _) => workload.template = template(value),
+        _ => {}
+    });
+    // A template without labels must not turn into the empty selector, which selects everything.
+    if matches!(kind, Kind::ReplicationController | Kind::Job)
+        && workload.selector.is_none()
+        && let Some(template) = workload.template.as_ref().filter(|template| !template.labels.is_empty())
+    {
+        workload.selector = Some(LabelSelector { labels: template.labels.clone(), expressions: Vec::new() });
+    }
+}
+
+fn template<'a>(value: Value<'_, 'a>) -> Option<Template<'a>> {
+    let (mut labels, mut pod) = (Vec::new(), pod::blank());
+    let present = fields!(value {
+        "metadata" => labels = super::meta(value).unwrap_or_default().labels,
+        "spec" => pod::spec(value, &mut pod),
+    });
+    present.then_some(Template { labels, spec: pod.spec })
+}
+
+fn selector<'a>(value: Value<'_, 'a>) -> Option<LabelSelector<'a>> {
+    let mut selector = LabelSelector::default();
+    let present = fields!(value {
+        "matchLabels" => value.pairs(&mut selector.labels),
+        "matchExpressions" => value.items(&mut |value| selector.expressions.push(expression(value))),
+    });
+    sort(&mut selector.labels);
+    present.then_some(selector)
+}
+
+fn expression<'a>(value: Value<'_, 'a>) -> Expression<'a> {
+    let mut expression = Expression::default();
+    fields!(value {
+        "key" => expression.key = value.text(),
+        "operator" => expression.operator = value.text(),
+        "values" => value.texts(&mut expression.values),
+    });
+    expression
+}

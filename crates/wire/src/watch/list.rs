@@ -1,0 +1,141 @@
+//! Cuts one page of a list into items as it streams in, and proves that it was whole.
+
+use headcount_core::Kind;
+
+use super::Sink;
+use super::body::{Failure, Format, decode_protobuf, existing, payload, unfinished};
+use crate::carry::{Carry, Step, within_limit};
+use crate::json::{self, ListCursor, Token};
+use crate::protobuf::{self, MAGIC, Payload};
+use crate::schema::{Document, ListHead};
+use crate::source::excerpt;
+
+const NOT_A_LIST: &str = "the answer is not a Kubernetes list";
+const MALFORMED: &str = "the answer is not valid protobuf";
+
+enum Place {
+    Start(Format),
+    InJson(ListCursor),
+    AfterJson(ListHead),
+    /// Within the envelope, and within the list itself for as long as bytes of it are `left`.
+    InProtobuf {
+        head: ListHead,
+        left: Option<usize>,
+    },
+}
+
+/// The body of a list response.
+pub(super) struct ListBody {
+    kind: Kind,
+    carry: Carry,
+    place: Place,
+}
+
+impl ListBody {
+    pub fn new(kind: Kind, format: Format) -> Self {
+        ListBody { kind, carry: Carry::default(), place: Place::Start(format) }
+    }
+
+    pub fn feed(&mut self, chunk: &[u8], sink: Sink<'_>) -> Result<(), Failure> {
+        self.carry.feed(chunk, json::may_end_document(chunk), &mut |bytes| self.place.step(bytes, self.kind, sink))
+    }
+
+    /// Ends the body. Returns the list's own fields, or `None` if it was cut short.
+    pub fn finish(&mut self, sink: Sink<'_>) -> Result<Option<&ListHead>, Failure> {
+        self.carry.feed(&[], true, &mut |bytes| self.place.step(bytes, self.kind, sink))?;
+        match &self.place {
+            Place::AfterJson(head) | Place::InProtobuf { head, left: Some(0) } if self.carry.held().is_empty() => {
+                if head.item_kind() != Some(self.kind) {
+                    let found = excerpt(&head.kind_name);
+                    return Err(Failure::Garbled(format!("the answer's kind is \"{found}\", not {}List", self.kind)));
+                }
+                Ok(Some(head))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+impl Place {
+    fn step(&mut self, bytes: &[u8], kind: Kind, sink: Sink<'_>) -> Result<Step, Failure> {
+        match self {
+            Place::Start(Format::Json) | Place::AfterJson(_) if json::blanks(bytes) > 0 => {
+                Ok(Step::Took(json::blanks(bytes)))
+            }
+            Place::Start(Format::Json) if bytes.starts_with(b"{") => {
+                *self = Place::InJson(ListCursor::after(b'{'));
+                Ok(Step::Took(1))
+            }
+            Place::Start(Format::Protobuf) if bytes.len() < MAGIC.len() => Ok(Step::Wants(MAGIC.len())),
+            Place::Start(Format::Protobuf) if bytes.starts_with(MAGIC) => {
+                *self = Place::InProtobuf { head: ListHead::default(), left: None };
+                Ok(Step::Took(MAGIC.len()))
+            }
+            Place::Start(_) | Place::AfterJson(_) => Err(NOT_A_LIST.into()),
+            Place::InJson(cursor) => {
+                let bytes = within_limit(bytes);
+                match cursor.next(bytes) {
+                    Ok(Token::Passed(length)) => Ok(Step::Took(length)),
+                    Ok(Token::Item) => json_item(cursor, bytes, kind, sink),
+                    Ok(Token::End) if cursor.is_malformed => Err(NOT_A_LIST.into()),
+                    Ok(Token::End) => {
+                        *self = Place::AfterJson(std::mem::take(&mut cursor.head));
+                        Ok(Step::Took(1))
+                    }
+                    Err(broken) => unfinished(broken, bytes.len()),
+                }
+            }
+            Place::InProtobuf { head, left } => protobuf_field(head, left, bytes, kind, sink),
+        }
+    }
+}
+
+fn json_item(cursor: &mut ListCursor, bytes: &[u8], kind: Kind, sink: Sink<'_>) -> Result<Step, Failure> {
+    if !cursor.head.kind_name.is_empty() && cursor.head.item_kind() != Some(kind) {
+        return Err(NOT_A_LIST.into());
+    }
+    match Document::decode(Some(kind), |document| json::read_part(bytes, &mut |value| document.read(value))) {
+        (document, Ok(read)) => {
+            sink(existing(document, read.problem, kind)?);
+            cursor.pass_item();
+            Ok(Step::Took(read.length))
+        }
+        (document, Err(_)) if document.is_list => Err(NOT_A_LIST.into()),
+        (_, Err(broken)) => unfinished(broken, bytes.len()),
+    }
+}
+
+/// Reads a field of the envelope `{1 type, 2 list}` or of the list `{1 metadata, 2 item...}`.
+fn protobuf_field(
+    head: &mut ListHead,
+    left: &mut Option<usize>,
+    bytes: &[u8],
+    kind: Kind,
+    sink: Sink<'_>,
+) -> Result<Step, Failure> {
+    let Some(header) = protobuf::header(bytes).or(Err(MALFORMED))? else { return Ok(Step::Wants(bytes.len() + 1)) };
+    let Payload::Bytes(length) = header.payload else { return Err(MALFORMED.into()) };
+    if header.number == 2 && left.is_none() {
+        *left = Some(length);
+        return Ok(Step::Took(header.length));
+    }
+    let Some(message) = payload(bytes, header.length, length)? else { return Ok(Step::Wants(header.length + length)) };
+    let in_list = left.as_mut().filter(|left| **left > 0);
+    let place = (in_list.is_some(), header.number);
+    if let Some(left) = in_list {
+        *left = left.checked_sub(header.length + length).ok_or(MALFORMED)?;
+    }
+    let problem = match place {
+        (false, 1) => protobuf::read(message, &mut |value| head.type_meta(value)),
+        (false, 2) => return Err(MALFORMED.into()),
+        (true, 1) => protobuf::read(message, &mut |value| head.field("metadata", value)),
+        (true, 2) if head.item_kind() != Some(kind) => return Err(NOT_A_LIST.into()),
+        (true, 2) => {
+            let (document, problem) = decode_protobuf(message, kind);
+            sink(existing(document, problem, kind)?);
+            None
+        }
+        _ => None,
+    };
+    if problem.is_some() { Err(MALFORMED.into()) } else { Ok(Step::Took(header.length + length)) }
+}

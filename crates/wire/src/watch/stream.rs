@@ -1,0 +1,118 @@
+//! Cuts a watch's body into events.
+
+use headcount_core::{Kind, Text};
+
+use super::body::{Failure, Format, decode_protobuf, existing, payload, unfinished};
+use super::{Event, Sink};
+use crate::carry::{Carry, Step, within_limit};
+use crate::schema::{Document, Status};
+use crate::source::{Problem, fields};
+use crate::{json, protobuf};
+
+const NOT_AN_EVENT: &str = "the answer is not a stream of watch events";
+
+/// The body of a watch response.
+pub(super) struct EventStream {
+    kind: Kind,
+    format: Format,
+    carry: Carry,
+}
+
+impl EventStream {
+    pub fn new(kind: Kind, format: Format) -> Self {
+        EventStream { kind, format, carry: Carry::default() }
+    }
+
+    /// Whether the bytes so far end between two events.
+    pub fn is_between_events(&self) -> bool {
+        self.carry.held().is_empty()
+    }
+
+    /// Reads a chunk, and moves `version` past each event in it.
+    pub fn feed(&mut self, chunk: &[u8], version: &mut String, sink: Sink<'_>) -> Result<(), Failure> {
+        let mut reader = Reader { kind: self.kind, version, sink };
+        match self.format {
+            Format::Json => {
+                let flush = json::may_end_document(chunk) || memchr::memchr(b'\n', chunk).is_some();
+                self.carry.feed(chunk, flush, &mut |bytes| reader.json(within_limit(bytes)))
+            }
+            Format::Protobuf => self.carry.feed(chunk, false, &mut |bytes| reader.protobuf(bytes)),
+        }
+    }
+}
+
+struct Reader<'r> {
+    kind: Kind,
+    version: &'r mut String,
+    sink: Sink<'r>,
+}
+
+impl Reader<'_> {
+    fn json(&mut self, bytes: &[u8]) -> Result<Step, Failure> {
+        if let length @ 1.. = json::blanks(bytes) {
+            return Ok(Step::Took(length));
+        }
+        let mut what = Text::default();
+        let (document, read) = Document::decode(Some(self.kind), |document| {
+            json::read(bytes, &mut |value| {
+                fields!(value {
+                    "type" => what = value.text(),
+                    "object" => document.read(value),
+                });
+            })
+        });
+        let read = match read {
+            Ok(read) => read,
+            Err(_) if document.is_list => return Err(NOT_AN_EVENT.into()),
+            Err(broken) => return unfinished(broken, bytes.len()),
+        };
+        if what == "ERROR" {
+            let mut status = Status::default();
+            let _ = json::read(bytes, &mut |value| {
+                fields!(value {
+                    "object" => status.read(value),
+                });
+            });
+            return Err(Failure::Refused(status));
+        }
+        self.event(what.as_bytes(), document, read.problem)?;
+        Ok(Step::Took(read.length))
+    }
+
+    /// A frame is a length and then `{1 type, 2 {1 envelope}}`.
+    fn protobuf(&mut self, bytes: &[u8]) -> Result<Step, Failure> {
+        const PREFIX: usize = 4;
+        let Some(prefix) = bytes.first_chunk::<PREFIX>() else { return Ok(Step::Wants(PREFIX)) };
+        let length = u32::from_be_bytes(*prefix) as usize;
+        let Some(frame) = payload(bytes, PREFIX, length)? else { return Ok(Step::Wants(PREFIX + length)) };
+        let what = protobuf::bytes_of(frame, 1).ok_or(NOT_AN_EVENT)?;
+        let envelope = protobuf::bytes_of(frame, 2).and_then(|object| protobuf::bytes_of(object, 1));
+        let message = envelope.and_then(protobuf::unwrap).ok_or(NOT_AN_EVENT)?;
+        if what == b"ERROR" {
+            let mut status = Status::default();
+            protobuf::read(message, &mut |value| status.read(value));
+            return Err(Failure::Refused(status));
+        }
+        let (document, problem) = decode_protobuf(message, self.kind);
+        self.event(what, document, problem)?;
+        Ok(Step::Took(PREFIX + length))
+    }
+
+    fn event(&mut self, what: &[u8], document: Document<'_>, problem: Option<Problem>) -> Result<(), Failure> {
+        let version = document.meta.resource_version.clone();
+        match what {
+            b"ADDED" | b"MODIFIED" => (self.sink)(existing(document, problem, self.kind)?),
+            b"DELETED" => {
+                let name = document.name().unwrap_or_default();
+                existing(document, problem, self.kind)?;
+                (self.sink)(Event::Deleted(name));
+            }
+            b"BOOKMARK" => {}
+            _ => return Err(NOT_AN_EVENT.into()),
+        }
+        if !version.is_empty() {
+            version.as_str().clone_into(self.version);
+        }
+        Ok(())
+    }
+}
