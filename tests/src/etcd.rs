@@ -86,11 +86,13 @@ impl Etcd {
 
     /// Every key that starts with `prefix`, with its value.
     pub fn list(&self, prefix: &str) -> BTreeMap<String, String> {
-        // No byte of UTF-8 is 0xff.
-        let end = [prefix.as_bytes(), &[0xff]].concat();
-        let start = if prefix.is_empty() { "\0" } else { prefix };
-        let reply = self.call("range", &json!({"key": STANDARD.encode(start), "range_end": STANDARD.encode(end)}));
+        let reply = self.range(prefix, false);
         reply["kvs"].as_array().into_iter().flatten().map(|pair| (text(&pair["key"]), text(&pair["value"]))).collect()
+    }
+
+    /// How many keys start with `prefix`.
+    pub fn count(&self, prefix: &str) -> usize {
+        self.range(prefix, true)["count"].as_str().map_or(0, |count| count.parse().expect("a number"))
     }
 
     /// Writes a key.
@@ -119,6 +121,13 @@ impl Etcd {
     pub fn ctl(&self, arguments: &[&str]) -> String {
         let mut etcdctl = tool("etcdctl");
         Output::of(etcdctl.args(["--command-timeout=60s", "--endpoints", &self.url()]).args(arguments)).success().stdout
+    }
+
+    fn range(&self, prefix: &str, count_only: bool) -> Value {
+        let start = STANDARD.encode(if prefix.is_empty() { "\0" } else { prefix });
+        // No byte of UTF-8 is 0xff.
+        let end = STANDARD.encode([prefix.as_bytes(), &[0xff]].concat());
+        self.call("range", &json!({"key": start, "range_end": end, "count_only": count_only}))
     }
 
     fn call(&self, method: &str, body: &Value) -> Value {

@@ -17,7 +17,10 @@ pub fn http() -> &'static Client {
 /// A client that trusts only this PEM certificate.
 pub(crate) fn client(trusted: Option<&str>) -> Client {
     // Fails only when a provider is installed already.
-    #[expect(deprecated, reason = "ring builds with a C compiler alone, and loopback needs no post-quantum key exchange")]
+    #[expect(
+        deprecated,
+        reason = "ring builds with a C compiler alone, and loopback needs no post-quantum key exchange"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let trusted = trusted.map(|pem| Certificate::from_pem(pem.as_bytes()).expect("a PEM certificate"));
     // A kept connection would fail the first request after a server's restart.

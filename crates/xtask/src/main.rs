@@ -2,7 +2,9 @@
 //!
 //! This crate has no dependencies, so that the first command on a fresh machine starts at once.
 
+mod bench;
 mod lint;
+mod package;
 mod shell;
 mod test;
 mod tools;
@@ -22,6 +24,8 @@ const TASKS: &[Task] = &[
     Task { name: "tools", about: "install the pinned servers and toolchains into the cache", run: tools::run },
     Task { name: "test", about: "install the tools and run every test; arguments go to cargo test", run: test::run },
     Task { name: "lint", about: "check formatting, lints and types", run: lint::run },
+    Task { name: "bench", about: "measure the first sync of a large cluster: [--pods N] [--seed N]", run: bench::run },
+    Task { name: "package", about: "check that the crates to publish are whole and build", run: package::run },
 ];
 
 fn main() -> ExitCode {

@@ -1,0 +1,20 @@
+//! `cargo xtask bench`: the release daemon beside its peers, on a real control plane.
+
+use std::env;
+
+use crate::Result;
+use crate::shell::{Run, cargo, command, target};
+use crate::tools::Tools;
+
+pub fn run(arguments: &[String]) -> Result {
+    Tools::install()?;
+    let binary = match env::var_os("HEADCOUNT_BIN") {
+        Some(binary) => binary.into(),
+        None => {
+            cargo("build --release --locked --package headcount").run()?;
+            target().join("release/headcount")
+        }
+    };
+    cargo("build --workspace --locked --bin headcount-bench").run()?;
+    command(target().join("debug/headcount-bench")).env("HEADCOUNT_BIN", binary).args(arguments).run()
+}

@@ -1,0 +1,46 @@
+//! A control plane filled with a generated cluster.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::process::Stdio;
+
+use headcount_tests::{ControlPlane, Reply, eventually, tool, workspace};
+use reqwest::Method;
+
+/// The collections that Headcount lists.
+pub const LISTS: [&str; 3] = ["/api/v1/pods", "/api/v1/services", "/apis/discovery.k8s.io/v1/endpointslices"];
+
+pub struct Cluster {
+    pub plane: ControlPlane,
+    /// Ready backends by `namespace/name`.
+    pub expected: BTreeMap<String, u64>,
+}
+
+impl Cluster {
+    pub fn generate(arguments: &[String]) -> Self {
+        let mut plane = ControlPlane::start();
+        plane.stop_api();
+        eprintln!("filling etcd");
+        let mut populate = tool("python");
+        populate.arg(workspace().join("tests/tools/populate.py")).arg(format!("--etcd-port={}", plane.etcd().port()));
+        let output = populate.args(arguments).stderr(Stdio::inherit()).output().expect("Python starts");
+        assert!(output.status.success(), "populate.py failed");
+        let expected = serde_json::from_slice(&output.stdout).expect("the expected counts");
+
+        plane.restart_api();
+        for list in LISTS {
+            // The server answers 429 until it has cached the collection.
+            let path = format!("{list}?resourceVersion=0&fieldSelector=metadata.name=none");
+            let cached = || Reply::to(plane.api().request(Method::GET, &path)).is_ok_and(|reply| reply.status == 200);
+            eventually("the API server's cache", cached);
+        }
+        Self { plane, expected }
+    }
+}
+
+impl fmt::Display for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pods = self.plane.etcd().count("/registry/pods/");
+        write!(f, "{pods} pods and {} Services", self.expected.len())
+    }
+}

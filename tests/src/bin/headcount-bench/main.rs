@@ -1,0 +1,34 @@
+//! Measures the first sync of a large cluster on a real control plane, for Headcount and its peers in one run.
+//!
+//! `cargo xtask bench` starts this. The arguments describe the cluster and go to `tests/tools/populate.py`.
+
+mod cluster;
+mod peers;
+mod sample;
+
+use cluster::Cluster;
+use peers::PEERS;
+use sample::Sample;
+
+const ROUNDS: usize = 3;
+
+fn main() {
+    let cluster = Cluster::generate(&Vec::from_iter(std::env::args().skip(1)));
+    // The peers take turns, so that a slow spell of the machine falls on all of them.
+    let mut samples = vec![Vec::new(); PEERS.len()];
+    for round in 1..=ROUNDS {
+        for (peer, samples) in PEERS.iter().zip(&mut samples) {
+            let sample = (peer.sync)(&cluster);
+            eprintln!("round {round}, {}: {sample:.2?}", peer.name);
+            samples.push(sample);
+        }
+    }
+    let medians: Vec<_> = samples.iter().map(|samples| Sample::median(samples)).collect();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    println!("{cluster}. Medians of {ROUNDS}, with client and servers sharing {cores} cores.\n");
+    println!("| | Seconds to ready | Against the first row | CPU seconds | Peak MiB |\n|---|--:|--:|--:|--:|");
+    for (peer, Sample { seconds, cpu_seconds, peak_mib }) in PEERS.iter().zip(&medians) {
+        let ratio = seconds / medians[0].seconds;
+        println!("| {} | {seconds:.2} | {ratio:.2} | {cpu_seconds:.2} | {peak_mib:.1} |", peer.name);
+    }
+}

@@ -1,0 +1,70 @@
+//! Time, CPU and memory of one process, from Linux's /proc.
+
+use std::fs;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use headcount_tests::Process;
+
+/// Linux reports CPU time in these ticks on every common architecture.
+const TICKS_PER_SECOND: f64 = 100.0;
+const LIMIT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    pub peak_mib: f64,
+}
+
+/// The end of a measurement.
+#[derive(Clone, Copy)]
+pub enum Until<'a> {
+    Exit,
+    Ready(&'a dyn Fn() -> bool),
+}
+
+impl Sample {
+    /// Starts a program and measures it. The process is returned so that its result can be checked.
+    pub fn measure(command: &mut Command, until: Until<'_>) -> (Self, Process) {
+        let start = Instant::now();
+        let process = Process::spawn(command);
+        let read = |file| fs::read_to_string(format!("/proc/{}/{file}", process.id())).expect("Linux's /proc");
+        let mut peak_mib = 0.0;
+        loop {
+            let ready = matches!(until, Until::Ready(ready) if ready());
+            let seconds = start.elapsed().as_secs_f64();
+            // A process that has exited and is not yet reaped still shows its CPU time, but not its memory.
+            peak_mib = read_peak_mib(&read("status")).unwrap_or(peak_mib);
+            let stat = read("stat");
+            let fields: Vec<_> = stat.rsplit_once(") ").expect("a name in brackets").1.split(' ').collect();
+            let (exited, user_and_system) = (fields[0] == "Z", &fields[11..13]);
+            assert!(!exited || matches!(until, Until::Exit), "it exited before it was ready");
+            if ready || exited {
+                let ticks: f64 = user_and_system.iter().map(|ticks| ticks.parse::<f64>().expect("a number")).sum();
+                return (Self { seconds, cpu_seconds: ticks / TICKS_PER_SECOND, peak_mib }, process);
+            }
+            assert!(start.elapsed() < LIMIT, "not done after {LIMIT:?}");
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// The median of each figure.
+    pub fn median(samples: &[Self]) -> Self {
+        let median = |figure: fn(&Self) -> f64| {
+            let mut values: Vec<_> = samples.iter().map(figure).collect();
+            values.sort_by(f64::total_cmp);
+            values[values.len() / 2]
+        };
+        Self {
+            seconds: median(|s| s.seconds),
+            cpu_seconds: median(|s| s.cpu_seconds),
+            peak_mib: median(|s| s.peak_mib),
+        }
+    }
+}
+
+fn read_peak_mib(status: &str) -> Option<f64> {
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
+    Some(kib.parse::<f64>().ok()? / 1024.0)
+}
