@@ -31,7 +31,7 @@ impl Utf8Stream {
     /// The UTF-8 for the next chunk of input.
     ///
     /// # Errors
-    /// When the input is damaged UTF-16, UTF-32 or compressed.
+    /// When the input is damaged UTF-16, or is UTF-32 or gzip.
     pub fn feed<'b>(&mut self, bytes: &'b [u8]) -> Result<Cow<'b, [u8]>, String> {
         match self.encoding {
             Encoding::Utf8 => Ok(Cow::Borrowed(bytes)),

@@ -3,6 +3,7 @@
 mod body;
 mod fault;
 mod list;
+mod pace;
 mod reflector;
 mod request;
 mod stream;

@@ -89,7 +89,7 @@ impl JsonFile {
 
     /// Ends the file, of which `rest` was not taken.
     pub fn finish(mut self, rest: &[u8], output: &mut Output<'_>) -> Result<(), FileError> {
-        if !self.lists.is_empty() || rest.starts_with(b"{") {
+        if !self.lists.is_empty() || matches!(rest, [b'{' | b'[', ..]) {
             let message = "the file ends in the middle of its JSON, so it was cut short; save it again";
             return Err(self.place.after(rest).error(message.into()));
         }

@@ -1,5 +1,7 @@
 //! Decides what a document in a file amounts to: an object, something to skip, or a mistake.
 
+use headcount_core::Kind;
+
 use super::{FileError, FileSummary, Sink};
 use crate::schema::{Document, ListHead};
 use crate::source::{Problem, excerpt};
@@ -67,6 +69,13 @@ fn mistake(document: &Document<'_>, list: Option<&ListHead>) -> Option<String> {
         }
         "" if needs_kind && lacks_kind(document) => {
             format!("{} has no kind; add one, or save the whole list that it came from", excerpt(&document.meta.name))
+        }
+        name if document.kind().is_none() => {
+            let meant = Kind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(name))?;
+            if meant.api_version() != api_version {
+                return None;
+            }
+            format!("Kubernetes has no kind {name}; write {meant}")
         }
         _ => return None,
     })

@@ -13,6 +13,8 @@ use crate::yaml::{Node, Shape};
 const DEPTH_LIMIT: usize = 128;
 /// The most values in one object, and the most that the aliases of one document may stand for.
 const VALUE_LIMIT: usize = 1_000_000;
+/// A long string counts as several values, since each use of it may be copied.
+const BYTES_PER_VALUE: usize = 32;
 
 /// A node with an anchor, and what it adds wherever it is used.
 #[derive(Clone)]
@@ -80,6 +82,7 @@ impl<'a> Tree<'a> {
         self.spend(1, depth, line)?;
         let (shape, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
+                self.spend(text.len() / BYTES_PER_VALUE, depth, line)?;
                 let is_string = style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
                 (if is_string { Shape::Quoted(text.into()) } else { Shape::Plain(text.into()) }, anchor)
             }

@@ -69,6 +69,10 @@ fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32
     // Files that were joined keep their byte order marks.
     let unmarked = text.contains("\n\u{feff}").then(|| text.replace("\n\u{feff}", "\n"));
     let text = unmarked.as_deref().unwrap_or(text);
+    if let Some(what) = kubectl_prose(text) {
+        let message = format!("this is {what}, not objects; save the output of a kubectl get -o json that succeeds");
+        return Err(FileError::at(lines_before.saturating_add(1), message));
+    }
     let mut tree = Tree::new(text, lines_before);
     loop {
         match tree.next().and_then(|start| document(&mut tree, start, output)) {
@@ -82,12 +86,9 @@ fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32
 /// Names the likely cause where the parser can only name the symptom.
 fn with_advice(mut error: FileError, text: &str, lines_before: u32) -> FileError {
     let line = text.lines().nth(error.line.saturating_sub(lines_before).saturating_sub(1) as usize).unwrap_or("");
-    let first = text.trim_start();
-    if first.starts_with("NAME ") || first.starts_with("NAMESPACE ") {
-        error = FileError::at(lines_before.saturating_add(1), "this is a table; save it with kubectl get -o json");
-    } else if line.contains("{{") {
+    if line.contains("{{") {
         error.message.push_str("; if this is a template, render it first, for instance with helm template");
-    } else if line.starts_with('\t') || line.trim_start_matches(' ').starts_with('\t') {
+    } else if line.trim_start_matches(' ').starts_with('\t') {
         error.message.push_str("; indent with spaces, not tabs");
     }
     error
@@ -110,20 +111,25 @@ fn document<'a>(tree: &mut Tree<'a>, start: (Event<'a>, u32), output: &mut Outpu
                 "this is text, not Kubernetes objects; save them with kubectl get -o json",
             ));
         }
-        Shape::Map(fields) if fields.iter().any(|(key, _)| is_kubectl_error(key, fields.len())) => {
-            return Err(FileError::at(
-                line,
-                "this is an error from kubectl, not objects; put it right and save them again",
-            ));
-        }
         _ => emit(&root, None, 0, output)?,
     }
     Ok(true)
 }
 
-/// kubectl's complaints happen to be valid YAML.
-fn is_kubectl_error(key: &str, keys: usize) -> bool {
-    (key == "error" && keys == 1) || key.starts_with("Error from server") || key == "Unable to connect to the server"
+/// Recognises what kubectl prints for people. Some of it happens to be valid YAML, and would be skipped.
+fn kubectl_prose(text: &str) -> Option<&'static str> {
+    let begins = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
+    if begins(&["NAME ", "NAMESPACE "]) {
+        Some("a table")
+    } else if begins(&["Name:  "]) && text.contains("\nLabels:  ") {
+        Some("the output of kubectl describe")
+    } else if begins(&["Error from server", "Unable to connect to the server"])
+        || (begins(&["error: "]) && text.trim_end().lines().count() == 1)
+    {
+        Some("an error from kubectl")
+    } else {
+        None
+    }
 }
 
 /// Builds a document's top map. The items of a list are handed over and dropped one by one, since a tree takes many

@@ -29,6 +29,8 @@ pub(crate) struct ListCursor {
     is_bare: bool,
     /// The list's own fields, as far as they have been seen.
     pub head: ListHead,
+    /// Whether there is an `items` field.
+    pub has_items: bool,
     /// Whether any of them, or `items`, has the wrong type.
     pub is_malformed: bool,
 }
@@ -38,7 +40,7 @@ impl ListCursor {
     pub fn after(opener: u8) -> Self {
         let is_bare = opener == b'[';
         let expect = if is_bare { Expect::FirstItem } else { Expect::FirstField };
-        ListCursor { expect, is_bare, head: ListHead::default(), is_malformed: false }
+        ListCursor { expect, is_bare, head: ListHead::default(), has_items: false, is_malformed: false }
     }
 
     /// Looks at the front of `bytes`.
@@ -74,6 +76,7 @@ impl ListCursor {
             return Err(expected(at, "`:`"));
         }
         at += 1 + blanks(&bytes[at + 1..]);
+        self.has_items |= name == "items";
         if name == "items" && bytes.get(at) == Some(&b'[') {
             self.expect = Expect::FirstItem;
             return Ok(at + 1);

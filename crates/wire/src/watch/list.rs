@@ -77,7 +77,7 @@ impl Place {
                 match cursor.next(bytes) {
                     Ok(Token::Passed(length)) => Ok(Step::Took(length)),
                     Ok(Token::Item) => json_item(cursor, bytes, kind, sink),
-                    Ok(Token::End) if cursor.is_malformed => Err(NOT_A_LIST.into()),
+                    Ok(Token::End) if cursor.is_malformed || !cursor.has_items => Err(NOT_A_LIST.into()),
                     Ok(Token::End) => {
                         *self = Place::AfterJson(std::mem::take(&mut cursor.head));
                         Ok(Step::Took(1))

@@ -1,33 +1,19 @@
 //! Decides which request comes next, when to give up on one, and when the view is current.
 
-use headcount_core::{Kind, Millis, Time};
+use headcount_core::{Millis, Time};
 
 use super::body::{Failure, Format, read_status};
 use super::fault::Attempt;
 use super::list::ListBody;
+use super::pace::{
+    BACKLOG_PAUSE, GRACE, LIST_PATIENCE, LONGEST_GRACE, LONGEST_PATIENCE, ONCE_PATIENCE, Pace, SHORT_PATIENCE,
+    SHORTEST_WATCH, WATCH_SLACK,
+};
 use super::stream::EventStream;
 use super::{Action, Cause, Event, Fault, Sink, Watch};
+use crate::schema::Status;
 use crate::source::excerpt;
 
-// A watch's silence (12 s at most), or a wait for headers and a backoff (9 s), must leave time to be current within
-// 15 s of a server's return.
-const WATCH_SECONDS: std::ops::RangeInclusive<u64> = 7..=9;
-const WATCH_SLACK: Millis = 3_000;
-const HEADER_PATIENCE: Millis = 5_000;
-const FIRST_BACKOFF: Millis = 250;
-const LONGEST_BACKOFF: Millis = 4_000;
-/// A server builds a list before it sends a byte. The patience doubles each time it runs out.
-const LIST_PATIENCE: Millis = 10_000;
-/// A caller that lists once will probably not wait for a second try.
-const ONCE_PATIENCE: Millis = 40_000;
-const LONGEST_PATIENCE: Millis = 160_000;
-/// How long a resumed watch must stay free of errors. A 410 arrives inside an HTTP 200.
-const GRACE: Millis = 500;
-/// While the backlog still flows, the grace lasts until it pauses this long, up to `LONGEST_GRACE`.
-const BACKLOG_PAUSE: Millis = 100;
-const LONGEST_GRACE: Millis = 2_000;
-/// Watches start no more often than this, and one that lasts this long has worked.
-const SHORTEST_WATCH: Millis = 1_000;
 /// So many watches in a row that end at once, with nothing in them, are a fault.
 const HOLLOW_WATCH_LIMIT: u32 = 3;
 const ERROR_BODY_LIMIT: usize = 64 << 10;
@@ -39,6 +25,11 @@ enum Goal {
         page: String,
     },
     Watch,
+    /// A list of one item, which any cluster answers quickly. After a silent list it waits out a black hole, so that
+    /// more patience is spent only on a server that is there. Before a watch it shows the server's own version.
+    Probe {
+        then_watch: bool,
+    },
 }
 
 enum Response {
@@ -59,7 +50,7 @@ struct Request {
 impl Request {
     fn deadline(&self, goal: &Goal) -> Time {
         match (&self.response, goal) {
-            (Response::Awaited, Goal::Watch) | (Response::Error { .. }, _) => self.heard + HEADER_PATIENCE,
+            (Response::Awaited, Goal::Watch) | (Response::Error { .. }, _) => self.heard + SHORT_PATIENCE,
             _ => self.heard + self.patience,
         }
     }
@@ -78,7 +69,7 @@ enum State {
 /// [`poll_timeout`](Self::poll_timeout). At most one request is open at a time.
 pub struct Reflector {
     watch: Watch,
-    random: fastrand::Rng,
+    pace: Pace,
     goal: Goal,
     state: State,
     /// The newest request.
@@ -87,7 +78,9 @@ pub struct Reflector {
     /// The version of the view. `0` asks for any version, and an empty one for the newest.
     version: String,
     is_live: bool,
-    failures: u32,
+    /// Whether the server has been away and has shown no version since. One that was restored from a backup accepts a
+    /// watch from a version that it has not reached, and says nothing.
+    is_unconfirmed: bool,
     hollow_watches: u32,
     list_patience: Millis,
 }
@@ -96,14 +89,14 @@ impl Reflector {
     /// A reflector that starts with a list. `seed` sets its jitter.
     pub fn new(watch: Watch, seed: u64) -> Self {
         Reflector {
-            random: fastrand::Rng::with_seed(seed),
+            pace: Pace::new(seed),
             goal: Goal::List { page: String::new() },
             state: State::Waiting { until: Time(0) },
             id: 0,
             cancel: None,
             version: "0".into(),
             is_live: false,
-            failures: 0,
+            is_unconfirmed: false,
             hollow_watches: 0,
             list_patience: if watch.once { ONCE_PATIENCE } else { LIST_PATIENCE },
             watch,
@@ -124,35 +117,17 @@ impl Reflector {
             return None;
         }
         let (path, patience) = match &self.goal {
-            Goal::List { page } => (self.list_path(page), self.list_patience),
+            Goal::List { page } => (self.watch.list_path(&self.version, page), self.list_patience),
+            Goal::Probe { .. } => (self.watch.probe_path(), LIST_PATIENCE),
             Goal::Watch => {
-                let seconds = self.random.u64(WATCH_SECONDS);
-                let path = self.watch.path(&[
-                    ("watch", "true"),
-                    ("resourceVersion", &self.version),
-                    ("allowWatchBookmarks", "true"),
-                    ("timeoutSeconds", &seconds.to_string()),
-                ]);
-                (path, seconds * 1000 + WATCH_SLACK)
+                let seconds = self.pace.watch_seconds();
+                (self.watch.watch_path(&self.version, seconds), seconds * 1000 + WATCH_SLACK)
             }
         };
         self.id = self.id.wrapping_add(1);
         let request = Request { started: now, patience, heard: now, response: Response::Awaited };
         self.state = State::Requesting(Box::new(request));
         Some(Action::Get { id: self.id, path, accept: self.watch.accept() })
-    }
-
-    /// Services and slices decide what is deleted from registries, so they never come from a cache that may lag.
-    /// Other kinds may, which is faster, but not from one that is behind the view.
-    fn list_path(&self, page: &str) -> String {
-        let must_be_newest = self.watch.once || matches!(self.watch.kind, Kind::Service | Kind::EndpointSlice);
-        match self.version.as_str() {
-            version if must_be_newest || version.is_empty() || !page.is_empty() => {
-                self.watch.path(&[("continue", page)])
-            }
-            "0" => self.watch.path(&[("resourceVersion", "0")]),
-            version => self.watch.path(&[("resourceVersion", version), ("resourceVersionMatch", "NotOlderThan")]),
-        }
     }
 
     /// When to call [`handle_timeout`](Self::handle_timeout) and then [`poll_action`](Self::poll_action).
@@ -183,6 +158,7 @@ impl Reflector {
         let why = format!("the server was silent for {} s; check it and the network", now.since(request.heard) / 1000);
         if matches!(self.goal, Goal::List { .. }) {
             self.list_patience = (self.list_patience * 2).min(LONGEST_PATIENCE);
+            self.goal = Goal::Probe { then_watch: false };
         }
         self.lose(now, self.attempt().fault(Cause::Silent, &why), 0, sink);
     }
@@ -208,6 +184,7 @@ impl Reflector {
                 }
                 Response::List(ListBody::new(self.watch.kind, format))
             }
+            Goal::Probe { .. } => Response::List(ListBody::new(self.watch.kind, format)),
             Goal::Watch => {
                 let stream = EventStream::new(self.watch.kind, format);
                 Response::Watch { stream, opened: now, live_at: now + GRACE, is_hollow: true }
@@ -228,10 +205,11 @@ impl Reflector {
                 body.extend(bytes.iter().take(ERROR_BODY_LIMIT - body.len()));
                 if body.len() < ERROR_BODY_LIMIT { Ok(()) } else { Err(Failure::Refused(read_status(*code, body))) }
             }
+            Response::List(list) if matches!(self.goal, Goal::Probe { .. }) => list.feed(bytes, &mut |_| {}),
             Response::List(list) => list.feed(bytes, sink),
             Response::Watch { stream, opened, live_at, is_hollow } => {
                 *live_at = (now + BACKLOG_PAUSE).clamp(*live_at, *opened + LONGEST_GRACE);
-                *is_hollow = false;
+                (*is_hollow, self.is_unconfirmed) = (false, false);
                 stream.feed(bytes, &mut self.version, sink)
             }
         };
@@ -253,6 +231,10 @@ impl Reflector {
                 return self.fail(now, Failure::Refused(status), sink);
             }
             (_, Some(fault)) => return self.lose(now, fault, 0, sink),
+            (Response::List(list), None) if matches!(self.goal, Goal::Probe { .. }) => {
+                let version = list.finish(&mut |_| {}).ok().flatten().and_then(|head| head.version.parse().ok());
+                return self.end_probe(now, version, sink);
+            }
             (Response::List(list), None) => match list.finish(sink) {
                 Ok(Some(head)) => {
                     let (version, page) = (head.version.to_string(), head.next_page.to_string());
@@ -283,10 +265,20 @@ impl Reflector {
         if version.is_empty() && !self.watch.once {
             return self.fail(now, "the list has no resourceVersion to watch from".into(), sink);
         }
-        (self.goal, self.version) = (Goal::Watch, version);
+        (self.goal, self.version, self.is_unconfirmed) = (Goal::Watch, version, false);
         self.state = if self.watch.once { State::Done } else { State::Waiting { until: now } };
         sink(Event::ListCompleted);
         self.go_live(sink);
+    }
+
+    /// Moves on, whatever the answer was. The real request will report what is wrong, if anything is.
+    fn end_probe(&mut self, now: Time, server_version: Option<u128>, sink: Sink<'_>) {
+        let then_watch = matches!(self.goal, Goal::Probe { then_watch: true });
+        self.goal = if then_watch { Goal::Watch } else { Goal::List { page: String::new() } };
+        (self.state, self.is_unconfirmed) = (State::Waiting { until: now }, false);
+        if then_watch && server_version.zip(self.version.parse().ok()).is_some_and(|(theirs, ours)| theirs < ours) {
+            self.fail(now, Failure::Refused(Status { version_too_large: true, ..Status::default() }), sink);
+        }
     }
 
     fn end_watch(&mut self, now: Time, started: Time, live_at: Time, is_hollow: bool, sink: Sink<'_>) {
@@ -297,7 +289,10 @@ impl Reflector {
             return self.lose(now, self.attempt().fault(Cause::Server, why), 0, sink);
         }
         if has_worked {
-            self.failures = 0;
+            self.pace.forget_failures();
+            if self.is_unconfirmed {
+                self.goal = Goal::Probe { then_watch: true };
+            }
         }
         if live_at <= now {
             self.go_live(sink);
@@ -316,6 +311,9 @@ impl Reflector {
     }
 
     fn fail(&mut self, now: Time, failure: Failure, sink: Sink<'_>) {
+        if matches!(self.goal, Goal::Probe { .. }) {
+            return self.end_probe(now, None, sink);
+        }
         let (fault, asked_wait) = match &failure {
             Failure::Garbled(why) => (self.attempt().garbled(why), 0),
             Failure::Refused(status) => {
@@ -339,15 +337,13 @@ impl Reflector {
         if let State::Requesting(request) = &self.state
             && matches!(request.response, Response::Watch { opened, .. } if now.since(opened) >= SHORTEST_WATCH)
         {
-            self.failures = 0;
+            self.pace.forget_failures();
         }
         if let Goal::List { page } = &mut self.goal {
             page.clear();
         }
-        let ceiling = (FIRST_BACKOFF << self.failures.min(8)).min(LONGEST_BACKOFF);
-        let wait = self.random.u64(ceiling / 2..=ceiling).max(asked_wait.min(LONGEST_BACKOFF));
-        self.failures = self.failures.saturating_add(1);
-        (self.state, self.is_live) = (State::Waiting { until: now + wait }, false);
+        self.state = State::Waiting { until: now + self.pace.backoff(asked_wait) };
+        (self.is_live, self.is_unconfirmed) = (false, true);
         sink(Event::Lost(fault));
     }
 }

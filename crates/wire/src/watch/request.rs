@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use headcount_core::Kind;
+
 use super::Watch;
 
 impl Watch {
@@ -19,8 +21,33 @@ impl Watch {
         if self.uses_protobuf() { "application/vnd.kubernetes.protobuf, application/json" } else { "application/json" }
     }
 
-    /// The collection's path, with these parameters and the selectors. Empty parameters are left out.
-    pub(super) fn path(&self, parameters: &[(&str, &str)]) -> String {
+    /// Services and slices decide what is deleted from registries, so they never come from a cache that may lag.
+    /// Other kinds may, which is faster, but not from one that is behind `version`.
+    pub(super) fn list_path(&self, version: &str, page: &str) -> String {
+        let must_be_newest = self.once || matches!(self.kind, Kind::Service | Kind::EndpointSlice);
+        match version {
+            _ if must_be_newest || version.is_empty() || !page.is_empty() => self.path(&[("continue", page)]),
+            "0" => self.path(&[("resourceVersion", "0")]),
+            _ => self.path(&[("resourceVersion", version), ("resourceVersionMatch", "NotOlderThan")]),
+        }
+    }
+
+    pub(super) fn watch_path(&self, version: &str, seconds: u64) -> String {
+        let seconds = &seconds.to_string();
+        self.path(&[
+            ("watch", "true"),
+            ("resourceVersion", version),
+            ("allowWatchBookmarks", "true"),
+            ("timeoutSeconds", seconds),
+        ])
+    }
+
+    /// It has no selectors, since the server might search a long time for their first match.
+    pub(super) fn probe_path(&self) -> String {
+        self.collection() + "?limit=1"
+    }
+
+    fn collection(&self) -> String {
         let api_version = self.kind.api_version();
         let mut path = format!("/{}/{api_version}/", if api_version.contains('/') { "apis" } else { "api" });
         if let Some(namespace) = self.scope() {
@@ -28,7 +55,12 @@ impl Watch {
             escape(&mut path, namespace);
             path.push('/');
         }
-        path.push_str(self.kind.plural());
+        path + self.kind.plural()
+    }
+
+    /// The collection with these parameters and the selectors. Empty ones are left out.
+    fn path(&self, parameters: &[(&str, &str)]) -> String {
+        let mut path = self.collection();
         let selectors = [("labelSelector", &self.label_selector), ("fieldSelector", &self.field_selector)]
             .map(|(name, selector)| (name, selector.as_deref().unwrap_or("")));
         for (index, (name, value)) in parameters.iter().chain(&selectors).filter(|pair| !pair.1.is_empty()).enumerate()
