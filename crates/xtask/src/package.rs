@@ -1,7 +1,7 @@
 //! `cargo xtask package`: checks that the crates to publish are whole, and build with nothing but each other.
 //!
 //! `cargo package` would verify by building each crate alone, and so compile the dependencies once for each set of
-//! features. One `cargo check` of the unpacked crates proves as much.
+//! features. One `cargo check` of the unpacked crates finds the same missing files.
 
 use std::fs;
 use std::path::Path;
@@ -16,7 +16,7 @@ pub fn run(_: &[String]) -> Result {
     if stage.exists() {
         fs::remove_dir_all(&stage)?;
     }
-    let mut package = cargo("package --workspace --locked --no-verify --allow-dirty");
+    let mut package = cargo("package --workspace --locked --no-verify --no-metadata --allow-dirty");
     package.args(unpublished()?.iter().flat_map(|name| ["--exclude", name]));
     package.arg("--target-dir").arg(&stage).run()?;
 
