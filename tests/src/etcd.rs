@@ -86,8 +86,7 @@ impl Etcd {
 
     /// Every key that starts with `prefix`, with its value.
     pub fn list(&self, prefix: &str) -> BTreeMap<String, String> {
-        let reply = self.range(prefix, false);
-        reply["kvs"].as_array().into_iter().flatten().map(|pair| (text(&pair["key"]), text(&pair["value"]))).collect()
+        self.column(prefix, |pair| text(&pair["value"]))
     }
 
     /// How many keys start with `prefix`.
@@ -111,6 +110,11 @@ impl Etcd {
         reply["header"]["revision"].as_str().and_then(|revision| revision.parse().ok()).expect("a revision")
     }
 
+    /// The revision at which each key that starts with `prefix` was last written.
+    pub fn versions(&self, prefix: &str) -> BTreeMap<String, String> {
+        self.column(prefix, |pair| pair["mod_revision"].as_str().expect("a revision").to_owned())
+    }
+
     /// The value that a key had at an earlier revision.
     pub fn get_at(&self, key: &str, revision: u64) -> Option<String> {
         let reply = self.call("range", &json!({"key": STANDARD.encode(key), "revision": revision}));
@@ -121,6 +125,11 @@ impl Etcd {
     pub fn ctl(&self, arguments: &[&str]) -> String {
         let mut etcdctl = tool("etcdctl");
         Output::of(etcdctl.args(["--command-timeout=60s", "--endpoints", &self.url()]).args(arguments)).success().stdout
+    }
+
+    fn column(&self, prefix: &str, read: impl Fn(&Value) -> String) -> BTreeMap<String, String> {
+        let reply = self.range(prefix, false);
+        reply["kvs"].as_array().into_iter().flatten().map(|pair| (text(&pair["key"]), read(pair))).collect()
     }
 
     fn range(&self, prefix: &str, count_only: bool) -> Value {

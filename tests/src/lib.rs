@@ -26,6 +26,8 @@ pub mod objects;
 mod port;
 mod process;
 mod proxy;
+pub mod scaling;
+mod site;
 mod tool;
 mod wait;
 
@@ -41,5 +43,6 @@ pub use namespace::Namespace;
 pub use port::free_port;
 pub use process::Process;
 pub use proxy::Proxy;
-pub use tool::{tool, tool_path, workspace};
+pub use site::Site;
+pub use tool::{corpus, tool, tool_path, workspace};
 pub use wait::{eventually, eventually_eq, eventually_some, never};

@@ -9,6 +9,11 @@ pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the tests live in the workspace")
 }
 
+/// The path of a file in `tests/corpus`.
+pub fn corpus(name: &str) -> String {
+    workspace().join("tests/corpus").join(name).to_str().expect("a UTF-8 path").to_owned()
+}
+
 /// The path of an installed program. A missing one fails the test.
 pub fn tool_path(program: &str) -> PathBuf {
     let cache = path_variable("HEADCOUNT_CACHE")
