@@ -5,8 +5,10 @@ use std::net::Ipv6Addr;
 use std::str::FromStr;
 
 use crate::Error;
+use crate::limits::is_label;
 
-const FORMS: &str = "etcd://HOST:PORT[,HOST:PORT][/PREFIX] (etcds:// for TLS)";
+const FORMS: &str = "etcd://HOST:PORT[,HOST:PORT][/PREFIX] (etcds:// for TLS), consul://HOST:PORT, \
+    cloudmap://REGION, servicedirectory://PROJECT/REGION or kubernetes";
 const ETCD_PREFIX: &str = "/service-registry/";
 
 /// Which registry to use, and where it is.
@@ -18,7 +20,21 @@ pub struct Address(pub(crate) Target);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Target {
     /// `prefix` has a slash at each end.
-    Etcd { servers: Servers, prefix: String },
+    Etcd {
+        servers: Servers,
+        prefix: String,
+    },
+    Consul {
+        host: String,
+    },
+    CloudMap {
+        region: String,
+    },
+    ServiceDirectory {
+        project: String,
+        region: String,
+    },
+    Kubernetes,
 }
 
 /// The members of one cluster.
@@ -33,7 +49,7 @@ pub(crate) struct Servers {
 impl Address {
     /// Whether [`Options::kube`](crate::Options::kube) must be set.
     pub fn needs_kube(&self) -> bool {
-        false
+        self.0 == Target::Kubernetes
     }
 }
 
@@ -57,6 +73,26 @@ impl FromStr for Address {
                 servers: Servers::parse(authority, 2379, scheme == "etcds")?,
                 prefix: path.map_or(ETCD_PREFIX.to_owned(), between_slashes),
             },
+            "consul" => match (&Servers::parse(authority, 8500, false)?.hosts[..], path) {
+                ([host], None | Some("")) => Target::Consul { host: host.clone() },
+                _ => return Err(Error::usage("Consul takes one server and no path; write consul://HOST:PORT")),
+            },
+            "cloudmap" => match rest.trim_end_matches('/') {
+                region if is_label(region) => Target::CloudMap { region: region.into() },
+                _ => return Err(Error::usage("Cloud Map takes a region, as in cloudmap://eu-west-1")),
+            },
+            "servicedirectory" => match path.map(|path| path.trim_end_matches('/')) {
+                // An older project's ID starts with a domain and a colon.
+                Some(region) if is_label(region) && authority.split(['.', ':']).all(is_label) => {
+                    Target::ServiceDirectory { project: authority.into(), region: region.into() }
+                }
+                _ => {
+                    return Err(Error::usage(
+                        "Service Directory takes a project and a region, as in servicedirectory://shop/us-east1",
+                    ));
+                }
+            },
+            "kubernetes" if rest.is_empty() => Target::Kubernetes,
             _ => return Err(Error::usage(format!("unknown kind of registry; write {FORMS}"))),
         }))
     }
@@ -70,6 +106,10 @@ impl fmt::Display for Address {
                 "/" => write!(f, "etcd{servers}/"),
                 prefix => write!(f, "etcd{servers}{}", prefix.trim_end_matches('/')),
             },
+            Target::Consul { host } => write!(f, "consul://{host}"),
+            Target::CloudMap { region } => write!(f, "cloudmap://{region}"),
+            Target::ServiceDirectory { project, region } => write!(f, "servicedirectory://{project}/{region}"),
+            Target::Kubernetes => f.write_str("kubernetes"),
         }
     }
 }
@@ -121,6 +161,10 @@ mod tests {
         for (text, printed) in [
             ("etcd://a", "etcd://a:2379"),
             ("etcd://a:1/service-registry/", "etcd://a:1"),
+            ("consul://a/", "consul://a:8500"),
+            ("cloudmap://eu-west-1", "cloudmap://eu-west-1"),
+            ("servicedirectory://example.com:shop/us-east1/", "servicedirectory://example.com:shop/us-east1"),
+            ("kubernetes", "kubernetes"),
             ("etcd://a:1/", "etcd://a:1/"),
             ("etcds://a:1,[::1],[::2]:3//x/y/", "etcds://a:1,[::1]:2379,[::2]:3/x/y"),
         ] {
@@ -137,6 +181,13 @@ mod tests {
             "hunter2",
             "http://a:1",
             "etcd://",
+            "consul://a:1,b:1",
+            "consul://a:1/x",
+            "cloudmap://",
+            "servicedirectory://shop",
+            "servicedirectory://shop/us-east1/x",
+            "servicedirectory://../us-east1",
+            "kubernetes://x",
             "etcd://a:0",
             "etcd://a:65536",
             "etcd://a:1,",

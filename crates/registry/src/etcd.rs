@@ -32,7 +32,7 @@ impl Etcd {
 
 #[async_trait]
 impl Store for Etcd {
-    fn shape(&self, service: &Name, _: &Entry, tree: Wanted) -> Result<Wanted, String> {
+    fn shape(&mut self, service: &Name, _: &Entry, tree: Wanted) -> Result<Wanted, String> {
         match [&service.namespace, &service.name].into_iter().find(|name| !is_segment(name)) {
             Some(name) => Err(format!(
                 "{name:?} cannot be part of an etcd key; use 1 to {MAX_NAME} printable characters without `/` or spaces"

@@ -20,13 +20,23 @@
 //! ```
 
 mod address;
+#[cfg(feature = "cloudmap")]
+mod cloudmap;
+mod consul;
 mod error;
 mod etcd;
+mod kubernetes;
+mod limits;
 mod mirror;
 mod options;
 mod pace;
 mod report;
+mod rest;
+#[cfg(feature = "servicedirectory")]
+mod servicedirectory;
 mod tls;
+#[cfg(any(feature = "cloudmap", feature = "servicedirectory"))]
+mod tree;
 
 use async_trait::async_trait;
 use headcount_core::publish::{Found, Write};
@@ -60,7 +70,17 @@ pub trait Registry: Send {
 /// When a setting, or a file that it names, is unusable.
 pub async fn open(address: &Address, options: &Options) -> Result<Box<dyn Registry>, Error> {
     options.check()?;
-    Ok(match &address.0 {
-        Target::Etcd { servers, prefix } => Mirror::boxed(etcd::Etcd::new(servers, prefix, options)?, options),
-    })
+    match &address.0 {
+        Target::Etcd { servers, prefix } => Mirror::open(etcd::Etcd::new(servers, prefix, options)?, options),
+        Target::Consul { host } => Mirror::open(consul::Consul::new(host, options)?, options),
+        #[cfg(feature = "cloudmap")]
+        Target::CloudMap { region } => tree::open(cloudmap::CloudMap::new(region, options).await, options),
+        #[cfg(feature = "servicedirectory")]
+        Target::ServiceDirectory { project, region } => {
+            tree::open(servicedirectory::ServiceDirectory::new(project, region, options)?, options)
+        }
+        Target::Kubernetes => Mirror::open(kubernetes::Kubernetes::new(options)?, options),
+        #[cfg(not(all(feature = "cloudmap", feature = "servicedirectory")))]
+        _ => Err(Error::usage(format!("this build cannot use {address}; install it with the default cargo features"))),
+    }
 }

@@ -12,7 +12,7 @@ mod store;
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use headcount_core::publish::{Found, Outcome, Write};
+use headcount_core::publish::{Entry, Found, Outcome, Write};
 use headcount_core::{Name, Str};
 
 pub(crate) use self::ledger::{Ledger, Reading, Version};
@@ -62,8 +62,8 @@ struct Run {
 }
 
 impl<S: Store> Mirror<S> {
-    pub fn boxed(store: S, options: &Options) -> Box<dyn Registry> {
-        Box::new(Mirror {
+    pub fn open(store: S, options: &Options) -> Result<Box<dyn Registry>, Error> {
+        let mut mirror = Mirror {
             store,
             ledger: Ledger::new(options),
             has_read: false,
@@ -71,7 +71,14 @@ impl<S: Store> Mirror<S> {
             count_key: options.count_key.as_str().into(),
             namespaces: options.namespaces.clone(),
             pretended: options.dry_run.then(BTreeSet::new),
-        })
+        };
+        // Where the plainest of Services is refused, every one would be.
+        let plainest =
+            Write { service: Name::new("a", "a"), entry: Some(Entry { count: Some(0), ..Entry::default() }) };
+        match mirror.plan(&plainest) {
+            Ok(_) => Ok(Box::new(mirror)),
+            Err(reason) => Err(Error::usage(format!("--owner or --count-key does not suit this registry: {reason}"))),
+        }
     }
 
     /// Stops at the first failure, since a registry that is down would cost a deadline for every batch.
@@ -141,7 +148,7 @@ impl<S: Store> Mirror<S> {
         if alone { self.flush(run).await } else { Ok(()) }
     }
 
-    fn plan(&self, Write { service, entry }: &Write) -> Result<Plan, String> {
+    fn plan(&mut self, Write { service, entry }: &Write) -> Result<Plan, String> {
         let Some(entry) = entry else { return Ok(Plan::removal(&self.ledger, service, &self.bare)) };
         let tree = Wanted::tree(entry, &self.bare, &self.count_key)?;
         Ok(Plan::write(&self.ledger, service, self.store.shape(service, entry, tree)?))

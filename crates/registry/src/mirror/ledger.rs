@@ -151,7 +151,7 @@ impl Ledger {
 
     /// Remembers that a record is gone.
     pub fn forget(&mut self, place: &Place) {
-        let (Place::Service(service) | Place::Endpoint(service, _)) = place else {
+        let Some(service) = place.service() else {
             self.namespaces.remove(place.namespace());
             return;
         };

@@ -53,6 +53,14 @@ impl Place {
         }
     }
 
+    /// The Service, unless this is a namespace.
+    pub fn service(&self) -> Option<&Name> {
+        match self {
+            Place::Namespace(_) => None,
+            Place::Service(service) | Place::Endpoint(service, _) => Some(service),
+        }
+    }
+
     /// `namespaces/shop/services/web/endpoints/web-970cde8619`, or the start of it.
     pub fn path(&self) -> String {
         match self {

@@ -14,7 +14,7 @@ use crate::Error;
 pub(crate) trait Store: Send + 'static {
     /// Turns CN-WAN's tree for `entry` into the records that this registry would give back once it is written.
     /// An error says why it cannot hold them.
-    fn shape(&self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String>;
+    fn shape(&mut self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String>;
 
     /// What this registry's users call the record at `place`.
     fn path(&self, place: &Place) -> String;
@@ -49,8 +49,29 @@ pub(crate) enum Fault {
     Failed(Error),
 }
 
+impl Fault {
+    /// The same fault, met while reading.
+    pub fn into_error(self) -> Error {
+        match self {
+            Fault::Stale => Error::server("the registry knows no such place; check the address given to --registry"),
+            Fault::Rejected(reason) => Error::server(reason),
+            Fault::Failed(error) => error,
+        }
+    }
+}
+
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         Fault::Failed(error)
+    }
+}
+
+impl Scope<'_> {
+    /// Whether the Service is in scope, or for an empty name its namespace.
+    pub fn holds(self, service: &Name) -> bool {
+        match self {
+            Scope::Namespaces(names) => names.is_empty() || names.iter().any(|name| service.namespace == name.as_str()),
+            Scope::Service(only) => only.namespace == service.namespace && (service.name.is_empty() || only == service),
+        }
     }
 }

@@ -1,0 +1,104 @@
+//! Calls through the AWS SDK: their pace, their faults, and waiting for those that finish later.
+
+use std::time::Duration;
+
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, Region};
+use aws_sdk_servicediscovery::Client;
+use aws_sdk_servicediscovery::error::{ProvideErrorMetadata, SdkError};
+use aws_sdk_servicediscovery::types::{Operation, OperationStatus};
+use aws_smithy_http_client::tls::Provider;
+use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
+use tokio::time::{Instant, sleep};
+
+use crate::error::root_cause;
+use crate::mirror::Fault;
+use crate::pace::{CONNECT_DEADLINE, Pace, REQUEST_DEADLINE};
+use crate::{Error, Options};
+
+const DEFAULT_RATE: f64 = 20.0;
+/// The SDK backs off between attempts, which rides out throttling.
+const ATTEMPTS: u32 = 4;
+/// For a call with all its attempts, and for an operation to finish.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub(super) struct Api {
+    pub client: Client,
+    pace: Pace,
+}
+
+impl Api {
+    /// Credentials are looked for on first use.
+    pub async fn new(region: &str, options: &Options) -> Self {
+        let https = aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring));
+        let deadlines = TimeoutConfig::builder()
+            .connect_timeout(CONNECT_DEADLINE)
+            .operation_attempt_timeout(REQUEST_DEADLINE)
+            .operation_timeout(PATIENCE);
+        let config = aws_config::defaults(BehaviorVersion::latest())
+            .region(Region::new(region.to_owned()))
+            .http_client(https.build_https())
+            .retry_config(RetryConfig::standard().with_max_attempts(ATTEMPTS))
+            .timeout_config(deadlines.build());
+        Api { client: Client::new(&config.load().await), pace: Pace::new(options, DEFAULT_RATE) }
+    }
+
+    pub async fn call<T, E>(&self, request: impl Future<Output = Result<T, SdkError<E>>>) -> Result<T, Fault>
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        self.pace.admit().await;
+        // The SDK's futures are large, and many of ours nest.
+        Box::pin(request).await.map_err(|error| match error.code() {
+            Some(code) => classify(code, error.message().unwrap_or("no reason given")),
+            None => Fault::Failed(Error::server(format!(
+                "cannot reach Cloud Map: {}; check the network, the region and the AWS credentials",
+                root_cause(&error)
+            ))),
+        })
+    }
+
+    /// Waits for an asynchronous operation to succeed.
+    pub async fn finish(&self, id: Option<String>) -> Result<Operation, Fault> {
+        let (start, mut pause) = (Instant::now(), Duration::from_millis(100));
+        loop {
+            let answer = self.call(self.client.get_operation().set_operation_id(id.clone()).send()).await?;
+            let cause = match answer.operation {
+                Some(operation) if operation.status == Some(OperationStatus::Success) => return Ok(operation),
+                Some(Operation { status: Some(OperationStatus::Fail), error_message, .. }) => {
+                    format!("failed: {}", error_message.unwrap_or_default())
+                }
+                _ if start.elapsed() > PATIENCE => format!("took more than {} s", PATIENCE.as_secs()),
+                _ => {
+                    sleep(pause).await;
+                    pause = Duration::from_secs(2).min(pause * 2);
+                    continue;
+                }
+            };
+            let id = id.unwrap_or_default();
+            let next = format!("see `aws servicediscovery get-operation --operation-id {id}`");
+            return Err(Error::server(format!("an operation in Cloud Map {cause}; {next}")).into());
+        }
+    }
+}
+
+fn classify(code: &str, message: &str) -> Fault {
+    let says = |next| format!("Cloud Map answered {code}: {message}; {next}");
+    match code {
+        "NamespaceNotFound"
+        | "ServiceNotFound"
+        | "InstanceNotFound"
+        | "ResourceNotFoundException"
+        | "NamespaceAlreadyExists"
+        | "ServiceAlreadyExists"
+        | "ResourceInUse" => Fault::Stale,
+        "InvalidInput" | "ValidationException" | "TooManyTagsException" => {
+            Fault::Rejected(says("check the names and the metadata"))
+        }
+        "ResourceLimitExceeded" => Fault::Rejected(says("ask AWS to raise the quota")),
+        "ThrottlingException" | "RequestLimitExceeded" => Error::server(says("lower the rate limit")).into(),
+        "DuplicateRequest" => Error::server(says("an earlier operation must finish first")).into(),
+        _ => Error::server(says("check the AWS credentials and their rights to servicediscovery")).into(),
+    }
+}

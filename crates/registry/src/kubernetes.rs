@@ -1,0 +1,212 @@
+//! A BackendCount beside each Service. It is created once, and from then on only its status is written.
+
+mod resource;
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use headcount_core::publish::Entry;
+use headcount_core::{Name, Str};
+use http::Method;
+use k8s_openapi::jiff::Timestamp;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+use url::form_urlencoded::byte_serialize;
+
+use self::resource::{BackendCount, List, Status};
+use crate::error::root_cause;
+use crate::limits::{check_labels, is_label};
+use crate::mirror::{Fault, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version, Wanted};
+use crate::pace::{Pace, REQUEST_DEADLINE};
+use crate::{Error, Options};
+
+const GROUP: &str = "/apis/headcount.dev/v1alpha1";
+/// The key under which a record holds the UID of its Service.
+const UID_KEY: &str = "ownerReference.uid";
+const DEFAULT_RATE: f64 = 50.0;
+const CONCURRENCY: usize = 16;
+
+pub(crate) struct Kubernetes {
+    client: kube::Client,
+    owner: Str,
+    count_key: Str,
+    known: BTreeMap<Name, Known>,
+    pace: Pace,
+}
+
+/// What a later write needs to know about an object.
+struct Known {
+    resource_version: Str,
+    service_uid: Str,
+    status: Status,
+}
+
+impl From<BackendCount> for Known {
+    fn from(object: BackendCount) -> Self {
+        Known {
+            service_uid: object.service_uid(),
+            resource_version: object.metadata.resource_version,
+            status: object.status,
+        }
+    }
+}
+
+impl Kubernetes {
+    pub fn new(options: &Options) -> Result<Self, Error> {
+        if let Some(namespace) = options.namespaces.iter().find(|namespace| !is_label(namespace)) {
+            return Err(Error::usage(format!("{namespace:?} cannot be the name of a namespace; check -n")));
+        }
+        let no_cluster = || Error::usage("the registry `kubernetes` needs a cluster; give a kubeconfig");
+        Ok(Kubernetes {
+            client: options.kube.clone().ok_or_else(no_cluster)?,
+            owner: options.owner.as_str().into(),
+            count_key: options.count_key.as_str().into(),
+            known: BTreeMap::new(),
+            pace: Pace::new(options, DEFAULT_RATE),
+        })
+    }
+
+    fn record(&self, owner: &Str, uid: &Str, count: Option<u32>) -> Record {
+        let mut metadata = Metadata::from([(OWNER_KEY.into(), owner.clone()), (UID_KEY.into(), uid.clone())]);
+        metadata.extend(count.map(|count| (self.count_key.clone(), count.to_string().into())));
+        Record::new(metadata, None)
+    }
+
+    async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<Value>) -> Result<T, Fault> {
+        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let request = http::Request::builder().method(&method).uri(path).header("content-type", content);
+        let request = request.body(body.map(|body| body.to_string().into()).unwrap_or_default());
+        let request = request.map_err(|error| Fault::Rejected(format!("{path} is not a valid path: {error}")))?;
+        self.pace.admit().await;
+        let cause = match tokio::time::timeout(REQUEST_DEADLINE, self.client.request(request)).await {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(kube::Error::Api(status))) => return Err(classify(&method, status.code, &status.message)),
+            Ok(Err(error)) => root_cause(&error),
+            Err(_) => format!("no answer in {} s", REQUEST_DEADLINE.as_secs()),
+        };
+        Err(Error::server(format!("cannot reach the API server: {cause}; check the network and the kubeconfig")).into())
+    }
+
+    /// Returns what the object has become.
+    async fn carry_out(&self, service: &Name, record: Option<&Record>, exists: bool) -> Result<Option<Known>, Fault> {
+        let collection = collection(&service.namespace);
+        let path = format!("{collection}/{}", service.name);
+        let mut known = if exists { Some(self.known.get(service).ok_or(Fault::Stale)?) } else { None };
+        let uid = record.and_then(|record| record.get(UID_KEY));
+        // One that belongs to an earlier Service of this name is about to be collected, so it is replaced.
+        if let Some(old) = known.take_if(|known| uid != Some(&known.service_uid)) {
+            let unchanged = json!({"preconditions": {"resourceVersion": old.resource_version}});
+            self.call::<IgnoredAny>(Method::DELETE, &path, Some(unchanged)).await?;
+        }
+        let (Some(record), Some(uid)) = (record, uid) else { return Ok(None) };
+        let created;
+        let known = match known {
+            Some(known) => known,
+            None => {
+                let manifest = BackendCount::manifest(service, uid, &self.owner);
+                created = Known::from(self.call::<BackendCount>(Method::POST, &collection, Some(manifest)).await?);
+                &created
+            }
+        };
+        let count = record.get(&self.count_key).and_then(|count| count.parse().ok());
+        let status = known.status.next(count, &format!("{:.0}", Timestamp::now()));
+        let patch = json!({"metadata": {"resourceVersion": known.resource_version}, "status": status});
+        Ok(Some(self.call::<BackendCount>(Method::PATCH, &format!("{path}/status"), Some(patch)).await?.into()))
+    }
+}
+
+fn collection(namespace: &str) -> String {
+    format!("{GROUP}/namespaces/{namespace}/backendcounts")
+}
+
+fn classify(method: &Method, code: u16, message: &str) -> Fault {
+    let says = |next| format!("the API server answered: {}; {next}", message.trim());
+    let rights = "grant list, create and delete on backendcounts.headcount.dev, and patch on backendcounts/status";
+    match (code, method.as_str()) {
+        (404, "GET") => Error::server(
+            "the cluster has no BackendCount resource; install the Helm chart, or apply its crds/backendcounts.yaml",
+        )
+        .into(),
+        (404, "POST") => Fault::Rejected(says("check that the namespace and the BackendCount resource exist")),
+        (404 | 409, _) => Fault::Stale,
+        // Rights, quotas and admission rules can differ by namespace, so the other Services go on.
+        (403, _) if !message.contains("cannot ") => Fault::Rejected(says("check the namespace and its quotas")),
+        (403, _) => Fault::Rejected(says(rights)),
+        (400 | 422, _) => Fault::Rejected(says("check that the BackendCount definition is this version's")),
+        (401, _) => Error::server(says("renew the credentials")).into(),
+        _ => Error::server(says("try again later")).into(),
+    }
+}
+
+#[async_trait]
+impl Store for Kubernetes {
+    fn shape(&mut self, service: &Name, entry: &Entry, _: Wanted) -> Result<Wanted, String> {
+        check_labels("Kubernetes", service)?;
+        Ok(Wanted {
+            namespace: None,
+            service: Some(self.record(&self.owner, &entry.uid, entry.count)),
+            endpoints: Vec::new(),
+        })
+    }
+
+    fn path(&self, place: &Place) -> String {
+        format!("backendcounts/{}", place.service().map(Name::to_string).unwrap_or_default())
+    }
+
+    fn fits(&self, batch: &[Step], _: &Step) -> bool {
+        batch.len() < CONCURRENCY
+    }
+
+    async fn load(&mut self, scope: Scope<'_>, ledger: &mut Ledger) -> Result<(), Error> {
+        let lists = match scope {
+            Scope::Namespaces([]) => vec![format!("{GROUP}/backendcounts?")],
+            Scope::Namespaces(names) => names.iter().map(|name| format!("{}?", collection(name))).collect(),
+            Scope::Service(Name { namespace, name }) => {
+                vec![format!("{}?fieldSelector=metadata.name%3D{name}&", collection(namespace))]
+            }
+        };
+        let mut known = BTreeMap::new();
+        for list in lists {
+            let mut token = String::new();
+            loop {
+                let path = format!("{list}limit=500&continue={}", byte_serialize(token.as_bytes()).collect::<String>());
+                let page: List = self.call(Method::GET, &path, None).await.map_err(Fault::into_error)?;
+                for object in page.items {
+                    let service = Name::new(object.metadata.namespace.clone(), object.metadata.name.clone());
+                    let record = self.record(&object.spec.owner, &object.service_uid(), object.status.published);
+                    let reading = Reading { record, version: 0, irregular: !object.status.is_consistent() };
+                    // The spec is never written, so an object cannot be taken over.
+                    let reading = if object.spec.owner == self.owner { reading } else { Reading::default() };
+                    if !ledger.note(Place::Service(service.clone()), &reading) {
+                        known.insert(service, object.into());
+                    }
+                }
+                token = page.metadata.r#continue;
+                if token.is_empty() {
+                    break;
+                }
+            }
+        }
+        match scope {
+            Scope::Namespaces(_) => self.known = known,
+            Scope::Service(_) => self.known.extend(known),
+        }
+        Ok(())
+    }
+
+    async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
+        let services: Vec<_> = steps.iter().map(|step| step.place.service().cloned().unwrap_or_default()).collect();
+        let each =
+            services.iter().zip(steps).map(|(name, step)| self.carry_out(name, step.record(), step.seen.is_some()));
+        let results = join_all(each).await;
+        let remember = |(service, result): (Name, Result<Option<Known>, Fault>)| {
+            match result? {
+                Some(known) => self.known.insert(service, known),
+                None => self.known.remove(&service),
+            };
+            Ok(0)
+        };
+        services.into_iter().zip(results).map(remember).collect()
+    }
+}

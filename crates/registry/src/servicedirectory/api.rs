@@ -1,0 +1,126 @@
+//! Authenticated requests to Service Directory's REST API.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcp_auth::{CustomServiceAccount, TokenProvider};
+use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::{Method, StatusCode};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use url::Url;
+
+use crate::error::root_cause;
+use crate::mirror::Fault;
+use crate::pace::{Pace, REQUEST_DEADLINE};
+use crate::rest::{self, Reply, secret_header, variable};
+use crate::{Error, Options};
+
+/// These two have the same meaning for gcloud.
+const ENDPOINT_VARIABLE: &str = "CLOUDSDK_API_ENDPOINT_OVERRIDES_SERVICEDIRECTORY";
+const TOKEN_VARIABLE: &str = "CLOUDSDK_AUTH_ACCESS_TOKEN";
+const DEFAULT_RATE: f64 = 20.0;
+/// The pauses before a throttled request is sent again.
+const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];
+
+pub(super) struct Api {
+    /// The URL of the location, with a final slash.
+    location: String,
+    client: reqwest::Client,
+    fixed_token: Option<HeaderValue>,
+    /// Found on first use, since the search may ask a metadata server.
+    provider: OnceCell<Arc<dyn TokenProvider>>,
+    pace: Pace,
+}
+
+impl Api {
+    pub fn new(project: &str, region: &str, options: &Options) -> Result<Self, Error> {
+        let endpoint = variable(ENDPOINT_VARIABLE).unwrap_or_else(|| "https://servicedirectory.googleapis.com".into());
+        let url = Url::parse(&endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| Error::usage(format!("{ENDPOINT_VARIABLE} is not a URL; write https://HOST/")))?;
+        let client = rest::client(&url).build().map_err(|error| {
+            Error::usage(format!("cannot set up TLS: {}; install the system's CA certificates", root_cause(&error)))
+        })?;
+        let fixed_token =
+            variable(TOKEN_VARIABLE).map(|token| secret_header(&format!("Bearer {token}"), TOKEN_VARIABLE));
+        let account = if fixed_token.is_some() { Ok(None) } else { CustomServiceAccount::from_env() };
+        let account = account.map_err(|error| {
+            Error::usage(format!("cannot use GOOGLE_APPLICATION_CREDENTIALS: {error}; give a service account's key"))
+        })?;
+        Ok(Api {
+            location: format!("{}/v1/projects/{project}/locations/{region}/", url.as_str().trim_end_matches('/')),
+            client,
+            fixed_token: fixed_token.transpose()?,
+            provider: OnceCell::new_with(account.map(|account| Arc::new(account) as _)),
+            pace: Pace::new(options, DEFAULT_RATE),
+        })
+    }
+
+    async fn authorization(&self) -> Result<HeaderValue, Error> {
+        if let Some(token) = &self.fixed_token {
+            return Ok(token.clone());
+        }
+        let fetch = async {
+            let provider = self.provider.get_or_try_init(gcp_auth::provider).await?;
+            provider.token(&["https://www.googleapis.com/auth/cloud-platform"]).await
+        };
+        let cause = match tokio::time::timeout(REQUEST_DEADLINE, fetch).await {
+            Ok(Ok(token)) => return secret_header(&format!("Bearer {}", token.as_str()), "Google's answer"),
+            Ok(Err(error)) => root_cause(&error),
+            Err(_) => "no answer in time".to_owned(),
+        };
+        Err(Error::server(format!(
+            "cannot get a Google access token: {cause}; set GOOGLE_APPLICATION_CREDENTIALS, use Workload Identity, \
+             or run `gcloud auth application-default login`"
+        )))
+    }
+
+    /// `path` starts below the location.
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        query: &[(&str, &str)],
+        body: Option<&Value>,
+    ) -> Result<T, Fault> {
+        let mut pauses = PAUSES.into_iter();
+        loop {
+            let mut request = self.client.request(method.clone(), format!("{}{path}", self.location)).query(query);
+            request = request.header(AUTHORIZATION, self.authorization().await?);
+            if let Some(body) = body {
+                request = request.json(body);
+            }
+            self.pace.admit().await;
+            let reply = Reply::to(request).await.map_err(|cause| {
+                Error::server(format!("cannot reach Service Directory: {cause}; check the network and any proxy"))
+            })?;
+            match pauses.next() {
+                Some(pause) if reply.status == StatusCode::TOO_MANY_REQUESTS => tokio::time::sleep(pause).await,
+                _ => return interpret(&method, &reply),
+            }
+        }
+    }
+}
+
+fn interpret<T: DeserializeOwned>(method: &Method, reply: &Reply) -> Result<T, Fault> {
+    if reply.status.is_success()
+        && let Ok(body) = reply.json()
+    {
+        return Ok(body);
+    }
+    let message = reply.json::<Value>().ok().and_then(|body| Some(body["error"]["message"].as_str()?.to_owned()));
+    let says = |next| format!("Service Directory answered: {}; {next}", message.clone().unwrap_or(reply.excerpt()));
+    Err(match (reply.status.as_u16(), &message) {
+        // Without Google's form of error it came from something in between, and says nothing about the record.
+        (404 | 409, Some(_)) => Fault::Stale,
+        (400, Some(_)) => Fault::Rejected(says("check the names and the metadata")),
+        // A full namespace must not hold up the Services in others.
+        (429, Some(text)) if method == Method::POST && !text.contains("minute") => {
+            Fault::Rejected(says("raise the quota"))
+        }
+        (429, _) => Error::server(says("lower the rate limit, or raise the quota")).into(),
+        (401 | 403, _) => Error::server(says("check the credentials, and grant roles/servicedirectory.editor")).into(),
+        _ => Error::server(says("try again later")).into(),
+    })
+}
