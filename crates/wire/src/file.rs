@@ -54,7 +54,7 @@ pub struct FileSummary {
 
 /// Reads one file, in chunks of any size.
 ///
-/// JSON is decoded as it arrives. YAML is decoded a few documents at a time, so objects may come as late as
+/// JSON is decoded as it arrives. YAML is decoded a document at a time, so objects may come as late as
 /// [`FileReader::finish`]. After an error, every call returns that error.
 #[derive(Default)]
 pub struct FileReader {

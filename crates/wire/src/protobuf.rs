@@ -26,7 +26,7 @@ pub(crate) enum Payload {
 /// Bytes that no encoder writes.
 pub(crate) struct Malformed;
 
-#[inline]
+#[inline(always)]
 fn varint(bytes: &[u8], at: &mut usize) -> Result<Option<u64>, Malformed> {
     let mut number = 0;
     for shift in (0..64).step_by(7) {
@@ -41,7 +41,7 @@ fn varint(bytes: &[u8], at: &mut usize) -> Result<Option<u64>, Malformed> {
 }
 
 /// The header at the front of `bytes`, or `None` if it is not all there.
-#[inline]
+#[inline(always)]
 pub(crate) fn header(bytes: &[u8]) -> Result<Option<Header>, Malformed> {
     let mut length = 0;
     let Some(tag) = varint(bytes, &mut length)? else { return Ok(None) };
@@ -62,7 +62,7 @@ enum Field<'a> {
     Bytes(&'a [u8]),
 }
 
-#[inline]
+#[inline(always)]
 fn split_field<'a>(message: &mut &'a [u8]) -> Option<(u32, Field<'a>)> {
     let header = header(message).ok()??;
     let rest = &message[header.length..];

@@ -9,7 +9,7 @@ use headcount_wire::{read_object, read_record, read_status_write, to_json};
 
 /// `MUTATIONS=100000 cargo test` searches further.
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("MUTATIONS").map_or(400, |count| count.parse().unwrap())
+    0..std::env::var("MUTATIONS").map_or(600, |count| count.parse().unwrap())
 }
 
 fn damage(random: &mut fastrand::Rng, good: &[u8]) -> Vec<u8> {

@@ -243,11 +243,17 @@ impl Reflector {
                 Ok(None) => {}
                 Err(failure) => return self.fail(now, failure, sink),
             },
-            (Response::Watch { stream, live_at, is_hollow, .. }, None) if stream.is_between_events() => {
-                let (started, live_at, is_hollow) = (request.started, *live_at, *is_hollow);
-                return self.end_watch(now, started, live_at, is_hollow, sink);
+            (Response::Watch { stream, live_at, is_hollow, .. }, None) => {
+                match stream.finish(&mut self.version, sink) {
+                    Ok(true) => {
+                        let (started, live_at, is_hollow) = (request.started, *live_at, *is_hollow);
+                        return self.end_watch(now, started, live_at, is_hollow, sink);
+                    }
+                    Ok(false) => {}
+                    Err(failure) => return self.fail(now, failure, sink),
+                }
             }
-            _ => {}
+            (Response::Awaited, None) => {}
         }
         let fault =
             self.attempt().fault(Cause::Unreachable, "the answer was cut short; check the server and the network");

@@ -23,9 +23,10 @@ impl EventStream {
         EventStream { kind, format, carry: Carry::default() }
     }
 
-    /// Whether the bytes so far end between two events.
-    pub fn is_between_events(&self) -> bool {
-        self.carry.held().is_empty()
+    /// Ends the body, and returns whether that fell between two events.
+    pub fn finish(&mut self, version: &mut String, sink: Sink<'_>) -> Result<bool, Failure> {
+        self.feed(&[], version, sink)?;
+        Ok(self.carry.held().is_empty())
     }
 
     /// Reads a chunk, and moves `version` past each event in it.
@@ -33,7 +34,7 @@ impl EventStream {
         let mut reader = Reader { kind: self.kind, version, sink };
         match self.format {
             Format::Json => {
-                let flush = json::may_end_document(chunk) || memchr::memchr(b'\n', chunk).is_some();
+                let flush = chunk.is_empty() || json::may_end_document(chunk) || memchr::memchr(b'\n', chunk).is_some();
                 self.carry.feed(chunk, flush, &mut |bytes| reader.json(within_limit(bytes)))
             }
             Format::Protobuf => self.carry.feed(chunk, false, &mut |bytes| reader.protobuf(bytes)),
