@@ -14,6 +14,7 @@
 
 mod api;
 mod binary;
+mod certificates;
 mod control_plane;
 mod daemon;
 mod etcd;
@@ -33,6 +34,7 @@ mod wait;
 
 pub use api::Api;
 pub use binary::{Output, headcount, headcount_command};
+pub use certificates::Certificates;
 pub use control_plane::ControlPlane;
 pub use daemon::Daemon;
 pub use etcd::Etcd;

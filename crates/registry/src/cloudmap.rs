@@ -61,17 +61,33 @@ impl CloudMap {
         Ok(named.collect())
     }
 
-    async fn services(&self, namespace: &Place) -> Result<Vec<(Name, Handle)>, Fault> {
+    async fn services(&self, namespace: &Place, scope: Scope<'_>) -> Result<Vec<(Name, Handle)>, Fault> {
         let id = self.handle(namespace)?.id.unwrap_or_default();
         let filter = ServiceFilter::builder().name(ServiceFilterName::NamespaceId).condition(FilterCondition::Eq);
-        let filters = filter.values(id).build().ok().map(|filter| vec![filter]);
+        let filters = filter.values(&id).build().ok().map(|filter| vec![filter]);
         let found = all_pages(|token| async {
             let page = self.api.client.list_services().set_filters(filters.clone()).max_results(PAGE);
             self.api.call(page.set_next_token(token).send()).await.map(|page| (page.services, page.next_token))
         })
         .await?;
-        let name = |name: Option<String>| Name::new(namespace.namespace().clone(), name.unwrap_or_default());
-        Ok(found.into_iter().map(|s| (name(s.name), Handle { id: s.id, arn: s.arn })).collect())
+        let mut services = Vec::new();
+        for service in found {
+            let name = Name::new(namespace.namespace().clone(), service.name.unwrap_or_default());
+            let known = self.handles().get(&name).is_some_and(|handle| handle.id == service.id);
+            if scope.holds(&name) && (known || self.namespace_of(&service.id).await? == Some(id.clone())) {
+                services.push((name, Handle { id: service.id, arn: service.arn }));
+            }
+        }
+        Ok(services)
+    }
+
+    /// A listed service does not name its namespace, and emulators ignore the filter. Taking `web` in one namespace
+    /// for `web` in another would publish a wrong count, so each service is asked about once.
+    async fn namespace_of(&self, service_id: &Option<String>) -> Result<Option<String>, Fault> {
+        match self.api.call(self.api.client.get_service().set_id(service_id.clone()).send()).await {
+            Err(Fault::Stale) => Ok(None),
+            answer => Ok(answer?.service.and_then(|service| service.namespace_id)),
+        }
     }
 
     async fn instances(&self, service: &Name) -> Result<Vec<(Place, Record)>, Fault> {
@@ -125,7 +141,7 @@ impl Tree for CloudMap {
     async fn list(&self, parent: Option<&Place>, scope: Scope<'_>) -> Result<Vec<(Place, Record)>, Fault> {
         let found = match parent.map(|parent| (parent, parent.service())) {
             None => self.namespaces().await?,
-            Some((namespace, None)) => self.services(namespace).await?,
+            Some((namespace, None)) => self.services(namespace, scope).await?,
             Some((_, Some(service))) => return self.instances(service).await,
         };
         let mut found: BTreeMap<_, _> = found.into_iter().filter(|(name, _)| scope.holds(name)).collect();

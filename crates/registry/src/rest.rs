@@ -18,7 +18,7 @@ const MAX_EXCERPT: usize = 300;
 /// A client for `server`, with deadlines. It follows no redirect, which would hand the token to someone else.
 pub(crate) fn client(server: &Url) -> ClientBuilder {
     // This fails only when the program has chosen a provider already.
-    #[allow(deprecated, reason = "the other provider needs a C toolchain with CMake")]
+    #[allow(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("headcount/", env!("CARGO_PKG_VERSION")))
