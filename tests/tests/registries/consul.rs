@@ -1,0 +1,125 @@
+//! A real Consul agent.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use headcount_tests::{Folder, Namespace, Process, Proxy, Reply, free_port, http, tool};
+use serde_json::{Value, json};
+
+use super::server::{Handler, Request, Server};
+use super::{Listing, Subject, Traffic, items, text};
+
+/// The token that may do everything, where ACLs are on.
+pub const ROOT_TOKEN: &str = "11111111-2222-4333-8444-555555555555";
+
+pub struct Agent {
+    port: u16,
+    _process: Process,
+    _folder: Folder,
+}
+
+impl Agent {
+    /// `config` is added to that of a development agent.
+    pub fn start(mut config: Value) -> Self {
+        let (port, folder) = (free_port(), Folder::default());
+        for (name, port) in [("http", port), ("serf_lan", free_port()), ("server", free_port())] {
+            config["ports"][name] = port.into();
+        }
+        for name in ["dns", "grpc", "serf_wan"] {
+            config["ports"][name] = (-1).into();
+        }
+        config["disable_update_check"] = true.into();
+        let config = folder.write("consul.json", config.to_string());
+        let flags = ["agent", "-dev", "-log-level=warn", "-node=agent", "-bind=127.0.0.1", "-config-file", &config];
+        let mut process = Process::spawn(tool("consul").args(flags));
+        let url = format!("http://127.0.0.1:{port}/v1/catalog/services");
+        let services = || Reply::to(http().get(&url).header("X-Consul-Token", ROOT_TOKEN));
+        process.wait_until(|| services().is_ok_and(|reply| reply.body.contains("\"consul\"")));
+        Self { port, _process: process, _folder: folder }
+    }
+
+    pub fn get(&self, path: &str) -> Value {
+        self.send(http().get(format!("http://127.0.0.1:{}/v1/{path}", self.port)))
+    }
+
+    pub fn put(&self, path: &str, body: &Value) -> Value {
+        self.send(http().put(format!("http://127.0.0.1:{}/v1/{path}", self.port)).json(body))
+    }
+
+    fn send(&self, request: reqwest::blocking::RequestBuilder) -> Value {
+        Reply::to(request.header("X-Consul-Token", ROOT_TOKEN)).unwrap().success().json()
+    }
+}
+
+pub static AGENT: LazyLock<Agent> = LazyLock::new(|| Agent::start(json!({})));
+
+/// The shared agent, behind a front that counts one test's requests.
+pub struct Consul(Server<Front>);
+
+struct Front(Traffic);
+
+impl Handler for Front {
+    fn answer(&mut self, request: &Request) -> (u16, Value) {
+        self.0.reads += usize::from(request.url.path().starts_with("/v1/health/node/"));
+        self.0.writes += usize::from(request.method != "GET");
+        request.forward(AGENT.port)
+    }
+}
+
+fn instances(shop: &Namespace, name: &str) -> Vec<Value> {
+    items(&AGENT.get(&format!("health/service/{name}-{}", shop.name()))).cloned().collect()
+}
+
+impl Subject for Consul {
+    fn start() -> Self {
+        LazyLock::force(&AGENT);
+        Self(Server::start(Front(Traffic::default())))
+    }
+
+    fn port(&self) -> u16 {
+        self.0.port
+    }
+
+    fn connect(&self, command: &mut Command, proxy: &Proxy) {
+        command.args(["--registry", &format!("consul://127.0.0.1:{}", proxy.port())]);
+    }
+
+    /// The endpoints are the healthy instances, which are those that DNS hands out.
+    fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing> {
+        let instances = instances(shop, name);
+        let meta = &instances.first()?["Service"]["Meta"];
+        let healthy = instances.iter().filter(|instance| items(&instance["Checks"]).all(|c| c["Status"] == "passing"));
+        let endpoints = healthy.map(|i| format!("{}:{}", text(&i["Service"]["Address"]), i["Service"]["Port"]));
+        let agreed = instances.iter().all(|instance| instance["Service"]["Meta"] == *meta);
+        Some(Listing::new(if agreed { meta } else { &Value::Null }, endpoints))
+    }
+
+    fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
+        let meta = json!({"owner": owner, "count": "7"});
+        let service = json!({"Service": format!("{name}-{}", shop.name()), "Meta": meta});
+        AGENT.put("catalog/register", &json!({"Node": owner, "Address": "192.0.2.1", "Service": service}));
+    }
+
+    fn tamper(&self, shop: &Namespace, name: &str) {
+        for mut instance in instances(shop, name) {
+            instance["Service"]["Meta"]["count"] = "99".into();
+            let (node, service) = (&instance["Node"]["Node"], &instance["Service"]);
+            AGENT.put("catalog/register", &json!({"Node": node, "SkipNodeUpdate": true, "Service": service}));
+        }
+    }
+
+    fn erase(&self, shop: &Namespace, name: &str) {
+        for instance in instances(shop, name) {
+            let (node, id) = (&instance["Node"]["Node"], &instance["Service"]["ID"]);
+            AGENT.put("catalog/deregister", &json!({"Node": node, "ServiceID": id}));
+        }
+    }
+
+    fn is_empty(&self, shop: &Namespace) -> bool {
+        !items(&AGENT.get("catalog/nodes")).any(|node| node["Meta"]["owner"] == shop.name())
+    }
+
+    fn traffic(&self) -> Traffic {
+        self.0.state().0
+    }
+}

@@ -1,0 +1,171 @@
+//! What every registry promises, checked with the real binary against the real API server.
+//!
+//! A new registry implements `Subject` and joins the list at the end.
+
+mod registries;
+
+use headcount_tests::{Daemon, Etcd, Proxy, eventually, eventually_eq};
+use registries::cloud_map::CloudMap;
+use registries::consul::Consul;
+use registries::directory::Directory;
+use registries::kubernetes::Kubernetes;
+use registries::{Stage, Subject};
+
+fn an_entry_follows_its_service(stage: Stage<impl Subject>) {
+    let _daemon = stage.run_unaware().ready();
+    stage.expose("web", 2);
+    stage.expose("web-admin", 1);
+    for ready in [2, 5, 3, 0] {
+        stage.shop.set_backends("web", ready);
+        stage.wait_for("web", ready);
+    }
+    stage.set_addresses("web", &["203.0.113.8", "203.0.113.9", "2001:db8::1"]);
+    stage.wait_for_endpoints("web", 0, &["203.0.113.8:80", "203.0.113.9:80", "2001:db8::1:80"]);
+    stage.set_addresses("web", &[]);
+    stage.wait_for_endpoints("web", 0, &[]);
+    stage.shop.delete("Service", "web");
+    eventually_eq("the removal", None, || stage.listing("web"));
+    stage.wait_for("web-admin", 1);
+    stage.shop.delete("Service", "web-admin");
+    eventually("an empty registry", || stage.registry.is_empty(&stage.shop));
+    stage.expose("again", 1);
+    stage.wait_for("again", 1);
+}
+
+fn idling_a_held_fall_and_a_restart_write_nothing(stage: Stage<impl Subject>) {
+    stage.expose("web", 5);
+    stage.expose("cart", 1);
+    stage.shop.service_with_backends("internal", 0);
+    let mut daemon = stage.run("1h");
+    stage.wait_for("web", 5);
+    stage.wait_for("cart", 1);
+    stage.wait_for_endpoints("internal", 0, &[]);
+    stage.reconcile();
+    let writes = stage.registry.traffic().writes;
+    assert!(writes > 0, "the registry's writes are not being counted");
+    stage.shop.set_backends("web", 2);
+    eventually_eq("the fall", 2, || daemon.service(stage.shop.name(), "web")["ready"].clone());
+    stage.reconcile();
+    daemon.kill();
+    let _daemon = stage.run("1h").ready();
+    stage.reconcile();
+    assert_eq!(stage.registry.traffic().writes, writes);
+    stage.wait_for("web", 5);
+}
+
+fn foreign_entries_survive_a_run_and_a_purge(stage: Stage<impl Subject>) {
+    let names = ["web", "theirs"];
+    names.into_iter().for_each(|name| stage.registry.plant(&stage.shop, name, "prod-us"));
+    let theirs = names.map(|name| Some(stage.listing(name).unwrap()));
+    stage.expose("web", 3);
+    stage.expose("cart", 2);
+    let daemon = stage.run("100ms");
+    stage.wait_for("cart", 2);
+    daemon.wait_for_log(&["web", "another owner"]);
+    drop(daemon);
+    stage.purge().success();
+    assert_eq!(stage.listing("cart"), None);
+    assert_eq!(names.map(|name| stage.listing(name)), theirs);
+}
+
+fn a_manual_edit_is_repaired(stage: Stage<impl Subject>) {
+    stage.expose("web", 3);
+    let _daemon = stage.run("100ms");
+    stage.wait_for("web", 3);
+    stage.registry.tamper(&stage.shop, "web");
+    stage.wait_for("web", 3);
+    stage.registry.erase(&stage.shop, "web");
+    stage.wait_for("web", 3);
+}
+
+fn a_rise_lands_on_an_entry_that_was_edited_since_the_read(stage: Stage<impl Subject>) {
+    stage.expose("web", 3);
+    let _daemon = stage.run_unaware();
+    stage.wait_for("web", 3);
+    stage.registry.tamper(&stage.shop, "web");
+    stage.shop.set_backends("web", 4);
+    stage.wait_for("web", 4);
+}
+
+fn an_outage_ends_with_the_newest_values(stage: Stage<impl Subject>) {
+    stage.expose("web", 1);
+    stage.expose("cart", 1);
+    let daemon = stage.run("100ms");
+    stage.wait_for("web", 1);
+    stage.wait_for("cart", 1);
+    stage.proxy.cut();
+    stage.shop.set_backends("web", 2);
+    stage.shop.set_backends("web", 3);
+    stage.shop.delete("Service", "cart");
+    daemon.wait_for_log(&["cannot reach"]);
+    stage.wait_for("web", 1);
+    stage.proxy.resume();
+    stage.wait_for("web", 3);
+    eventually_eq("the removal", None, || stage.listing("cart"));
+}
+
+fn a_dry_run_prints_each_change_once_and_writes_nothing(stage: Stage<impl Subject>) {
+    stage.expose("web", 3);
+    let writes = stage.registry.traffic().writes;
+    let mut daemon = Daemon::spawn(stage.run_command("100ms", "1s").arg("--dry-run"));
+    let mut puts =
+        |count| daemon.process().stdout().lines().filter(|l| l.contains("put ") && l.contains(count)).count();
+    eventually_eq("the first value", 1, || puts("count=3"));
+    stage.shop.set_backends("web", 4);
+    eventually_eq("the rise", 1, || puts("count=4"));
+    stage.reconcile();
+    assert_eq!([puts("count=3"), puts("count=4"), stage.registry.traffic().writes], [1, 1, writes]);
+    assert!(stage.registry.is_empty(&stage.shop));
+}
+
+fn a_purge_leaves_no_trace(stage: Stage<impl Subject>) {
+    let names = ["a", "b", "c"];
+    names.into_iter().for_each(|name| stage.expose(name, 1));
+    let mut daemon = stage.run_unaware();
+    names.into_iter().for_each(|name| stage.wait_for(name, 1));
+    assert!(daemon.terminate().success() && !stage.registry.is_empty(&stage.shop));
+    stage.purge().success();
+    assert!(stage.registry.is_empty(&stage.shop));
+}
+
+#[test]
+fn a_silent_registry_holds_up_no_other() {
+    let (stage, consul, directory) = (Stage::<Etcd>::new(), Consul::start(), Directory::start());
+    let (to_consul, to_directory) = (Proxy::start(consul.port()), Proxy::start(directory.port()));
+    let mut command = stage.run_command("100ms", "1h");
+    consul.connect(&mut command, &to_consul);
+    directory.connect(&mut command, &to_directory);
+    to_consul.silence();
+    stage.expose("web", 3);
+    let _daemon = Daemon::spawn(&mut command);
+    stage.wait_for("web", 3);
+    eventually_eq("Service Directory", stage.listing("web"), || directory.listing(&stage.shop, "web"));
+    assert_eq!(consul.listing(&stage.shop, "web"), None);
+    to_consul.resume();
+    eventually_eq("Consul", stage.listing("web"), || consul.listing(&stage.shop, "web"));
+}
+
+macro_rules! contract {
+    ($($module:ident: $subject:ident),*) => {$(
+        mod $module {
+            contract!(@cases $subject:
+                an_entry_follows_its_service
+                idling_a_held_fall_and_a_restart_write_nothing
+                foreign_entries_survive_a_run_and_a_purge
+                a_manual_edit_is_repaired
+                a_rise_lands_on_an_entry_that_was_edited_since_the_read
+                an_outage_ends_with_the_newest_values
+                a_dry_run_prints_each_change_once_and_writes_nothing
+                a_purge_leaves_no_trace
+            );
+        }
+    )*};
+    (@cases $subject:ident: $($case:ident)*) => {$(
+        #[test]
+        fn $case() {
+            super::$case(super::Stage::<super::$subject>::new());
+        }
+    )*};
+}
+
+contract!(etcd: Etcd, consul: Consul, kubernetes: Kubernetes, cloud_map: CloudMap, service_directory: Directory);
