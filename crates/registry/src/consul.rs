@@ -121,6 +121,10 @@ impl Consul {
     /// The name of every service in the catalog, in lower case since Consul ignores case.
     async fn service_names(&self) -> Result<HashSet<String>, Error> {
         let names: HashMap<String, IgnoredAny> = self.agent.get("catalog/services").await?;
+        // ACLs filter a read where they could refuse it, and the catalog always holds `consul` itself.
+        if names.is_empty() && agent::token()?.is_none() {
+            return Err(Error::server("Consul shows no service at all, so its ACLs hide them; set CONSUL_HTTP_TOKEN"));
+        }
         Ok(names.into_keys().map(|name| name.to_lowercase()).collect())
     }
 

@@ -108,6 +108,7 @@ fn consul_is_reached_with_the_token_and_tls_of_its_usual_variables() {
 
     let purge = |name, value| Output::of(command(&["purge", "--yes"]).env(name, value));
     purge("CONSUL_HTTP_TOKEN", "00000000-0000-4000-8000-000000000001").failure(3, &["CONSUL_HTTP_TOKEN"]);
+    purge("CONSUL_HTTP_TOKEN", "").failure(3, &["CONSUL_HTTP_TOKEN"]);
     purge("CONSUL_TLS_SERVER_NAME", "").failure(3, &["certificate"]);
     purge("CONSUL_CLIENT_KEY", "").failure(2, &["key"]);
     purge("CONSUL_HTTP_SSL", "true").success();

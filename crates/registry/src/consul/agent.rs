@@ -91,7 +91,7 @@ impl Agent {
 }
 
 /// Reads the file each time, since tokens that are handed out in files get renewed there.
-fn token() -> Result<Option<HeaderValue>, Error> {
+pub(super) fn token() -> Result<Option<HeaderValue>, Error> {
     let Some(path) = variable("CONSUL_HTTP_TOKEN_FILE") else {
         return variable("CONSUL_HTTP_TOKEN").map(|token| secret_header(&token, "CONSUL_HTTP_TOKEN")).transpose();
     };

@@ -71,14 +71,14 @@ pub(super) fn identify(place: &Place) -> String {
 /// The transaction's operations for one step.
 pub(super) fn operations(node: &str, step: &Step) -> Vec<Value> {
     let (id, index) = (identify(&step.place), step.seen.map_or(0, |seen| seen.version));
+    let name = step.place.service().map(service_name);
     let Some(record) = step.record() else {
-        return vec![
-            json!({"Service": {"Verb": "delete-cas", "Node": node, "Service": {"ID": id, "ModifyIndex": index}}}),
-        ];
+        let instance = json!({"ID": id, "Service": name, "ModifyIndex": index});
+        return vec![json!({"Service": {"Verb": "delete-cas", "Node": node, "Service": instance}})];
     };
     let instance = json!({
         "ID": id,
-        "Service": step.place.service().map(service_name),
+        "Service": name,
         "Tags": [TAG],
         "Meta": record.metadata,
         "Address": record.socket.map(|socket| socket.ip().to_string()).unwrap_or_default(),
