@@ -51,7 +51,8 @@ impl Store for Etcd {
 
     async fn load(&mut self, scope: Scope<'_>, ledger: &mut Ledger) -> Result<(), Error> {
         let Etcd { client, prefix } = self;
-        let mut note = |pair: KeyValue| note(prefix, &pair, ledger);
+        let mut reader = value::Reader::default();
+        let mut note = |pair: KeyValue| note(prefix, &pair, &mut reader, ledger);
         let roots = match scope {
             Scope::Namespaces([]) => return client.children(&format!("{prefix}namespaces"), note).await,
             Scope::Namespaces(names) => names.iter().map(|name| Place::Namespace(name.as_str().into())).collect(),
@@ -84,7 +85,7 @@ fn is_segment(name: &str) -> bool {
         && !name.contains(|c: char| c == '/' || c.is_whitespace() || c.is_control())
 }
 
-fn note(prefix: &str, pair: &KeyValue, ledger: &mut Ledger) {
+fn note(prefix: &str, pair: &KeyValue, reader: &mut value::Reader, ledger: &mut Ledger) {
     let key = String::from_utf8_lossy(&pair.key);
     let Some(path) = key.strip_prefix(prefix).and_then(|rest| rest.strip_prefix("namespaces/")) else { return };
     let (place, in_layout) = match *path.splitn(4, '/').collect::<Vec<_>>() {
@@ -99,7 +100,6 @@ fn note(prefix: &str, pair: &KeyValue, ledger: &mut Ledger) {
         _ => return,
     };
     let readable = in_layout && key.as_bytes() == pair.key;
-    let record = readable.then(|| value::decode(&pair.value)).flatten().unwrap_or_default();
-    let irregular = value::encode(&place, &record).as_bytes() != pair.value;
+    let (record, irregular) = if readable { reader.read(&place, &pair.value) } else { Default::default() };
     ledger.note(place, &Reading { record, version: pair.mod_revision, irregular });
 }

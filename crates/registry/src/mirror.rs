@@ -75,9 +75,9 @@ impl<S: Store> Mirror<S> {
         // Where the plainest of Services is refused, every one would be.
         let plainest =
             Write { service: Name::new("a", "a"), entry: Some(Entry { count: Some(0), ..Entry::default() }) };
-        match mirror.plan(&plainest) {
-            Ok(_) => Ok(Box::new(mirror)),
-            Err(reason) => Err(Error::usage(format!("--owner or --count-key does not suit this registry: {reason}"))),
+        match mirror.plan(&plainest).rejection {
+            None => Ok(Box::new(mirror)),
+            Some(reason) => Err(Error::usage(format!("--owner or --count-key does not suit this registry: {reason}"))),
         }
     }
 
@@ -109,13 +109,7 @@ impl<S: Store> Mirror<S> {
             self.store.load(Scope::Service(service), &mut fresh).await?;
             self.ledger.copy_from(&fresh, service);
         }
-        let plan = match self.plan(write) {
-            Ok(plan) => plan,
-            Err(reason) => {
-                run.tasks[index].outcome = Some(Outcome::Rejected(one_line(&reason)));
-                return Ok(());
-            }
-        };
+        let plan = self.plan(write);
         if let Some(pretended) = self.pretended.as_mut().filter(|_| !plan.steps.is_empty()) {
             pretended.insert(service.clone());
         }
@@ -128,30 +122,65 @@ impl<S: Store> Mirror<S> {
             }
             if !run.batch.is_empty() && !self.store.fits(&run.batch, &step) {
                 self.flush(run).await?;
-                let orphaned = namespace_is_queued && self.ledger.namespace(&service.namespace).is_none();
-                if orphaned || run.tasks[index].setbacks != setbacks {
+                if namespace_is_queued && self.ledger.namespace(&service.namespace).is_none() {
                     return Ok(());
                 }
             }
-            run.batch.push(step);
-            run.senders.push(index);
+            let task = &run.tasks[index];
+            // Old endpoints go even when new ones are rejected, which may be for want of the room that they take.
+            let rejected = matches!(task.outcome, Some(Outcome::Rejected(_)));
+            if task.setbacks == setbacks || rejected && matches!(step.action, Action::Delete) {
+                run.batch.push(step);
+                run.senders.push(index);
+            }
         }
-        // This stands unless one of the queued steps meets a fault.
-        run.tasks[index].outcome = match plan.conflict {
-            _ if plan.partial => None,
-            Some(place) => Some(Outcome::Conflict(one_line(&format!(
-                "{} belongs to another owner and was left alone; remove it, or publish elsewhere",
-                self.store.path(&place)
-            )))),
-            None => Some(Outcome::Unchanged),
-        };
+        if run.tasks[index].setbacks == setbacks && !plan.partial {
+            // This stands unless one of the queued steps meets a fault.
+            run.tasks[index].outcome = Some(match (plan.conflict, plan.rejection) {
+                (_, Some(reason)) => Outcome::Rejected(one_line(&reason)),
+                (Some(place), None) => Outcome::Conflict(one_line(&format!(
+                    "{} belongs to another owner and was left alone; remove it, or publish elsewhere",
+                    self.store.path(&place)
+                ))),
+                (None, None) => Outcome::Unchanged,
+            });
+        }
         if alone { self.flush(run).await } else { Ok(()) }
     }
 
-    fn plan(&mut self, Write { service, entry }: &Write) -> Result<Plan, String> {
-        let Some(entry) = entry else { return Ok(Plan::removal(&self.ledger, service, &self.bare)) };
-        let tree = Wanted::tree(entry, &self.bare, &self.count_key)?;
-        Ok(Plan::write(&self.ledger, service, self.store.shape(service, entry, tree)?))
+    fn plan(&mut self, Write { service, entry }: &Write) -> Plan {
+        let Some(entry) = entry else { return Plan::removal(&self.ledger, service, &self.bare) };
+        match self.shape(service, entry, true) {
+            Ok(wanted) => Plan::write(&self.ledger, service, wanted),
+            Err(reason) => {
+                let plan = self.salvage(service, entry).map(|wanted| Plan::write(&self.ledger, service, wanted));
+                Plan { rejection: Some(reason), ..plan.unwrap_or_default() }
+            }
+        }
+    }
+
+    fn shape(&mut self, service: &Name, entry: &Entry, new_endpoints: bool) -> Result<Wanted, String> {
+        let mut tree = Wanted::tree(entry, &self.bare, &self.count_key)?;
+        if !new_endpoints {
+            let held = self.ledger.service(service);
+            tree.endpoints.retain(|(id, _)| held.is_some_and(|held| held.endpoint(id).is_some()));
+        }
+        self.store.shape(service, entry, tree)
+    }
+
+    /// As much of a rejected entry as the registry can hold, if the Service is there already: left as it is, its
+    /// count would go wrong.
+    fn salvage(&mut self, service: &Name, entry: &Entry) -> Option<Wanted> {
+        self.ledger.service(service).filter(|held| held.has_ours())?;
+        let mut part = Entry { uid: entry.uid.clone(), count: entry.count, ..Entry::default() };
+        for (key, value) in &entry.metadata {
+            part.metadata.insert(key.clone(), value.clone());
+            if self.shape(service, &part, true).is_err() {
+                part.metadata.remove(key);
+            }
+        }
+        part.endpoints = entry.endpoints.clone();
+        self.shape(service, &part, true).or_else(|_| self.shape(service, &part, false)).ok()
     }
 
     /// Sends the batch, and sets back each task with a step that did not go through.

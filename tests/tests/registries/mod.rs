@@ -1,5 +1,6 @@
-//! Each registry as its other users see it. Nothing here goes through an adapter.
+//! Each registry as its other users see it.
 
+mod adapter;
 pub mod cloud_map;
 pub mod consul;
 pub mod directory;

@@ -1,9 +1,11 @@
 //! What only one registry does.
 
+use headcount_core::publish::Outcome;
 use headcount_tests::{Certificates, ControlPlane, Daemon, Output, eventually, eventually_eq, free_port};
 use headcount_tests::{headcount_command, objects};
 use serde_json::json;
 
+use super::adapter::{Adapter, options, put, remove, with_metadata};
 use super::cloud_map::CloudMap;
 use super::consul::{AGENT, Agent, Consul};
 use super::directory::{self, Directory};
@@ -211,4 +213,36 @@ fn a_backend_count_belongs_to_its_service_and_works_with_kubectl_and_namespaced_
     let _daemon = start();
     stage.wait_for("web", 4);
     check_owner();
+}
+
+#[test]
+fn a_registered_service_keeps_a_current_count_when_its_endpoints_are_rejected() {
+    let stage = Stage::<Directory>::new();
+    stage.shop.service_with_backends(LONG_NAME, 1);
+    let daemon = stage.run("100ms");
+    stage.wait_for_endpoints(LONG_NAME, 1, &[]);
+    stage.set_addresses(LONG_NAME, &["203.0.113.7"]);
+    daemon.wait_for_log(&[LONG_NAME, "cannot hold"]);
+    stage.shop.set_backends(LONG_NAME, 2);
+    stage.wait_for_endpoints(LONG_NAME, 2, &[]);
+}
+
+#[test]
+fn consul_rejects_a_key_and_keeps_the_rest_of_a_registered_service_current() {
+    let consul = Consul::start();
+    let mut adapter = Adapter::open(&format!("consul://127.0.0.1:{}", consul.port()), &options());
+    let annotated = |name, count| with_metadata(with_metadata(put(name, count, 1), "a.b/c", "x"), "tier", "gold");
+    assert_eq!(adapter.write(&[put("web", 1, 1)]), [Outcome::Written]);
+    let outcomes = adapter.write(&[annotated("web", 2), annotated("new", 1)]);
+    assert!(outcomes.iter().all(|o| matches!(o, Outcome::Rejected(why) if why.contains("a.b/c"))), "{outcomes:?}");
+    let meta = AGENT.get("catalog/service/web-shop")[0]["ServiceMeta"].take();
+    assert_eq!(meta, json!({"owner": "prod-eu", "count": "2", "tier": "gold"}));
+    assert_eq!(adapter.read().unwrap(), ["shop/web=2"]);
+    assert_eq!(adapter.operations(&[annotated("web", 2)]), [""; 0]);
+
+    // An instance that has changed hands since the read is not deleted.
+    let taken = json!({"ID": "shop.web.970cde8619", "Service": "web-shop", "Meta": {"owner": "prod-us"}});
+    AGENT.put("catalog/register", &json!({"Node": "headcount-prod-eu", "SkipNodeUpdate": true, "Service": taken}));
+    assert_eq!(adapter.write(&[remove("web")]), [Outcome::Unchanged]);
+    assert_eq!(AGENT.get("catalog/service/web-shop")[0]["ServiceMeta"]["owner"], "prod-us");
 }

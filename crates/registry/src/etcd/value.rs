@@ -33,8 +33,38 @@ pub(super) fn encode(place: &Place, record: &Record) -> String {
     out
 }
 
+/// Reads values in the order of their keys.
+#[derive(Default)]
+pub(super) struct Reader {
+    last_endpoint: Record,
+}
+
+impl Reader {
+    /// The record in a value, and whether the value differs from how we would write that record.
+    pub fn read(&mut self, place: &Place, value: &[u8]) -> (Record, bool) {
+        let regular = |record: &Record| encode(place, record).as_bytes() == value;
+        // Most values are endpoints like the one before. Writing that guess out costs less than parsing.
+        let guess = final_socket(value).map(|socket| Record { socket: Some(socket), ..self.last_endpoint.clone() });
+        if let Some(record) = guess.filter(regular) {
+            return (record, false);
+        }
+        let record = decode(value).unwrap_or_default();
+        if record.socket.is_some() {
+            self.last_endpoint = record.clone();
+        }
+        let irregular = !regular(&record);
+        (record, irregular)
+    }
+}
+
+fn final_socket(value: &[u8]) -> Option<SocketAddr> {
+    let mut lines = std::str::from_utf8(value).ok()?.lines().rev();
+    let port = lines.next()?.strip_prefix("port: ")?.parse().ok()?;
+    Some(SocketAddr::new(lines.next()?.strip_prefix("address: ")?.parse().ok()?, port))
+}
+
 /// The metadata and address in a value, or `None` unless it is one YAML mapping with no key twice in its metadata.
-pub(super) fn decode(value: &[u8]) -> Option<Record> {
+fn decode(value: &[u8]) -> Option<Record> {
     let (mut metadata, mut address, mut port) = (Metadata::new(), None, None);
     // For each open collection: whether it is a mapping, and the key whose value comes next.
     let mut open: Vec<(bool, Option<String>)> = Vec::new();

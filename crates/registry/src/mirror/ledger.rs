@@ -71,7 +71,7 @@ impl Held {
         self.endpoints.binary_search_by(|(other, _)| other.cmp(id))
     }
 
-    fn has_ours(&self) -> bool {
+    pub fn has_ours(&self) -> bool {
         self.service.is_some_and(Seen::is_ours) || self.endpoints.iter().any(|(_, seen)| seen.is_ours())
     }
 }

@@ -30,6 +30,8 @@ pub(crate) struct Plan {
     pub steps: Vec<Step>,
     /// A foreign record that is in the way.
     pub conflict: Option<Place>,
+    /// Why the registry cannot hold all of the entry.
+    pub rejection: Option<String>,
     /// Whether more is to be planned once these steps are done.
     pub partial: bool,
 }
