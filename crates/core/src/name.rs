@@ -1,4 +1,4 @@
-//! The name of a namespaced object.
+//! What an object is called, and where it was read.
 
 use std::fmt;
 
@@ -26,4 +26,13 @@ impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.namespace.is_empty() { f.write_str(&self.name) } else { write!(f, "{}/{}", self.namespace, self.name) }
     }
+}
+
+/// Where in a file an object starts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// The file, as the user named it.
+    pub file: Str,
+    /// The line, from 1.
+    pub line: u32,
 }

@@ -1,5 +1,118 @@
 //! What each registry should hold, and when to tell it.
 
 mod entry;
+mod outbox;
+mod queue;
+
+use std::collections::BTreeMap;
 
 pub use entry::{Entry, Found, Outcome, Socket, Write};
+pub(crate) use outbox::{Outbox, Wanted};
+use serde::{Deserialize, Serialize};
+
+use crate::{Millis, Name, Str, Time};
+
+/// Which addresses are registered as a Service's endpoints.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Addresses {
+    /// Load-balancer ingress addresses and `externalIPs`, crossed with the Service's ports.
+    #[default]
+    External,
+    /// The ready backends, each with its own ports.
+    Pods,
+    /// None: only the count.
+    None,
+}
+
+/// How one registry is kept.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Policy {
+    /// The registry's name in notices and statistics.
+    pub name: String,
+    /// Which endpoints to register.
+    pub addresses: Addresses,
+    /// Metadata for every Service.
+    pub metadata: BTreeMap<Str, Str>,
+    /// Whether the first reconcile may delete most of the owner's Services.
+    pub allow_mass_delete: bool,
+    /// The time between two reconciles.
+    pub reconcile_interval_ms: Millis,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Policy {
+            name: String::new(),
+            addresses: Addresses::default(),
+            metadata: BTreeMap::new(),
+            allow_mass_delete: false,
+            reconcile_interval_ms: 60_000,
+        }
+    }
+}
+
+/// Work for a registry. Each has one job at a time, and gets the next after it has answered.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "writes", rename_all = "lowercase")]
+pub enum Job {
+    /// Read everything afresh.
+    Read,
+    /// Make these Services' records equal their entries, sending only differences.
+    Write(Vec<Write>),
+}
+
+/// A registry's answer to its [`Job`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reply {
+    /// What a read found of this owner's.
+    Found(Vec<Found>),
+    /// One outcome per write, in order.
+    Outcomes(Vec<Outcome>),
+    /// The whole job failed.
+    Failed(String),
+}
+
+/// How one registry stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RegistryStatus {
+    /// The registry.
+    pub name: String,
+    /// Whether it has been reconciled, and nothing has failed since.
+    pub healthy: bool,
+    /// How many times a Service's records were changed.
+    pub writes: u64,
+    /// How many jobs failed.
+    pub errors: u64,
+    /// The Services whose name someone else holds.
+    pub conflicts: u64,
+    /// The Services that the registry cannot hold.
+    pub rejected: u64,
+    /// The Services that the guard against mass deletion has left in the registry.
+    pub spared: u64,
+    /// The Services that wait to be compared or written.
+    pub pending: u64,
+}
+
+/// Every registry's outbox.
+#[derive(Debug, Default)]
+pub(crate) struct Outboxes {
+    pub all: Vec<Outbox>,
+    pub is_standby: bool,
+}
+
+impl Outboxes {
+    pub fn want(&mut self, service: &Name) {
+        self.all.iter_mut().for_each(|outbox| outbox.want(service));
+    }
+
+    pub fn poll_timeout(&self) -> Option<Time> {
+        self.all.iter().filter(|_| !self.is_standby).filter_map(Outbox::poll_timeout).min()
+    }
+}

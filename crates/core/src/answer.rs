@@ -1,0 +1,274 @@
+//! What queries answer. As JSON, these are the CLI's output and the HTTP bodies.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::object::{Phase, Protocol, ServiceType};
+use crate::{Kind, Labels, Str, Time};
+
+pub(crate) fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+/// A Service and its counts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ServiceItem {
+    /// The namespace.
+    pub namespace: Str,
+    /// The name.
+    pub name: Str,
+    /// `spec.type`.
+    #[serde(rename = "type")]
+    pub service_type: ServiceType,
+    /// The ready backends that can take traffic.
+    pub ready: u32,
+    /// The backends that answer, terminating or not.
+    pub serving: u32,
+    /// The backends that are shutting down.
+    pub terminating: u32,
+    /// All backends.
+    pub total: u32,
+    /// The Service's ports.
+    pub ports: Vec<PortCount>,
+    /// The steadied count. Absent without debounce, and for a Service that opts out of publishing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub published: Option<u32>,
+    /// The change of `published` that is waiting, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+    /// Whether the cluster IP is `None`.
+    pub headless: bool,
+    /// The cluster IPs.
+    #[serde(rename = "clusterIPs")]
+    pub cluster_ips: Vec<IpAddr>,
+    /// `spec.selector`.
+    pub selector: Labels,
+}
+
+/// A port of a Service, and the ready backends listed under it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PortCount {
+    /// Empty for an unnamed port.
+    pub name: Str,
+    /// The protocol.
+    pub protocol: Protocol,
+    /// The Service's port number.
+    pub port: u16,
+    /// The ready backends listed under this name and protocol.
+    pub ready: u32,
+}
+
+/// What `published` will become, and when, if the count stays as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hold {
+    /// When. A daemon's clock counts from 1970.
+    pub until: Time,
+    /// The next published value.
+    pub next: u32,
+}
+
+/// A Service with its backends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ServiceDetail {
+    /// The Service.
+    #[serde(flatten)]
+    pub service: Arc<ServiceItem>,
+    /// Its backends, by name and then address.
+    pub backends: Vec<BackendItem>,
+    /// The host names in its FQDN slices, which are never counted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fqdns: Vec<Str>,
+    /// The target of an ExternalName Service.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub external_name: Option<Str>,
+}
+
+/// One backend, merged from all its listings.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct BackendItem {
+    /// What it is, unless it is a bare address.
+    pub target_ref: Option<TargetRef>,
+    /// Its addresses. Empty for a pod that is only assumed to run.
+    pub addresses: Vec<IpAddr>,
+    /// The ports under which it is listed.
+    pub ports: Vec<BackendPort>,
+    /// Whether it is ready.
+    pub ready: bool,
+    /// Whether it answers.
+    pub serving: bool,
+    /// Whether it is shutting down.
+    pub terminating: bool,
+    /// Its Node.
+    pub node: Option<Str>,
+    /// Its zone.
+    pub zone: Option<Str>,
+}
+
+/// An endpoint's `targetRef`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TargetRef {
+    /// Usually `Pod`.
+    pub kind: Str,
+    /// The namespace.
+    pub namespace: Str,
+    /// The name.
+    pub name: Str,
+    /// The UID, if it has one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub uid: String,
+}
+
+/// A port as a backend has it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BackendPort {
+    /// Empty for an unnamed port.
+    pub name: Str,
+    /// The protocol.
+    pub protocol: Protocol,
+    /// The number on the backend.
+    pub port: u16,
+}
+
+/// A pod.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PodItem {
+    /// The namespace.
+    pub namespace: Str,
+    /// The name.
+    pub name: Str,
+    /// The phase.
+    pub phase: Phase,
+    /// Whether its `Ready` condition is true.
+    pub ready: bool,
+    /// Whether it is being deleted.
+    pub terminating: bool,
+    /// Its addresses.
+    pub ips: Vec<IpAddr>,
+    /// Its Node, once it is scheduled.
+    pub node: Option<Str>,
+    /// Its labels.
+    pub labels: Labels,
+    /// Whether it comes from a manifest and is only assumed to run.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub assumed: bool,
+}
+
+/// A pod and what it is related to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PodDetail {
+    /// The pod.
+    #[serde(flatten)]
+    pub pod: PodItem,
+    /// The Services that select or list it.
+    pub services: Vec<Membership>,
+    /// Everything whose selector matches it, Services first.
+    pub selected_by: Vec<Reference>,
+    /// Its owner, that owner's owner, and so on as far as they are known.
+    pub owners: Vec<Reference>,
+}
+
+/// How a pod stands to a Service.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Membership {
+    /// The Service's name.
+    pub name: Str,
+    /// The Service's namespace, where a slice lists the pod from another than its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<Str>,
+    /// Whether the Service's selector matches the pod.
+    pub selected: bool,
+    /// Whether a slice of the Service lists the pod.
+    pub listed: bool,
+    /// Whether the pod counts toward the Service's `ready`.
+    pub ready: bool,
+}
+
+/// An object in the same namespace.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reference {
+    /// Its kind.
+    pub kind: Str,
+    /// Its name.
+    pub name: Str,
+}
+
+/// The way in which an object has an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AddressRole {
+    /// A pod's own address.
+    Pod,
+    /// A Node's address, used by a pod with `hostNetwork`.
+    HostNetwork,
+    /// A Service's cluster IP.
+    Cluster,
+    /// One of a Service's `externalIPs`.
+    External,
+    /// An ingress address of a Service's load balancer.
+    LoadBalancer,
+    /// An endpoint that is no known pod.
+    Endpoint,
+}
+
+/// An object that has, or had, an address.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct IpOwner {
+    /// Pod, Service or EndpointSlice.
+    pub kind: Kind,
+    /// The namespace.
+    pub namespace: Str,
+    /// The name.
+    pub name: Str,
+    /// How it has the address.
+    pub role: AddressRole,
+    /// False for a finished pod, whose address may have been reused.
+    pub live: bool,
+}
+
+/// What to know before trusting an answer. In JSON, only the fields that say something appear.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Caveats {
+    /// The input has no EndpointSlice, so the slices were predicted from pods and workloads.
+    #[serde(skip_serializing_if = "is_false")]
+    pub predicted: bool,
+    /// A watch is lost or listing again.
+    #[serde(skip_serializing_if = "is_false")]
+    pub stale: bool,
+    /// How long the view has been stale, in milliseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stale_for_ms: Option<u64>,
+    /// Optional kinds that could not be read and are left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub omitted: Vec<Kind>,
+}
+
+/// One step in a stream of a list's changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "item", rename_all = "lowercase")]
+pub enum Delta<T> {
+    /// The item is new to the list, or replaces the one of its name.
+    Add(T),
+    /// The item, as it last was, is gone or no longer matches.
+    Remove(T),
+}

@@ -1,0 +1,48 @@
+//! The engine's settings.
+
+use crate::object::{Body, Object};
+use crate::store::HELM_HOOK;
+use crate::{AllowList, Debounce, Selector, Str};
+
+/// Overrides the window for one Service.
+pub(crate) const WINDOW_ANNOTATION: &str = "headcount.dev/window";
+/// `"false"` keeps a Service out of every registry.
+pub(crate) const PUBLISH_ANNOTATION: &str = "headcount.dev/publish";
+
+/// What an [`Engine`](crate::Engine) shows and publishes.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Config {
+    /// Seeds the hash tables. No answer depends on it.
+    pub seed: u64,
+    /// The namespaces to show and publish. Empty means all.
+    pub namespaces: Vec<Str>,
+    /// Narrows the namespaces by their labels.
+    pub namespace_selector: Selector,
+    /// Narrows the Services by their labels.
+    pub service_selector: Selector,
+    /// With `None`, Services are counted and nothing is published.
+    pub debounce: Option<Debounce>,
+    /// The pod annotations to keep.
+    pub pod_annotations: AllowList,
+    /// The Service annotations to keep and to copy to registries.
+    pub service_annotations: AllowList,
+}
+
+impl Config {
+    /// Whether `namespaces` lets this one in.
+    pub(crate) fn covers(&self, namespace: &str) -> bool {
+        self.namespaces.is_empty() || self.namespaces.iter().any(|wanted| wanted == namespace)
+    }
+
+    /// Drops the annotations that are not kept.
+    pub fn trim(&self, Object { meta, body }: &mut Object<'_>) {
+        meta.annotations.retain(|(key, _)| match body {
+            Body::Service(_) => {
+                key == WINDOW_ANNOTATION || key == PUBLISH_ANNOTATION || self.service_annotations.allows(key)
+            }
+            Body::Pod(_) if self.pod_annotations.allows(key) => true,
+            _ => key == HELM_HOOK && meta.uid.is_empty(),
+        });
+    }
+}

@@ -1,0 +1,153 @@
+//! From a Service's slices to its backends, and from those to its counts.
+//!
+//! A backend is one target, however many slices or IP families list it. Nothing here depends on the order in which
+//! slices or endpoints arrived.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use crate::object::{AddressType, ServicePort};
+use crate::store::{Conditions, EndpointRow, ServiceRow, SliceRow, Uid};
+
+/// What makes two listings one backend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Identity<'a> {
+    Uid(&'a Uid),
+    /// A reference without a UID: its namespace, name and kind.
+    Named(&'a str, &'a str, &'a str),
+    Address(Option<IpAddr>),
+}
+
+/// One endpoint in one slice.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Listing<'a> {
+    identity: Identity<'a>,
+    pub slice: &'a SliceRow,
+    pub endpoint: &'a EndpointRow,
+}
+
+impl<'a> Listing<'a> {
+    pub fn new(slice: &'a SliceRow, endpoint: &'a EndpointRow) -> Self {
+        let identity = if !endpoint.uid.is_none() {
+            Identity::Uid(&endpoint.uid)
+        } else if endpoint.has_target() {
+            Identity::Named(endpoint.target_namespace(&slice.name.namespace), &endpoint.name, &endpoint.site.kind)
+        } else {
+            Identity::Address(endpoint.ip)
+        };
+        Listing { identity, slice, endpoint }
+    }
+}
+
+/// The listings of one backend. There is at least one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Backend<'a, 's>(pub &'s [Listing<'a>]);
+
+impl<'a> Backend<'a, '_> {
+    /// Where listings disagree, non-terminating wins, then ready, then serving.
+    pub fn conditions(self) -> Conditions {
+        let all = self.0.iter().map(|listing| listing.endpoint.conditions);
+        all.max_by_key(|conditions| conditions.rank()).unwrap_or(self.0[0].endpoint.conditions)
+    }
+
+    /// The listing that describes the backend: one with a reference, if there is any.
+    pub fn main(self) -> Listing<'a> {
+        self.0.iter().copied().find(|listing| listing.endpoint.has_target()).unwrap_or(self.0[0])
+    }
+
+    pub fn is_listed_under(self, port: &ServicePort<'_>) -> bool {
+        self.0.iter().any(|listing| listing.slice.port_for(port).is_some())
+    }
+
+    /// Whether the backend counts toward the Service's `ready`.
+    pub fn takes_traffic(self, service: &ServiceRow) -> bool {
+        self.conditions().ready
+            && (service.needs_no_port() || service.ports.iter().any(|port| self.is_listed_under(port)))
+    }
+}
+
+/// The backends of one Service. FQDN slices have none.
+#[derive(Debug)]
+pub(crate) struct Backends<'a>(Vec<Listing<'a>>);
+
+impl<'a> Backends<'a> {
+    pub fn new(slices: &[&'a SliceRow]) -> Self {
+        let mut listings = Vec::with_capacity(slices.iter().map(|slice| slice.endpoints.len()).sum());
+        for &slice in slices.iter().filter(|slice| slice.address_type != AddressType::FQDN) {
+            listings.extend(slice.endpoints.iter().map(|endpoint| Listing::new(slice, endpoint)));
+        }
+        if listings.iter().any(|listing| !listing.endpoint.has_target()) {
+            adopt_bare_addresses(&mut listings);
+        }
+        listings.sort_by(|a, b| a.identity.cmp(&b.identity));
+        Backends(listings)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Backend<'a, '_>> {
+        self.0.chunk_by(|a, b| a.identity == b.identity).map(Backend)
+    }
+
+    pub fn count(&self, service: &ServiceRow) -> Counts {
+        let [mut ready, mut serving, mut terminating, mut total] = [Tally::default(); 4];
+        let mut ports = vec![Tally::default(); service.ports.len()];
+        for backend in self.iter() {
+            let conditions = backend.conditions();
+            total.add(backend, true);
+            serving.add(backend, conditions.serving);
+            terminating.add(backend, conditions.terminating);
+            ready.add(backend, backend.takes_traffic(service));
+            for (tally, port) in ports.iter_mut().zip(&service.ports) {
+                tally.add(backend, conditions.ready && backend.is_listed_under(port));
+            }
+        }
+        let [ready, serving, terminating, total] = [ready, serving, terminating, total].map(Tally::sum);
+        Counts { ready, serving, terminating, total, ports: ports.into_iter().map(Tally::sum).collect() }
+    }
+}
+
+/// An address that is also listed with a reference is that backend. Of several, it is the best listed.
+fn adopt_bare_addresses(listings: &mut [Listing<'_>]) {
+    let mut owners = BTreeMap::new();
+    for listing in listings.iter().filter(|listing| listing.endpoint.has_target()) {
+        let claim = (listing.endpoint.conditions.rank(), listing.identity);
+        let best = owners.entry(listing.endpoint.ip).or_insert(claim);
+        *best = claim.max(*best);
+    }
+    for listing in listings.iter_mut().filter(|listing| !listing.endpoint.has_target()) {
+        if let Some((_, identity)) = owners.get(&listing.endpoint.ip) {
+            listing.identity = *identity;
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Counts {
+    pub ready: u32,
+    pub serving: u32,
+    pub terminating: u32,
+    pub total: u32,
+    /// The ready backends of each of the Service's ports.
+    pub ports: Vec<u32>,
+}
+
+/// One count. Addresses without a reference cannot be paired across families, so the larger family counts.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    referenced: u32,
+    v4: u32,
+    v6: u32,
+}
+
+impl Tally {
+    fn add(&mut self, backend: Backend<'_, '_>, counts: bool) {
+        *match backend.0[0].identity {
+            Identity::Address(Some(IpAddr::V6(_))) => &mut self.v6,
+            Identity::Address(_) => &mut self.v4,
+            Identity::Uid(_) | Identity::Named(..) => &mut self.referenced,
+        } += u32::from(counts);
+    }
+
+    fn sum(self) -> u32 {
+        self.referenced + self.v4.max(self.v6)
+    }
+}

@@ -1,0 +1,98 @@
+//! Steadies one count: a rise is published at once, and a fall after a window.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Millis, Time};
+
+/// How a published value follows its count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Debounce {
+    /// How long a value still counts after it stopped being current.
+    pub window_ms: Millis,
+    /// The least time between two changes of the published value.
+    pub min_interval_ms: Millis,
+    /// Whether zero waits for the window like any other fall. Traffic sent to no backend is lost, so by default it does not.
+    pub hold_zero: bool,
+}
+
+impl Default for Debounce {
+    fn default() -> Self {
+        Debounce { window_ms: 60_000, min_interval_ms: 1_000, hold_zero: false }
+    }
+}
+
+/// A value, and when it stopped being current.
+#[derive(Clone, Copy, Debug)]
+struct Peak {
+    value: u32,
+    ended: Time,
+}
+
+/// One count and its published value.
+#[derive(Debug)]
+pub(crate) struct Steady {
+    current: u32,
+    /// Oldest first. Each is above all later ones and above `current`, since no other can become the target.
+    peaks: Vec<Peak>,
+    published: u32,
+    changed: Time,
+}
+
+impl Steady {
+    /// The first value goes out at once.
+    pub fn new(now: Time, value: u32) -> Self {
+        Steady { current: value, peaks: Vec::new(), published: value, changed: now }
+    }
+
+    pub fn published(&self) -> u32 {
+        self.published
+    }
+
+    fn target(&self) -> u32 {
+        self.peaks.first().map_or(self.current, |peak| peak.value)
+    }
+
+    /// Applies the rule, given the count after everything that happened in the millisecond `now`.
+    pub fn update(&mut self, now: Time, value: u32, rule: Debounce) {
+        self.peaks.push(Peak { value: self.current, ended: now });
+        self.current = value;
+        self.drop_spent_peaks(now, rule);
+        if self.target() != self.published && now >= self.changed + rule.min_interval_ms {
+            (self.published, self.changed) = (self.target(), now);
+        }
+    }
+
+    /// Counts a value found in a registry as having been current until `ended`.
+    pub fn restore(&mut self, now: Time, value: u32, ended: Time, rule: Debounce) {
+        self.peaks.insert(self.peaks.partition_point(|peak| peak.ended <= ended), Peak { value, ended });
+        self.drop_spent_peaks(now, rule);
+        // The registry already shows this value, so taking it up is no change that the minimum interval could pace.
+        self.published = self.published.max(value.min(self.target()));
+    }
+
+    fn drop_spent_peaks(&mut self, now: Time, rule: Debounce) {
+        let skips_window = self.current == 0 && !rule.hold_zero;
+        let mut highest = self.current;
+        self.peaks.reverse();
+        self.peaks.retain(|peak| {
+            let counts = peak.value > highest && now < peak.ended + rule.window_ms && !skips_window;
+            highest = if counts { peak.value } else { highest };
+            counts
+        });
+        self.peaks.reverse();
+        self.peaks.shrink_to_fit();
+    }
+
+    /// When the published value changes next if the count stays as it is, and to what.
+    pub fn next_change(&self, rule: Debounce) -> Option<(Time, u32)> {
+        let end = |peak: &Peak| peak.ended + rule.window_ms;
+        let target_at =
+            |at: Time| self.peaks.iter().find(|peak| at < end(peak)).map_or(self.current, |peak| peak.value);
+        let earliest = self.changed + rule.min_interval_ms;
+        let moments = [earliest].into_iter().chain(self.peaks.iter().map(|peak| end(peak).max(earliest)));
+        // While the target equals the published value, nothing is due at the end of the interval.
+        let moments = moments.skip(usize::from(self.target() == self.published));
+        moments.map(|at| (at, target_at(at))).find(|(_, target)| *target != self.published)
+    }
+}

@@ -1,0 +1,136 @@
+//! Joins the view to the outboxes: what each registry should hold, and what it held before we started.
+
+use std::mem::take;
+
+use crate::answer::AddressRole;
+use crate::count::Backends;
+use crate::object::Protocol;
+use crate::publish::{Addresses, Entry, Job, Outbox, Policy, Reply, Socket, Wanted};
+use crate::store::ServiceRow;
+use crate::{Engine, Kind, Name, Str, Time};
+
+impl Engine {
+    /// Gives a registry an outbox, and returns its number.
+    pub fn add_registry(&mut self, policy: Policy) -> usize {
+        self.outboxes.all.push(Outbox::new(policy));
+        self.outboxes.all.len() - 1
+    }
+
+    /// A standby counts and steadies, and writes nothing. On taking over, it starts from what the registries hold.
+    pub fn set_standby(&mut self, now: Time, standby: bool) {
+        self.advance(now);
+        if std::mem::replace(&mut self.outboxes.is_standby, standby) != standby {
+            self.outboxes.all.iter_mut().for_each(Outbox::start_over);
+        }
+    }
+
+    /// The next job of each registry that has none, with the registry's number. Call it after
+    /// [`handle_timeout`](Self::handle_timeout).
+    pub fn poll_jobs(&mut self) -> Vec<(usize, Job)> {
+        if self.outboxes.is_standby || !self.is_synced() {
+            return Vec::new();
+        }
+        let (mut outboxes, mut notices) = (take(&mut self.outboxes.all), take(&mut self.notices));
+        let poll = |(number, outbox): (usize, &mut Outbox)| {
+            Some((number, outbox.poll_job(self.now, |name, policy| self.wanted(name, policy), &mut notices)?))
+        };
+        let jobs = outboxes.iter_mut().enumerate().filter_map(poll).collect();
+        (self.outboxes.all, self.notices) = (outboxes, notices);
+        jobs
+    }
+
+    /// Takes a registry's answer to its job. Call [`handle_timeout`](Self::handle_timeout) afterwards.
+    pub fn handle_reply(&mut self, now: Time, registry: usize, reply: Reply) {
+        self.advance(now);
+        if let Some(outbox) = self.outboxes.all.get_mut(registry) {
+            outbox.handle_reply(self.now, reply, &mut self.notices);
+        }
+    }
+
+    /// Compares what was read with a settled view. The first time, all of the view must be current.
+    pub(super) fn reconcile_when_ready(&mut self) {
+        let is_whole = !self.scopes.is_frozen(None) && !self.outboxes.is_standby;
+        for number in 0..self.outboxes.all.len() {
+            let outbox = &mut self.outboxes.all[number];
+            let is_first = !outbox.reconciled;
+            if is_first && !is_whole {
+                continue;
+            }
+            let took_over = *outbox.took_over.get_or_insert(self.now);
+            let Some(mut found) = outbox.take_found() else { continue };
+            found.retain(|found| self.config.covers(&found.service.namespace));
+            for (found, count) in found.iter().filter(|_| is_first).filter_map(|found| Some((found, found.count?))) {
+                self.restore(&found.service, count, took_over);
+            }
+            let owned = found.len();
+            let strays = found.into_iter().map(|found| found.service);
+            let strays = strays.filter(|name| !self.tracker.publications.contains_key(name)).collect();
+            self.outboxes.all[number].reconcile(self.tracker.publications.keys(), strays, owned, &mut self.notices);
+        }
+    }
+
+    fn restore(&mut self, name: &Name, count: u32, ended: Time) {
+        if let Some(mut publication) = self.unpublish(name) {
+            let was = publication.steady.published();
+            publication.steady.restore(self.now, count, ended, publication.rule);
+            self.publish(name.clone(), Some(was), Some(publication));
+        }
+    }
+
+    fn wanted(&self, name: &Name, policy: &Policy) -> Wanted {
+        if self.scopes.is_frozen(Some(&name.namespace)) {
+            return Wanted::Later;
+        }
+        // A pending Service is queued again when it settles, and an unreadable one when it is read or deleted.
+        if self.tracker.is_pending(name) {
+            return Wanted::Undecided;
+        }
+        let Some((publication, service)) = self.tracker.publications.get(name).zip(self.store.services.get(name))
+        else {
+            let unreadable = [(Kind::Service, name.clone()), (Kind::Namespace, Name::new("", name.namespace.clone()))];
+            let is_unknown = unreadable.iter().any(|object| self.unreadable.contains_key(object));
+            return if is_unknown || !self.config.covers(&name.namespace) { Wanted::Undecided } else { Wanted::Absent };
+        };
+        let annotations = service.annotations.iter().filter(|(key, _)| self.config.service_annotations.allows(key));
+        let mut endpoints = match policy.addresses {
+            Addresses::External => external_sockets(service),
+            Addresses::Pods => self.backend_sockets(service),
+            Addresses::None => Vec::new(),
+        };
+        endpoints.sort();
+        endpoints.dedup();
+        Wanted::Entry(Entry {
+            uid: service.uid.to_string().into(),
+            count: Some(publication.steady.published()),
+            metadata: annotations.cloned().chain(policy.metadata.clone()).collect(),
+            endpoints,
+        })
+    }
+
+    fn backend_sockets(&self, service: &ServiceRow) -> Vec<Socket> {
+        let backends = Backends::new(&self.store.slices.of(&service.name));
+        let mut sockets = Vec::new();
+        for listing in backends.iter().filter(|backend| backend.takes_traffic(service)).flat_map(|backend| backend.0) {
+            let Some(address) = listing.endpoint.ip else { continue };
+            let socket = |port, protocol, port_name| Socket { address, port, protocol, port_name };
+            let ports = service.ports.iter().filter_map(|port| listing.slice.port_for(port));
+            sockets.extend(ports.map(|port| socket(port.number, port.protocol, port.name.to_str())));
+            sockets.extend(service.ports.is_empty().then(|| socket(0, Protocol::Tcp, Str::default())));
+        }
+        sockets
+    }
+}
+
+fn external_sockets(service: &ServiceRow) -> Vec<Socket> {
+    let addresses = service.addresses.iter().filter(|(role, _)| *role != AddressRole::Cluster);
+    let sockets = addresses.flat_map(|&(_, address)| {
+        let ports = service.ports.iter();
+        ports.map(move |port| Socket {
+            address,
+            port: port.number,
+            protocol: port.protocol,
+            port_name: port.name.to_str(),
+        })
+    });
+    sockets.collect()
+}

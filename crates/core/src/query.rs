@@ -1,0 +1,86 @@
+//! Questions about the view. Answers are in name order, whatever the order in which objects arrived.
+
+mod ips;
+mod names;
+mod pods;
+mod services;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use pods::PodFilter;
+
+use crate::answer::{Caveats, Delta};
+use crate::publish::RegistryStatus;
+use crate::{Engine, Kind, Revision, ScopeStatus};
+
+/// An engine whose counts are up to date, open for queries.
+#[derive(Clone, Copy, Debug)]
+pub struct View<'a> {
+    pub(crate) engine: &'a Engine,
+}
+
+/// How the engine stands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Status {
+    /// Whether the first lists are complete.
+    pub synced: bool,
+    /// Whether this engine leaves writing to a leader.
+    pub standby: bool,
+    /// How many objects of each kind are held.
+    pub objects: BTreeMap<Kind, u64>,
+    /// How many objects could not be decoded in their newest state.
+    pub unreadable: u64,
+    /// Each list and watch.
+    pub watches: Vec<ScopeStatus>,
+    /// Each registry.
+    pub registries: Vec<RegistryStatus>,
+}
+
+impl Engine {
+    /// How the engine stands. It is cheap, also during the first lists.
+    pub fn status(&self) -> Status {
+        let held = |kind: &Kind| Some((*kind, self.store.table(*kind)?.count() as u64));
+        Status {
+            synced: self.is_synced(),
+            standby: self.outboxes.is_standby,
+            objects: Kind::ALL.iter().filter_map(held).collect(),
+            unreadable: self.unreadable.len() as u64,
+            watches: self.scopes.statuses(self.now),
+            registries: self.outboxes.all.iter().map(|outbox| outbox.status()).collect(),
+        }
+    }
+
+    /// A number that changes when a Service or a pod does, or the view turns stale or current. It tells a host when to
+    /// wake its readers.
+    pub fn pulse(&self) -> u64 {
+        (self.journal.revision + self.tracker.deferrals) * 2 + u64::from(self.scopes.stale_since().is_some())
+    }
+
+    /// Whether a pod's Node can be told to be missing.
+    pub(crate) fn knows_nodes(&self) -> bool {
+        if self.scopes.is_empty() { !self.store.nodes.is_empty() } else { self.scopes.has_listed(Kind::Node) }
+    }
+}
+
+impl View<'_> {
+    /// Grows with every change to a Service or a pod.
+    pub fn revision(self) -> Revision {
+        self.engine.journal.revision
+    }
+
+    /// What to know before trusting this view's answers.
+    pub fn caveats(self) -> Caveats {
+        let Engine { scopes, prediction, now, .. } = self.engine;
+        let stale_for_ms = scopes.stale_since().map(|since| now.since(since));
+        Caveats { predicted: prediction.is_on, stale: stale_for_ms.is_some(), stale_for_ms, omitted: scopes.omitted() }
+    }
+}
+
+/// The step that takes a reader from `before` to `now`, if they differ.
+fn delta<T: PartialEq>(before: Option<T>, now: Option<T>) -> Option<Delta<T>> {
+    if before == now { None } else { now.map(Delta::Add).or(before.map(Delta::Remove)) }
+}

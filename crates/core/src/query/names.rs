@@ -1,0 +1,49 @@
+//! Finds Services and pods by a name alone, and by a mistyped one.
+
+use crate::{Kind, Name, Str, View};
+
+impl View<'_> {
+    /// The Services or pods of this name, in one namespace or in any.
+    pub fn find(self, kind: Kind, namespace: Option<&str>, name: &str) -> Vec<Name> {
+        let store = &self.engine.store;
+        let namespaces: Vec<Str> = match (namespace, kind) {
+            (Some(namespace), _) => vec![namespace.into()],
+            (None, Kind::Pod) => store.pods.table.namespaces().cloned().collect(),
+            (None, _) => store.services.table.namespaces().cloned().collect(),
+        };
+        let exists = |name: &Name| match kind {
+            Kind::Pod => {
+                store.pods.table.get(&name.namespace, &name.name).is_some()
+                    && self.engine.shows_namespace(&name.namespace)
+            }
+            _ => kind == Kind::Service && self.engine.tracker.items.contains_key(name),
+        };
+        let name = Str::from(name);
+        namespaces.into_iter().map(|namespace| Name::new(namespace, name.clone())).filter(exists).collect()
+    }
+
+    /// The Services or pods that someone who typed this name may have meant, the likeliest first.
+    pub fn nearest_names(self, kind: Kind, namespace: Option<&str>, name: &str) -> Vec<Name> {
+        const MOST: usize = 3;
+        const LONGEST_NAME: usize = 253;
+        let names: Box<dyn Iterator<Item = (&str, &str)>> = match kind {
+            Kind::Pod => Box::new(self.engine.store.pods.table.rows().map(|pod| (pod.namespace(), &*pod.name))),
+            _ => Box::new(self.engine.tracker.items.keys().map(|name| (&*name.namespace, &*name.name))),
+        };
+        let typed = name.to_lowercase();
+        let slips = (typed.len() / 3).clamp(1, 3);
+        let rank = |(its_namespace, candidate): (&'_ str, &'_ str)| {
+            let is_close = candidate.len().abs_diff(typed.len()) <= slips && typed.len() <= LONGEST_NAME;
+            let distance =
+                is_close.then(|| strsim::osa_distance(&typed, candidate)).filter(|distance| *distance <= slips);
+            let distance = distance.or((typed.len() >= 3 && candidate.starts_with(&typed)).then_some(slips + 1))?;
+            let elsewhere = namespace.is_some_and(|namespace| namespace != its_namespace);
+            self.engine
+                .shows_namespace(its_namespace)
+                .then(|| (distance, elsewhere, Name::new(its_namespace, candidate)))
+        };
+        let mut ranked: Vec<_> = names.filter_map(rank).collect();
+        ranked.sort_unstable();
+        ranked.into_iter().take(MOST).map(|(.., name)| name).collect()
+    }
+}

@@ -1,0 +1,138 @@
+//! Pods, and what each is related to.
+
+use std::collections::BTreeMap;
+
+use super::delta;
+use super::services::present;
+use crate::answer::{Delta, Membership, PodDetail, PodItem, Reference};
+use crate::count::{Backend, Listing};
+use crate::predict::resolve_port;
+use crate::store::{PodRow, ServiceRow, SliceRow};
+use crate::{FieldSelector, Kind, Name, Revision, Selector, Str, View};
+
+/// Owners can form a cycle in a file, so a chain ends here.
+const LONGEST_OWNER_CHAIN: usize = 8;
+
+/// Which pods to list. The default is all.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PodFilter {
+    /// One namespace, or all.
+    pub namespace: Option<Str>,
+    /// By labels.
+    pub labels: Selector,
+    /// By fields.
+    pub fields: FieldSelector,
+}
+
+impl<'a> View<'a> {
+    /// The pods that pass the filter, from the one that follows `after`.
+    pub fn pods(self, filter: &PodFilter, after: Option<&Name>) -> impl Iterator<Item = PodItem> {
+        self.pod_rows(filter, after).map(pod_item)
+    }
+
+    pub(crate) fn pod_rows(self, filter: &PodFilter, after: Option<&Name>) -> impl Iterator<Item = &'a PodRow> {
+        let pods = &self.engine.store.pods;
+        let namespaces = pods.table.namespaces().filter(move |namespace| {
+            self.lists_namespace(filter, namespace) && after.is_none_or(|after| **namespace >= after.namespace)
+        });
+        let rows = namespaces.flat_map(move |namespace| {
+            let after = after.filter(|after| after.namespace == *namespace).map(|after| after.name.as_str());
+            let everything = filter.labels.is_empty().then(|| pods.table.in_namespace(namespace, after));
+            let mut selected = Vec::new();
+            if everything.is_none() {
+                selected.extend(pods.matching(namespace, &filter.labels).filter(|pod| Some(&*pod.name) > after));
+                selected.sort_unstable_by_key(|pod| &pod.name);
+            }
+            everything.into_iter().flatten().chain(selected)
+        });
+        rows.filter(|pod| filter.fields.matches(pod))
+    }
+
+    fn lists_namespace(self, filter: &PodFilter, namespace: &str) -> bool {
+        filter.namespace.as_ref().is_none_or(|wanted| wanted == namespace) && self.engine.shows_namespace(namespace)
+    }
+
+    /// What changed among these pods after `revision`, or `None` if that is too long ago.
+    pub fn pod_changes(self, filter: &PodFilter, revision: Revision) -> Option<Vec<Delta<PodItem>>> {
+        let listed = |pod: Option<&PodRow>| {
+            pod.filter(|pod| filter.labels.matches(&pod.labels) && filter.fields.matches(pod)).map(pod_item)
+        };
+        let changed = self.engine.journal.pods.since(revision)?.into_iter();
+        let changed = changed.filter(|(name, _)| self.lists_namespace(filter, &name.namespace));
+        let now = |name: &Name| self.engine.store.pods.table.get(&name.namespace, &name.name);
+        Some(changed.filter_map(|(name, before)| delta(listed(before), listed(now(name)))).collect())
+    }
+
+    /// One pod, with its Services, its owners and all that selects it.
+    pub fn pod(self, name: &Name) -> Option<PodDetail> {
+        let store = &self.engine.store;
+        let pod = store
+            .pods
+            .table
+            .get(&name.namespace, &name.name)
+            .filter(|_| self.engine.shows_namespace(&name.namespace))?;
+        let services = self.memberships(pod);
+        let mut workloads: Vec<_> = store.workloads.values().flat_map(|workloads| workloads.selecting(pod)).collect();
+        workloads.sort_unstable_by_key(|workload| (workload.kind, &workload.name));
+        let selecting =
+            services.iter().filter(|service| service.selected).map(|service| (Kind::Service, &service.name));
+        let selecting = selecting.chain(workloads.iter().map(|workload| (workload.kind, &workload.name.name)));
+        let selected_by =
+            selecting.map(|(kind, name)| Reference { kind: kind.name().into(), name: name.clone() }).collect();
+        let owners = std::iter::successors(pod.origin.owner.as_ref(), |owner| {
+            store.workload(Kind::from_name(&owner.kind)?, pod.namespace(), &owner.name)?.owner.as_ref()
+        });
+        let owners =
+            owners.take(LONGEST_OWNER_CHAIN).map(|o| Reference { kind: o.kind.to_str(), name: o.name.to_str() });
+        Some(PodDetail { pod: pod_item(pod), services, selected_by, owners: owners.collect() })
+    }
+
+    /// The Services that select or list a pod.
+    pub(crate) fn memberships(self, pod: &'a PodRow) -> Vec<Membership> {
+        let store = &self.engine.store;
+        let mut related = BTreeMap::<Name, (bool, Vec<Listing<'a>>)>::new();
+        let mut slices: Vec<&SliceRow> = pod.ips.iter().flat_map(|ip| store.slices.with_ip(*ip)).collect();
+        for service in store.services.selecting(pod) {
+            related.entry(service.name.clone()).or_default().0 = true;
+            if pod.ips.is_empty() && !self.engine.prediction.is_on {
+                slices.extend(store.slices.of(&service.name));
+            }
+        }
+        for (slice, service) in slices.into_iter().filter_map(|slice| Some((slice, slice.service_name()?))) {
+            for endpoint in slice.endpoints.iter().filter(|endpoint| endpoint.is_pod(&slice.name.namespace, pod)) {
+                related.entry(service.clone()).or_default().1.push(Listing::new(slice, endpoint));
+            }
+        }
+        let membership = |(name, (selected, listings)): (Name, (bool, Vec<Listing<'_>>))| {
+            let service = self.engine.shown_service(&name)?;
+            let (listed, ready) = if pod.basis.is_assumed() && self.engine.prediction.is_on {
+                (true, would_take_traffic(service, pod))
+            } else {
+                (!listings.is_empty(), !listings.is_empty() && Backend(&listings).takes_traffic(service))
+            };
+            let namespace = Some(name.namespace).filter(|namespace| namespace != pod.namespace());
+            Some(Membership { name: name.name, namespace, selected, listed, ready })
+        };
+        related.into_iter().filter_map(membership).collect()
+    }
+}
+
+/// An assumed pod has no address to find its listings by, and they follow from its spec.
+fn would_take_traffic(service: &ServiceRow, pod: &PodRow) -> bool {
+    service.needs_no_port() || service.ports.iter().any(|port| resolve_port(&pod.spec, port).is_some())
+}
+
+fn pod_item(pod: &PodRow) -> PodItem {
+    PodItem {
+        namespace: pod.origin.namespace.to_str(),
+        name: pod.name.clone(),
+        phase: pod.phase,
+        ready: pod.is_ready(),
+        terminating: pod.terminating,
+        ips: pod.ips.to_vec(),
+        node: present(pod.node.clone()),
+        labels: pod.labels.clone(),
+        assumed: pod.basis.is_assumed(),
+    }
+}

@@ -1,0 +1,74 @@
+//! Services and their backends.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use super::delta;
+use crate::answer::{BackendItem, BackendPort, Delta, ServiceDetail, ServiceItem, TargetRef};
+use crate::count::{Backend, Backends, Listing};
+use crate::{Name, Revision, Str, View};
+
+impl<'a> View<'a> {
+    /// The Services of one namespace or of all, from the one that follows `after`.
+    pub fn services(self, namespace: Option<&str>, after: Option<&Name>) -> impl Iterator<Item = &'a Arc<ServiceItem>> {
+        let first = namespace.map(|namespace| Name::new(namespace, ""));
+        let from = after.max(first.as_ref()).map_or(Bound::Unbounded, Bound::Excluded);
+        let items = self.engine.tracker.items.range::<Name, _>((from, Bound::Unbounded)).map(|(_, item)| item);
+        items.take_while(move |item| namespace.is_none_or(|namespace| item.namespace == namespace))
+    }
+
+    /// One Service with its backends.
+    pub fn service(self, name: &Name) -> Option<ServiceDetail> {
+        let (item, row) = self.engine.tracker.items.get(name).zip(self.engine.store.services.get(name))?;
+        let slices = self.engine.store.slices.of(name);
+        let mut backends: Vec<_> = Backends::new(&slices).iter().map(backend_item).collect();
+        backends.sort_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
+        let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
+        let fqdns: BTreeSet<_> = endpoints.filter_map(|endpoint| present(endpoint.site.fqdn.to_str())).collect();
+        Some(ServiceDetail {
+            service: item.clone(),
+            backends,
+            fqdns: fqdns.into_iter().collect(),
+            external_name: present(row.external_name.clone()),
+        })
+    }
+
+    /// What changed among these Services after `revision`, or `None` if that is too long ago.
+    pub fn service_changes(self, namespace: Option<&str>, revision: Revision) -> Option<Vec<Delta<Arc<ServiceItem>>>> {
+        let changed = self.engine.journal.services.since(revision)?.into_iter();
+        let changed = changed.filter(|(name, _)| namespace.is_none_or(|namespace| name.namespace == namespace));
+        Some(
+            changed
+                .filter_map(|(name, before)| delta(before.cloned(), self.engine.tracker.items.get(name).cloned()))
+                .collect(),
+        )
+    }
+}
+
+pub(super) fn present(text: Str) -> Option<Str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+fn backend_item(backend: Backend<'_, '_>) -> BackendItem {
+    let (Listing { slice, endpoint, .. }, conditions) = (backend.main(), backend.conditions());
+    let addresses: BTreeSet<_> = backend.0.iter().filter_map(|listing| listing.endpoint.ip).collect();
+    let ports = backend.0.iter().flat_map(|listing| &listing.slice.ports).filter(|port| port.number != 0);
+    let ports: BTreeSet<_> =
+        ports.map(|p| BackendPort { name: p.name.to_str(), protocol: p.protocol, port: p.number }).collect();
+    BackendItem {
+        target_ref: endpoint.has_target().then(|| TargetRef {
+            kind: endpoint.site.kind.to_str(),
+            namespace: endpoint.target_namespace(&slice.name.namespace).into(),
+            name: endpoint.name.clone(),
+            uid: endpoint.uid.to_string(),
+        }),
+        addresses: addresses.into_iter().collect(),
+        ports: ports.into_iter().collect(),
+        ready: conditions.ready,
+        serving: conditions.serving,
+        terminating: conditions.terminating,
+        node: present(endpoint.site.node.to_str()),
+        zone: present(endpoint.site.zone.to_str()),
+    }
+}

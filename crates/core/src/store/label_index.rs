@@ -1,0 +1,75 @@
+//! From a selector to the pods of one namespace that match it.
+//!
+//! Replicas share a label set, so label sets are matched and not pods. Each set is posted under all its labels, and a
+//! selector tests only the sets under its rarest requirement.
+
+use std::collections::BTreeMap;
+
+use slab::Slab;
+
+use super::ids::{Id, Ids, Postings};
+use crate::selector::{Requirement, Test};
+use crate::{Labels, Selector};
+
+/// The pods that have one label set.
+#[derive(Debug)]
+pub(crate) struct Group {
+    pub labels: Labels,
+    pub pods: Ids,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct LabelIndex {
+    groups: Slab<Group>,
+    /// Label sets are interned, so a set's address stands for its content.
+    by_address: BTreeMap<usize, Id>,
+    postings: Postings,
+}
+
+impl LabelIndex {
+    pub fn insert(&mut self, labels: &Labels, pod: Id) {
+        let group = *self.by_address.entry(labels.as_ptr().addr()).or_insert_with(|| {
+            let group = self.groups.insert(Group { labels: labels.clone(), pods: Ids::None }) as Id;
+            labels.iter().for_each(|(key, value)| self.postings.insert(key, value, group));
+            group
+        });
+        self.groups[group as usize].pods.insert(pod);
+    }
+
+    /// Removes a pod, and tells whether that left the index empty.
+    pub fn remove(&mut self, labels: &Labels, pod: Id) -> bool {
+        if let Some(&group) = self.by_address.get(&labels.as_ptr().addr())
+            && self.groups[group as usize].pods.remove(pod)
+        {
+            self.by_address.remove(&labels.as_ptr().addr());
+            self.groups.remove(group as usize);
+            labels.iter().for_each(|(key, value)| self.postings.remove(key, value, group));
+        }
+        self.groups.is_empty()
+    }
+
+    /// The label sets that match, in no useful order.
+    pub fn matching<'a>(&'a self, selector: &Selector) -> Vec<&'a Group> {
+        let rarest = selector.requirements().iter().filter(|r| r.needs_key()).min_by_key(|r| self.cost(r));
+        let matches = |group: &&Group| selector.matches(&group.labels);
+        let groups = |ids: &'a Ids| ids.iter().map(|id| &self.groups[id as usize]);
+        match rarest {
+            None => self.groups.iter().map(|(_, group)| group).filter(matches).collect(),
+            Some(Requirement { key, test: Test::In(values) }) => {
+                values.iter().flat_map(|value| groups(self.postings.get(key, value))).filter(matches).collect()
+            }
+            Some(Requirement { key, .. }) => {
+                let values = self.postings.values(key).into_iter().flatten();
+                values.flat_map(|(_, ids)| groups(ids)).filter(matches).collect()
+            }
+        }
+    }
+
+    /// At least as many label sets as a scan under this requirement visits.
+    fn cost(&self, Requirement { key, test }: &Requirement) -> usize {
+        match test {
+            Test::In(values) => values.iter().map(|value| self.postings.get(key, value).len()).sum(),
+            _ => self.postings.values(key).map_or(0, |_| self.groups.len()),
+        }
+    }
+}

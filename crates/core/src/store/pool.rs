@@ -1,0 +1,160 @@
+//! Interning: equal strings, label sets and pod specs are stored once and counted by reference.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+
+use super::pods::Origin;
+use super::slices::Site;
+use crate::object::{Container, Owner, Pairs, PodSpec, Port};
+use crate::{Labels, Str, Text};
+
+/// One table of shared values.
+#[derive(Debug)]
+struct Interned<T> {
+    values: HashTable<T>,
+    hasher: FixedState,
+}
+
+impl<T: Clone + Hash> Interned<T> {
+    fn new(seed: u64) -> Self {
+        Interned { values: HashTable::new(), hasher: FixedState::with_seed(seed) }
+    }
+
+    /// `key` must hash as the value that it stands for does.
+    fn find(&self, key: &(impl Hash + ?Sized), equal: impl FnMut(&T) -> bool) -> Option<T> {
+        self.values.find(self.hasher.hash_one(key), equal).cloned()
+    }
+
+    fn insert(&mut self, value: T) -> T {
+        self.values.insert_unique(self.hasher.hash_one(&value), value.clone(), |value| self.hasher.hash_one(value));
+        value
+    }
+
+    fn retain(&mut self, used: fn(&T) -> bool) {
+        self.values.retain(|value| used(value));
+        if self.values.len() < self.values.capacity() / 4 {
+            self.values.shrink_to_fit(|value| self.hasher.hash_one(value));
+        }
+    }
+}
+
+/// Hands out shared values, and frees those that only it still holds.
+#[derive(Debug)]
+pub(crate) struct Pool {
+    strings: Interned<Str>,
+    labels: Interned<Arc<[(Str, Str)]>>,
+    specs: Interned<Arc<PodSpec<'static>>>,
+    origins: Interned<Arc<Origin<'static>>>,
+    sites: Interned<Arc<Site<'static>>>,
+    /// How many rows were dropped since the last sweep.
+    released: usize,
+}
+
+impl Pool {
+    pub fn new(seed: u64) -> Self {
+        Pool {
+            strings: Interned::new(seed),
+            labels: Interned::new(seed),
+            specs: Interned::new(seed),
+            origins: Interned::new(seed),
+            sites: Interned::new(seed),
+            released: 0,
+        }
+    }
+
+    pub fn str(&mut self, text: &str) -> Str {
+        if text.is_empty() {
+            return Str::default();
+        }
+        self.strings.find(text, |held| held == text).unwrap_or_else(|| self.strings.insert(text.into()))
+    }
+
+    pub fn text(&mut self, text: &str) -> Text<'static> {
+        self.str(text).into()
+    }
+
+    pub fn labels(&mut self, pairs: &Pairs<'_>) -> Labels {
+        let equal = |held: &Arc<[(Str, Str)]>| {
+            held.len() == pairs.len() && held.iter().zip(pairs).all(|(a, b)| *a.0 == *b.0 && *a.1 == *b.1)
+        };
+        Labels(self.labels.find(&pairs[..], equal).unwrap_or_else(|| {
+            let labels = pairs.iter().map(|(key, value)| (self.str(key), self.str(value))).collect();
+            self.labels.insert(labels)
+        }))
+    }
+
+    pub fn owner(&mut self, owner: &Owner<'_>) -> Owner<'static> {
+        Owner { kind: self.text(&owner.kind), name: self.text(&owner.name), uid: self.text(&owner.uid) }
+    }
+
+    pub fn port(&mut self, port: &Port<'_>) -> Port<'static> {
+        Port { name: self.text(&port.name), app_protocol: self.text(&port.app_protocol), ..*port }
+    }
+
+    pub fn spec(&mut self, spec: &PodSpec<'_>) -> Arc<PodSpec<'static>> {
+        self.specs.find(spec, |held| **held == *spec).unwrap_or_else(|| {
+            let container = |container: &Container<'_>| Container {
+                name: self.text(&container.name),
+                image: self.text(&container.image),
+                role: container.role,
+                ports: container.ports.iter().map(|port| self.port(port)).collect(),
+            };
+            let spec = PodSpec {
+                containers: spec.containers.iter().map(container).collect(),
+                host_network: spec.host_network,
+                subdomain: self.text(&spec.subdomain),
+                restart_policy: self.text(&spec.restart_policy),
+                scheduler: self.text(&spec.scheduler),
+                service_account: self.text(&spec.service_account),
+                readiness_gates: spec.readiness_gates.iter().map(|gate| self.text(gate)).collect(),
+            };
+            self.specs.insert(Arc::new(spec))
+        })
+    }
+
+    pub fn origin(&mut self, origin: &Origin<'_>) -> Arc<Origin<'static>> {
+        self.origins.find(origin, |held| **held == *origin).unwrap_or_else(|| {
+            let origin = Origin {
+                namespace: self.text(&origin.namespace),
+                owner: origin.owner.as_ref().map(|owner| self.owner(owner)),
+                annotations: origin.annotations.clone(),
+            };
+            self.origins.insert(Arc::new(origin))
+        })
+    }
+
+    pub fn site(&mut self, site: &Site<'_>) -> Arc<Site<'static>> {
+        self.sites.find(site, |held| **held == *site).unwrap_or_else(|| {
+            let site = Site {
+                kind: self.text(&site.kind),
+                namespace: site.namespace.as_ref().map(|namespace| self.text(namespace)),
+                hostname: self.text(&site.hostname),
+                node: self.text(&site.node),
+                zone: self.text(&site.zone),
+                fqdn: self.text(&site.fqdn),
+            };
+            self.sites.insert(Arc::new(site))
+        })
+    }
+
+    /// Notes that `rows` were dropped. A sweep comes once per quarter of the pool's size, so each pays a fixed share.
+    pub fn release(&mut self, rows: usize) {
+        self.released += rows;
+        if self.released > (self.strings.values.len() + self.labels.values.len()) / 4 {
+            self.sweep();
+        }
+    }
+
+    /// Frees what no row holds. Values go before the values that they are made of.
+    pub fn sweep(&mut self) {
+        self.released = 0;
+        self.sites.retain(|site| Arc::strong_count(site) > 1);
+        self.origins.retain(|origin| Arc::strong_count(origin) > 1);
+        self.specs.retain(|spec| Arc::strong_count(spec) > 1);
+        self.labels.retain(|labels| Arc::strong_count(labels) > 1);
+        self.strings.retain(Str::is_shared);
+    }
+}
