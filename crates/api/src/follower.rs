@@ -1,0 +1,185 @@
+//! Runs the lists and watches, and passes what they bring to the engine.
+
+use headcount_core::{Engine, Level, Scope, SyncEvent, Time};
+use headcount_wire::{Action, Cause, Change, Event, Fault, Reflector, Watch};
+
+use crate::ops::Http;
+use crate::recording::Recorder;
+use crate::session::{StreamId, next_stream};
+
+/// What to do with one reflector.
+type Step<'a> = &'a mut dyn FnMut(&mut Reflector, &mut dyn FnMut(Event<'_>));
+
+struct Source {
+    reflector: Reflector,
+    /// The request under way: its id in the session, and in the reflector.
+    request: Option<(StreamId, u32)>,
+    state: SourceState,
+}
+
+struct SourceState {
+    scope: Scope,
+    optional: bool,
+    /// Why it is not current.
+    fault: Option<Fault>,
+}
+
+#[derive(Default)]
+pub(crate) struct Follower {
+    sources: Vec<Source>,
+    pub recorder: Option<Recorder>,
+}
+
+impl Follower {
+    pub fn add(&mut self, engine: &mut Engine, watch: Watch, optional: bool) {
+        let scope = Scope { kind: watch.kind, namespace: watch.namespace.clone() };
+        engine.expect(scope.clone(), optional);
+        let reflector = Reflector::new(watch, engine.config().seed.wrapping_add(self.sources.len() as u64));
+        self.sources.push(Source { reflector, request: None, state: SourceState { scope, optional, fault: None } });
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sources.is_empty()
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.sources.iter().any(|source| !source.reflector.watch().once)
+    }
+
+    /// Why a required list or watch is failing.
+    pub fn fault(&self) -> Option<&Fault> {
+        self.sources.iter().filter(|source| !source.state.optional).find_map(|source| source.state.fault.as_ref())
+    }
+
+    pub fn poll_timeout(&self) -> Option<Time> {
+        self.sources.iter().filter_map(|source| source.reflector.poll_timeout()).min()
+    }
+
+    /// Meets the reflectors' deadlines, and returns the requests to start and to cancel.
+    pub fn poll(&mut self, engine: &mut Engine, now: Time, last_stream: &mut StreamId) -> Vec<Http> {
+        let mut requests = Vec::new();
+        for source in &mut self.sources {
+            // A process that was paused learns late that a watch fell silent. The view was stale from the deadline on.
+            if let Some(due) = source.reflector.poll_timeout().filter(|due| *due <= now) {
+                source
+                    .step(engine, &mut self.recorder, due, &mut |reflector, sink| reflector.handle_timeout(now, sink));
+            }
+            while let Some(action) = source.reflector.poll_action(now) {
+                requests.extend(source.request.take().map(|(stream, _)| Http::Cancel { stream }));
+                if let Action::Get { id, path, accept } = action {
+                    let stream = next_stream(last_stream);
+                    source.request = Some((stream, id));
+                    requests.push(Http::Get { stream, path, accept: accept.to_owned() });
+                }
+            }
+        }
+        requests
+    }
+
+    pub fn handle_response(
+        &mut self,
+        engine: &mut Engine,
+        now: Time,
+        stream: StreamId,
+        status: u16,
+        content_type: &str,
+    ) {
+        if let Some((source, id)) = find(&mut self.sources, stream) {
+            source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
+                reflector.handle_response(now, id, status, content_type, sink)
+            });
+        }
+    }
+
+    pub fn handle_bytes(&mut self, engine: &mut Engine, now: Time, stream: StreamId, bytes: &[u8]) {
+        if let Some((source, id)) = find(&mut self.sources, stream) {
+            source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
+                reflector.handle_bytes(now, id, bytes, sink)
+            });
+        }
+    }
+
+    pub fn handle_end(&mut self, engine: &mut Engine, now: Time, stream: StreamId, mut fault: Option<Fault>) {
+        if let Some((source, id)) = find(&mut self.sources, stream) {
+            source.request = None;
+            source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
+                reflector.handle_end(now, id, fault.take(), sink)
+            });
+        }
+    }
+}
+
+fn find(sources: &mut [Source], stream: StreamId) -> Option<(&mut Source, u32)> {
+    sources.iter_mut().find_map(|source| {
+        let (_, id) = source.request.filter(|(current, _)| *current == stream)?;
+        Some((source, id))
+    })
+}
+
+impl Source {
+    fn step(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, step: Step<'_>) {
+        step(&mut self.reflector, &mut |event| self.state.handle(engine, recorder, now, event));
+    }
+}
+
+impl SourceState {
+    fn handle(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, event: Event<'_>) {
+        let kind = self.scope.kind;
+        let news = match event {
+            Event::Applied(object) => {
+                return match recorder {
+                    Some(recorder) => recorder.apply(engine, now, object),
+                    // The engine has reported an invalid object, and everything else goes on.
+                    None => drop(engine.apply(now, object)),
+                };
+            }
+            Event::Deleted(name) => {
+                if engine.delete(now, kind, &name)
+                    && let Some(recorder) = recorder
+                {
+                    recorder.record(engine.now(), &Change::Deleted(kind, name), false);
+                }
+                return;
+            }
+            Event::Unreadable { name, reason } => return engine.handle_unreadable(now, kind, &name, &reason),
+            Event::ListStarted => SyncEvent::ListStarted,
+            Event::ListCompleted => SyncEvent::ListCompleted,
+            Event::Live => {
+                if self.fault.take().is_some() {
+                    engine.notice(Level::Info, format!("{}: current again", self.subject()));
+                }
+                SyncEvent::Live
+            }
+            Event::Lost(fault) => {
+                self.report(engine, fault);
+                SyncEvent::Lost
+            }
+        };
+        let gone = engine.handle_sync(now, &self.scope, news);
+        let Some(recorder) = recorder else { return };
+        gone.into_iter().for_each(|name| recorder.record(engine.now(), &Change::Deleted(kind, name), false));
+        let namespace = self.scope.namespace.clone();
+        // The list that completes the first sync is live at once, and needs no line to say so.
+        let is_running = news != SyncEvent::ListCompleted && recorder.observe(engine);
+        if is_running && !self.optional {
+            let change =
+                if news == SyncEvent::Live { Change::Live(kind, namespace) } else { Change::Stale(kind, namespace) };
+            recorder.record(engine.now(), &change, false);
+        }
+    }
+
+    /// Logs a fault when its cause changes, and not at every retry.
+    fn report(&mut self, engine: &mut Engine, fault: Fault) {
+        if self.fault.as_ref().is_none_or(|last| last.cause != fault.cause) {
+            let level = if fault.cause == Cause::Expired { Level::Info } else { Level::Warning };
+            let outcome = if self.optional { " are left out" } else { "" };
+            engine.notice(level, format!("{}{outcome}: {}", self.subject(), fault.message));
+        }
+        self.fault = Some(fault);
+    }
+
+    fn subject(&self) -> String {
+        let plural = self.scope.kind.plural();
+        self.scope.namespace.as_ref().map_or_else(|| plural.to_owned(), |namespace| format!("{plural} in {namespace}"))
+    }
+}

@@ -1,0 +1,15 @@
+//! The requests, and the answers that are not the core's own.
+//!
+//! In JSON, fields are in camel case, an unknown field is refused, and a field that is optional here may be left out.
+
+mod driving;
+mod input;
+mod queries;
+mod settings;
+mod watching;
+
+pub use driving::{Ended, Follow, Http, Output, Poll, RegistryJob, Replied, Responded, Standby, Status};
+pub use input::{Apply, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
+pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
+pub use settings::Configure;
+pub use watching::{Update, WatchPods, WatchServices};

@@ -1,0 +1,222 @@
+//! The loop of a host that follows a cluster: [`Follow`] once, then [`Poll`], do what it asks, report back, and poll again.
+
+use std::mem::take;
+
+use headcount_core::publish::{Job, Reply};
+use headcount_core::{Change, Notice, Time};
+use headcount_wire::Fault;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorCode, Need, Op, Session, StreamId, plan};
+
+/// Starts listing, and then watching, a cluster.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Follow {
+    /// What will be asked.
+    pub need: Need,
+    /// Whether to list only.
+    pub once: bool,
+    /// Whether to ask for JSON alone, instead of protobuf with JSON as the fallback.
+    pub json: bool,
+}
+
+impl Op for Follow {
+    type Answer = ();
+
+    fn run(self, session: &mut Session) -> Result<(), Error> {
+        if !session.follower.is_empty() {
+            return Err(Error::new(
+                ErrorCode::BadRequest,
+                "this session already follows a cluster; configure it to start over",
+            ));
+        }
+        for (watch, optional) in plan::watches(&self.need, session.engine.config(), self.once, !self.json)? {
+            session.follower.add(&mut session.engine, watch, optional);
+        }
+        Ok(())
+    }
+}
+
+/// Says that nothing more happens up to and including `now`, and takes what there is to do.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Poll {
+    /// The time.
+    pub now: Time,
+}
+
+/// What there is to do, and what has happened since the last [`Poll`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Output {
+    /// Requests to the API server, to start or cancel in this order.
+    pub http: Vec<Http>,
+    /// Work for registries. Answer each with [`Replied`].
+    pub jobs: Vec<RegistryJob>,
+    /// The published values that changed.
+    pub changes: Vec<Change>,
+    /// Lines for the log.
+    pub notices: Vec<Notice>,
+    /// Lines for the recording.
+    pub recording: Vec<String>,
+    /// When to poll again, if no input comes first.
+    pub next: Option<Time>,
+    /// Whether the first lists are complete.
+    pub synced: bool,
+    /// Why a required list or watch is failing. It is retried for as long as the host polls.
+    pub fault: Option<Fault>,
+    /// Changes whenever a Service or a pod does, or the view turns stale or current.
+    pub pulse: u64,
+}
+
+/// A request to the API server.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Http {
+    /// Send a GET. Report with [`Responded`], [`Session::feed`] and [`Ended`].
+    Get {
+        /// Names the request in those reports.
+        stream: StreamId,
+        /// The path and query.
+        path: String,
+        /// The `Accept` header.
+        accept: String,
+    },
+    /// Drop a request. It needs no report.
+    Cancel {
+        /// The request.
+        stream: StreamId,
+    },
+}
+
+/// Work for one registry.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RegistryJob {
+    /// The registry's place in [`Configure::registries`](super::Configure::registries).
+    pub registry: usize,
+    /// The work.
+    pub job: Job,
+}
+
+impl Op for Poll {
+    type Answer = Output;
+
+    fn run(self, session: &mut Session) -> Result<Output, Error> {
+        let Session { engine, follower, replayed, last_stream, .. } = session;
+        let now = self.now.max(engine.now());
+        let http = follower.poll(engine, now, last_stream);
+        engine.handle_timeout(now);
+        let mut changes = take(replayed);
+        changes.extend(engine.poll_changes());
+        Ok(Output {
+            http,
+            jobs: engine.poll_jobs().into_iter().map(|(registry, job)| RegistryJob { registry, job }).collect(),
+            changes,
+            notices: engine.poll_notices(),
+            recording: follower.recorder.as_mut().map(|recorder| take(&mut recorder.lines)).unwrap_or_default(),
+            next: engine.poll_timeout().into_iter().chain(follower.poll_timeout()).min(),
+            synced: engine.is_synced(),
+            fault: follower.fault().cloned(),
+            pulse: engine.pulse(),
+        })
+    }
+}
+
+/// Reports the head of the response to an [`Http::Get`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Responded {
+    /// The time.
+    pub now: Time,
+    /// The request.
+    pub stream: StreamId,
+    /// The HTTP status.
+    pub status: u16,
+    /// The `Content-Type` header.
+    pub content_type: String,
+}
+
+impl Op for Responded {
+    type Answer = ();
+
+    fn run(self, session: &mut Session) -> Result<(), Error> {
+        session.follower.handle_response(&mut session.engine, self.now, self.stream, self.status, &self.content_type);
+        Ok(())
+    }
+}
+
+/// Reports that an [`Http::Get`] is over: its body ended, it broke, or it never connected.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ended {
+    /// The time.
+    pub now: Time,
+    /// The request.
+    pub stream: StreamId,
+    /// Why, unless the body came to its proper end.
+    pub fault: Option<Fault>,
+}
+
+impl Op for Ended {
+    type Answer = ();
+
+    fn run(self, session: &mut Session) -> Result<(), Error> {
+        session.follower.handle_end(&mut session.engine, self.now, self.stream, self.fault);
+        Ok(())
+    }
+}
+
+/// Reports what became of a [`RegistryJob`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replied {
+    /// The time.
+    pub now: Time,
+    /// The registry.
+    pub registry: usize,
+    /// Its answer.
+    pub reply: Reply,
+}
+
+impl Op for Replied {
+    type Answer = ();
+
+    fn run(self, session: &mut Session) -> Result<(), Error> {
+        session.engine.handle_reply(self.now, self.registry, self.reply);
+        Ok(())
+    }
+}
+
+/// Stops or starts giving registries work. On starting, the values that they hold count as current until now.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Standby {
+    /// The time.
+    pub now: Time,
+    /// Whether someone else is the leader.
+    pub standby: bool,
+}
+
+impl Op for Standby {
+    type Answer = ();
+
+    fn run(self, session: &mut Session) -> Result<(), Error> {
+        session.engine.set_standby(self.now, self.standby);
+        Ok(())
+    }
+}
+
+/// Asks how the lists, watches and registries stand. It is answered before the first sync too.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Status {}
+
+impl Op for Status {
+    type Answer = headcount_core::Status;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        Ok(session.engine.status())
+    }
+}

@@ -1,0 +1,201 @@
+//! Questions about Services, pods and addresses. Before the first sync they fail with `not-synced`.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use headcount_core::answer::{Caveats, IpOwner, PodDetail, PodItem, ServiceDetail, ServiceItem};
+use headcount_core::{Kind, Name, PodFilter, Str, View, parse_ip};
+use serde::{Deserialize, Serialize};
+
+use crate::error::selector;
+use crate::lookup::resolve;
+use crate::{Error, ErrorCode, Op, Session};
+
+/// An answer, and what to know before trusting it. In JSON the two are one object.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Viewed<T> {
+    /// The answer.
+    #[serde(flatten)]
+    pub body: T,
+    /// Whether it is predicted, stale or partial.
+    #[serde(flatten)]
+    pub caveats: Caveats,
+}
+
+impl<T> Viewed<T> {
+    pub(crate) fn new(view: View<'_>, body: T) -> Self {
+        Viewed { body, caveats: view.caveats() }
+    }
+}
+
+impl<T> Deref for Viewed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.body
+    }
+}
+
+/// A list, or a page of one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct List<T> {
+    /// The items, by namespace and name.
+    pub items: Vec<T>,
+    /// Where a watch can follow on. Only a session that debounces or watches gives one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// Gets the next page, if there is one.
+    #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// Lists Services with their counts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Services {
+    /// One namespace, or all.
+    pub namespace: Option<String>,
+    /// The most items to give. The default is all.
+    pub limit: Option<u32>,
+    /// From the page before.
+    #[serde(rename = "continue")]
+    pub next: Option<String>,
+}
+
+/// An empty namespace means all, as in Kubernetes.
+pub(super) fn one_namespace(namespace: &Option<String>) -> Option<&str> {
+    namespace.as_deref().filter(|namespace| !namespace.is_empty())
+}
+
+impl Op for Services {
+    type Answer = Viewed<List<Arc<ServiceItem>>>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        session.page(
+            (self.limit, self.next.as_deref()),
+            |item: &Arc<ServiceItem>| Name::new(item.namespace.clone(), item.name.clone()),
+            |view, after, most| view.services(one_namespace(&self.namespace), after).take(most).cloned().collect(),
+        )
+    }
+}
+
+/// Gets one Service with its backends.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    /// It may be left out if only one namespace has the name.
+    pub namespace: Option<String>,
+    /// The name.
+    pub name: String,
+}
+
+impl Op for Service {
+    type Answer = Viewed<ServiceDetail>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let view = session.view()?;
+        let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
+        Ok(Viewed::new(view, view.service(&name).expect("it was just found")))
+    }
+}
+
+/// Lists pods.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Pods {
+    /// One namespace, or all.
+    pub namespace: Option<String>,
+    /// Narrows them by labels.
+    pub label_selector: Option<String>,
+    /// Narrows them by fields.
+    pub field_selector: Option<String>,
+    /// The most items to give. The default is all.
+    pub limit: Option<u32>,
+    /// From the page before.
+    #[serde(rename = "continue")]
+    pub next: Option<String>,
+}
+
+pub(super) fn pod_filter(
+    namespace: &Option<String>,
+    labels: &Option<String>,
+    fields: &Option<String>,
+) -> Result<PodFilter, Error> {
+    let mut filter = PodFilter::default();
+    filter.namespace = one_namespace(namespace).map(Str::from);
+    filter.labels = selector("label selector", labels.as_deref())?;
+    filter.fields = selector("field selector", fields.as_deref())?;
+    Ok(filter)
+}
+
+impl Op for Pods {
+    type Answer = Viewed<List<PodItem>>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let filter = pod_filter(&self.namespace, &self.label_selector, &self.field_selector)?;
+        session.page(
+            (self.limit, self.next.as_deref()),
+            |item: &PodItem| Name::new(item.namespace.clone(), item.name.clone()),
+            |view, after, most| view.pods(&filter, after).take(most).collect(),
+        )
+    }
+}
+
+/// Gets one pod with its Services, its owners and all that selects it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pod {
+    /// It may be left out if only one namespace has the name.
+    pub namespace: Option<String>,
+    /// The name.
+    pub name: String,
+}
+
+impl Op for Pod {
+    type Answer = Viewed<PodDetail>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let view = session.view()?;
+        let name = resolve(view, Kind::Pod, one_namespace(&self.namespace), &self.name)?;
+        Ok(Viewed::new(view, view.pod(&name).expect("it was just found")))
+    }
+}
+
+/// Asks whose address this is. One that nothing has is `not-found`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ip {
+    /// An IPv4 or IPv6 address.
+    pub address: String,
+}
+
+/// The objects that have an address.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Owners {
+    /// Live ones first.
+    pub owners: Vec<IpOwner>,
+}
+
+impl Op for Ip {
+    type Answer = Viewed<Owners>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let invalid = || {
+            Error::new(
+                ErrorCode::BadRequest,
+                format!("{:?} is not an IP address; give one without a port, such as 10.0.0.5", self.address),
+            )
+        };
+        let ip = parse_ip(&self.address).ok_or_else(invalid)?;
+        let view = session.view()?;
+        let owners = view.ip_owners(ip);
+        if owners.is_empty() {
+            return Err(Error::new(ErrorCode::NotFound, format!("no pod, Service or endpoint has the address {ip}")));
+        }
+        Ok(Viewed::new(view, Owners { owners }))
+    }
+}

@@ -1,0 +1,61 @@
+//! Writes what the watches bring as lines, and plays such lines back.
+
+use headcount_core::object::Object;
+use headcount_core::{Effect, Engine, InvalidObject, Scope, SyncEvent, Time};
+use headcount_wire::{Change, write_record};
+
+use crate::Session;
+
+/// The lines of `run --record`, until the host takes them.
+///
+/// Time counts from the end of the first lists, and those are all at 0. So a replay, which starts synced, sees them in
+/// one millisecond and publishes what the daemon did.
+#[derive(Default)]
+pub(crate) struct Recorder {
+    pub lines: Vec<String>,
+    synced_at: Option<Time>,
+}
+
+impl Recorder {
+    /// Starts the clock if the first lists are complete, and tells whether it was already running.
+    pub fn observe(&mut self, engine: &Engine) -> bool {
+        let running = self.synced_at.is_some();
+        self.synced_at = self.synced_at.or(engine.is_synced().then(|| engine.now()));
+        running
+    }
+
+    pub fn record(&mut self, now: Time, change: &Change<'_>, added: bool) {
+        self.lines.push(write_record(Time(self.synced_at.map_or(0, |start| now.since(start))), change, added));
+    }
+
+    /// Applies an object, and records it if that changed anything.
+    pub fn apply(&mut self, engine: &mut Engine, now: Time, mut object: Object<'_>) {
+        engine.config().trim(&mut object);
+        if let Ok(effect @ (Effect::Added | Effect::Modified)) = engine.apply(now, object.clone()) {
+            self.record(engine.now(), &Change::Applied(object), effect == Effect::Added);
+        }
+    }
+}
+
+pub(crate) fn apply_change(engine: &mut Engine, at: Time, change: Change<'_>) -> Result<(), InvalidObject> {
+    match change {
+        Change::Applied(object) => return engine.apply(at, object).map(drop),
+        Change::Deleted(kind, name) => {
+            engine.delete(at, kind, &name);
+        }
+        Change::Stale(kind, namespace) => drop(engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Lost)),
+        Change::Live(kind, namespace) => drop(engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Live)),
+    }
+    Ok(())
+}
+
+/// Meets every deadline before `end` one by one, so that no change hides behind a later one.
+pub(crate) fn run_until(session: &mut Session, end: Time) {
+    let mut last = None;
+    // A deadline that stays is a registry's, which a replay does not serve.
+    while let Some(due) = session.engine.poll_timeout().filter(|due| *due < end && Some(*due) != last) {
+        session.engine.handle_timeout(due);
+        session.replayed.extend(session.engine.poll_changes());
+        last = Some(due);
+    }
+}

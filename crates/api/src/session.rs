@@ -1,0 +1,85 @@
+//! One engine, and the inputs that are under way.
+
+use std::collections::BTreeMap;
+
+use headcount_core::{Change, Config, Engine, Time, View};
+
+use crate::follower::Follower;
+use crate::upload::Upload;
+use crate::{Error, ErrorCode, Op};
+
+/// Names a file or an HTTP response whose bytes are being fed.
+pub type StreamId = u32;
+
+/// Answers [requests](crate::ops) about one cluster. The default counts without debounce and holds nothing yet.
+pub struct Session {
+    pub(crate) engine: Engine,
+    pub(crate) follower: Follower,
+    pub(crate) uploads: BTreeMap<StreamId, Upload>,
+    /// The changes of a recording that is being replayed: all of them, where the engine keeps only the newest.
+    pub(crate) replayed: Vec<Change>,
+    pub(crate) last_stream: StreamId,
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        Session::new(Engine::new(Config::default()))
+    }
+}
+
+impl Session {
+    pub(crate) fn new(engine: Engine) -> Self {
+        Session {
+            engine,
+            follower: Follower::default(),
+            uploads: BTreeMap::new(),
+            replayed: Vec::new(),
+            last_stream: 0,
+        }
+    }
+
+    /// Carries out a request.
+    ///
+    /// # Errors
+    /// See each operation.
+    pub fn call<O: Op>(&mut self, op: O) -> Result<O::Answer, Error> {
+        op.run(self)
+    }
+
+    /// Takes the next bytes of a file from [`Open`](crate::ops::Open), or of a response that
+    /// [`Poll`](crate::ops::Poll) asked for. Chunks may have any size. Bytes of a stream that has ended are ignored.
+    ///
+    /// # Errors
+    /// When a file is malformed, which ends its stream. A fault in a response is the watch's to recover from.
+    pub fn feed(&mut self, now: Time, stream: StreamId, bytes: &[u8]) -> Result<(), Error> {
+        let Some(mut upload) = self.uploads.remove(&stream) else {
+            self.follower.handle_bytes(&mut self.engine, now, stream, bytes);
+            return Ok(());
+        };
+        match upload.feed(self, bytes) {
+            Ok(()) => drop(self.uploads.insert(stream, upload)),
+            Err(error) => return Err(upload.abandon(self, error)),
+        }
+        Ok(())
+    }
+
+    /// The view, once there is a whole one.
+    pub(crate) fn view(&mut self) -> Result<View<'_>, Error> {
+        if !self.engine.is_synced() {
+            let why = self.follower.fault().map(|fault| format!(": {}", fault.message)).unwrap_or_default();
+            return Err(Error::new(ErrorCode::NotSynced, format!("the first lists are not complete yet{why}")));
+        }
+        Ok(self.engine.view())
+    }
+
+    /// Whether time or a watch can change the answers, so that lists carry a revision.
+    pub(crate) fn is_live(&self) -> bool {
+        self.engine.config().debounce.is_some() || self.follower.is_watching()
+    }
+}
+
+/// The next stream id. After four billion requests the first ones are long over, so it may wrap.
+pub(crate) fn next_stream(last: &mut StreamId) -> StreamId {
+    *last = last.wrapping_add(1);
+    *last
+}

@@ -1,0 +1,135 @@
+//! A file or a recording whose bytes are arriving.
+
+use headcount_core::object::Object;
+use headcount_core::{Engine, Place, Staged, Str, Time};
+use headcount_wire::{FileError, FileReader, Utf8Stream, read_record};
+
+use crate::ops::{Format, Loaded};
+use crate::recording::{apply_change, run_until};
+use crate::{Error, ErrorCode, Session};
+
+/// The longest line of a recording, in bytes.
+const LONGEST_LINE: usize = 64 << 20;
+
+pub(crate) struct Upload {
+    name: Str,
+    reader: Reader,
+}
+
+enum Reader {
+    Objects(Box<FileReader>, Staged),
+    Recording(Utf8Stream, Lines),
+}
+
+#[derive(Default)]
+struct Lines {
+    partial: Vec<u8>,
+    read: Loaded,
+}
+
+impl Upload {
+    pub fn new(name: Option<String>, format: Format) -> Self {
+        let reader = match format {
+            Format::Objects => Reader::Objects(Box::default(), Staged::default()),
+            Format::Recording => Reader::Recording(Utf8Stream::new(), Lines::default()),
+        };
+        Upload { name: name.as_deref().unwrap_or("input").into(), reader }
+    }
+
+    pub fn feed(&mut self, session: &mut Session, bytes: &[u8]) -> Result<(), FileError> {
+        match &mut self.reader {
+            Reader::Objects(reader, staged) => reader.feed(bytes, &mut stager(&mut session.engine, staged, &self.name)),
+            Reader::Recording(utf8, lines) => {
+                let text = utf8.feed(bytes).map_err(|message| lines.error(message))?;
+                lines.feed(session, &text)
+            }
+        }
+    }
+
+    /// Drops what was read, and says where the fault is.
+    pub fn abandon(self, session: &mut Session, error: FileError) -> Error {
+        if let Reader::Objects(_, staged) = self.reader {
+            session.engine.discard(staged);
+        }
+        located(&self.name, &error)
+    }
+
+    pub fn finish(self, session: &mut Session) -> Result<Loaded, Error> {
+        let name = &self.name;
+        match self.reader {
+            Reader::Objects(reader, mut staged) => {
+                let engine = &mut session.engine;
+                let finished = reader.finish(&mut stager(engine, &mut staged, name));
+                let summary = match finished {
+                    Ok(summary) => summary,
+                    Err(error) => {
+                        engine.discard(staged);
+                        return Err(located(name, &error));
+                    }
+                };
+                engine
+                    .commit(engine.now(), staged)
+                    .map_err(|error| Error::new(ErrorCode::BadInput, format!("{name}: {error}")))?;
+                Ok(Loaded { objects: summary.objects as u64, skipped: summary.skipped as u64 })
+            }
+            Reader::Recording(utf8, mut lines) => {
+                let rest = utf8.finish().map_err(|message| lines.error(message));
+                let ended = rest.and_then(|rest| lines.feed(session, &rest)).and_then(|()| lines.end_line(session));
+                ended.map_err(|error| located(name, &error))?;
+                run_until(session, Time(u64::MAX));
+                Ok(lines.read)
+            }
+        }
+    }
+}
+
+fn stager<'a>(
+    engine: &'a mut Engine,
+    staged: &'a mut Staged,
+    file: &'a Str,
+) -> impl FnMut(Object<'_>, u32) -> Result<(), String> + 'a {
+    |object, line| {
+        engine.stage(staged, object, Some(Place { file: file.clone(), line })).map_err(|error| error.to_string())
+    }
+}
+
+fn located(file: &str, FileError { line, column, message }: &FileError) -> Error {
+    let column = column.map(|column| format!(":{column}")).unwrap_or_default();
+    Error::new(ErrorCode::BadInput, format!("{file}:{line}{column}: {message}"))
+}
+
+impl Lines {
+    fn error(&self, message: String) -> FileError {
+        let line = u32::try_from(self.read.objects + self.read.skipped + 1).unwrap_or(u32::MAX);
+        FileError { line, column: None, message }
+    }
+
+    fn feed(&mut self, session: &mut Session, text: &[u8]) -> Result<(), FileError> {
+        for part in text.split_inclusive(|byte| *byte == b'\n') {
+            if self.partial.len() + part.len() > LONGEST_LINE {
+                return Err(
+                    self.error(format!("a line may be {} MiB long at most; is this a recording?", LONGEST_LINE >> 20))
+                );
+            }
+            self.partial.extend_from_slice(part);
+            if part.ends_with(b"\n") {
+                self.end_line(session)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn end_line(&mut self, session: &mut Session) -> Result<(), FileError> {
+        match read_record(&self.partial).map_err(|message| self.error(message))? {
+            Some(record) => {
+                run_until(session, record.at);
+                apply_change(&mut session.engine, record.at, record.change)
+                    .map_err(|error| self.error(error.to_string()))?;
+                self.read.objects += 1;
+            }
+            None => self.read.skipped += 1,
+        }
+        self.partial.clear();
+        Ok(())
+    }
+}
