@@ -74,7 +74,7 @@ pub(crate) fn watches(need: &Need, config: &Config, once: bool, protobuf: bool) 
             }]
         }
     };
-    if !config.namespace_selector.is_empty() {
+    if config.needs_namespaces() {
         parts.push(all(Kind::Namespace));
     }
     let mut watches = Vec::new();

@@ -2,7 +2,7 @@
 
 use crate::object::{Body, Object};
 use crate::store::HELM_HOOK;
-use crate::{AllowList, Debounce, Selector, Str};
+use crate::{AllowList, Cnwan, Debounce, Selector, Str};
 
 /// Overrides the window for one Service.
 pub(crate) const WINDOW_ANNOTATION: &str = "headcount.dev/window";
@@ -27,9 +27,16 @@ pub struct Config {
     pub pod_annotations: AllowList,
     /// The Service annotations to keep and to copy to registries.
     pub service_annotations: AllowList,
+    /// Publishes only what the CN-WAN operator would.
+    pub cnwan: Option<Cnwan>,
 }
 
 impl Config {
+    /// Whether the labels of Namespaces decide anything, so that they must be watched.
+    pub fn needs_namespaces(&self) -> bool {
+        !self.namespace_selector.is_empty() || self.cnwan.is_some()
+    }
+
     /// Whether `namespaces` lets this one in.
     pub(crate) fn covers(&self, namespace: &str) -> bool {
         self.namespaces.is_empty() || self.namespaces.iter().any(|wanted| wanted == namespace)

@@ -274,7 +274,7 @@ impl Engine {
     fn touch(&mut self, kind: Kind, name: &Name) {
         if kind == Kind::Service {
             self.tracker.touch(name.clone());
-        } else if kind == Kind::Namespace && !self.config.namespace_selector.is_empty() {
+        } else if kind == Kind::Namespace && self.config.needs_namespaces() {
             self.store
                 .services
                 .table

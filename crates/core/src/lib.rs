@@ -6,9 +6,11 @@
 
 mod allow;
 pub mod answer;
+mod cnwan;
 mod config;
 mod count;
 mod debounce;
+pub mod election;
 mod engine;
 mod ip;
 mod journal;
@@ -27,6 +29,7 @@ mod text;
 mod time;
 
 pub use allow::AllowList;
+pub use cnwan::Cnwan;
 pub use config::Config;
 pub use debounce::Debounce;
 pub use engine::{Change, Effect, Engine, Staged, TooManyReplicas};

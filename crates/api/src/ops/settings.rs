@@ -1,7 +1,7 @@
 //! Starts a session over with new settings.
 
 use headcount_core::publish::Policy;
-use headcount_core::{AllowList, Config, Debounce, Engine, Str};
+use headcount_core::{AllowList, Cnwan, Config, Debounce, Engine, Str};
 use serde::{Deserialize, Serialize};
 
 use crate::error::selector;
@@ -27,6 +27,8 @@ pub struct Configure {
     pub pod_annotations: Option<AllowList>,
     /// The Service annotations to keep and to copy to registries.
     pub service_annotations: AllowList,
+    /// Publishes only what the CN-WAN operator would, with `service_annotations` as its allow list.
+    pub cnwan: Option<Cnwan>,
     /// The registries to keep. Jobs name them by their place in this list.
     pub registries: Vec<Policy>,
     /// Whether [`Poll`](super::Poll) returns a recording's lines.
@@ -56,6 +58,7 @@ impl Op for Configure {
         config.debounce = self.debounce;
         config.pod_annotations = self.pod_annotations.unwrap_or_else(|| AllowList(vec!["prometheus.io/*".to_owned()]));
         config.service_annotations = self.service_annotations;
+        config.cnwan = self.cnwan;
         let mut engine = Engine::new(config);
         for policy in self.registries {
             engine.add_registry(policy);

@@ -101,7 +101,7 @@ impl Engine {
         endpoints.dedup();
         Wanted::Entry(Entry {
             uid: service.uid.to_string().into(),
-            count: Some(publication.steady.published()),
+            count: self.config.cnwan.is_none_or(|cnwan| cnwan.counts(service)).then(|| publication.steady.published()),
             metadata: annotations.cloned().chain(policy.metadata.clone()).collect(),
             endpoints,
         })

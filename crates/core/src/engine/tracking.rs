@@ -11,7 +11,7 @@ use crate::config::{PUBLISH_ANNOTATION, WINDOW_ANNOTATION};
 use crate::count::Backends;
 use crate::debounce::Steady;
 use crate::store::{ServiceRow, Uid};
-use crate::{Debounce, Engine, Level, Name, Str, Time, parse_duration};
+use crate::{Cnwan, Debounce, Engine, Kind, Level, Name, Str, Time, parse_duration};
 
 /// A new published value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -201,7 +201,7 @@ impl Engine {
         let (now, before) = (self.now, self.unpublish(&name));
         let was = before.as_ref().map(|publication| publication.steady.published());
         let mut complaint = None;
-        let service = self.shown_service(&name).filter(|service| !opts_out(service));
+        let service = self.shown_service(&name).filter(|service| !opts_out(service) && self.qualifies(service));
         let after =
             service.zip(self.tracker.items.get(&name)).zip(self.config.debounce).map(|((service, item), mut rule)| {
                 let before = before.filter(|before| !before.uid.differs_from(&service.uid));
@@ -224,6 +224,17 @@ impl Engine {
             );
         }
         self.publish(name, was, after);
+    }
+
+    /// Whether the CN-WAN operator's rules, if they apply, let a Service be published.
+    fn qualifies(&self, service: &ServiceRow) -> bool {
+        let Some(cnwan) = self.config.cnwan else { return true };
+        let is_watched = match self.store.namespaces.get("", &service.name.namespace) {
+            Some(labels) => cnwan.watches(labels),
+            // In a cluster the Namespace is on its way, and may be blocked. Files need not have one.
+            None => cnwan.watch_by_default && !self.scopes.has_listed(Kind::Namespace),
+        };
+        is_watched && Cnwan::has_entry(service, &self.config.service_annotations)
     }
 
     /// Takes a Service's publication out, with its timer.
