@@ -22,6 +22,8 @@ struct SourceState {
     optional: bool,
     /// Why it is not current.
     fault: Option<Fault>,
+    /// Whether the recording has it as current, from its first list on.
+    recorded_live: Option<bool>,
 }
 
 #[derive(Default)]
@@ -35,7 +37,8 @@ impl Follower {
         let scope = Scope { kind: watch.kind, namespace: watch.namespace.clone() };
         engine.expect(scope.clone(), optional);
         let reflector = Reflector::new(watch, engine.config().seed.wrapping_add(self.sources.len() as u64));
-        self.sources.push(Source { reflector, request: None, state: SourceState { scope, optional, fault: None } });
+        let state = SourceState { scope, optional, fault: None, recorded_live: None };
+        self.sources.push(Source { reflector, request: None, state });
     }
 
     pub fn is_empty(&self) -> bool {
@@ -55,15 +58,28 @@ impl Follower {
         self.sources.iter().filter_map(|source| source.reflector.poll_timeout()).min()
     }
 
+    /// Meets the deadlines before `now`, ahead of any input at that time.
+    ///
+    /// A process that was paused learns late that a watch fell silent. The view was stale from the deadline on, so no
+    /// hold may run out after it, whichever input happens to come first.
+    pub fn catch_up(&mut self, engine: &mut Engine, now: Time) {
+        self.meet_deadlines(engine, now, |due| due < now);
+    }
+
+    fn meet_deadlines(&mut self, engine: &mut Engine, now: Time, is_due: impl Fn(Time) -> bool) {
+        let sources = self.sources.iter_mut().filter_map(|source| Some((source.reflector.poll_timeout()?, source)));
+        let mut due: Vec<_> = sources.filter(|(due, _)| is_due(*due)).collect();
+        due.sort_by_key(|(due, _)| *due);
+        for (due, source) in due {
+            source.step(engine, &mut self.recorder, due, &mut |reflector, sink| reflector.handle_timeout(now, sink));
+        }
+    }
+
     /// Meets the reflectors' deadlines, and returns the requests to start and to cancel.
     pub fn poll(&mut self, engine: &mut Engine, now: Time, last_stream: &mut StreamId) -> Vec<Http> {
+        self.meet_deadlines(engine, now, |due| due <= now);
         let mut requests = Vec::new();
         for source in &mut self.sources {
-            // A process that was paused learns late that a watch fell silent. The view was stale from the deadline on.
-            if let Some(due) = source.reflector.poll_timeout().filter(|due| *due <= now) {
-                source
-                    .step(engine, &mut self.recorder, due, &mut |reflector, sink| reflector.handle_timeout(now, sink));
-            }
             while let Some(action) = source.reflector.poll_action(now) {
                 requests.extend(source.request.take().map(|(stream, _)| Http::Cancel { stream }));
                 if let Action::Get { id, path, accept } = action {
@@ -84,6 +100,7 @@ impl Follower {
         status: u16,
         content_type: &str,
     ) {
+        self.catch_up(engine, now);
         if let Some((source, id)) = find(&mut self.sources, stream) {
             source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
                 reflector.handle_response(now, id, status, content_type, sink)
@@ -92,6 +109,7 @@ impl Follower {
     }
 
     pub fn handle_bytes(&mut self, engine: &mut Engine, now: Time, stream: StreamId, bytes: &[u8]) {
+        self.catch_up(engine, now);
         if let Some((source, id)) = find(&mut self.sources, stream) {
             source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
                 reflector.handle_bytes(now, id, bytes, sink)
@@ -100,6 +118,7 @@ impl Follower {
     }
 
     pub fn handle_end(&mut self, engine: &mut Engine, now: Time, stream: StreamId, mut fault: Option<Fault>) {
+        self.catch_up(engine, now);
         if let Some((source, id)) = find(&mut self.sources, stream) {
             source.request = None;
             source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
@@ -158,14 +177,14 @@ impl SourceState {
         let gone = engine.handle_sync(now, &self.scope, news);
         let Some(recorder) = recorder else { return };
         gone.into_iter().for_each(|name| recorder.record(engine.now(), &Change::Deleted(kind, name), false));
-        let namespace = self.scope.namespace.clone();
-        // The list that completes the first sync is live at once, and needs no line to say so.
-        let is_running = news != SyncEvent::ListCompleted && recorder.observe(engine);
-        if is_running && !self.optional {
-            let change =
-                if news == SyncEvent::Live { Change::Live(kind, namespace) } else { Change::Stale(kind, namespace) };
-            recorder.record(engine.now(), &change, false);
+        recorder.observe(engine);
+        // A replay starts synced, so a first list needs no line.
+        let is_live = news == SyncEvent::Live;
+        if self.recorded_live.is_some_and(|was_live| was_live != is_live) {
+            let change = if is_live { Change::Live } else { Change::Stale };
+            recorder.record(engine.now(), &change(kind, self.scope.namespace.clone()), false);
         }
+        self.recorded_live = (is_live || self.recorded_live.is_some()).then_some(is_live);
     }
 
     /// Logs a fault when its cause changes, and not at every retry.

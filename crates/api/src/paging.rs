@@ -1,10 +1,12 @@
 //! Revisions and `continue` tokens, which callers hold as opaque text.
 
-use headcount_core::{Name, Revision};
+use headcount_core::{Name, Since, View};
 
 use crate::ops::{List, Viewed};
 use crate::{Error, ErrorCode, Session};
-use headcount_core::View;
+
+/// Ends the revision of a list that takes several pages.
+const PAGED: &str = "p";
 
 impl Session {
     /// Starts with the session's seed, so that a revision from before a restart is not taken for one of ours.
@@ -13,10 +15,11 @@ impl Session {
         format!("{:x}-{revision}", self.engine.config().seed)
     }
 
-    /// The revision that `text` names, if this session gave it out.
-    pub(crate) fn read_revision(&mut self, text: &str) -> Option<Revision> {
-        let revision = text.strip_prefix(&format!("{:x}-", self.engine.config().seed))?.parse().ok()?;
-        (revision <= self.engine.view().revision()).then_some(revision)
+    /// What the holder of this revision has seen, if this session gave it out.
+    pub(crate) fn read_revision(&mut self, text: &str) -> Option<Since> {
+        let number = text.strip_prefix(&format!("{:x}-", self.engine.config().seed))?;
+        let revision = number.trim_end_matches(PAGED).parse().ok()?;
+        (revision <= self.engine.view().revision()).then_some(Since { revision, paged: number.ends_with(PAGED) })
     }
 
     /// One page of a list. `fetch` gives up to so many items after a name. Every page carries the first one's revision,
@@ -28,7 +31,7 @@ impl Session {
         fetch: impl FnOnce(View<'_>, Option<&Name>, usize) -> Vec<T>,
     ) -> Result<Viewed<List<T>>, Error> {
         self.view()?;
-        let (revision, after) = match token.filter(|token| !token.is_empty()) {
+        let (mut revision, after) = match token.filter(|token| !token.is_empty()) {
             Some(token) => read_token(token).map(|(revision, after)| (revision, Some(after)))?,
             None => (self.revision(), None),
         };
@@ -41,6 +44,9 @@ impl Session {
         let mut items = fetch(view, after.as_ref(), limit.saturating_add(1));
         let has_more = items.len() > limit;
         items.truncate(limit);
+        if has_more && after.is_none() {
+            revision.push_str(PAGED);
+        }
         let next = items
             .last()
             .filter(|_| has_more)

@@ -17,11 +17,9 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    /// Starts the clock if the first lists are complete, and tells whether it was already running.
-    pub fn observe(&mut self, engine: &Engine) -> bool {
-        let running = self.synced_at.is_some();
+    /// Starts the clock if the first lists are complete.
+    pub fn observe(&mut self, engine: &Engine) {
         self.synced_at = self.synced_at.or(engine.is_synced().then(|| engine.now()));
-        running
     }
 
     pub fn record(&mut self, now: Time, change: &Change<'_>, added: bool) {

@@ -37,12 +37,14 @@ pub(crate) struct Steady {
     peaks: Vec<Peak>,
     published: u32,
     changed: Time,
+    /// When the count was last zero until. A value from a registry that is read late must not outlive that.
+    zero_ended: Time,
 }
 
 impl Steady {
     /// The first value goes out at once.
     pub fn new(now: Time, value: u32) -> Self {
-        Steady { current: value, peaks: Vec::new(), published: value, changed: now }
+        Steady { current: value, peaks: Vec::new(), published: value, changed: now, zero_ended: Time(0) }
     }
 
     pub fn published(&self) -> u32 {
@@ -56,6 +58,9 @@ impl Steady {
     /// Applies the rule, given the count after everything that happened in the millisecond `now`.
     pub fn update(&mut self, now: Time, value: u32, rule: Debounce) {
         self.peaks.push(Peak { value: self.current, ended: now });
+        if self.current == 0 {
+            self.zero_ended = now;
+        }
         self.current = value;
         self.drop_spent_peaks(now, rule);
         if self.target() != self.published && now >= self.changed + rule.min_interval_ms {
@@ -65,7 +70,9 @@ impl Steady {
 
     /// Counts a value found in a registry as having been current until `ended`.
     pub fn restore(&mut self, now: Time, value: u32, ended: Time, rule: Debounce) {
-        self.peaks.insert(self.peaks.partition_point(|peak| peak.ended <= ended), Peak { value, ended });
+        if rule.hold_zero || self.zero_ended <= ended {
+            self.peaks.insert(self.peaks.partition_point(|peak| peak.ended <= ended), Peak { value, ended });
+        }
         self.drop_spent_peaks(now, rule);
         // The registry already shows this value, so taking it up is no change that the minimum interval could pace.
         self.published = self.published.max(value.min(self.target()));

@@ -7,11 +7,20 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use crate::Name;
-use crate::answer::ServiceItem;
+use crate::answer::{Delta, ServiceItem};
 use crate::store::PodRow;
 
 /// Counts the changes that an engine has seen.
 pub type Revision = u64;
+
+/// What a reader has seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Since {
+    /// The revision at which it read its list.
+    pub revision: Revision,
+    /// Whether that was only the first page, so that the others are from later revisions.
+    pub paged: bool,
+}
 
 #[derive(Debug)]
 pub(crate) struct Log<T> {
@@ -39,12 +48,27 @@ impl<T> Log<T> {
         self.entries.push_back((revision, name, before));
     }
 
-    /// What each object that changed after `revision` was at that point, unless that is too long ago.
-    pub fn since(&self, revision: Revision) -> Option<BTreeMap<&Name, Option<&T>>> {
-        let newer = self.entries.iter().rev().take_while(|(at, ..)| *at > revision);
-        let mut oldest = BTreeMap::new();
-        oldest.extend(newer.map(|(_, name, before)| (name, before.as_ref())));
-        (revision >= self.complete_after).then_some(oldest)
+    /// The steps that bring a reader up to date, unless it is too far behind. `listed` gives what the reader's list
+    /// shows of a state, and `now` an object's present state.
+    pub fn changes<'a, I: PartialEq>(
+        &'a self,
+        Since { revision, paged }: Since,
+        now: impl Fn(&Name) -> Option<&'a T>,
+        listed: impl Fn(&Name, &T) -> Option<I>,
+    ) -> Option<Vec<Delta<I>>> {
+        if revision < self.complete_after {
+            return None;
+        }
+        let mut steps = BTreeMap::new();
+        for (_, name, before) in self.entries.range(self.entries.partition_point(|(at, ..)| *at <= revision)..) {
+            // The reader holds the oldest state. One that read pages may hold any.
+            if steps.get(name).is_none_or(|step: &Option<_>| paged && step.is_none()) {
+                let [before, now] = [before.as_ref(), now(name)].map(|state| listed(name, state?));
+                steps
+                    .insert(name, if before == now { None } else { now.map(Delta::Add).or(before.map(Delta::Remove)) });
+            }
+        }
+        Some(steps.into_values().flatten().collect())
     }
 }
 

@@ -34,7 +34,7 @@ pub use config::Config;
 pub use debounce::Debounce;
 pub use engine::{Change, Effect, Engine, Staged, TooManyReplicas};
 pub use ip::parse_ip;
-pub use journal::Revision;
+pub use journal::{Revision, Since};
 pub use kind::Kind;
 pub use labels::Labels;
 pub use name::{Name, Place};

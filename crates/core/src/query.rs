@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use pods::PodFilter;
 
-use crate::answer::{Caveats, Delta};
+use crate::answer::Caveats;
 use crate::publish::RegistryStatus;
 use crate::{Engine, Kind, Revision, ScopeStatus};
 
@@ -78,9 +78,4 @@ impl View<'_> {
         let stale_for_ms = scopes.stale_since().map(|since| now.since(since));
         Caveats { predicted: prediction.is_on, stale: stale_for_ms.is_some(), stale_for_ms, omitted: scopes.omitted() }
     }
-}
-
-/// The step that takes a reader from `before` to `now`, if they differ.
-fn delta<T: PartialEq>(before: Option<T>, now: Option<T>) -> Option<Delta<T>> {
-    if before == now { None } else { now.map(Delta::Add).or(before.map(Delta::Remove)) }
 }

@@ -184,6 +184,7 @@ impl Op for Replied {
     type Answer = ();
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
+        session.follower.catch_up(&mut session.engine, self.now);
         session.engine.handle_reply(self.now, self.registry, self.reply);
         Ok(())
     }
@@ -203,6 +204,7 @@ impl Op for Standby {
     type Answer = ();
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
+        session.follower.catch_up(&mut session.engine, self.now);
         session.engine.set_standby(self.now, self.standby);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use headcount_core::answer::{Delta, PodItem, ServiceItem};
-use headcount_core::{Revision, View};
+use headcount_core::{Since, View};
 use serde::{Deserialize, Serialize};
 
 use super::Viewed;
@@ -26,7 +26,7 @@ pub struct Update<T> {
 fn update<T>(
     session: &mut Session,
     since: Option<&str>,
-    changes: impl FnOnce(View<'_>, Revision) -> Option<Vec<Delta<T>>>,
+    changes: impl FnOnce(View<'_>, Since) -> Option<Vec<Delta<T>>>,
     set: impl FnOnce(View<'_>) -> Vec<T>,
 ) -> Result<Viewed<Update<T>>, Error> {
     session.view()?;

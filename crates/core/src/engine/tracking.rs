@@ -33,7 +33,7 @@ pub(super) struct Publication {
     uid: Uid,
     pub steady: Steady,
     pub rule: Debounce,
-    due: Option<Time>,
+    hold: Option<Hold>,
     bad_window: bool,
 }
 
@@ -164,7 +164,7 @@ impl Engine {
         let item = self.shown_service(name).map(|service| {
             let counts = Backends::new(&self.store.slices.of(name)).count(service);
             let ports = service.ports.iter().zip(counts.ports);
-            let before = self.tracker.items.get(name);
+            let publication = self.tracker.publications.get(name);
             ServiceItem {
                 namespace: service.name.namespace.clone(),
                 name: service.name.name.clone(),
@@ -176,8 +176,8 @@ impl Engine {
                 ports: ports
                     .map(|(p, ready)| PortCount { name: p.name.to_str(), protocol: p.protocol, port: p.number, ready })
                     .collect(),
-                published: before.and_then(|item| item.published),
-                hold: before.and_then(|item| item.hold),
+                published: publication.map(|publication| publication.steady.published()),
+                hold: publication.and_then(|publication| publication.hold),
                 headless: service.headless,
                 cluster_ips: service.cluster_ips().collect(),
                 selector: service.selector.clone(),
@@ -215,7 +215,7 @@ impl Engine {
                 }
                 let mut steady = before.map_or_else(|| Steady::new(now, item.ready), |before| before.steady);
                 steady.update(now, item.ready, rule);
-                Publication { uid: service.uid.clone(), steady, rule, due: None, bad_window }
+                Publication { uid: service.uid.clone(), steady, rule, hold: None, bad_window }
             });
         if let Some(error) = complaint {
             self.notice(
@@ -240,7 +240,7 @@ impl Engine {
     /// Takes a Service's publication out, with its timer.
     pub(super) fn unpublish(&mut self, name: &Name) -> Option<Publication> {
         let publication = self.tracker.publications.remove(name)?;
-        publication.due.map(|due| self.tracker.timers.remove(&(due, name.clone())));
+        publication.hold.map(|hold| self.tracker.timers.remove(&(hold.until, name.clone())));
         Some(publication)
     }
 
@@ -251,9 +251,7 @@ impl Engine {
         let hold = next.map(|(until, next)| Hold { until, next });
         if let Some(publication) = publication {
             self.tracker.timers.extend(hold.map(|hold| (hold.until, name.clone())));
-            self.tracker
-                .publications
-                .insert(name.clone(), Publication { due: hold.map(|hold| hold.until), ..publication });
+            self.tracker.publications.insert(name.clone(), Publication { hold, ..publication });
         }
         if let Some(item) =
             self.tracker.items.get(&name).filter(|item| (item.published, item.hold) != (published, hold))

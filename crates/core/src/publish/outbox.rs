@@ -91,7 +91,9 @@ impl Outbox {
     pub fn start_over(&mut self) {
         let busy = matches!(self.state, State::Reading | State::Writing(_) | State::Abandoned);
         let state = if busy { State::Abandoned } else { State::Unread };
-        *self = Outbox { state, writes: self.writes, errors: self.errors, ..Outbox::new(take(&mut self.policy)) };
+        // What was written since may outnumber the spared, and then the guard would not spare them a second time.
+        let (spared, policy) = (take(&mut self.spared), take(&mut self.policy));
+        *self = Outbox { state, spared, writes: self.writes, errors: self.errors, ..Outbox::new(policy) };
     }
 
     pub fn want(&mut self, service: &Name) {

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::delta;
 use super::services::present;
 use crate::answer::{Delta, Membership, PodDetail, PodItem, Reference};
 use crate::count::{Backend, Listing};
 use crate::predict::resolve_port;
 use crate::store::{PodRow, ServiceRow, SliceRow};
-use crate::{FieldSelector, Kind, Name, Revision, Selector, Str, View};
+use crate::{FieldSelector, Kind, Name, Selector, Since, Str, View};
 
 /// Owners can form a cycle in a file, so a chain ends here.
 const LONGEST_OWNER_CHAIN: usize = 8;
@@ -53,15 +52,13 @@ impl<'a> View<'a> {
         filter.namespace.as_ref().is_none_or(|wanted| wanted == namespace) && self.engine.shows_namespace(namespace)
     }
 
-    /// What changed among these pods after `revision`, or `None` if that is too long ago.
-    pub fn pod_changes(self, filter: &PodFilter, revision: Revision) -> Option<Vec<Delta<PodItem>>> {
-        let listed = |pod: Option<&PodRow>| {
-            pod.filter(|pod| filter.labels.matches(&pod.labels) && filter.fields.matches(pod)).map(pod_item)
-        };
-        let changed = self.engine.journal.pods.since(revision)?.into_iter();
-        let changed = changed.filter(|(name, _)| self.lists_namespace(filter, &name.namespace));
+    /// What a reader of these pods has missed, or `None` if it is too far behind.
+    pub fn pod_changes(self, filter: &PodFilter, since: Since) -> Option<Vec<Delta<PodItem>>> {
         let now = |name: &Name| self.engine.store.pods.table.get(&name.namespace, &name.name);
-        Some(changed.filter_map(|(name, before)| delta(listed(before), listed(now(name)))).collect())
+        self.engine.journal.pods.changes(since, now, |name, pod| {
+            let matches = filter.labels.matches(&pod.labels) && filter.fields.matches(pod);
+            (matches && self.lists_namespace(filter, &name.namespace)).then(|| pod_item(pod))
+        })
     }
 
     /// One pod, with its Services, its owners and all that selects it.

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::delta;
 use crate::answer::{BackendItem, BackendPort, Delta, ServiceDetail, ServiceItem, TargetRef};
 use crate::count::{Backend, Backends, Listing};
-use crate::{Name, Revision, Str, View};
+use crate::{Name, Since, Str, View};
 
 impl<'a> View<'a> {
     /// The Services of one namespace or of all, from the one that follows `after`.
@@ -34,15 +33,12 @@ impl<'a> View<'a> {
         })
     }
 
-    /// What changed among these Services after `revision`, or `None` if that is too long ago.
-    pub fn service_changes(self, namespace: Option<&str>, revision: Revision) -> Option<Vec<Delta<Arc<ServiceItem>>>> {
-        let changed = self.engine.journal.services.since(revision)?.into_iter();
-        let changed = changed.filter(|(name, _)| namespace.is_none_or(|namespace| name.namespace == namespace));
-        Some(
-            changed
-                .filter_map(|(name, before)| delta(before.cloned(), self.engine.tracker.items.get(name).cloned()))
-                .collect(),
-        )
+    /// What a reader of these Services has missed, or `None` if it is too far behind.
+    pub fn service_changes(self, namespace: Option<&str>, since: Since) -> Option<Vec<Delta<Arc<ServiceItem>>>> {
+        let now = |name: &Name| self.engine.tracker.items.get(name);
+        self.engine.journal.services.changes(since, now, |name, item| {
+            namespace.is_none_or(|namespace| name.namespace == namespace).then(|| item.clone())
+        })
     }
 }
 

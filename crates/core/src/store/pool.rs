@@ -51,6 +51,8 @@ pub(crate) struct Pool {
     sites: Interned<Arc<Site<'static>>>,
     /// How many rows were dropped since the last sweep.
     released: usize,
+    /// How many values the last sweep kept.
+    kept: usize,
 }
 
 impl Pool {
@@ -62,6 +64,7 @@ impl Pool {
             origins: Interned::new(seed),
             sites: Interned::new(seed),
             released: 0,
+            kept: 0,
         }
     }
 
@@ -140,21 +143,27 @@ impl Pool {
         })
     }
 
-    /// Notes that `rows` were dropped. A sweep comes once per quarter of the pool's size, so each pays a fixed share.
+    fn len(&self) -> usize {
+        let Pool { strings, labels, specs, origins, sites, .. } = self;
+        strings.values.len() + labels.values.len() + specs.values.len() + origins.values.len() + sites.values.len()
+    }
+
+    /// Notes that `rows` were dropped. A sweep comes when those and the new values make a quarter of what the last one
+    /// kept, so each pays a fixed share, and garbage cannot put the sweep off.
     pub fn release(&mut self, rows: usize) {
         self.released += rows;
-        if self.released > (self.strings.values.len() + self.labels.values.len()) / 4 {
+        if self.released + self.len() - self.kept > self.kept / 4 {
             self.sweep();
         }
     }
 
     /// Frees what no row holds. Values go before the values that they are made of.
     pub fn sweep(&mut self) {
-        self.released = 0;
         self.sites.retain(|site| Arc::strong_count(site) > 1);
         self.origins.retain(|origin| Arc::strong_count(origin) > 1);
         self.specs.retain(|spec| Arc::strong_count(spec) > 1);
         self.labels.retain(|labels| Arc::strong_count(labels) > 1);
         self.strings.retain(Str::is_shared);
+        (self.released, self.kept) = (0, self.len());
     }
 }
