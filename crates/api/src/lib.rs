@@ -18,6 +18,7 @@
 
 mod error;
 mod follower;
+mod json;
 mod lookup;
 pub mod ops;
 mod paging;
@@ -30,6 +31,7 @@ mod upload;
 pub use error::{Error, ErrorCode};
 pub use headcount_core::answer;
 pub use headcount_wire::{Cause, Fault};
+pub use json::{ABI_VERSION, REQUEST_LIMIT, answer_json};
 pub use plan::Need;
 pub use request::{Op, Request, Response};
 pub use session::{Session, StreamId};

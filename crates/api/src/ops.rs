@@ -5,11 +5,13 @@
 mod driving;
 mod input;
 mod queries;
+mod selectors;
 mod settings;
 mod watching;
 
 pub use driving::{Ended, Follow, Http, Output, Poll, RegistryJob, Replied, Responded, Standby, Status};
-pub use input::{Apply, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
+pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
+pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};
 pub use settings::Configure;
 pub use watching::{Update, WatchPods, WatchServices};

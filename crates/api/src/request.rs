@@ -1,9 +1,9 @@
-//! The table of operations, and their JSON form.
+//! The table of operations.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorCode, Session, ops};
+use crate::{Error, Session, ops};
 
 /// A request, and the type of its answer. Only this crate's [`ops`] are requests.
 pub trait Op: Into<Request> {
@@ -60,6 +60,9 @@ operations! {
     Load,
     Open,
     Finish,
+    Discard,
+    ParseSelector,
+    Matches,
     Apply,
     WriteStatus,
     Follow,
@@ -76,22 +79,4 @@ operations! {
     Ip,
     WatchServices,
     WatchPods,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Envelope {
-    Ok(Box<Response>),
-    Error(Error),
-}
-
-impl Session {
-    /// Carries out a JSON request, and answers `{"ok": ...}` or `{"error": {"code", "message"}}`.
-    pub fn call_json(&mut self, request: &[u8]) -> Vec<u8> {
-        let request = serde_json::from_slice(request)
-            .map_err(|error| Error::new(ErrorCode::BadRequest, format!("invalid request: {error}")));
-        let answer = request.and_then(|request| self.dispatch(request));
-        serde_json::to_vec(&answer.map_or_else(Envelope::Error, |ok| Envelope::Ok(ok.into())))
-            .expect("answers have only string keys")
-    }
 }

@@ -46,12 +46,18 @@ impl Upload {
         }
     }
 
-    /// Drops what was read, and says where the fault is.
-    pub fn abandon(self, session: &mut Session, error: FileError) -> Error {
+    /// Drops what was read.
+    pub fn discard(self, session: &mut Session) {
         if let Reader::Objects(_, staged) = self.reader {
             session.engine.discard(staged);
         }
-        located(&self.name, &error)
+    }
+
+    /// Drops what was read, and says where the fault is.
+    pub fn abandon(self, session: &mut Session, error: FileError) -> Error {
+        let error = located(&self.name, &error);
+        self.discard(session);
+        error
     }
 
     pub fn finish(self, session: &mut Session) -> Result<Loaded, Error> {

@@ -1,16 +1,18 @@
 //! `cargo xtask lint`: formatters, linters and type checkers, with every warning an error.
 
-use crate::Result;
 use crate::shell::{Run, cargo};
 use crate::tools::Tools;
+use crate::{Result, web};
 
 pub fn run(_: &[String]) -> Result {
     let tools = Tools::install()?;
+    web::install(&tools)?;
     let mut checks = [
         cargo("fmt --all --check"),
         tools.command("ruff", "format --check --no-cache"),
         tools.command("ruff", "check --no-cache"),
         tools.command("mypy", "."),
+        web::npm(&tools, "run lint"),
         cargo("clippy --workspace --all-targets --locked -- --deny warnings"),
     ];
     // One run reports the findings of every check.

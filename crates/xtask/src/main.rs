@@ -3,12 +3,14 @@
 //! This crate has no dependencies, so that the first command on a fresh machine starts at once.
 
 mod bench;
+mod dist;
 mod lint;
 mod package;
 mod shell;
 mod test;
 mod tools;
 mod wasm;
+mod web;
 
 use std::process::ExitCode;
 
@@ -25,6 +27,7 @@ const TASKS: &[Task] = &[
     Task { name: "test", about: "install the tools and run every test; arguments go to cargo test", run: test::run },
     Task { name: "lint", about: "check formatting, lints and types", run: lint::run },
     Task { name: "bench", about: "measure the first sync of a large cluster: [--pods N] [--seed N]", run: bench::run },
+    Task { name: "dist", about: "build headcount.wasm and the npm package into target/dist", run: dist::run },
     Task { name: "package", about: "check that the crates to publish are whole and build", run: package::run },
 ];
 

@@ -2,12 +2,12 @@
 
 use crate::shell::{Run, cargo};
 use crate::tools::Tools;
-use crate::{Result, wasm};
+use crate::{Result, dist};
 
 pub fn run(arguments: &[String]) -> Result {
     let tools = Tools::install()?;
     // With `--workspace` the dependencies get the same features as under `cargo test`, and are compiled once.
     cargo("build --workspace --locked --bin headcount").run()?;
-    wasm::build(&tools, &["headcount-core", "headcount-wire", "headcount-api"]).run()?;
+    dist::build(&tools)?;
     cargo("test --workspace --locked --no-fail-fast").args(arguments).run()
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, iter};
 
-use crate::shell::{Run, command};
+use crate::shell::{Run, command, root};
 use crate::{Result, wasm};
 use table::{Prefer, Source, TOOLS, Tool};
 
@@ -55,6 +55,19 @@ impl Tools {
         let mut command = command(self.path(program));
         command.args(arguments.split_whitespace());
         command
+    }
+
+    /// Generates wasm-bindgen's glue. It is compiled on first use, since only `dist` needs it.
+    pub fn bindgen(&self) -> Result<Command> {
+        let (source, prefix) = (root().join("crates/xtask/bindgen"), self.cache.join("tools/bindgen"));
+        let read = |file| fs::read_to_string(source.join(file));
+        let lock = File::create(self.cache.join("bindgen.lock"))?;
+        lock.lock()?;
+        fill(&prefix, &[&read("Cargo.lock")?, &read("src/main.rs")?], || {
+            let mut install = wasm::cargo_apart("bindgen", "install --debug --locked --quiet --path");
+            install.arg(&source).arg("--root").arg(&prefix).run()
+        })?;
+        Ok(command(prefix.join("bin/headcount-bindgen")))
     }
 
     fn bin(&self) -> PathBuf {
@@ -134,7 +147,7 @@ fn cache_folder() -> Result<PathBuf> {
         .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("headcount")))
         .or_else(|| Some(variable("HOME")?.join(".cache/headcount")))
         .ok_or("no home folder: set HEADCOUNT_CACHE to a folder for the tools")?;
-    Ok(crate::shell::root().join(folder))
+    Ok(root().join(folder))
 }
 
 /// Runs `install` on an empty `prefix`, unless it already holds exactly these packages. The record is written last,

@@ -96,6 +96,25 @@ impl Op for Finish {
     }
 }
 
+/// Gives up a file whose rest cannot be had. None of its objects takes effect; a recording's events already have.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Discard {
+    /// What [`Open`] answered. A stream that has ended is ignored.
+    pub stream: StreamId,
+}
+
+impl Op for Discard {
+    type Answer = ();
+
+    fn run(self, session: &mut Session) -> Result<(), Error> {
+        if let Some(upload) = session.uploads.remove(&self.stream) {
+            upload.discard(session);
+        }
+        Ok(())
+    }
+}
+
 /// The type of a watch event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
