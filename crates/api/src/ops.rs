@@ -3,6 +3,7 @@
 //! In JSON, fields are in camel case, an unknown field is refused, and a field that is optional here may be left out.
 
 mod driving;
+mod explaining;
 mod input;
 mod queries;
 mod selectors;
@@ -10,6 +11,7 @@ mod settings;
 mod watching;
 
 pub use driving::{Ended, Follow, Http, Output, Poll, RegistryJob, Replied, Responded, Standby, Status};
+pub use explaining::{Check, Findings, Graph, Why};
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
 pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};

@@ -77,6 +77,9 @@ operations! {
     Pods,
     Pod,
     Ip,
+    Why,
+    Check,
+    Graph,
     WatchServices,
     WatchPods,
 }

@@ -1,10 +1,15 @@
 //! What queries answer. As JSON, these are the CLI's output and the HTTP bodies.
 
+mod finding;
+mod graph;
+
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::finding::{Code, Finding, Label, Severity};
+pub use self::graph::{Graph, GraphEdge, GraphNode, Relation};
 use crate::object::{Phase, Protocol, ServiceType};
 use crate::{Kind, Labels, Str, Time};
 

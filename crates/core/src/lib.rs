@@ -12,6 +12,7 @@ mod count;
 mod debounce;
 pub mod election;
 mod engine;
+mod explain;
 mod ip;
 mod journal;
 mod kind;

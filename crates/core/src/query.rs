@@ -1,5 +1,6 @@
 //! Questions about the view. Answers are in name order, whatever the order in which objects arrived.
 
+mod graph;
 mod ips;
 mod names;
 mod pods;
@@ -13,6 +14,7 @@ pub use pods::PodFilter;
 
 use crate::answer::Caveats;
 use crate::publish::RegistryStatus;
+use crate::store::ServiceRow;
 use crate::{Engine, Kind, Revision, ScopeStatus};
 
 /// An engine whose counts are up to date, open for queries.
@@ -64,9 +66,20 @@ impl Engine {
     pub(crate) fn knows_nodes(&self) -> bool {
         if self.scopes.is_empty() { !self.store.nodes.is_empty() } else { self.scopes.has_listed(Kind::Node) }
     }
+
+    /// Whether a pod can be told to be gone. A dump may hold Services and slices alone.
+    pub(crate) fn knows_pods(&self) -> bool {
+        if self.scopes.is_empty() { !self.store.pods.table.is_empty() } else { self.scopes.has_listed(Kind::Pod) }
+    }
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    /// The shown Services of one namespace or of all, in name order.
+    pub(crate) fn service_rows(self, namespace: Option<&str>) -> impl Iterator<Item = &'a ServiceRow> {
+        let table = &self.engine.store.services.table;
+        self.services(namespace, None).filter_map(|item| table.get(&item.namespace, &item.name))
+    }
+
     /// Grows with every change to a Service or a pod.
     pub fn revision(self) -> Revision {
         self.engine.journal.revision

@@ -19,6 +19,7 @@ mod workloads;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
+pub(crate) use label_index::{Group, LabelIndex};
 pub(crate) use pods::{Basis, Ips, Origin, PodRow, Pods};
 pub(crate) use pool::Pool;
 pub(crate) use services::{ServiceRow, Services};
@@ -118,6 +119,12 @@ impl Store {
             Kind::Node => &self.nodes,
             _ => &self.workloads.get(&kind)?.table,
         })
+    }
+
+    /// The pods that a Service's selector matches, in no useful order. A Helm hook is not there to stay.
+    pub fn selected_by(&self, service: &ServiceRow) -> impl Iterator<Item = &PodRow> + use<'_> {
+        let pods = service.pod_selector().map(|selector| self.pods.matching(&service.name.namespace, &selector));
+        pods.into_iter().flatten().filter(|pod| pod.basis != Basis::Hook)
     }
 
     pub fn workload(&self, kind: Kind, namespace: &str, name: &str) -> Option<&WorkloadRow> {

@@ -81,6 +81,10 @@ impl Postings {
         self.values(key).and_then(|values| values.get(value)).unwrap_or(&NONE)
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = (&Str, &BTreeMap<Str, Ids>)> {
+        self.0.iter()
+    }
+
     pub fn values(&self, key: &str) -> Option<&BTreeMap<Str, Ids>> {
         self.0.get(key)
     }

@@ -9,7 +9,7 @@ use slab::Slab;
 
 use super::ids::{Id, Ids, Postings};
 use crate::selector::{Requirement, Test};
-use crate::{Labels, Selector};
+use crate::{Labels, Selector, Str};
 
 /// The pods that have one label set.
 #[derive(Debug)]
@@ -63,6 +63,17 @@ impl LabelIndex {
                 values.flat_map(|(_, ids)| groups(ids)).filter(matches).collect()
             }
         }
+    }
+
+    /// Every key, with its values.
+    pub fn keys(&self) -> impl Iterator<Item = (&Str, &BTreeMap<Str, Ids>)> {
+        self.postings.keys()
+    }
+
+    /// How many label sets have a label, and which.
+    pub fn with_label(&self, key: &str, value: &str) -> (usize, impl Iterator<Item = &Group> + use<'_>) {
+        let ids = self.postings.get(key, value);
+        (ids.len(), ids.iter().map(|id| &self.groups[id as usize]))
     }
 
     /// At least as many label sets as a scan under this requirement visits.

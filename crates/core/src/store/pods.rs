@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::ids::Id;
 use super::ip_index::IpIndex;
-use super::label_index::LabelIndex;
+use super::label_index::{Group, LabelIndex};
 use super::table::{Mark, Put, Table};
 use super::{Pool, Uid, is_helm_hook, read_ip};
 use crate::object::{Condition, ContainerStatus, Meta, Owner, Phase, Pod, PodSpec, PodStatus};
@@ -140,6 +140,23 @@ impl PodRow {
     pub fn is_ready(&self) -> bool {
         self.ready == Some(true)
     }
+
+    /// Whether it is a backend or may yet become one.
+    pub fn is_live(&self) -> bool {
+        !self.phase.is_finished() && !self.terminating && self.basis != Basis::Hook
+    }
+
+    /// The kind and name of what people deployed. A ReplicaSet's name ends in its template's hash, so its owner can be
+    /// told without the right to read it. A static pod is owned by its Node, and has no workload.
+    pub fn workload(&self) -> Option<(&str, &str)> {
+        let owner = self.origin.owner.as_ref().filter(|owner| owner.kind != "Node")?;
+        let above = |(kind, label)| {
+            let name = owner.name.strip_suffix(self.labels.get(label)?)?.strip_suffix('-')?;
+            (owner.kind == "ReplicaSet").then_some((kind, name))
+        };
+        let hashes = [("Deployment", "pod-template-hash"), ("Rollout", "rollouts-pod-template-hash")];
+        hashes.into_iter().find_map(above).or(Some((&owner.kind, &owner.name)))
+    }
 }
 
 fn trouble(status: &PodStatus<'_>, spec: &PodSpec<'_>, pool: &mut Pool) -> PodStatus<'static> {
@@ -204,7 +221,17 @@ impl Pods {
     /// The pods of a namespace that match, in no useful order.
     pub fn matching<'a>(&'a self, namespace: &str, selector: &Selector) -> impl Iterator<Item = &'a PodRow> + use<'a> {
         let groups = self.labels.get(namespace).map(|index| index.matching(selector)).unwrap_or_default();
-        groups.into_iter().flat_map(|group| group.pods.iter()).map(|id| &self.table[id])
+        groups.into_iter().flat_map(|group| self.of(group))
+    }
+
+    /// The label sets of a namespace's pods.
+    pub fn labels(&self, namespace: &str) -> Option<&LabelIndex> {
+        self.labels.get(namespace)
+    }
+
+    /// The pods that have one label set.
+    pub fn of<'a>(&'a self, group: &'a Group) -> impl Iterator<Item = &'a PodRow> {
+        group.pods.iter().map(|id| &self.table[id])
     }
 
     pub fn with_ip(&self, ip: IpAddr) -> impl Iterator<Item = &PodRow> {

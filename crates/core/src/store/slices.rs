@@ -87,6 +87,11 @@ impl EndpointRow {
         self.site.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or(slice_namespace)
     }
 
+    /// The target's name, or else the address.
+    pub fn label(&self) -> String {
+        self.ip.filter(|_| self.name.is_empty()).map_or_else(|| self.name.to_string(), |ip| ip.to_string())
+    }
+
     pub fn targets_a_pod(&self) -> bool {
         self.has_target() && (self.site.kind == "Pod" || self.site.kind.is_empty())
     }
@@ -122,6 +127,8 @@ pub(crate) struct SliceRow {
 impl SliceRow {
     /// The `managed_by` of a slice that was made from a Service's selector.
     pub const CONTROLLER: &str = "endpointslice-controller.k8s.io";
+    /// The `managed_by` of a slice that was copied from an Endpoints object.
+    pub const MIRROR: &str = "endpointslicemirroring-controller.k8s.io";
 
     pub fn new(meta: &Meta<'_>, slice: &Slice<'_>, pool: &mut Pool) -> Result<Self, String> {
         let mut endpoints = Vec::with_capacity(slice.endpoints.len());

@@ -1,0 +1,96 @@
+//! Why backends are missing, and how Services and pods hang together.
+
+use std::sync::Arc;
+
+use headcount_core::Kind;
+use headcount_core::answer::{self, Code, Finding, ServiceItem};
+use serde::{Deserialize, Serialize};
+
+use super::Viewed;
+use super::queries::one_namespace;
+use crate::lookup::resolve;
+use crate::{Error, Op, Session};
+
+/// What is wrong with some Services.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Findings {
+    /// By Service, and then the gravest first.
+    pub findings: Vec<Finding>,
+    /// How many Services were examined.
+    pub checked: u32,
+    /// The Service that [`Why`] asked about, with its counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<Arc<ServiceItem>>,
+}
+
+/// Asks why a Service lacks backends.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Why {
+    /// It may be left out if only one namespace has the name.
+    pub namespace: Option<String>,
+    /// The Service's name.
+    pub name: String,
+}
+
+impl Op for Why {
+    type Answer = Viewed<Findings>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let view = session.view()?;
+        let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
+        let findings = view.why(&name).expect("it was just found");
+        Ok(Viewed::new(
+            view,
+            Findings { findings, checked: 1, service: view.service(&name).map(|found| found.service) },
+        ))
+    }
+}
+
+/// Asks [`Why`] of every Service.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Check {
+    /// One namespace, or all.
+    pub namespace: Option<String>,
+    /// The codes to leave out.
+    pub ignore: Vec<Code>,
+}
+
+impl Op for Check {
+    type Answer = Viewed<Findings>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let (view, namespace) = (session.view()?, one_namespace(&self.namespace));
+        let mut findings = view.check(namespace);
+        findings.retain(|finding| !self.ignore.contains(&finding.code));
+        let checked = view.services(namespace, None).count() as u32;
+        Ok(Viewed::new(view, Findings { findings, checked, service: None }))
+    }
+}
+
+/// Gets Services, their backends and the backends' workloads as a graph.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Graph {
+    /// One namespace, or all.
+    pub namespace: Option<String>,
+    /// Narrows it to one Service and what that selects or lists.
+    pub service: Option<String>,
+}
+
+impl Op for Graph {
+    type Answer = Viewed<answer::Graph>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let (view, namespace) = (session.view()?, one_namespace(&self.namespace));
+        let graph = match &self.service {
+            Some(name) => {
+                view.service_graph(&resolve(view, Kind::Service, namespace, name)?).expect("it was just found")
+            }
+            None => view.graph(namespace),
+        };
+        Ok(Viewed::new(view, graph))
+    }
+}

@@ -1,0 +1,106 @@
+//! Indexes that only a Service without pods needs. Each is built on first use and lasts for one question, so a healthy
+//! cluster pays nothing for them, and many broken Services share the cost.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::fast::FixedState;
+use hashbrown::HashMap;
+
+use super::slip::{fold, for_each_typo};
+use crate::store::{Group, LabelIndex, ServiceRow, Store, WorkloadRow};
+use crate::{Selector, Str};
+
+type Label<'a> = (&'a Str, &'a Str);
+
+/// A namespace's pod labels by their folded value.
+type Spellings<'a> = HashMap<String, Vec<Label<'a>>, FixedState>;
+
+pub(super) struct Clues<'a> {
+    store: &'a Store,
+    services: &'a [&'a ServiceRow],
+    templates: BTreeMap<&'a str, (LabelIndex, Vec<&'a WorkloadRow>)>,
+    spellings: BTreeMap<&'a str, Spellings<'a>>,
+    /// For each label in a selector of `services`, the namespaces in which a pod has it.
+    homes: Option<BTreeMap<Label<'a>, Vec<&'a Str>>>,
+    /// The answers of [`namespaces_with`](Self::namespaces_with), since many namespaces hold copies of one Service.
+    strays: BTreeMap<(&'a str, &'a [(Str, Str)]), Vec<&'a Str>>,
+}
+
+impl<'a> Clues<'a> {
+    pub fn new(store: &'a Store, services: &'a [&'a ServiceRow]) -> Self {
+        let (templates, spellings, strays) = Default::default();
+        Clues { store, services, templates, spellings, homes: None, strays }
+    }
+
+    /// The workloads whose pod templates match, by kind and name.
+    pub fn workloads(&mut self, namespace: &'a str, selector: &Selector) -> Vec<&'a WorkloadRow> {
+        let (index, rows) = self.templates.entry(namespace).or_insert_with(|| {
+            let tables = self.store.workloads.values().map(|workloads| &workloads.table);
+            let rows: Vec<_> =
+                tables.flat_map(|table| table.in_namespace(namespace, None)).filter(|w| !w.hook).collect();
+            let mut index = LabelIndex::default();
+            for (id, workload) in (0..).zip(&rows) {
+                workload.template.iter().for_each(|(labels, _)| index.insert(labels, id));
+            }
+            (index, rows)
+        });
+        let ids: BTreeSet<_> = index.matching(selector).iter().flat_map(|group| group.pods.iter()).collect();
+        ids.into_iter().map(|id| rows[id as usize]).collect()
+    }
+
+    /// The pod labels, under any key, whose value is this one or may be a misspelling of it.
+    pub fn spelled_like(&mut self, namespace: &'a str, value: &str) -> BTreeSet<Label<'a>> {
+        let spellings = self.spellings.entry(namespace).or_insert_with(|| {
+            let mut spellings = Spellings::default();
+            for (key, values) in self.store.pods.labels(namespace).into_iter().flat_map(LabelIndex::keys) {
+                values.keys().for_each(|value| spellings.entry(fold(value)).or_default().push((key, value)));
+            }
+            spellings
+        });
+        let mut labels = BTreeSet::new();
+        for_each_typo(&fold(value), |typo| labels.extend(spellings.get(typo).into_iter().flatten()));
+        labels
+    }
+
+    /// The other namespaces in which live pods match, in order. One with a Service of the same name holds another copy
+    /// of the application, and is left out.
+    pub fn namespaces_with(&mut self, service: &'a ServiceRow, selector: &Selector) -> &[&'a Str] {
+        let store = self.store;
+        let homes = self.homes.get_or_insert_with(|| homes(store, self.services));
+        self.strays.entry((&service.name.name, &service.selector)).or_insert_with(|| {
+            let of_label = |(key, value): &'a (Str, Str)| homes.get(&(key, value)).map_or(&[][..], Vec::as_slice);
+            let rarest = service.selector.iter().map(of_label).min_by_key(|homes| homes.len()).unwrap_or_default();
+            let has_strays = |namespace: &&Str| {
+                store.services.table.get(namespace, &service.name.name).is_none()
+                    && store.pods.matching(namespace, selector).any(|pod| pod.is_live())
+            };
+            rarest.iter().copied().filter(has_strays).collect()
+        })
+    }
+
+    /// Whether any pod with these labels may become a backend.
+    pub fn is_live(&self, group: &Group) -> bool {
+        self.store.pods.of(group).any(|pod| pod.is_live())
+    }
+}
+
+/// Walks the smaller side of each key, so that it is quick for one Service and linear for all.
+fn homes<'a>(store: &'a Store, services: &[&'a ServiceRow]) -> BTreeMap<Label<'a>, Vec<&'a Str>> {
+    let mut wanted = BTreeMap::<&Str, BTreeSet<&Str>>::new();
+    for (key, value) in services.iter().flat_map(|service| service.selector.iter()) {
+        wanted.entry(key).or_default().insert(value);
+    }
+    let mut homes = BTreeMap::<_, Vec<_>>::new();
+    for namespace in store.pods.table.namespaces() {
+        for (key, present) in store.pods.labels(namespace).into_iter().flat_map(LabelIndex::keys) {
+            let Some(wanted) = wanted.get(key) else { continue };
+            let mut add = |value| homes.entry((key, value)).or_default().push(namespace);
+            if wanted.len() < present.len() {
+                wanted.iter().copied().filter(|value| present.contains_key(*value)).for_each(&mut add);
+            } else {
+                present.keys().filter(|value| wanted.contains(value)).for_each(&mut add);
+            }
+        }
+    }
+    homes
+}

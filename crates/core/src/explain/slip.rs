@@ -1,0 +1,127 @@
+//! Which differences between two labels a person makes by mistake, and which tell two things apart.
+
+/// Keys that say which application a pod is, and that people use for one another.
+const NAMES: &[&str] = &["app", "name", "k8sapp", "application", "appname", "run", "service", "svc", "component"];
+/// Further keys that people use for one another.
+const SYNONYMS: &[&[&str]] =
+    &[NAMES, &["instance", "release"], &["env", "environment"], &["component", "tier", "role"]];
+/// Keys that unrelated applications have in common.
+const SHARED: &[&str] = &[
+    "env",
+    "environment",
+    "stage",
+    "tier",
+    "role",
+    "team",
+    "owner",
+    "project",
+    "partof",
+    "managedby",
+    "heritage",
+    "instance",
+    "release",
+    "chart",
+    "version",
+    "track",
+    "region",
+    "zone",
+];
+/// Words in keys whose values move on with each release.
+const VERSIONS: &[&str] = &["version", "revision", "hash", "chart", "tag", "build", "release"];
+/// What people append to a name in one manifest and not in the next.
+const SUFFIXES: &[&str] = &["app", "svc", "service", "deployment", "deploy", "pod"];
+/// Longer than any valid label value.
+const LONGEST: usize = 64;
+
+/// The words of a value in lower case, less a suffix that says nothing.
+fn words(value: &str) -> Vec<String> {
+    let mut words: Vec<_> =
+        value.split(['-', '_', '.']).filter(|w| !w.is_empty()).map(str::to_ascii_lowercase).collect();
+    if words.len() > 1 {
+        words.pop_if(|last| SUFFIXES.contains(&last.as_str()));
+    }
+    words
+}
+
+/// What is left of a value without its case, its separators and such a suffix.
+pub(super) fn fold(value: &str) -> String {
+    words(value).concat()
+}
+
+/// Visits a folded value, and all that are one letter or one swap away.
+pub(super) fn for_each_typo(folded: &str, mut visit: impl FnMut(&str)) {
+    visit(folded);
+    if !folded.is_ascii() || folded.len() > LONGEST {
+        return;
+    }
+    let mut typo = String::new();
+    let mut splice = |from: usize, to: usize, letters: &[u8]| {
+        typo.clear();
+        typo.push_str(&folded[..from]);
+        typo.extend(letters.iter().copied().map(char::from));
+        typo.push_str(&folded[to..]);
+        visit(&typo);
+    };
+    for at in 0..=folded.len() {
+        (b'a'..=b'z').for_each(|letter| splice(at, at, &[letter]));
+        if let [first, rest @ ..] = &folded.as_bytes()[at..] {
+            splice(at, at + 1, &[]);
+            (b'a'..=b'z').for_each(|letter| splice(at, at + 1, &[letter]));
+            rest.first().into_iter().for_each(|second| splice(at, at + 2, &[*second, *first]));
+        }
+    }
+}
+
+fn numbers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty())
+}
+
+/// Whether one is the other with a slip of the hand. Numbers and short words are exact: `web-1` is not `web-2`, nor
+/// `shop-api` `shop-app`.
+pub(super) fn is_misspelling(a: &str, b: &str) -> bool {
+    if !numbers(a).eq(numbers(b)) {
+        return false;
+    }
+    let (mut a, mut b) = (words(a), words(b));
+    if a.concat() == b.concat() {
+        return true;
+    }
+    while a.pop_if(|last| b.last() == Some(last)).is_some() {
+        b.pop();
+    }
+    let same = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
+    let (a, b) = (a[same..].concat(), b[same..].concat());
+    let is_replacement = a.len() == b.len() && strsim::hamming(&a, &b) == Ok(1);
+    let shortest = if is_replacement { 5 } else { 3 };
+    a.len().min(b.len()) >= shortest && a.len().max(b.len()) <= LONGEST && strsim::osa_distance(&a, &b) == 1
+}
+
+/// A key without its prefix, case and separators.
+fn stem(key: &str) -> String {
+    let name = key.rsplit('/').next().unwrap_or(key);
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// Whether someone who wrote one key may have meant the other.
+pub(super) fn is_other_key_for(a: &str, b: &str) -> bool {
+    let (a, b) = (stem(a), stem(b));
+    let is_typo = numbers(&a).eq(numbers(&b)) && a.len().max(b.len()) >= 3 && strsim::osa_distance(&a, &b) <= 1;
+    a == b || is_typo || SYNONYMS.iter().any(|keys| keys.contains(&&*a) && keys.contains(&&*b))
+}
+
+/// Whether the key says which application a pod is, so that another value means another application.
+pub(super) fn names_the_application(key: &str) -> bool {
+    NAMES.contains(&&*stem(key))
+}
+
+/// Whether two pods that agree on this label may yet have nothing to do with each other.
+pub(super) fn is_shared(key: &str) -> bool {
+    SHARED.contains(&&*stem(key))
+}
+
+/// Whether a selector that wants one value may have been left behind when the pods moved on to the other.
+pub(super) fn may_be_stale(key: &str, wanted: &str, found: &str) -> bool {
+    let letters = |value: &str| value.replace(|c: char| c.is_ascii_digit(), "");
+    let is_version = VERSIONS.iter().any(|word| stem(key).contains(word));
+    !names_the_application(key) && (is_version || letters(wanted) != letters(found))
+}

@@ -1,0 +1,109 @@
+//! The graph of Services, backends and workloads.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::answer::{Graph, GraphEdge, GraphNode, Relation};
+use crate::count::{Backends, Listing};
+use crate::object::{AddressType, ServiceType};
+use crate::store::{Basis, PodRow, ServiceRow, Store};
+use crate::{Kind, Name, PodFilter, Str, View};
+
+const ADDRESS: &str = "Address";
+
+impl View<'_> {
+    /// The Services and pods of one namespace or of all.
+    pub fn graph(self, namespace: Option<&str>) -> Graph {
+        let mut builder = Builder::new(&self.engine.store);
+        self.service_rows(namespace).for_each(|service| builder.service(service));
+        let filter = PodFilter { namespace: namespace.map(Str::from), ..PodFilter::default() };
+        self.pod_rows(&filter, None).filter(|pod| pod.basis != Basis::Hook).for_each(|pod| drop(builder.pod(pod)));
+        builder.finish()
+    }
+
+    /// One Service, and what it selects or lists.
+    pub fn service_graph(self, name: &Name) -> Option<Graph> {
+        let mut builder = Builder::new(&self.engine.store);
+        builder.service(self.engine.shown_service(name)?);
+        Some(builder.finish())
+    }
+}
+
+struct Builder<'a> {
+    store: &'a Store,
+    nodes: BTreeMap<Str, GraphNode>,
+    edges: BTreeMap<(Str, Str), Relation>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(store: &'a Store) -> Self {
+        Builder { store, nodes: BTreeMap::new(), edges: BTreeMap::new() }
+    }
+
+    fn node(&mut self, kind: &str, namespace: &str, name: &str, ready: Option<bool>) -> Str {
+        let id = Str::from(format!("{kind}/{namespace}/{name}"));
+        let node = self.nodes.entry(id.clone()).or_insert_with(|| GraphNode {
+            id,
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+            ready,
+        });
+        node.ready = node.ready.or(ready);
+        node.id.clone()
+    }
+
+    /// Of several relations between two nodes, the strongest stands.
+    fn edge(&mut self, from: &Str, to: Str, relation: Relation) {
+        let held = self.edges.entry((from.clone(), to)).or_insert(relation);
+        *held = relation.min(*held);
+    }
+
+    fn pod(&mut self, pod: &PodRow) -> Str {
+        let id = self.node(Kind::Pod.name(), pod.namespace(), &pod.name, Some(pod.is_ready()));
+        if let Some((kind, name)) = pod.workload() {
+            let workload = self.node(kind, pod.namespace(), name, None);
+            self.edge(&workload, id.clone(), Relation::Owns);
+        }
+        id
+    }
+
+    fn service(&mut self, service: &ServiceRow) {
+        let Name { namespace, name } = &service.name;
+        if service.service_type == ServiceType::ExternalName {
+            let id = self.node(Kind::Service.name(), namespace, name, None);
+            let host = self.node(ADDRESS, namespace, &service.external_name, None);
+            return self.edge(&id, host, Relation::Alias);
+        }
+        let slices = self.store.slices.of(&service.name);
+        let backends = Backends::new(&slices);
+        let is_up = backends.iter().any(|backend| backend.takes_traffic(service));
+        let id = self.node(Kind::Service.name(), namespace, name, Some(is_up));
+        for pod in self.store.selected_by(service) {
+            let pod = self.pod(pod);
+            self.edge(&id, pod, Relation::Selected);
+        }
+        for backend in backends.iter() {
+            let target = self.target(backend.main());
+            self.edge(&id, target, if backend.takes_traffic(service) { Relation::Ready } else { Relation::Listed });
+        }
+        let by_name = slices.iter().filter(|slice| slice.address_type == AddressType::FQDN);
+        for host in BTreeSet::from_iter(by_name.flat_map(|slice| &slice.endpoints).map(|e| e.site.fqdn.as_str())) {
+            let host = self.node(ADDRESS, namespace, host, None);
+            self.edge(&id, host, Relation::Listed);
+        }
+    }
+
+    fn target(&mut self, Listing { slice, endpoint, .. }: Listing<'_>) -> Str {
+        let namespace = endpoint.target_namespace(&slice.name.namespace);
+        if endpoint.name.is_empty() {
+            return self.node(ADDRESS, namespace, &endpoint.label(), None);
+        }
+        let kind = if endpoint.targets_a_pod() { Kind::Pod.name() } else { &endpoint.site.kind };
+        self.node(kind, namespace, &endpoint.name, None)
+    }
+
+    fn finish(self) -> Graph {
+        let edges = self.edges.into_iter().map(|((from, to), relation)| GraphEdge { from, to, relation });
+        Graph { nodes: self.nodes.into_values().collect(), edges: edges.collect() }
+    }
+}
