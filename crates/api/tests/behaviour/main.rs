@@ -4,8 +4,10 @@ mod corpus;
 mod naive;
 mod objects;
 mod outbox;
+mod pause;
 mod properties;
 mod registry;
+mod simulation;
 mod streams;
 mod traps;
 

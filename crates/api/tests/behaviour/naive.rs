@@ -97,4 +97,10 @@ impl Timeline {
             (self.published, self.changed) = (self.target(now, rule), now);
         }
     }
+
+    /// Counts a registry's value as current until `ended`. The registry shows it already, so taking it up is not paced.
+    pub fn restore(&mut self, now: u64, value: u32, ended: u64, rule: Debounce) {
+        self.past.extend((value > 0).then_some((value, ended)));
+        self.published = self.published.max(value.min(self.target(now, rule)));
+    }
 }
