@@ -1,0 +1,40 @@
+//! `headcount ip`
+
+use clap::Args;
+use headcount_api::answer::{AddressRole, IpOwner};
+use headcount_api::{Need, ops};
+
+use crate::cli::Global;
+use crate::failure::Failure;
+use crate::output::{self, Format, Table};
+use crate::source::{Question, Source};
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// An IPv4 or IPv6 address. It is looked for in every namespace unless -n is given
+    #[arg(value_parser = |text: &str| headcount_core::parse_ip(text).ok_or("give an IP address without a port, such as 10.0.0.5"))]
+    address: std::net::IpAddr,
+}
+
+impl Options {
+    pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
+        let source = Source::open(global, Question { cluster_wide: true, ..Question::new(Need::Backends) }).await?;
+        let answer = source.ask(ops::Ip { address: self.address.to_string() }).await?;
+        output::answer(format, &answer, |out, _| {
+            Table::new(&["KIND", "NAMESPACE", "NAME", "AS"]).write(out, answer.owners.iter().map(row))
+        })
+    }
+}
+
+fn row(owner: &IpOwner) -> Vec<String> {
+    let role = match owner.role {
+        _ if !owner.live => "former IP of a finished pod",
+        AddressRole::Pod => "pod IP",
+        AddressRole::HostNetwork => "Node IP (hostNetwork)",
+        AddressRole::Cluster => "cluster IP",
+        AddressRole::External => "external IP",
+        AddressRole::LoadBalancer => "load balancer IP",
+        _ => "endpoint",
+    };
+    vec![owner.kind.to_string(), owner.namespace.to_string(), owner.name.to_string(), role.to_owned()]
+}

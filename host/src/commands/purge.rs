@@ -1,0 +1,85 @@
+//! `headcount purge`
+
+use std::io::{self, Write as _};
+
+use clap::Args;
+use headcount_core::publish::{Found, Outcome, Write};
+
+use crate::cli::Global;
+use crate::failure::Failure;
+use crate::output::note;
+use crate::publish::{Publisher, RegistryOptions};
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// Do not ask for confirmation
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    registries: RegistryOptions,
+}
+
+impl Options {
+    pub async fn run(self, global: &Global) -> Result<(), Failure> {
+        if global.namespace_selector.is_some() || global.service_selector.is_some() {
+            return Err(Failure::usage(
+                "a registry holds no labels, so purge cannot apply a selector; narrow it with -n",
+            ));
+        }
+        let publishers = self.registries.open(global, None).await?;
+        if publishers.is_empty() {
+            return Err(Failure::usage("say what to purge with --registry URL and --owner ID"));
+        }
+        let owner = self.registries.owner.as_deref().unwrap_or_default();
+        let mut plans = Vec::new();
+        for publisher in &publishers {
+            let found = read(publisher).await?;
+            note(&format!("{} holds {} of owner {owner}.", publisher.name, services(found.len())));
+            plans.push((publisher, found));
+        }
+        let total: usize = plans.iter().map(|(_, found)| found.len()).sum();
+        if total > 0 && !self.yes && !self.registries.dry_run {
+            confirm(total)?;
+        }
+        for (publisher, found) in plans {
+            remove(publisher, found).await?;
+        }
+        if total > 0 && !self.registries.dry_run {
+            note(&format!("Removed {}.", services(total)));
+        }
+        Ok(())
+    }
+}
+
+fn services(count: usize) -> String {
+    format!("{count} Service{}", if count == 1 { "" } else { "s" })
+}
+
+fn confirm(total: usize) -> Result<(), Failure> {
+    let _ = write!(io::stderr(), "Remove {}? A running daemon would register them again. [y/N] ", services(total));
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer).unwrap_or(0) == 0 {
+        note("");
+        return Err(Failure::usage("nothing was removed, since there is nobody to confirm it; pass --yes"));
+    }
+    let agreed = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    if agreed { Ok(()) } else { Err(Failure::negative("nothing was removed")) }
+}
+
+fn failed(publisher: &Publisher, why: &str) -> Failure {
+    Failure::unavailable(format!("{}: {why}", publisher.name))
+}
+
+async fn read(publisher: &Publisher) -> Result<Vec<Found>, Failure> {
+    publisher.read().await.map_err(|why| failed(publisher, &why.to_string()))
+}
+
+async fn remove(publisher: &Publisher, found: Vec<Found>) -> Result<(), Failure> {
+    let removals: Vec<_> = found.into_iter().map(|found| Write { service: found.service, entry: None }).collect();
+    publisher.write(&removals).await.into_iter().try_for_each(|outcome| match outcome {
+        Outcome::Written | Outcome::Unchanged => Ok(()),
+        Outcome::Conflict(why) | Outcome::Rejected(why) | Outcome::Failed(why) => {
+            Err(failed(publisher, &format!("{why}; run purge again")))
+        }
+    })
+}

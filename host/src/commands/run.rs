@@ -1,0 +1,157 @@
+//! `headcount run`
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+use headcount_api::Need;
+use headcount_api::ops::{self, Follow};
+use headcount_core::publish::{Addresses, Policy};
+use headcount_core::{AllowList, Debounce, Millis, parse_duration};
+
+use crate::cli::Global;
+use crate::cluster::{ApiServer, Cluster};
+use crate::daemon;
+use crate::driver::{self, Wiring};
+use crate::failure::Failure;
+use crate::http::ServerOptions;
+use crate::publish::RegistryOptions;
+use crate::sandbox::Core;
+use crate::source::files;
+
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = "Debounce")]
+pub struct DebounceOptions {
+    /// How long a fall waits before it is published [default: 60s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub window: Option<Millis>,
+    /// The least time between two published values of a Service
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "1s")]
+    min_interval: Millis,
+    /// Let a fall to zero wait for the window too
+    #[arg(long)]
+    hold_zero: bool,
+}
+
+impl DebounceOptions {
+    pub fn rule(&self) -> Debounce {
+        Debounce {
+            window_ms: self.window.unwrap_or(Debounce::default().window_ms),
+            min_interval_ms: self.min_interval,
+            hold_zero: self.hold_zero,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum AddressChoice {
+    /// Load-balancer addresses and externalIPs
+    External,
+    /// The ready backends
+    Pods,
+    /// Only the count
+    None,
+}
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// Write what the watches bring to this file, for `replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Also watch Nodes, workloads and policies, for owner chains and fuller explanations
+    #[arg(long)]
+    watch_related: bool,
+    /// Keep these pod annotations: KEY, PREFIX/* or */NAME; repeatable
+    #[arg(long = "pod-annotation", value_name = "PATTERN", value_delimiter = ',', default_value = "prometheus.io/*")]
+    pod_annotations: Vec<String>,
+    #[command(flatten)]
+    debounce: DebounceOptions,
+    #[command(flatten)]
+    registries: RegistryOptions,
+    /// Which endpoints to register
+    #[arg(long, value_name = "WHICH", default_value = "external")]
+    addresses: AddressChoice,
+    /// Copy these Service annotations to the registries: KEY, PREFIX/* or */NAME; repeatable
+    #[arg(long = "service-annotation", value_name = "PATTERN", value_delimiter = ',')]
+    service_annotations: Vec<String>,
+    /// Let the first reconcile delete most of this owner's Services
+    #[arg(long)]
+    allow_mass_delete: bool,
+    /// How often each registry is read again and repaired
+    #[arg(long, value_name = "DURATION", value_parser = interval, default_value = "60s")]
+    reconcile_interval: Millis,
+    #[command(flatten)]
+    server: ServerOptions,
+}
+
+fn interval(text: &str) -> Result<Millis, String> {
+    let interval = parse_duration(text).map_err(|error| error.to_string())?;
+    if interval < 100 { Err("it must be at least 100ms".to_owned()) } else { Ok(interval) }
+}
+
+impl Options {
+    pub async fn run(self, global: &Global) -> Result<(), Failure> {
+        daemon::until_stopped(self.serve(global)).await
+    }
+
+    async fn serve(self, global: &Global) -> Result<(), Failure> {
+        if global.daemon.is_some() {
+            return Err(Failure::usage(
+                "`run` is the daemon, and takes no --daemon; say where it serves with --listen",
+            ));
+        }
+        if self.record.is_some() && !global.files.is_empty() {
+            return Err(Failure::usage("--record records a cluster's watches, and -f has none"));
+        }
+        let mut core = Core::default();
+        // What was typed is checked first, so that a mistake in it is the error shown.
+        core.call(global.settings())?;
+        self.registries.addresses()?;
+        let cluster = if global.files.is_empty() { Some(Cluster::open(global).await?) } else { None };
+        let publishers = self.registries.open(global, cluster.as_ref()).await?;
+        core.call(self.settings(global, publishers.iter().map(|publisher| self.policy(&publisher.name)).collect()))?;
+        let server = self.server.bind().await?;
+        if let Some(cluster) = &cluster {
+            let mut follow = Follow::default();
+            follow.need = if self.watch_related { Need::Everything } else { Need::Backends };
+            core.call(follow)?;
+            tracing::info!(server = cluster.server, "watching");
+        } else {
+            files::load(&mut core, &global.files)?;
+        }
+        let create = |path: &PathBuf| {
+            File::create(path).map_err(|error| Failure::usage(format!("cannot record to {}: {error}", path.display())))
+        };
+        let wiring = Wiring {
+            server: cluster.map(|cluster| Arc::new(cluster) as Arc<dyn ApiServer>),
+            publishers,
+            recording: self.record.as_ref().map(create).transpose()?,
+            gives_up: false,
+        };
+        daemon::serve(driver::spawn(core, wiring), server).await
+    }
+
+    fn settings(&self, global: &Global, registries: Vec<Policy>) -> ops::Configure {
+        let mut settings = global.settings();
+        settings.debounce = Some(self.debounce.rule());
+        settings.pod_annotations = Some(AllowList(self.pod_annotations.clone()));
+        settings.service_annotations = AllowList(self.service_annotations.clone());
+        settings.registries = registries;
+        settings.record = self.record.is_some();
+        settings
+    }
+
+    fn policy(&self, registry: &str) -> Policy {
+        let mut policy = Policy::default();
+        policy.name = registry.to_owned();
+        policy.addresses = match self.addresses {
+            AddressChoice::External => Addresses::External,
+            AddressChoice::Pods => Addresses::Pods,
+            AddressChoice::None => Addresses::None,
+        };
+        policy.allow_mass_delete = self.allow_mass_delete;
+        policy.reconcile_interval_ms = self.reconcile_interval;
+        policy
+    }
+}

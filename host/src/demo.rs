@@ -1,0 +1,28 @@
+//! A simulated cluster. It answers lists and watches with JSON, so the demo runs the daemon's own decoder and engine.
+
+mod api_server;
+mod control_plane;
+mod script;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use api_server::Simulated;
+use control_plane::ControlPlane;
+
+use crate::cluster::ApiServer;
+use crate::failure::Failure;
+
+/// The cluster's API server, and the future that keeps things happening in it.
+pub fn start() -> Result<(Arc<dyn ApiServer>, impl Future<Output = Result<(), Failure>>), Failure> {
+    let server = Arc::new(Simulated::default());
+    let mut plane = ControlPlane::new(server.clone())?;
+    let mut script = script::Script::begin(&mut plane)?;
+    let life = async move {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            script.next_second(&mut plane)?;
+        }
+    };
+    Ok((server, life))
+}

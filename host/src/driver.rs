@@ -1,0 +1,214 @@
+//! The task that owns the core. It does the IO that the core asks for, and answers everyone else's requests.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use headcount_api::ops::{Ended, Http, Poll, RegistryJob, Replied, Responded};
+use headcount_api::{Error, ErrorCode, Fault, Op, StreamId};
+use headcount_core::Time;
+use headcount_core::publish::Reply;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::AbortHandle;
+
+use crate::cluster::ApiServer;
+use crate::publish::Publisher;
+use crate::sandbox::Core;
+use crate::{clock, logging};
+
+/// How many chunks may wait for the core. Beyond that, the server waits and not our memory.
+const WAITING_CHUNKS: usize = 4;
+const WAITING_CALLS: usize = 64;
+
+/// What the tasks that do IO report.
+pub enum Input {
+    Head { stream: StreamId, status: u16, content_type: String },
+    Bytes(StreamId, Bytes),
+    End(StreamId, Option<Fault>),
+    Reply(usize, Reply),
+}
+
+type Call = Box<dyn FnOnce(&mut Core) + Send>;
+
+/// How the core stands, as of its last poll.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    pub synced: bool,
+    /// Why a required list or watch is failing.
+    pub fault: Option<Fault>,
+    /// Changes whenever a Service or a pod does.
+    pub pulse: u64,
+}
+
+/// A way to reach the core from any task.
+#[derive(Clone)]
+pub struct Handle {
+    calls: mpsc::Sender<Call>,
+    state: watch::Receiver<State>,
+}
+
+fn stopped() -> Error {
+    Error::new(ErrorCode::Unavailable, "the engine has stopped")
+}
+
+impl Handle {
+    pub async fn call<O: Op<Answer: Send> + Send + 'static>(&self, op: O) -> Result<O::Answer, Error> {
+        let (answer, answered) = oneshot::channel();
+        self.calls.send(Box::new(|core| drop(answer.send(core.call(op))))).await.map_err(|_| stopped())?;
+        answered.await.map_err(|_| stopped())?
+    }
+
+    pub fn state(&self) -> State {
+        self.state.borrow().clone()
+    }
+
+    /// Waits until the state differs from the one that this handle saw last.
+    pub async fn changed(&mut self) -> Result<(), Error> {
+        self.state.changed().await.map_err(|_| stopped())
+    }
+
+    pub async fn wait_for(&mut self, condition: impl FnMut(&State) -> bool) -> Result<State, Error> {
+        self.state.wait_for(condition).await.map(|state| state.clone()).map_err(|_| stopped())
+    }
+}
+
+/// What the core is connected to.
+#[derive(Default)]
+pub struct Wiring {
+    pub server: Option<Arc<dyn ApiServer>>,
+    /// In the order of the core's registries.
+    pub publishers: Vec<Publisher>,
+    pub recording: Option<File>,
+    /// Whether a fault before the first sync ends the command, which then reports it itself.
+    pub gives_up: bool,
+}
+
+struct Driver {
+    core: Core,
+    wiring: Wiring,
+    inputs: mpsc::Sender<Input>,
+    requests: HashMap<StreamId, AbortHandle>,
+    state: watch::Sender<State>,
+    /// The last millisecond that the core was told is over. Later inputs belong to the next.
+    polled: Time,
+    next_poll: Option<Time>,
+}
+
+/// Starts the task. It ends when the last handle is dropped.
+pub fn spawn(core: Core, wiring: Wiring) -> Handle {
+    let (calls, incoming_calls) = mpsc::channel(WAITING_CALLS);
+    let (inputs, incoming_inputs) = mpsc::channel(WAITING_CHUNKS);
+    let (state, watched) = watch::channel(State::default());
+    let driver =
+        Driver { core, wiring, inputs, requests: HashMap::new(), state, polled: Time(0), next_poll: Some(Time(0)) };
+    tokio::spawn(async move {
+        if let Err(error) = driver.run(incoming_calls, incoming_inputs).await {
+            tracing::error!("{error}");
+        }
+    });
+    Handle { calls, state: watched }
+}
+
+impl Driver {
+    async fn run(mut self, mut calls: mpsc::Receiver<Call>, mut inputs: mpsc::Receiver<Input>) -> Result<(), Error> {
+        loop {
+            let due = self.next_poll.map(|next| next.max(self.polled + 1));
+            if due.is_some_and(|due| due <= clock::now()) {
+                self.poll()?;
+                continue;
+            }
+            tokio::select! {
+                Some(input) = inputs.recv() => self.handle(input)?,
+                call = calls.recv() => {
+                    let Some(call) = call else { return Ok(()) };
+                    // An answer tells the age of a stale view, so the core must know the time.
+                    if clock::now() > self.polled {
+                        self.poll()?;
+                    }
+                    call(&mut self.core);
+                }
+                () = clock::sleep_until(due) => {}
+            }
+            self.next_poll = Some(Time(0));
+        }
+    }
+
+    fn handle(&mut self, input: Input) -> Result<(), Error> {
+        let now = clock::now().max(self.polled + 1);
+        match input {
+            Input::Head { stream, status, content_type } => {
+                self.core.call(Responded { now, stream, status, content_type })
+            }
+            Input::Bytes(stream, bytes) => self.core.feed(now, stream, &bytes),
+            Input::End(stream, fault) => {
+                self.requests.remove(&stream);
+                self.core.call(Ended { now, stream, fault })
+            }
+            Input::Reply(registry, reply) => self.core.call(Replied { now, registry, reply }),
+        }
+    }
+
+    fn poll(&mut self) -> Result<(), Error> {
+        self.polled = clock::now();
+        let output = self.core.call(Poll { now: self.polled })?;
+        self.next_poll = output.next;
+        for RegistryJob { registry, job } in output.jobs {
+            self.wiring.publishers[registry].start(registry, job, self.inputs.clone());
+        }
+        output.http.into_iter().for_each(|request| self.request(request));
+        self.record(&output.recording);
+        if !(self.wiring.gives_up && !output.synced && output.fault.is_some()) {
+            output.notices.iter().for_each(logging::notice);
+        }
+        logging::changes(&output.changes);
+        let state = State { synced: output.synced, fault: output.fault, pulse: output.pulse };
+        self.state.send_if_modified(|old| std::mem::replace(old, state) != *old);
+        Ok(())
+    }
+
+    fn request(&mut self, request: Http) {
+        match (request, self.wiring.server.clone()) {
+            (Http::Get { stream, path, accept }, Some(server)) => {
+                let inputs = self.inputs.clone();
+                let task = tokio::spawn(async move {
+                    let fault = forward(&*server, stream, &path, &accept, &inputs).await.err();
+                    let _ = inputs.send(Input::End(stream, fault)).await;
+                });
+                self.requests.insert(stream, task.abort_handle());
+            }
+            (Http::Cancel { stream }, _) => self.requests.remove(&stream).iter().for_each(AbortHandle::abort),
+            (Http::Get { .. }, None) => {}
+        }
+    }
+
+    /// A recording that cannot be written is given up, since publishing matters more.
+    fn record(&mut self, lines: &[String]) {
+        let Some(file) = self.wiring.recording.as_mut().filter(|_| !lines.is_empty()) else { return };
+        if let Err(error) = file.write_all((lines.join("\n") + "\n").as_bytes()) {
+            tracing::warn!("the recording stops here, since it cannot be written: {error}");
+            self.wiring.recording = None;
+        }
+    }
+}
+
+/// Makes one request, and passes the response on as it arrives.
+async fn forward(
+    server: &dyn ApiServer,
+    stream: StreamId,
+    path: &str,
+    accept: &str,
+    inputs: &mpsc::Sender<Input>,
+) -> Result<(), Fault> {
+    tracing::debug!(path, "GET");
+    let mut response = server.get(path, accept).await?;
+    let mut input = Input::Head { stream, status: response.status, content_type: response.content_type };
+    while inputs.send(input).await.is_ok()
+        && let Some(chunk) = response.body.next().await
+    {
+        input = Input::Bytes(stream, chunk?);
+    }
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! How a command fails: a message for people, and an exit status for scripts.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use headcount_api::ErrorCode;
+
+use crate::output::printable;
+
+/// The end of a command that did not simply succeed.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    status: u8,
+    /// Empty where all has been said.
+    message: String,
+}
+
+impl Failure {
+    /// Status 1: not found, or a check that fails.
+    pub fn negative(message: impl ToString) -> Self {
+        Failure { status: 1, message: message.to_string() }
+    }
+
+    /// Status 2: bad usage or input.
+    pub fn usage(message: impl ToString) -> Self {
+        Failure { status: 2, message: message.to_string() }
+    }
+
+    /// Status 3: a server refused or cannot be reached.
+    pub fn unavailable(message: impl ToString) -> Self {
+        Failure { status: 3, message: message.to_string() }
+    }
+
+    /// A failure to write to stdout. A reader that has gone, as `head` does, has had what it wanted.
+    pub fn stdout(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            return Failure { status: 0, message: String::new() };
+        }
+        Failure::usage(format!("cannot write the output: {error}"))
+    }
+
+    /// Prints the message and gives the exit status.
+    pub fn report(self) -> ExitCode {
+        if !self.message.is_empty() {
+            let lines: Vec<_> = self.message.lines().map(printable).collect();
+            let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+        }
+        ExitCode::from(self.status)
+    }
+}
+
+impl From<headcount_api::Error> for Failure {
+    fn from(error: headcount_api::Error) -> Self {
+        match error.code {
+            ErrorCode::NotFound => Failure::negative(error),
+            ErrorCode::NotSynced | ErrorCode::Unavailable => Failure::unavailable(error),
+            _ => Failure::usage(error),
+        }
+    }
+}
+
+impl From<headcount_registry::Error> for Failure {
+    fn from(error: headcount_registry::Error) -> Self {
+        if error.is_usage() { Failure::usage(error) } else { Failure::unavailable(error) }
+    }
+}
+
+/// The innermost cause, which in a stack of network errors is the one that says something.
+pub fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}

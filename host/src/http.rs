@@ -1,0 +1,125 @@
+//! The HTTP routes. Bodies are the CLI's JSON.
+
+mod body;
+pub mod events;
+mod metrics;
+mod server;
+
+use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Json, Router};
+use headcount_api::ops::{self, List, Viewed};
+use headcount_api::{Error, ErrorCode, Op};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub use server::{Server, ServerOptions};
+
+use crate::driver::Handle;
+
+/// In a path, stands for the one namespace that has the name.
+pub const ANY_NAMESPACE: &str = "-";
+
+pub fn router(core: Handle) -> Router {
+    Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(metrics::page))
+        .route("/api/v1/status", get(by_query::<ops::Status>))
+        .route("/api/v1/services", get(list::<ops::Services, _>))
+        .route(
+            "/api/v1/services/{namespace}/{name}",
+            get(|core, path| by_name(core, path, |namespace, name| ops::Service { namespace, name })),
+        )
+        .route("/api/v1/pods", get(list::<ops::Pods, _>))
+        .route(
+            "/api/v1/pods/{namespace}/{name}",
+            get(|core, path| by_name(core, path, |namespace, name| ops::Pod { namespace, name })),
+        )
+        .route("/api/v1/ips/{address}", get(ip))
+        .route("/api/v1/watch/services", get(events::stream::<ops::WatchServices>))
+        .route("/api/v1/watch/pods", get(events::stream::<ops::WatchPods>))
+        .fallback(async || {
+            Refusal(Error::new(ErrorCode::NotFound, "there is no such route; the API is under /api/v1/"))
+        })
+        .method_not_allowed_fallback(async || {
+            (StatusCode::METHOD_NOT_ALLOWED, Refusal(Error::new(ErrorCode::BadRequest, "the API only reads; use GET")))
+        })
+        .with_state(core)
+}
+
+/// An error, as a status and `{"error": {"code", "message"}}`.
+pub struct Refusal(pub Error);
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = match self.0.code {
+            ErrorCode::NotFound => StatusCode::NOT_FOUND,
+            ErrorCode::NotSynced | ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::BAD_REQUEST,
+        };
+        (status, Json(serde_json::json!({ "error": self.0 }))).into_response()
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Refusal(error)
+    }
+}
+
+impl From<QueryRejection> for Refusal {
+    fn from(rejection: QueryRejection) -> Self {
+        Refusal(Error::new(ErrorCode::BadRequest, rejection.body_text()))
+    }
+}
+
+impl From<PathRejection> for Refusal {
+    fn from(rejection: PathRejection) -> Self {
+        Refusal(Error::new(ErrorCode::BadRequest, rejection.body_text()))
+    }
+}
+
+/// A stale view is still served, so readiness only waits for the first lists.
+async fn ready(State(core): State<Handle>) -> Result<&'static str, Refusal> {
+    if core.state().synced {
+        return Ok("ok\n");
+    }
+    // The route is open to everyone, so the reason stays in the log.
+    Err(Refusal(Error::new(ErrorCode::NotSynced, "the first lists are not complete yet")))
+}
+
+async fn by_query<O>(
+    State(core): State<Handle>,
+    query: Result<Query<O>, QueryRejection>,
+) -> Result<Json<O::Answer>, Refusal>
+where
+    O: Op<Answer: Send> + DeserializeOwned + Send + 'static,
+{
+    Ok(Json(core.call(query?.0).await?))
+}
+
+async fn by_name<O: Op<Answer: Send> + Send + 'static>(
+    State(core): State<Handle>,
+    path: Result<Path<(String, String)>, PathRejection>,
+    op: fn(Option<String>, String) -> O,
+) -> Result<Json<O::Answer>, Refusal> {
+    let Path((namespace, name)) = path?;
+    Ok(Json(core.call(op(Some(namespace).filter(|namespace| namespace != ANY_NAMESPACE), name)).await?))
+}
+
+async fn ip(State(core): State<Handle>, path: Result<Path<String>, PathRejection>) -> Result<Response, Refusal> {
+    Ok(Json(core.call(ops::Ip { address: path?.0 }).await?).into_response())
+}
+
+async fn list<O, T>(State(core): State<Handle>, query: Result<Query<O>, QueryRejection>) -> Result<Response, Refusal>
+where
+    O: Op<Answer = Viewed<List<T>>> + DeserializeOwned + Send + 'static,
+    T: Serialize + Send + 'static,
+{
+    let mut answer = core.call(query?.0).await?;
+    let items = std::mem::take(&mut answer.body.items);
+    Ok(body::streamed("application/json", futures_util::stream::iter(body::with_items(&answer, items))))
+}

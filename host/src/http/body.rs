@@ -1,0 +1,44 @@
+//! Large JSON bodies, written as the client reads them. Items share the store's strings, and their JSON does not.
+
+use std::convert::Infallible;
+use std::iter::{from_fn, once};
+
+use axum::body::Body;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use futures_util::{Stream, StreamExt};
+use serde::Serialize;
+
+const CHUNK: usize = 32 * 1024;
+const ALWAYS_JSON: &str = "answers have only string keys";
+
+pub fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect(ALWAYS_JSON)
+}
+
+/// The JSON of `frame`, in chunks, with `items` in the place of its first empty array.
+pub fn with_items<F: Serialize, T: Serialize>(frame: &F, items: Vec<T>) -> impl Iterator<Item = Vec<u8>> + use<F, T> {
+    let mut head = json(frame);
+    let tail = head.split_off(head.find("[]").expect("the frame has an empty array") + 1);
+    let mut items = items.into_iter().enumerate();
+    let middle = from_fn(move || {
+        let mut chunk = Vec::new();
+        while chunk.len() < CHUNK
+            && let Some((index, item)) = items.next()
+        {
+            chunk.extend((index > 0).then_some(b','));
+            serde_json::to_writer(&mut chunk, &item).expect(ALWAYS_JSON);
+        }
+        Some(chunk).filter(|chunk| !chunk.is_empty())
+    });
+    once(head.into_bytes()).chain(middle).chain(once(tail.into_bytes()))
+}
+
+/// A response that gives way to other tasks between its chunks.
+pub fn streamed(content_type: &'static str, chunks: impl Stream<Item = Vec<u8>> + Send + 'static) -> Response {
+    let chunks = chunks.then(async |chunk| {
+        tokio::task::yield_now().await;
+        Ok::<_, Infallible>(chunk)
+    });
+    ([(CONTENT_TYPE, content_type), (CACHE_CONTROL, "no-store")], Body::from_stream(chunks)).into_response()
+}

@@ -1,0 +1,168 @@
+//! `/metrics`, made from the core's answers at each scrape.
+
+use std::fmt;
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use headcount_api::answer::ServiceItem;
+use headcount_api::{Error, ErrorCode, ops};
+use headcount_core::Status;
+use headcount_core::publish::RegistryStatus;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::registry::Registry;
+
+use super::Refusal;
+use crate::driver::Handle;
+
+#[derive(Debug)]
+struct Snapshot {
+    status: Status,
+    /// Empty before the first sync, when a zero would be a wrong count.
+    services: Vec<Arc<ServiceItem>>,
+}
+
+pub async fn page(State(core): State<Handle>) -> Result<Response, Refusal> {
+    let status = core.call(ops::Status {}).await?;
+    let services = if status.synced { core.call(ops::Services::default()).await?.body.items } else { Vec::new() };
+    let mut registry = Registry::with_prefix("headcount");
+    registry.register_collector(Box::new(Snapshot { status, services }));
+    let mut page = String::new();
+    text::encode(&mut page, &registry).map_err(|error| Error::new(ErrorCode::Unavailable, error))?;
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page).into_response())
+}
+
+/// Writes one metric with all its samples. A name that ends in `_total` is a counter.
+fn metric<'a, const N: usize>(
+    out: &mut DescriptorEncoder<'_>,
+    name: &str,
+    help: &str,
+    samples: impl IntoIterator<Item = ([(&'a str, &'a str); N], f64)>,
+) -> fmt::Result {
+    let counter = name.strip_suffix("_total");
+    let mut family = out.encode_descriptor(
+        counter.unwrap_or(name),
+        help,
+        None,
+        counter.map_or(MetricType::Gauge, |_| MetricType::Counter),
+    )?;
+    for (labels, value) in samples {
+        let mut labelled;
+        let sample = if N == 0 {
+            &mut family as &mut dyn Sample
+        } else {
+            labelled = family.encode_family(&labels)?;
+            &mut labelled
+        };
+        sample.write(value, counter.is_some())?;
+    }
+    Ok(())
+}
+
+/// Hides the encoders' lifetimes, which differ with and without labels.
+trait Sample {
+    fn write(&mut self, value: f64, is_counter: bool) -> fmt::Result;
+}
+
+impl Sample for prometheus_client::encoding::MetricEncoder<'_> {
+    fn write(&mut self, value: f64, is_counter: bool) -> fmt::Result {
+        if is_counter {
+            self.encode_counter::<NoLabelSet, _, u64>(&(value as u64), None)
+        } else if value.fract() == 0.0 {
+            self.encode_gauge(&(value as i64))
+        } else {
+            self.encode_gauge(&value)
+        }
+    }
+}
+
+fn service_labels(service: &ServiceItem) -> [(&str, &str); 2] {
+    [("namespace", &service.namespace), ("service", &service.name)]
+}
+
+impl Collector for Snapshot {
+    fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        let (Snapshot { status, services }, out) = (self, &mut encoder);
+        let backends = services.iter().flat_map(|service| {
+            let [namespace, name] = service_labels(service);
+            let states = [
+                ("ready", service.ready),
+                ("serving", service.serving),
+                ("terminating", service.terminating),
+                ("total", service.total),
+            ];
+            states.map(|(state, count)| ([namespace, name, ("state", state)], count.into()))
+        });
+        metric(out, "service_backends", "A Service's backends in each state. The states overlap", backends)?;
+        let published =
+            services.iter().filter_map(|service| Some((service_labels(service), service.published?.into())));
+        metric(out, "service_published", "A Service's steadied count", published)?;
+        let held = services.iter().filter(|service| service.published > Some(service.ready)).count();
+        metric(out, "held_falls", "Services whose published count is above their ready count", [([], held as f64)])?;
+
+        metric(out, "synced", "Whether the first lists are complete", [([], u8::from(status.synced).into())])?;
+        let stale_ms = status.watches.iter().filter_map(|watch| watch.stale_for_ms).max().unwrap_or(0);
+        metric(
+            out,
+            "stale_seconds",
+            "How long a watch has been lost or listing again",
+            [([], stale_ms as f64 / 1000.0)],
+        )?;
+        let watches = || {
+            status.watches.iter().map(|watch| {
+                ([("kind", watch.kind.name()), ("namespace", watch.namespace.as_deref().unwrap_or(""))], watch)
+            })
+        };
+        metric(
+            out,
+            "relists_total",
+            "Lists begun after the first complete one",
+            watches().map(|(labels, watch)| (labels, watch.relists as f64)),
+        )?;
+        metric(
+            out,
+            "watch_failures_total",
+            "Lists and watches that failed",
+            watches().map(|(labels, watch)| (labels, watch.failures as f64)),
+        )?;
+        metric(
+            out,
+            "objects",
+            "Objects in the view",
+            status.objects.iter().map(|(kind, count)| ([("kind", kind.name())], *count as f64)),
+        )?;
+        metric(
+            out,
+            "unreadable_objects",
+            "Objects whose newest state cannot be decoded",
+            [([], status.unreadable as f64)],
+        )?;
+
+        type Figure = fn(&RegistryStatus) -> u64;
+        let figures: [(&str, &str, Figure); 7] = [
+            ("registry_up", "Whether the registry is reconciled and nothing has failed since", |registry| {
+                registry.healthy.into()
+            }),
+            ("registry_writes_total", "Changes to a Service's records", |registry| registry.writes),
+            ("registry_errors_total", "Reads and writes that failed", |registry| registry.errors),
+            ("registry_conflicts", "Services whose name another owner holds", |registry| registry.conflicts),
+            ("registry_rejected", "Services that the registry cannot hold", |registry| registry.rejected),
+            ("registry_spared", "Services that the guard against mass deletion has kept", |registry| registry.spared),
+            ("registry_pending", "Services that wait to be compared or written", |registry| registry.pending),
+        ];
+        figures.into_iter().try_for_each(|(name, help, figure)| {
+            metric(
+                out,
+                name,
+                help,
+                status
+                    .registries
+                    .iter()
+                    .map(|registry| ([("registry", registry.name.as_str())], figure(registry) as f64)),
+            )
+        })
+    }
+}

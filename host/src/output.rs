@@ -1,0 +1,86 @@
+//! Data on stdout: tables as kubectl draws them, JSON and YAML.
+
+pub mod rows;
+mod table;
+
+use std::borrow::Cow;
+use std::io::{self, BufWriter, Write};
+
+use clap::ValueEnum;
+use headcount_api::answer::Caveats;
+use headcount_api::ops::Viewed;
+use serde::Serialize;
+pub use table::{Table, fields, joined};
+
+use crate::failure::Failure;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Wide,
+    Json,
+    Yaml,
+}
+
+/// Text from a cluster, with what could steer a terminal or forge a line written out as an escape.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return text.into();
+    }
+    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Writes to stdout through a buffer.
+pub fn emit(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    write(&mut out).and_then(|()| out.flush()).map_err(Failure::stdout)
+}
+
+/// Writes a line that is not data to stderr.
+pub fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text));
+}
+
+pub fn json_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
+
+pub fn yaml(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    out.write_all(serde_saphyr::to_string(value).map_err(io::Error::other)?.as_bytes())
+}
+
+/// Prints an answer. `for_people` draws its table, and is told whether that is to be wide.
+pub fn answer<T: Serialize>(
+    format: Format,
+    answer: &Viewed<T>,
+    for_people: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>,
+) -> Result<(), Failure> {
+    match format {
+        Format::Json => emit(|out| {
+            serde_json::to_writer_pretty(&mut *out, answer).map_err(io::Error::from).and_then(|()| writeln!(out))
+        }),
+        Format::Yaml => emit(|out| yaml(out, answer)),
+        _ => emit(|out| for_people(out, format == Format::Wide)).inspect(|()| note_caveats(&answer.caveats)),
+    }
+}
+
+/// Says on stderr what the JSON would have said in its fields.
+pub fn note_caveats(caveats: &Caveats) {
+    if caveats.predicted {
+        note("The input has no EndpointSlice, so backends are predicted from its pods and workloads.");
+    }
+    if let Some(age) = caveats.stale_for_ms {
+        note(&format!("This view is stale: the watch was lost {}s ago.", age / 1000));
+    }
+    if !caveats.omitted.is_empty() {
+        note(&format!(
+            "Left out, since they cannot be read: {}.",
+            joined(caveats.omitted.iter().map(|kind| kind.plural()))
+        ));
+    }
+}

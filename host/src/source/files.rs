@@ -1,0 +1,81 @@
+//! Feeds files, folders and stdin to the core, a chunk at a time.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use headcount_api::ops::{Finish, Format, Loaded, Open};
+use headcount_core::Time;
+
+use crate::failure::Failure;
+use crate::sandbox::Core;
+
+const CHUNK: usize = 256 * 1024;
+const EXTENSIONS: [&str; 5] = ["json", "jsonl", "ndjson", "yaml", "yml"];
+
+/// Loads what `-f` names.
+pub fn load(core: &mut Core, paths: &[PathBuf]) -> Result<(), Failure> {
+    let mut files = Vec::new();
+    for path in paths {
+        let before = files.len();
+        collect(path, &mut files).map_err(|error| unreadable(path, &error))?;
+        if files.len() == before {
+            return Err(Failure::usage(format!(
+                "{} holds no file that ends in .{}",
+                path.display(),
+                EXTENSIONS.join(", .")
+            )));
+        }
+    }
+    let mut objects = 0;
+    for file in &files {
+        objects += feed(core, file, Format::Objects)?.objects;
+    }
+    if objects == 0 {
+        tracing::warn!("the input holds no Service, pod, EndpointSlice or workload");
+    }
+    Ok(())
+}
+
+/// A folder stands for the manifests below it, in name order. Hidden entries and links to folders are passed over.
+fn collect(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
+    if path == Path::new("-") || !path.is_dir() {
+        files.push(path.to_owned());
+        return Ok(());
+    }
+    let mut entries = fs::read_dir(path)?.collect::<Result<Vec<_>, _>>()?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+        let path = entry.path();
+        let is_manifest = path
+            .extension()
+            .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)));
+        if entry.file_type()?.is_dir() || (is_manifest && !path.is_dir()) {
+            collect(&path, files)?;
+        }
+    }
+    Ok(())
+}
+
+/// Feeds one file, or stdin for `-`.
+pub fn feed(core: &mut Core, path: &Path, format: Format) -> Result<Loaded, Failure> {
+    let (name, mut reader): (_, Box<dyn Read>) = if path == Path::new("-") {
+        ("stdin".to_owned(), Box::new(io::stdin().lock()))
+    } else {
+        (path.display().to_string(), Box::new(File::open(path).map_err(|error| unreadable(path, &error))?))
+    };
+    let stream = core.call(Open { name: Some(name), format })?;
+    let mut chunk = vec![0; CHUNK];
+    loop {
+        match reader.read(&mut chunk) {
+            Ok(0) => return Ok(core.call(Finish { stream })?),
+            Ok(length) => core.feed(Time(0), stream, &chunk[..length])?,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(unreadable(path, &error)),
+        }
+    }
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Failure {
+    Failure::usage(format!("cannot read {}: {error}", path.display()))
+}

@@ -1,0 +1,147 @@
+//! Asks a running daemon over HTTP.
+
+use std::time::Duration;
+
+use headcount_api::{Op, ops};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+use crate::cli::Global;
+use crate::failure::{Failure, root_cause};
+use crate::http::ANY_NAMESPACE;
+use crate::http::events::{Event, Followed, KEEP_ALIVE};
+
+const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
+
+/// A request that has a route.
+pub trait Routed: Serialize {
+    /// The path below `/api/v1/`. A segment such as `{name}` takes that field, and the other fields form the query.
+    const ROUTE: &str;
+}
+
+macro_rules! routes {
+    ($($op:ident $route:literal,)*) => {$(
+        impl Routed for ops::$op {
+            const ROUTE: &str = $route;
+        }
+    )*};
+}
+
+routes! {
+    Services "services",
+    Service "services/{namespace}/{name}",
+    Pods "pods",
+    Pod "pods/{namespace}/{name}",
+    Ip "ips/{address}",
+    WatchServices "watch/services",
+    WatchPods "watch/pods",
+}
+
+pub struct Remote {
+    base: Url,
+    client: reqwest::Client,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    error: headcount_api::Error,
+}
+
+impl Remote {
+    pub fn new(url: &str, global: &Global) -> Result<Self, Failure> {
+        if !global.files.is_empty()
+            || global.namespaces.len() > 1
+            || global.namespace_selector.is_some()
+            || global.service_selector.is_some()
+        {
+            return Err(Failure::usage(
+                "--daemon takes one -n at most, and no -f, --namespace-selector or --service-selector",
+            ));
+        }
+        let base = Url::parse(&if url.contains("://") { url.to_owned() } else { format!("http://{url}") });
+        let base = base.ok().filter(|base| ["http", "https"].contains(&base.scheme()));
+        let base = base.ok_or_else(|| Failure::usage("--daemon takes a URL such as http://127.0.0.1:8470"))?;
+        let client =
+            reqwest::Client::builder().connect_timeout(Duration::from_secs(5)).read_timeout(3 * KEEP_ALIVE).build();
+        Ok(Remote { base, client: client.map_err(|error| Failure::usage(root_cause(&error)))? })
+    }
+
+    fn url<O: Routed>(&self, op: &O) -> Url {
+        let Ok(Value::Object(mut fields)) = serde_json::to_value(op) else {
+            unreachable!("a request is a JSON object")
+        };
+        let text = |value: &Value| match value {
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        fields.retain(|_, value| !value.is_null());
+        let segments = O::ROUTE.split('/').map(|segment| {
+            match segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+                Some(field) => fields.remove(field).map_or_else(|| ANY_NAMESPACE.to_owned(), |value| text(&value)),
+                None => segment.to_owned(),
+            }
+        });
+        let mut url = self.base.clone();
+        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(["api", "v1"]).extend(segments);
+        for (name, value) in &fields {
+            url.query_pairs_mut().append_pair(name, &text(value));
+        }
+        url
+    }
+
+    fn unreachable(&self, why: &dyn std::error::Error) -> Failure {
+        let daemon = self.base.origin().ascii_serialization();
+        Failure::unavailable(format!(
+            "no answer from a daemon at {daemon}: {}; check that `headcount run` listens there",
+            root_cause(why)
+        ))
+    }
+
+    async fn get(&self, op: &impl Routed) -> Result<reqwest::Response, Failure> {
+        let response =
+            self.client.get(self.url(op)).send().await.map_err(|error| self.unreachable(&error.without_url()))?;
+        let Err(status) = response.error_for_status_ref() else { return Ok(response) };
+        Err(response
+            .json::<Refusal>()
+            .await
+            .map_or_else(|_| self.unreachable(&status.without_url()), |refusal| refusal.error.into()))
+    }
+
+    pub async fn ask<O: Op + Routed>(&self, op: &O) -> Result<O::Answer, Failure> {
+        self.get(op).await?.json().await.map_err(|error| self.unreachable(&error))
+    }
+
+    /// Reads server-sent events, and resumes from the last one when the connection breaks.
+    pub async fn watch<W: Followed + Routed>(
+        &self,
+        mut op: W,
+        mut each: impl FnMut(Event<W::Item>) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let mut response = self.get(&op).await?;
+        loop {
+            let mut pending = Vec::new();
+            while let Ok(Some(chunk)) = response.chunk().await {
+                for part in chunk.split_inclusive(|byte| *byte == b'\n') {
+                    pending.extend_from_slice(part);
+                    if !pending.ends_with(b"\n\n") {
+                        continue;
+                    }
+                    if let Some((revision, event)) =
+                        Event::read(&std::mem::take(&mut pending)).map_err(|error| self.unreachable(&error))?
+                    {
+                        *op.revision() = Some(revision);
+                        each(event)?;
+                    }
+                }
+            }
+            tracing::warn!("the daemon has gone; trying again");
+            response = loop {
+                tokio::time::sleep(RECONNECT_PAUSE).await;
+                if let Ok(response) = self.get(&op).await {
+                    break response;
+                }
+            };
+        }
+    }
+}
