@@ -9,8 +9,8 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use headcount_api::ops::{Ended, Http, Poll, RegistryJob, Replied, Responded};
 use headcount_api::{Error, ErrorCode, Fault, Op, StreamId};
-use headcount_core::Time;
 use headcount_core::publish::Reply;
+use headcount_core::{Millis, Time};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 
@@ -22,6 +22,11 @@ use crate::{clock, logging};
 /// How many chunks may wait for the core. Beyond that, the server waits and not our memory.
 const WAITING_CHUNKS: usize = 4;
 const WAITING_CALLS: usize = 64;
+/// How far the core's time may run ahead of the clock. A poll ends a millisecond, and without this lead a rise that
+/// arrives just after one would wait for a timer.
+const LEAD: Millis = 2;
+/// Around a request, the core is polled at least this often: its answer tells a stale view's age, and it may cause work.
+const REFRESH: Millis = 50;
 
 /// What the tasks that do IO report.
 pub enum Input {
@@ -94,6 +99,8 @@ struct Driver {
     state: watch::Sender<State>,
     /// The last millisecond that the core was told is over. Later inputs belong to the next.
     polled: Time,
+    /// Whether there has been input since.
+    is_fed: bool,
     next_poll: Option<Time>,
 }
 
@@ -102,8 +109,16 @@ pub fn spawn(core: Core, wiring: Wiring) -> Handle {
     let (calls, incoming_calls) = mpsc::channel(WAITING_CALLS);
     let (inputs, incoming_inputs) = mpsc::channel(WAITING_CHUNKS);
     let (state, watched) = watch::channel(State::default());
-    let driver =
-        Driver { core, wiring, inputs, requests: HashMap::new(), state, polled: Time(0), next_poll: Some(Time(0)) };
+    let driver = Driver {
+        core,
+        wiring,
+        inputs,
+        requests: HashMap::new(),
+        state,
+        polled: Time(0),
+        is_fed: false,
+        next_poll: Some(Time(0)),
+    };
     tokio::spawn(async move {
         if let Err(error) = driver.run(incoming_calls, incoming_inputs).await {
             tracing::error!("{error}");
@@ -115,29 +130,38 @@ pub fn spawn(core: Core, wiring: Wiring) -> Handle {
 impl Driver {
     async fn run(mut self, mut calls: mpsc::Receiver<Call>, mut inputs: mpsc::Receiver<Input>) -> Result<(), Error> {
         loop {
-            let due = self.next_poll.map(|next| next.max(self.polled + 1));
+            let due = if self.is_fed { Some(Time((self.polled.0 + 1).saturating_sub(LEAD))) } else { self.next_poll };
             if due.is_some_and(|due| due <= clock::now()) {
+                // What has arrived together is applied together.
+                for _ in 0..inputs.len() {
+                    inputs.try_recv().map_or(Ok(()), |input| self.handle(input))?;
+                }
                 self.poll()?;
                 continue;
             }
             tokio::select! {
                 Some(input) = inputs.recv() => self.handle(input)?,
-                call = calls.recv() => {
+                // Between an input and the next poll, a count has moved and its published value has not.
+                call = calls.recv(), if !self.is_fed => {
                     let Some(call) = call else { return Ok(()) };
-                    // An answer tells the age of a stale view, so the core must know the time.
-                    if clock::now() > self.polled {
+                    if clock::now().since(self.polled) >= REFRESH {
                         self.poll()?;
                     }
                     call(&mut self.core);
+                    self.next_poll = self.next_poll.into_iter().chain([self.polled + REFRESH]).min();
                 }
                 () = clock::sleep_until(due) => {}
             }
-            self.next_poll = Some(Time(0));
         }
     }
 
+    fn now(&self) -> Time {
+        clock::now().max(self.polled + 1)
+    }
+
     fn handle(&mut self, input: Input) -> Result<(), Error> {
-        let now = clock::now().max(self.polled + 1);
+        let now = self.now();
+        self.is_fed = true;
         match input {
             Input::Head { stream, status, content_type } => {
                 self.core.call(Responded { now, stream, status, content_type })
@@ -152,9 +176,9 @@ impl Driver {
     }
 
     fn poll(&mut self) -> Result<(), Error> {
-        self.polled = clock::now();
+        (self.polled, self.is_fed) = (self.now(), false);
         let output = self.core.call(Poll { now: self.polled })?;
-        self.next_poll = output.next;
+        self.next_poll = output.next.map(|next| next.max(self.polled + 1));
         for RegistryJob { registry, job } in output.jobs {
             self.wiring.publishers[registry].start(registry, job, self.inputs.clone());
         }
