@@ -2,6 +2,7 @@
 //!
 //! In JSON, fields are in camel case, an unknown field is refused, and a field that is optional here may be left out.
 
+mod discovery;
 mod driving;
 mod explaining;
 mod input;
@@ -10,6 +11,7 @@ mod selectors;
 mod settings;
 mod watching;
 
+pub use discovery::{Resolve, TargetList, Targets};
 pub use driving::{Ended, Follow, Http, Output, Poll, RegistryJob, Replied, Responded, Standby, Status};
 pub use explaining::{Check, Findings, Graph, Why};
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};

@@ -82,4 +82,6 @@ operations! {
     Graph,
     WatchServices,
     WatchPods,
+    Targets,
+    Resolve,
 }

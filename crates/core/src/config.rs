@@ -8,6 +8,8 @@ use crate::{AllowList, Cnwan, Debounce, Selector, Str};
 pub(crate) const WINDOW_ANNOTATION: &str = "headcount.dev/window";
 /// `"false"` keeps a Service out of every registry.
 pub(crate) const PUBLISH_ANNOTATION: &str = "headcount.dev/publish";
+/// The usual relabel rules read these from a Service, so they are kept for its targets. Registries do not get them.
+const SCRAPE_ANNOTATIONS: &str = "prometheus.io/";
 
 /// What an [`Engine`](crate::Engine) shows and publishes.
 #[derive(Clone, Debug, Default)]
@@ -46,7 +48,10 @@ impl Config {
     pub fn trim(&self, Object { meta, body }: &mut Object<'_>) {
         meta.annotations.retain(|(key, _)| match body {
             Body::Service(_) => {
-                key == WINDOW_ANNOTATION || key == PUBLISH_ANNOTATION || self.service_annotations.allows(key)
+                key == WINDOW_ANNOTATION
+                    || key == PUBLISH_ANNOTATION
+                    || key.starts_with(SCRAPE_ANNOTATIONS)
+                    || self.service_annotations.allows(key)
             }
             Body::Pod(_) if self.pod_annotations.allows(key) => true,
             _ => key == HELM_HOOK && meta.uid.is_empty(),

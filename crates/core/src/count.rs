@@ -55,6 +55,23 @@ impl<'a> Backend<'a, '_> {
         self.0.iter().copied().find(|listing| listing.endpoint.has_target()).unwrap_or(self.0[0])
     }
 
+    /// Whether it is an address without a reference.
+    pub fn is_bare(self) -> bool {
+        matches!(self.0[0].identity, Identity::Address(_))
+    }
+
+    /// Names the backend in text that sorts as backends do.
+    pub fn key(self) -> String {
+        match self.0[0].identity {
+            Identity::Uid(uid @ Uid::Uuid(_)) => format!("0{uid}"),
+            Identity::Uid(uid) => format!("1{uid}"),
+            Identity::Named(namespace, name, kind) => format!("2{namespace}\0{name}\0{kind}"),
+            Identity::Address(None) => "3".to_owned(),
+            Identity::Address(Some(IpAddr::V4(ip))) => format!("4{:08x}", ip.to_bits()),
+            Identity::Address(Some(IpAddr::V6(ip))) => format!("6{:032x}", ip.to_bits()),
+        }
+    }
+
     pub fn is_listed_under(self, port: &ServicePort<'_>) -> bool {
         self.0.iter().any(|listing| listing.slice.port_for(port).is_some())
     }
@@ -72,10 +89,29 @@ pub(crate) struct Backends<'a>(Vec<Listing<'a>>);
 
 impl<'a> Backends<'a> {
     pub fn new(slices: &[&'a SliceRow]) -> Self {
-        let mut listings = Vec::with_capacity(slices.iter().map(|slice| slice.endpoints.len()).sum());
-        for &slice in slices.iter().filter(|slice| slice.address_type != AddressType::FQDN) {
-            listings.extend(slice.endpoints.iter().map(|endpoint| Listing::new(slice, endpoint)));
+        Self::group(listings(slices))
+    }
+
+    /// At least the backends with a `wanted` listing, and those that share an address or a hostname with them. It
+    /// spares a question about one backend of a large Service the sorting of all.
+    pub fn around(slices: &[&'a SliceRow], wanted: &dyn Fn(&EndpointRow) -> bool) -> Self {
+        /// Each listing that is kept costs a pass over the rest, so beyond these sorting is cheaper.
+        const MOST_KEPT: usize = 8;
+        let mut rest = listings(slices);
+        let mut take = |near: &dyn Fn(&Listing<'a>) -> bool| Vec::from_iter(rest.extract_if(.., |other| near(other)));
+        let (mut kept, mut next) = (take(&|listing| wanted(listing.endpoint)), 0);
+        while let Some(&Listing { identity, endpoint, .. }) = kept.get(next) {
+            let (hostname, is_large) = (&endpoint.site.hostname, kept.len() > MOST_KEPT);
+            kept.extend(take(&|other| {
+                let same_name = !hostname.is_empty() && other.endpoint.site.hostname == *hostname;
+                is_large || same_name || other.identity == identity || other.endpoint.ip == endpoint.ip
+            }));
+            next += 1;
         }
+        Self::group(kept)
+    }
+
+    fn group(mut listings: Vec<Listing<'a>>) -> Self {
         if listings.iter().any(|listing| !listing.endpoint.has_target()) {
             adopt_bare_addresses(&mut listings);
         }
@@ -84,7 +120,13 @@ impl<'a> Backends<'a> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Backend<'a, '_>> {
-        self.0.chunk_by(|a, b| a.identity == b.identity).map(Backend)
+        self.after(None)
+    }
+
+    /// The backends whose [key](Backend::key) follows this one.
+    pub fn after(&self, key: Option<&str>) -> impl Iterator<Item = Backend<'a, '_>> + use<'a, '_> {
+        let done = key.map_or(0, |key| self.0.partition_point(|listing| *Backend(&[*listing]).key() <= *key));
+        self.0[done..].chunk_by(|a, b| a.identity == b.identity).map(Backend)
     }
 
     pub fn count(&self, service: &ServiceRow) -> Counts {
@@ -103,6 +145,14 @@ impl<'a> Backends<'a> {
         let [ready, serving, terminating, total] = [ready, serving, terminating, total].map(Tally::sum);
         Counts { ready, serving, terminating, total, ports: ports.into_iter().map(Tally::sum).collect() }
     }
+}
+
+fn listings<'a>(slices: &[&'a SliceRow]) -> Vec<Listing<'a>> {
+    let mut listings = Vec::with_capacity(slices.iter().map(|slice| slice.endpoints.len()).sum());
+    for &slice in slices.iter().filter(|slice| slice.address_type != AddressType::FQDN) {
+        listings.extend(slice.endpoints.iter().map(|endpoint| Listing::new(slice, endpoint)));
+    }
+    listings
 }
 
 /// An address that is also listed with a reference is that backend. Of several, it is the best listed.

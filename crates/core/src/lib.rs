@@ -10,6 +10,7 @@ mod cnwan;
 mod config;
 mod count;
 mod debounce;
+pub mod discovery;
 pub mod election;
 mod engine;
 mod explain;

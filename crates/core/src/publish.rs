@@ -6,7 +6,7 @@ mod queue;
 
 use std::collections::BTreeMap;
 
-pub use entry::{Entry, Found, Outcome, Socket, Write};
+pub use entry::{Entry, Found, Host, Outcome, Socket, Write};
 pub(crate) use outbox::{Outbox, Wanted};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,8 @@ pub enum Addresses {
     Pods,
     /// None: only the count.
     None,
+    /// The names that the Service has in DNS, as an entry's `hosts` and `alias`.
+    Dns,
 }
 
 /// How one registry is kept.

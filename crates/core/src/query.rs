@@ -56,10 +56,10 @@ impl Engine {
         }
     }
 
-    /// A number that changes when a Service or a pod does, or the view turns stale or current. It tells a host when to
+    /// A number that changes when a Service, its slices or a pod do, or the view turns stale or current. It tells a host when to
     /// wake its readers.
     pub fn pulse(&self) -> u64 {
-        (self.journal.revision + self.tracker.deferrals) * 2 + u64::from(self.scopes.stale_since().is_some())
+        (self.journal.revision + self.tracker.touches) * 2 + u64::from(self.scopes.stale_since().is_some())
     }
 
     /// Whether a pod's Node can be told to be missing.

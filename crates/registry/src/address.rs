@@ -4,12 +4,15 @@ use std::fmt;
 use std::net::Ipv6Addr;
 use std::str::FromStr;
 
+use headcount_core::publish::Addresses;
+
 use crate::Error;
 use crate::limits::is_label;
 
-const FORMS: &str = "etcd://HOST:PORT[,HOST:PORT][/PREFIX] (etcds:// for TLS), consul://HOST:PORT, \
-    cloudmap://REGION, servicedirectory://PROJECT/REGION or kubernetes";
+const FORMS: &str = "etcd://HOST:PORT[,HOST:PORT][/PREFIX] (etcds:// for TLS), \
+    skydns://HOST:PORT[,HOST:PORT][/PATH] (skydnss:// for TLS), consul://HOST:PORT, cloudmap://REGION, servicedirectory://PROJECT/REGION or kubernetes";
 const ETCD_PREFIX: &str = "/service-registry/";
+const SKYDNS_PATH: &str = "/skydns/";
 
 /// Which registry to use, and where it is.
 ///
@@ -23,6 +26,11 @@ pub(crate) enum Target {
     Etcd {
         servers: Servers,
         prefix: String,
+    },
+    /// `path` has a slash at each end.
+    SkyDns {
+        servers: Servers,
+        path: String,
     },
     Consul {
         host: String,
@@ -51,6 +59,11 @@ impl Address {
     pub fn needs_kube(&self) -> bool {
         self.0 == Target::Kubernetes
     }
+
+    /// The addresses that this registry's entries must carry, given those that the user asked for.
+    pub fn addresses(&self, asked: Addresses) -> Addresses {
+        if matches!(self.0, Target::SkyDns { .. }) { Addresses::Dns } else { asked }
+    }
 }
 
 impl FromStr for Address {
@@ -72,6 +85,10 @@ impl FromStr for Address {
             "etcd" | "etcds" => Target::Etcd {
                 servers: Servers::parse(authority, 2379, scheme == "etcds")?,
                 prefix: path.map_or(ETCD_PREFIX.to_owned(), between_slashes),
+            },
+            "skydns" | "skydnss" => Target::SkyDns {
+                servers: Servers::parse(authority, 2379, scheme == "skydnss")?,
+                path: path.map(between_slashes).filter(|path| path != "/").unwrap_or(SKYDNS_PATH.to_owned()),
             },
             "consul" => match (&Servers::parse(authority, 8500, false)?.hosts[..], path) {
                 ([host], None | Some("")) => Target::Consul { host: host.clone() },
@@ -106,6 +123,8 @@ impl fmt::Display for Address {
                 "/" => write!(f, "etcd{servers}/"),
                 prefix => write!(f, "etcd{servers}{}", prefix.trim_end_matches('/')),
             },
+            Target::SkyDns { servers, path } if path == SKYDNS_PATH => write!(f, "skydns{servers}"),
+            Target::SkyDns { servers, path } => write!(f, "skydns{servers}{}", path.trim_end_matches('/')),
             Target::Consul { host } => write!(f, "consul://{host}"),
             Target::CloudMap { region } => write!(f, "cloudmap://{region}"),
             Target::ServiceDirectory { project, region } => write!(f, "servicedirectory://{project}/{region}"),
@@ -161,6 +180,8 @@ mod tests {
         for (text, printed) in [
             ("etcd://a", "etcd://a:2379"),
             ("etcd://a:1/service-registry/", "etcd://a:1"),
+            ("skydns://a/", "skydns://a:2379"),
+            ("skydnss://a:1,b/dns/", "skydnss://a:1,b:2379/dns"),
             ("consul://a/", "consul://a:8500"),
             ("cloudmap://eu-west-1", "cloudmap://eu-west-1"),
             ("servicedirectory://example.com:shop/us-east1/", "servicedirectory://example.com:shop/us-east1"),

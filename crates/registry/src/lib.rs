@@ -34,6 +34,7 @@ mod report;
 mod rest;
 #[cfg(feature = "servicedirectory")]
 mod servicedirectory;
+mod skydns;
 mod tls;
 #[cfg(any(feature = "cloudmap", feature = "servicedirectory"))]
 mod tree;
@@ -45,7 +46,7 @@ pub use address::Address;
 use address::Target;
 pub use error::Error;
 use mirror::Mirror;
-pub use options::{EtcdOptions, Options, Secret};
+pub use options::{DnsOptions, EtcdOptions, Options, Secret};
 pub use report::{Operation, Report};
 
 /// One registry, as one owner sees it. Every request that a call makes has a deadline.
@@ -72,6 +73,7 @@ pub async fn open(address: &Address, options: &Options) -> Result<Box<dyn Regist
     options.check()?;
     match &address.0 {
         Target::Etcd { servers, prefix } => Mirror::open(etcd::Etcd::new(servers, prefix, options)?, options),
+        Target::SkyDns { servers, path } => Mirror::open(skydns::SkyDns::new(servers, path, options)?, options),
         Target::Consul { host } => Mirror::open(consul::Consul::new(host, options)?, options),
         #[cfg(feature = "cloudmap")]
         Target::CloudMap { region } => tree::open(cloudmap::CloudMap::new(region, options).await, options),

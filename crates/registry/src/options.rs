@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use headcount_core::discovery::Domain;
+
 use crate::Error;
 use crate::mirror::OWNER_KEY;
 
@@ -17,6 +19,8 @@ pub struct Options {
     pub dry_run: bool,
     /// How to reach etcd.
     pub etcd: EtcdOptions,
+    /// What `skydns://` writes.
+    pub dns: DnsOptions,
     /// The cluster, for an address that [needs one](crate::Address::needs_kube).
     pub kube: Option<kube::Client>,
     /// The namespaces to read. Empty means all.
@@ -26,6 +30,21 @@ pub struct Options {
     pub adopt_owner: Option<String>,
     /// Requests a second. `None` is the adapter's own default.
     pub rate_limit: Option<f64>,
+}
+
+/// The zone of a DNS registry's records.
+#[derive(Clone, Debug)]
+pub struct DnsOptions {
+    /// Its name.
+    pub zone: Domain,
+    /// For how many seconds a record may be cached.
+    pub ttl: u32,
+}
+
+impl Default for DnsOptions {
+    fn default() -> Self {
+        DnsOptions { zone: Domain::default(), ttl: 5 }
+    }
 }
 
 /// Credentials for etcd. A CA or a certificate switches TLS on.

@@ -4,7 +4,8 @@ use std::mem::take;
 
 use crate::answer::AddressRole;
 use crate::count::Backends;
-use crate::object::Protocol;
+use crate::discovery::Roster;
+use crate::object::{Protocol, ServiceType};
 use crate::publish::{Addresses, Entry, Job, Outbox, Policy, Reply, Socket, Wanted};
 use crate::store::ServiceRow;
 use crate::{Engine, Kind, Name, Str, Time};
@@ -95,15 +96,19 @@ impl Engine {
         let mut endpoints = match policy.addresses {
             Addresses::External => external_sockets(service),
             Addresses::Pods => self.backend_sockets(service),
-            Addresses::None => Vec::new(),
+            Addresses::None | Addresses::Dns => Vec::new(),
         };
         endpoints.sort();
         endpoints.dedup();
+        let is_dns = policy.addresses == Addresses::Dns;
+        let has_hosts = is_dns && service.service_type != ServiceType::ExternalName;
         Wanted::Entry(Entry {
             uid: service.uid.to_string().into(),
             count: self.config.cnwan.is_none_or(|cnwan| cnwan.counts(service)).then(|| publication.steady.published()),
             metadata: annotations.cloned().chain(policy.metadata.clone()).collect(),
             endpoints,
+            hosts: if has_hosts { Roster::new(&self.store, service).hosts() } else { Vec::new() },
+            alias: is_dns.then(|| service.alias()).flatten(),
         })
     }
 

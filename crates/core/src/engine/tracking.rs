@@ -50,14 +50,15 @@ pub(crate) struct Tracker {
     frozen: BTreeSet<Name>,
     /// Those of the frozen whose count is out of date.
     deferred: BTreeSet<Name>,
-    /// How often a count was deferred. Readers ask then, which has it made.
-    pub deferrals: u64,
+    /// How often a Service was touched. Its addresses may have changed even where its counts have not.
+    pub touches: u64,
     timers: BTreeSet<(Time, Name)>,
     changes: BTreeMap<Name, Change>,
 }
 
 impl Tracker {
     pub fn touch(&mut self, service: Name) {
+        self.touches += 1;
         self.uncounted.insert(service);
     }
 
@@ -127,7 +128,6 @@ impl Engine {
             let waiting: Vec<_> =
                 uncounted.extract_if(.., |name| self.scopes.is_frozen(Some(&name.namespace))).collect();
             frozen.extend(waiting.iter().cloned());
-            self.tracker.deferrals += waiting.len() as u64;
             self.tracker.deferred.extend(waiting);
         }
         self.recount_touched();

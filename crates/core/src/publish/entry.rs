@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::discovery::Domain;
 use crate::object::Protocol;
 use crate::{Name, Str};
 
@@ -20,6 +21,23 @@ pub struct Entry {
     pub metadata: BTreeMap<Str, Str>,
     /// The endpoints to register: sorted, with none twice.
     pub endpoints: Vec<Socket>,
+    /// For a DNS registry, the names under the Service's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<Host>,
+    /// For a DNS registry, what an ExternalName Service stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias: Option<Domain>,
+}
+
+/// A ready backend's address under one of its DNS names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Host {
+    /// The labels before the Service's name: `HOST`, or `HOST._PORT._PROTOCOL`.
+    pub name: Str,
+    /// The address.
+    pub address: IpAddr,
+    /// The backend's own port, or zero under a name without one.
+    pub port: u16,
 }
 
 /// An address and port to register.

@@ -7,6 +7,7 @@ use super::selector_index::SelectorIndex;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
 use crate::answer::AddressRole;
+use crate::discovery::Domain;
 use crate::object::{AddressType, Meta, Service, ServicePort, ServiceType, TargetPort};
 use crate::{Labels, Name, Place, Selector, Str};
 
@@ -76,6 +77,11 @@ impl ServiceRow {
     /// Whether a ready backend counts even if it is listed under none of the ports.
     pub fn needs_no_port(&self) -> bool {
         self.headless || self.ports.is_empty()
+    }
+
+    /// The name that an ExternalName Service stands for, if it is a valid one.
+    pub fn alias(&self) -> Option<Domain> {
+        self.external_name.parse().ok().filter(|_| self.service_type == ServiceType::ExternalName)
     }
 
     pub fn cluster_ips(&self) -> impl Iterator<Item = IpAddr> {

@@ -1,0 +1,110 @@
+//! What Prometheus and DNS clients ask.
+
+use headcount_core::Str;
+use headcount_core::discovery::{Cursor, RecordType, Resolution, Role, TargetFilter, TargetGroup, Zone};
+use headcount_core::object::AddressType;
+use serde::{Deserialize, Serialize};
+
+use super::Viewed;
+use crate::error::selector;
+use crate::{Error, ErrorCode, Op, Session};
+
+/// Lists Prometheus' scrape targets. `namespace`, `service` and `port` take several values with commas between them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Targets {
+    /// What the targets stand for.
+    pub role: Role,
+    /// Narrows them by namespace.
+    pub namespace: Option<String>,
+    /// Narrows them by the Service's `NAME` or `NAMESPACE/NAME`.
+    pub service: Option<String>,
+    /// Narrows them by the port's name or number.
+    pub port: Option<String>,
+    /// Narrows them by the pod's labels.
+    pub label_selector: Option<String>,
+    /// Narrows them by the Service's labels.
+    pub service_selector: Option<String>,
+    /// Whether to list those that are not ready too.
+    pub include_not_ready: bool,
+    /// `ipv4` or `ipv6`, to have addresses of that family only.
+    pub family: Option<String>,
+    /// About the most targets to give and objects to look at. The default is all.
+    pub limit: Option<u32>,
+    /// From the page before.
+    #[serde(rename = "continue")]
+    pub next: Option<Cursor>,
+}
+
+/// The targets, or a page of them. A page can be empty without being the last.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TargetList {
+    /// The elements of the list that Prometheus reads.
+    pub items: Vec<TargetGroup>,
+    /// Gets the next page, if there is one.
+    #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
+    pub next: Option<Cursor>,
+}
+
+impl Targets {
+    fn filter(&self) -> Result<TargetFilter, Error> {
+        let list = |text: &Option<String>| -> Vec<Str> {
+            let values = text.as_deref().unwrap_or_default().split(',').map(str::trim);
+            values.filter(|value| !value.is_empty()).map(Str::from).collect()
+        };
+        let mut filter = TargetFilter::default();
+        (filter.role, filter.include_not_ready) = (self.role, self.include_not_ready);
+        [filter.namespaces, filter.services, filter.ports] = [&self.namespace, &self.service, &self.port].map(list);
+        filter.pod_labels = selector("label selector", self.label_selector.as_deref())?;
+        filter.service_labels = selector("Service selector", self.service_selector.as_deref())?;
+        filter.family = match self.family.as_deref().unwrap_or_default().to_ascii_lowercase().as_str() {
+            "" => None,
+            "ipv4" => Some(AddressType::IPv4),
+            "ipv6" => Some(AddressType::IPv6),
+            other => return Err(Error::new(ErrorCode::BadRequest, format!("`family` is ipv4 or ipv6, not {other:?}"))),
+        };
+        if self.role != Role::Endpointslice && !(filter.services.is_empty() && filter.service_labels.is_empty()) {
+            let message = "a pod role has no Services; leave out `role`, or `service` and `serviceSelector`";
+            return Err(Error::new(ErrorCode::BadRequest, message));
+        }
+        Ok(filter)
+    }
+}
+
+impl Op for Targets {
+    type Answer = Viewed<TargetList>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let (filter, view) = (self.filter()?, session.view()?);
+        let effort = self.limit.filter(|limit| *limit > 0).map_or(usize::MAX, |limit| limit as usize);
+        let (items, next) = view.targets(&filter, self.next.as_ref(), effort);
+        Ok(Viewed::new(view, TargetList { items, next }))
+    }
+}
+
+/// Answers a DNS question. Before the first sync it fails with `not-synced`, unless the name cannot be ours.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resolve {
+    /// The name, in any letter case.
+    pub name: String,
+    /// The type of record. The default is `A`.
+    #[serde(default, rename = "type")]
+    pub kind: RecordType,
+    /// The zone to answer for.
+    #[serde(default)]
+    pub zone: Zone,
+}
+
+impl Op for Resolve {
+    type Answer = Resolution;
+
+    fn run(self, session: &mut Session) -> Result<Resolution, Error> {
+        if !self.zone.may_hold(&self.name) {
+            return Ok(Resolution::default());
+        }
+        Ok(session.view()?.resolve(&self.zone, &self.name, self.kind))
+    }
+}
