@@ -5,14 +5,12 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::tool::{isolated, path_variable};
-use crate::{Folder, Process, workspace};
+use crate::tool::{isolated, path_variable, target};
+use crate::{Folder, Process};
 
 /// `headcount` in a clean environment, where the user's own kubeconfig is out of reach.
 pub fn headcount_command(arguments: &[&str]) -> Command {
-    // Test executables may lie in cargo's build folder, so their own path says nothing about the binary's.
-    let target = path_variable("CARGO_TARGET_DIR").unwrap_or_else(|| workspace().join("target"));
-    let binary = path_variable("HEADCOUNT_BIN").unwrap_or_else(|| target.join("debug/headcount"));
+    let binary = path_variable("HEADCOUNT_BIN").unwrap_or_else(|| target().join("debug/headcount"));
     assert!(binary.is_file(), "{} is missing: run `cargo build --workspace --bin headcount`", binary.display());
     let mut command = isolated(&binary);
     command.args(arguments);

@@ -46,5 +46,5 @@ pub use port::free_port;
 pub use process::Process;
 pub use proxy::Proxy;
 pub use site::Site;
-pub use tool::{corpus, tool, tool_path, workspace};
+pub use tool::{corpus, dist, tool, tool_path, workspace};
 pub use wait::{eventually, eventually_eq, eventually_some, never};

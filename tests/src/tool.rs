@@ -14,6 +14,18 @@ pub fn corpus(name: &str) -> String {
     workspace().join("tests/corpus").join(name).to_str().expect("a UTF-8 path").to_owned()
 }
 
+/// The path of a file that `cargo xtask dist` builds. A missing one fails the test.
+pub fn dist(name: &str) -> String {
+    let path = target().join("dist").join(name);
+    assert!(path.exists(), "{} is missing: run `cargo xtask dist`", path.display());
+    path.to_str().expect("a UTF-8 path").to_owned()
+}
+
+/// Where cargo puts what it has built. Test executables may lie in its build folder, so their own path does not say.
+pub(crate) fn target() -> PathBuf {
+    path_variable("CARGO_TARGET_DIR").unwrap_or_else(|| workspace().join("target"))
+}
+
 /// The path of an installed program. A missing one fails the test.
 pub fn tool_path(program: &str) -> PathBuf {
     let cache = path_variable("HEADCOUNT_CACHE")

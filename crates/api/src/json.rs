@@ -8,7 +8,7 @@ use crate::{Error, ErrorCode, Request, Session, ops};
 pub const ABI_VERSION: i32 = 1;
 
 /// The most bytes in a `load` request, or in one chunk for the plugin module.
-pub const REQUEST_LIMIT: usize = 256 << 20;
+pub const REQUEST_LIMIT: usize = 512 << 20;
 
 /// The most bytes in any other request. Those are parsed into a tree, which can be thirty times as large.
 const TREE_LIMIT: usize = 16 << 20;

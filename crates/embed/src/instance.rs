@@ -52,7 +52,9 @@ impl Instance {
             other => return Err(LoadError::Version(other)),
         }
         Ok(Instance {
-            memory: exports.get_memory(&mut store, "memory").ok_or(LoadError::NotOurs("it exports no memory".into()))?,
+            memory: exports
+                .get_memory(&mut store, "memory")
+                .ok_or(LoadError::NotOurs("it exports no memory".into()))?,
             alloc: function(&mut store, exports, "headcount_alloc")?,
             free: function(&mut store, exports, "headcount_free")?,
             call: function(&mut store, exports, "headcount_call")?,

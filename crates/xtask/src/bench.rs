@@ -2,12 +2,15 @@
 
 use std::env;
 
-use crate::Result;
 use crate::shell::{Run, cargo, command, target};
 use crate::tools::Tools;
+use crate::{Result, dist};
 
 pub fn run(arguments: &[String]) -> Result {
-    Tools::install()?;
+    let tools = Tools::install()?;
+    if arguments.first().is_some_and(|name| name == "wasm") {
+        dist::build(&tools)?;
+    }
     let binary = match env::var_os("HEADCOUNT_BIN") {
         Some(binary) => binary.into(),
         None => {

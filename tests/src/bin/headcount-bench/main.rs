@@ -5,6 +5,7 @@
 mod cluster;
 mod peers;
 mod sample;
+mod wasm;
 
 use cluster::Cluster;
 use peers::PEERS;
@@ -13,7 +14,15 @@ use sample::Sample;
 const ROUNDS: usize = 3;
 
 fn main() {
-    let cluster = Cluster::generate(&Vec::from_iter(std::env::args().skip(1)));
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    match arguments.first().map(String::as_str) {
+        Some("wasm") => wasm::run(&arguments[1..]),
+        _ => first_sync(&arguments),
+    }
+}
+
+fn first_sync(arguments: &[String]) {
+    let cluster = Cluster::generate(arguments);
     // The peers take turns, so that a slow spell of the machine falls on all of them.
     let mut samples = vec![Vec::new(); PEERS.len()];
     for round in 1..=ROUNDS {
