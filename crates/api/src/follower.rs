@@ -4,6 +4,7 @@ use headcount_core::{Engine, Level, Scope, SyncEvent, Time};
 use headcount_wire::{Action, Cause, Change, Event, Fault, Reflector, Watch};
 
 use crate::ops::Http;
+use crate::plan::Plan;
 use crate::recording::Recorder;
 use crate::session::{StreamId, next_stream};
 
@@ -20,6 +21,10 @@ struct Source {
 struct SourceState {
     scope: Scope,
     optional: bool,
+    /// Whether it adds to a kind that an earlier round has listed. The engine gets its objects and no news of it, so it
+    /// sweeps nothing.
+    is_addition: bool,
+    is_listed: bool,
     /// Why it is not current.
     fault: Option<Fault>,
     /// Whether the recording has it as current, from its first list on.
@@ -29,15 +34,42 @@ struct SourceState {
 #[derive(Default)]
 pub(crate) struct Follower {
     sources: Vec<Source>,
+    /// While it may have further rounds.
+    plan: Option<Plan>,
     pub recorder: Option<Recorder>,
 }
 
 impl Follower {
-    pub fn add(&mut self, engine: &mut Engine, watch: Watch, optional: bool) {
+    pub fn start(&mut self, engine: &mut Engine, plan: Plan) {
+        self.plan = Some(plan);
+        self.start_rounds(engine);
+    }
+
+    /// Whether all that the plan asks for has been listed, or left out.
+    pub fn is_synced(&self, engine: &Engine) -> bool {
+        self.plan.is_none() && engine.is_synced()
+    }
+
+    fn start_rounds(&mut self, engine: &mut Engine) {
+        let is_over = |Source { state, .. }: &Source| state.is_listed || (state.optional && state.fault.is_some());
+        while self.plan.is_some() && self.sources.iter().all(is_over) {
+            let watches = self.plan.as_mut().and_then(|plan| plan.next_round(engine));
+            self.plan.take_if(|plan| watches.is_none() || !plan.is_inquiry());
+            let listed: Vec<_> = self.sources.iter().map(|source| source.state.scope.kind).collect();
+            for (watch, optional) in watches.into_iter().flatten() {
+                let is_addition = listed.contains(&watch.kind);
+                self.add(engine, watch, optional, is_addition);
+            }
+        }
+    }
+
+    fn add(&mut self, engine: &mut Engine, watch: Watch, optional: bool, is_addition: bool) {
         let scope = Scope { kind: watch.kind, namespace: watch.namespace.clone() };
-        engine.expect(scope.clone(), optional);
+        if !is_addition {
+            engine.expect(scope.clone(), optional);
+        }
         let reflector = Reflector::new(watch, engine.config().seed.wrapping_add(self.sources.len() as u64));
-        let state = SourceState { scope, optional, fault: None, recorded_live: None };
+        let state = SourceState { scope, optional, is_addition, is_listed: false, fault: None, recorded_live: None };
         self.sources.push(Source { reflector, request: None, state });
     }
 
@@ -78,6 +110,7 @@ impl Follower {
     /// Meets the reflectors' deadlines, and returns the requests to start and to cancel.
     pub fn poll(&mut self, engine: &mut Engine, now: Time, last_stream: &mut StreamId) -> Vec<Http> {
         self.meet_deadlines(engine, now, |due| due <= now);
+        self.start_rounds(engine);
         let mut requests = Vec::new();
         for source in &mut self.sources {
             while let Some(action) = source.reflector.poll_action(now) {
@@ -174,6 +207,10 @@ impl SourceState {
                 SyncEvent::Lost
             }
         };
+        self.is_listed |= news == SyncEvent::ListCompleted;
+        if self.is_addition {
+            return;
+        }
         let gone = engine.handle_sync(now, &self.scope, news);
         let Some(recorder) = recorder else { return };
         gone.into_iter().for_each(|name| recorder.record(engine.now(), &Change::Deleted(kind, name), false));
@@ -199,6 +236,10 @@ impl SourceState {
 
     fn subject(&self) -> String {
         let plural = self.scope.kind.plural();
-        self.scope.namespace.as_ref().map_or_else(|| plural.to_owned(), |namespace| format!("{plural} in {namespace}"))
+        match &self.scope.namespace {
+            Some(namespace) => format!("{plural} in {namespace}"),
+            None if self.is_addition => format!("{plural} in other namespaces"),
+            None => plural.to_owned(),
+        }
     }
 }

@@ -1,7 +1,9 @@
 //! Which lists and watches a question needs, so that a command fetches no more of a large cluster than that.
 
+mod inquiry;
+
 use headcount_core::object::SERVICE_NAME_LABEL;
-use headcount_core::{Config, FieldSelector, Kind, Selector, Str};
+use headcount_core::{Engine, FieldSelector, Kind, Selector, Str};
 use headcount_wire::Watch;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +27,28 @@ pub enum Need {
         /// The name.
         name: String,
     },
+    /// Why the Service with this name lacks backends.
+    Why {
+        /// The name.
+        name: String,
+    },
+    /// The findings about every Service.
+    Check,
+    /// The graph.
+    Graph {
+        /// Narrows it to the Service with this name.
+        service: Option<String>,
+    },
+    /// The pod with this name, and what it is related to.
+    Pod {
+        /// The name.
+        name: String,
+    },
+    /// The owners of an address.
+    Ip {
+        /// The address.
+        address: String,
+    },
     /// A list of pods.
     Pods {
         /// Narrows them by labels.
@@ -34,60 +58,123 @@ pub enum Need {
     },
 }
 
-/// One kind to list in every namespace of the session.
+/// Where to list.
+#[derive(Clone)]
+enum Reach {
+    /// In each namespace of the session.
+    Session,
+    Namespace(Str),
+    /// Also in the namespaces that the session does not show.
+    Cluster,
+}
+
+/// One kind to list.
 #[derive(Clone)]
 struct Part {
     kind: Kind,
+    reach: Reach,
     labels: Option<String>,
     fields: Option<String>,
     optional: bool,
 }
 
-fn all(kind: Kind) -> Part {
-    Part { kind, labels: None, fields: None, optional: false }
+impl Part {
+    fn optional(self) -> Part {
+        Part { optional: true, ..self }
+    }
+
+    fn within(self, namespace: &Str) -> Part {
+        Part { reach: Reach::Namespace(namespace.clone()), ..self }
+    }
 }
 
-/// The watches for `need`, each with whether it may fail.
-pub(crate) fn watches(need: &Need, config: &Config, once: bool, protobuf: bool) -> Result<Vec<(Watch, bool)>, Error> {
-    let backends = [Kind::Service, Kind::EndpointSlice, Kind::Pod].map(all);
-    let mut parts = match need {
-        Need::Backends => backends.into(),
-        Need::Everything => {
+fn all(kind: Kind) -> Part {
+    Part { kind, reach: Reach::Session, labels: None, fields: None, optional: false }
+}
+
+fn backends() -> Vec<Part> {
+    [Kind::Service, Kind::EndpointSlice, Kind::Pod].map(all).into()
+}
+
+fn named(kind: Kind, name: &str) -> Part {
+    let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+    Part { fields: Some(format!("metadata.name={escaped}")), ..all(kind) }
+}
+
+/// The slices of a Service, unless no slice can carry such a name.
+fn slices_of(service: &str) -> Option<Part> {
+    let labels =
+        format!("{SERVICE_NAME_LABEL}={service}").parse::<Selector>().ok().filter(|_| !service.contains(','))?;
+    Some(Part { labels: Some(labels.to_string()), ..all(Kind::EndpointSlice) })
+}
+
+/// All that `need` could come to, for a session that watches and so cannot choose as it goes.
+fn whole(need: &Need) -> Vec<Part> {
+    match need {
+        Need::Backends | Need::Graph { .. } | Need::Ip { .. } => backends(),
+        Need::Everything | Need::Why { .. } | Need::Check | Need::Pod { .. } => {
             let related = Kind::ALL.iter().filter(|kind| kind.is_workload() || **kind == Kind::Node);
-            backends.into_iter().chain(related.map(|kind| Part { optional: true, ..all(*kind) })).collect()
+            backends().into_iter().chain(related.map(|kind| all(*kind).optional())).collect()
         }
-        Need::Services => backends[..2].into(),
-        Need::Service { name } => match format!("{SERVICE_NAME_LABEL}={name}").parse::<Selector>() {
-            Ok(slices) if !name.contains(',') => {
-                vec![all(Kind::Service), Part { labels: Some(slices.to_string()), ..all(Kind::EndpointSlice) }]
-            }
-            // No slice can carry such a name, and the Services give the nearest ones.
-            _ => vec![all(Kind::Service)],
-        },
+        Need::Services => backends()[..2].into(),
+        Need::Service { name } => [all(Kind::Service)].into_iter().chain(slices_of(name)).collect(),
         Need::Pods { label_selector, field_selector } => {
-            let labels: Selector = selector("label selector", label_selector.as_deref())?;
+            let labels = label_selector.clone().filter(|labels| !labels.trim().is_empty());
+            vec![Part { labels, fields: field_selector.clone(), ..all(Kind::Pod) }]
+        }
+    }
+}
+
+/// Hands out the lists and watches for a [`Need`], a round at a time.
+pub(crate) struct Plan {
+    need: Need,
+    once: bool,
+    protobuf: bool,
+    round: u32,
+}
+
+impl Plan {
+    pub fn new(need: Need, once: bool, protobuf: bool) -> Result<Self, Error> {
+        if let Need::Pods { label_selector, field_selector } = &need {
+            selector::<Selector>("label selector", label_selector.as_deref())?;
             selector::<FieldSelector>("field selector", field_selector.as_deref())?;
-            vec![Part {
-                labels: label_selector.clone().filter(|_| !labels.is_empty()),
-                fields: field_selector.clone(),
-                ..all(Kind::Pod)
-            }]
         }
-    };
-    if config.needs_namespaces() {
-        parts.push(all(Kind::Namespace));
+        Ok(Plan { need, once, protobuf, round: 0 })
     }
-    let mut watches = Vec::new();
-    for Part { kind, labels, fields, optional } in parts {
-        let watch = |namespace: Option<&Str>| {
-            let (label_selector, field_selector) = (labels.clone(), fields.clone());
-            (Watch { kind, namespace: namespace.cloned(), label_selector, field_selector, once, protobuf }, optional)
-        };
-        if kind.is_namespaced() && !config.namespaces.is_empty() {
-            watches.extend(config.namespaces.iter().map(Some).map(watch));
+
+    /// Whether there may be more than one round.
+    pub fn is_inquiry(&self) -> bool {
+        self.once && !matches!(self.need, Need::Backends | Need::Everything | Need::Services | Need::Pods { .. })
+    }
+
+    /// The next round's watches, each with whether it may fail, or `None` after the last. Ask once the round before has
+    /// been listed.
+    pub fn next_round(&mut self, engine: &mut Engine) -> Option<Vec<(Watch, bool)>> {
+        let namespaces = engine.config().namespaces.clone();
+        let mut parts = if self.is_inquiry() {
+            inquiry::parts(&self.need, self.round, engine.view(), namespaces.is_empty())?
         } else {
-            watches.push(watch(None));
+            whole(&self.need)
+        };
+        if self.round == 0 && engine.config().needs_namespaces() {
+            parts.push(all(Kind::Namespace));
         }
+        self.round += 1;
+        let mut watches = Vec::new();
+        for Part { kind, reach, labels, fields, optional } in parts {
+            let namespaces = match reach {
+                Reach::Session if kind.is_namespaced() && !namespaces.is_empty() => {
+                    namespaces.iter().cloned().map(Some).collect()
+                }
+                Reach::Namespace(namespace) => vec![Some(namespace)],
+                Reach::Session | Reach::Cluster => vec![None],
+            };
+            let (once, protobuf) = (self.once, self.protobuf);
+            watches.extend(namespaces.into_iter().map(|namespace| {
+                let (label_selector, field_selector) = (labels.clone(), fields.clone());
+                (Watch { kind, namespace, label_selector, field_selector, once, protobuf }, optional)
+            }));
+        }
+        Some(watches)
     }
-    Ok(watches)
 }

@@ -65,7 +65,7 @@ impl Session {
 
     /// The view, once there is a whole one.
     pub(crate) fn view(&mut self) -> Result<View<'_>, Error> {
-        if !self.engine.is_synced() {
+        if !self.follower.is_synced(&self.engine) {
             let why = self.follower.fault().map(|fault| format!(": {}", fault.message)).unwrap_or_default();
             return Err(Error::new(ErrorCode::NotSynced, format!("the first lists are not complete yet{why}")));
         }

@@ -7,7 +7,8 @@ use headcount_core::{Change, Notice, Time};
 use headcount_wire::Fault;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorCode, Need, Op, Session, StreamId, plan};
+use crate::plan::Plan;
+use crate::{Error, ErrorCode, Need, Op, Session, StreamId};
 
 /// Starts listing, and then watching, a cluster.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,9 +33,7 @@ impl Op for Follow {
                 "this session already follows a cluster; configure it to start over",
             ));
         }
-        for (watch, optional) in plan::watches(&self.need, session.engine.config(), self.once, !self.json)? {
-            session.follower.add(&mut session.engine, watch, optional);
-        }
+        session.follower.start(&mut session.engine, Plan::new(self.need, self.once, !self.json)?);
         Ok(())
     }
 }
@@ -117,7 +116,7 @@ impl Op for Poll {
             notices: engine.poll_notices(),
             recording: follower.recorder.as_mut().map(|recorder| take(&mut recorder.lines)).unwrap_or_default(),
             next: engine.poll_timeout().into_iter().chain(follower.poll_timeout()).min(),
-            synced: engine.is_synced(),
+            synced: follower.is_synced(engine),
             fault: follower.fault().cloned(),
             pulse: engine.pulse(),
         })

@@ -26,9 +26,16 @@ impl View<'_> {
     pub fn nearest_names(self, kind: Kind, namespace: Option<&str>, name: &str) -> Vec<Name> {
         const MOST: usize = 3;
         const LONGEST_NAME: usize = 253;
+        // The right name in the wrong namespace is the commonest mistake of all.
+        let is_outside = |namespace: &str| !self.engine.config.covers(namespace);
         let names: Box<dyn Iterator<Item = (&str, &str)>> = match kind {
             Kind::Pod => Box::new(self.engine.store.pods.table.rows().map(|pod| (pod.namespace(), &*pod.name))),
-            _ => Box::new(self.engine.tracker.items.keys().map(|name| (&*name.namespace, &*name.name))),
+            _ => {
+                let names = self.engine.store.services.table.rows().map(|service| &service.name);
+                let is_offered =
+                    |name: &&Name| self.engine.tracker.items.contains_key(name) || is_outside(&name.namespace);
+                Box::new(names.filter(is_offered).map(|name| (&*name.namespace, &*name.name)))
+            }
         };
         let typed = name.to_lowercase();
         let slips = (typed.len() / 3).clamp(1, 3);
@@ -38,8 +45,7 @@ impl View<'_> {
                 is_close.then(|| strsim::osa_distance(&typed, candidate)).filter(|distance| *distance <= slips);
             let distance = distance.or((typed.len() >= 3 && candidate.starts_with(&typed)).then_some(slips + 1))?;
             let elsewhere = namespace.is_some_and(|namespace| namespace != its_namespace);
-            self.engine
-                .shows_namespace(its_namespace)
+            (self.engine.shows_namespace(its_namespace) || (distance == 0 && is_outside(its_namespace)))
                 .then(|| (distance, elsewhere, Name::new(its_namespace, candidate)))
         };
         let mut ranked: Vec<_> = names.filter_map(rank).collect();

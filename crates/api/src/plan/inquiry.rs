@@ -1,0 +1,127 @@
+//! A one-shot question that lists in rounds, where each round's answer decides what the next one needs.
+
+use std::collections::BTreeSet;
+
+use headcount_core::answer::{Code, PodItem, ServiceItem};
+use headcount_core::object::ServiceType;
+use headcount_core::{Kind, Name, PodFilter, Selector, Str, View, parse_ip};
+
+use super::{Need, Part, Reach, all, backends, named, slices_of};
+
+/// With more selectors than this to look for in other namespaces, one list of all pods is cheaper.
+const MOST_SEARCHES: usize = 10;
+
+const CONTROLLERS: [Kind; 6] =
+    [Kind::ReplicationController, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Job];
+
+/// The lists of round `round`, which may be none, or `None` when the question can be answered.
+pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> Option<Vec<Part>> {
+    let service = match need {
+        Need::Service { name } | Need::Why { name } | Need::Graph { service: Some(name) } => Some(name),
+        _ => None,
+    };
+    if let Some(name) = service {
+        if round == 0 {
+            return Some([named(Kind::Service, name)].into_iter().chain(slices_of(name)).collect());
+        }
+        let found = view.find(Kind::Service, None, name);
+        let [found] = &found[..] else {
+            return (round == 1 && found.is_empty()).then(|| nearest(Kind::Service, name, sees_all));
+        };
+        let item = view.service(found)?.service;
+        let subject = [&*item];
+        return match (need, round) {
+            (Need::Why { .. } | Need::Graph { .. }, 1) => {
+                Some(Vec::from_iter(selected(subject[0]).map(|part| part.within(&found.namespace))))
+            }
+            (Need::Why { .. }, 2) => Some(evidence(view, &subject, &[Kind::Pod, Kind::Service])),
+            (Need::Why { .. }, 3) => Some(strays(view, &subject)),
+            _ => None,
+        };
+    }
+    let services = || view.services(None, None).map(|item| &**item).collect::<Vec<_>>();
+    match (need, round) {
+        (Need::Check | Need::Graph { .. }, 0) => Some(backends()),
+        (Need::Check, 1) => Some(evidence(view, &services(), &[])),
+        (Need::Check, 2) if !sees_all => Some(strays(view, &services())),
+        (Need::Pod { name }, 0) => Some(vec![named(Kind::Pod, name)]),
+        (Need::Pod { name }, 1) => Some(match &view.find(Kind::Pod, None, name)[..] {
+            [found] => related_to(found),
+            [] => nearest(Kind::Pod, name, sees_all),
+            _ => Vec::new(),
+        }),
+        (Need::Ip { address }, 0) => {
+            let fields = Some(format!("status.podIP={}", parse_ip(address)?));
+            Some(vec![Part { fields, ..all(Kind::Pod) }, all(Kind::Service)])
+        }
+        // The server selects by a pod's first address alone.
+        (Need::Ip { address }, 1) => {
+            let is_found = view.ip_owners(parse_ip(address)?).iter().any(|owner| owner.live);
+            (!is_found).then(|| vec![all(Kind::Pod), all(Kind::EndpointSlice)])
+        }
+        _ => None,
+    }
+}
+
+/// What it takes to suggest another name, or the same one in another namespace.
+fn nearest(kind: Kind, name: &str, sees_all: bool) -> Vec<Part> {
+    let elsewhere = (!sees_all).then(|| Part { reach: Reach::Cluster, ..named(kind, name) });
+    [all(kind)].into_iter().chain(elsewhere).map(Part::optional).collect()
+}
+
+fn related_to(pod: &Name) -> Vec<Part> {
+    let selecting = Kind::ALL.iter().filter(|kind| kind.is_workload()).map(|kind| all(*kind).optional());
+    let parts = [Kind::Service, Kind::EndpointSlice].map(all).into_iter().chain(selecting);
+    parts.map(|part| part.within(&pod.namespace)).collect()
+}
+
+fn selected(service: &ServiceItem) -> Option<Part> {
+    let selects = !service.selector.is_empty() && service.service_type != ServiceType::ExternalName;
+    selects.then(|| Part { labels: Some(service.selector.to_string()), ..all(Kind::Pod) })
+}
+
+fn live_pods(view: View<'_>, service: &ServiceItem) -> Vec<PodItem> {
+    let mut filter = PodFilter::default();
+    (filter.namespace, filter.labels) = (Some(service.namespace.clone()), Selector::from_labels(&service.selector));
+    view.pods(&filter, None).filter(|pod| !pod.phase.is_finished() && !pod.terminating).collect()
+}
+
+/// Nodes for a pod that no slice lists. For a Service without pods, the controllers and the `rest` of its namespace.
+fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
+    let (mut podless, mut has_unlisted) = (BTreeSet::<&Str>::new(), false);
+    for service in services.iter().filter(|service| selected(service).is_some()) {
+        let pods = live_pods(view, service);
+        if pods.is_empty() && service.ready == 0 {
+            podless.insert(&service.namespace);
+        }
+        let detail = view.service(&Name::new(service.namespace.clone(), service.name.clone()));
+        let backends = detail.into_iter().flat_map(|detail| detail.backends);
+        let listed: BTreeSet<_> = backends.filter_map(|backend| Some(backend.target_ref?.name)).collect();
+        has_unlisted |= pods.iter().any(|pod| !pod.ips.is_empty() && !listed.contains(&pod.name));
+    }
+    let kinds = CONTROLLERS.iter().chain(rest).map(|kind| all(*kind));
+    let mut parts: Vec<_> = match Vec::from_iter(podless)[..] {
+        [] => Vec::new(),
+        [namespace] => kinds.map(|part| part.within(namespace)).collect(),
+        _ => kinds.collect(),
+    };
+    parts.extend(has_unlisted.then(|| all(Kind::Node)));
+    parts.into_iter().map(Part::optional).collect()
+}
+
+/// In every namespace, the pods of the Services that are still unexplained, and their namesakes.
+fn strays(view: View<'_>, services: &[&ServiceItem]) -> Vec<Part> {
+    let is_unexplained = |service: &&ServiceItem| {
+        let findings = || view.why(&Name::new(service.namespace.clone(), service.name.clone())).unwrap_or_default();
+        service.ready == 0 && findings().iter().any(|finding| finding.code == Code::NoMatchingPods)
+    };
+    let unexplained: Vec<_> = services.iter().copied().filter(is_unexplained).take(MOST_SEARCHES + 1).collect();
+    let parts: Vec<_> = if unexplained.len() > MOST_SEARCHES {
+        [Kind::Pod, Kind::Service].map(all).into()
+    } else {
+        let search =
+            |service: &&ServiceItem| selected(service).into_iter().chain([named(Kind::Service, &service.name)]);
+        unexplained.iter().flat_map(search).collect()
+    };
+    parts.into_iter().map(|part| Part { reach: Reach::Cluster, ..part.optional() }).collect()
+}
