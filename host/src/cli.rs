@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{completions, demo, ip, pod, pods, purge, replay, run, service, services};
+use crate::commands::{check, completions, demo, graph, ip, pod, pods, purge, replay, run, service, services, why};
 use crate::logging::Logging;
 use crate::output::Format;
 
@@ -35,6 +35,12 @@ pub enum Command {
     Pod(pod::Options),
     /// Show whose address this is
     Ip(ip::Options),
+    /// Say why a Service lacks backends, and what to do about it
+    Why(why::Options),
+    /// Ask why of every Service, in a cluster or in manifests before they are applied
+    Check(check::Options),
+    /// Draw Services, their backends and the backends' workloads
+    Graph(graph::Options),
     /// Watch a cluster, publish the steadied counts to registries, and serve them
     Run(Box<run::Options>),
     /// Play a recording, and print each change of a published count

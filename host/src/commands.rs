@@ -1,7 +1,9 @@
 //! One module per command.
 
+pub mod check;
 pub mod completions;
 pub mod demo;
+pub mod graph;
 pub mod ip;
 pub mod pod;
 pub mod pods;
@@ -10,9 +12,11 @@ pub mod replay;
 pub mod run;
 pub mod service;
 pub mod services;
+pub mod why;
 
 use crate::cli::{Cli, Command};
 use crate::failure::Failure;
+use crate::output::Format;
 
 pub async fn run(Cli { command, mut global }: Cli) -> Result<(), Failure> {
     global.logging.start(matches!(command, Command::Run(_)));
@@ -21,12 +25,21 @@ pub async fn run(Cli { command, mut global }: Cli) -> Result<(), Failure> {
         global.namespaces.clear();
     }
     let format = global.output.unwrap_or_default();
+    match (format, &command) {
+        (Format::Sarif, Command::Why(_) | Command::Check(_)) | (Format::Dot | Format::Mermaid, Command::Graph(_)) => {}
+        (Format::Sarif, _) => return Err(Failure::usage("-o sarif is for why and check; try -o json")),
+        (Format::Dot | Format::Mermaid, _) => return Err(Failure::usage("-o dot and -o mermaid are for graph")),
+        _ => {}
+    }
     match command {
         Command::Services(options) => options.run(&global, format).await,
         Command::Service(options) => options.run(&global, format).await,
         Command::Pods(options) => options.run(&global, format).await,
         Command::Pod(options) => options.run(&global, format).await,
         Command::Ip(options) => options.run(&global, format).await,
+        Command::Why(options) => options.run(&global, format).await,
+        Command::Check(options) => options.run(&global, format).await,
+        Command::Graph(options) => options.run(&global, format).await,
         Command::Run(options) => options.run(&global).await,
         Command::Replay(options) => options.run(&global),
         Command::Purge(options) => options.run(&global).await,

@@ -40,6 +40,10 @@ impl Failure {
         Failure::usage(format!("cannot write the output: {error}"))
     }
 
+    pub fn into_message(self) -> String {
+        self.message
+    }
+
     /// Prints the message and gives the exit status.
     pub fn report(self) -> ExitCode {
         if !self.message.is_empty() {

@@ -33,6 +33,12 @@ pub fn router(core: Handle) -> Router {
             "/api/v1/services/{namespace}/{name}",
             get(|core, path| by_name(core, path, |namespace, name| ops::Service { namespace, name })),
         )
+        .route(
+            "/api/v1/services/{namespace}/{name}/why",
+            get(|core, path| by_name(core, path, |namespace, name| ops::Why { namespace, name })),
+        )
+        .route("/api/v1/check", get(by_query::<ops::Check>))
+        .route("/api/v1/graph", get(by_query::<ops::Graph>))
         .route("/api/v1/pods", get(list::<ops::Pods, _>))
         .route(
             "/api/v1/pods/{namespace}/{name}",

@@ -1,6 +1,6 @@
 //! The log, on stderr.
 
-use std::io::{self, IsTerminal};
+use std::io::{self};
 
 use clap::{Args, ValueEnum};
 use headcount_core::{Change, Level, Notice};
@@ -30,7 +30,7 @@ impl Logging {
     /// Starts the log. Only our own crates write to it: those of others can quote a request with its credentials.
     pub fn start(&self, is_daemon: bool) {
         let level = self.log_level.unwrap_or(if is_daemon { LevelFilter::INFO } else { LevelFilter::WARN });
-        let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let colour = crate::output::has_colour(&io::stderr());
         let log = tracing_subscriber::fmt().with_env_filter(EnvFilter::new(format!("headcount={level}")));
         let log = log.with_writer(io::stderr).with_target(false).with_ansi(colour).log_internal_errors(false);
         match self.log_format {

@@ -1,6 +1,9 @@
 //! Data on stdout: tables as kubectl draws them, JSON and YAML.
 
+pub mod findings;
+pub mod graph;
 pub mod rows;
+pub mod sarif;
 mod table;
 
 use std::borrow::Cow;
@@ -21,6 +24,9 @@ pub enum Format {
     Wide,
     Json,
     Yaml,
+    Sarif,
+    Dot,
+    Mermaid,
 }
 
 /// Text from a cluster, with what could steer a terminal or forge a line written out as an escape.
@@ -32,6 +38,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Whether a stream is a terminal whose user has not asked for plain text.
+pub fn has_colour(stream: &impl io::IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// Writes to stdout through a buffer.

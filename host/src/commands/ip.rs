@@ -18,8 +18,9 @@ pub struct Options {
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let source = Source::open(global, Question { cluster_wide: true, ..Question::new(Need::Backends) }).await?;
-        let answer = source.ask(ops::Ip { address: self.address.to_string() }).await?;
+        let address = self.address.to_string();
+        let question = Question { cluster_wide: true, ..Question::new(Need::Ip { address: address.clone() }) };
+        let answer = Source::open(global, question).await?.ask(ops::Ip { address }).await?;
         output::answer(format, &answer, |out, _| {
             Table::new(&["KIND", "NAMESPACE", "NAME", "AS"]).write(out, answer.owners.iter().map(row))
         })

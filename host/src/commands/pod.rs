@@ -20,7 +20,8 @@ pub struct Options {
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
         let Subject { namespace, name } = self.name;
-        let source = Source::open(global, Question { namespace, ..Question::new(Need::Everything) }).await?;
+        let source =
+            Source::open(global, Question { namespace, ..Question::new(Need::Pod { name: name.clone() }) }).await?;
         let detail = source.ask(ops::Pod { namespace: source.namespace.clone(), name }).await?;
         output::answer(format, &detail, |out, _| describe(out, &detail))
     }

@@ -34,6 +34,9 @@ routes! {
     Pods "pods",
     Pod "pods/{namespace}/{name}",
     Ip "ips/{address}",
+    Why "services/{namespace}/{name}/why",
+    Check "check",
+    Graph "graph",
     WatchServices "watch/services",
     WatchPods "watch/pods",
 }
@@ -41,6 +44,15 @@ routes! {
 pub struct Remote {
     base: Url,
     client: reqwest::Client,
+}
+
+/// A request's field in a URL. A list has commas between its items.
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
 }
 
 #[derive(Deserialize)]
@@ -70,10 +82,6 @@ impl Remote {
     fn url<O: Routed>(&self, op: &O) -> Url {
         let Ok(Value::Object(mut fields)) = serde_json::to_value(op) else {
             unreachable!("a request is a JSON object")
-        };
-        let text = |value: &Value| match value {
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
         };
         fields.retain(|_, value| !value.is_null());
         let segments = O::ROUTE.split('/').map(|segment| {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use headcount_core::Kind;
 use headcount_core::answer::{self, Code, Finding, ServiceItem};
-use serde::{Deserialize, Serialize};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Viewed;
 use super::queries::one_namespace;
@@ -54,8 +55,23 @@ impl Op for Why {
 pub struct Check {
     /// One namespace, or all.
     pub namespace: Option<String>,
-    /// The codes to leave out.
+    /// The codes to leave out: a list, or as in a URL one string with commas.
+    #[serde(deserialize_with = "codes")]
     pub ignore: Vec<Code>,
+}
+
+fn codes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Code>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a list of finding codes")]
+    enum Names {
+        Joined(String),
+        Listed(Vec<String>),
+    }
+    let names = match Names::deserialize(deserializer)? {
+        Names::Joined(names) => names,
+        Names::Listed(names) => names.join(","),
+    };
+    names.split_terminator(',').map(|name| Code::deserialize(name.into_deserializer())).collect()
 }
 
 impl Op for Check {
