@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{check, completions, demo, graph, ip, pod, pods, purge, replay, run, service, services, why};
+use crate::failure::Failure;
 use crate::logging::Logging;
 use crate::output::Format;
+use crate::settings;
 
 /// Knows who stands behind every Kubernetes Service.
 #[derive(Debug, Parser)]
@@ -57,6 +59,9 @@ pub enum Command {
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Source")]
 pub struct Global {
+    /// A YAML file of flags. Every flag is also a variable: HEADCOUNT_MIN_INTERVAL for --min-interval
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's own account]
     #[arg(long, global = true, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
@@ -95,9 +100,10 @@ pub fn command() -> clap::Command {
     Cli::command().bin_name(if is_plugin { "kubectl headcount" } else { "headcount" })
 }
 
-/// Reads the process's arguments, or exits with the usage.
-pub fn parse() -> Cli {
-    let arguments = std::env::args_os().collect::<Vec<_>>();
+/// Reads the process's arguments, variables and configuration file, or exits with the usage.
+pub fn parse() -> Result<Cli, Failure> {
+    let arguments = settings::complete(command(), std::env::args_os().collect(), std::env::vars_os());
+    let arguments = arguments.map_err(Failure::usage)?;
     let mut cli = Cli::from_arg_matches(&command().get_matches_from(&arguments)).unwrap_or_else(|error| error.exit());
     // Of a global flag given on both sides of the command's name, clap keeps one side. A dropped -n would withdraw Services.
     let local = command().mut_args(|arg| arg.global(false)).ignore_errors(true).try_get_matches_from(&arguments);
@@ -105,7 +111,7 @@ pub fn parse() -> Cli {
         prepend(&mut cli.global.namespaces, before.namespaces);
         prepend(&mut cli.global.files, before.files);
     }
-    cli
+    Ok(cli)
 }
 
 fn prepend<T: PartialEq>(values: &mut Vec<T>, mut before: Vec<T>) {

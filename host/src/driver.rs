@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 
 use crate::cluster::ApiServer;
+use crate::election::Fence;
 use crate::publish::Publisher;
 use crate::sandbox::Core;
 use crate::{clock, logging};
@@ -86,6 +87,8 @@ pub struct Wiring {
     pub server: Option<Arc<dyn ApiServer>>,
     /// In the order of the core's registries.
     pub publishers: Vec<Publisher>,
+    /// With an election, what ends the jobs of a former leader.
+    pub fence: Option<Fence>,
     pub recording: Option<File>,
     /// Whether a fault before the first sync ends the command, which then reports it itself.
     pub gives_up: bool,
@@ -180,7 +183,7 @@ impl Driver {
         let output = self.core.call(Poll { now: self.polled })?;
         self.next_poll = output.next.map(|next| next.max(self.polled + 1));
         for RegistryJob { registry, job } in output.jobs {
-            self.wiring.publishers[registry].start(registry, job, self.inputs.clone());
+            self.wiring.publishers[registry].start(registry, job, self.wiring.fence.clone(), self.inputs.clone());
         }
         output.http.into_iter().for_each(|request| self.request(request));
         self.record(&output.recording);

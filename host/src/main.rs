@@ -3,10 +3,12 @@
 mod cli;
 mod clock;
 mod cluster;
+mod cnwan;
 mod commands;
 mod daemon;
 mod demo;
 mod driver;
+mod election;
 mod failure;
 mod http;
 mod logging;
@@ -14,6 +16,7 @@ mod output;
 mod progress;
 mod publish;
 mod sandbox;
+mod settings;
 mod source;
 
 use std::process::ExitCode;
@@ -21,7 +24,10 @@ use std::process::ExitCode;
 use failure::Failure;
 
 fn main() -> ExitCode {
-    let cli = cli::parse();
+    let cli = match cli::parse() {
+        Ok(cli) => cli,
+        Err(failure) => return failure.report(),
+    };
     // Every TLS client and server in the process uses this one provider.
     #[allow(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use futures_util::FutureExt;
 use headcount_core::publish::{Found, Job, Outcome, Reply, Write};
 use headcount_registry::{Address, EtcdOptions, Operation, Options, Registry};
 use tokio::sync::{Mutex, mpsc};
@@ -12,6 +13,7 @@ use tokio::sync::{Mutex, mpsc};
 use crate::cli::Global;
 use crate::cluster::Cluster;
 use crate::driver::Input;
+use crate::election::Fence;
 use crate::failure::Failure;
 use crate::output::printable;
 
@@ -25,9 +27,12 @@ pub struct RegistryOptions {
     /// Names this cluster in every entry. Only entries with this owner are changed or deleted
     #[arg(long, value_name = "ID")]
     pub owner: Option<String>,
-    /// The metadata key of the count
-    #[arg(long, value_name = "KEY", default_value = "count")]
-    pub count_key: String,
+    /// The metadata key of the count [default: count]
+    #[arg(long, value_name = "KEY")]
+    pub count_key: Option<String>,
+    /// The owner whose entries are taken over.
+    #[arg(skip)]
+    pub adopt_owner: Option<String>,
     /// Print the writes instead of making them
     #[arg(long)]
     pub dry_run: bool,
@@ -68,6 +73,10 @@ impl RegistryOptions {
         Ok(addresses)
     }
 
+    pub fn etcd_user(&self) -> Result<Option<String>, Failure> {
+        secret(self.etcd_user_file.as_deref(), "HEADCOUNT_ETCD_USER")
+    }
+
     /// Prepares every registry. None is contacted yet.
     pub async fn open(&self, global: &Global, cluster: Option<&Cluster>) -> Result<Vec<Publisher>, Failure> {
         let (addresses, owner) = (self.addresses()?, self.owner.clone().unwrap_or_default());
@@ -80,10 +89,11 @@ impl RegistryOptions {
             ca_file: self.etcd_ca_file.clone(),
             cert_file: self.etcd_cert_file.clone(),
             key_file: self.etcd_key_file.clone(),
-            user: secret(self.etcd_user_file.as_deref(), "HEADCOUNT_ETCD_USER")?,
+            user: self.etcd_user()?,
             password: secret(self.etcd_password_file.as_deref(), "HEADCOUNT_ETCD_PASSWORD")?.map(Into::into),
         };
-        let (count_key, namespaces) = (self.count_key.clone(), global.namespaces.clone());
+        let (count_key, namespaces) =
+            (self.count_key.as_deref().unwrap_or("count").to_owned(), global.namespaces.clone());
         let options = Options {
             owner,
             count_key,
@@ -92,7 +102,7 @@ impl RegistryOptions {
             kube,
             namespaces,
             rate_limit: self.rate_limit,
-            ..Options::default()
+            adopt_owner: self.adopt_owner.clone(),
         };
         let mut publishers = Vec::new();
         for address in &addresses {
@@ -121,13 +131,20 @@ pub struct Publisher {
 
 impl Publisher {
     /// Does a job in a task of its own, so that a slow registry delays nothing else.
-    pub fn start(&self, number: usize, job: Job, replies: mpsc::Sender<Input>) {
+    pub fn start(&self, number: usize, job: Job, fence: Option<Fence>, replies: mpsc::Sender<Input>) {
         let publisher = self.clone();
-        tokio::spawn(async move {
-            let reply = match job {
+        let work = async move {
+            match job {
                 Job::Read => publisher.read().await.map_or_else(|error| Reply::Failed(error.to_string()), Reply::Found),
                 Job::Write(writes) => Reply::Outcomes(publisher.write(&writes).await),
-            };
+            }
+        };
+        let work = match fence {
+            Some(fence) => fence.guard(work).left_future(),
+            None => work.map(Some).right_future(),
+        };
+        tokio::spawn(async move {
+            let reply = work.await.unwrap_or_else(|| Reply::Failed("this daemon is no longer the leader".to_owned()));
             let _ = replies.send(Input::Reply(number, reply)).await;
         });
     }

@@ -96,8 +96,12 @@ impl Namespace {
     /// Creates a pod (see [`objects::pod`]), reports it as running, and returns it with its address.
     pub fn run_pod(&self, pod: &Value, ready: bool) -> Value {
         let created = self.create(pod);
-        let name = created["metadata"]["name"].as_str().expect("a name");
-        self.patch("Pod", &format!("{name}/status"), &objects::running(ready))
+        self.report_running(created["metadata"]["name"].as_str().expect("a name"), ready)
+    }
+
+    /// Reports an existing pod as running, and returns it with its address.
+    pub fn report_running(&self, pod: &str, ready: bool) -> Value {
+        self.patch("Pod", &format!("{pod}/status"), &objects::running(ready))
     }
 
     /// Makes a running pod ready or not ready.

@@ -12,13 +12,14 @@ use headcount_core::{AllowList, Debounce, Millis, parse_duration};
 
 use crate::cli::Global;
 use crate::cluster::{ApiServer, Cluster};
-use crate::daemon;
 use crate::driver::{self, Wiring};
+use crate::election::{Candidate, ElectionOptions};
 use crate::failure::Failure;
 use crate::http::ServerOptions;
 use crate::publish::RegistryOptions;
 use crate::sandbox::Core;
 use crate::source::files;
+use crate::{clock, cnwan, daemon};
 
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Debounce")]
@@ -81,6 +82,13 @@ pub struct Options {
     /// How often each registry is read again and repaired
     #[arg(long, value_name = "DURATION", value_parser = interval, default_value = "60s")]
     reconcile_interval: Millis,
+    /// Publish what the CN-WAN operator would with this settings.yaml, and take over its entries
+    #[arg(long, value_name = "FILE")]
+    cnwan_settings: Option<PathBuf>,
+    #[arg(skip)]
+    cnwan: Option<cnwan::Settings>,
+    #[command(flatten)]
+    election: ElectionOptions,
     #[command(flatten)]
     server: ServerOptions,
 }
@@ -92,10 +100,15 @@ fn interval(text: &str) -> Result<Millis, String> {
 
 impl Options {
     pub async fn run(self, global: &Global) -> Result<(), Failure> {
-        daemon::until_stopped(self.serve(global)).await
+        let mut candidate = None;
+        let outcome = daemon::until_stopped(self.serve(global, &mut candidate)).await;
+        if let Some(candidate) = candidate {
+            candidate.resign().await;
+        }
+        outcome
     }
 
-    async fn serve(self, global: &Global) -> Result<(), Failure> {
+    async fn serve(mut self, global: &Global, candidate: &mut Option<Candidate>) -> Result<(), Failure> {
         if global.daemon.is_some() {
             return Err(Failure::usage(
                 "`run` is the daemon, and takes no --daemon; say where it serves with --listen",
@@ -107,10 +120,17 @@ impl Options {
         let mut core = Core::default();
         // What was typed is checked first, so that a mistake in it is the error shown.
         core.call(global.settings())?;
+        let read = |path| cnwan::Settings::read(path, &mut self.registries);
+        self.cnwan = self.cnwan_settings.as_deref().map(read).transpose()?;
         self.registries.addresses()?;
         let cluster = if global.files.is_empty() { Some(Cluster::open(global).await?) } else { None };
         let publishers = self.registries.open(global, cluster.as_ref()).await?;
         core.call(self.settings(global, publishers.iter().map(|publisher| self.policy(&publisher.name)).collect()))?;
+        *candidate = self.election.candidate(self.registries.owner.as_deref(), cluster.as_ref())?;
+        if candidate.take_if(|_| self.registries.dry_run).is_some() {
+            tracing::info!("a dry run leaves the Lease to the daemons that write");
+        }
+        core.call(ops::Standby { now: clock::now(), standby: candidate.is_some() })?;
         let server = self.server.bind().await?;
         if let Some(cluster) = &cluster {
             let mut follow = Follow::default();
@@ -126,10 +146,16 @@ impl Options {
         let wiring = Wiring {
             server: cluster.map(|cluster| Arc::new(cluster) as Arc<dyn ApiServer>),
             publishers,
+            fence: candidate.as_ref().map(Candidate::fence),
             recording: self.record.as_ref().map(create).transpose()?,
             gives_up: false,
         };
-        daemon::serve(driver::spawn(core, wiring), server).await
+        let core = driver::spawn(core, wiring);
+        let serving = daemon::serve(core.clone(), server);
+        match candidate {
+            Some(candidate) => tokio::try_join!(serving, candidate.campaign(core)).map(drop),
+            None => serving.await,
+        }
     }
 
     fn settings(&self, global: &Global, registries: Vec<Policy>) -> ops::Configure {
@@ -137,6 +163,10 @@ impl Options {
         settings.debounce = Some(self.debounce.rule());
         settings.pod_annotations = Some(AllowList(self.pod_annotations.clone()));
         settings.service_annotations = AllowList(self.service_annotations.clone());
+        if let Some(cnwan) = &self.cnwan {
+            settings.cnwan = Some(cnwan.rules);
+            settings.service_annotations.0.extend(cnwan.annotations.clone());
+        }
         settings.registries = registries;
         settings.record = self.record.is_some();
         settings
@@ -150,6 +180,7 @@ impl Options {
             AddressChoice::Pods => Addresses::Pods,
             AddressChoice::None => Addresses::None,
         };
+        policy.metadata = self.cnwan.as_ref().map(|cnwan| cnwan.metadata.clone()).unwrap_or_default();
         policy.allow_mass_delete = self.allow_mass_delete;
         policy.reconcile_interval_ms = self.reconcile_interval;
         policy

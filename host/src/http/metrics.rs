@@ -104,6 +104,12 @@ impl Collector for Snapshot {
         metric(out, "held_falls", "Services whose published count is above their ready count", [([], held as f64)])?;
 
         metric(out, "synced", "Whether the first lists are complete", [([], u8::from(status.synced).into())])?;
+        metric(
+            out,
+            "leader",
+            "Whether this daemon writes, and is no standby",
+            [([], u8::from(!status.standby).into())],
+        )?;
         let stale_ms = status.watches.iter().filter_map(|watch| watch.stale_for_ms).max().unwrap_or(0);
         metric(
             out,

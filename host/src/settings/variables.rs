@@ -1,0 +1,64 @@
+//! The `HEADCOUNT_*` variables. Others use that prefix too, so only a near miss of one of ours is an error.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use clap::Arg;
+
+use super::{Setting, nearest, repeats};
+
+const PREFIX: &str = "HEADCOUNT_";
+
+/// The values by flag.
+pub(super) struct Variables(BTreeMap<String, OsString>);
+
+impl Variables {
+    pub fn new<'a>(
+        environment: impl IntoIterator<Item = (OsString, OsString)>,
+        flags: impl Iterator<Item = &'a Arg>,
+    ) -> Result<Self, String> {
+        let flags: Vec<_> = flags.filter_map(Arg::get_long).collect();
+        let mut values = BTreeMap::new();
+        for (name, value) in environment.into_iter().filter(|(_, value)| !value.is_empty()) {
+            let name = name.to_string_lossy();
+            let Some(rest) = name.strip_prefix(PREFIX).filter(|_| !is_service_link(&name)) else { continue };
+            match nearest(rest, flags.iter().copied()) {
+                Some(flag) if variable(flag) == name => drop(values.insert(flag.to_owned(), value)),
+                Some(flag) => return Err(format!("unknown variable {name}; did you mean {}?", variable(flag))),
+                None => {}
+            }
+        }
+        Ok(Variables(values))
+    }
+
+    pub fn get(&self, flag: &str) -> Option<&OsString> {
+        self.0.get(flag)
+    }
+
+    pub fn settings<'a>(&self, flags: impl Iterator<Item = &'a Arg>) -> Vec<Setting> {
+        let setting = |flag: &Arg| {
+            let long = flag.get_long()?;
+            let value = self.get(long)?;
+            let values = match value.to_str().filter(|_| repeats(flag)) {
+                Some(list) => items(list).map(OsString::from).collect(),
+                None => vec![value.clone()],
+            };
+            Some(Setting { flag: long.to_owned(), values, origin: variable(long) })
+        };
+        flags.filter_map(setting).collect()
+    }
+}
+
+fn variable(flag: &str) -> String {
+    format!("{PREFIX}{}", flag.to_uppercase().replace('-', "_"))
+}
+
+/// Commas cannot separate items, since an etcd address has them. Lines let an item hold spaces.
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(if list.contains('\n') { '\n' } else { ' ' }).map(str::trim).filter(|item| !item.is_empty())
+}
+
+/// Whether Kubernetes gives this name to every pod beside a Service called `headcount` or `headcount-*`.
+fn is_service_link(name: &str) -> bool {
+    name.ends_with("_SERVICE_HOST") || name.split('_').any(|word| word == "PORT")
+}
