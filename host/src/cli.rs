@@ -74,6 +74,12 @@ pub struct Global {
     /// Ask a running daemon instead of a cluster
     #[arg(long, global = true, value_name = "URL")]
     pub daemon: Option<String>,
+    /// A file that holds the daemon's token [default: $HEADCOUNT_TOKEN]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub daemon_token_file: Option<PathBuf>,
+    /// Trust this authority for an https:// daemon, in place of the system's
+    #[arg(long, global = true, value_name = "FILE")]
+    pub daemon_ca_file: Option<PathBuf>,
     /// Only this namespace; repeatable
     #[arg(short = 'n', long = "namespace", global = true, value_name = "NAME")]
     pub namespaces: Vec<String>,

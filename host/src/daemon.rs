@@ -5,13 +5,16 @@ use headcount_core::Kind;
 
 use crate::driver::Handle;
 use crate::failure::Failure;
-use crate::http::{self, Server};
+use crate::http::Server;
 use crate::progress;
 
 /// Serves until something fails.
 pub async fn serve(core: Handle, server: Server) -> Result<(), Failure> {
     tracing::info!(url = server.url(), "listening");
-    tokio::try_join!(server.serve(http::router(core.clone())), supervise(core)).map(drop)
+    tokio::select! {
+        never = server.serve(core.clone()) => match never {},
+        outcome = supervise(core) => outcome,
+    }
 }
 
 async fn supervise(mut core: Handle) -> Result<(), Failure> {

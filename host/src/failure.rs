@@ -58,7 +58,10 @@ impl From<headcount_api::Error> for Failure {
     fn from(error: headcount_api::Error) -> Self {
         match error.code {
             ErrorCode::NotFound => Failure::negative(error),
-            ErrorCode::NotSynced | ErrorCode::Unavailable => Failure::unavailable(error),
+            ErrorCode::NotSynced | ErrorCode::Unavailable | ErrorCode::Forbidden => Failure::unavailable(error),
+            ErrorCode::Unauthorized => {
+                Failure::unavailable(format!("{error}; give it with --daemon-token-file or HEADCOUNT_TOKEN"))
+            }
             _ => Failure::usage(error),
         }
     }

@@ -1,13 +1,20 @@
 //! The HTTP routes. Bodies are the CLI's JSON.
 
+mod access;
 mod body;
+pub mod credentials;
 pub mod events;
+mod limits;
 mod metrics;
 mod server;
+mod targets;
+
+use std::time::Duration;
 
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
+use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
@@ -16,16 +23,22 @@ use headcount_api::{Error, ErrorCode, Op};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use server::{Server, ServerOptions};
+use tower_http::compression::{CompressionLayer, CompressionLevel};
 
+use self::access::Access;
+use self::limits::{Slots, concurrency};
 use crate::driver::Handle;
 
 /// In a path, stands for the one namespace that has the name.
 pub const ANY_NAMESPACE: &str = "-";
 
-pub fn router(core: Handle) -> Router {
-    Router::new()
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(ready))
+fn router(core: Handle, access: Access) -> Router {
+    let streams = Slots::new(access.max_streams, Duration::ZERO, "too many watch streams are open; see --max-streams");
+    let streams = from_fn_with_state(streams, concurrency);
+    // These need no token, so they must show nothing of the cluster.
+    let open = Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready));
+    let private = Router::new()
+        .route("/sd/prometheus", get(targets::list).layer(from_fn_with_state(targets::slots(), concurrency)))
         .route("/metrics", get(metrics::page))
         .route("/api/v1/status", get(by_query::<ops::Status>))
         .route("/api/v1/services", get(list::<ops::Services, _>))
@@ -45,15 +58,17 @@ pub fn router(core: Handle) -> Router {
             get(|core, path| by_name(core, path, |namespace, name| ops::Pod { namespace, name })),
         )
         .route("/api/v1/ips/{address}", get(ip))
-        .route("/api/v1/watch/services", get(events::stream::<ops::WatchServices>))
-        .route("/api/v1/watch/pods", get(events::stream::<ops::WatchPods>))
+        .route("/api/v1/watch/services", get(events::stream::<ops::WatchServices>).layer(streams.clone()))
+        .route("/api/v1/watch/pods", get(events::stream::<ops::WatchPods>).layer(streams))
         .fallback(async || {
             Refusal(Error::new(ErrorCode::NotFound, "there is no such route; the API is under /api/v1/"))
-        })
-        .method_not_allowed_fallback(async || {
-            (StatusCode::METHOD_NOT_ALLOWED, Refusal(Error::new(ErrorCode::BadRequest, "the API only reads; use GET")))
-        })
-        .with_state(core)
+        });
+    let wrong_method = async || {
+        (StatusCode::METHOD_NOT_ALLOWED, Refusal(Error::new(ErrorCode::BadRequest, "the API only reads; use GET")))
+    };
+    let [open, private] = [open, private].map(|routes| routes.method_not_allowed_fallback(wrong_method));
+    // The engine shares this thread, so speed counts for more than size.
+    access.guard(open, private).layer(CompressionLayer::new().quality(CompressionLevel::Fastest)).with_state(core)
 }
 
 /// An error, as a status and `{"error": {"code", "message"}}`.
@@ -63,6 +78,8 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self.0.code {
             ErrorCode::NotFound => StatusCode::NOT_FOUND,
+            ErrorCode::Unauthorized => StatusCode::UNAUTHORIZED,
+            ErrorCode::Forbidden => StatusCode::FORBIDDEN,
             ErrorCode::NotSynced | ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::BAD_REQUEST,
         };

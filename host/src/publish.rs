@@ -12,6 +12,7 @@ use tokio::sync::{Mutex, mpsc};
 
 use crate::cli::Global;
 use crate::cluster::Cluster;
+use crate::dns::ZoneOptions;
 use crate::driver::Input;
 use crate::election::Fence;
 use crate::failure::Failure;
@@ -21,7 +22,7 @@ use crate::output::printable;
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Registries")]
 pub struct RegistryOptions {
-    /// etcd://HOST:PORT[/PREFIX], consul://HOST:PORT, cloudmap://REGION, servicedirectory://PROJECT/REGION or kubernetes; repeatable
+    /// etcd://HOST:PORT[/PREFIX], skydns://HOST:PORT[/PATH], consul://HOST:PORT, cloudmap://REGION, servicedirectory://PROJECT/REGION or kubernetes; repeatable
     #[arg(long = "registry", value_name = "URL")]
     pub registries: Vec<String>,
     /// Names this cluster in every entry. Only entries with this owner are changed or deleted
@@ -78,7 +79,12 @@ impl RegistryOptions {
     }
 
     /// Prepares every registry. None is contacted yet.
-    pub async fn open(&self, global: &Global, cluster: Option<&Cluster>) -> Result<Vec<Publisher>, Failure> {
+    pub async fn open(
+        &self,
+        global: &Global,
+        cluster: Option<&Cluster>,
+        zone: &ZoneOptions,
+    ) -> Result<Vec<Publisher>, Failure> {
         let (addresses, owner) = (self.addresses()?, self.owner.clone().unwrap_or_default());
         let kube = match cluster {
             Some(cluster) => Some(cluster.client.clone()),
@@ -99,6 +105,7 @@ impl RegistryOptions {
             count_key,
             dry_run: self.dry_run,
             etcd,
+            dns: zone.for_registries(),
             kube,
             namespaces,
             rate_limit: self.rate_limit,
@@ -108,7 +115,12 @@ impl RegistryOptions {
         let mut publishers = Vec::new();
         for address in &addresses {
             let registry = Arc::new(Mutex::new(headcount_registry::open(address, &options).await?));
-            publishers.push(Publisher { name: address.to_string(), registry, dry_run: self.dry_run });
+            publishers.push(Publisher {
+                name: address.to_string(),
+                address: address.clone(),
+                registry,
+                dry_run: self.dry_run,
+            });
         }
         Ok(publishers)
     }
@@ -126,6 +138,7 @@ fn secret(file: Option<&Path>, variable: &str) -> Result<Option<String>, Failure
 #[derive(Clone)]
 pub struct Publisher {
     pub name: String,
+    pub address: Address,
     registry: Arc<Mutex<Box<dyn Registry>>>,
     dry_run: bool,
 }

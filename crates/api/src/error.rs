@@ -20,6 +20,10 @@ pub enum ErrorCode {
     NotSynced,
     /// A server refused, or cannot be reached.
     Unavailable,
+    /// A daemon needs a token, and got none or a wrong one.
+    Unauthorized,
+    /// A daemon does not answer to the name by which it was called.
+    Forbidden,
 }
 
 /// A request that was not carried out. The session is as it was.

@@ -9,6 +9,7 @@ use headcount_api::ops::{Follow, WatchServices};
 
 use super::run::DebounceOptions;
 use crate::cli::Global;
+use crate::dns::ZoneOptions;
 use crate::driver::{self, Handle, Wiring};
 use crate::failure::Failure;
 use crate::http::ServerOptions;
@@ -27,6 +28,8 @@ pub struct Options {
     debounce: DebounceOptions,
     #[command(flatten)]
     server: ServerOptions,
+    #[command(flatten)]
+    zone: ZoneOptions,
 }
 
 impl Options {
@@ -37,7 +40,7 @@ impl Options {
         settings.debounce = Some(self.debounce.rule());
         core.call(settings)?;
         core.call(Follow::default())?;
-        let server = self.server.bind().await?;
+        let server = self.server.bind(&self.zone).await?;
         let (cluster, life) = demo::start()?;
         let core = driver::spawn(core, Wiring { server: Some(cluster), ..Wiring::default() });
         let url = server.url();

@@ -6,6 +6,7 @@ use clap::Args;
 use headcount_core::publish::{Found, Outcome, Write};
 
 use crate::cli::Global;
+use crate::dns::ZoneOptions;
 use crate::failure::Failure;
 use crate::output::note;
 use crate::publish::{Publisher, RegistryOptions};
@@ -17,6 +18,8 @@ pub struct Options {
     yes: bool,
     #[command(flatten)]
     registries: RegistryOptions,
+    #[command(flatten)]
+    zone: ZoneOptions,
 }
 
 impl Options {
@@ -26,7 +29,7 @@ impl Options {
                 "a registry holds no labels, so purge cannot apply a selector; narrow it with -n",
             ));
         }
-        let publishers = self.registries.open(global, None).await?;
+        let publishers = self.registries.open(global, None, &self.zone).await?;
         if publishers.is_empty() {
             return Err(Failure::usage("say what to purge with --registry URL and --owner ID"));
         }

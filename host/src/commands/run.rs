@@ -12,11 +12,12 @@ use headcount_core::{AllowList, Debounce, Millis, parse_duration};
 
 use crate::cli::Global;
 use crate::cluster::{ApiServer, Cluster};
+use crate::dns::ZoneOptions;
 use crate::driver::{self, Wiring};
 use crate::election::{Candidate, ElectionOptions};
 use crate::failure::Failure;
 use crate::http::ServerOptions;
-use crate::publish::RegistryOptions;
+use crate::publish::{Publisher, RegistryOptions};
 use crate::sandbox::Core;
 use crate::source::files;
 use crate::{clock, cnwan, daemon};
@@ -91,6 +92,8 @@ pub struct Options {
     election: ElectionOptions,
     #[command(flatten)]
     server: ServerOptions,
+    #[command(flatten)]
+    zone: ZoneOptions,
 }
 
 fn interval(text: &str) -> Result<Millis, String> {
@@ -124,14 +127,14 @@ impl Options {
         self.cnwan = self.cnwan_settings.as_deref().map(read).transpose()?;
         self.registries.addresses()?;
         let cluster = if global.files.is_empty() { Some(Cluster::open(global).await?) } else { None };
-        let publishers = self.registries.open(global, cluster.as_ref()).await?;
-        core.call(self.settings(global, publishers.iter().map(|publisher| self.policy(&publisher.name)).collect()))?;
+        let publishers = self.registries.open(global, cluster.as_ref(), &self.zone).await?;
+        core.call(self.settings(global, publishers.iter().map(|publisher| self.policy(publisher)).collect()))?;
         *candidate = self.election.candidate(self.registries.owner.as_deref(), cluster.as_ref())?;
         if candidate.take_if(|_| self.registries.dry_run).is_some() {
             tracing::info!("a dry run leaves the Lease to the daemons that write");
         }
         core.call(ops::Standby { now: clock::now(), standby: candidate.is_some() })?;
-        let server = self.server.bind().await?;
+        let server = self.server.bind(&self.zone).await?;
         if let Some(cluster) = &cluster {
             let mut follow = Follow::default();
             follow.need = if self.watch_related { Need::Everything } else { Need::Backends };
@@ -172,14 +175,14 @@ impl Options {
         settings
     }
 
-    fn policy(&self, registry: &str) -> Policy {
+    fn policy(&self, registry: &Publisher) -> Policy {
         let mut policy = Policy::default();
-        policy.name = registry.to_owned();
-        policy.addresses = match self.addresses {
+        policy.name = registry.name.clone();
+        policy.addresses = registry.address.addresses(match self.addresses {
             AddressChoice::External => Addresses::External,
             AddressChoice::Pods => Addresses::Pods,
             AddressChoice::None => Addresses::None,
-        };
+        });
         policy.metadata = self.cnwan.as_ref().map(|cnwan| cnwan.metadata.clone()).unwrap_or_default();
         policy.allow_mass_delete = self.allow_mass_delete;
         policy.reconcile_interval_ms = self.reconcile_interval;

@@ -20,8 +20,13 @@ pub fn json(value: &impl Serialize) -> String {
 pub fn with_items<F: Serialize, T: Serialize>(frame: &F, items: Vec<T>) -> impl Iterator<Item = Vec<u8>> + use<F, T> {
     let mut head = json(frame);
     let tail = head.split_off(head.find("[]").expect("the frame has an empty array") + 1);
-    let mut items = items.into_iter().enumerate();
-    let middle = from_fn(move || {
+    once(head.into_bytes()).chain(elements(items, 0)).chain(once(tail.into_bytes()))
+}
+
+/// Part of an array, in chunks. `before` is how many elements precede it.
+pub fn elements<T: Serialize>(items: Vec<T>, before: usize) -> impl Iterator<Item = Vec<u8>> + use<T> {
+    let mut items = (before..).zip(items);
+    from_fn(move || {
         let mut chunk = Vec::new();
         while chunk.len() < CHUNK
             && let Some((index, item)) = items.next()
@@ -30,8 +35,7 @@ pub fn with_items<F: Serialize, T: Serialize>(frame: &F, items: Vec<T>) -> impl 
             serde_json::to_writer(&mut chunk, &item).expect(ALWAYS_JSON);
         }
         Some(chunk).filter(|chunk| !chunk.is_empty())
-    });
-    once(head.into_bytes()).chain(middle).chain(once(tail.into_bytes()))
+    })
 }
 
 /// A response that gives way to other tasks between its chunks.

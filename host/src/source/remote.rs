@@ -10,6 +10,7 @@ use url::Url;
 use crate::cli::Global;
 use crate::failure::{Failure, root_cause};
 use crate::http::ANY_NAMESPACE;
+use crate::http::credentials::{read_certificates, read_tokens};
 use crate::http::events::{Event, Followed, KEEP_ALIVE};
 
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
@@ -43,6 +44,7 @@ routes! {
 
 pub struct Remote {
     base: Url,
+    token: Option<String>,
     client: reqwest::Client,
 }
 
@@ -74,9 +76,20 @@ impl Remote {
         let base = Url::parse(&if url.contains("://") { url.to_owned() } else { format!("http://{url}") });
         let base = base.ok().filter(|base| ["http", "https"].contains(&base.scheme()));
         let base = base.ok_or_else(|| Failure::usage("--daemon takes a URL such as http://127.0.0.1:8470"))?;
-        let client =
-            reqwest::Client::builder().connect_timeout(Duration::from_secs(5)).read_timeout(3 * KEEP_ALIVE).build();
-        Ok(Remote { base, client: client.map_err(|error| Failure::usage(root_cause(&error)))? })
+        let mut client =
+            reqwest::Client::builder().connect_timeout(Duration::from_secs(5)).read_timeout(3 * KEEP_ALIVE);
+        if let Some(path) = &global.daemon_ca_file {
+            let authorities = read_certificates(path).map_err(Failure::usage)?;
+            client = client.tls_certs_only(authorities.iter().flat_map(|der| reqwest::Certificate::from_der(der)));
+        } else if base.scheme() == "http" {
+            // Plain HTTP must work on a system that has no authorities to load.
+            client = client.tls_certs_only([]);
+        }
+        let token = match &global.daemon_token_file {
+            Some(path) => read_tokens(path).map_err(Failure::usage)?.into_iter().next(),
+            None => std::env::var("HEADCOUNT_TOKEN").ok().map(|t| t.trim().to_owned()).filter(|t| !t.is_empty()),
+        };
+        Ok(Remote { base, token, client: client.build().map_err(|error| Failure::usage(root_cause(&error)))? })
     }
 
     fn url<O: Routed>(&self, op: &O) -> Url {
@@ -100,15 +113,21 @@ impl Remote {
 
     fn unreachable(&self, why: &dyn std::error::Error) -> Failure {
         let daemon = self.base.origin().ascii_serialization();
-        Failure::unavailable(format!(
-            "no answer from a daemon at {daemon}: {}; check that `headcount run` listens there",
-            root_cause(why)
-        ))
+        let cause = root_cause(why);
+        let step = if cause.contains("certificate") {
+            "name its authority with --daemon-ca-file, and use a host that its certificate names"
+        } else {
+            "check that `headcount run` listens there"
+        };
+        Failure::unavailable(format!("no answer from a daemon at {daemon}: {cause}; {step}"))
     }
 
     async fn get(&self, op: &impl Routed) -> Result<reqwest::Response, Failure> {
-        let response =
-            self.client.get(self.url(op)).send().await.map_err(|error| self.unreachable(&error.without_url()))?;
+        let mut request = self.client.get(self.url(op));
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        let response = request.send().await.map_err(|error| self.unreachable(&error.without_url()))?;
         let Err(status) = response.error_for_status_ref() else { return Ok(response) };
         Err(response
             .json::<Refusal>()
