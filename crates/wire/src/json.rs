@@ -8,7 +8,7 @@ use headcount_core::Text;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 pub(crate) use self::list::{ListCursor, Token};
-use crate::source::{Found, Key, OnValue, Problem, Source, Want};
+use crate::source::{Found, Key, Notes, OnValue, Problem, Source, Want};
 
 /// One value that was read.
 pub(crate) struct Read {
@@ -29,12 +29,12 @@ pub(crate) enum Broken {
 /// Hands the first value in `bytes` to `take`.
 pub(crate) fn read<'a>(bytes: &'a [u8], take: OnValue<'_, 'a>) -> Result<Read, Broken> {
     let mut parser = serde_json::Deserializer::from_slice(bytes);
-    let mut problem = None;
-    Seed { take, problem: &mut problem }.deserialize(&mut parser).map_err(|error| explain(&error, bytes))?;
-    if let Some(problem) = &mut problem {
+    let mut notes = Notes::default();
+    Seed { take, notes: &mut notes }.deserialize(&mut parser).map_err(|error| explain(&error, bytes))?;
+    if let Some(problem) = &mut notes.problem {
         problem.place = problem.place.map(|address| address - bytes.as_ptr().addr());
     }
-    Ok(Read { length: parser.into_iter::<IgnoredAny>().byte_offset(), problem })
+    Ok(Read { length: parser.into_iter::<IgnoredAny>().byte_offset(), problem: notes.problem })
 }
 
 /// Like [`read`], for a value with more input to come: a number at the very end may have more digits.
@@ -75,14 +75,14 @@ fn explain(error: &serde_json::Error, bytes: &[u8]) -> Broken {
 /// Lends serde's next value to the schema.
 struct Seed<'f, 'a> {
     take: OnValue<'f, 'a>,
-    problem: &'f mut Option<Problem>,
+    notes: &'f mut Notes,
 }
 
 impl<'a> DeserializeSeed<'a> for Seed<'_, 'a> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, unread: D) -> Result<(), D::Error> {
-        let mut value = Json { unread: Some(unread), error: None, problem: self.problem };
+        let mut value = Json { unread: Some(unread), error: None, notes: self.notes };
         (self.take)(&mut value);
         match (value.error, value.unread) {
             (Some(error), _) => Err(error),
@@ -95,20 +95,20 @@ impl<'a> DeserializeSeed<'a> for Seed<'_, 'a> {
 struct Json<'f, 'a, D: Deserializer<'a>> {
     unread: Option<D>,
     error: Option<D::Error>,
-    problem: &'f mut Option<Problem>,
+    notes: &'f mut Notes,
 }
 
 impl<'a, D: Deserializer<'a>> Source<'a> for Json<'_, 'a, D> {
     fn read(&mut self, want: Want<'_, 'a>) -> Found<'a> {
         let Some(unread) = self.unread.take() else { return Found::Null };
-        unread.deserialize_any(Visit { want, problem: self.problem }).unwrap_or_else(|error| {
+        unread.deserialize_any(Visit { want, notes: self.notes }).unwrap_or_else(|error| {
             self.error = Some(error);
             Found::Null
         })
     }
 
-    fn problem(&mut self) -> &mut Option<Problem> {
-        self.problem
+    fn notes(&mut self) -> &mut Notes {
+        self.notes
     }
 
     fn halt(&mut self) {
@@ -118,7 +118,7 @@ impl<'a, D: Deserializer<'a>> Source<'a> for Json<'_, 'a, D> {
 
 struct Visit<'f, 'p, 'a> {
     want: Want<'f, 'a>,
-    problem: &'p mut Option<Problem>,
+    notes: &'p mut Notes,
 }
 
 impl<'a> Visitor<'a> for Visit<'_, '_, 'a> {
@@ -159,11 +159,11 @@ impl<'a> Visitor<'a> for Visit<'_, '_, 'a> {
     fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Found<'a>, A::Error> {
         let take: OnValue<'_, 'a> = if let Want::Items(each) = self.want { each } else { &mut |_| {} };
         for index in 0_usize.. {
-            let was_clean = self.problem.is_none();
-            if list.next_element_seed(Seed { take, problem: self.problem })?.is_none() {
+            let was_clean = self.notes.problem.is_none();
+            if list.next_element_seed(Seed { take, notes: self.notes })?.is_none() {
                 break;
             }
-            if was_clean && let Some(problem) = self.problem {
+            if was_clean && let Some(problem) = &mut self.notes.problem {
                 problem.within(&format!("[{index}]"), None);
             }
         }
@@ -172,14 +172,14 @@ impl<'a> Visitor<'a> for Visit<'_, '_, 'a> {
 
     fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Found<'a>, A::Error> {
         while let Some(name) = map.next_key::<Text<'a>>()? {
-            let (key, was_clean) = (Key { name, number: 0 }, self.problem.is_none());
+            let (key, was_clean) = (Key { name, number: 0 }, self.notes.problem.is_none());
             let take: OnValue<'_, 'a> = &mut |value| {
                 if let Want::Fields(each) = &mut self.want {
                     each(&key, value);
                 }
             };
-            map.next_value_seed(Seed { take, problem: self.problem })?;
-            if was_clean && let Some(problem) = self.problem {
+            map.next_value_seed(Seed { take, notes: self.notes })?;
+            if was_clean && let Some(problem) = &mut self.notes.problem {
                 let address = if let Text::Borrowed(name) = key.name { Some(name.as_ptr().addr()) } else { None };
                 problem.within(&key.name, address);
             }

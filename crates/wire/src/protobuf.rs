@@ -2,7 +2,7 @@
 
 use headcount_core::Text;
 
-use crate::source::{Found, Key, OnValue, Problem, Source, Want};
+use crate::source::{Found, Key, Notes, OnValue, Problem, Source, Want};
 
 /// What every object and list begins with.
 pub(crate) const MAGIC: &[u8] = b"k8s\0";
@@ -92,14 +92,14 @@ pub(crate) fn unwrap(envelope: &[u8]) -> Option<&[u8]> {
 
 /// Hands a message to `take`, and returns the first problem with it.
 pub(crate) fn read<'a>(message: &'a [u8], take: OnValue<'_, 'a>) -> Option<Problem> {
-    let mut problem = None;
-    take(&mut Protobuf { field: Field::Bytes(message), problem: &mut problem });
-    problem
+    let mut notes = Notes::default();
+    take(&mut Protobuf { field: Field::Bytes(message), notes: &mut notes });
+    notes.problem
 }
 
 struct Protobuf<'p, 'a> {
     field: Field<'a>,
-    problem: &'p mut Option<Problem>,
+    notes: &'p mut Notes,
 }
 
 impl<'a> Source<'a> for Protobuf<'_, 'a> {
@@ -119,13 +119,13 @@ impl<'a> Source<'a> for Protobuf<'_, 'a> {
                 let mut key = Key { name: Text::default(), number: 0 };
                 while !rest.is_empty() {
                     let Some((number, field)) = split_field(&mut rest) else {
-                        self.problem.get_or_insert_with(|| Problem::new("is not valid protobuf"));
+                        self.notes.problem.get_or_insert_with(|| Problem::new("is not valid protobuf"));
                         break;
                     };
-                    let was_clean = self.problem.is_none();
+                    let was_clean = self.notes.problem.is_none();
                     (key.number, self.field) = (number, field);
                     each(&key, self);
-                    if was_clean && let Some(problem) = self.problem {
+                    if was_clean && let Some(problem) = &mut self.notes.problem {
                         problem.within(&format!("#{number}"), None);
                     }
                 }
@@ -134,8 +134,8 @@ impl<'a> Source<'a> for Protobuf<'_, 'a> {
         }
     }
 
-    fn problem(&mut self) -> &mut Option<Problem> {
-        self.problem
+    fn notes(&mut self) -> &mut Notes {
+        self.notes
     }
 
     fn is_protobuf(&self) -> bool {

@@ -32,8 +32,8 @@ pub(crate) trait Source<'a> {
     /// Consumes the value. If it is the map or list that is wanted, its parts are handed over.
     fn read(&mut self, want: Want<'_, 'a>) -> Found<'a>;
 
-    /// The first problem in the whole object.
-    fn problem(&mut self) -> &mut Option<Problem>;
+    /// What is known of the whole object.
+    fn notes(&mut self) -> &mut Notes;
 
     /// Protobuf spells flags, maps and unions differently.
     fn is_protobuf(&self) -> bool {
@@ -42,6 +42,18 @@ pub(crate) trait Source<'a> {
 
     /// Gives up on the input, in a format where skipping the rest would cost time.
     fn halt(&mut self) {}
+}
+
+/// The most list items, labels and annotations that are read of one object. Each can take 70 times its encoded size, so
+/// the limit on bytes alone would allow gigabytes. The fullest slice has 101,000.
+const ENTRY_LIMIT: u32 = 250_000;
+
+/// What the values of one object share while it is read.
+#[derive(Default)]
+pub(crate) struct Notes {
+    /// The first problem.
+    pub problem: Option<Problem>,
+    entries: u32,
 }
 
 /// A field's name in JSON and YAML, or its number in protobuf. The other is empty or zero.
@@ -113,7 +125,18 @@ impl<'a> dyn Source<'a> + '_ {
     /// Notes a problem with this value, unless an earlier one is known.
     #[cold]
     pub fn refuse(&mut self, message: &str) {
-        self.problem().get_or_insert_with(|| Problem::new(message));
+        self.notes().problem.get_or_insert_with(|| Problem::new(message));
+    }
+
+    /// Counts this value as an entry of a list or map, and tells whether there is room for it.
+    fn is_within_limit(&mut self) -> bool {
+        let entries = &mut self.notes().entries;
+        *entries += 1;
+        let count = *entries;
+        if count == ENTRY_LIMIT + 1 {
+            self.refuse(&format!("is past {ENTRY_LIMIT} entries in one object, far more than Kubernetes stores"));
+        }
+        count <= ENTRY_LIMIT
     }
 
     #[cold]
@@ -148,6 +171,11 @@ impl<'a> dyn Source<'a> + '_ {
 
     /// Hands over each item of a list. Protobuf repeats the field instead, so callers must add to what they have.
     pub fn items(&mut self, each: OnValue<'_, 'a>) {
+        let each: OnValue<'_, 'a> = &mut |value| {
+            if value.is_within_limit() {
+                each(value);
+            }
+        };
         match self.read(Want::Items(each)) {
             Found::List => {}
             found => self.mismatch("a list", &found),
@@ -243,9 +271,11 @@ impl<'a> dyn Source<'a> + '_ {
                 "key" / 1 => pair.0 = value.text(),
                 "value" / 2 => pair.1 = value.text(),
             });
-            into.push(pair);
+            into.extend(value.is_within_limit().then_some(pair));
         } else {
-            value.fields(&mut |key, value| into.push((key.name.clone(), value.text())));
+            value.fields(&mut |key, value| {
+                into.extend(value.is_within_limit().then(|| (key.name.clone(), value.text())))
+            });
         }
     }
 }

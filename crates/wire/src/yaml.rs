@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use headcount_core::Text;
 
-use crate::source::{Found, Key, OnValue, Problem, Source, Want};
+use crate::source::{Found, Key, Notes, OnValue, Problem, Source, Want};
 
 /// A value and the line where it, or its key, starts. An alias shares its anchor's parts.
 #[derive(Clone)]
@@ -26,14 +26,14 @@ pub(crate) enum Shape<'a> {
 
 /// Hands a node to `take`, and returns the first problem with it, whose place is a line.
 pub(crate) fn read<'a>(node: &Node<'a>, take: OnValue<'_, 'a>) -> Option<Problem> {
-    let mut problem = None;
-    take(&mut Yaml { node, problem: &mut problem });
-    problem
+    let mut notes = Notes::default();
+    take(&mut Yaml { node, notes: &mut notes });
+    notes.problem
 }
 
 struct Yaml<'n, 'a> {
     node: &'n Node<'a>,
-    problem: &'n mut Option<Problem>,
+    notes: &'n mut Notes,
 }
 
 impl<'a> Source<'a> for Yaml<'_, 'a> {
@@ -43,9 +43,9 @@ impl<'a> Source<'a> for Yaml<'_, 'a> {
             (Shape::Quoted(text), _) => Found::Text(text.clone()),
             (Shape::List(items), Want::Items(each)) => {
                 for (index, node) in items.iter().enumerate() {
-                    let was_clean = self.problem.is_none();
-                    each(&mut Yaml { node, problem: self.problem });
-                    if was_clean && let Some(problem) = self.problem {
+                    let was_clean = self.notes.problem.is_none();
+                    each(&mut Yaml { node, notes: self.notes });
+                    if was_clean && let Some(problem) = &mut self.notes.problem {
                         problem.within(&format!("[{index}]"), Some(node.line as usize));
                     }
                 }
@@ -53,9 +53,9 @@ impl<'a> Source<'a> for Yaml<'_, 'a> {
             }
             (Shape::Map(fields), Want::Fields(each)) => {
                 for (name, node) in fields.iter() {
-                    let was_clean = self.problem.is_none();
-                    each(&Key { name: name.clone(), number: 0 }, &mut Yaml { node, problem: self.problem });
-                    if was_clean && let Some(problem) = self.problem {
+                    let was_clean = self.notes.problem.is_none();
+                    each(&Key { name: name.clone(), number: 0 }, &mut Yaml { node, notes: self.notes });
+                    if was_clean && let Some(problem) = &mut self.notes.problem {
                         problem.within(name, Some(node.line as usize));
                     }
                 }
@@ -66,8 +66,8 @@ impl<'a> Source<'a> for Yaml<'_, 'a> {
         }
     }
 
-    fn problem(&mut self) -> &mut Option<Problem> {
-        self.problem
+    fn notes(&mut self) -> &mut Notes {
+        self.notes
     }
 }
 
