@@ -40,6 +40,8 @@ pub struct Cluster {
     pub objects: BTreeMap<Key, Stored>,
     /// Version `n` is the cluster after `n` of these, each with whether it is a deletion.
     pub history: Vec<(Key, Stored, bool)>,
+    /// No watch can go on from a version before this one.
+    pub compacted: usize,
 }
 
 impl Cluster {

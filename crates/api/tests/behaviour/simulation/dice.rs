@@ -14,7 +14,7 @@ pub enum Fault {
     Lag,
     /// A request gets an error status, 410 among them.
     Refusal,
-    /// A watch gets a 410 as an event.
+    /// The server forgets its history, so a watch that is behind gets a 410 as an event.
     Expiry,
     /// A watch gets something that is no event.
     Garbage,

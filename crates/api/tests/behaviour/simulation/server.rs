@@ -105,11 +105,14 @@ impl Connection {
 
     /// Queues what a watch has to say next.
     fn refill(&mut self, world: &mut World) {
-        let Some((_, timeout)) = self.watch else { return };
+        let Some((version, timeout)) = self.watch else { return };
         let event = |event_type, object| format!("{{\"type\":\"{event_type}\",\"object\":{object}}}\n");
         let next = self.next_event(&world.cluster);
         self.watch = None;
         if world.dice.strikes(Fault::Expiry) {
+            world.cluster.compacted = world.cluster.history.len();
+        }
+        if version < world.cluster.compacted {
             self.send(event("ERROR", status(410)), News::Failure);
         } else if world.dice.strikes(Fault::Garbage) {
             self.send(event("MODIFIED", "{}".to_owned()), News::Failure);
