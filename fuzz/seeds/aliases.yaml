@@ -1,0 +1,11 @@
+kind: List
+apiVersion: v1
+items:
+- &a {kind: Service, apiVersion: v1, metadata: {name: a}}
+- <<: *a
+  metadata:
+    name: "b"
+---
+# c
+x: |
+  y
