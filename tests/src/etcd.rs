@@ -115,6 +115,11 @@ impl Etcd {
         self.column(prefix, |pair| pair["mod_revision"].as_str().expect("a revision").to_owned())
     }
 
+    /// The revision at which each key that starts with `prefix` was created. It changes only through a deletion.
+    pub fn births(&self, prefix: &str) -> BTreeMap<String, String> {
+        self.column(prefix, |pair| pair["create_revision"].as_str().expect("a revision").to_owned())
+    }
+
     /// The value that a key had at an earlier revision.
     pub fn get_at(&self, key: &str, revision: u64) -> Option<String> {
         let reply = self.call("range", &json!({"key": STANDARD.encode(key), "revision": revision}));

@@ -11,6 +11,11 @@ pub fn run(arguments: &[String]) -> Result {
     if arguments.first().is_some_and(|name| name == "wasm") {
         dist::build(&tools)?;
     }
+    with_release_binary("headcount-bench", arguments)
+}
+
+/// Runs a program of the test harness against a release build, or against `HEADCOUNT_BIN`.
+pub fn with_release_binary(program: &str, arguments: &[String]) -> Result {
     let binary = match env::var_os("HEADCOUNT_BIN") {
         Some(binary) => binary.into(),
         None => {
@@ -18,6 +23,6 @@ pub fn run(arguments: &[String]) -> Result {
             target().join("release/headcount")
         }
     };
-    cargo("build --workspace --locked --bin headcount-bench").run()?;
-    command(target().join("debug/headcount-bench")).env("HEADCOUNT_BIN", binary).args(arguments).run()
+    cargo("build --workspace --locked --bin").arg(program).run()?;
+    command(target().join("debug").join(program)).env("HEADCOUNT_BIN", binary).args(arguments).run()
 }

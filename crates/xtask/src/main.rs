@@ -7,6 +7,8 @@ mod dist;
 mod lint;
 mod package;
 mod shell;
+mod simulate;
+mod soak;
 mod test;
 mod tools;
 mod wasm;
@@ -28,6 +30,12 @@ const TASKS: &[Task] = &[
     Task { name: "lint", about: "check formatting, lints and types", run: lint::run },
     Task { name: "bench", about: "measure the first sync of a large cluster: [--pods N] [--seed N]", run: bench::run },
     Task { name: "dist", about: "build headcount.wasm and the npm package into target/dist", run: dist::run },
+    Task { name: "simulate", about: "simulate faults: [--seeds N] [--first N] [--plant]", run: simulate::run },
+    Task {
+        name: "soak",
+        about: "kill and pause real servers and the daemon under churn: [--minutes N]",
+        run: soak::run,
+    },
     Task { name: "package", about: "check that the crates to publish are whole and build", run: package::run },
 ];
 

@@ -146,6 +146,8 @@ impl Collector for Snapshot {
             "Objects whose newest state cannot be decoded",
             [([], status.unreadable as f64)],
         )?;
+        let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
+        metric(out, "tasks", "Asynchronous tasks that are alive", [([], tasks as f64)])?;
 
         type Figure = fn(&RegistryStatus) -> u64;
         let figures: [(&str, &str, Figure); 7] = [
