@@ -92,6 +92,7 @@ pub(super) fn operations(node: &str, step: &Step) -> Vec<Value> {
             "Node": node,
             "CheckID": id,
             "ServiceID": id,
+            "ServiceName": name,
             "Name": "Address",
             "Status": "critical",
             "Output": "This Service has no address to register. This instance only carries its count.",
