@@ -33,7 +33,8 @@ CONDITIONS = ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersRe
 
 
 class Cluster:
-    def __init__(self, pods: int, seed: int) -> None:
+    def __init__(self, pods: int, seed: int, one_namespace: bool, unique_labels: bool) -> None:
+        self.namespaces, self.unique_labels = 1 if one_namespace else max(1, pods // 500), unique_labels
         self.pods, self.rng = pods, random.Random(seed)
         self.nodes = [
             (f"node-{i:05}", f"zone-{'abc'[i % 3]}", str(IPv4Address("10.0.0.1") + i))
@@ -60,7 +61,7 @@ class Cluster:
         return dict(name_1=name, namespace_3=namespace, uid_5=self.uid(), creationTimestamp_8=created, **extra)
 
     def records(self) -> Iterator[Record]:
-        rng, namespaces = self.rng, [f"team-{i:03}" for i in range(max(1, self.pods // 500))]
+        rng, namespaces = self.rng, [f"team-{i:03}" for i in range(self.namespaces)]
         for name in namespaces:
             yield record(
                 f"namespaces/{name}",
@@ -177,6 +178,8 @@ class Cluster:
                     ),
                 ],
             )
+            if self.unique_labels:
+                meta["labels_11"] = Map({"statefulset.kubernetes.io/pod-name": pod_name})
             yield (
                 record(
                     f"pods/{namespace}/{pod_name}",

@@ -41,10 +41,12 @@ def main() -> None:
     parser.add_argument("--etcd-port", type=int, required=True, help="etcd's client port on 127.0.0.1")
     parser.add_argument("--pods", type=int, default=30_000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--one-namespace", action="store_true", help="put everything in one namespace")
+    parser.add_argument("--unique-labels", action="store_true", help="give each pod a label of its own")
     args = parser.parse_args()
     if args.pods < 1:
         parser.error("--pods must be at least 1")
-    cluster = Cluster(args.pods, args.seed)
+    cluster = Cluster(args.pods, args.seed, args.one_namespace, args.unique_labels)
     store(args.etcd_port, cluster.records())
     json.dump(cluster.expected, sys.stdout, sort_keys=True)
 

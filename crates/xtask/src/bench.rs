@@ -11,6 +11,10 @@ pub fn run(arguments: &[String]) -> Result {
     if arguments.first().is_some_and(|name| name == "wasm") {
         dist::build(&tools)?;
     }
+    if arguments.first().is_none_or(|first| first.starts_with('-')) && !arguments.iter().any(|a| a == "--no-peers") {
+        let mut baseline = cargo("build --release --locked --manifest-path tests/reflectors/Cargo.toml");
+        baseline.args(["--target-dir", "tests/reflectors/target"]).run()?;
+    }
     with_release_binary("headcount-bench", arguments)
 }
 

@@ -14,6 +14,8 @@ pub fn run(_: &[String]) -> Result {
         tools.command("mypy", "."),
         web::npm(&tools, "run lint"),
         cargo("clippy --workspace --all-targets --locked -- --deny warnings"),
+        cargo("fmt --check --manifest-path tests/reflectors/Cargo.toml"),
+        cargo("clippy --locked --manifest-path tests/reflectors/Cargo.toml -- --deny warnings"),
     ];
     // One run reports the findings of every check.
     let failures: Vec<_> = checks.iter_mut().filter_map(|check| check.run().err()).map(|e| e.to_string()).collect();

@@ -36,11 +36,14 @@ impl Cluster {
         }
         Self { plane, expected }
     }
+
+    pub fn pods(&self) -> usize {
+        self.plane.etcd().count("/registry/pods/")
+    }
 }
 
 impl fmt::Display for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pods = self.plane.etcd().count("/registry/pods/");
-        write!(f, "{pods} pods and {} Services", self.expected.len())
+        write!(f, "{} pods and {} Services", self.pods(), self.expected.len())
     }
 }

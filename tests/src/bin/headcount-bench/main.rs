@@ -3,6 +3,7 @@
 //! `cargo xtask bench` starts this. The arguments describe the cluster and go to `tests/tools/populate.py`.
 
 mod cluster;
+mod load;
 mod peers;
 mod sample;
 mod wasm;
@@ -22,11 +23,14 @@ fn main() {
 }
 
 fn first_sync(arguments: &[String]) {
-    let cluster = Cluster::generate(arguments);
+    // The last three peers take most of the time, and many GiB.
+    let (alone, shape): (Vec<_>, Vec<_>) = arguments.iter().cloned().partition(|argument| argument == "--no-peers");
+    let peers = if alone.is_empty() { PEERS } else { &PEERS[..2] };
+    let mut cluster = Cluster::generate(&shape);
     // The peers take turns, so that a slow spell of the machine falls on all of them.
-    let mut samples = vec![Vec::new(); PEERS.len()];
+    let mut samples = vec![Vec::new(); peers.len()];
     for round in 1..=ROUNDS {
-        for (peer, samples) in PEERS.iter().zip(&mut samples) {
+        for (peer, samples) in peers.iter().zip(&mut samples) {
             let sample = (peer.sync)(&cluster);
             eprintln!("round {round}, {}: {sample:.2?}", peer.name);
             samples.push(sample);
@@ -36,8 +40,10 @@ fn first_sync(arguments: &[String]) {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     println!("{cluster}. Medians of {ROUNDS}, with client and servers sharing {cores} cores.\n");
     println!("| | Seconds to ready | Against the first row | CPU seconds | Peak MiB |\n|---|--:|--:|--:|--:|");
-    for (peer, Sample { seconds, cpu_seconds, peak_mib }) in PEERS.iter().zip(&medians) {
+    for (peer, Sample { seconds, cpu_seconds, peak_mib }) in peers.iter().zip(&medians) {
         let ratio = seconds / medians[0].seconds;
         println!("| {} | {seconds:.2} | {ratio:.2} | {cpu_seconds:.2} | {peak_mib:.1} |", peer.name);
     }
+    println!();
+    load::run(&mut cluster);
 }

@@ -21,7 +21,7 @@ pub struct Sample {
 #[derive(Clone, Copy)]
 pub enum Until<'a> {
     Exit,
-    Ready(&'a dyn Fn() -> bool),
+    Ready(&'a dyn Fn(&Process) -> bool),
 }
 
 impl Sample {
@@ -29,20 +29,14 @@ impl Sample {
     pub fn measure(command: &mut Command, until: Until<'_>) -> (Self, Process) {
         let start = Instant::now();
         let process = Process::spawn(command);
-        let read = |file| fs::read_to_string(format!("/proc/{}/{file}", process.id())).expect("Linux's /proc");
         let mut peak_mib = 0.0;
         loop {
-            let ready = matches!(until, Until::Ready(ready) if ready());
-            let seconds = start.elapsed().as_secs_f64();
-            // A process that has exited and is not yet reaped still shows its CPU time, but not its memory.
-            peak_mib = read_peak_mib(&read("status")).unwrap_or(peak_mib);
-            let stat = read("stat");
-            let fields: Vec<_> = stat.rsplit_once(") ").expect("a name in brackets").1.split(' ').collect();
-            let (exited, user_and_system) = (fields[0] == "Z", &fields[11..13]);
-            assert!(!exited || matches!(until, Until::Exit), "it exited before it was ready");
-            if ready || exited {
-                let ticks: f64 = user_and_system.iter().map(|ticks| ticks.parse::<f64>().expect("a number")).sum();
-                return (Self { seconds, cpu_seconds: ticks / TICKS_PER_SECOND, peak_mib }, process);
+            let ready = matches!(until, Until::Ready(ready) if ready(&process));
+            let (seconds, usage) = (start.elapsed().as_secs_f64(), Usage::of(process.id()));
+            peak_mib = usage.peak_mib.max(peak_mib);
+            assert!(!usage.exited || matches!(until, Until::Exit), "it exited before it was ready");
+            if ready || usage.exited {
+                return (Self { seconds, cpu_seconds: usage.cpu_seconds, peak_mib }, process);
             }
             assert!(start.elapsed() < LIMIT, "not done after {LIMIT:?}");
             std::thread::sleep(Duration::from_millis(10));
@@ -61,6 +55,24 @@ impl Sample {
             cpu_seconds: median(|s| s.cpu_seconds),
             peak_mib: median(|s| s.peak_mib),
         }
+    }
+}
+
+/// What a process has used so far.
+pub struct Usage {
+    pub cpu_seconds: f64,
+    /// A process that has exited and is not yet reaped still shows its CPU time, but this is zero.
+    pub peak_mib: f64,
+    exited: bool,
+}
+
+impl Usage {
+    pub fn of(process: u32) -> Self {
+        let read = |file| fs::read_to_string(format!("/proc/{process}/{file}")).expect("Linux's /proc");
+        let (peak_mib, stat) = (read_peak_mib(&read("status")).unwrap_or(0.0), read("stat"));
+        let fields: Vec<_> = stat.rsplit_once(") ").expect("a name in brackets").1.split(' ').collect();
+        let ticks: f64 = fields[11..13].iter().map(|ticks| ticks.parse::<f64>().expect("a number")).sum();
+        Self { cpu_seconds: ticks / TICKS_PER_SECOND, peak_mib, exited: fields[0] == "Z" }
     }
 }
 
