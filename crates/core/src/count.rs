@@ -63,7 +63,7 @@ impl<'a> Backend<'a, '_> {
     /// Names the backend in text that sorts as backends do.
     pub fn key(self) -> String {
         match self.0[0].identity {
-            Identity::Uid(uid @ Uid::Uuid(_)) => format!("0{uid}"),
+            Identity::Uid(uid @ Uid::Uuid(..)) => format!("0{uid}"),
             Identity::Uid(uid) => format!("1{uid}"),
             Identity::Named(namespace, name, kind) => format!("2{namespace}\0{name}\0{kind}"),
             Identity::Address(None) => "3".to_owned(),

@@ -169,7 +169,7 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
             pods.push(PodRow {
                 labels: pool.labels(&all.into_iter().map(|(key, value)| (key.into(), value.into())).collect()),
                 name,
-                uid: Uid::None,
+                uid: Uid::NONE,
                 origin: origin.clone(),
                 spec: spec.clone(),
                 node: Str::default(),

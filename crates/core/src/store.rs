@@ -9,6 +9,7 @@ mod ip_index;
 mod label_index;
 mod pods;
 mod pool;
+mod rows;
 mod selector_index;
 mod services;
 mod slices;

@@ -7,13 +7,17 @@ use crate::Str;
 /// A row's place in its table.
 pub(crate) type Id = u32;
 
+/// Up to so many ids are kept in a sorted list, which takes a third of a tree's memory.
+const FEW: usize = 128;
+
 /// A set of ids. Most hold one, which costs no allocation.
 #[derive(Debug, Default)]
+#[allow(clippy::box_collection, reason = "the boxes halve the size of every set")]
 pub(crate) enum Ids {
     #[default]
     None,
     One(Id),
-    #[allow(clippy::box_collection, reason = "the box halves the size of every set")]
+    Few(Box<Vec<Id>>),
     Many(Box<BTreeSet<Id>>),
 }
 
@@ -21,7 +25,12 @@ impl Ids {
     pub fn insert(&mut self, id: Id) {
         match self {
             Ids::None => *self = Ids::One(id),
-            Ids::One(other) => *self = Ids::Many(BTreeSet::from([*other, id]).into()),
+            Ids::One(only) if *only == id => {}
+            Ids::One(other) => *self = Ids::Few(vec![id.min(*other), id.max(*other)].into()),
+            Ids::Few(ids) if ids.len() < FEW => {
+                ids.binary_search(&id).err().into_iter().for_each(|at| ids.insert(at, id))
+            }
+            Ids::Few(ids) => *self = Ids::Many(BTreeSet::from_iter(ids.iter().copied().chain([id])).into()),
             Ids::Many(ids) => drop(ids.insert(id)),
         }
     }
@@ -31,6 +40,7 @@ impl Ids {
         let emptied = match self {
             Ids::None => true,
             Ids::One(only) => *only == id,
+            Ids::Few(ids) => ids.binary_search(&id).map(|at| ids.remove(at)).is_ok() && ids.is_empty(),
             Ids::Many(ids) => ids.remove(&id) && ids.is_empty(),
         };
         if emptied {
@@ -43,17 +53,19 @@ impl Ids {
         match self {
             Ids::None => 0,
             Ids::One(_) => 1,
+            Ids::Few(ids) => ids.len(),
             Ids::Many(ids) => ids.len(),
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Id> + '_ {
-        let (one, many) = match self {
-            Ids::None => (None, None),
-            Ids::One(id) => (Some(*id), None),
-            Ids::Many(ids) => (None, Some(ids.iter())),
+        let (few, many) = match self {
+            Ids::None => (&[][..], None),
+            Ids::One(id) => (std::slice::from_ref(id), None),
+            Ids::Few(ids) => (&ids[..], None),
+            Ids::Many(ids) => (&[][..], Some(ids.iter())),
         };
-        one.into_iter().chain(many.into_iter().flatten().copied())
+        few.iter().chain(many.into_iter().flatten()).copied()
     }
 }
 
@@ -87,5 +99,29 @@ impl Postings {
 
     pub fn values(&self, key: &str) -> Option<&BTreeMap<Str, Ids>> {
         self.0.get(key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_behave_as_a_set_at_every_size() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for range in [2, 20, 4 * FEW as Id] {
+            let (mut ids, mut set) = (Ids::None, BTreeSet::new());
+            for _ in 0..2_000 {
+                let id = random.u32(..range);
+                if random.bool() {
+                    ids.insert(id);
+                    set.insert(id);
+                } else {
+                    set.remove(&id);
+                    assert_eq!(ids.remove(id), set.is_empty());
+                }
+                assert!(ids.len() == set.len() && ids.iter().eq(set.iter().copied()));
+            }
+        }
     }
 }

@@ -4,9 +4,8 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::{Bound, Index};
 
-use slab::Slab;
-
 use super::ids::Id;
+use super::rows::Rows;
 use crate::{Name, Str};
 
 /// Counts the lists that have started. A row whose mark is older than a finished list was not in it.
@@ -14,7 +13,7 @@ pub(crate) type Mark = u32;
 
 #[derive(Debug)]
 pub(crate) struct Table<R> {
-    rows: Slab<R>,
+    rows: Rows<R>,
     /// By id. Kept apart from the rows, where a mark would cost its padding too.
     marks: Vec<Cell<Mark>>,
     names: BTreeMap<Str, BTreeMap<Str, Id>>,
@@ -35,7 +34,7 @@ impl<R> Put<R> {
 
 impl<R> Default for Table<R> {
     fn default() -> Self {
-        Table { rows: Slab::new(), marks: Vec::new(), names: BTreeMap::new() }
+        Table { rows: Rows::default(), marks: Vec::new(), names: BTreeMap::new() }
     }
 }
 
@@ -43,7 +42,7 @@ impl<R> Index<Id> for Table<R> {
     type Output = R;
 
     fn index(&self, id: Id) -> &R {
-        &self.rows[id as usize]
+        &self.rows[id]
     }
 }
 
@@ -51,14 +50,14 @@ impl<R: PartialEq> Table<R> {
     pub fn put(&mut self, name: Name, row: R, mark: Mark) -> Put<R> {
         if let Some(id) = self.id(&name.namespace, &name.name) {
             self.marks[id as usize].set(mark);
-            let held = &mut self.rows[id as usize];
+            let held = &mut self.rows[id];
             return if *held == row { Put::Unchanged } else { Put::Changed(id, Some(std::mem::replace(held, row))) };
         }
         let id = self.rows.insert(row);
-        self.marks.resize(self.marks.len().max(id + 1), Cell::new(mark));
-        self.marks[id].set(mark);
-        self.names.entry(name.namespace).or_default().insert(name.name, id as Id);
-        Put::Changed(id as Id, None)
+        self.marks.resize(self.marks.len().max(id as usize + 1), Cell::new(mark));
+        self.marks[id as usize].set(mark);
+        self.names.entry(name.namespace).or_default().insert(name.name, id);
+        Put::Changed(id, None)
     }
 }
 
@@ -77,20 +76,20 @@ impl<R> Table<R> {
         if names.is_empty() {
             self.names.remove(&name.namespace);
         }
-        let row = self.rows.remove(id as usize);
-        if self.rows.is_empty() {
+        let row = self.rows.remove(id);
+        if self.is_empty() {
             *self = Table::default();
         }
         Some((id, row))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
+        self.names.is_empty()
     }
 
     /// Every row, in no useful order.
     pub fn rows(&self) -> impl Iterator<Item = &R> {
-        self.rows.iter().map(|(_, row)| row)
+        self.rows.iter()
     }
 
     /// The namespaces that have rows, in order.

@@ -1,16 +1,17 @@
 //! An object's UID, in 16 bytes where it is the usual UUID.
 
 use std::fmt;
+use std::num::NonZeroU64;
 
 use super::Pool;
 use crate::Str;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Uid {
-    #[default]
-    None,
-    Uuid([u8; 16]),
-    Other(Str),
+    /// Its two halves. The first holds a version, which is not zero, so the variants need no tag.
+    Uuid(NonZeroU64, u64),
+    /// Any other text, or none.
+    Other(Option<Str>),
 }
 
 /// Where each byte's two digits start in a UUID.
@@ -27,7 +28,7 @@ const VALUES: [u8; 256] = {
     values
 };
 
-fn read_uuid(text: &str) -> Option<[u8; 16]> {
+fn read_uuid(text: &str) -> Option<Uid> {
     let text: &[u8; 36] = text.as_bytes().try_into().ok()?;
     let mut seen = 0;
     let bytes = DIGITS.map(|at| {
@@ -35,16 +36,20 @@ fn read_uuid(text: &str) -> Option<[u8; 16]> {
         seen |= high | low;
         high << 4 | low
     });
-    (seen < 16 && DASHES.iter().all(|at| text[*at] == b'-')).then_some(bytes)
+    let number = u128::from_be_bytes(bytes);
+    let uid = Uid::Uuid(NonZeroU64::new((number >> 64) as u64)?, number as u64);
+    (seen < 16 && DASHES.iter().all(|at| text[*at] == b'-')).then_some(uid)
 }
 
 impl Uid {
+    pub const NONE: Uid = Uid::Other(None);
+
     pub fn new(text: &str, pool: &mut Pool) -> Uid {
-        if text.is_empty() { Uid::None } else { read_uuid(text).map_or_else(|| Uid::Other(pool.str(text)), Uid::Uuid) }
+        read_uuid(text).unwrap_or_else(|| Uid::Other((!text.is_empty()).then(|| pool.str(text))))
     }
 
     pub fn is_none(&self) -> bool {
-        *self == Uid::None
+        *self == Uid::NONE
     }
 
     /// Whether both are known and differ: one name, two objects.
@@ -56,11 +61,11 @@ impl Uid {
 impl fmt::Display for Uid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Uid::None => Ok(()),
-            Uid::Other(text) => f.write_str(text),
-            Uid::Uuid(bytes) => (bytes.iter().zip(DIGITS)).try_for_each(|(byte, at)| {
-                write!(f, "{}{byte:02x}", if DASHES.contains(&at.wrapping_sub(1)) { "-" } else { "" })
-            }),
+            Uid::Other(text) => f.write_str(text.as_deref().unwrap_or("")),
+            Uid::Uuid(high, low) => {
+                let [first, second, third] = [high.get() >> 32, high.get() >> 16 & 0xffff, high.get() & 0xffff];
+                write!(f, "{first:08x}-{second:04x}-{third:04x}-{:04x}-{:012x}", low >> 48, low & 0xffff_ffff_ffff)
+            }
         }
     }
 }
@@ -72,8 +77,16 @@ mod tests {
     #[test]
     fn every_uid_prints_as_it_was_read() {
         let usual = "d1e4c704-74f8-40f8-b8f7-b38d4ccbb17d";
-        assert!(matches!(Uid::new(usual, &mut Pool::new(0)), Uid::Uuid(_)));
-        for text in [usual, &usual.to_uppercase(), &usual.replace('-', "0"), "uid-p", ""] {
+        assert!(matches!(Uid::new(usual, &mut Pool::new(0)), Uid::Uuid(..)));
+        assert_eq!(size_of::<Uid>(), 16);
+        for text in [
+            usual,
+            &usual.to_uppercase(),
+            &usual.replace('-', "0"),
+            "00000000-0000-0000-0000-000000000001",
+            "uid-p",
+            "",
+        ] {
             assert_eq!(Uid::new(text, &mut Pool::new(0)).to_string(), text);
         }
     }
