@@ -16,6 +16,10 @@ pub(super) fn read(path: &Path, keys: &[&str]) -> Result<Vec<Setting>, String> {
     let setting = |(key, value): (Spanned<String>, Spanned<Value>)| {
         let (place, key) = (format!("{}:{}", path.display(), key.referenced.line()), key.value);
         if !keys.contains(&key.as_str()) {
+            let key = match &value.value {
+                Value::Map(Some(inner)) => format!("{key}.{inner}"),
+                _ => key,
+            };
             return Err(format!("{place}: unknown key {key:?}; {}", advice(&key, keys)));
         }
         let origin = format!("{place}: {key}");
@@ -27,11 +31,7 @@ pub(super) fn read(path: &Path, keys: &[&str]) -> Result<Vec<Setting>, String> {
             }
             // Skipped, it would leave the default: every namespace, say, where a list was meant to follow.
             Value::Null => return Err(format!("{origin}: the value is missing; give one, or remove the key")),
-            Value::Map(inner) => {
-                let joined = inner.and_then(|inner| nearest(&format!("{key}-{inner}"), keys.iter().copied()));
-                let advice = joined.map_or("write a value or a list".into(), |key| format!("did you mean `{key}`?"));
-                return Err(format!("{origin}: keys are not nested; {advice}"));
-            }
+            Value::Map(_) => return Err(format!("{origin}: keys are not nested; write a value or a list")),
         };
         Ok(Setting { flag: key, values: values.into_iter().map(Into::into).collect(), origin })
     };
