@@ -1,0 +1,205 @@
+//! The Helm chart on a real control plane. With no kubelet, the test starts each "pod": the daemon with the rendered
+//! arguments, the files of its volumes, and the ServiceAccount's token as its only right.
+
+use std::collections::BTreeSet;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use headcount_tests::{
+    ControlPlane, Daemon, Etcd, Folder, Namespace, Output, Reply, eventually, eventually_eq, free_port,
+    headcount_command, http, objects, tool, workspace,
+};
+use serde_json::{Value, json};
+
+const NAME: &str = "headcount";
+
+/// A release in a namespace of its own, which enforces the strictest Pod Security Standard.
+struct Release {
+    plane: &'static ControlPlane,
+    home: Namespace,
+    folder: Folder,
+}
+
+impl Release {
+    fn new() -> Self {
+        let plane = ControlPlane::shared();
+        let home = plane.namespace("system");
+        home.label(&json!({"pod-security.kubernetes.io/enforce": "restricted"}));
+        Release { plane, home, folder: Folder::default() }
+    }
+
+    fn helm(&self, verb: &str, values: &Value) -> Output {
+        // Two installs at once would both try to create the CRD.
+        static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let _turn = TURN.lock();
+        let mut helm = tool("helm");
+        helm.env("HOME", self.folder.path("home")).env("KUBECONFIG", self.plane.kubeconfig()).current_dir(workspace());
+        let values = self.folder.write("values.json", values.to_string());
+        Output::of(helm.args([verb, NAME, "host/chart", "-n", self.home.name(), "--values", &values]))
+    }
+
+    fn secret(&self, name: &str, key: &str) -> String {
+        let encoded = self.home.get("Secret", name)["data"][key].take();
+        String::from_utf8(STANDARD.decode(encoded.as_str().expect("the key")).unwrap()).unwrap()
+    }
+
+    /// The content of a file in the container.
+    fn mounted(&self, pod: &Value, path: &str) -> String {
+        let (folder, key) = path.rsplit_once('/').unwrap();
+        let mount = items(&pod["containers"][0]["volumeMounts"]).find(|mount| mount["mountPath"] == folder).unwrap();
+        let volume = items(&pod["volumes"]).find(|volume| volume["name"] == mount["name"]).unwrap();
+        match volume["secret"]["secretName"].as_str() {
+            Some(secret) => self.secret(secret, key),
+            None => text(&self.home.get("ConfigMap", text(&volume["configMap"]["name"]))["data"][key]).to_owned(),
+        }
+    }
+
+    /// Only the listening addresses and the root of the files differ from the container's.
+    fn start_pod(&self) -> Daemon {
+        let pod = self.home.get("Deployment", NAME)["spec"]["template"]["spec"].take();
+        let kubeconfig = self.plane.kubeconfig_for(&self.home.token_of(text(&pod["serviceAccountName"])));
+        let mut command = headcount_command(&[]);
+        for argument in items(&pod["containers"][0]["args"]).map(text) {
+            match argument.split_once('=') {
+                Some(("--listen", address)) => assert_eq!(address, "0.0.0.0:8470"),
+                Some((flag @ "--dns-listen", _)) => drop(command.arg(format!("{flag}=127.0.0.1:{}", free_port()))),
+                Some((flag, path)) if path.starts_with('/') => {
+                    command.args([flag, &self.folder.write(&path[1..], self.mounted(&pod, path))]);
+                }
+                _ => drop(command.arg(argument)),
+            }
+        }
+        // The probes, which carry no token, are what this waits for.
+        Daemon::spawn(command.env("KUBECONFIG", kubeconfig)).ready()
+    }
+
+    fn get(&self, daemon: &Daemon, path: &str) -> Value {
+        Reply::to(http().get(daemon.url(path)).bearer_auth(self.secret(NAME, "token"))).unwrap().success().json()
+    }
+
+    /// What the ServiceAccount may do in a namespace beyond what any may, as `resource:verb`.
+    fn rights(&self, namespace: &str) -> BTreeSet<String> {
+        let of = |account: &str| {
+            let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectRulesReview", "spec": {"namespace": namespace}});
+            let user = format!("--as=system:serviceaccount:{}:{account}", self.home.name());
+            let file = self.folder.write("review.json", review.to_string());
+            let review =
+                self.plane.kubectl(&["create", &user, "--validate=false", "-o=json", "-f", &file]).success().json();
+            let mut rights = BTreeSet::new();
+            for rule in items(&review["status"]["resourceRules"]) {
+                for resource in items(&rule["resources"]).map(text) {
+                    let only: String = items(&rule["resourceNames"]).map(|name| format!("/{}", text(name))).collect();
+                    rights.extend(items(&rule["verbs"]).map(|verb| format!("{resource}{only}:{}", text(verb))));
+                }
+            }
+            rights
+        };
+        &of(NAME) - &of("nobody")
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().expect("a string")
+}
+
+fn words(list: &str) -> BTreeSet<String> {
+    list.split_whitespace().map(str::to_owned).collect()
+}
+
+const READING: &str = "pods:list pods:watch services:list services:watch endpointslices:list endpointslices:watch";
+const LEADING: &str = "leases/headcount:get leases/headcount:create leases/headcount:update";
+
+#[test]
+fn the_default_install_does_the_whole_job_with_its_own_token() {
+    let release = Release::new();
+    release.helm("install", &json!({"owner": "prod-eu"})).success();
+    eventually_eq("two pods that pass the restricted standard", 2, || release.home.list("Pod").len());
+    let container = release.home.list("Pod")[0]["spec"]["containers"][0].take();
+    assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], true);
+    let writing = "backendcounts:list backendcounts:create backendcounts:delete backendcounts/status:patch";
+    assert_eq!(release.rights("default"), words(&format!("{READING} {writing}")));
+    assert_eq!(release.rights(release.home.name()), words(&format!("{READING} {writing} {LEADING}")));
+
+    let shop = release.plane.namespace("shop");
+    shop.service_with_backends("web", 3);
+    let published = || shop.list("BackendCount").pop().map(|count| count["status"]["published"].clone());
+    let mut leader = release.start_pod();
+    eventually_eq("the count", Some(json!(3)), published);
+    let standby = release.start_pod();
+    let path = format!("/api/v1/services/{}/web", shop.name());
+    assert_eq!(standby.get(&path).status, 401);
+    assert_eq!(release.get(&standby, &path)["ready"], 3);
+
+    assert!(leader.terminate().success());
+    shop.set_backends("web", 5);
+    eventually_eq("the standby's count", Some(json!(5)), published);
+    shop.patch("Service", "web", &json!({"metadata": {"annotations": {"headcount.dev/publish": "false"}}}));
+    eventually_eq("the withdrawal", None, published);
+    for log in [leader.log(), standby.log()] {
+        assert!(!log.contains("forbidden"), "{log}");
+    }
+}
+
+#[test]
+fn every_feature_at_once_has_the_rights_and_files_that_it_needs() {
+    let (release, etcd) = (Release::new(), Etcd::start());
+    let shop = release.plane.namespace("shop");
+    shop.label(&json!({"team": "a"}));
+    let mut service = objects::service("web");
+    service["metadata"]["annotations"] = json!({"cnwan.io/profile": "video"});
+    service["spec"]["externalIPs"] = json!(["203.0.113.7"]);
+    shop.create(&service);
+    etcd.ctl(&["user", "add", "root:secret"]);
+    etcd.ctl(&["user", "grant-role", "root", "root"]);
+    etcd.ctl(&["auth", "enable"]);
+    let login = json!({"username": "root", "password": "secret"});
+    release.home.create(&json!({"kind": "Secret", "metadata": {"name": "etcd-credentials"}, "stringData": login}));
+    let settings = json!({
+        "watchNamespacesByDefault": true,
+        "serviceAnnotations": ["cnwan.io/*"],
+        "serviceRegistry": {"etcd": {"authentication": "WithUsernameAndPassword", "endpoints": [{"host": "127.0.0.1", "port": etcd.port()}]}},
+    });
+    let values = json!({
+        "owner": "prod-us",
+        "namespaces": [shop.name()],
+        "namespaceSelector": "team in (a, b)",
+        "serviceSelector": "!hidden",
+        "watchRelated": true,
+        "dns": {"enabled": true},
+        "cnwan": {"settings": settings.to_string()},
+        "etcd": {"credentialsSecret": "etcd-credentials"},
+        "extraArgs": ["--window=2m"],
+    });
+    release.helm("install", &values).success();
+    assert_eq!(release.rights("default"), words("namespaces:list namespaces:watch nodes:list nodes:watch"));
+
+    let daemon = release.start_pod();
+    eventually("the entry", || etcd.ctl(&["--user=root:secret", "get", "--prefix", "/"]).contains("web-970cde8619"));
+    assert_eq!(release.get(&daemon, "/api/v1/services")["omitted"], Value::Null);
+    assert!(!daemon.log().contains("forbidden"), "{}", daemon.log());
+}
+
+#[test]
+fn without_a_registry_it_only_reads_and_its_token_survives_an_upgrade() {
+    let release = Release::new();
+    release.helm("install", &json!({"registries": []})).success();
+    assert_eq!(release.rights(release.home.name()), words(READING));
+    let token = release.secret(NAME, "token");
+    assert_eq!(token.len(), 43);
+    release.helm("upgrade", &json!({"registries": [], "replicas": 3})).success();
+    assert_eq!(release.secret(NAME, "token"), token);
+
+    release.helm("upgrade", &json!({"registries": [], "api": {"allowAnonymous": true}})).success();
+    release.start_pod().get("/api/v1/services").success();
+}
+
+#[test]
+fn a_missing_owner_or_a_mistyped_value_is_refused() {
+    let release = Release::new();
+    release.helm("template", &json!({})).failure(1, &["--set owner="]);
+    release.helm("template", &json!({"owner": "a", "namespace": "shop"})).failure(1, &["'namespace' not allowed"]);
+}
