@@ -1,0 +1,154 @@
+// Runs the page on either back end: asks what the URL's view needs, shows the answer, and asks again.
+
+import { h, render } from "./dom.js";
+import { header, restoreTheme } from "./header.js";
+import { overview } from "./overview.js";
+import { pod } from "./pod.js";
+import { currentRoute } from "./route.js";
+import { service } from "./service.js";
+import { Failure, banners, connection, failureView } from "./states.js";
+
+/** @import { Content } from "./dom.js" */
+/** @import { Route } from "./route.js" */
+/** @import { Caveats, PodDetail, Question, ServiceMap } from "./types.js" */
+
+/**
+ * @typedef {object} Backend
+ * @property {boolean} live Whether answers change by themselves.
+ * @property {(question: Question) => Promise<unknown>} ask Rejects with a `Failure`.
+ * @property {(failure: Failure | undefined) => Content} gate What the user must get past before there is a view.
+ * @property {() => Content} [toolbar]
+ * @property {(map: ServiceMap) => Content} [serviceTools]
+ * @property {(pod: PodDetail) => Content} [podTools]
+ */
+
+/**
+ * @template Answer
+ * @typedef {object} View
+ * @property {(route: Route) => Question} question It may depend on how far the page is scrolled.
+ * @property {(answer: Answer, route: Route, backend: Backend) => Content} show
+ * @property {() => void} [measure] Draws what depends on the layout.
+ */
+
+const REFRESH_MS = 1000;
+
+/** @param {Route} route */
+const viewOf = ({ view }) => /** @type {View<Caveats>} */ ({ "": overview, services: service, pods: pod }[view]);
+
+/** @param {Route} route */
+const placeOf = ({ view, namespace, name }) => (view ? `${view}/${namespace}/${name}` : "");
+
+export class App {
+  #backend;
+  #route = currentRoute();
+  /** @type {{ answer: Caveats, route: Route, at: number } | undefined} */
+  #shown;
+  /** @type {Failure | undefined} */
+  #failure;
+  /** The last question, as JSON. */
+  #asked = "";
+  #asking = false;
+  #askAgain = false;
+  #timer = 0;
+  /** How far each entry of the history was scrolled. @type {Map<unknown, number>} */
+  #scrolls = new Map();
+  /** Where to scroll once the new view is there. @type {number | undefined} */
+  #arrival;
+
+  /** @param {Backend} backend */
+  constructor(backend) {
+    this.#backend = backend;
+    restoreTheme();
+    history.scrollRestoration = "manual";
+    history.replaceState(Math.random(), "");
+    addEventListener("hashchange", () => this.#navigate());
+    addEventListener("scroll", () => this.#follow());
+    addEventListener("resize", () => {
+      viewOf(this.#route).measure?.();
+      this.#follow();
+    });
+    document.addEventListener("visibilitychange", () => document.hidden || this.refresh());
+  }
+
+  /** Asks again, and shows the answer. One question is under way at a time, so fast typing builds no queue. */
+  async refresh() {
+    this.#askAgain = true;
+    if (this.#asking) return;
+    this.#asking = true;
+    clearTimeout(this.#timer);
+    try {
+      if (!this.#shown) this.#draw();
+      while (this.#askAgain) {
+        this.#askAgain = false;
+        await this.#ask();
+      }
+    } finally {
+      this.#asking = false;
+      if (this.#backend.live) this.#timer = window.setTimeout(() => document.hidden || this.refresh(), REFRESH_MS);
+    }
+  }
+
+  async #ask() {
+    const route = this.#route;
+    const question = viewOf(route).question(route);
+    this.#asked = JSON.stringify(question);
+    const answer = await this.#backend.ask(question).catch((/** @type {Failure} */ failure) => failure);
+    if (placeOf(route) !== placeOf(this.#route)) return;
+    this.#failure = answer instanceof Failure ? answer : undefined;
+    if (!this.#failure) this.#shown = { answer: /** @type {Caveats} */ (answer), route, at: Date.now() };
+    else if (!this.#failure.passes || this.#shown?.route !== route) this.#shown = undefined;
+    this.#draw();
+    if (this.#arrival === undefined) return;
+    scrollTo(0, this.#arrival);
+    this.#arrival = undefined;
+    // A followed link is gone with its view, and the keyboard should go on from the top of the new one.
+    if (document.activeElement === document.body) document.querySelector("h1")?.focus({ preventScroll: true });
+  }
+
+  #navigate() {
+    const before = this.#route;
+    this.#route = currentRoute();
+    const stays = placeOf(before) === placeOf(this.#route) && before.query.get("q") === this.#route.query.get("q");
+    if (history.state === null) history.replaceState(Math.random(), "");
+    this.#arrival = this.#scrolls.get(history.state) ?? (stays ? scrollY : 0);
+    this.#scrolls.set(history.state, this.#arrival);
+    const box = /** @type {HTMLInputElement} */ (document.getElementById("search"));
+    const search = this.#route.query.get("q") ?? "";
+    if (box.value !== search) box.value = search;
+    void this.refresh();
+  }
+
+  /** Fetches the rows that scrolling has brought near. */
+  #follow() {
+    if (this.#arrival !== undefined) return;
+    this.#scrolls.set(history.state, scrollY);
+    if (JSON.stringify(viewOf(this.#route).question(this.#route)) !== this.#asked) void this.refresh();
+  }
+
+  /**
+   * A search is one step in the history, however many keys it takes.
+   * @param {string} url
+   */
+  #search(url) {
+    if (this.#route.query.has("q")) history.replaceState(null, "", url);
+    else history.pushState(null, "", url);
+    this.#navigate();
+  }
+
+  #draw() {
+    const [backend, route, shown, failure] = [this.#backend, this.#route, this.#shown, this.#failure];
+    const view = shown && [
+      banners(shown.answer, Date.now() - shown.at, failure),
+      h(
+        "div.view",
+        { key: placeOf(shown.route), "data-outdated": Boolean(failure) },
+        viewOf(shown.route).show(shown.answer, shown.route, backend),
+      ),
+    ];
+    const main = backend.gate(failure) || [backend.toolbar?.(), view ?? (failure && failureView(failure))];
+    document.title = route.view ? `${route.namespace}/${route.name} · Headcount` : "Headcount";
+    const status = connection(backend.live, shown?.answer, failure);
+    render(document.body, [header(route, status, (url) => this.#search(url)), h("main", {}, main)]);
+    viewOf(route).measure?.();
+  }
+}

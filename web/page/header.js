@@ -1,0 +1,77 @@
+// The bar above every view: the one search box, the state of the connection and the theme.
+
+import { h } from "./dom.js";
+import { mark } from "./parts.js";
+import { searchUrl } from "./route.js";
+
+/** @import { State } from "./parts.js" */
+/** @import { Route } from "./route.js" */
+
+const THEME = "headcount.theme";
+
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement) return;
+  event.preventDefault();
+  document.getElementById("search")?.focus();
+});
+
+/**
+ * A browser that is set to keep no site data throws at the mere mention of its storage.
+ * @param {"localStorage" | "sessionStorage"} kind
+ */
+export function storage(kind) {
+  try {
+    return window[kind];
+  } catch {
+    return undefined;
+  }
+}
+
+export function restoreTheme() {
+  document.documentElement.dataset.theme = storage("localStorage")?.getItem(THEME) ?? "";
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const theme = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  // Switching back to the system's theme follows the system again.
+  root.dataset.theme = theme === system ? "" : theme;
+  storage("localStorage")?.setItem(THEME, root.dataset.theme);
+}
+
+/** @param {KeyboardEvent} event */
+function enterResults(event) {
+  if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+  event.preventDefault();
+  /** @type {HTMLElement | null} */ (document.querySelector(".row a"))?.focus();
+}
+
+/**
+ * @param {Route} route
+ * @param {[State, string]} connection
+ * @param {(url: string) => void} search
+ */
+export function header(route, [state, words], search) {
+  const box = h("input", {
+    id: "search",
+    type: "search",
+    value: route.query.get("q") ?? "",
+    placeholder: "Name, label selector or IP",
+    "aria-label": "Search by name, label selector or IP",
+    "aria-keyshortcuts": "/",
+    autocomplete: "off",
+    autocapitalize: "none",
+    spellcheck: "false",
+    oninput: (/** @type {Event} */ event) => search(searchUrl(/** @type {HTMLInputElement} */ (event.target).value)),
+    onkeydown: enterResults,
+  });
+  return h(
+    "header",
+    {},
+    h("a.brand", { href: "#/" }, h("img", { src: "page/icon.svg", alt: "" }), "Headcount"),
+    h("div.search", { role: "search" }, box, h("kbd", { "aria-hidden": "true" }, "/")),
+    h("span.badge.connection", { role: "status", "data-state": state }, mark(state), words),
+    h("button.theme", { "aria-label": "Switch between light and dark", onclick: switchTheme }),
+  );
+}

@@ -1,0 +1,183 @@
+// Draws the way from a Service through its ports to its pods, with the near misses set apart.
+
+import { h, render } from "./dom.js";
+import * as parts from "./parts.js";
+import { objectPath, searchUrl, varied } from "./route.js";
+
+/** @import { Route } from "./route.js" */
+/** @import { Group, Member, NearMiss, ServiceMap } from "./types.js" */
+
+const { WORDS, counted, mark, number } = parts;
+
+/** A Service with up to this many backends shows every name. A larger one names only those in trouble. */
+const SMALL_SERVICE = 18;
+const NAMED_PER_GROUP = 9;
+
+/**
+ * The lines of the map that was shown last, between the ids of its boxes.
+ * @type {{ from: string, to: string, live: boolean }[]}
+ */
+let wires = [];
+
+/**
+ * @param {ServiceMap} answer
+ * @param {Route} route
+ */
+export function map(answer, route) {
+  const { service, groups, nearMisses } = answer;
+  wires = connect(answer);
+  const choice = (/** @type {string} */ title, /** @type {string | null} */ by) =>
+    h("a", { href: varied(route, { by }), "aria-current": route.query.get("by") === by }, title);
+  const isSmall = groups.reduce((sum, group) => sum + group.total, 0) <= SMALL_SERVICE;
+  const hosts = [answer.externalName ?? [], answer.fqdns].flat();
+  const pods = [
+    groups.map((group, index) => groupBox(group, index, isSmall, answer, route)),
+    hosts.length > 0 && h("div.box", {}, h("h3", {}, "Host names, never counted"), h("p.mono", {}, hosts.join(" "))),
+    groups.length === 0 && h("div.box.missing", { id: "group-0" }, "No backends"),
+    nearMisses.length > 0 && h("div.apart", {}, nearMisses.map((miss) => nearMissBox(miss, service.selector))),
+  ];
+  return parts.panel(
+    "Map",
+    h("nav.choice", { "aria-label": "Group pods" }, choice("By workload", null), choice("By zone", "zone")),
+    h(
+      "div.map",
+      {},
+      h("svg.wires", { "aria-hidden": "true" }),
+      h("div.column", {}, serviceBox(answer)),
+      h("div.column", {}, portBoxes(answer)),
+      h("div.column", {}, pods),
+    ),
+  );
+}
+
+/** @param {ServiceMap} answer */
+function connect({ service, groups }) {
+  const ends = groups.length ? groups : [{ ready: 0, ports: [] }];
+  const toGroups = (/** @type {string} */ from, /** @type {number | undefined} */ port) =>
+    ends.map((end, index) => ({ from, to: `group-${index}`, live: !!(port === undefined ? end.ready : end.ports[port]) }));
+  if (service.ports.length === 0) return toGroups("service", undefined);
+  return service.ports.flatMap(({ ready }, port) => [
+    { from: "service", to: `port-${port}`, live: ready > 0 },
+    ...toGroups(`port-${port}`, port),
+  ]);
+}
+
+/** Draws the lines, now that the boxes have their places. A line that carries no traffic is dashed. */
+export function drawWires() {
+  const canvas = document.querySelector(".wires");
+  if (!canvas) return;
+  const origin = canvas.getBoundingClientRect();
+  const anchor = (/** @type {string} */ id, /** @type {"left" | "right"} */ side) => {
+    const box = (document.getElementById(id) ?? canvas).getBoundingClientRect();
+    const title = parseFloat(getComputedStyle(canvas).fontSize) * 1.5;
+    return { x: box[side] - origin.left, y: box.top + title - origin.top };
+  };
+  const paths = wires.map(({ from, to, live }) => {
+    const [a, b] = [anchor(from, "right"), anchor(to, "left")];
+    const middle = (a.x + b.x) / 2;
+    return h("path", { d: `M${a.x} ${a.y}C${middle} ${a.y} ${middle} ${b.y} ${b.x} ${b.y}`, "data-live": live });
+  });
+  render(canvas, paths);
+}
+
+/** @param {ServiceMap} answer */
+function serviceBox({ service, nearMisses }) {
+  const differing = nearMisses.flatMap((miss) => miss.wanted ?? []);
+  const selects = Object.keys(service.selector).length > 0;
+  return h(
+    "div.box",
+    { id: "service" },
+    h("h3", {}, service.name),
+    h("p.muted", {}, service.type, service.headless && ", headless"),
+    parts.addressLinks(service.clusterIPs),
+    selects ? parts.labelLinks(service.selector, differing) : h("p.muted", {}, "No selector"),
+  );
+}
+
+/** @param {ServiceMap} answer */
+function portBoxes({ service, targetPorts }) {
+  return service.ports.map(({ name, port, protocol, ready }, index) =>
+    h(
+      "div.box",
+      { id: `port-${index}` },
+      h("h3", {}, name || "Port", h("span.muted", {}, `${number(ready)} ready`)),
+      h("p.mono", {}, `${port}/${protocol} → ${targetPorts[index]}`),
+    ),
+  );
+}
+
+/**
+ * @param {Group} group
+ * @param {number} index
+ * @param {boolean} isSmall
+ * @param {ServiceMap} answer
+ * @param {Route} route
+ */
+function groupBox({ kind, name, members, states, total }, index, isSmall, { service }, route) {
+  const search = kind === "Zone" ? `Zone/${name}` : `${kind}/${service.namespace}/${name}`;
+  const title = name
+    ? h("span", {}, h("span.muted", {}, `${kind} `), parts.searchLink(name, search))
+    : h("span", {}, kind === "Zone" ? "No zone" : "No workload");
+  const summary = states.map(([state, count]) =>
+    h("span.badge", { "data-state": state }, mark(state), `${number(count)} ${WORDS[state].toLowerCase()}`),
+  );
+  const inTrouble = members.filter((member) => member.state !== "ready").length;
+  const named = isSmall ? members.length : Math.min(inTrouble, NAMED_PER_GROUP);
+  const more = varied(route, { pods: members.length * 10 });
+  return h(
+    "div.box",
+    { key: `${kind}/${name}`, id: `group-${index}` },
+    h("h3", {}, title, h("span.wrap", {}, summary)),
+    named > 0 && h("div.wrap", {}, members.slice(0, named).map(chip)),
+    named < members.length && h("div.dots", { onkeydown: walk }, members.slice(named).map(dot)),
+    total > members.length && h("a", { href: more }, `Show more of the other ${number(total - members.length)}`),
+  );
+}
+
+/** @param {Member} member */
+function describe({ pod, address, state }) {
+  const name = pod?.name ?? address ?? "unnamed";
+  const href = pod ? `#/${objectPath("pods", pod)}` : searchUrl(address ?? "");
+  return { name, props: { key: name, href, "data-state": state, title: `${name}: ${WORDS[state].toLowerCase()}` } };
+}
+
+/** @param {Member} member */
+function chip(member) {
+  const { name, props } = describe(member);
+  return h("a.chip", { ...props, "aria-label": props.title }, mark(member.state), name);
+}
+
+/**
+ * @param {Member} member
+ * @param {number} index
+ */
+function dot(member, index) {
+  // A group is one stop for the Tab key, and the arrows go on from there.
+  return h("a.mark", { ...describe(member).props, tabindex: index > 0 && -1 });
+}
+
+/** @param {KeyboardEvent} event */
+function walk(event) {
+  const from = /** @type {HTMLElement} */ (event.target);
+  const to = { ArrowLeft: from.previousElementSibling, ArrowRight: from.nextElementSibling }[event.key];
+  if (to instanceof HTMLElement) to.focus();
+}
+
+/**
+ * @param {NearMiss} miss
+ * @param {ServiceMap["service"]["selector"]} selector
+ */
+function nearMissBox({ pods, total, labels, wanted, found }, selector) {
+  const link = (/** @type {NearMiss["pods"][number]} */ pod) =>
+    h("a.chip", { href: `#/${objectPath("pods", pod)}` }, mark("unlisted"), wanted ? pod.name : `${pod.namespace}/${pod.name}`);
+  return h(
+    "div.box.missing",
+    {},
+    h("h3", {}, wanted ? "Near miss" : "In another namespace", h("span.muted", {}, `${counted(total, "pod")}, not selected`)),
+    parts.facts({
+      Wanted: wanted && parts.labelLinks({ [wanted]: selector[wanted] ?? "" }),
+      Labels: parts.labelLinks(labels, found ? [found] : []),
+    }),
+    h("div.wrap", {}, pods.map(link)),
+  );
+}

@@ -1,0 +1,146 @@
+// The small pieces that views share: numbers, durations, links, marks and labels.
+
+import { h } from "./dom.js";
+import { objectPath, searchUrl } from "./route.js";
+
+/** @import { Content } from "./dom.js" */
+/** @import { Labels, PodItem, ServiceItem } from "./types.js" */
+
+/** What each health of a Service and each state of a backend is called. Every one also has a shape of its own. */
+export const WORDS = {
+  down: "Down",
+  degraded: "Degraded",
+  idle: "Idle",
+  ok: "Healthy",
+  held: "Held",
+  ready: "Ready",
+  "not-ready": "Not ready",
+  terminating: "Terminating",
+  "no-port": "No port",
+  unlisted: "Not listed",
+  error: "Error",
+  warning: "Warning",
+  info: "Note",
+};
+
+/** @typedef {keyof typeof WORDS} State */
+
+const numbers = new Intl.NumberFormat("en");
+
+/** @param {number} count */
+export const number = (count) => numbers.format(count);
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/**
+ * A length of time in its two largest units, rounded up so that a countdown never shows zero early.
+ * @param {number} ms
+ */
+export function duration(ms) {
+  const seconds = Math.max(0, Math.ceil(ms / 1000));
+  const minutes = Math.floor(seconds / 60);
+  const parts = minutes < 60 ? [`${minutes}m`, `${seconds % 60}s`] : [`${Math.floor(minutes / 60)}h`, `${minutes % 60}m`];
+  return parts.filter((part) => !part.startsWith("0")).join(" ") || "0s";
+}
+
+/** @param {State} state */
+export const mark = (state) => h("i.mark", { "data-state": state, "aria-hidden": "true" });
+
+/** @param {State} state */
+export const badge = (state) => h("span.badge", { "data-state": state }, mark(state), WORDS[state]);
+
+/**
+ * @param {"services" | "pods"} view
+ * @param {{ namespace: string, name: string }} object
+ */
+export function objectLink(view, object) {
+  const { namespace, name } = object;
+  const props = { href: `#/${objectPath(view, object)}`, title: `${namespace}/${name}` };
+  return h("a.name", props, h("span.muted", {}, `${namespace}/`), name);
+}
+
+/**
+ * A link to all that a search finds.
+ * @param {string} text
+ * @param {string} [search]
+ */
+export const searchLink = (text, search = text) => h("a", { href: searchUrl(search) }, text);
+
+/** @param {string[]} addresses */
+export const addressLinks = (addresses) => h("span.wrap.mono", {}, addresses.map((address) => searchLink(address)));
+
+/**
+ * Labels, each a link to all that has it.
+ * @param {Labels} labels
+ * @param {string[]} [differing] The keys to highlight.
+ */
+export function labelLinks(labels, differing = []) {
+  const link = (/** @type {[string, string | undefined]} */ [key, value = ""]) => {
+    const text = `${key}=${value}`;
+    return h("a.label", { href: searchUrl(text) }, differing.includes(key) ? h("mark", {}, text) : text);
+  };
+  return h("span.wrap", {}, Object.entries(labels).map(link));
+}
+
+/**
+ * @param {PodItem} pod
+ * @returns {State}
+ */
+export const podState = (pod) => (pod.terminating ? "terminating" : pod.ready ? "ready" : "not-ready");
+
+/**
+ * What a Service's published value does next, if it waits to change.
+ * @param {ServiceItem} service
+ * @param {number} now
+ */
+export function release({ hold }, now) {
+  // While a watch is lost, published values stand still past their time.
+  return hold && `${number(hold.next)} ${hold.until > now ? `in ${duration(hold.until - now)}` : "is due"}`;
+}
+
+/**
+ * A Service's or a pod's name, under the way back.
+ * @param {string} kind
+ * @param {{ namespace: string, name: string }} object
+ * @param {State} state
+ */
+export function heading(kind, { namespace, name }, state) {
+  const trail = [searchLink("All Services", ""), searchLink(namespace, `${namespace}/`), h("span", {}, kind)];
+  return h(
+    "div.heading",
+    {},
+    h("nav.trail", { "aria-label": "Breadcrumb" }, trail),
+    h("div.wrap", {}, h("h1", { tabindex: -1 }, name), badge(state)),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {Content} aside What stands beside the title.
+ * @param {Content[]} content
+ */
+export function panel(title, aside, ...content) {
+  const head = h("div.panel-head", {}, h("h2", {}, title), aside);
+  return h("section.panel", { key: title, "aria-label": title }, head, content);
+}
+
+/**
+ * Terms and their values, without those that have none.
+ * @param {Record<string, Content>} entries
+ */
+export function facts(entries) {
+  const given = Object.entries(entries).filter(([, value]) => value);
+  return h("dl.facts", {}, given.map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)]));
+}
+
+/**
+ * What fills the page, or a panel, when there is nothing else to show.
+ * @param {"h1" | "h2"} level
+ * @param {string} title
+ * @param {Content[]} content
+ */
+export const blank = (level, title, ...content) => h("div.blank", {}, h(level, { tabindex: -1 }, title), content);
