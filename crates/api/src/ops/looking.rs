@@ -1,0 +1,67 @@
+//! What a screen shows: answers whose size follows from the request, however large the cluster is.
+
+use headcount_core::answer::{self, Grouping};
+use headcount_core::{Kind, Only};
+use serde::{Deserialize, Serialize};
+
+use super::Viewed;
+use super::queries::one_namespace;
+use crate::error::selector;
+use crate::lookup::resolve;
+use crate::{Error, Op, Session};
+
+const USUAL_LIMIT: u32 = 100;
+
+/// Ranks Services, broken ones first, each with its reason in a few words.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Overview {
+    /// Parts of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME` or `KIND/NAMESPACE/NAME`.
+    pub search: Option<String>,
+    /// Narrows the list, and not the tally, to one state.
+    pub only: Option<Only>,
+    /// How many Services to skip.
+    pub offset: u32,
+    /// The most Services to give. The default is 100.
+    pub limit: Option<u32>,
+    /// The most to give of the pods that the search finds. The default is 100.
+    pub pod_limit: Option<u32>,
+}
+
+impl Op for Overview {
+    type Answer = Viewed<answer::Overview>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let search = selector("label selector", self.search.as_deref())?;
+        let caveats = session.view()?.caveats();
+        let [limit, pod_limit] = [self.limit, self.pod_limit].map(|limit| limit.unwrap_or(USUAL_LIMIT));
+        Ok(Viewed { body: session.engine.overview(&search, self.only, self.offset, limit, pod_limit), caveats })
+    }
+}
+
+/// Gets one Service with its pods in groups, its findings and its recent counts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ServiceMap {
+    /// It may be left out if only one namespace has the name.
+    pub namespace: Option<String>,
+    /// The Service's name.
+    pub name: String,
+    /// The default is by workload.
+    #[serde(default)]
+    pub group_by: Grouping,
+    /// The most members to give of each group. The default is 100.
+    pub limit: Option<u32>,
+}
+
+impl Op for ServiceMap {
+    type Answer = Viewed<answer::ServiceMap>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let view = session.view()?;
+        let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
+        let map = view.service_map(&name, self.group_by, self.limit.unwrap_or(USUAL_LIMIT));
+        Ok(Viewed::new(view, map.expect("it was just found")))
+    }
+}

@@ -1,0 +1,134 @@
+//! Sorts a Service's backends, and the pods that fail to be backends, into the groups of its map.
+
+use std::net::IpAddr;
+
+use crate::answer::{Code, Finding, Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount};
+use crate::count::{Backend, Backends, Listing};
+use crate::engine::Verdict;
+use crate::object::TargetPort;
+use crate::predict::zone_of;
+use crate::store::{PodRow, ServiceRow, Store};
+use crate::{Name, View};
+
+/// An operator may give each pod an owner of its own.
+const MOST_GROUPS: usize = 24;
+/// Of a finding's pods, and of host names.
+const MOST_NAMED: usize = 12;
+
+/// A member, before it is known whether it will be shown.
+struct Entry<'a, 's> {
+    group: (&'a str, &'a str),
+    pod: Option<&'a PodRow>,
+    address: Option<IpAddr>,
+    backend: Option<Backend<'a, 's>>,
+    state: MemberState,
+}
+
+impl View<'_> {
+    /// The map of one Service, with up to `limit` members of each group.
+    pub fn service_map(self, name: &Name, grouping: Grouping, limit: u32) -> Option<ServiceMap> {
+        let store = &self.engine.store;
+        let (item, service) = self.engine.tracker.items.get(name).zip(store.services.get(name))?;
+        let slices = store.slices.of(name);
+        let backends = Backends::new(&slices);
+        let entries = entries(store, service, &backends, grouping);
+        let mut groups = Vec::new();
+        let mut rest = &entries[..];
+        for same in entries.chunk_by(|a, b| a.group == b.group).take(MOST_GROUPS) {
+            groups.push(group(service, same[0].group, same, limit));
+            rest = &rest[same.len()..];
+        }
+        groups.extend((!rest.is_empty()).then(|| group(service, ("Other", ""), rest, limit)));
+        let fqdns = slices.iter().flat_map(|slice| &slice.endpoints).map(|endpoint| endpoint.site.fqdn.as_str());
+        let hosts = fqdns.chain([service.external_name.as_str()]).filter(|host| !host.is_empty());
+        let target = |target: &TargetPort<'_>| match target {
+            TargetPort::Number(number) => number.to_string(),
+            TargetPort::Name(name) => name.to_string(),
+        };
+        let (findings, publication) = (self.why(name)?, self.engine.publication(name));
+        Some(ServiceMap {
+            now: self.engine.now,
+            service: Verdict::new(item, &findings).rate(item),
+            target_ports: service.ports.iter().map(|port| target(&port.target)).collect(),
+            hosts: hosts.take(MOST_NAMED).map(Into::into).collect(),
+            groups,
+            findings: findings.into_iter().map(|finding| shorten(store, finding)).collect(),
+            history: publication.map(|(steady, _)| steady.history()).unwrap_or_default(),
+            window_ms: publication.map(|(_, rule)| rule.window_ms),
+        })
+    }
+}
+
+/// By group, and then by name and address.
+fn entries<'a, 's>(
+    store: &'a Store,
+    service: &'a ServiceRow,
+    backends: &'s Backends<'a>,
+    grouping: Grouping,
+) -> Vec<Entry<'a, 's>> {
+    let group = |pod: Option<&'a PodRow>, zone: &'a str| match grouping {
+        Grouping::Workload => pod.and_then(PodRow::workload).unwrap_or_default(),
+        Grouping::Zone => ("Zone", pod.filter(|_| zone.is_empty()).map_or(zone, |pod| zone_of(store, pod))),
+    };
+    let listed = backends.iter().map(|backend| {
+        let (Listing { slice, endpoint, .. }, conditions) = (backend.main(), backend.conditions());
+        let namespace = &slice.name.namespace;
+        let named = store.pods.table.get(endpoint.target_namespace(namespace), &endpoint.name);
+        let addressed = endpoint.ip.into_iter().flat_map(|ip| store.pods.with_ip(ip));
+        let pod = named.into_iter().chain(addressed).find(|pod| endpoint.is_pod(namespace, pod));
+        let state = match () {
+            () if backend.takes_traffic(service) => MemberState::Ready,
+            () if conditions.terminating => MemberState::Terminating,
+            () if conditions.ready => MemberState::NoPort,
+            () => MemberState::NotReady,
+        };
+        Entry { group: group(pod, &endpoint.site.zone), pod, address: endpoint.ip, backend: Some(backend), state }
+    });
+    let selected = store.selected_by(service).map(|pod| Entry {
+        group: group(Some(pod), ""),
+        pod: Some(pod),
+        address: pod.ips.first().copied(),
+        backend: None,
+        state: MemberState::Unlisted,
+    });
+    let mut entries: Vec<_> = listed.chain(selected).collect();
+    // Most pods are here twice, and the one that is a backend stays.
+    let pod = |entry: &Entry<'a, 's>| entry.pod.map(|pod| (&pod.name, pod.namespace()));
+    let sort = |entries: &mut Vec<Entry<'a, 's>>, by_group: bool| {
+        entries.sort_unstable_by_key(|entry| (by_group.then_some(entry.group), pod(entry), entry.backend.is_none(), entry.address));
+    };
+    sort(&mut entries, false);
+    entries.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
+    sort(&mut entries, true);
+    entries
+}
+
+fn group(service: &ServiceRow, (kind, name): (&str, &str), entries: &[Entry<'_, '_>], limit: u32) -> MapGroup {
+    use MemberState::{NoPort, NotReady, Ready, Terminating, Unlisted};
+    let order = [NotReady, NoPort, Unlisted, Terminating, Ready];
+    let in_state = |state| entries.iter().filter(move |entry| entry.state == state);
+    let member = |entry: &Entry<'_, '_>| Member {
+        pod: entry.pod.map(PodRow::full_name),
+        address: entry.address,
+        state: entry.state,
+    };
+    let states = order.map(|state| StateCount { state, count: in_state(state).count() as u32 });
+    let ready_under = |port| in_state(Ready).filter_map(|entry| entry.backend).filter(|b| b.is_listed_under(port)).count();
+    MapGroup {
+        kind: kind.into(),
+        name: name.into(),
+        total: entries.len() as u32,
+        states: states.into_iter().filter(|state| state.count > 0).collect(),
+        ports: service.ports.iter().map(|port| ready_under(port) as u32).collect(),
+        members: order.into_iter().flat_map(in_state).take(limit as usize).map(member).collect(),
+    }
+}
+
+fn shorten(store: &Store, mut finding: Finding) -> MapFinding {
+    let pod_count = finding.pods.len() as u32;
+    finding.pods.truncate(MOST_NAMED);
+    let is_near = matches!(finding.code, Code::SelectorNearMiss | Code::PodsInOtherNamespace);
+    let namespace = finding.pod_namespace.as_ref().unwrap_or(&finding.namespace);
+    let first = finding.pods.first().filter(|_| is_near).and_then(|name| store.pods.table.get(namespace, name));
+    MapFinding { near_miss: first.map(|pod| pod.labels.clone()), finding, pod_count }
+}

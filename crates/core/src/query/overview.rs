@@ -1,0 +1,62 @@
+//! Ranks the Services that a search finds, and cuts out the part of the list that is on a screen.
+
+use serde::{Deserialize, Serialize};
+
+use super::Search;
+use super::pods::pod_item;
+use crate::answer::{Health, HealthTally, Overview};
+use crate::{Engine, View};
+
+/// Narrows an overview to one [`Health`], or to the Services whose published value waits to change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is a field of `HealthTally`")]
+pub enum Only {
+    Down,
+    Degraded,
+    Idle,
+    Ok,
+    Held,
+}
+
+impl Engine {
+    /// Up to `limit` Services from `offset` on, broken ones first, and up to `pod_limit` of the pods that the search
+    /// finds. An offset past the end gives the last Services, since the list may have shrunk under its reader.
+    pub fn overview(&mut self, search: &Search, only: Option<Only>, offset: u32, limit: u32, pod_limit: u32) -> Overview {
+        self.judge();
+        let view = View { engine: self };
+        let pods = view.search_pods(search);
+        let is_found = view.search_services(search, &pods);
+        let (mut tally, mut ranks) = (HealthTally::default(), [const { Vec::new() }; 4]);
+        for ((name, service), verdict) in self.tracker.items.iter().zip(self.verdicts.known.values()) {
+            if !is_found(name) {
+                continue;
+            }
+            let (count, its) = match verdict.health {
+                Health::Down => (&mut tally.down, Only::Down),
+                Health::Degraded => (&mut tally.degraded, Only::Degraded),
+                Health::Idle => (&mut tally.idle, Only::Idle),
+                Health::Ok => (&mut tally.ok, Only::Ok),
+            };
+            *count += 1;
+            tally.held += u32::from(service.hold.is_some());
+            if only.is_none_or(|only| only == its || (only == Only::Held && service.hold.is_some())) {
+                ranks[verdict.health as usize].push((service, verdict));
+            }
+        }
+        let matched = ranks.iter().map(|rank| rank.len() as u32).sum::<u32>();
+        let offset = if offset < matched { offset } else { matched.saturating_sub(limit) };
+        let items = ranks.iter().flatten().skip(offset as usize).take(limit as usize);
+        Overview {
+            now: self.now,
+            searched_by: search.kind(),
+            tally,
+            matched,
+            offset,
+            items: items.map(|(service, verdict)| verdict.rate(service)).collect(),
+            pods_matched: pods.len() as u32,
+            pods: pods.iter().take(pod_limit as usize).map(|pod| pod_item(pod)).collect(),
+        }
+    }
+}
