@@ -15,7 +15,7 @@ import { Failure, banners, connection, failureView } from "./states.js";
 /**
  * @typedef {object} Backend
  * @property {boolean} live Whether answers change by themselves.
- * @property {(question: Question) => Promise<unknown>} ask Rejects with a `Failure`.
+ * @property {(question: Question) => Promise<unknown>} ask Rejects with a `Failure`. Behind a gate it may give nothing.
  * @property {(failure: Failure | undefined) => Content} gate What the user must get past before there is a view.
  * @property {() => Content} [toolbar]
  * @property {(map: ServiceMap) => Content} [serviceTools]
@@ -95,8 +95,8 @@ export class App {
     const answer = await this.#backend.ask(question).catch((/** @type {Failure} */ failure) => failure);
     if (placeOf(route) !== placeOf(this.#route)) return;
     this.#failure = answer instanceof Failure ? answer : undefined;
-    if (!this.#failure) this.#shown = { answer: /** @type {Caveats} */ (answer), route, at: Date.now() };
-    else if (!this.#failure.passes || this.#shown?.route !== route) this.#shown = undefined;
+    if (answer && !this.#failure) this.#shown = { answer, route, at: Date.now() };
+    else if (!this.#failure?.passes || this.#shown?.route !== route) this.#shown = undefined;
     this.#draw();
     if (this.#arrival === undefined) return;
     scrollTo(0, this.#arrival);

@@ -5,7 +5,7 @@ import * as parts from "./parts.js";
 import { objectPath, searchUrl, varied } from "./route.js";
 
 /** @import { Route } from "./route.js" */
-/** @import { Group, Member, NearMiss, ServiceMap } from "./types.js" */
+/** @import { Group, MapFinding, Member, ServiceMap } from "./types.js" */
 
 const { WORDS, counted, mark, number } = parts;
 
@@ -24,17 +24,17 @@ let wires = [];
  * @param {Route} route
  */
 export function map(answer, route) {
-  const { service, groups, nearMisses } = answer;
+  const { groups, hosts } = answer;
+  const nearMisses = answer.findings.filter((finding) => finding.nearMiss);
   wires = connect(answer);
   const choice = (/** @type {string} */ title, /** @type {string | null} */ by) =>
     h("a", { href: varied(route, { by }), "aria-current": route.query.get("by") === by }, title);
   const isSmall = groups.reduce((sum, group) => sum + group.total, 0) <= SMALL_SERVICE;
-  const hosts = [answer.externalName ?? [], answer.fqdns].flat();
   const pods = [
     groups.map((group, index) => groupBox(group, index, isSmall, answer, route)),
     hosts.length > 0 && h("div.box", {}, h("h3", {}, "Host names, never counted"), h("p.mono", {}, hosts.join(" "))),
     groups.length === 0 && h("div.box.missing", { id: "group-0" }, "No backends"),
-    nearMisses.length > 0 && h("div.apart", {}, nearMisses.map((miss) => nearMissBox(miss, service.selector))),
+    nearMisses.length > 0 && h("div.apart", {}, nearMisses.map(nearMissBox)),
   ];
   return parts.panel(
     "Map",
@@ -52,9 +52,11 @@ export function map(answer, route) {
 
 /** @param {ServiceMap} answer */
 function connect({ service, groups }) {
-  const ends = groups.length ? groups : [{ ready: 0, ports: [] }];
   const toGroups = (/** @type {string} */ from, /** @type {number | undefined} */ port) =>
-    ends.map((end, index) => ({ from, to: `group-${index}`, live: !!(port === undefined ? end.ready : end.ports[port]) }));
+    (groups.length ? groups : [{ states: [], ports: [] }]).map(({ states, ports }, index) => {
+      const live = port === undefined ? states.some(({ state }) => state === "ready") : Boolean(ports[port]);
+      return { from, to: `group-${index}`, live };
+    });
   if (service.ports.length === 0) return toGroups("service", undefined);
   return service.ports.flatMap(({ ready }, port) => [
     { from: "service", to: `port-${port}`, live: ready > 0 },
@@ -81,8 +83,8 @@ export function drawWires() {
 }
 
 /** @param {ServiceMap} answer */
-function serviceBox({ service, nearMisses }) {
-  const differing = nearMisses.flatMap((miss) => miss.wanted ?? []);
+function serviceBox({ service, findings }) {
+  const differing = findings.flatMap(({ finding }) => finding.wanted?.key ?? []);
   const selects = Object.keys(service.selector).length > 0;
   return h(
     "div.box",
@@ -117,8 +119,8 @@ function groupBox({ kind, name, members, states, total }, index, isSmall, { serv
   const search = kind === "Zone" ? `Zone/${name}` : `${kind}/${service.namespace}/${name}`;
   const title = name
     ? h("span", {}, h("span.muted", {}, `${kind} `), parts.searchLink(name, search))
-    : h("span", {}, kind === "Zone" ? "No zone" : "No workload");
-  const summary = states.map(([state, count]) =>
+    : h("span", {}, { Zone: "Zone unknown", Other: "All others" }[kind] ?? "No workload");
+  const summary = states.map(({ state, count }) =>
     h("span.badge", { "data-state": state }, mark(state), `${number(count)} ${WORDS[state].toLowerCase()}`),
   );
   const inTrouble = members.filter((member) => member.state !== "ready").length;
@@ -163,21 +165,19 @@ function walk(event) {
   if (to instanceof HTMLElement) to.focus();
 }
 
-/**
- * @param {NearMiss} miss
- * @param {ServiceMap["service"]["selector"]} selector
- */
-function nearMissBox({ pods, total, labels, wanted, found }, selector) {
-  const link = (/** @type {NearMiss["pods"][number]} */ pod) =>
-    h("a.chip", { href: `#/${objectPath("pods", pod)}` }, mark("unlisted"), wanted ? pod.name : `${pod.namespace}/${pod.name}`);
+/** @param {MapFinding} miss */
+function nearMissBox({ finding, podCount, nearMiss = {} }) {
+  const { wanted, found, podNamespace } = finding;
+  const link = (/** @type {string} */ name) => h("a.chip", { href: parts.podUrl(finding, name) }, mark("unlisted"), name);
   return h(
     "div.box.missing",
     {},
-    h("h3", {}, wanted ? "Near miss" : "In another namespace", h("span.muted", {}, `${counted(total, "pod")}, not selected`)),
+    h("h3", {}, "Near miss", h("span.muted", {}, `${counted(podCount, "pod")}, not selected`)),
     parts.facts({
-      Wanted: wanted && parts.labelLinks({ [wanted]: selector[wanted] ?? "" }),
-      Labels: parts.labelLinks(labels, found ? [found] : []),
+      Wanted: wanted && parts.labelLinks({ [wanted.key]: wanted.value }),
+      Namespace: podNamespace && h("mark", {}, podNamespace),
+      Labels: parts.labelLinks(nearMiss, found && [found.key]),
     }),
-    h("div.wrap", {}, pods.map(link)),
+    h("div.wrap", {}, finding.pods.map(link)),
   );
 }

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { objectPath, searchUrl } from "./route.js";
 
 /** @import { Content } from "./dom.js" */
-/** @import { Labels, PodItem, ServiceItem } from "./types.js" */
+/** @import { Labels, MapFinding, PodItem, RatedService } from "./types.js" */
 
 /** What each health of a Service and each state of a backend is called. Every one also has a shape of its own. */
 export const WORDS = {
@@ -64,6 +64,14 @@ export function objectLink(view, object) {
 }
 
 /**
+ * The view of a pod that a finding names.
+ * @param {MapFinding["finding"]} finding
+ * @param {string} name
+ */
+export const podUrl = ({ namespace, podNamespace }, name) =>
+  `#/${objectPath("pods", { namespace: podNamespace ?? namespace, name })}`;
+
+/**
  * A link to all that a search finds.
  * @param {string} text
  * @param {string} [search]
@@ -94,7 +102,7 @@ export const podState = (pod) => (pod.terminating ? "terminating" : pod.ready ? 
 
 /**
  * What a Service's published value does next, if it waits to change.
- * @param {ServiceItem} service
+ * @param {RatedService} service
  * @param {number} now
  */
 export function release({ hold }, now) {

@@ -4,10 +4,10 @@ import { chart } from "./chart.js";
 import { h } from "./dom.js";
 import { drawWires, map } from "./map.js";
 import * as parts from "./parts.js";
-import { countParameter, objectPath } from "./route.js";
+import { countParameter } from "./route.js";
 
 /** @import { Content } from "./dom.js" */
-/** @import { Finding, ServiceMap } from "./types.js" */
+/** @import { MapFinding, ServiceMap } from "./types.js" */
 
 const { number, panel } = parts;
 
@@ -54,26 +54,23 @@ function figures({ service, now }) {
   return h("dl.figures", {}, all.map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value))));
 }
 
-/** @param {Finding[]} all */
+/** @param {MapFinding[]} all */
 function findings(all) {
   const none = h("p.badge", { "data-state": "ok" }, parts.mark("ok"), "Nothing to fix");
   return panel("Findings", null, all.length ? h("ul.findings", {}, all.map(finding)) : none);
 }
 
-/** @param {Finding} finding */
-function finding({ namespace, severity, code, message, fix, pods }) {
-  const link = (/** @type {string} */ pod) => {
-    // A pod of another namespace is named with it.
-    const [name = "", its = namespace] = pod.split("/").reverse();
-    return h("a", { href: `#/${objectPath("pods", { namespace: its, name })}` }, pod);
-  };
-  const more = pods.length > NAMED_PODS && h("span.muted", {}, "and more");
+/** @param {MapFinding} shortened */
+function finding({ finding, podCount }) {
+  const { severity, code, message, fix, pods } = finding;
+  const named = pods.slice(0, NAMED_PODS).map((name) => h("a", { href: parts.podUrl(finding, name) }, name));
+  const more = podCount > named.length && h("span.muted", {}, `and ${number(podCount - named.length)} more`);
   return h(
     "li",
     { "data-state": severity },
     h("div.wrap", {}, parts.badge(severity), h("code.muted", {}, code)),
     h("p.message", {}, message),
-    fix && h("p.fix", {}, h("b", {}, "Fix"), " ", fix),
-    pods.length > 0 && h("p.wrap.mono", {}, pods.slice(0, NAMED_PODS).map(link), more),
+    h("p.fix", {}, h("b", {}, "Fix"), " ", fix),
+    h("p.wrap.mono", {}, named, more),
   );
 }

@@ -84,4 +84,9 @@ operations! {
     WatchPods,
     Targets,
     Resolve,
+    Overview,
+    ServiceMap,
+    SupposeService,
+    SupposePod,
+    SupposeWindow,
 }

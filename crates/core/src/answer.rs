@@ -2,6 +2,8 @@
 
 mod finding;
 mod graph;
+mod map;
+mod overview;
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -10,6 +12,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::finding::{Code, Finding, Label, Severity};
 pub use self::graph::{Graph, GraphEdge, GraphNode, Relation};
+pub use self::map::{Grouping, MapFinding, MapGroup, Member, MemberState, Sample, ServiceMap, StateCount};
+pub use self::overview::{Health, HealthTally, Overview, RatedService, SearchKind};
 use crate::object::{Phase, Protocol, ServiceType};
 use crate::{Kind, Labels, Str, Time};
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::answer::Sample;
+use crate::history::History;
 use crate::{Millis, Time};
 
 /// How a published value follows its count.
@@ -39,16 +41,34 @@ pub(crate) struct Steady {
     changed: Time,
     /// When the count was last zero until. A value from a registry that is read late must not outlive that.
     zero_ended: Time,
+    history: History,
 }
 
 impl Steady {
     /// The first value goes out at once.
     pub fn new(now: Time, value: u32) -> Self {
-        Steady { current: value, peaks: Vec::new(), published: value, changed: now, zero_ended: Time(0) }
+        Steady {
+            current: value,
+            peaks: Vec::new(),
+            published: value,
+            changed: now,
+            zero_ended: Time(0),
+            history: History::default(),
+        }
     }
 
     pub fn published(&self) -> u32 {
         self.published
+    }
+
+    /// The recent counts, ending in the present ones.
+    pub fn history(&self) -> Vec<Sample> {
+        let samples = self.history.samples();
+        if samples.is_empty() { vec![self.sample(self.changed)] } else { samples.to_vec() }
+    }
+
+    fn sample(&self, at: Time) -> Sample {
+        Sample { at, ready: self.current, published: self.published }
     }
 
     fn target(&self) -> u32 {
@@ -57,6 +77,7 @@ impl Steady {
 
     /// Applies the rule, given the count after everything that happened in the millisecond `now`.
     pub fn update(&mut self, now: Time, value: u32, rule: Debounce) {
+        let before = self.sample(self.changed);
         self.peaks.push(Peak { value: self.current, ended: now });
         if self.current == 0 {
             self.zero_ended = now;
@@ -66,16 +87,19 @@ impl Steady {
         if self.target() != self.published && now >= self.changed + rule.min_interval_ms {
             (self.published, self.changed) = (self.target(), now);
         }
+        self.history.note(before, self.sample(now));
     }
 
     /// Counts a value found in a registry as having been current until `ended`.
     pub fn restore(&mut self, now: Time, value: u32, ended: Time, rule: Debounce) {
+        let before = self.sample(self.changed);
         if rule.hold_zero || self.zero_ended <= ended {
             self.peaks.insert(self.peaks.partition_point(|peak| peak.ended <= ended), Peak { value, ended });
         }
         self.drop_spent_peaks(now, rule);
         // The registry already shows this value, so taking it up is no change that the minimum interval could pace.
         self.published = self.published.max(value.min(self.target()));
+        self.history.note(before, self.sample(now));
     }
 
     fn drop_spent_peaks(&mut self, now: Time, rule: Debounce) {

@@ -3,18 +3,22 @@
 mod files;
 mod publishing;
 mod tracking;
+mod verdicts;
+mod what_if;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use files::{Staged, TooManyReplicas};
 pub use tracking::Change;
 use tracking::Tracker;
+pub(crate) use verdicts::Verdict;
+use verdicts::Verdicts;
 
 use crate::journal::Journal;
 use crate::notice::Notices;
 use crate::object::{Body, Object, Pairs, PodStatus};
 use crate::publish::Outboxes;
-use crate::store::{Mark, Origin, Pool, Row, ServiceRow, SliceRow, Store};
+use crate::store::{Mark, Origin, PodRow, Pool, Row, ServiceRow, SliceRow, Store};
 use crate::sync::Scopes;
 use crate::{Config, InvalidObject, Kind, Labels, Level, Name, Notice, Place, Scope, SyncEvent, Time, View};
 
@@ -50,6 +54,7 @@ pub struct Engine {
     pub(crate) scopes: Scopes,
     pub(crate) journal: Journal,
     pub(crate) tracker: Tracker,
+    pub(crate) verdicts: Verdicts,
     pub(crate) outboxes: Outboxes,
     pub(crate) prediction: files::Prediction,
     /// The objects whose newest state could not be read, and the list that last saw each.
@@ -79,6 +84,7 @@ impl Engine {
             scopes: Scopes::default(),
             journal: Journal::default(),
             tracker: Tracker::default(),
+            verdicts: Verdicts::default(),
             outboxes: Outboxes::default(),
             prediction: files::Prediction::default(),
             unreadable: BTreeMap::new(),
@@ -224,7 +230,7 @@ impl Engine {
         let count = |store: &Store| store.table(kind).map_or(0, |table| table.count());
         let before = count(&self.store);
         let changed = match row {
-            Row::Pod(pod) => self.store.pods.put(pod, mark).map(|old| self.journal.pod(name.clone(), old)).is_some(),
+            Row::Pod(pod) => self.store.pods.put(pod, mark).map(|old| self.note_pod(&name, old)).is_some(),
             Row::Service(service) => self.store.services.put(*service, mark),
             Row::Slice(slice) => {
                 let service = slice.service_name();
@@ -250,7 +256,7 @@ impl Engine {
 
     pub(crate) fn remove(&mut self, kind: Kind, name: &Name) -> bool {
         let found = match kind {
-            Kind::Pod => self.store.pods.remove(name).map(|old| self.journal.pod(name.clone(), Some(old))).is_some(),
+            Kind::Pod => self.store.pods.remove(name).map(|old| self.note_pod(name, Some(old))).is_some(),
             Kind::Service => self.store.services.remove(name),
             Kind::EndpointSlice => self.store.slices.remove(name).map(|old| self.drop_slice(&old)).is_some(),
             Kind::Namespace => self.store.namespaces.remove(name).is_some(),
@@ -264,6 +270,11 @@ impl Engine {
         found
     }
 
+    fn note_pod(&mut self, name: &Name, before: Option<PodRow>) {
+        self.verdicts.note_pod(&self.store, name, before.as_ref());
+        self.journal.pod(name.clone(), before);
+    }
+
     fn drop_slice(&mut self, old: &SliceRow) {
         old.service_name().into_iter().for_each(|name| self.tracker.touch(name));
         // Most of its strings are still held by the pods, or by the slice that replaced it.
@@ -272,6 +283,7 @@ impl Engine {
 
     /// Queues the Services that a change to this Service or Namespace concerns.
     fn touch(&mut self, kind: Kind, name: &Name) {
+        self.verdicts.note(kind);
         if kind == Kind::Service {
             self.tracker.touch(name.clone());
         } else if kind == Kind::Namespace && self.config.needs_namespaces() {

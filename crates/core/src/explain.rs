@@ -36,7 +36,7 @@ impl View<'_> {
     }
 }
 
-fn explain<'a>(engine: &'a Engine, services: &'a [&'a ServiceRow]) -> Vec<Finding> {
+pub(crate) fn explain<'a>(engine: &'a Engine, services: &'a [&'a ServiceRow]) -> Vec<Finding> {
     let mut clues = Clues::new(&engine.store, services);
     let mut findings = Vec::new();
     for service in services.iter().filter(|service| service.service_type != ServiceType::ExternalName) {

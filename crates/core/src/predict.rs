@@ -55,43 +55,56 @@ pub(crate) fn resolve_port(spec: &PodSpec<'_>, wanted: &ServicePort<'_>) -> Opti
     }
 }
 
-/// The slices of every Service: one per IP family and set of resolved ports.
+/// The slices of every Service.
 pub(crate) fn predict_slices(store: &Store, pool: &mut Pool) -> Vec<SliceRow> {
+    store.services.table.rows().flat_map(|service| predict_slices_of(store, pool, service)).collect()
+}
+
+/// The slices of one Service: one per IP family and set of resolved ports.
+pub(crate) fn predict_slices_of(store: &Store, pool: &mut Pool, service: &ServiceRow) -> Vec<SliceRow> {
     let mut slices = Vec::new();
-    for service in store.services.table.rows() {
-        let Some(selector) = service.pod_selector() else { continue };
-        let families = families(service);
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for pod in store.pods.matching(&service.name.namespace, &selector) {
-            if exclusion(store, !store.nodes.is_empty(), service, pod).is_some() {
-                continue;
-            }
-            let ports: Vec<_> = service.ports.iter().map(|port| resolve_port(&pod.spec, port)).collect();
-            for &address_type in &families {
-                let ip = pod.ips.iter().copied().find(|ip| family(*ip) == address_type);
-                if ip.is_some() || (pod.basis.is_assumed() && address_type == families[0]) {
-                    let endpoint = EndpointRow { ip, ..endpoint(store, service, pod, pool) };
-                    groups.entry((address_type, ports.clone())).or_default().push(endpoint);
-                }
-            }
+    let Some(selector) = service.pod_selector() else { return slices };
+    let families = families(service);
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for pod in store.pods.matching(&service.name.namespace, &selector) {
+        if exclusion(store, !store.nodes.is_empty(), service, pod).is_some() {
+            continue;
         }
-        for (index, ((address_type, numbers), endpoints)) in groups.into_iter().enumerate() {
-            let port = |(port, number): (&ServicePort<'static>, Option<u16>)| {
-                let ServicePort { name, protocol, app_protocol, .. } = port.clone();
-                Some(Port { name, protocol, number: number?, app_protocol })
-            };
-            slices.push(SliceRow {
-                name: Name::new(service.name.namespace.clone(), format!("{}-predicted-{index}", service.name.name)),
-                service: service.name.name.clone(),
-                owner: service.uid.clone(),
-                managed_by: pool.str(SliceRow::CONTROLLER),
-                address_type,
-                ports: service.ports.iter().zip(numbers).filter_map(port).collect(),
-                endpoints: endpoints.into(),
-            });
+        let ports: Vec<_> = service.ports.iter().map(|port| resolve_port(&pod.spec, port)).collect();
+        for &address_type in &families {
+            let ip = pod.ips.iter().copied().find(|ip| family(*ip) == address_type);
+            if ip.is_some() || (pod.basis.is_assumed() && address_type == families[0]) {
+                let endpoint = EndpointRow { ip, ..endpoint(store, service, pod, pool) };
+                groups.entry((address_type, ports.clone())).or_default().push(endpoint);
+            }
         }
     }
+    for (index, ((address_type, numbers), endpoints)) in groups.into_iter().enumerate() {
+        let port = |(port, number): (&ServicePort<'static>, Option<u16>)| {
+            let ServicePort { name, protocol, app_protocol, .. } = port.clone();
+            Some(Port { name, protocol, number: number?, app_protocol })
+        };
+        slices.push(SliceRow {
+            name: Name::new(service.name.namespace.clone(), format!("{}-predicted-{index}", service.name.name)),
+            service: service.name.name.clone(),
+            owner: service.uid.clone(),
+            managed_by: pool.str(SliceRow::CONTROLLER),
+            address_type,
+            ports: service.ports.iter().zip(numbers).filter_map(port).collect(),
+            endpoints: endpoints.into(),
+        });
+    }
     slices
+}
+
+/// A pod's zone, from its Node or else from a slice that lists it. Empty if neither says.
+pub(crate) fn zone_of<'a>(store: &'a Store, pod: &PodRow) -> &'a str {
+    let listed = || {
+        let ip = pod.ips.first().copied();
+        let mut endpoints = store.slices.with_ip(ip?).flat_map(|slice| &slice.endpoints);
+        endpoints.find(|endpoint| endpoint.ip == ip && !endpoint.site.zone.is_empty()).map(|it| it.site.zone.as_str())
+    };
+    store.nodes.get("", &pod.node).map(Str::as_str).or_else(listed).unwrap_or_default()
 }
 
 fn endpoint(store: &Store, service: &ServiceRow, pod: &PodRow, pool: &mut Pool) -> EndpointRow {
@@ -104,7 +117,7 @@ fn endpoint(store: &Store, service: &ServiceRow, pod: &PodRow, pool: &mut Pool) 
             Text::default()
         },
         node: pod.node.as_str().into(),
-        zone: store.nodes.get("", &pod.node).map_or("", Str::as_str).into(),
+        zone: zone_of(store, pod).into(),
         ..Site::default()
     };
     EndpointRow {

@@ -2,15 +2,20 @@
 
 mod graph;
 mod ips;
+mod map;
 mod names;
+mod overview;
 mod pods;
+mod search;
 mod services;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use overview::Only;
 pub use pods::PodFilter;
+pub use search::Search;
 
 use crate::answer::Caveats;
 use crate::publish::RegistryStatus;

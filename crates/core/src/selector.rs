@@ -115,6 +115,15 @@ impl Selector {
         Selector::new(pairs.map(|(key, value)| Requirement { key, test: Test::In([value].into()) }).collect())
     }
 
+    /// The labels that it asks for, if it asks for nothing but one value for each of some keys.
+    pub fn to_labels(&self) -> Option<Labels> {
+        let pair = |Requirement { key, test }: &Requirement| match test {
+            Test::In(values) if values.len() == 1 => Some((key.clone(), values[0].clone())),
+            _ => None,
+        };
+        self.requirements.iter().map(pair).collect::<Option<Labels>>().filter(|labels| self.matches(labels))
+    }
+
     /// Reads the `matchLabels` and `matchExpressions` form.
     ///
     /// # Errors

@@ -161,6 +161,7 @@ impl Engine {
     }
 
     fn count(&mut self, name: &Name) {
+        self.verdicts.known.remove(name);
         let item = self.shown_service(name).map(|service| {
             let counts = Backends::new(&self.store.slices.of(name)).count(service);
             let ports = service.ports.iter().zip(counts.ports);
@@ -235,6 +236,11 @@ impl Engine {
             None => cnwan.watch_by_default && !self.scopes.has_listed(Kind::Namespace),
         };
         is_watched && Cnwan::has_entry(service, &self.config.service_annotations)
+    }
+
+    /// A published Service's count, and the rule that it follows.
+    pub(crate) fn publication(&self, name: &Name) -> Option<(&Steady, Debounce)> {
+        self.tracker.publications.get(name).map(|publication| (&publication.steady, publication.rule))
     }
 
     /// Takes a Service's publication out, with its timer.

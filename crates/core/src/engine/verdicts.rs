@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::answer::{Finding, Health, ServiceItem, Severity};
+use crate::answer::{Finding, Health, RatedService, ServiceItem, Severity};
 use crate::explain::explain;
 use crate::store::{PodRow, Store};
 use crate::{Engine, Kind, Name, Str};
@@ -30,6 +30,10 @@ impl Verdict {
         let alias = (service.ready == 0).then_some("an alias for a DNS name");
         Verdict { health, reason: gravest.map(|finding| finding.summary.as_str()).or(alias).map(Str::from) }
     }
+
+    pub fn rate(&self, service: &Arc<ServiceItem>) -> RatedService {
+        RatedService { service: service.clone(), health: self.health, reason: self.reason.clone() }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -38,6 +42,8 @@ pub(crate) struct Verdicts {
     pub known: BTreeMap<Name, Verdict>,
     /// Whether any object has changed. The reason why a Service has no backend may lie anywhere.
     has_news: bool,
+    /// Whether pods and Nodes were known, which any finding may rest on.
+    knew: [bool; 2],
 }
 
 impl Verdicts {
@@ -65,6 +71,10 @@ impl Engine {
     pub(crate) fn judge(&mut self) {
         self.recount();
         let mut verdicts = std::mem::take(&mut self.verdicts);
+        let knew = [self.knows_pods(), self.knows_nodes()];
+        if knew != verdicts.knew {
+            verdicts.known.clear();
+        }
         let is_due = |(name, item): &(&Name, &Arc<ServiceItem>)| {
             (verdicts.has_news && item.ready == 0) || !verdicts.known.contains_key(name)
         };
@@ -78,6 +88,6 @@ impl Engine {
             (its, rest) = rest.split_at(rest.iter().take_while(is_its).count());
             verdicts.known.insert(name.clone(), Verdict::new(&self.tracker.items[name], its));
         }
-        self.verdicts = Verdicts { has_news: false, ..verdicts };
+        self.verdicts = Verdicts { has_news: false, knew, ..verdicts };
     }
 }

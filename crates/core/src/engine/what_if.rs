@@ -24,11 +24,13 @@ impl Engine {
         let Some(before) = self.store.pods.table.get(&name.namespace, &name.name) else { return };
         let mut pod = before.clone();
         if let Some(labels) = labels {
-            pod.labels = self.pool.labels(&labels.iter().map(|(key, value)| ((&**key).into(), (&**value).into())).collect());
+            pod.labels =
+                self.pool.labels(&labels.iter().map(|(key, value)| ((&**key).into(), (&**value).into())).collect());
         }
         if let Some(ready) = ready.filter(|ready| *ready != pod.is_ready()) {
             let message = "marked not ready in a what-if".into();
-            let conditions = vec![Condition { name: "Ready".into(), status: Some(false), message, ..Condition::default() }];
+            let conditions =
+                vec![Condition { name: "Ready".into(), status: Some(false), message, ..Condition::default() }];
             pod.ready = Some(ready);
             pod.trouble = (!ready).then(|| Arc::new(PodStatus { conditions, ..PodStatus::default() }));
         }
@@ -41,7 +43,7 @@ impl Engine {
     }
 
     /// Changes the debounce window, also for the falls that are being held. A fall that was released stays so.
-    pub fn set_window(&mut self, now: Time, window_ms: Millis) {
+    pub fn suppose_window(&mut self, now: Time, window_ms: Millis) {
         self.advance(now);
         self.config.debounce.iter_mut().for_each(|rule| rule.window_ms = window_ms);
         self.store.services.table.rows().for_each(|service| self.tracker.touch(service.name.clone()));

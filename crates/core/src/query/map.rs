@@ -95,7 +95,9 @@ fn entries<'a, 's>(
     // Most pods are here twice, and the one that is a backend stays.
     let pod = |entry: &Entry<'a, 's>| entry.pod.map(|pod| (&pod.name, pod.namespace()));
     let sort = |entries: &mut Vec<Entry<'a, 's>>, by_group: bool| {
-        entries.sort_unstable_by_key(|entry| (by_group.then_some(entry.group), pod(entry), entry.backend.is_none(), entry.address));
+        entries.sort_unstable_by_key(|entry| {
+            (by_group.then_some(entry.group), pod(entry), entry.backend.is_none(), entry.address)
+        });
     };
     sort(&mut entries, false);
     entries.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
@@ -113,7 +115,8 @@ fn group(service: &ServiceRow, (kind, name): (&str, &str), entries: &[Entry<'_, 
         state: entry.state,
     };
     let states = order.map(|state| StateCount { state, count: in_state(state).count() as u32 });
-    let ready_under = |port| in_state(Ready).filter_map(|entry| entry.backend).filter(|b| b.is_listed_under(port)).count();
+    let ready_under =
+        |port| in_state(Ready).filter_map(|entry| entry.backend).filter(|b| b.is_listed_under(port)).count();
     MapGroup {
         kind: kind.into(),
         name: name.into(),

@@ -23,7 +23,14 @@ pub enum Only {
 impl Engine {
     /// Up to `limit` Services from `offset` on, broken ones first, and up to `pod_limit` of the pods that the search
     /// finds. An offset past the end gives the last Services, since the list may have shrunk under its reader.
-    pub fn overview(&mut self, search: &Search, only: Option<Only>, offset: u32, limit: u32, pod_limit: u32) -> Overview {
+    pub fn overview(
+        &mut self,
+        search: &Search,
+        only: Option<Only>,
+        offset: u32,
+        limit: u32,
+        pod_limit: u32,
+    ) -> Overview {
         self.judge();
         let view = View { engine: self };
         let pods = view.search_pods(search);

@@ -117,10 +117,11 @@ impl<'a> View<'a> {
 
 /// An assumed pod has no address to find its listings by, and they follow from its spec.
 fn would_take_traffic(service: &ServiceRow, pod: &PodRow) -> bool {
-    service.needs_no_port() || service.ports.iter().any(|port| resolve_port(&pod.spec, port).is_some())
+    let has_port = service.ports.iter().any(|port| resolve_port(&pod.spec, port).is_some());
+    (pod.is_ready() || service.publish_not_ready) && (service.needs_no_port() || has_port)
 }
 
-fn pod_item(pod: &PodRow) -> PodItem {
+pub(super) fn pod_item(pod: &PodRow) -> PodItem {
     PodItem {
         namespace: pod.origin.namespace.to_str(),
         name: pod.name.clone(),

@@ -85,19 +85,20 @@ impl<'a> View<'a> {
             Terms::Labels(labels) => filter.labels = labels.clone(),
             Terms::Object(kind, Name { namespace, name }) => {
                 filter.namespace = Some(namespace.clone());
-                selector = Kind::from_name(kind).and_then(|kind| store.workload(kind, namespace, name)?.selector.as_ref());
+                selector =
+                    Kind::from_name(kind).and_then(|kind| store.workload(kind, namespace, name)?.selector.as_ref());
             }
             Terms::Words(_) | Terms::Node(_) | Terms::Zone(_) => {}
         }
         let is_wanted = |pod: &&PodRow| match terms {
             Terms::Words(words) => has_words(words, pod.namespace(), &pod.name),
             Terms::Node(node) => pod.node == *node,
-            Terms::Zone(zone) => zone_of(store, pod) == *zone,
+            Terms::Zone(zone) => *zone == zone_of(store, pod),
             Terms::Object(kind, Name { name, .. }) => {
-                let is_it = |(its_kind, its_name): (&str, &str)| its_kind == *kind && its_name == *name;
+                let is_it = |(its_kind, its_name): (&str, &str)| *kind == its_kind && *name == its_name;
                 selector.is_some_and(|selector| selector.matches(&pod.labels))
                     || pod.origin.owner.as_ref().is_some_and(|owner| is_it((&owner.kind, &owner.name)))
-                    || self.workload_of(pod).is_some_and(is_it)
+                    || pod.workload().is_some_and(is_it)
             }
             Terms::Everything | Terms::Address(_) | Terms::Labels(_) => true,
         };
@@ -123,7 +124,8 @@ impl<'a> View<'a> {
             // A Service whose pods are missing must still be found by the label that they should have.
             Terms::Labels(labels) if labels.requirements().iter().any(|requirement| requirement.needs_key()) => {
                 let service = store.services.get(name);
-                found.contains(name) || service.is_some_and(|s| labels.matches(&s.selector) || labels.matches(&s.labels))
+                found.contains(name)
+                    || service.is_some_and(|s| labels.matches(&s.selector) || labels.matches(&s.labels))
             }
             _ => found.contains(name),
         }

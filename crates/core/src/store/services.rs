@@ -11,7 +11,7 @@ use crate::discovery::Domain;
 use crate::object::{AddressType, Meta, Service, ServicePort, ServiceType, TargetPort};
 use crate::{Labels, Name, Place, Selector, Str};
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ServiceRow {
     pub name: Name,
     pub uid: Uid,
