@@ -6,6 +6,7 @@ pub mod credentials;
 pub mod events;
 mod limits;
 mod metrics;
+mod page;
 mod server;
 mod targets;
 
@@ -36,7 +37,7 @@ fn router(core: Handle, access: Access) -> Router {
     let streams = Slots::new(access.max_streams, Duration::ZERO, "too many watch streams are open; see --max-streams");
     let streams = from_fn_with_state(streams, concurrency);
     // These need no token, so they must show nothing of the cluster.
-    let open = Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready));
+    let open = page::files().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready));
     let private = Router::new()
         .route("/sd/prometheus", get(targets::list).layer(from_fn_with_state(targets::slots(), concurrency)))
         .route("/metrics", get(metrics::page))
@@ -57,6 +58,8 @@ fn router(core: Handle, access: Access) -> Router {
             "/api/v1/pods/{namespace}/{name}",
             get(|core, path| by_name(core, path, |namespace, name| ops::Pod { namespace, name })),
         )
+        .route("/api/v1/services/{namespace}/{name}/map", get(page::service_map))
+        .route("/api/v1/overview", get(by_query::<ops::Overview>))
         .route("/api/v1/ips/{address}", get(ip))
         .route("/api/v1/watch/services", get(events::stream::<ops::WatchServices>).layer(streams.clone()))
         .route("/api/v1/watch/pods", get(events::stream::<ops::WatchPods>).layer(streams))

@@ -1,11 +1,11 @@
-//! `cargo xtask dist`: the plugin module and the npm package.
+//! `cargo xtask dist`: the plugin module, the npm package and the static site.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::shell::{Run, command, root, target};
 use crate::tools::Tools;
-use crate::{Result, wasm, web};
+use crate::{Result, site, wasm, web};
 
 /// What Rust's wasm target uses. wasm-opt would read it from a section that wasm-bindgen may drop.
 const FEATURES: &str = "--enable-bulk-memory --enable-multivalue --enable-mutable-globals \
@@ -22,7 +22,7 @@ pub fn folder() -> PathBuf {
     target().join("dist")
 }
 
-/// Writes `headcount.wasm`, the npm tarball, and `package/`, which is that tarball unpacked.
+/// Writes `headcount.wasm`, `site/`, the npm tarball, and `package/`, which is that tarball unpacked.
 pub fn build(tools: &Tools) -> Result {
     let (built, generated) = (wasm::build(tools)?, web::folder().join("generated"));
     fs::create_dir_all(folder())?;
@@ -37,6 +37,7 @@ pub fn build(tools: &Tools) -> Result {
         fs::copy(built.join("binding.js"), generated.join("binding.js"))?;
         optimise(tools, &built.join("binding_bg.wasm"), &generated.join("headcount.wasm"))?;
     }
+    site::build(&folder().join("site"))?;
     pack(tools)
 }
 

@@ -8,6 +8,7 @@ mod lint;
 mod package;
 mod shell;
 mod simulate;
+mod site;
 mod soak;
 mod test;
 mod tools;
