@@ -14,6 +14,7 @@
 
 mod api;
 mod binary;
+mod browser;
 mod certificates;
 mod control_plane;
 mod daemon;
@@ -34,6 +35,7 @@ mod wait;
 
 pub use api::Api;
 pub use binary::{Output, headcount, headcount_command};
+pub use browser::{Browser, StaticSite};
 pub use certificates::Certificates;
 pub use control_plane::ControlPlane;
 pub use daemon::Daemon;

@@ -4,6 +4,7 @@
 
 mod cluster;
 mod load;
+mod page;
 mod peers;
 mod sample;
 mod wasm;
@@ -17,6 +18,7 @@ const ROUNDS: usize = 3;
 fn main() {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     match arguments.first().map(String::as_str) {
+        Some("page") => page::run(&arguments[1..]),
         Some("wasm") => wasm::run(&arguments[1..]),
         _ => first_sync(&arguments),
     }

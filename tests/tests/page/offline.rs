@@ -1,0 +1,105 @@
+//! The static site, on the wasm core.
+
+use headcount_tests::{Browser, Folder, StaticSite, corpus, headcount, objects};
+use serde_json::json;
+
+use crate::{MARKUP, assert_accessible, assert_markup_is_text, requests, row};
+
+#[test]
+fn a_dropped_dump_gives_the_counts_and_findings_of_the_command_line_and_stays_in_the_browser() {
+    let (site, faults) = (StaticSite::serve(), corpus("faults.json"));
+    let page = &mut Browser::open(&site.url);
+    page.wait_for("main", "Nothing leaves this browser");
+    assert_accessible(page);
+    page.act("drop", &[&faults]);
+    let services = headcount(&["services", "-f", &faults, "-o", "json"]).success().json()["items"].take();
+    let findings = headcount(&["check", "-f", &faults, "-o", "json"]).json()["findings"].take();
+    let (services, findings) = (services.as_array().unwrap(), findings.as_array().unwrap());
+    page.wait_for("h1", &format!("{} Services", services.len()));
+    assert_accessible(page);
+    let loaded = requests(page);
+
+    let mut shown = 0;
+    for service in services {
+        let [namespace, name] = ["namespace", "name"].map(|field| service[field].as_str().unwrap());
+        let row = row(namespace, name);
+        page.wait_for(&row, &format!("{name} {} of {} ", service["ready"], service["total"]));
+        page.act("click", &[&format!("{row} a")]);
+        page.wait_for(".figures", &format!("Serving {} Terminating {}", service["serving"], service["terminating"]));
+        let its = findings.iter().filter(|finding| finding["namespace"] == namespace && finding["service"] == name);
+        let expected = its.flat_map(|finding| {
+            let [code, message, fix] = ["code", "message", "fix"].map(|field| finding[field].as_str().unwrap());
+            [code.to_owned(), message.to_owned(), format!("Fix {fix}")]
+        });
+        let texts = page.texts(".findings :is(code, .message, .fix)");
+        assert_eq!(texts, Vec::from_iter(expected), "{name}");
+        shown += texts.len() / 3;
+        page.act("goBack", &[]);
+    }
+    assert!(shown > 10 && shown == findings.len(), "{shown} findings");
+    assert!(loaded.iter().all(|request| request.starts_with(&format!("GET {}", site.url))), "{loaded:?}");
+    assert!(requests(page).iter().all(|request| loaded.contains(request)));
+}
+
+#[test]
+fn edits_to_the_sample_move_its_counts_and_findings() {
+    let site = StaticSite::serve();
+    let page = &mut Browser::open(&site.url);
+    page.act("click", &["text=Try a sample cluster"]);
+    page.act("click", &[&format!("{} a", row("shop", "checkout"))]);
+    let submit = |page: &mut Browser, field: &str, text: &str| {
+        page.act("fill", &[&format!("label:has-text('{field}') input"), text]);
+        page.act("key", &["Enter"]);
+    };
+    submit(page, "Selector", "app!=x");
+    page.wait_for("[role=alert]", "give each key one value");
+    assert_accessible(page);
+    submit(page, "Selector", "app=chekout");
+    page.wait_for(".figures", "Ready 3 of 3");
+    page.wait_for("main", "Nothing to fix");
+
+    page.act("click", &[".chip"]);
+    page.act("click", &["text=Mark not ready"]);
+    page.wait_for(".relations", "Not counted");
+    page.act("goBack", &[]);
+    page.wait_for(".hold", "Held at 3. The fall to 2 in 1m.");
+    page.wait_for(".findings", "pod-not-ready");
+    submit(page, "Window", "30s");
+    page.act("click", &["text=+10s"]);
+    page.wait_for(".hold", "The fall to 2 in 19s.");
+    page.act("click", &["text=Skip to the release"]);
+    page.wait_for(".figures", "Published 2");
+
+    page.act("click", &[".chip[data-state=ready]"]);
+    submit(page, "Labels", "app=other");
+    page.wait_for("main", "No Service selects or lists this pod");
+    page.act("goBack", &[]);
+    page.wait_for(".figures", "Ready 1 of 2");
+    page.act("click", &["text=Start over"]);
+    page.wait_for(".figures", "Ready 0 of 0");
+    page.act("reload", &[]);
+    page.wait_for(".apart mark", "app=chekout");
+}
+
+#[test]
+fn pasted_markup_stays_text_and_an_unreadable_file_loses_nothing() {
+    let (site, folder) = (StaticSite::serve(), Folder::default());
+    let page = &mut Browser::open(&site.url);
+    page.wait_for("main", "Drop or paste");
+    page.act("paste", &["{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}"]);
+    page.wait_for("[role=alert]", "there is no Service, pod or workload in pasted text");
+
+    let mut pod = objects::pod("web-a", "web");
+    let unready = json!({"type": "Ready", "status": "False", "reason": "Broken", "message": MARKUP});
+    pod["status"] = json!({"phase": "Running", "podIP": "10.0.0.1", "conditions": [unready]});
+    pod["metadata"]["labels"]["note"] = json!(MARKUP);
+    page.act("paste", &[&format!("{}\n{pod}", objects::service("web"))]);
+    page.act("click", &[".row a"]);
+    assert_markup_is_text(page);
+
+    page.act("choose", &["text=Open files", &folder.write("broken.yaml", "kind: Service\nmetadata: [\n")]);
+    page.wait_for("[role=alert]", "broken.yaml");
+    assert_accessible(page);
+    page.act("click", &[".chip"]);
+    page.wait_for(".label", MARKUP);
+}
