@@ -90,4 +90,4 @@ function objectsOf([path, { replicas, troubles = [], label, metrics }], number) 
 
 const items = [...nodes, ...Object.entries(APPS).flatMap(objectsOf)];
 
-export const sampleFile = new File([JSON.stringify({ apiVersion: "v1", kind: "List", items })], "Sample cluster");
+export const sampleFile = new File([items.map((item) => JSON.stringify(item)).join("\n")], "sample.json");

@@ -50,7 +50,7 @@ export class App {
   #asking = false;
   #askAgain = false;
   #timer = 0;
-  /** How far each entry of the history was scrolled. @type {Map<unknown, number>} */
+  /** How far each entry of the history was scrolled, by its random state. @type {Map<unknown, number>} */
   #scrolls = new Map();
   /** Where to scroll once the new view is there. @type {number | undefined} */
   #arrival;
@@ -130,8 +130,7 @@ export class App {
    * @param {string} url
    */
   #search(url) {
-    if (this.#route.query.has("q")) history.replaceState(null, "", url);
-    else history.pushState(null, "", url);
+    history[this.#route.query.has("q") ? "replaceState" : "pushState"](Math.random(), "", url);
     this.#navigate();
   }
 

@@ -7,7 +7,9 @@ import { duration, mark, number, panel, release } from "./parts.js";
 
 /** The most past that is shown, in windows, so that a hold stays wide enough to read. */
 const WINDOWS = 5;
-const SHORTEST_PAST_MS = 60_000;
+const SHORTEST_PAST_MS = 30_000;
+/** In percent of the width. */
+const ROOM_FOR_LABEL = 25;
 
 /** @param {ServiceMap} answer */
 export function chart({ service, history, windowMs, now }) {
@@ -18,7 +20,8 @@ export function chart({ service, history, windowMs, now }) {
     return panel(title, null, h("p.muted", {}, "This Service is not published, so it has no history."));
   }
   const past = Math.max(SHORTEST_PAST_MS, Math.min(now - first.at, WINDOWS * Math.max(windowMs, SHORTEST_PAST_MS)));
-  const [start, end] = [now - past, Math.max(now, hold?.until ?? now) + past / 8];
+  const [start, due] = [now - past, Math.max(now, hold?.until ?? now)];
+  const end = due + (due - start) / 10;
   const samples = history.filter((_, index) => (history[index + 1]?.at ?? Infinity) > start);
   const top = Math.max(1, ready, ...samples.flatMap((sample) => [sample.ready, sample.published]));
   const x = (/** @type {number} */ at) => (100 * (Math.max(at, start) - start)) / (end - start);
@@ -26,13 +29,13 @@ export function chart({ service, history, windowMs, now }) {
   const steps = (/** @type {"ready" | "published"} */ series) =>
     samples.map((sample, index) => `${index ? `H${x(sample.at)}V` : `M${x(sample.at)} `}${y(sample[series])}`).join("") +
     `H${x(now)}V${y(service[series] ?? 0)}`;
-  const due = x(Math.max(now, hold?.until ?? now));
+  const ticks = top % 2 === 0 ? [top, top / 2, 0] : [top, 0];
   const lines = [
-    h("path.grid", { d: `M0 0H100M0 50H100M0 100H100M${x(now)} 0V100` }),
+    h("path.grid", { d: `${ticks.map((count) => `M0 ${y(count)}H100`).join("")}M${x(now)} 0V100` }),
     h("path.gap", { d: `${steps("published")}V100H${x(first.at)}Z` }),
     h("path.area", { d: `${steps("ready")}V100H${x(first.at)}Z` }),
     h("path.line-published", { d: steps("published") }),
-    hold && h("path.line-held", { d: `M${x(now)} ${y(published)}H${due}V${y(hold.next)}H100` }),
+    h("path.line-held", { d: `M${x(now)} ${y(published)}H${x(due)}V${y(hold?.next ?? published)}H100` }),
     h("path.line-ready", { d: steps("ready") }),
   ];
   const tick = (/** @type {number} */ count) => h("span.y", { style: { top: `${y(count)}%` } }, number(count));
@@ -40,21 +43,21 @@ export function chart({ service, history, windowMs, now }) {
   const key = (/** @type {string} */ series, /** @type {string} */ words) => h("span", {}, h(`i.key-${series}`), words);
   return panel(
     title,
-    h("div.wrap.legend", {}, key("ready", "ready"), key("published", "published"), hold && key("held", "to come")),
+    h("div.wrap.legend", {}, key("ready", "ready"), key("published", "published"), key("held", "to come")),
     h(
       "div.chart",
       { role: "img", "aria-label": `A chart of the last ${duration(past)}, ending at ${summary}` },
       h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, lines),
-      [top, top % 2 === 0 && top / 2, 0].map((count) => count !== false && tick(count)),
-      h("span.x.start", {}, `${duration(past)} ago`),
-      h("span.x", { style: { left: `${Math.max(x(now), 30)}%` } }, x(now) >= 30 && "now"),
+      ticks.map(tick),
+      x(now) >= ROOM_FOR_LABEL && h("span.x.start", {}, `${duration(past)} ago`),
+      h("span.x", { style: { left: `${x(now)}%` } }, "now"),
     ),
     hold
       ? h(
           "p.badge.hold",
           { "data-state": "held" },
           mark("held"),
-          `Held at ${number(published)}. ${hold.next < published ? "The fall" : "The rise"} to ${release(service, now)}.`,
+          `Held at ${number(published)}. ${hold.next < published ? "Falls" : "Rises"} to ${release(service, now)}.`,
         )
       : h("p.muted", {}, `A rise is published at once, and a fall after ${duration(windowMs)}.`),
   );

@@ -57,7 +57,7 @@ export function header(route, [state, words], search) {
     id: "search",
     type: "search",
     value: route.query.get("q") ?? "",
-    placeholder: "Name, label selector or IP",
+    placeholder: "Name, selector or IP",
     "aria-label": "Search by name, label selector or IP",
     "aria-keyshortcuts": "/",
     autocomplete: "off",

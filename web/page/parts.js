@@ -84,14 +84,15 @@ export const addressLinks = (addresses) => h("span.wrap.mono", {}, addresses.map
 /**
  * Labels, each a link to all that has it.
  * @param {Labels} labels
- * @param {string[]} [differing] The keys to highlight.
+ * @param {string[]} [differing] The keys to highlight, which come first.
  */
 export function labelLinks(labels, differing = []) {
   const link = (/** @type {[string, string | undefined]} */ [key, value = ""]) => {
     const text = `${key}=${value}`;
     return h("a.label", { href: searchUrl(text) }, differing.includes(key) ? h("mark", {}, text) : text);
   };
-  return h("span.wrap", {}, Object.entries(labels).map(link));
+  const rank = (/** @type {string} */ key) => Number(!differing.includes(key));
+  return h("span.wrap", {}, Object.entries(labels).sort(([a], [b]) => rank(a) - rank(b)).map(link));
 }
 
 /**
@@ -107,7 +108,7 @@ export const podState = (pod) => (pod.terminating ? "terminating" : pod.ready ? 
  */
 export function release({ hold }, now) {
   // While a watch is lost, published values stand still past their time.
-  return hold && `${number(hold.next)} ${hold.until > now ? `in ${duration(hold.until - now)}` : "is due"}`;
+  return hold && `${number(hold.next)} ${hold.until > now ? `in ${duration(hold.until - now)}` : "once live"}`;
 }
 
 /**

@@ -29,8 +29,8 @@ export const service = {
   show: (answer, route, backend) => [
     h("div.top", {}, parts.heading("Service", answer.service, answer.service.health), figures(answer)),
     backend.serviceTools?.(answer),
-    map(answer, route),
     h("div.pair", {}, findings(answer.findings), chart(answer)),
+    map(answer, route),
   ],
 
   measure: drawWires,
@@ -63,6 +63,7 @@ function findings(all) {
 /** @param {MapFinding} shortened */
 function finding({ finding, podCount }) {
   const { severity, code, message, fix, pods } = finding;
+  const [advice, command] = /^(.*?: )(kubectl .*)$/s.exec(fix)?.slice(1) ?? [fix];
   const named = pods.slice(0, NAMED_PODS).map((name) => h("a", { href: parts.podUrl(finding, name) }, name));
   const more = podCount > named.length && h("span.muted", {}, `and ${number(podCount - named.length)} more`);
   return h(
@@ -70,7 +71,7 @@ function finding({ finding, podCount }) {
     { "data-state": severity },
     h("div.wrap", {}, parts.badge(severity), h("code.muted", {}, code)),
     h("p.message", {}, message),
-    h("p.fix", {}, h("b", {}, "Fix"), " ", fix),
+    h("p.fix", {}, h("b", {}, "Fix"), " ", advice, command && h("code", {}, command)),
     h("p.wrap.mono", {}, named, more),
   );
 }

@@ -28,7 +28,7 @@ fn a_pod_that_turns_unready_shows_without_a_reload_and_its_message_stays_text() 
     page.wait_for(&web, "Degraded");
     page.act("click", &[&format!("{web} a")]);
     page.wait_for(".chip[data-state=not-ready]", "web-b");
-    page.wait_for(".hold", "Held at 2. The fall to 1 in ");
+    page.wait_for(".hold", "Held at 2. Falls to 1 in ");
     assert_markup_is_text(page);
     assert_accessible(page);
 

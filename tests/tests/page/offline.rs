@@ -62,11 +62,11 @@ fn edits_to_the_sample_move_its_counts_and_findings() {
     page.act("click", &["text=Mark not ready"]);
     page.wait_for(".relations", "Not counted");
     page.act("goBack", &[]);
-    page.wait_for(".hold", "Held at 3. The fall to 2 in 1m.");
+    page.wait_for(".hold", "Held at 3. Falls to 2 in 1m.");
     page.wait_for(".findings", "pod-not-ready");
     submit(page, "Window", "30s");
     page.act("click", &["text=+10s"]);
-    page.wait_for(".hold", "The fall to 2 in 19s.");
+    page.wait_for(".hold", "Falls to 2 in 19s.");
     page.act("click", &["text=Skip to the release"]);
     page.wait_for(".figures", "Published 2");
 
