@@ -20,7 +20,7 @@ impl Browser {
     pub fn start() -> Self {
         let ((output, input), profile) = (std::io::pipe().expect("a pipe"), Folder::default());
         let mut node = tool("node");
-        node.arg(workspace().join("tests/tools/browser.mjs"))
+        node.arg(workspace().join("web/test/page/browser.js"))
             .arg(tool_path("chromium"))
             .env("TMPDIR", profile.path(""));
         Self { driver: Process::spawn_with_input(&mut node, output.into()), input, calls: 0, _profile: profile }
@@ -33,7 +33,7 @@ impl Browser {
         browser
     }
 
-    /// Calls a method of Playwright's `Page` or of `tests/tools/browser.mjs`, given as `[method, ...arguments]`.
+    /// Calls a method of Playwright's `Page` or of `web/test/page/browser.js`, given as `[method, ...arguments]`.
     #[track_caller]
     pub fn call(&mut self, call: &Value) -> Value {
         writeln!(self.input, "{call}").expect("the driver runs");

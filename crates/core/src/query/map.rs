@@ -94,14 +94,9 @@ fn entries<'a, 's>(
     let mut entries: Vec<_> = listed.chain(selected).collect();
     // Most pods are here twice, and the one that is a backend stays.
     let pod = |entry: &Entry<'a, 's>| entry.pod.map(|pod| (&pod.name, pod.namespace()));
-    let sort = |entries: &mut Vec<Entry<'a, 's>>, by_group: bool| {
-        entries.sort_unstable_by_key(|entry| {
-            (by_group.then_some(entry.group), pod(entry), entry.backend.is_none(), entry.address)
-        });
-    };
-    sort(&mut entries, false);
+    entries.sort_by_key(|entry| (pod(entry), entry.backend.is_none(), entry.address));
     entries.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
-    sort(&mut entries, true);
+    entries.sort_by_key(|entry| entry.group);
     entries
 }
 

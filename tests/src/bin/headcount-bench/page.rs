@@ -22,7 +22,7 @@ pub fn run(arguments: &[String]) {
     ];
     let mut samples = vec![Vec::new(); views.len()];
     let mut page = Browser::start();
-    page.call(&json!(["addInitScript", {"path": workspace().join("tests/tools/frames.js")}]));
+    page.call(&json!(["addInitScript", {"path": workspace().join("web/test/page/frames.js")}]));
     for _ in 0..ROUNDS {
         // A new daemon has judged no Service yet, and on a new port the browser has cached nothing.
         let daemon = Daemon::start(&["-f", &file]);

@@ -2,12 +2,13 @@
 // Playwright's Page or one of those below. Each gets a line of output.
 
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { basename } from "node:path";
 import { createInterface } from "node:readline";
 
-const require = createRequire(new URL("../../web/package.json", import.meta.url));
-const browser = await require("playwright-core").chromium.launch({ executablePath: process.argv[2], timeout: 0 });
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+
+const browser = await chromium.launch({ executablePath: process.argv[2], timeout: 0 });
 const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
 page.setDefaultTimeout(120_000);
 
@@ -42,7 +43,7 @@ const methods = {
     await chooser.setFiles(path);
   },
   async axe() {
-    await page.evaluate(require("axe-core").source);
+    await page.evaluate(axe.source);
     const { violations } = await page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })");
     return violations.map(({ id, impact, nodes }) => `${id} (${impact}): ${nodes[0].html} ${nodes[0].failureSummary}`);
   },
