@@ -110,7 +110,6 @@ impl RegistryOptions {
             namespaces,
             rate_limit: self.rate_limit,
             adopt_owner: self.adopt_owner.clone(),
-            ..Options::default()
         };
         let mut publishers = Vec::new();
         for address in &addresses {
