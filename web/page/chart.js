@@ -8,8 +8,11 @@ import { duration, mark, number, panel, release } from "./parts.js";
 /** The most past that is shown, in windows, so that a hold stays wide enough to read. */
 const WINDOWS = 5;
 const SHORTEST_PAST_MS = 30_000;
-/** In percent of the width. */
-const ROOM_FOR_LABEL = 25;
+/** Where a release is drawn, in percent of the width. However far off it is, the past keeps `LEAST_PAST` of that. */
+const RELEASE = 90;
+const LEAST_PAST = 55;
+/** Up to this count, every whole number has a grid line. */
+const FEW = 4;
 
 /** @param {ServiceMap} answer */
 export function chart({ service, history, windowMs, now }) {
@@ -20,22 +23,22 @@ export function chart({ service, history, windowMs, now }) {
     return panel(title, null, h("p.muted", {}, "This Service is not published, so it has no history."));
   }
   const past = Math.max(SHORTEST_PAST_MS, Math.min(now - first.at, WINDOWS * Math.max(windowMs, SHORTEST_PAST_MS)));
-  const [start, due] = [now - past, Math.max(now, hold?.until ?? now)];
-  const end = due + (due - start) / 10;
+  const [start, wait] = [now - past, Math.max(0, (hold?.until ?? now) - now)];
+  const present = Math.max(LEAST_PAST, (RELEASE * past) / (past + wait));
   const samples = history.filter((_, index) => (history[index + 1]?.at ?? Infinity) > start);
   const top = Math.max(1, ready, ...samples.flatMap((sample) => [sample.ready, sample.published]));
-  const x = (/** @type {number} */ at) => (100 * (Math.max(at, start) - start)) / (end - start);
+  const x = (/** @type {number} */ at) => (present * Math.max(0, at - start)) / past;
   const y = (/** @type {number} */ count) => 100 - (100 * count) / top;
   const steps = (/** @type {"ready" | "published"} */ series) =>
     samples.map((sample, index) => `${index ? `H${x(sample.at)}V` : `M${x(sample.at)} `}${y(sample[series])}`).join("") +
-    `H${x(now)}V${y(service[series] ?? 0)}`;
-  const ticks = top % 2 === 0 ? [top, top / 2, 0] : [top, 0];
+    `H${present}V${y(service[series] ?? 0)}`;
+  const ticks = top <= FEW ? [...Array(top + 1).keys()] : [0, Math.round(top / 2), top];
   const lines = [
-    h("path.grid", { d: `${ticks.map((count) => `M0 ${y(count)}H100`).join("")}M${x(now)} 0V100` }),
+    h("path.grid", { d: `${ticks.map((count) => `M0 ${y(count)}H100`).join("")}M${present} 0V100` }),
     h("path.gap", { d: `${steps("published")}V100H${x(first.at)}Z` }),
     h("path.area", { d: `${steps("ready")}V100H${x(first.at)}Z` }),
     h("path.line-published", { d: steps("published") }),
-    h("path.line-held", { d: `M${x(now)} ${y(published)}H${x(due)}V${y(hold?.next ?? published)}H100` }),
+    h("path.line-held", { d: `M${present} ${y(published)}H${RELEASE}V${y(hold?.next ?? published)}H100` }),
     h("path.line-ready", { d: steps("ready") }),
   ];
   const tick = (/** @type {number} */ count) => h("span.y", { style: { top: `${y(count)}%` } }, number(count));
@@ -49,8 +52,9 @@ export function chart({ service, history, windowMs, now }) {
       { role: "img", "aria-label": `A chart of the last ${duration(past)}, ending at ${summary}` },
       h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, lines),
       ticks.map(tick),
-      x(now) >= ROOM_FOR_LABEL && h("span.x.start", {}, `${duration(past)} ago`),
-      h("span.x", { style: { left: `${x(now)}%` } }, "now"),
+      h("span.x.start", {}, `${duration(past)} ago`),
+      h("span.x", { style: { left: `${present}%` } }, "now"),
+      RELEASE - present > 18 && h("span.x", { style: { left: `${RELEASE}%` } }, `in ${duration(wait)}`),
     ),
     hold
       ? h(
@@ -59,6 +63,6 @@ export function chart({ service, history, windowMs, now }) {
           mark("held"),
           `Held at ${number(published)}. ${hold.next < published ? "Falls" : "Rises"} to ${release(service, now)}.`,
         )
-      : h("p.muted", {}, `A rise is published at once, and a fall after ${duration(windowMs)}.`),
+      : h("p.muted", {}, `Nothing is held. The window for a fall is ${duration(windowMs)}.`),
   );
 }

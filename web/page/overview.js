@@ -53,11 +53,16 @@ export const overview = {
         : "The view is complete, and there is no Service in it.";
       return parts.blank("h1", search ? "Nothing found" : "No Services", h("p", {}, hint));
     }
-    return [
-      h("h1.count", { tabindex: -1 }, counted(all, "Service"), search),
-      all > 0 && [tiles(answer, route), services(answer)],
-      podsMatched > 0 && [h("h2.count", {}, counted(podsMatched, "pod"), search), pods(answer, route)],
-    ];
+    const sections = [
+      { count: all, noun: "Service", content: [tiles(answer, route), services(answer)] },
+      { count: podsMatched, noun: "pod", content: pods(answer, route) },
+    ].filter(({ count }) => count > 0);
+    // Whose address it is comes before who sends traffic there.
+    if (searchedBy === "ip") sections.reverse();
+    return sections.map(({ count, noun, content }, index) => [
+      h(index ? "h2.count" : "h1.count", { tabindex: -1 }, counted(count, noun), search),
+      content,
+    ]);
   },
 };
 
@@ -98,7 +103,7 @@ function row(key, index, cells) {
  */
 function table(name, rows, columns, body) {
   const head = h("div.row.head", { role: "row" }, columns.map((title) => h("div", { role: "columnheader" }, title)));
-  return h("div.table", { role: "table", "aria-label": name, "aria-rowcount": rows + 1 }, head, body);
+  return h("div.table", { key: name, role: "table", "aria-label": name, "aria-rowcount": rows + 1 }, head, body);
 }
 
 /** @param {Overview} answer */

@@ -31,7 +31,7 @@ fn a_dropped_dump_gives_the_counts_and_findings_of_the_command_line_and_stays_in
             let [code, message, fix] = ["code", "message", "fix"].map(|field| finding[field].as_str().unwrap());
             [code.to_owned(), message.to_owned(), format!("Fix {fix}")]
         });
-        let texts = page.texts(".findings :is(code, .message, .fix)");
+        let texts = page.texts(".findings :is(code.muted, .message, .fix)");
         assert_eq!(texts, Vec::from_iter(expected), "{name}");
         shown += texts.len() / 3;
         page.act("goBack", &[]);
