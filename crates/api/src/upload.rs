@@ -28,9 +28,10 @@ struct Lines {
 }
 
 impl Upload {
-    pub fn new(name: Option<String>, format: Format) -> Self {
+    pub fn new(name: Option<String>, format: Format, namespaces: &[Str]) -> Self {
+        let home = if let [only] = namespaces { only.clone() } else { Str::default() };
         let reader = match format {
-            Format::Objects => Reader::Objects(Box::default(), Staged::default()),
+            Format::Objects => Reader::Objects(FileReader::in_namespace(home).into(), Staged::default()),
             Format::Recording => Reader::Recording(Utf8Stream::new(), Lines::default()),
         };
         Upload { name: name.as_deref().unwrap_or("input").into(), reader }

@@ -7,6 +7,7 @@ mod yaml;
 
 use std::fmt;
 
+use headcount_core::Str;
 use headcount_core::object::Object;
 
 use self::json::JsonFile;
@@ -62,6 +63,7 @@ pub struct FileReader {
     carry: Carry,
     json: JsonFile,
     summary: FileSummary,
+    namespace: Str,
     failure: Option<FileError>,
 }
 
@@ -69,6 +71,11 @@ impl FileReader {
     /// A reader at the start of a file.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A reader that puts an object without a namespace in this one, as `kubectl -n` does, and not in `default`.
+    pub fn in_namespace(namespace: Str) -> Self {
+        FileReader { namespace, ..Self::default() }
     }
 
     /// Reads the next chunk, and gives `sink` each finished object with the line where it starts.
@@ -95,12 +102,12 @@ impl FileReader {
         }
         let rest = std::mem::take(&mut self.encoding).finish();
         self.parse(&rest.map_err(|message| FileError::at(self.json.line(), message))?, true, sink)?;
-        self.json.finish(self.carry.held(), &mut Output { sink, summary: &mut self.summary })?;
+        self.json.finish(self.carry.held(), &mut Output { sink, summary: &mut self.summary, namespace: &self.namespace })?;
         Ok(self.summary)
     }
 
     fn parse(&mut self, text: &[u8], is_last: bool, sink: Sink<'_>) -> Result<(), FileError> {
-        let mut output = Output { sink, summary: &mut self.summary };
+        let mut output = Output { sink, summary: &mut self.summary, namespace: &self.namespace };
         let flush = is_last || crate::json::may_end_document(text);
         self.carry.feed(text, flush, &mut |bytes| self.json.step(bytes, &mut output))
     }

@@ -33,9 +33,9 @@ fn verdict(service: &ServiceItem) -> String {
     match (service.ready, service.total) {
         _ if service.service_type == ServiceType::ExternalName => "is an ExternalName and needs no backends".to_owned(),
         (0, 0) => "has no backends".to_owned(),
-        (0, total) => format!("has no ready backend, of {total} listed"),
+        (0, total) => format!("has 0 of {} ready", counted(total as usize, "backend")),
         (ready, total) if ready == total => format!("has {}", counted(ready as usize, "ready backend")),
-        (ready, total) => format!("has {}, of {total} listed", counted(ready as usize, "ready backend")),
+        (ready, total) => format!("has {ready} of {total} backends ready"),
     }
 }
 

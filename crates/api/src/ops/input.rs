@@ -74,7 +74,7 @@ impl Op for Open {
             return Err(Error::new(ErrorCode::BadRequest, format!("{MAX_UPLOADS} files are open; finish one first")));
         }
         let stream = next_stream(&mut session.last_stream);
-        session.uploads.insert(stream, Upload::new(self.name, self.format));
+        session.uploads.insert(stream, Upload::new(self.name, self.format, &session.engine.config().namespaces));
         Ok(stream)
     }
 }

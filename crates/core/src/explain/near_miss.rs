@@ -143,7 +143,7 @@ impl<'a> Case<'a> {
             Words {
                 summary: format!("wants {wanted}, pods have {found}"),
                 message: format!("selector wants {wanted}; {have} {found}"),
-                fix: format!("Change the selector to {found}, or put {wanted} on {relabel}."),
+                fix: format!("Put {wanted} on {relabel}, or change the selector to {found}."),
             }
         };
         let finding = self.finding(Code::SelectorNearMiss, Severity::Error, pods, words);

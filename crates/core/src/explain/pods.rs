@@ -100,6 +100,7 @@ impl<'a> Case<'a> {
             Step::Terminating => Words {
                 summary: format!("{some} terminating"),
                 message: match pods.iter().filter(|pod| pod.is_ready()).count() {
+                    serving if serving == pods.len() => format!("{are} terminating and still serving"),
                     0 => format!("{are} terminating"),
                     serving => format!("{are} terminating, {serving} still serving"),
                 },
@@ -143,9 +144,7 @@ impl<'a> Case<'a> {
                 Words {
                     summary: format!("no {wanted} address on {some}"),
                     message: format!("the Service is {wanted}; {have} only an {found} address"),
-                    fix: format!(
-                        "Create the Service again with ipFamilies: [{found}], or give the pods {wanted} addresses."
-                    ),
+                    fix: format!("Give the pods {wanted} addresses, or add {found} to the Service's ipFamilies."),
                 }
             }
             Step::NotReady(trouble @ Trouble::Gate(_)) => Words {

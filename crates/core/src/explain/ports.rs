@@ -1,6 +1,6 @@
 //! Service ports that lead to no port of a selected pod.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
@@ -34,39 +34,73 @@ fn declared_labels(pods: &[&PodRow]) -> String {
     list(ports.into_iter().map(|(number, protocol, name)| port_label(name, number, protocol)))
 }
 
+/// The way in which a pod lacks a named port.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Lack {
+    OtherProtocol(Protocol),
+    OnInitContainer,
+    NoPorts,
+    OtherNames,
+}
+
+impl Lack {
+    fn of(pod: &PodRow, name: &str) -> Lack {
+        if let Some(port) = declared(pod).find(|port| port.name == name) {
+            Lack::OtherProtocol(port.protocol)
+        } else if pod.spec.containers.iter().flat_map(|container| &container.ports).any(|port| port.name == name) {
+            Lack::OnInitContainer
+        } else if declared(pod).next().is_none() {
+            Lack::NoPorts
+        } else {
+            Lack::OtherNames
+        }
+    }
+
+    fn tell(self, port: &ServicePort<'_>, name: &str, pods: &[&PodRow]) -> Words {
+        let (instead, fix) = match self {
+            Lack::OtherProtocol(protocol) => (
+                format!("that port for {protocol}"),
+                "Give the Service's port and the container's the same protocol.".into(),
+            ),
+            Lack::OnInitContainer => (
+                "that port only on an init container".into(),
+                "Declare the port on a container that keeps running.".into(),
+            ),
+            Lack::NoPorts => (
+                "no declared ports".into(),
+                format!("Declare a container port named {name}, or set targetPort to a number."),
+            ),
+            Lack::OtherNames => (
+                format!("only {}", declared_labels(pods)),
+                format!("Set targetPort to one of the pod's ports, or name a container port {name}."),
+            ),
+        };
+        let (label, protocol, have) = (service_port_label(port), port.protocol, subject(pods.len(), "pod", HAS));
+        Words {
+            summary: format!("no {protocol} port named {name}"),
+            message: format!("port {label} targets the {protocol} port named {name}; {have} {instead}"),
+            fix,
+        }
+    }
+}
+
 impl Case<'_> {
     pub(super) fn named_port_findings(&self) -> Vec<Finding> {
-        let finding = |(port, ready): (&ServicePort<'_>, &u32)| {
-            let TargetPort::Name(name) = &port.target else { return None };
-            let pods: Vec<_> = self.live_pods().filter(|pod| resolve_port(&pod.spec, port).is_none()).collect();
-            let (pod, protocol, have) = (*pods.first()?, port.protocol, subject(pods.len(), "pod", HAS));
-            let (evidence, fix) = if let Some(other) = declared(pod).find(|declared| declared.name == *name) {
-                let fix = "Give the Service's port and the container's the same protocol.".to_owned();
-                (format!("{have} that port for {}", other.protocol), fix)
-            } else if pod.spec.containers.iter().flat_map(|c| &c.ports).any(|declared| declared.name == *name) {
-                let fix = "Declare the port on a container that keeps running.".to_owned();
-                (format!("{have} that port only on an init container"), fix)
-            } else if declared(pod).next().is_none() {
-                let fix = format!("Declare a container port named {name}, or set targetPort to a number.");
-                (format!("{have} no declared ports"), fix)
-            } else {
-                let fix = format!("Set targetPort to one of the pod's ports, or name a container port {name}.");
-                (format!("{have} only {}", declared_labels(&pods)), fix)
-            };
-            let words = Words {
-                summary: format!("no {protocol} port named {name}"),
-                message: format!(
-                    "port {} targets the {protocol} port named {name}; {evidence}",
-                    service_port_label(port)
-                ),
-                fix,
-            };
+        let mut findings = Vec::new();
+        for (port, ready) in self.service.ports.iter().zip(&self.counts.ports) {
+            let TargetPort::Name(name) = &port.target else { continue };
+            let mut lacking = BTreeMap::<_, Vec<_>>::new();
+            for pod in self.live_pods().filter(|pod| resolve_port(&pod.spec, port).is_none()) {
+                lacking.entry(Lack::of(pod, name)).or_default().push(pod);
+            }
             // Clients of a headless Service reach the pods whatever its ports say.
-            let is_dead = *ready == 0 && !self.service.headless;
-            let severity = if is_dead { Severity::Error } else { Severity::Warning };
-            Some(self.finding(Code::NamedPortMissing, severity, pods, words))
-        };
-        self.service.ports.iter().zip(&self.counts.ports).filter_map(finding).collect()
+            let severity = if *ready == 0 && !self.service.headless { Severity::Error } else { Severity::Warning };
+            for (lack, pods) in lacking {
+                let words = lack.tell(port, name, &pods);
+                findings.push(self.finding(Code::NamedPortMissing, severity, pods, words));
+            }
+        }
+        findings
     }
 
     /// A container may listen on a port that it does not declare, so this is a suspicion and never an error.

@@ -1,6 +1,6 @@
 //! Decides what a document in a file amounts to: an object, something to skip, or a mistake.
 
-use headcount_core::Kind;
+use headcount_core::{Kind, Str};
 
 use super::{FileError, FileSummary, Sink};
 use crate::schema::{Document, ListHead};
@@ -13,6 +13,8 @@ pub(super) const LIST_DEPTH_LIMIT: usize = 16;
 pub(super) struct Output<'o> {
     pub sink: Sink<'o>,
     pub summary: &'o mut FileSummary,
+    /// For an object that names none. Empty means `default`.
+    pub namespace: &'o Str,
 }
 
 /// Whether this looks like an item of a typed list, whose kind only the list can tell.
@@ -24,13 +26,16 @@ impl Output<'_> {
     /// Takes a document that starts at `line`, with its first problem and the line of that. `list` is what it lies in.
     pub fn take(
         &mut self,
-        document: Document<'_>,
+        mut document: Document<'_>,
         line: u32,
         problem: Option<(Problem, u32)>,
         list: Option<&ListHead>,
     ) -> Result<(), FileError> {
         if let Some(message) = mistake(&document, list) {
             return Err(FileError::at(line, message));
+        }
+        if document.meta.namespace.is_empty() {
+            document.meta.namespace = self.namespace.clone().into();
         }
         let (problem, problem_line) = problem.unzip();
         match document.finish(problem.as_ref()) {
