@@ -77,6 +77,7 @@ impl Upload {
                 engine
                     .commit(engine.now(), staged)
                     .map_err(|error| Error::new(ErrorCode::BadInput, format!("{name}: {error}")))?;
+                engine.add_providers(summary.providers);
                 Ok(Loaded { objects: summary.objects as u64, skipped: summary.skipped as u64 })
             }
             Reader::Recording(utf8, mut lines) => {

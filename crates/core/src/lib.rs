@@ -40,7 +40,7 @@ pub use ip::parse_ip;
 pub use journal::{Revision, Since};
 pub use kind::Kind;
 pub use labels::Labels;
-pub use name::{Name, Place};
+pub use name::{Name, Place, Provider};
 pub use notice::{Level, Notice};
 pub use query::{Only, PodFilter, Search, Status, View};
 pub use selector::{FieldSelector, Selector, SelectorError};

@@ -28,6 +28,21 @@ impl fmt::Display for Name {
     }
 }
 
+/// A manifest of a kind that Headcount does not read, and that may give a Service backends: an `Endpoints` object, or
+/// something with replicas, such as an operator's resource. It keeps `check` from raising a false alarm.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Provider {
+    /// Its namespace and name.
+    pub name: Name,
+    /// Its kind.
+    pub kind: Str,
+}
+
+impl Provider {
+    /// The kind that lists a Service's addresses by hand.
+    pub const ENDPOINTS: &str = "Endpoints";
+}
+
 /// Where in a file an object starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {

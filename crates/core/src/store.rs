@@ -17,7 +17,7 @@ mod table;
 mod uid;
 mod workloads;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 pub(crate) use label_index::{Group, LabelIndex};
@@ -31,7 +31,7 @@ pub(crate) use uid::Uid;
 pub(crate) use workloads::{WorkloadRow, Workloads};
 
 use crate::object::{Body, Meta, Object, value_of};
-use crate::{Kind, Labels, Name, Place, Str, parse_ip};
+use crate::{Kind, Labels, Name, Place, Provider, Str, parse_ip};
 
 const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
@@ -107,6 +107,7 @@ pub(crate) struct Store {
     pub namespaces: Table<Labels>,
     /// Each Node's zone.
     pub nodes: Table<Str>,
+    pub providers: BTreeSet<Provider>,
 }
 
 impl Store {

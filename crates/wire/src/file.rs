@@ -7,8 +7,8 @@ mod yaml;
 
 use std::fmt;
 
-use headcount_core::Str;
 use headcount_core::object::Object;
+use headcount_core::{Provider, Str};
 
 use self::json::JsonFile;
 use self::output::Output;
@@ -45,12 +45,14 @@ impl fmt::Display for FileError {
 }
 
 /// What a file held.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FileSummary {
     /// Objects that went to the sink.
     pub objects: u64,
     /// Objects of other kinds, and documents that are not Kubernetes objects.
     pub skipped: u64,
+    /// Those of the skipped that may give a Service backends.
+    pub providers: Vec<Provider>,
 }
 
 /// Reads one file, in chunks of any size.
@@ -102,7 +104,8 @@ impl FileReader {
         }
         let rest = std::mem::take(&mut self.encoding).finish();
         self.parse(&rest.map_err(|message| FileError::at(self.json.line(), message))?, true, sink)?;
-        self.json.finish(self.carry.held(), &mut Output { sink, summary: &mut self.summary, namespace: &self.namespace })?;
+        self.json
+            .finish(self.carry.held(), &mut Output { sink, summary: &mut self.summary, namespace: &self.namespace })?;
         Ok(self.summary)
     }
 

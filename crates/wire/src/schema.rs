@@ -8,7 +8,7 @@ mod status;
 mod workload;
 
 use headcount_core::object::{Body, Meta, Object, Owner};
-use headcount_core::{Kind, Name, Text};
+use headcount_core::{Kind, Name, Provider, Text};
 
 pub(crate) use self::list::ListHead;
 pub(crate) use self::pod::status as pod_status;
@@ -25,6 +25,8 @@ pub(crate) struct Document<'a> {
     /// Whether the kind changed after that.
     misread: bool,
     body: Option<Body<'a>>,
+    /// Whether it is of another kind, and its spec asks for pods.
+    has_replicas: bool,
     pub api_version: Text<'a>,
     pub kind_name: Text<'a>,
     pub meta: Meta<'a>,
@@ -92,6 +94,10 @@ impl<'a> Document<'a> {
             (Some(Body::Service(service)), ..) => service::field(key, value, service),
             (Some(Body::EndpointSlice(slice)), ..) => slice::field(key, value, slice),
             (Some(Body::Workload(kind, workload)), _, "spec") => workload::spec(value, *kind, workload),
+            (None, _, "spec") => {
+                const SIGNS: [&str; 5] = ["replicas", "instances", "nodeSets", "jobTemplate", "workloadRef"];
+                value.fields(&mut |key, _| self.has_replicas |= SIGNS.contains(&key.name.as_str()));
+            }
             _ => {}
         }
     }
@@ -105,6 +111,12 @@ impl<'a> Document<'a> {
     /// The name, if one could be read.
     pub fn name(&self) -> Option<Name> {
         (!self.meta.name.is_empty()).then(|| Name::new(self.namespace().to_str(), self.meta.name.to_str()))
+    }
+
+    /// What it is, if it is of another kind and may give a Service backends.
+    pub fn provider(&self) -> Option<Provider> {
+        let provides = self.kind().is_none() && (self.has_replicas || self.kind_name == Provider::ENDPOINTS);
+        Some(Provider { name: provides.then(|| self.name())??, kind: self.kind_name.to_str() })
     }
 
     fn namespace(&self) -> Text<'a> {

@@ -77,7 +77,7 @@ fn a_typed_list_gives_its_items_their_kind_wherever_it_says_it() {
     ] {
         assert_eq!(objects(&file), expected, "{file}");
         let skipped = read(file.replace("PodList", "SandboxList")).outcome;
-        assert_eq!(skipped, Ok(FileSummary { objects: 0, skipped: 1 }), "{file}");
+        assert_eq!(skipped, Ok(FileSummary { objects: 0, skipped: 1, providers: Vec::new() }), "{file}");
     }
     let late = r#"{"items":[{"metadata":{"name":"a"},"spec":{"clusterIP":"None"}}],"kind":"ServiceList"}"#;
     assert_eq!(object(late)["spec"]["clusterIP"], "None");
@@ -101,7 +101,7 @@ fn other_kinds_and_other_documents_are_skipped_and_counted() {
         "apiVersion: example.com/v1\nkind: AllowList\nmetadata: {name: d}",
         WEB,
     ];
-    assert_eq!(read(file.join("\n---\n")).outcome, Ok(FileSummary { objects: 1, skipped: 6 }));
+    assert_eq!(read(file.join("\n---\n")).outcome, Ok(FileSummary { objects: 1, skipped: 6, providers: Vec::new() }));
 }
 
 #[test]

@@ -7,6 +7,9 @@ use crate::tools::Tools;
 use crate::{Result, dist};
 
 pub fn run(arguments: &[String]) -> Result {
+    if arguments.first().is_some_and(|name| name == "navigation") {
+        return cargo("bench --locked --package headcount-core --bench navigation --").args(&arguments[1..]).run();
+    }
     let tools = Tools::install()?;
     if arguments.first().is_some_and(|name| name == "wasm") {
         dist::build(&tools)?;

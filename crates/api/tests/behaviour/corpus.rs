@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::objects::{apply, backends, counts, line, service};
 use crate::{call, naive, replay};
 
-fn corpus(file: &str) -> Value {
+pub fn corpus(file: &str) -> Value {
     let path = format!("{}/../../tests/corpus/{file}", env!("CARGO_MANIFEST_DIR"));
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
@@ -41,6 +41,13 @@ fn every_count_in_the_dumps_is_right_in_any_order() {
         fastrand::Rng::with_seed(1).shuffle(&mut items);
         assert_eq!(counts_of(&items), expected);
     }
+}
+
+#[test]
+fn without_its_slices_a_dump_is_predicted_as_the_real_controller_sliced_it() {
+    let [_, (mut items, expected)] = dumps();
+    items.retain(|item| item["kind"] != "EndpointSlice");
+    assert_eq!(counts_of(&items), expected);
 }
 
 #[test]

@@ -1,13 +1,16 @@
 //! Holds the engine and the session to the rules of counting, debounce and publishing.
 
 mod corpus;
+mod findings;
 mod looking;
 mod naive;
+mod near_misses;
 mod objects;
 mod outbox;
 mod pause;
 mod properties;
 mod registry;
+mod selecting;
 mod simulation;
 mod streams;
 mod traps;
@@ -29,6 +32,13 @@ fn configured(mut settings: Value) -> Session {
     let mut session = Session::default();
     settings["op"] = json!("configure");
     call(&mut session, settings);
+    session
+}
+
+/// A session that has loaded these objects as one file.
+fn loaded(objects: &[Value]) -> Session {
+    let mut session = Session::default();
+    call(&mut session, json!({"op": "load", "text": json!(objects).to_string()}));
     session
 }
 

@@ -29,6 +29,31 @@ pub fn service(name: &str) -> Value {
     object("Service", name, json!({"spec": {"ports": [{"name": "http", "port": 80}]}}))
 }
 
+/// `a=1,b=2` as a map.
+pub fn labels(text: &str) -> Value {
+    Value::Object(
+        text.split(',')
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect(),
+    )
+}
+
+/// A [`service`] with a selector.
+pub fn selecting(name: &str, selector: &str) -> Value {
+    with(service(name), "spec.selector", labels(selector))
+}
+
+/// A ready pod at 10.0.0.1.
+pub fn ready_pod(name: &str, its_labels: &str) -> Value {
+    let fields = json!({
+        "metadata": {"labels": labels(its_labels)},
+        "spec": {"nodeName": "node-a", "containers": [{"name": "app", "image": "app:1"}]},
+        "status": {"phase": "Running", "podIP": address(1), "conditions": [{"type": "Ready", "status": "True"}]},
+    });
+    object("Pod", name, fields)
+}
+
 /// An IPv4 slice with the port `http`.
 pub fn slice(name: &str, service: &str, endpoints: impl IntoIterator<Item = Value>) -> Value {
     let fields = json!({

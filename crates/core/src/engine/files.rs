@@ -5,7 +5,7 @@ use std::mem::take;
 use crate::object::Object;
 use crate::predict::{predict_slices, stand_in_pods, wanted_replicas};
 use crate::store::{Basis, PodRow, Row};
-use crate::{Engine, InvalidObject, Kind, Name, Place, Time};
+use crate::{Engine, InvalidObject, Kind, Name, Place, Provider, Time};
 
 /// The most pods that workloads may stand for: Kubernetes' largest cluster, with a Deployment and its ReplicaSet both
 /// counted, and room to spare.
@@ -81,6 +81,11 @@ impl Engine {
         }
         (self.prediction.is_on, self.prediction.outdated) = (predicts, predicts);
         Ok(())
+    }
+
+    /// Notes what else a committed file held that may provide backends.
+    pub fn add_providers(&mut self, providers: Vec<Provider>) {
+        self.store.providers.extend(providers);
     }
 
     /// Frees what a file that will not be committed has used.

@@ -4,8 +4,8 @@ use super::clues::Clues;
 use super::words::{count, list, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Severity};
-use crate::store::{PodRow, WorkloadRow};
-use crate::{Kind, Selector};
+use crate::store::{PodRow, ServiceRow, WorkloadRow};
+use crate::{Kind, Name, Provider, Selector, Str};
 
 /// The most namespaces that are named as having the pods.
 const MOST_NAMESPACES: usize = 3;
@@ -23,6 +23,9 @@ impl<'a> Case<'a> {
             return Vec::from_iter(self.idle(&workloads, must_answer));
         }
         let mut findings = self.near_misses(clues);
+        if findings.is_empty() && must_answer {
+            findings.extend(self.made_by_others());
+        }
         if findings.is_empty() && must_answer {
             findings = self.elsewhere(clues, &selector);
         }
@@ -76,10 +79,41 @@ impl<'a> Case<'a> {
         self.finding(Code::NoMatchingPods, Severity::Info, pods, words)
     }
 
+    /// The first object of another kind that has this name, in the Service's namespace.
+    fn provider(&self, name: &str, is_endpoints: bool) -> Option<&'a Provider> {
+        let name = Name::new(self.service.name.namespace.clone(), name);
+        let from = self.engine.store.providers.range(Provider { name: name.clone(), kind: Str::default() }..);
+        from.take_while(|provider| provider.name == name)
+            .find(|provider| (provider.kind == Provider::ENDPOINTS) == is_endpoints)
+    }
+
+    /// Manifests cannot show the pods that an operator makes, or that come with the cluster. An operator names its pods'
+    /// labels and Services after its resource.
+    fn made_by_others(&self) -> Option<Finding> {
+        let ServiceRow { name: Name { namespace, name }, selector, .. } = self.service;
+        let mut names = selector
+            .iter()
+            .map(|(_, value)| value)
+            .chain([name])
+            .flat_map(|name| name.match_indices('-').map(|(at, _)| &name[..at]).chain([name.as_str()]));
+        let maker = match names.find_map(|name| self.provider(name, false)) {
+            _ if !self.engine.prediction.is_on => return None,
+            Some(provider) => format!("{} {} may make such pods", provider.kind, provider.name.name),
+            None if namespace == "kube-system" => "such pods may come with the cluster".to_owned(),
+            None => return None,
+        };
+        let words = Words {
+            summary: "pods are not in the input".into(),
+            message: format!("no pod template in the input matches {selector}; {maker}"),
+            fix: format!("Ask again once it is applied: headcount why {namespace}/{name}"),
+        };
+        Some(self.finding(Code::NoMatchingPods, Severity::Info, [], words))
+    }
+
     fn elsewhere(&self, clues: &mut Clues<'a>, selector: &Selector) -> Vec<Finding> {
         let (store, home) = (&self.engine.store, &self.service.name.namespace);
         let namespaces = clues.namespaces_with(self.service, selector);
-        let finding = |namespace: &&crate::Str| {
+        let finding = |namespace: &&Str| {
             let pods: Vec<_> = store.pods.matching(namespace, selector).filter(|pod| pod.is_live()).collect();
             let words = Words {
                 summary: format!("pods are in {namespace}"),
@@ -124,11 +158,10 @@ impl<'a> Case<'a> {
                 Severity::Info,
                 "The API server writes this Service's slice, unless its endpoint reconciler is off.".into(),
             )
+        } else if self.engine.prediction.is_on && self.provider(&name.name, true).is_some() {
+            (Severity::Info, "Nothing. Once applied, its Endpoints object is copied to a slice.".into())
         } else if self.engine.prediction.is_on {
-            (
-                Severity::Warning,
-                format!("{usual} Nothing is wrong if an Endpoints object or a controller provides one."),
-            )
+            (Severity::Warning, format!("{usual} Nothing is wrong if a controller provides one."))
         } else {
             (Severity::Error, usual)
         };

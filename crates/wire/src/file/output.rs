@@ -37,6 +37,7 @@ impl Output<'_> {
         if document.meta.namespace.is_empty() {
             document.meta.namespace = self.namespace.clone().into();
         }
+        self.summary.providers.extend(document.provider());
         let (problem, problem_line) = problem.unzip();
         match document.finish(problem.as_ref()) {
             Ok(Some(object)) => {
