@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: the release daemon beside its peers, on a real control plane.
 
 use std::env;
+use std::process::Stdio;
 
 use crate::shell::{Run, cargo, command, target};
 use crate::tools::Tools;
@@ -11,6 +12,9 @@ pub fn run(arguments: &[String]) -> Result {
         return cargo("bench --locked --package headcount-core --bench navigation --").args(&arguments[1..]).run();
     }
     let tools = Tools::install()?;
+    if arguments.first().is_some_and(|name| name == "events") {
+        return events(&tools, &arguments[1..]);
+    }
     if arguments.first().is_some_and(|name| name == "wasm") {
         dist::build(&tools)?;
     }
@@ -19,6 +23,16 @@ pub fn run(arguments: &[String]) -> Result {
         baseline.args(["--target-dir", "tests/reflectors/target"]).run()?;
     }
     with_release_binary("headcount-bench", arguments)
+}
+
+/// Pod events through the decoder and the engine, with no server.
+fn events(tools: &Tools, arguments: &[String]) -> Result {
+    cargo("build --release --locked --package headcount-api --example pod_events").run()?;
+    let mut source = tools.command("python", "tests/tools/events.py").args(arguments).stdout(Stdio::piped()).spawn()?;
+    let measured =
+        command(target().join("release/examples/pod_events")).stdin(source.stdout.take().expect("a pipe")).run();
+    source.wait()?;
+    measured
 }
 
 /// Runs a program of the test harness against a release build, or against `HEADCOUNT_BIN`.
