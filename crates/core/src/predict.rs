@@ -26,7 +26,7 @@ pub(crate) fn exclusion(store: &Store, knows_nodes: bool, service: &ServiceRow, 
         Some(Exclusion::Finished)
     } else if pod.ips.is_empty() {
         Some(Exclusion::NoIp)
-    } else if knows_nodes && !service.publish_not_ready && store.nodes.get("", &pod.node).is_none() {
+    } else if knows_nodes && !service.publish_not_ready && store.nodes.get("", &pod.placement.node).is_none() {
         Some(Exclusion::NodeMissing)
     } else {
         let families = families(service);
@@ -104,7 +104,7 @@ pub(crate) fn zone_of<'a>(store: &'a Store, pod: &PodRow) -> &'a str {
         let mut endpoints = store.slices.with_ip(ip?).flat_map(|slice| &slice.endpoints);
         endpoints.find(|endpoint| endpoint.ip == ip && !endpoint.site.zone.is_empty()).map(|it| it.site.zone.as_str())
     };
-    store.nodes.get("", &pod.node).map(Str::as_str).or_else(listed).unwrap_or_default()
+    store.nodes.get("", &pod.placement.node).map(Str::as_str).or_else(listed).unwrap_or_default()
 }
 
 fn endpoint(store: &Store, service: &ServiceRow, pod: &PodRow, pool: &mut Pool) -> EndpointRow {
@@ -112,11 +112,11 @@ fn endpoint(store: &Store, service: &ServiceRow, pod: &PodRow, pool: &mut Pool) 
     let site = Site {
         kind: "Pod".into(),
         hostname: if *pod.spec.subdomain == *service.name.name {
-            pod.hostname.as_str().into()
+            pod.placement.hostname.as_str().into()
         } else {
             Text::default()
         },
-        node: pod.node.as_str().into(),
+        node: pod.placement.node.as_str().into(),
         zone: zone_of(store, pod).into(),
         ..Site::default()
     };
@@ -185,9 +185,7 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
                 uid: Uid::NONE,
                 origin: origin.clone(),
                 spec: spec.clone(),
-                node: Str::default(),
-                hostname: Str::default(),
-                host_ip: Str::default(),
+                placement: pool.placement("", "", ""),
                 ips: Ips::Other(Box::default()),
                 phase: Phase::Running,
                 ready: Some(true),

@@ -101,6 +101,12 @@ fn selectors_and_requests_have_a_size_and_a_depth() {
     check("lower `replicas`", 20, || refusal(&json!({"op": "load", "text": replicas}).to_string()));
 }
 
+#[test]
+fn only_so_many_files_may_be_open() {
+    let (_turn, mut session) = (take_turn(), Session::default());
+    check("64 files are open", 1, || (0..65).find_map(|_| session.call(ops::Open::default()).err()).unwrap().message);
+}
+
 /// What the session logs about a first list with this body.
 fn list_slices(content_type: &str, body: impl IntoIterator<Item = Vec<u8>>) -> String {
     let (mut session, now) = (Session::default(), Time(0));

@@ -81,8 +81,8 @@ impl Meta {
             ("uid", &pod.uid.to_string()),
             ("phase", pod.phase.name()),
             ("ready", pod.ready.map_or("unknown", truth)),
-            ("node_name", &pod.node),
-            ("host_ip", &pod.host_ip),
+            ("node_name", &pod.placement.node),
+            ("host_ip", &pod.placement.host_ip),
         ];
         self.put_all("pod_", &pairs);
         if let Some(owner) = &pod.origin.owner {

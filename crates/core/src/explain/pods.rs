@@ -51,7 +51,9 @@ impl<'a> Case<'a> {
             None if pod.is_ready() && !pod.terminating => return None,
             None if self.service.publish_not_ready => Step::Published((!pod.terminating).then(|| Trouble::of(pod))),
             _ if pod.terminating => Step::Terminating,
-            Some(Exclusion::NoIp) if pod.node.is_empty() => Step::Unscheduled(complaint(pod, "PodScheduled").0),
+            Some(Exclusion::NoIp) if pod.placement.node.is_empty() => {
+                Step::Unscheduled(complaint(pod, "PodScheduled").0)
+            }
             Some(Exclusion::NoIp) => Step::NoIp(Trouble::of(pod)),
             Some(Exclusion::NodeMissing) => Step::NodeMissing,
             Some(Exclusion::NoIpOfFamily) => Step::WrongFamily,
@@ -208,6 +210,7 @@ impl<'a> Case<'a> {
 }
 
 fn nodes(pods: &[&PodRow]) -> String {
-    let names: BTreeSet<_> = pods.iter().map(|pod| if pod.node.is_empty() { "(none)" } else { &*pod.node }).collect();
+    let names: BTreeSet<_> =
+        pods.iter().map(|pod| if pod.placement.node.is_empty() { "(none)" } else { &*pod.placement.node }).collect();
     format!("{} {}", if names.len() == 1 { "Node" } else { "Nodes" }, list(names))
 }

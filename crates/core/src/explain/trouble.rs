@@ -133,8 +133,10 @@ impl<'a> Trouble<'a> {
                 format!("If it lasts, read why the readiness or startup probe fails: {describe}")
             }
             Trouble::Gate(gate) => format!("Check the controller that sets {gate}, or remove it from readinessGates."),
-            Trouble::Condition(_) if pod.node.is_empty() => format!("Read the pod's events: {describe}"),
-            Trouble::Condition(_) => format!("Check the pod's events, and that Node {} is ready: {describe}", pod.node),
+            Trouble::Condition(_) if pod.placement.node.is_empty() => format!("Read the pod's events: {describe}"),
+            Trouble::Condition(_) => {
+                format!("Check the pod's events, and that Node {} is ready: {describe}", pod.placement.node)
+            }
         }
     }
 }

@@ -129,7 +129,7 @@ pub(super) fn pod_item(pod: &PodRow) -> PodItem {
         ready: pod.is_ready(),
         terminating: pod.terminating,
         ips: pod.ips.to_vec(),
-        node: present(pod.node.clone()),
+        node: present(pod.placement.node.clone()),
         labels: pod.labels.clone(),
         assumed: pod.basis.is_assumed(),
     }

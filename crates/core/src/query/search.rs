@@ -92,7 +92,7 @@ impl<'a> View<'a> {
         }
         let is_wanted = |pod: &&PodRow| match terms {
             Terms::Words(words) => has_words(words, pod.namespace(), &pod.name),
-            Terms::Node(node) => pod.node == *node,
+            Terms::Node(node) => pod.placement.node == *node,
             Terms::Zone(zone) => *zone == zone_of(store, pod),
             Terms::Object(kind, Name { name, .. }) => {
                 let is_it = |(its_kind, its_name): (&str, &str)| *kind == its_kind && *name == its_name;

@@ -11,7 +11,7 @@ type Field = fn(&PodRow) -> Cow<'_, str>;
 const FIELDS: [(&str, Field); 10] = [
     ("metadata.name", |pod| pod.name.as_str().into()),
     ("metadata.namespace", |pod| pod.namespace().into()),
-    ("spec.nodeName", |pod| pod.node.as_str().into()),
+    ("spec.nodeName", |pod| pod.placement.node.as_str().into()),
     ("spec.restartPolicy", |pod| pod.spec.restart_policy.as_str().into()),
     ("spec.schedulerName", |pod| pod.spec.scheduler.as_str().into()),
     ("spec.serviceAccountName", |pod| pod.spec.service_account.as_str().into()),

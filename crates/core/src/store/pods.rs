@@ -41,6 +41,14 @@ pub(crate) struct Origin<'a> {
     pub annotations: Labels,
 }
 
+/// Where a pod runs. Few pods have a host name, so those on one Node share this.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Placement {
+    pub node: Str,
+    pub host_ip: Str,
+    pub hostname: Str,
+}
+
 /// A pod's addresses. Most pods have one, which costs no allocation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Ips {
@@ -66,9 +74,7 @@ pub(crate) struct PodRow {
     pub labels: Labels,
     pub origin: Arc<Origin<'static>>,
     pub spec: Arc<PodSpec<'static>>,
-    pub node: Str,
-    pub hostname: Str,
-    pub host_ip: Str,
+    pub placement: Arc<Placement>,
     pub ips: Ips,
     pub phase: Phase,
     /// The `Ready` condition. `None` where it is unknown or missing.
@@ -96,9 +102,7 @@ impl PodRow {
             labels: pool.labels(&meta.labels),
             origin: pool.origin(&Origin { namespace: meta.namespace, owner: meta.owner, annotations }),
             spec: pool.spec(&pod.spec),
-            node: pool.str(&pod.node),
-            hostname: pool.str(&pod.hostname),
-            host_ip: Str::default(),
+            placement: pool.placement(&pod.node, &pod.status.host_ip, &pod.hostname),
             ips: Ips::Other(Box::default()),
             phase: Phase::Pending,
             ready: None,
@@ -121,7 +125,9 @@ impl PodRow {
             all => Ips::Other(all.iter().map(ip).collect::<Result<_, _>>()?),
         };
         self.basis = Basis::Observed;
-        self.host_ip = pool.str(&status.host_ip);
+        if *self.placement.host_ip != *status.host_ip {
+            self.placement = pool.placement(&self.placement.node, &status.host_ip, &self.placement.hostname);
+        }
         self.phase = status.phase.unwrap_or_default();
         self.ready = status.conditions.iter().find(|condition| condition.name == "Ready").and_then(|c| c.status);
         let well = self.is_ready() && !self.phase.is_finished() && status.nominated_node.is_empty();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::pods::Origin;
+use super::pods::{Origin, Placement};
 use super::slices::Site;
 use crate::object::{Container, Owner, Pairs, PodSpec, Port};
 use crate::{Labels, Str, Text};
@@ -33,6 +33,10 @@ impl<T: Clone + Hash> Interned<T> {
         value
     }
 
+    fn len(&self) -> usize {
+        self.values.len()
+    }
+
     fn retain(&mut self, used: fn(&T) -> bool) {
         self.values.retain(|value| used(value));
         if self.values.len() < self.values.capacity() / 4 {
@@ -48,6 +52,7 @@ pub(crate) struct Pool {
     labels: Interned<Arc<[(Str, Str)]>>,
     specs: Interned<Arc<PodSpec<'static>>>,
     origins: Interned<Arc<Origin<'static>>>,
+    placements: Interned<Arc<Placement>>,
     sites: Interned<Arc<Site<'static>>>,
     /// How many rows were dropped since the last sweep.
     released: usize,
@@ -62,6 +67,7 @@ impl Pool {
             labels: Interned::new(seed),
             specs: Interned::new(seed),
             origins: Interned::new(seed),
+            placements: Interned::new(seed),
             sites: Interned::new(seed),
             released: 0,
             kept: 0,
@@ -129,6 +135,14 @@ impl Pool {
         })
     }
 
+    pub fn placement(&mut self, node: &str, host_ip: &str, hostname: &str) -> Arc<Placement> {
+        let equal = |held: &Arc<Placement>| held.node == node && held.host_ip == host_ip && held.hostname == hostname;
+        self.placements.find(&(node, host_ip, hostname), equal).unwrap_or_else(|| {
+            let [node, host_ip, hostname] = [node, host_ip, hostname].map(|text| self.str(text));
+            self.placements.insert(Arc::new(Placement { node, host_ip, hostname }))
+        })
+    }
+
     pub fn site(&mut self, site: &Site<'_>) -> Arc<Site<'static>> {
         self.sites.find(site, |held| **held == *site).unwrap_or_else(|| {
             let site = Site {
@@ -144,8 +158,8 @@ impl Pool {
     }
 
     fn len(&self) -> usize {
-        let Pool { strings, labels, specs, origins, sites, .. } = self;
-        strings.values.len() + labels.values.len() + specs.values.len() + origins.values.len() + sites.values.len()
+        let Pool { strings, labels, specs, origins, placements, sites, .. } = self;
+        strings.len() + labels.len() + specs.len() + origins.len() + placements.len() + sites.len()
     }
 
     /// Notes that `rows` were dropped. A sweep comes when those and the new values make a quarter of what the last one
@@ -160,6 +174,7 @@ impl Pool {
     /// Frees what no row holds. Values go before the values that they are made of.
     pub fn sweep(&mut self) {
         self.sites.retain(|site| Arc::strong_count(site) > 1);
+        self.placements.retain(|placement| Arc::strong_count(placement) > 1);
         self.origins.retain(|origin| Arc::strong_count(origin) > 1);
         self.specs.retain(|spec| Arc::strong_count(spec) > 1);
         self.labels.retain(|labels| Arc::strong_count(labels) > 1);
