@@ -40,7 +40,8 @@ pub fn elements<T: Serialize>(items: Vec<T>, before: usize) -> impl Iterator<Ite
 
 /// A response that gives way to other tasks between its chunks.
 pub fn streamed(content_type: &'static str, chunks: impl Stream<Item = Vec<u8>> + Send + 'static) -> Response {
-    let chunks = chunks.then(async |chunk| {
+    // The compressor asks once more after the end.
+    let chunks = chunks.fuse().then(async |chunk| {
         tokio::task::yield_now().await;
         Ok::<_, Infallible>(chunk)
     });
