@@ -9,6 +9,7 @@ use registries::cloud_map::CloudMap;
 use registries::consul::Consul;
 use registries::directory::Directory;
 use registries::kubernetes::Kubernetes;
+use registries::skydns::SkyDns;
 use registries::{Stage, Subject};
 
 fn an_entry_follows_its_service(stage: Stage<impl Subject>) {
@@ -32,7 +33,7 @@ fn an_entry_follows_its_service(stage: Stage<impl Subject>) {
     stage.wait_for("again", 1);
 }
 
-fn idling_a_held_fall_and_a_restart_write_nothing(stage: Stage<impl Subject>) {
+fn idling_a_held_fall_and_a_restart_write_nothing<S: Subject>(stage: Stage<S>) {
     stage.expose("web", 5);
     stage.expose("cart", 1);
     stage.shop.service_with_backends("internal", 0);
@@ -41,11 +42,15 @@ fn idling_a_held_fall_and_a_restart_write_nothing(stage: Stage<impl Subject>) {
     stage.wait_for("cart", 1);
     stage.wait_for_endpoints("internal", 0, &[]);
     stage.reconcile();
-    let writes = stage.registry.traffic().writes;
+    let mut writes = stage.registry.traffic().writes;
     assert!(writes > 0, "the registry's writes are not being counted");
     stage.shop.set_backends("web", 2);
     eventually_eq("the fall", 2, || daemon.service(stage.shop.name(), "web")["ready"].clone());
     stage.reconcile();
+    if S::IS_DNS {
+        // The addresses that left, in one transaction.
+        writes += 1;
+    }
     daemon.kill();
     let _daemon = stage.run("1h").ready();
     stage.reconcile();
@@ -104,17 +109,18 @@ fn an_outage_ends_with_the_newest_values(stage: Stage<impl Subject>) {
     eventually_eq("the removal", None, || stage.listing("cart"));
 }
 
-fn a_dry_run_prints_each_change_once_and_writes_nothing(stage: Stage<impl Subject>) {
+fn a_dry_run_prints_each_change_once_and_writes_nothing<S: Subject>(stage: Stage<S>) {
+    let records = 1 + usize::from(S::IS_DNS);
     stage.expose("web", 3);
     let writes = stage.registry.traffic().writes;
     let mut daemon = Daemon::spawn(stage.run_command("100ms", "1s").arg("--dry-run"));
     let mut puts =
         |count| daemon.process().stdout().lines().filter(|l| l.contains("put ") && l.contains(count)).count();
-    eventually_eq("the first value", 1, || puts("count=3"));
+    eventually_eq("the first value", records, || puts("count=3"));
     stage.shop.set_backends("web", 4);
-    eventually_eq("the rise", 1, || puts("count=4"));
+    eventually_eq("the rise", records, || puts("count=4"));
     stage.reconcile();
-    assert_eq!([puts("count=3"), puts("count=4"), stage.registry.traffic().writes], [1, 1, writes]);
+    assert_eq!([puts("count=3"), puts("count=4"), stage.registry.traffic().writes], [records, records, writes]);
     assert!(stage.registry.is_empty(&stage.shop));
 }
 
@@ -168,4 +174,4 @@ macro_rules! contract {
     )*};
 }
 
-contract!(etcd: Etcd, consul: Consul, kubernetes: Kubernetes, cloud_map: CloudMap, service_directory: Directory);
+contract!(etcd: Etcd, skydns: SkyDns, consul: Consul, kubernetes: Kubernetes, cloud_map: CloudMap, service_directory: Directory);

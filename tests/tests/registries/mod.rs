@@ -8,6 +8,7 @@ pub mod etcd;
 pub mod kubernetes;
 mod quirks;
 mod server;
+pub mod skydns;
 
 use std::process::Command;
 
@@ -42,6 +43,8 @@ pub struct Traffic {
 /// A registry under test. `shop` is the test's own namespace.
 pub trait Subject {
     const HOLDS_ENDPOINTS: bool = true;
+    /// Its addresses follow readiness at once, and a second record repeats the count.
+    const IS_DNS: bool = false;
 
     fn start() -> Self;
     fn port(&self) -> u16;

@@ -1,6 +1,7 @@
 //! Holds the engine and the session to the rules of counting, debounce and publishing.
 
 mod corpus;
+mod discovery;
 mod findings;
 mod looking;
 mod naive;
