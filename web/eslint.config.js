@@ -4,7 +4,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target/", "web/generated/"] },
+  { ignores: ["target/", "web/src/binding.js"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

@@ -1,4 +1,4 @@
-import { Binding } from "../generated/binding.js";
+import { Binding } from "./binding.js";
 import { chunksOf, piecesOf } from "./chunks.js";
 import { HeadcountError, badRequest, describe } from "./error.js";
 import { Follower } from "./follow.js";
@@ -198,6 +198,33 @@ export class Engine {
    */
   ip(address) {
     return this.call({ op: "ip", address });
+  }
+
+  /**
+   * Why a Service lacks backends.
+   * @param {string} name `NAME` or `NAMESPACE/NAME`.
+   * @returns {Answer<"why">}
+   */
+  why(name) {
+    return this.call({ ...named(name), op: "why" });
+  }
+
+  /**
+   * The same for every Service.
+   * @param {Input<"check">} [query]
+   * @returns {Answer<"check">}
+   */
+  check(query) {
+    return this.call({ ...query, op: "check" });
+  }
+
+  /**
+   * Services, their backends and the backends' workloads, as nodes and edges.
+   * @param {Input<"graph">} [query]
+   * @returns {Answer<"graph">}
+   */
+  graph(query) {
+    return this.call({ ...query, op: "graph" });
   }
 
   /**

@@ -1,9 +1,12 @@
 // Loads the WebAssembly module, once for all engines.
 
-import init from "../generated/binding.js";
+import init from "./binding.js";
 import { HeadcountError, describe } from "./error.js";
 
-/** @typedef {string | URL | Response | BufferSource | WebAssembly.Module} ModuleSource */
+/**
+ * A URL, a response, bytes or a `WebAssembly.Module`, for which Node's types have no name.
+ * @typedef {string | URL | Response | ArrayBuffer | ArrayBufferView | object} ModuleSource
+ */
 
 /** @type {() => ModuleSource | Promise<ModuleSource>} */
 let defaultModule = () => {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// What kind of failure it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ErrorCode {
@@ -28,6 +29,7 @@ pub enum ErrorCode {
 
 /// A request that was not carried out. The session is as it was.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "Failure"))]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Error {
@@ -37,6 +39,7 @@ pub struct Error {
     pub message: String,
     /// For a bad selector, how many characters come before the fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub position: Option<u32>,
 }
 

@@ -1,6 +1,11 @@
 //! Requests and answers as JSON, which is how they enter and leave WebAssembly.
 
+mod reader;
+
+pub(crate) use reader::Reader;
+use serde::de::Error as _;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{Error, ErrorCode, Request, Session, ops};
 
@@ -10,7 +15,7 @@ pub const ABI_VERSION: i32 = 1;
 /// The most bytes in a `load` request, or in one chunk for the plugin module.
 pub const REQUEST_LIMIT: usize = 512 << 20;
 
-/// The most bytes in any other request. Those are parsed into a tree, which can be thirty times as large.
+/// The most bytes in any other request. Those are parsed into a tree, which can be sixty times as large.
 const TREE_LIMIT: usize = 16 << 20;
 
 /// The one request that may be large.
@@ -30,7 +35,7 @@ impl Request {
     pub fn from_json(json: &[u8]) -> Result<Request, Error> {
         let refuse = |why: String| Error::new(ErrorCode::BadRequest, format!("invalid request: {why}"));
         if json.len() <= TREE_LIMIT {
-            return serde_json::from_slice(json).map_err(|error| refuse(error.to_string()));
+            return read_tree(json).map_err(|error| refuse(error.to_string()));
         }
         match (json.len() <= REQUEST_LIMIT).then(|| serde_json::from_slice(json)) {
             Some(Ok(LargeLoad { op, text, name })) if op == "load" => Ok(ops::Load { text, name }.into()),
@@ -41,6 +46,13 @@ impl Request {
             ))),
         }
     }
+}
+
+fn read_tree(json: &[u8]) -> serde_json::Result<Request> {
+    let mut fields: Value = serde_json::from_slice(json)?;
+    let op = fields.as_object_mut().and_then(|fields| fields.remove("op"));
+    let op = op.ok_or_else(|| serde_json::Error::custom(r#"expected an object such as {"op": "services"}"#))?;
+    Request::read(Reader(&op), Reader(&fields))
 }
 
 #[derive(Serialize)]

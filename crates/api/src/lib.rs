@@ -26,6 +26,8 @@ mod plan;
 mod recording;
 mod request;
 mod session;
+#[cfg(feature = "typescript")]
+mod typescript;
 mod upload;
 
 pub use error::{Error, ErrorCode};
@@ -35,3 +37,5 @@ pub use json::{ABI_VERSION, REQUEST_LIMIT, answer_json};
 pub use plan::Need;
 pub use request::{Op, Request, Response};
 pub use session::{Session, StreamId};
+#[cfg(feature = "typescript")]
+pub use typescript::typescript;

@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::json::Reader;
 use crate::{Error, Session, ops};
 
 /// A request, and the type of its answer. Only this crate's [`ops`] are requests.
@@ -33,6 +34,24 @@ macro_rules! operations {
         #[non_exhaustive]
         pub enum Response {
             $(#[doc = concat!("Answers [`ops::", stringify!($op), "`].")] $op(<ops::$op as Op>::Answer),)*
+        }
+
+        impl Request {
+            pub(crate) fn read(op: Reader<'_>, fields: Reader<'_>) -> serde_json::Result<Request> {
+                #[derive(Deserialize)]
+                #[serde(rename_all = "kebab-case")]
+                enum Name {
+                    $($op,)*
+                }
+                match Name::deserialize(op)? {
+                    $(Name::$op => Deserialize::deserialize(fields).map(Request::$op),)*
+                }
+            }
+        }
+
+        #[cfg(feature = "typescript")]
+        pub(crate) fn describe_all(types: &mut crate::typescript::Declarations) {
+            $(types.operation::<ops::$op>(stringify!($op));)*
         }
 
         $(impl From<ops::$op> for Request {

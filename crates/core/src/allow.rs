@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// Annotation keys to keep: exact ones, `PREFIX/*`, `*/NAME`, or `*/*` for all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(transparent)]
 pub struct AllowList(pub Vec<String>);
 

@@ -23,6 +23,7 @@ pub(crate) fn is_false(flag: &bool) -> bool {
 
 /// A Service and its counts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ServiceItem {
@@ -45,9 +46,11 @@ pub struct ServiceItem {
     pub ports: Vec<PortCount>,
     /// The steadied count. Absent without debounce, and for a Service that opts out of publishing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub published: Option<u32>,
     /// The change of `published` that is waiting, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub hold: Option<Hold>,
     /// Whether the cluster IP is `None`.
     pub headless: bool,
@@ -60,6 +63,7 @@ pub struct ServiceItem {
 
 /// A port of a Service, and the ready backends listed under it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct PortCount {
     /// Empty for an unnamed port.
@@ -74,6 +78,7 @@ pub struct PortCount {
 
 /// What `published` will become, and when, if the count stays as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Hold {
     /// When. A daemon's clock counts from 1970.
@@ -84,6 +89,7 @@ pub struct Hold {
 
 /// A Service with its backends.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ServiceDetail {
@@ -97,11 +103,13 @@ pub struct ServiceDetail {
     pub fqdns: Vec<Str>,
     /// The target of an ExternalName Service.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub external_name: Option<Str>,
 }
 
 /// One backend, merged from all its listings.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct BackendItem {
@@ -125,6 +133,7 @@ pub struct BackendItem {
 
 /// An endpoint's `targetRef`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TargetRef {
     /// Usually `Pod`.
@@ -140,6 +149,7 @@ pub struct TargetRef {
 
 /// A port as a backend has it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct BackendPort {
     /// Empty for an unnamed port.
@@ -152,6 +162,7 @@ pub struct BackendPort {
 
 /// A pod.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct PodItem {
     /// The namespace.
@@ -177,6 +188,7 @@ pub struct PodItem {
 
 /// A pod and what it is related to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PodDetail {
@@ -193,12 +205,14 @@ pub struct PodDetail {
 
 /// How a pod stands to a Service.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Membership {
     /// The Service's name.
     pub name: Str,
     /// The Service's namespace, where a slice lists the pod from another than its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub namespace: Option<Str>,
     /// Whether the Service's selector matches the pod.
     pub selected: bool,
@@ -210,6 +224,7 @@ pub struct Membership {
 
 /// An object in the same namespace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Reference {
     /// Its kind.
@@ -220,6 +235,7 @@ pub struct Reference {
 
 /// The way in which an object has an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum AddressRole {
@@ -239,6 +255,7 @@ pub enum AddressRole {
 
 /// An object that has, or had, an address.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct IpOwner {
     /// Pod, Service or EndpointSlice.
@@ -255,25 +272,31 @@ pub struct IpOwner {
 
 /// What to know before trusting an answer. In JSON, only the fields that say something appear.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Caveats {
     /// The input has no EndpointSlice, so the slices were predicted from pods and workloads.
     #[serde(skip_serializing_if = "is_false")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub predicted: bool,
     /// A watch is lost or listing again.
     #[serde(skip_serializing_if = "is_false")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub stale: bool,
     /// How long the view has been stale, in milliseconds.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub stale_for_ms: Option<u64>,
     /// Optional kinds that could not be read and are left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub omitted: Vec<Kind>,
 }
 
 /// One step in a stream of a list's changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", content = "item", rename_all = "lowercase")]
 pub enum Delta<T> {
     /// The item is new to the list, or replaces the one of its name.

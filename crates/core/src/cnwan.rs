@@ -13,6 +13,7 @@ const COUNT_LABEL: &str = "operator.cnwan.io/pods-count";
 
 /// The operator's rules for what is published. Every Service is still counted and shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Cnwan {
     /// Whether a namespace without `operator.cnwan.io/watch` is published.

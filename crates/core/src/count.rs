@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use crate::object::{AddressType, ServicePort};
+use crate::order::Order;
 use crate::store::{Conditions, EndpointRow, ServiceRow, SliceRow, Uid};
 
 /// What makes two listings one backend.
@@ -115,7 +116,7 @@ impl<'a> Backends<'a> {
         if listings.iter().any(|listing| !listing.endpoint.has_target()) {
             adopt_bare_addresses(&mut listings);
         }
-        listings.sort_by(|a, b| a.identity.cmp(&b.identity));
+        listings.order_by(|a, b| a.identity.cmp(&b.identity));
         Backends(listings)
     }
 

@@ -8,6 +8,7 @@ use crate::{Millis, Time};
 
 /// How a published value follows its count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Debounce {
     /// How long a value still counts after it stopped being current.

@@ -6,7 +6,7 @@ mod tracking;
 mod verdicts;
 mod what_if;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub use files::{Staged, TooManyReplicas};
 pub use tracking::Change;
@@ -17,6 +17,7 @@ use verdicts::Verdicts;
 use crate::journal::Journal;
 use crate::notice::Notices;
 use crate::object::{Body, Object, Pairs, PodStatus};
+use crate::order::distinct;
 use crate::publish::Outboxes;
 use crate::store::{Mark, Origin, PodRow, Pool, Row, ServiceRow, SliceRow, Store};
 use crate::sync::Scopes;
@@ -160,14 +161,13 @@ impl Engine {
         let mut gone = Vec::new();
         if let Some(mark) = self.scopes.handle(self.now, scope, event) {
             let namespace = scope.namespace.as_deref();
-            let mut unseen =
-                BTreeSet::from_iter(self.store.table(scope.kind).into_iter().flat_map(|t| t.unseen(namespace, mark)));
+            let unseen = self.store.table(scope.kind).into_iter().flat_map(|t| t.unseen(namespace, mark));
             let in_scope = |name: &Name| namespace.is_none_or(|namespace| name.namespace == namespace);
             let unreadable = self
                 .unreadable
                 .iter()
                 .filter(|((kind, name), seen)| *kind == scope.kind && in_scope(name) && **seen < mark);
-            unseen.extend(unreadable.map(|((_, name), _)| name.clone()));
+            let unseen = distinct(unseen.chain(unreadable.map(|((_, name), _)| name.clone())));
             gone.extend(unseen.into_iter().filter(|name| self.delete(now, scope.kind, name)));
         }
         self.thaw();

@@ -20,6 +20,7 @@ use clues::Clues;
 use crate::answer::{Code, Finding, Severity};
 use crate::count::{Backends, Counts};
 use crate::object::ServiceType;
+use crate::order::Order;
 use crate::store::{PodRow, ServiceRow, SliceRow};
 use crate::{Engine, Name, View};
 
@@ -43,7 +44,7 @@ pub(crate) fn explain<'a>(engine: &'a Engine, services: &'a [&'a ServiceRow]) ->
         let slices = engine.store.slices.of(&service.name);
         let backends = Backends::new(&slices);
         let mut pods: Vec<_> = engine.store.selected_by(service).collect();
-        pods.sort_unstable_by_key(|pod| &pod.name);
+        pods.order_by_key(|pod| &pod.name);
         let case = Case { engine, service, counts: backends.count(service), pods, slices, backends };
         findings.extend(case.findings(&mut clues));
     }
@@ -100,7 +101,7 @@ impl<'a> Case<'a> {
         Words { summary, message, fix }: Words,
     ) -> Finding {
         let mut pods: Vec<_> = pods.into_iter().map(|pod| pod.name.clone()).collect();
-        pods.sort_unstable();
+        pods.order();
         let Name { namespace, name: service } = self.service.name.clone();
         let (file, line) = self.service.place.as_ref().map(|place| (place.file.clone(), place.line)).unzip();
         let (pod_namespace, wanted, found) = (None, None, None);
@@ -134,7 +135,7 @@ impl<'a> Case<'a> {
             }
         }
         causes.extend(remarks);
-        causes.sort_by_key(|finding| (Reverse(finding.severity), Reverse(finding.pods.len()), finding.code));
+        causes.order_by_key(|finding| (Reverse(finding.severity), Reverse(finding.pods.len()), finding.code));
         causes
     }
 }

@@ -8,6 +8,7 @@ macro_rules! kinds {
     ($($kind:ident $api_version:literal $plural:literal,)*) => {
         /// A kind of Kubernetes object.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
         #[non_exhaustive]
         pub enum Kind {
             $(#[doc = concat!("`", $plural, "` in `", $api_version, "`.")] $kind,)*

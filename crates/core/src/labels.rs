@@ -11,6 +11,7 @@ use crate::Str;
 
 /// Key and value pairs, sorted by key. A clone shares them. In JSON it is an object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "Record<string, string>"))]
 pub struct Labels(pub(crate) Arc<[(Str, Str)]>);
 
 impl Labels {

@@ -22,6 +22,7 @@ mod labels;
 mod name;
 mod notice;
 pub mod object;
+mod order;
 mod predict;
 pub mod publish;
 mod query;

@@ -8,6 +8,7 @@ use crate::Str;
 
 /// A namespace and a name. Names sort by namespace first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Name {
     /// Empty for a Node or a Namespace.
     pub namespace: Str,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// How much a notice matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     /// All is well.
@@ -16,6 +17,7 @@ pub enum Level {
 
 /// A line for the log. It can quote the cluster, so show it as text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Notice {
     /// How much it matters.

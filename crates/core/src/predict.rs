@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ip::family;
 use crate::object::{AddressType, Owner, Phase, PodSpec, Port, Role, ServicePort, TargetPort};
+use crate::order::{Order, map_of};
 use crate::store::{
     Basis, Conditions, EndpointRow, Ips, Origin, PodRow, Pool, ServiceRow, Site, SliceRow, Store, Uid, WorkloadRow,
 };
@@ -157,7 +158,7 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
     let (mut pods, mut names) = (Vec::new(), BTreeSet::new());
     // StatefulSets go first, since only their pods' names are the real ones.
     let mut workloads: Vec<_> = store.workloads.values().flat_map(|workloads| workloads.table.rows()).collect();
-    workloads.sort_unstable_by_key(|workload| (workload.kind != Kind::StatefulSet, workload.kind, &workload.name));
+    workloads.order_by_key(|workload| (workload.kind != Kind::StatefulSet, workload.kind, &workload.name));
     for workload in workloads.into_iter().filter(|workload| stands_in(store, workload)) {
         let Some((labels, spec)) = &workload.template else { continue };
         let Name { namespace, name: base } = &workload.name;
@@ -177,8 +178,7 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
                 Kind::Job => &[("job-name", &**base), ("batch.kubernetes.io/job-name", base)],
                 _ => &[],
             };
-            let all: BTreeMap<_, _> =
-                labels.iter().map(|(key, value)| (&**key, &**value)).chain(added.iter().copied()).collect();
+            let all = map_of(labels.iter().map(|(key, value)| (&**key, &**value)).chain(added.iter().copied()));
             pods.push(PodRow {
                 labels: pool.labels(&all.into_iter().map(|(key, value)| (key.into(), value.into())).collect()),
                 name,

@@ -14,6 +14,7 @@ use crate::{Millis, Name, Str, Time};
 
 /// Which addresses are registered as a Service's endpoints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Addresses {
@@ -30,6 +31,7 @@ pub enum Addresses {
 
 /// How one registry is kept.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Policy {
@@ -59,6 +61,7 @@ impl Default for Policy {
 
 /// Work for a registry. Each has one job at a time, and gets the next after it has answered.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", content = "writes", rename_all = "lowercase")]
 pub enum Job {
     /// Read everything afresh.
@@ -69,6 +72,7 @@ pub enum Job {
 
 /// A registry's answer to its [`Job`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Reply {
     /// What a read found of this owner's.
@@ -81,6 +85,7 @@ pub enum Reply {
 
 /// How one registry stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RegistryStatus {

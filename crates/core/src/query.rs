@@ -18,6 +18,7 @@ pub use pods::PodFilter;
 pub use search::Search;
 
 use crate::answer::Caveats;
+use crate::order::map_of;
 use crate::publish::RegistryStatus;
 use crate::store::ServiceRow;
 use crate::{Engine, Kind, Revision, ScopeStatus};
@@ -30,6 +31,7 @@ pub struct View<'a> {
 
 /// How the engine stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Status {
@@ -54,7 +56,7 @@ impl Engine {
         Status {
             synced: self.is_synced(),
             standby: self.outboxes.is_standby,
-            objects: Kind::ALL.iter().filter_map(held).collect(),
+            objects: map_of(Kind::ALL.iter().filter_map(held)),
             unreadable: self.unreadable.len() as u64,
             watches: self.scopes.statuses(self.now),
             registries: self.outboxes.all.iter().map(|outbox| outbox.status()).collect(),

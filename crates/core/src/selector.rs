@@ -9,6 +9,7 @@ use std::str::FromStr;
 pub use field::FieldSelector;
 
 use crate::object::LabelSelector;
+use crate::order::Order;
 use crate::{Labels, Str};
 
 /// The longest selector that is read, in bytes.
@@ -84,7 +85,7 @@ impl Requirement {
 }
 
 fn value_set(mut values: Vec<Str>) -> Box<[Str]> {
-    values.sort();
+    values.order();
     values.dedup();
     values.into()
 }
@@ -105,7 +106,7 @@ pub struct Selector {
 
 impl Selector {
     fn new(mut requirements: Vec<Requirement>) -> Self {
-        requirements.sort_by(|a, b| a.key.cmp(&b.key));
+        requirements.order_by(|a, b| a.key.cmp(&b.key));
         Selector { requirements: requirements.into() }
     }
 

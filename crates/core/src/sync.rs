@@ -31,6 +31,7 @@ pub enum SyncEvent {
 
 /// How one list and watch stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ScopeStatus {

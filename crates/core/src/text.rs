@@ -123,6 +123,20 @@ macro_rules! behaves_as_str {
 behaves_as_str!(Str);
 behaves_as_str!(Text<'_>);
 
+#[cfg(feature = "typescript")]
+impl ts_rs::TS for Str {
+    type WithoutGenerics = Self;
+    type OptionInnerType = Self;
+
+    fn name(_: &ts_rs::Config) -> String {
+        "string".to_owned()
+    }
+
+    fn inline(config: &ts_rs::Config) -> String {
+        Self::name(config)
+    }
+}
+
 impl From<&str> for Str {
     fn from(text: &str) -> Self {
         Str(ArcStr::from(text))

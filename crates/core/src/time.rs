@@ -9,6 +9,7 @@ pub type Millis = u64;
 
 /// A moment, in milliseconds on a clock of the caller's choosing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(transparent)]
 pub struct Time(pub u64);
 
@@ -47,9 +48,9 @@ pub fn parse_duration(text: &str) -> Result<Millis, InvalidDuration> {
         loop {
             let (number, tail) = rest.split_at(rest.find(|c| !in_number(c))?);
             let (unit, tail) = tail.split_at(tail.find(in_number).unwrap_or(tail.len()));
-            let scale = [("ms", 1.0), ("s", 1e3), ("m", 6e4), ("h", 3.6e6)].iter().find(|(name, _)| *name == unit)?.1;
-            let part = (number.parse::<f64>().ok()? * scale).round() as Millis;
-            total = part.checked_add(total).filter(|total| *total <= YEAR)?;
+            let scale =
+                [("ms", 1), ("s", 1_000), ("m", 60_000), ("h", 3_600_000)].iter().find(|(name, _)| *name == unit)?.1;
+            total = scaled(number, scale)?.checked_add(total).filter(|total| *total <= YEAR)?;
             rest = tail;
             if rest.is_empty() {
                 return Some(total);
@@ -57,6 +58,17 @@ pub fn parse_duration(text: &str) -> Result<Millis, InvalidDuration> {
         }
     };
     read().ok_or_else(|| InvalidDuration(text.to_owned()))
+}
+
+/// A decimal number times `scale`, rounded. Parsing it as a float would add 13 KB of tables to the wasm.
+fn scaled(number: &str, scale: Millis) -> Option<Millis> {
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    if whole.len() + fraction.len() == 0 {
+        return None;
+    }
+    let halves = |below: Millis, digit: char| Some((Millis::from(digit.to_digit(10)?) * 2 * scale + below) / 10);
+    let rounded = fraction.chars().rev().try_fold(0, halves)?.div_ceil(2);
+    format!("0{whole}").parse::<Millis>().ok()?.checked_mul(scale)?.checked_add(rounded)
 }
 
 #[cfg(test)]
@@ -68,7 +80,10 @@ mod tests {
         for (text, millis) in [("0", 0), ("500ms", 500), ("60s", 60_000), ("1.5m", 90_000), ("1h30m", 5_400_000)] {
             assert_eq!(parse_duration(text), Ok(millis), "{text}");
         }
-        for text in ["", "60", "s", "-1s", "1d", "1..2s", "1s1", "9999999999999999999999h", "é"] {
+        for (text, millis) in [(".5s", 500), ("2.s", 2_000), ("0.49ms", 0), ("0.5ms", 1), ("0.0001h", 360)] {
+            assert_eq!(parse_duration(text), Ok(millis), "{text}");
+        }
+        for text in ["", "60", "s", ".s", "-1s", "1d", "1..2s", "1s1", "9999999999999999999999h", "é"] {
             assert!(parse_duration(text).is_err(), "{text}");
         }
     }

@@ -69,7 +69,15 @@ impl Instance {
     /// # Errors
     /// When the request is refused, or the instance stops.
     pub fn call<O: Op>(&mut self, op: O) -> Result<O::Answer, Error> {
-        let request = match op.into() {
+        self.dispatch(op.into())
+    }
+
+    /// The same for a request whose type is known only at run time. `T` must fit its answer.
+    ///
+    /// # Errors
+    /// When the request is refused, or the instance stops.
+    pub fn dispatch<T: DeserializeOwned>(&mut self, request: Request) -> Result<T, Error> {
+        let request = match request {
             Request::Load(ops::Load { text, name }) => {
                 let stream = self.call(ops::Open { name, ..Default::default() })?;
                 self.feed(Time::default(), stream, text.as_bytes())?;

@@ -98,5 +98,33 @@ fn number(word: &str) -> Option<Found<'static>> {
     {
         return Some(Found::Integer(if word.starts_with('-') { -number } else { number }));
     }
-    word.parse::<f64>().is_ok_and(f64::is_finite).then_some(Found::OtherNumber)
+    is_finite_float(unsigned).then_some(Found::OtherNumber)
+}
+
+/// Respells the word as JSON and asks that parser, since `f64::from_str` would add 13 KB of tables to the wasm.
+fn is_finite_float(unsigned: &str) -> bool {
+    let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let mut digits = whole.bytes().chain(fraction.bytes()).peekable();
+    if digits.peek().is_none() || !digits.all(|byte| byte.is_ascii_digit()) {
+        return false;
+    }
+    let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
+    let json = format!("{whole}.{fraction}0e{exponent}");
+    let read = crate::json::read(json.as_bytes(), &mut |value| _ = value.flag());
+    read.is_ok_and(|read| read.length == json.len())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_word_is_a_float_when_the_standard_parser_finds_it_finite() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let word: String =
+                (0..random.usize(..7)).filter_map(|_| random.choice(b"00139..eE+- x")).map(|c| *c as char).collect();
+            let expected = !word.starts_with(['+', '-']) && word.parse::<f64>().is_ok_and(f64::is_finite);
+            assert_eq!(super::is_finite_float(&word), expected, "{word:?}");
+        }
+    }
 }

@@ -11,6 +11,11 @@ use crate::{Result, site, wasm, web};
 const FEATURES: &str = "--enable-bulk-memory --enable-multivalue --enable-mutable-globals \
                         --enable-nontrapping-float-to-int --enable-reference-types --enable-sign-ext";
 
+/// Copies of one generic function compress well when they stay whole and lie side by side.
+const SMALL: &str = "--enable-simd -Oz --one-caller-inline-max-function-size 0 --reorder-functions-by-name";
+
+const GLUE: &str = "src/binding.js";
+
 pub fn run(_: &[String]) -> Result {
     build(&Tools::install()?)?;
     println!("{}", folder().display());
@@ -24,18 +29,20 @@ pub fn folder() -> PathBuf {
 
 /// Writes `headcount.wasm`, `site/`, the npm tarball, and `package/`, which is that tarball unpacked.
 pub fn build(tools: &Tools) -> Result {
-    let (built, generated) = (wasm::build(tools)?, web::folder().join("generated"));
+    let (plugin, generated) = (folder().join("headcount.wasm"), web::folder().join("generated"));
     fs::create_dir_all(folder())?;
     fs::create_dir_all(&generated)?;
-    let plugin = built.join("headcount_plugin.wasm");
-    if is_outdated(&folder().join("headcount.wasm"), &plugin) {
-        optimise(tools, &plugin, &folder().join("headcount.wasm"))?;
+    let built = wasm::build(tools, "headcount-plugin", "wasm", "")?;
+    if is_outdated(&plugin, &built) {
+        optimise(tools, "-O2", &built, &plugin)?;
     }
-    let binding = built.join("headcount_js.wasm");
-    if is_outdated(&generated.join("headcount.wasm"), &binding) {
-        tools.bindgen()?.arg(&binding).arg(&built).run()?;
-        fs::copy(built.join("binding.js"), generated.join("binding.js"))?;
-        optimise(tools, &built.join("binding_bg.wasm"), &generated.join("headcount.wasm"))?;
+    // Every current browser has SIMD, and not every plugin host.
+    let built = wasm::build(tools, "headcount-js", "wasm-small", "-C target-feature=+simd128")?;
+    if is_outdated(&generated.join("headcount.wasm"), &built) || is_outdated(&web::folder().join(GLUE), &built) {
+        let bound = built.with_file_name("bound");
+        tools.bindgen()?.arg(&built).arg(&bound).run()?;
+        fs::copy(bound.join("binding.js"), web::folder().join(GLUE))?;
+        optimise(tools, SMALL, &bound.join("binding_bg.wasm"), &generated.join("headcount.wasm"))?;
     }
     site::build(&folder().join("site"))?;
     pack(tools)
@@ -46,12 +53,13 @@ fn is_outdated(result: &Path, source: &Path) -> bool {
     modified(result) <= modified(source)
 }
 
-fn optimise(tools: &Tools, from: &Path, to: &Path) -> Result {
-    tools.command("wasm-opt", &format!("-Os --strip-debug {FEATURES}")).arg(from).arg("-o").arg(to).run()
+fn optimise(tools: &Tools, passes: &str, from: &Path, to: &Path) -> Result {
+    tools.command("wasm-opt", &format!("{passes} --strip-debug {FEATURES}")).arg(from).arg("-o").arg(to).run()
 }
 
 fn pack(tools: &Tools) -> Result {
-    web::install(tools)?;
+    web::prepare(tools)?;
+    web::npm(tools, "run --silent types").run()?;
     // npm leaves symbolic links out.
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
         fs::copy(root().join(licence), web::folder().join(licence))?;

@@ -6,13 +6,14 @@ use crate::{Result, web};
 
 pub fn run(_: &[String]) -> Result {
     let tools = Tools::install()?;
-    web::install(&tools)?;
+    web::prepare(&tools)?;
     let mut checks = [
         cargo("fmt --all --check"),
         tools.command("ruff", "format --check --no-cache"),
         tools.command("ruff", "check --no-cache"),
         tools.command("mypy", "."),
         web::npm(&tools, "run lint"),
+        web::npm(&tools, "run check"),
         cargo("clippy --workspace --all-targets --locked -- --deny warnings"),
         cargo("fmt --check --manifest-path tests/reflectors/Cargo.toml"),
         cargo("clippy --locked --manifest-path tests/reflectors/Cargo.toml -- --deny warnings"),

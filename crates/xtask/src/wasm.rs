@@ -19,17 +19,11 @@ pub fn cargo_apart(name: &str, arguments: &str) -> Command {
     cargo
 }
 
-/// Cargo for the two wasm crates, with a compiler that has the target.
-fn cargo_wasm(tools: &Tools, subcommand: &str) -> Command {
-    let arguments =
-        format!("{subcommand} --locked --package headcount-js --package headcount-plugin --target {TARGET}");
-    let mut cargo = cargo_apart("wasm", &arguments);
-    cargo.env("RUSTC", tools.path("wasm-rustc"));
-    cargo
-}
-
-/// Builds `headcount_js.wasm` and `headcount_plugin.wasm`, and returns their folder.
-pub fn build(tools: &Tools) -> Result<PathBuf> {
-    cargo_wasm(tools, "build --profile wasm").run()?;
-    Ok(target().join("wasm").join(TARGET).join("wasm"))
+/// Builds one of our modules with a compiler that has the target, and returns its path.
+pub fn build(tools: &Tools, package: &str, profile: &str, flags: &str) -> Result<PathBuf> {
+    let mut cargo = cargo_apart("wasm", "build --locked --target");
+    cargo.args([TARGET, "--package", package, "--profile", profile]).env("RUSTC", tools.path("wasm-rustc"));
+    // The user's own flags are meant for their machine.
+    cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", flags).run()?;
+    Ok(target().join("wasm").join(TARGET).join(profile).join(package.replace('-', "_") + ".wasm"))
 }

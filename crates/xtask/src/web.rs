@@ -7,6 +7,7 @@ use std::process::Command;
 use crate::Result;
 use crate::shell::{Run, root};
 use crate::tools::Tools;
+use crate::wasm::cargo_apart;
 
 /// The npm package's folder.
 pub fn folder() -> PathBuf {
@@ -20,8 +21,17 @@ pub fn npm(tools: &Tools, arguments: &str) -> Command {
     npm
 }
 
+/// Installs the tools, and writes the TypeScript form of the Rust requests and answers.
+pub fn prepare(tools: &Tools) -> Result {
+    install(tools)?;
+    let generate = "run --quiet --locked --package headcount-api --features typescript --bin headcount-typescript";
+    let types = cargo_apart("typescript", generate).read()?;
+    fs::create_dir_all(folder().join("generated"))?;
+    Ok(fs::write(folder().join("generated/api.d.ts"), types + "\n")?)
+}
+
 /// Installs the tools, unless they came from this very lock file.
-pub fn install(tools: &Tools) -> Result {
+fn install(tools: &Tools) -> Result {
     let (wanted, record) = (fs::read(folder().join("package-lock.json"))?, folder().join("node_modules/.installed"));
     if fs::read(&record).is_ok_and(|installed| installed == wanted) {
         return Ok(());

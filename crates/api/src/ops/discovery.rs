@@ -11,6 +11,7 @@ use crate::{Error, ErrorCode, Op, Session};
 
 /// Lists Prometheus' scrape targets. `namespace`, `service` and `port` take several values with commas between them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Targets {
@@ -39,12 +40,14 @@ pub struct Targets {
 
 /// The targets, or a page of them. A page can be empty without being the last.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TargetList {
     /// The elements of the list that Prometheus reads.
     pub items: Vec<TargetGroup>,
     /// Gets the next page, if there is one.
     #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub next: Option<Cursor>,
 }
 
@@ -86,15 +89,18 @@ impl Op for Targets {
 
 /// Answers a DNS question. Before the first sync it fails with `not-synced`, unless the name cannot be ours.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Resolve {
     /// The name, in any letter case.
     pub name: String,
     /// The type of record. The default is `A`.
     #[serde(default, rename = "type")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub kind: RecordType,
     /// The zone to answer for.
     #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub zone: Zone,
 }
 

@@ -12,6 +12,7 @@ use crate::{Error, ErrorCode, Need, Op, Session, StreamId};
 
 /// Starts listing, and then watching, a cluster.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Follow {
@@ -40,6 +41,7 @@ impl Op for Follow {
 
 /// Says that nothing more happens up to and including `now`, and takes what there is to do.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub struct Poll {
     /// The time.
@@ -48,6 +50,7 @@ pub struct Poll {
 
 /// What there is to do, and what has happened since the last [`Poll`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Output {
     /// Requests to the API server, to start or cancel in this order.
@@ -72,6 +75,7 @@ pub struct Output {
 
 /// A request to the API server.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Http {
     /// Send a GET. Report with [`Responded`], [`Session::feed`] and [`Ended`].
@@ -92,6 +96,7 @@ pub enum Http {
 
 /// Work for one registry.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct RegistryJob {
     /// The registry's place in [`Configure::registries`](super::Configure::registries).
     pub registry: usize,
@@ -125,6 +130,7 @@ impl Op for Poll {
 
 /// Reports the head of the response to an [`Http::Get`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Responded {
     /// The time.
@@ -148,6 +154,7 @@ impl Op for Responded {
 
 /// Reports that an [`Http::Get`] is over: its body ended, it broke, or it never connected.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Ended {
     /// The time.
@@ -169,6 +176,7 @@ impl Op for Ended {
 
 /// Reports what became of a [`RegistryJob`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Replied {
     /// The time.
@@ -191,6 +199,7 @@ impl Op for Replied {
 
 /// Stops or starts giving registries work. On starting, the values that they hold count as current until now.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Standby {
     /// The time.
@@ -211,6 +220,7 @@ impl Op for Standby {
 
 /// Asks how the lists, watches and registries stand. It is answered before the first sync too.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Status {}
 

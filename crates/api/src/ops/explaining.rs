@@ -14,6 +14,7 @@ use crate::{Error, Op, Session};
 
 /// What is wrong with some Services.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Findings {
     /// By Service, and then the gravest first.
@@ -22,11 +23,13 @@ pub struct Findings {
     pub checked: u32,
     /// The Service that [`Why`] asked about, with its counts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub service: Option<Arc<ServiceItem>>,
 }
 
 /// Asks why a Service lacks backends.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Why {
     /// It may be left out if only one namespace has the name.
@@ -51,6 +54,7 @@ impl Op for Why {
 
 /// Asks [`Why`] of every Service.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields)]
 pub struct Check {
     /// One namespace, or all.
@@ -88,6 +92,7 @@ impl Op for Check {
 
 /// Gets Services, their backends and the backends' workloads as a graph.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields)]
 pub struct Graph {
     /// One namespace, or all.

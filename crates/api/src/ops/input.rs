@@ -16,6 +16,7 @@ const MAX_UPLOADS: usize = 64;
 
 /// Adds the objects of a file: all of them, or none if it is malformed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Load {
     /// JSON or YAML.
@@ -26,6 +27,7 @@ pub struct Load {
 
 /// What a file held.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Loaded {
     /// Objects of the kinds that Headcount reads.
@@ -46,6 +48,7 @@ impl Op for Load {
 
 /// What a file holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Format {
@@ -58,6 +61,7 @@ pub enum Format {
 
 /// Starts a file whose bytes come through [`Session::feed`], and answers its stream.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields)]
 pub struct Open {
     /// The file's name, for errors and findings.
@@ -81,6 +85,7 @@ impl Op for Open {
 
 /// Ends a file. Its objects take effect now. After a recording, time runs on until no hold remains.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Finish {
     /// What [`Open`] answered.
@@ -98,6 +103,7 @@ impl Op for Finish {
 
 /// Gives up a file whose rest cannot be had. None of its objects takes effect; a recording's events already have.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Discard {
     /// What [`Open`] answered. A stream that has ended is ignored.
@@ -117,6 +123,7 @@ impl Op for Discard {
 
 /// The type of a watch event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "UPPERCASE")]
 pub enum EventType {
     /// Adds or replaces the object.
@@ -130,15 +137,19 @@ pub enum EventType {
 
 /// Applies one event, in the shape of a recording's line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Apply {
     /// When. The default is the session's latest time.
     #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub at: Time,
     /// What happened.
     #[serde(default, rename = "type")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub event_type: EventType,
     /// The Kubernetes object. One of an unknown kind is ignored.
+    #[cfg_attr(feature = "typescript", ts(type = "object"))]
     pub object: Value,
 }
 
@@ -165,16 +176,19 @@ impl Op for Apply {
 /// Writes a pod's status as the API server's `/status` does: it takes the status, labels and annotations, and ignores
 /// the spec. It changes this session's view and never a cluster.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct WriteStatus {
     /// When. The default is the session's latest time.
     #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub at: Time,
     /// The pod's namespace. It may be left out if only one has the name.
     pub namespace: Option<String>,
     /// The pod's name.
     pub name: String,
     /// A Pod, or only its `status`, under that key. Without `metadata`, the labels stay.
+    #[cfg_attr(feature = "typescript", ts(type = "object"))]
     pub pod: Value,
 }
 

@@ -14,6 +14,7 @@ const USUAL_LIMIT: u32 = 100;
 
 /// Ranks Services, broken ones first, each with its reason in a few words.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Overview {
@@ -42,6 +43,7 @@ impl Op for Overview {
 
 /// Gets one Service with its pods in groups, its findings and its recent counts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ServiceMap {
     /// It may be left out if only one namespace has the name.
@@ -50,6 +52,7 @@ pub struct ServiceMap {
     pub name: String,
     /// The default is by workload.
     #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub group_by: Grouping,
     /// The most members to give of each group. The default is 100.
     pub limit: Option<u32>,

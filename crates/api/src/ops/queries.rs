@@ -13,6 +13,7 @@ use crate::{Error, ErrorCode, Op, Session};
 
 /// An answer, and what to know before trusting it. In JSON the two are one object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Viewed<T> {
     /// The answer.
     #[serde(flatten)]
@@ -38,20 +39,24 @@ impl<T> Deref for Viewed<T> {
 
 /// A list, or a page of one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct List<T> {
     /// The items, by namespace and name.
     pub items: Vec<T>,
     /// Where a watch can follow on. Only a session that debounces or watches gives one.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub revision: Option<String>,
     /// Gets the next page, if there is one.
     #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub next: Option<String>,
 }
 
 /// Lists Services with their counts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Services {
@@ -83,6 +88,7 @@ impl Op for Services {
 
 /// Gets one Service with its backends.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Service {
     /// It may be left out if only one namespace has the name.
@@ -103,6 +109,7 @@ impl Op for Service {
 
 /// Lists pods.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Pods {
@@ -146,6 +153,7 @@ impl Op for Pods {
 
 /// Gets one pod with its Services, its owners and all that selects it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Pod {
     /// It may be left out if only one namespace has the name.
@@ -166,6 +174,7 @@ impl Op for Pod {
 
 /// Asks whose address this is. One that nothing has is `not-found`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Ip {
     /// An IPv4 or IPv6 address.
@@ -174,6 +183,7 @@ pub struct Ip {
 
 /// The objects that have an address.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Owners {
     /// Live ones first.

@@ -9,6 +9,7 @@ use crate::{Error, ErrorCode, Op, Session};
 
 /// A label selector in either of Kubernetes' forms. An empty one matches everything.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(untagged, deny_unknown_fields, rename_all_fields = "camelCase")]
 #[serde(expecting = "a selector is a string, or an object with only matchLabels and matchExpressions")]
 pub enum SelectorForm {
@@ -17,14 +18,17 @@ pub enum SelectorForm {
     /// As a Deployment has it.
     Object {
         /// Labels that must all be there.
+        #[cfg_attr(feature = "typescript", ts(optional = nullable))]
         match_labels: Option<Labels>,
         /// Further requirements.
+        #[cfg_attr(feature = "typescript", ts(optional = nullable))]
         match_expressions: Option<Vec<MatchExpression>>,
     },
 }
 
 /// An entry of `matchExpressions`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct MatchExpression {
     /// The label's key.
@@ -57,6 +61,7 @@ impl SelectorForm {
 
 /// Checks a selector, and answers its canonical string. The nil selector has none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct ParseSelector {
     /// The selector, or nil.
@@ -73,6 +78,7 @@ impl Op for ParseSelector {
 
 /// Asks whether labels meet a selector.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Matches {
     /// The selector. Nil matches nothing.

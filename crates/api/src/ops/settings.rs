@@ -10,6 +10,7 @@ use crate::{Error, ErrorCode, Op, Session};
 
 /// Empties the session and gives it these settings.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Configure {
@@ -22,6 +23,7 @@ pub struct Configure {
     /// Narrows the Services by their labels.
     pub service_selector: Option<String>,
     /// Gives each Service a `published` value.
+    #[cfg_attr(feature = "typescript", ts(type = "Partial<Debounce> | null"))]
     pub debounce: Option<Debounce>,
     /// The pod annotations to keep. The default is `prometheus.io/*`.
     pub pod_annotations: Option<AllowList>,
@@ -30,6 +32,7 @@ pub struct Configure {
     /// Publishes only what the CN-WAN operator would, with `service_annotations` as its allow list.
     pub cnwan: Option<Cnwan>,
     /// The registries to keep. Jobs name them by their place in this list.
+    #[cfg_attr(feature = "typescript", ts(type = "Array<Partial<Policy>>"))]
     pub registries: Vec<Policy>,
     /// Whether [`Poll`](super::Poll) returns a recording's lines.
     pub record: bool,

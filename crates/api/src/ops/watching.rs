@@ -12,10 +12,12 @@ use crate::{Error, Op, Session};
 
 /// What takes a reader from its revision to the present one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Update<T> {
     /// The whole list, for a reader with no revision or one that is too old.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub set: Option<Vec<T>>,
     /// Otherwise, the difference.
     pub changes: Vec<Delta<T>>,
@@ -42,6 +44,7 @@ fn update<T>(
 
 /// Follows [`Services`](super::Services).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct WatchServices {
@@ -63,6 +66,7 @@ impl Op for WatchServices {
 
 /// Follows [`Pods`](super::Pods). A pod that stops matching is removed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct WatchPods {

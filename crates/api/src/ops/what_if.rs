@@ -11,10 +11,12 @@ use crate::{Error, ErrorCode, Op, Session};
 
 /// Gives a Service another selector.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct SupposeService {
     /// When. The default is the session's latest time.
     #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub at: Time,
     /// It may be left out if only one namespace has the name.
     pub namespace: Option<String>,
@@ -36,10 +38,12 @@ impl Op for SupposeService {
 
 /// Gives a pod other labels, or another readiness.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct SupposePod {
     /// When. The default is the session's latest time.
     #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub at: Time,
     /// It may be left out if only one namespace has the name.
     pub namespace: Option<String>,
@@ -64,10 +68,12 @@ impl Op for SupposePod {
 
 /// Changes the debounce window, also for the falls that are being held.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct SupposeWindow {
     /// When. The default is the session's latest time.
     #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub at: Time,
     /// A duration, such as `30s`.
     pub window: String,

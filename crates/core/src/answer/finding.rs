@@ -8,6 +8,7 @@ use crate::Str;
 
 /// One cause, for all the pods of a Service that share it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Finding {
@@ -29,23 +30,29 @@ pub struct Finding {
     pub pods: Vec<Str>,
     /// The pods' namespace, where it is not the Service's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub pod_namespace: Option<Str>,
     /// In a near miss, the selector's label that the pods lack.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub wanted: Option<Label>,
     /// In a near miss, the label that the pods have in its place, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub found: Option<Label>,
     /// The file that holds the Service.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub file: Option<Str>,
     /// The line at which the Service starts, from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub line: Option<u32>,
 }
 
 /// One label.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Label {
     /// The key.
@@ -62,6 +69,7 @@ impl fmt::Display for Label {
 
 /// How much a finding matters. The gravest is the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Usual, and worth knowing.
@@ -87,6 +95,7 @@ macro_rules! codes {
     ($($code:ident $name:literal $meaning:literal,)*) => {
         /// The kind of a finding.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
         #[serde(rename_all = "kebab-case")]
         #[non_exhaustive]
         pub enum Code {

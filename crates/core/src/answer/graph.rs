@@ -6,6 +6,7 @@ use crate::Str;
 
 /// Who sends traffic to whom, and who owns whom.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Graph {
     /// The nodes, by id.
@@ -16,6 +17,7 @@ pub struct Graph {
 
 /// A Service, a pod, a workload or an address.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct GraphNode {
     /// `KIND/NAMESPACE/NAME`.
@@ -28,11 +30,13 @@ pub struct GraphNode {
     pub name: Str,
     /// Whether a pod is ready, or a Service has a ready backend. Other nodes and ExternalName Services have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub ready: Option<bool>,
 }
 
 /// How two nodes are related.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct GraphEdge {
     /// The id of a Service or a workload.
@@ -45,6 +49,7 @@ pub struct GraphEdge {
 
 /// What an edge says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Relation {

@@ -9,6 +9,7 @@ use crate::{Labels, Millis, Name, Str, Time};
 
 /// The way from a Service through its ports to its pods, with its findings and its recent counts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ServiceMap {
@@ -28,11 +29,13 @@ pub struct ServiceMap {
     pub history: Vec<Sample>,
     /// Its debounce window, if it is published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub window_ms: Option<Millis>,
 }
 
 /// What the pods on a map are grouped by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Grouping {
@@ -45,6 +48,7 @@ pub enum Grouping {
 
 /// The members that have one workload or one zone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct MapGroup {
     /// `Zone` or a workload's kind. It is empty for no workload, and `Other` for the rest of too many groups.
@@ -63,6 +67,7 @@ pub struct MapGroup {
 
 /// How many members of a group are in one state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct StateCount {
     /// The state.
@@ -73,13 +78,16 @@ pub struct StateCount {
 
 /// A backend, or a selected pod that is none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Member {
     /// The pod, if it is a known one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub pod: Option<Name>,
     /// One of its addresses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub address: Option<IpAddr>,
     /// How it stands to the Service.
     pub state: MemberState,
@@ -87,6 +95,7 @@ pub struct Member {
 
 /// How a member stands to a Service.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum MemberState {
@@ -104,6 +113,7 @@ pub enum MemberState {
 
 /// A finding that names only the first of its pods.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct MapFinding {
@@ -113,11 +123,13 @@ pub struct MapFinding {
     pub pod_count: u32,
     /// Where its pods were probably meant to be selected and are not, the labels of the first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub near_miss: Option<Labels>,
 }
 
 /// A Service's counts from one moment until the next sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Sample {
     /// The moment.

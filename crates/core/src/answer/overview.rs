@@ -9,6 +9,7 @@ use crate::{Str, Time};
 
 /// How a Service stands, by its count and its gravest finding. The worst is the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Health {
     /// It has no ready backend, and that is an error.
@@ -23,6 +24,7 @@ pub enum Health {
 
 /// A Service with its health.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct RatedService {
     /// The Service.
@@ -32,11 +34,13 @@ pub struct RatedService {
     pub health: Health,
     /// Its gravest finding in a few words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub reason: Option<Str>,
 }
 
 /// What a search was taken to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum SearchKind {
@@ -52,6 +56,7 @@ pub enum SearchKind {
 
 /// How many Services are in each state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct HealthTally {
     /// See [`Health::Down`].
@@ -68,6 +73,7 @@ pub struct HealthTally {
 
 /// A part of the list of Services, and the first of the pods that a search found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Overview {
@@ -75,6 +81,7 @@ pub struct Overview {
     pub now: Time,
     /// What the search was taken to be, if there was one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub searched_by: Option<SearchKind>,
     /// Of all the Services that the search found.
     pub tally: HealthTally,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The type of record that a question asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "UPPERCASE")]
 #[non_exhaustive]
 pub enum RecordType {
@@ -34,6 +35,7 @@ pub enum RecordType {
 
 /// What a record says.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "DnsData"))]
 #[serde(rename_all = "camelCase")]
 pub enum Data {
     /// An A or AAAA record.
@@ -67,6 +69,7 @@ pub enum Data {
 /// One record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "DnsRecord"))]
 pub struct Record {
     /// Whose record it is.
     pub name: String,
@@ -76,6 +79,7 @@ pub struct Record {
 
 /// What is known of a name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// It exists, though perhaps with no record of the type: NOERROR.
@@ -89,6 +93,7 @@ pub enum Verdict {
 
 /// The answer to a question. The default refuses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Resolution {
     /// What is known of the name, or of the last one that its aliases lead to.

@@ -7,6 +7,7 @@ use super::names::{address_label, is_label, labelled_address, port_label, protoc
 use crate::count::{Backend, Backends, Listing};
 use crate::ip::family;
 use crate::object::{AddressType, Port, ServicePort};
+use crate::order::Order;
 use crate::publish::Host;
 use crate::store::{EndpointRow, ServiceRow, Store};
 
@@ -52,7 +53,7 @@ impl<'a> Roster<'a> {
     fn of(service: &'a ServiceRow, backends: Backends<'a>) -> Self {
         let mut roster = Roster { service, backends, hostnames: Vec::new() };
         let mut hostnames: Vec<_> = roster.ready().filter_map(hostname).collect();
-        hostnames.sort_unstable();
+        hostnames.order();
         roster.hostnames = hostnames;
         roster
     }

@@ -14,6 +14,7 @@ use crate::{Labels, Name, Selector, Str, View};
 
 /// What the targets stand for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Role {
@@ -50,6 +51,7 @@ pub struct TargetFilter {
 
 /// An element of the list that Prometheus' `http_sd_configs` reads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TargetGroup {
     /// One address, since labels belong to the group. It has no port for a container that declares none.
@@ -61,6 +63,7 @@ pub struct TargetGroup {
 /// Where a page ended. It names what was last listed and not a position, so changes between two pages neither lose nor
 /// repeat the targets that they do not touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Cursor {
     namespace: Str,

@@ -12,6 +12,7 @@ use super::roster::{Roster, Seat, addresses};
 use super::{Data, Domain, Record, RecordType, Resolution, Verdict, reverse};
 use crate::count::Backend;
 use crate::object::{ServicePort, ServiceType};
+use crate::order::Order;
 use crate::store::ServiceRow;
 use crate::{Name, View};
 
@@ -24,6 +25,7 @@ const MOST_ADDITIONALS: usize = 32;
 
 /// A zone to answer for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Zone {
@@ -102,7 +104,7 @@ fn records(name: &str, mut data: Vec<Data>) -> Vec<Record> {
         Data::Srv { target, .. } | Data::Ptr(target) | Data::Ns(target) => is_name(target),
         _ => true,
     });
-    data.sort_unstable();
+    data.order();
     data.dedup();
     data.into_iter().map(|data| Record { name: name.to_owned(), data }).collect()
 }

@@ -6,6 +6,7 @@ use crate::answer::AddressRole;
 use crate::count::Backends;
 use crate::discovery::Roster;
 use crate::object::{Protocol, ServiceType};
+use crate::order::{Order, map_of};
 use crate::publish::{Addresses, Entry, Job, Outbox, Policy, Reply, Socket, Wanted};
 use crate::store::ServiceRow;
 use crate::{Engine, Kind, Name, Str, Time};
@@ -98,14 +99,14 @@ impl Engine {
             Addresses::Pods => self.backend_sockets(service),
             Addresses::None | Addresses::Dns => Vec::new(),
         };
-        endpoints.sort();
+        endpoints.order();
         endpoints.dedup();
         let is_dns = policy.addresses == Addresses::Dns;
         let has_hosts = is_dns && service.service_type != ServiceType::ExternalName;
         Wanted::Entry(Entry {
             uid: service.uid.to_string().into(),
             count: self.config.cnwan.is_none_or(|cnwan| cnwan.counts(service)).then(|| publication.steady.published()),
-            metadata: annotations.cloned().chain(policy.metadata.clone()).collect(),
+            metadata: map_of(annotations.cloned().chain(policy.metadata.clone())),
             endpoints,
             hosts: if has_hosts { Roster::new(&self.store, service).hosts() } else { Vec::new() },
             alias: is_dns.then(|| service.alias()).flatten(),

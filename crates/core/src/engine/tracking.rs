@@ -15,6 +15,7 @@ use crate::{Cnwan, Debounce, Engine, Kind, Level, Name, Str, Time, parse_duratio
 
 /// A new published value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Change {
     /// When it changed.

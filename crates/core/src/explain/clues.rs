@@ -7,6 +7,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashMap;
 
 use super::slip::{fold, for_each_typo};
+use crate::order::distinct;
 use crate::store::{Group, LabelIndex, ServiceRow, Store, WorkloadRow};
 use crate::{Selector, Str};
 
@@ -44,7 +45,7 @@ impl<'a> Clues<'a> {
             }
             (index, rows)
         });
-        let ids: BTreeSet<_> = index.matching(selector).iter().flat_map(|group| group.pods.iter()).collect();
+        let ids = distinct(index.matching(selector).iter().flat_map(|group| group.pods.iter()));
         ids.into_iter().map(|id| rows[id as usize]).collect()
     }
 

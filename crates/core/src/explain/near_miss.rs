@@ -10,6 +10,7 @@ use super::slip::{is_misspelling, is_other_key_for, is_shared, may_be_stale, nam
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Label, Severity};
+use crate::order::Order;
 use crate::store::{Group, LabelIndex};
 use crate::{Labels, Selector, Str};
 
@@ -59,7 +60,7 @@ impl<'a> Case<'a> {
         let mut candidates: Vec<_> = (variants.iter().min_by_key(size).into_iter().flatten())
             .flat_map(|(key, value)| index.with_label(key, value).1)
             .collect();
-        candidates.sort_unstable_by_key(|group| group.labels.as_ptr());
+        candidates.order_by_key(|group| group.labels.as_ptr());
         candidates.dedup_by_key(|group| group.labels.as_ptr());
         let mut misses = Misses::new();
         for group in candidates {

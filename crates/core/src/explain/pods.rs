@@ -1,6 +1,6 @@
 //! The step at which each selected pod drops out, with pods of one cause in one finding.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::trouble::{Trouble, complaint, describe};
 use super::words::{HAS, IS, count, list, quoted, subject};
@@ -8,6 +8,7 @@ use super::{Case, Words};
 use crate::answer::{Code, Finding, Severity};
 use crate::ip::family;
 use crate::object::{AddressType, Phase};
+use crate::order::distinct;
 use crate::predict::{Exclusion, exclusion, families};
 use crate::store::PodRow;
 
@@ -210,7 +211,7 @@ impl<'a> Case<'a> {
 }
 
 fn nodes(pods: &[&PodRow]) -> String {
-    let names: BTreeSet<_> =
-        pods.iter().map(|pod| if pod.placement.node.is_empty() { "(none)" } else { &*pod.placement.node }).collect();
+    let names =
+        distinct(pods.iter().map(|pod| if pod.placement.node.is_empty() { "(none)" } else { &*pod.placement.node }));
     format!("{} {}", if names.len() == 1 { "Node" } else { "Nodes" }, list(names))
 }

@@ -1,11 +1,12 @@
 //! Service ports that lead to no port of a selected pod.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Severity};
 use crate::object::{Port, Protocol, Role, ServicePort, TargetPort};
+use crate::order::distinct;
 use crate::predict::resolve_port;
 use crate::store::PodRow;
 
@@ -29,8 +30,7 @@ fn declares(pod: &PodRow, wanted: &ServicePort<'_>) -> bool {
 }
 
 fn declared_labels(pods: &[&PodRow]) -> String {
-    let ports: BTreeSet<_> =
-        pods.iter().flat_map(|pod| declared(pod)).map(|p| (p.number, p.protocol, &p.name)).collect();
+    let ports = distinct(pods.iter().flat_map(|pod| declared(pod)).map(|p| (p.number, p.protocol, &p.name)));
     list(ports.into_iter().map(|(number, protocol, name)| port_label(name, number, protocol)))
 }
 

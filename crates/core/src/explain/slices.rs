@@ -1,13 +1,12 @@
 //! What the slices show by themselves, and where they disagree with the pods.
 
-use std::collections::BTreeSet;
-
 use super::ports::{port_label, service_port_label};
 use super::words::{IS, count, list, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Severity};
 use crate::count::{Backend, Listing};
 use crate::object::{AddressType, ServicePort};
+use crate::order::distinct;
 use crate::predict::resolve_port;
 use crate::store::{PodRow, SliceRow};
 
@@ -165,7 +164,7 @@ impl<'a> Case<'a> {
 
     fn host_names(&self) -> Option<Finding> {
         let slices = self.slices.iter().filter(|slice| slice.address_type == AddressType::FQDN);
-        let hosts: BTreeSet<_> = slices.flat_map(|slice| &slice.endpoints).map(|e| e.site.fqdn.as_str()).collect();
+        let hosts = distinct(slices.flat_map(|slice| &slice.endpoints).map(|e| e.site.fqdn.as_str()));
         hosts.first()?;
         let words = Words {
             summary: "host names instead of addresses".into(),
@@ -182,8 +181,7 @@ impl<'a> Case<'a> {
     /// A finding whose pods are those that the endpoints refer to.
     fn about_endpoints(&self, code: Code, severity: Severity, backends: &[Backend<'_, '_>], words: Words) -> Finding {
         let endpoints = backends.iter().map(|backend| backend.main().endpoint);
-        let pods: BTreeSet<_> =
-            endpoints.filter(|e| e.targets_a_pod() && !e.name.is_empty()).map(|e| &e.name).collect();
+        let pods = distinct(endpoints.filter(|e| e.targets_a_pod() && !e.name.is_empty()).map(|e| &e.name));
         Finding { pods: pods.into_iter().cloned().collect(), ..self.finding(code, severity, [], words) }
     }
 }
@@ -193,5 +191,5 @@ fn is_managed(slice: &SliceRow) -> bool {
 }
 
 fn labels(backends: &[Backend<'_, '_>]) -> String {
-    list(BTreeSet::from_iter(backends.iter().map(|backend| backend.main().endpoint.label())))
+    list(distinct(backends.iter().map(|backend| backend.main().endpoint.label())))
 }

@@ -11,6 +11,7 @@ use crate::{Name, Str};
 
 /// What a registry should hold for one Service.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
     /// The Service's UID. Empty for a Service from a manifest.
@@ -26,11 +27,13 @@ pub struct Entry {
     pub hosts: Vec<Host>,
     /// For a DNS registry, what an ExternalName Service stands for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
     pub alias: Option<Domain>,
 }
 
 /// A ready backend's address under one of its DNS names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Host {
     /// The labels before the Service's name: `HOST`, or `HOST._PORT._PROTOCOL`.
     pub name: Str,
@@ -42,6 +45,7 @@ pub struct Host {
 
 /// An address and port to register.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Socket {
     /// The address.
@@ -56,6 +60,7 @@ pub struct Socket {
 
 /// Asks a registry to make one Service's records equal `entry`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Write {
     /// The Service.
     pub service: Name,
@@ -65,6 +70,7 @@ pub struct Write {
 
 /// A Service for which a registry holds records of this owner.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Found {
     /// The Service.
     pub service: Name,
@@ -74,6 +80,7 @@ pub struct Found {
 
 /// What became of one [`Write`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub enum Outcome {
     /// The registry was changed.

@@ -1,10 +1,11 @@
 //! The graph of Services, backends and workloads.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::answer::{Graph, GraphEdge, GraphNode, Relation};
 use crate::count::{Backends, Listing};
 use crate::object::{AddressType, ServiceType};
+use crate::order::distinct;
 use crate::store::{Basis, PodRow, ServiceRow, Store};
 use crate::{Kind, Name, PodFilter, Str, View};
 
@@ -87,7 +88,7 @@ impl<'a> Builder<'a> {
             self.edge(&id, target, if backend.takes_traffic(service) { Relation::Ready } else { Relation::Listed });
         }
         let by_name = slices.iter().filter(|slice| slice.address_type == AddressType::FQDN);
-        for host in BTreeSet::from_iter(by_name.flat_map(|slice| &slice.endpoints).map(|e| e.site.fqdn.as_str())) {
+        for host in distinct(by_name.flat_map(|slice| &slice.endpoints).map(|e| e.site.fqdn.as_str())) {
             let host = self.node(ADDRESS, namespace, host, None);
             self.edge(&id, host, Relation::Listed);
         }

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use crate::answer::{AddressRole, IpOwner};
+use crate::order::Order;
 use crate::{Kind, Name, View};
 
 impl View<'_> {
@@ -12,7 +13,7 @@ impl View<'_> {
         let owner = |kind, Name { namespace, name }, role, live| IpOwner { kind, namespace, name, role, live };
         let mut pods: Vec<_> = store.pods.with_ip(ip).collect();
         // A terminating pod may already have given its address to a new one.
-        pods.sort_unstable_by_key(|pod| (pod.terminating, pod.namespace(), &pod.name));
+        pods.order_by_key(|pod| (pod.terminating, pod.namespace(), &pod.name));
         let mut owners = Vec::new();
         for pod in pods {
             let role = if pod.spec.host_network { AddressRole::HostNetwork } else { AddressRole::Pod };
@@ -20,20 +21,20 @@ impl View<'_> {
         }
         let mut services: Vec<_> =
             store.services.with_ip(ip).filter(|s| self.engine.shown_service(&s.name).is_some()).collect();
-        services.sort_unstable_by_key(|service| &service.name);
+        services.order_by_key(|service| &service.name);
         for service in services {
             let role = service.addresses.iter().find(|(_, address)| *address == ip);
             owners.extend(role.map(|(role, _)| owner(Kind::Service, service.name.clone(), *role, true)));
         }
         if !owners.iter().any(|owner| owner.live) {
             let mut slices: Vec<_> = store.slices.with_ip(ip).map(|slice| &slice.name).collect();
-            slices.sort_unstable();
+            slices.order();
             owners.extend(
                 slices.into_iter().map(|name| owner(Kind::EndpointSlice, name.clone(), AddressRole::Endpoint, true)),
             );
         }
         owners.retain(|owner| self.engine.shows_namespace(&owner.namespace));
-        owners.sort_by_key(|owner| !owner.live);
+        owners.order_by_key(|owner| !owner.live);
         owners
     }
 }

@@ -6,6 +6,7 @@ use crate::answer::{Code, Finding, Grouping, MapFinding, MapGroup, Member, Membe
 use crate::count::{Backend, Backends, Listing};
 use crate::engine::Verdict;
 use crate::object::TargetPort;
+use crate::order::Order;
 use crate::predict::zone_of;
 use crate::store::{PodRow, ServiceRow, Store};
 use crate::{Name, View};
@@ -94,9 +95,9 @@ fn entries<'a, 's>(
     let mut entries: Vec<_> = listed.chain(selected).collect();
     // Most pods are here twice, and the one that is a backend stays.
     let pod = |entry: &Entry<'a, 's>| entry.pod.map(|pod| (&pod.name, pod.namespace()));
-    entries.sort_by_key(|entry| (pod(entry), entry.backend.is_none(), entry.address));
+    entries.order_by_key(|entry| (pod(entry), entry.backend.is_none(), entry.address));
     entries.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
-    entries.sort_by_key(|entry| entry.group);
+    entries.order_by_key(|entry| entry.group);
     entries
 }
 

@@ -1,5 +1,6 @@
 //! Finds Services and pods by a name alone, and by a mistyped one.
 
+use crate::order::Order;
 use crate::{Kind, Name, Str, View};
 
 impl View<'_> {
@@ -49,7 +50,7 @@ impl View<'_> {
                 .then(|| (distance, elsewhere, Name::new(its_namespace, candidate)))
         };
         let mut ranked: Vec<_> = names.filter_map(rank).collect();
-        ranked.sort_unstable();
+        ranked.order();
         ranked.into_iter().take(MOST).map(|(.., name)| name).collect()
     }
 }

@@ -9,6 +9,7 @@ use crate::{Engine, View};
 
 /// Narrows an overview to one [`Health`], or to the Services whose published value waits to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each is a field of `HealthTally`")]

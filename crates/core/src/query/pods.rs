@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::services::present;
 use crate::answer::{Delta, Membership, PodDetail, PodItem, Reference};
 use crate::count::{Backend, Listing};
+use crate::order::Order;
 use crate::predict::resolve_port;
 use crate::store::{PodRow, ServiceRow, SliceRow};
 use crate::{FieldSelector, Kind, Name, Selector, Since, Str, View};
@@ -41,7 +42,7 @@ impl<'a> View<'a> {
             let mut selected = Vec::new();
             if everything.is_none() {
                 selected.extend(pods.matching(namespace, &filter.labels).filter(|pod| Some(&*pod.name) > after));
-                selected.sort_unstable_by_key(|pod| &pod.name);
+                selected.order_by_key(|pod| &pod.name);
             }
             everything.into_iter().flatten().chain(selected)
         });
@@ -71,7 +72,7 @@ impl<'a> View<'a> {
             .filter(|_| self.engine.shows_namespace(&name.namespace))?;
         let services = self.memberships(pod);
         let mut workloads: Vec<_> = store.workloads.values().flat_map(|workloads| workloads.selecting(pod)).collect();
-        workloads.sort_unstable_by_key(|workload| (workload.kind, &workload.name));
+        workloads.order_by_key(|workload| (workload.kind, &workload.name));
         let selecting =
             services.iter().filter(|service| service.selected).map(|service| (Kind::Service, &service.name));
         let selecting = selecting.chain(workloads.iter().map(|workload| (workload.kind, &workload.name.name)));

@@ -1,11 +1,11 @@
 //! Services and their backends.
 
-use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
 
 use crate::answer::{BackendItem, BackendPort, Delta, ServiceDetail, ServiceItem, TargetRef};
 use crate::count::{Backend, Backends, Listing};
+use crate::order::{Order, distinct};
 use crate::{Name, Since, Str, View};
 
 impl<'a> View<'a> {
@@ -22,9 +22,9 @@ impl<'a> View<'a> {
         let (item, row) = self.engine.tracker.items.get(name).zip(self.engine.store.services.get(name))?;
         let slices = self.engine.store.slices.of(name);
         let mut backends: Vec<_> = Backends::new(&slices).iter().map(backend_item).collect();
-        backends.sort_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
+        backends.order_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
         let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
-        let fqdns: BTreeSet<_> = endpoints.filter_map(|endpoint| present(endpoint.site.fqdn.to_str())).collect();
+        let fqdns = distinct(endpoints.filter_map(|endpoint| present(endpoint.site.fqdn.to_str())));
         Some(ServiceDetail {
             service: item.clone(),
             backends,
@@ -48,10 +48,9 @@ pub(super) fn present(text: Str) -> Option<Str> {
 
 fn backend_item(backend: Backend<'_, '_>) -> BackendItem {
     let (Listing { slice, endpoint, .. }, conditions) = (backend.main(), backend.conditions());
-    let addresses: BTreeSet<_> = backend.0.iter().filter_map(|listing| listing.endpoint.ip).collect();
+    let addresses = distinct(backend.0.iter().filter_map(|listing| listing.endpoint.ip));
     let ports = backend.0.iter().flat_map(|listing| &listing.slice.ports).filter(|port| port.number != 0);
-    let ports: BTreeSet<_> =
-        ports.map(|p| BackendPort { name: p.name.to_str(), protocol: p.protocol, port: p.number }).collect();
+    let ports = distinct(ports.map(|p| BackendPort { name: p.name.to_str(), protocol: p.protocol, port: p.number }));
     BackendItem {
         target_ref: endpoint.has_target().then(|| TargetRef {
             kind: endpoint.site.kind.to_str(),

@@ -30,7 +30,11 @@ impl Ids {
             Ids::Few(ids) if ids.len() < FEW => {
                 ids.binary_search(&id).err().into_iter().for_each(|at| ids.insert(at, id))
             }
-            Ids::Few(ids) => *self = Ids::Many(BTreeSet::from_iter(ids.iter().copied().chain([id])).into()),
+            Ids::Few(ids) => {
+                let mut many = Box::<BTreeSet<_>>::default();
+                many.extend(ids.iter().copied().chain([id]));
+                *self = Ids::Many(many);
+            }
             Ids::Many(ids) => drop(ids.insert(id)),
         }
     }

@@ -8,6 +8,7 @@ use super::ip_index::IpIndex;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
 use crate::object::{AddressType, Endpoint, Meta, Port, SERVICE_NAME_LABEL, ServicePort, Slice, value_of};
+use crate::order::Order;
 use crate::{Name, Str, Text};
 
 const MANAGED_BY_LABEL: &str = "endpointslice.kubernetes.io/managed-by";
@@ -196,7 +197,7 @@ impl Slices {
     pub fn of(&self, service: &Name) -> Vec<&SliceRow> {
         let ids = self.by_service.get(&service.namespace, &service.name);
         let mut slices: Vec<_> = ids.iter().map(|id| &self.table[id]).collect();
-        slices.sort_unstable_by_key(|slice| &slice.name.name);
+        slices.order_by_key(|slice| &slice.name.name);
         slices
     }
 

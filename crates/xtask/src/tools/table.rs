@@ -96,7 +96,7 @@ pub const TOOLS: &[Tool] = &[
         name: "binaryen",
         prefer: Prefer::Pinned,
         source: Source::Conda(&["binaryen==121"]),
-        programs: &[("wasm-opt", "bin/wasm-opt"), ("wasm-as", "bin/wasm-as")],
+        programs: &[("wasm-opt", "bin/wasm-opt"), ("wasm-as", "bin/wasm-as"), ("wasm-merge", "bin/wasm-merge")],
     },
     Tool {
         name: "node",

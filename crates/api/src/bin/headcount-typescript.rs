@@ -1,0 +1,5 @@
+//! Prints the TypeScript form of every request and answer.
+
+fn main() {
+    print!("{}", headcount_api::typescript());
+}
