@@ -8,6 +8,7 @@ use crate::commands::{check, completions, demo, graph, ip, pod, pods, purge, rep
 use crate::failure::Failure;
 use crate::logging::Logging;
 use crate::output::Format;
+use crate::sandbox::WasmOptions;
 use crate::settings;
 
 /// Knows who stands behind every Kubernetes Service.
@@ -97,6 +98,8 @@ pub struct Global {
     pub output: Option<Format>,
     #[command(flatten)]
     pub logging: Logging,
+    #[command(flatten)]
+    pub wasm: WasmOptions,
 }
 
 /// The definition, under the name by which the program was called.

@@ -23,7 +23,7 @@ async fn supervise(mut core: Handle) -> Result<(), Failure> {
         synced = core.wait_for(|state| state.synced) => synced?,
         never = progress => match never {},
     };
-    let objects = core.call(ops::Status {}).await?.objects;
+    let objects = core.call(ops::Status {}).await.map(|status| status.objects).unwrap_or_default();
     let count = |kind| objects.get(&kind).copied().unwrap_or_default();
     tracing::info!(
         services = count(Kind::Service),

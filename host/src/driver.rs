@@ -1,5 +1,7 @@
 //! The task that owns the core. It does the IO that the core asks for, and answers everyone else's requests.
 
+mod recovery;
+
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
@@ -110,7 +112,7 @@ struct Driver {
 /// Starts the task. It ends when the last handle is dropped.
 pub fn spawn(core: Core, wiring: Wiring) -> Handle {
     let (calls, incoming_calls) = mpsc::channel(WAITING_CALLS);
-    let (inputs, incoming_inputs) = mpsc::channel(WAITING_CHUNKS);
+    let (inputs, _) = mpsc::channel(WAITING_CHUNKS);
     let (state, watched) = watch::channel(State::default());
     let driver = Driver {
         core,
@@ -123,7 +125,7 @@ pub fn spawn(core: Core, wiring: Wiring) -> Handle {
         next_poll: Some(Time(0)),
     };
     tokio::spawn(async move {
-        if let Err(error) = driver.run(incoming_calls, incoming_inputs).await {
+        if let Err(error) = driver.supervise(incoming_calls).await {
             tracing::error!("{error}");
         }
     });
@@ -131,7 +133,7 @@ pub fn spawn(core: Core, wiring: Wiring) -> Handle {
 }
 
 impl Driver {
-    async fn run(mut self, mut calls: mpsc::Receiver<Call>, mut inputs: mpsc::Receiver<Input>) -> Result<(), Error> {
+    async fn run(&mut self, calls: &mut mpsc::Receiver<Call>, mut inputs: mpsc::Receiver<Input>) -> Result<(), Error> {
         loop {
             let due = if self.is_fed { Some(Time((self.polled.0 + 1).saturating_sub(LEAD))) } else { self.next_poll };
             if due.is_some_and(|due| due <= clock::now()) {
@@ -147,10 +149,9 @@ impl Driver {
                 // Between an input and the next poll, a count has moved and its published value has not.
                 call = calls.recv(), if !self.is_fed => {
                     let Some(call) = call else { return Ok(()) };
-                    if clock::now().since(self.polled) >= REFRESH {
-                        self.poll()?;
-                    }
+                    let polled = if clock::now().since(self.polled) >= REFRESH { self.poll() } else { Ok(()) };
                     call(&mut self.core);
+                    self.core.stopped().cloned().map_or(polled, Err)?;
                     self.next_poll = self.next_poll.into_iter().chain([self.polled + REFRESH]).min();
                 }
                 () = clock::sleep_until(due) => {}
@@ -183,7 +184,8 @@ impl Driver {
         let output = self.core.call(Poll { now: self.polled })?;
         self.next_poll = output.next.map(|next| next.max(self.polled + 1));
         for RegistryJob { registry, job } in output.jobs {
-            self.wiring.publishers[registry].start(registry, job, self.wiring.fence.clone(), self.inputs.clone());
+            let Some(publisher) = self.wiring.publishers.get(registry) else { continue };
+            publisher.start(registry, job, self.wiring.fence.clone(), self.inputs.clone());
         }
         output.http.into_iter().for_each(|request| self.request(request));
         self.record(&output.recording);

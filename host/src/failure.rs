@@ -1,6 +1,7 @@
 //! How a command fails: a message for people, and an exit status for scripts.
 
 use std::error::Error;
+use std::fmt;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -51,6 +52,12 @@ impl Failure {
             let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
         }
         ExitCode::from(self.status)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
     }
 }
 

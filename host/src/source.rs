@@ -92,7 +92,7 @@ impl Source {
             // Check what was typed before looking for a cluster, so that a mistake in it is the error shown.
             let mut follow = Follow::default();
             (follow.need, follow.once) = (question.need, !question.watch);
-            let mut core = Core::default();
+            let mut core = Core::open(&global.wasm)?;
             core.call(global.settings())?;
             core.call(follow.clone())?;
             let cluster = Cluster::open(&global).await?;
@@ -107,7 +107,7 @@ impl Source {
         } else if question.watch {
             return Err(Failure::usage("files do not change, so -w needs a cluster or --daemon URL"));
         } else {
-            let mut core = Core::default();
+            let mut core = Core::open(&global.wasm)?;
             core.call(global.settings())?;
             files::load(&mut core, &global.files)?;
             Backend::Local(driver::spawn(core, Wiring::default()))

@@ -35,7 +35,7 @@ pub struct Options {
 impl Options {
     pub async fn run(mut self, global: &Global) -> Result<(), Failure> {
         let window = *self.debounce.window.get_or_insert(WINDOW_MS);
-        let mut core = Core::default();
+        let mut core = Core::open(&global.wasm)?;
         let mut settings = global.settings();
         settings.debounce = Some(self.debounce.rule());
         core.call(settings)?;

@@ -22,7 +22,7 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, global: &Global) -> Result<(), Failure> {
-        let mut core = Core::default();
+        let mut core = Core::open(&global.wasm)?;
         let mut settings = global.settings();
         settings.debounce = Some(self.debounce.rule());
         core.call(settings)?;

@@ -120,7 +120,7 @@ impl Options {
         if self.record.is_some() && !global.files.is_empty() {
             return Err(Failure::usage("--record records a cluster's watches, and -f has none"));
         }
-        let mut core = Core::default();
+        let mut core = Core::open(&global.wasm)?;
         // What was typed is checked first, so that a mistake in it is the error shown.
         core.call(global.settings())?;
         let read = |path| cnwan::Settings::read(path, &mut self.registries);

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use headcount_api::ops::{Finish, Format, Loaded, Open};
 use headcount_core::Time;
@@ -29,10 +30,40 @@ pub fn load(core: &mut Core, paths: &[PathBuf]) -> Result<(), Failure> {
     }
     let mut objects = 0;
     for file in &files {
+        core.remember(file);
         objects += feed(core, file, Format::Objects)?.objects;
     }
     if objects == 0 {
         tracing::warn!("the input holds no Service, pod, EndpointSlice or workload");
+    }
+    Ok(())
+}
+
+/// How a file stood when it was loaded.
+#[derive(Clone, PartialEq)]
+pub struct Snapshot {
+    path: PathBuf,
+    /// Its length and time. Stdin and pipes have none, since they cannot be read twice.
+    stamp: Option<(u64, SystemTime)>,
+}
+
+impl Snapshot {
+    pub fn of(path: &Path) -> Self {
+        let file = fs::metadata(path).ok().filter(|file| file.is_file() && path != Path::new("-"));
+        Snapshot { path: path.to_owned(), stamp: file.and_then(|file| Some((file.len(), file.modified().ok()?))) }
+    }
+}
+
+/// Loads files into a fresh core. One that has changed is refused: it may be half written, and would be published.
+pub fn load_again(core: &mut Core, snapshots: &[Snapshot]) -> Result<(), Failure> {
+    for snapshot @ Snapshot { path, stamp } in snapshots {
+        let check = || {
+            let message = format!("{} cannot be read again as it was; start headcount again", path.display());
+            if stamp.is_some() && Snapshot::of(path) == *snapshot { Ok(()) } else { Err(Failure::usage(message)) }
+        };
+        check()?;
+        feed(core, path, Format::Objects)?;
+        check()?;
     }
     Ok(())
 }
