@@ -22,7 +22,7 @@ pub fn dist(name: &str) -> String {
 }
 
 /// Where cargo puts what it has built. Test executables may lie in its build folder, so their own path does not say.
-pub(crate) fn target() -> PathBuf {
+pub fn target() -> PathBuf {
     path_variable("CARGO_TARGET_DIR").unwrap_or_else(|| workspace().join("target"))
 }
 

@@ -1,0 +1,1 @@
+../crates/embed/examples/host.rs

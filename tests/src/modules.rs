@@ -1,0 +1,55 @@
+//! WebAssembly modules that misbehave, and what the examples should print.
+
+use serde_json::Value;
+
+use crate::{Folder, Output, corpus, dist, tool};
+
+/// Assembles the fields of a module, and returns its path.
+pub fn assemble(folder: &Folder, fields: &str) -> String {
+    let (source, module) = (folder.write("module.wat", format!("(module {fields})")), folder.path("module.wasm"));
+    Output::of(tool("wasm-as").args([&source, "-o", &module])).success();
+    module
+}
+
+/// A module with the right exports, whose calls all run `body`.
+pub fn impostor(folder: &Folder, version: i32, body: &str) -> String {
+    let fields = format!(
+        r#"(memory (export "memory") 1)
+        (func (export "headcount_abi_version") (result i32) (i32.const {version}))
+        (func (export "headcount_alloc") (param i32) (result i32) (i32.const 8))
+        (func (export "headcount_free") (param i32 i32))
+        (func (export "headcount_call") (param i32 i32) (result i64) {body})
+        (func (export "headcount_feed") (param i64 i32 i32 i32) (result i64) {body})"#
+    );
+    assemble(folder, &fields)
+}
+
+/// The real module, except that it loops for ever when asked for the address `loop`, and traps for `trap`.
+pub fn sabotaged(folder: &Folder) -> String {
+    let ends_with = |word: &str| {
+        let tail = i64::from_le_bytes(format!(":\"{word}\"}}").into_bytes().try_into().expect("eight bytes"));
+        format!("(i64.eq (i64.const {tail}) (i64.load (i32.sub (i32.add (local.get 0) (local.get 1)) (i32.const 8))))")
+    };
+    let fields = format!(
+        r#"(import "real" "memory" (memory 1))
+        (import "real" "headcount_call" (func $call (param i32 i32) (result i64)))
+        (func (export "headcount_call") (param i32 i32) (result i64)
+            (loop $again (br_if $again {}))
+            (if {} (then (unreachable)))
+            (call $call (local.get 0) (local.get 1)))"#,
+        ends_with("loop"),
+        ends_with("trap"),
+    );
+    let (wrapper, merged) = (assemble(folder, &fields), folder.path("sabotaged.wasm"));
+    let mut merge = tool("wasm-merge");
+    merge.args([&wrapper, "wrapper", &dist("headcount.wasm"), "real", "--skip-export-conflicts", "--all-features"]);
+    Output::of(merge.args(["--disable-gc", "-o", &merged])).success();
+    merged
+}
+
+/// A line `NAMESPACE/NAME: N ready` for each Service of a dump in the corpus, from its expected counts.
+pub fn counts_of(dump: &str) -> String {
+    let expected = std::fs::read(corpus(&format!("{dump}.expected.json"))).expect("a file of the corpus");
+    let expected: std::collections::BTreeMap<String, Value> = serde_json::from_slice(&expected).expect("an object");
+    expected.iter().map(|(name, counts)| format!("{name}: {} ready\n", counts["ready"])).collect()
+}

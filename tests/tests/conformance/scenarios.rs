@@ -1,0 +1,240 @@
+//! What the suite asks: the whole corpus, and seeded random sessions that use every request.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use fastrand::Rng;
+use headcount_tests::{corpus, objects, workspace};
+use serde_json::{Value, json};
+
+use super::script::{Script, Suite};
+
+const SEEDS: u64 = 12;
+
+pub fn all() -> Suite {
+    let mut script = Script::default();
+    dumps(&mut script);
+    selectors(&mut script);
+    timelines(&mut script);
+    let objects = read("faults.json")["items"].take();
+    for seed in 0..SEEDS {
+        let mut random = Random { script: &mut script, rng: Rng::with_seed(seed), objects: items(&objects), now: 0 };
+        random.files();
+        random.cluster();
+    }
+    script.suite
+}
+
+fn read(name: &str) -> Value {
+    serde_json::from_slice(&fs::read(corpus(name)).unwrap()).unwrap()
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn dumps(script: &mut Script) {
+    let yaml = workspace().join("crates/wire/tests/data/everything.yaml");
+    let mut texts = [corpus("faults.json").into(), corpus("mixed.json").into(), yaml]
+        .map(|path| fs::read_to_string(path).unwrap())
+        .to_vec();
+    texts.extend(items(&read("slices.json")).iter().map(|case| case["items"].to_string()));
+    for text in texts {
+        script.call(json!({"op": "configure"}));
+        assert!(script.call(json!({"op": "load", "text": text, "name": "corpus"}))["objects"].as_u64() > Some(0));
+        for op in ["check", "graph", "status", "targets", "overview"] {
+            script.call(json!({"op": op}));
+        }
+        for service in items(&script.call(json!({"op": "services"}))["items"]) {
+            ask_about_service(script, service);
+        }
+        for pod in items(&script.call(json!({"op": "pods"}))["items"]).iter().step_by(5) {
+            ask_about_pod(script, pod);
+        }
+    }
+}
+
+fn ask_about_service(script: &mut Script, service: &Value) {
+    let (namespace, name) = (&service["namespace"], &service["name"]);
+    for op in ["service", "why", "service-map"] {
+        script.call(json!({"op": op, "namespace": namespace, "name": name}));
+    }
+    let domain = format!("{}.{}.svc.headcount.internal", name.as_str().unwrap_or(""), namespace.as_str().unwrap_or(""));
+    script.call(json!({"op": "resolve", "name": domain, "type": "ANY"}));
+}
+
+fn ask_about_pod(script: &mut Script, pod: &Value) {
+    let pod = script.call(json!({"op": "pod", "namespace": pod["namespace"], "name": pod["name"]}));
+    script.call(json!({"op": "ip", "address": pod["ips"][0]}));
+}
+
+fn selectors(script: &mut Script) {
+    let corpus = read("selectors.json");
+    let labels: Vec<_> = corpus["labels"].as_object().unwrap().values().collect();
+    let cases = corpus.as_object().unwrap().values().flat_map(items);
+    let expressions = ["In", "NotIn", "Exists", "DoesNotExist", "Near"].into_iter().flat_map(|operator| {
+        [json!([]), json!(["web", "api"])]
+            .map(|values| json!({"matchExpressions": [{"key": "app", "operator": operator, "values": values}]}))
+    });
+    let others = [json!(null), json!({}), json!({"matchLabels": {"app": "api"}}), json!({"app": "api"})];
+    for (number, selector) in cases.map(|case| case["selector"].clone()).chain(expressions).chain(others).enumerate() {
+        script.call(json!({"op": "parse-selector", "selector": selector}));
+        script.call(json!({"op": "matches", "selector": selector, "labels": labels[number % labels.len()]}));
+    }
+}
+
+fn timelines(script: &mut Script) {
+    for case in items(&read("debounce.json")) {
+        let rule =
+            json!({"windowMs": case["windowMs"], "minIntervalMs": case["minIntervalMs"], "holdZero": case["holdZero"]});
+        script.call(json!({"op": "configure", "debounce": rule}));
+        let stream = script.call(json!({"op": "open", "format": "recording"}));
+        for sample in items(&case["samples"]) {
+            let slice = objects::slice("web", "web", sample[1].as_u64().unwrap_or(0) as usize);
+            for object in [objects::service("web"), slice] {
+                let line = json!({"at": sample[0], "type": "MODIFIED", "object": object});
+                script.feed(0, &stream, format!("{line}\n").as_bytes());
+            }
+        }
+        script.call(json!({"op": "finish", "stream": stream}));
+        assert_ne!(script.call(json!({"op": "poll"}))["changes"], json!([]));
+    }
+}
+
+struct Random<'a> {
+    script: &'a mut Script,
+    rng: Rng,
+    objects: &'a [Value],
+    now: u64,
+}
+
+impl Random<'_> {
+    /// An object of the corpus, now and then with its readiness turned over or with a label beyond ASCII.
+    fn object(&mut self, kind: &str) -> Value {
+        let of_kind: Vec<_> = self.objects.iter().filter(|object| object["kind"] == kind).collect();
+        let mut text = self.rng.choice(of_kind).unwrap().to_string();
+        if self.rng.bool() {
+            text = text.replacen(r#""ready":true"#, r#""ready":false"#, self.rng.usize(1..4));
+        }
+        let mut object: Value = serde_json::from_str(&text).unwrap();
+        if self.rng.u8(..8) == 0 {
+            object["metadata"]["labels"]["note"] = "\u{feff}é\u{1f980}\"\n".into();
+        }
+        object
+    }
+
+    fn any_object(&mut self) -> Value {
+        let kind = self.rng.choice(["Pod", "Service", "EndpointSlice"]).unwrap();
+        self.object(kind)
+    }
+
+    /// Feeds text in random chunks, and one time in twelve with a byte damaged.
+    fn feed(&mut self, stream: &Value, text: String) {
+        let mut bytes = text.into_bytes();
+        if self.rng.u8(..12) == 0 {
+            let at = self.rng.usize(..bytes.len());
+            bytes[at] = self.rng.u8(..);
+        }
+        for chunk in bytes.chunks(self.rng.usize(500..20_000)) {
+            self.script.feed(self.now, stream, chunk);
+        }
+    }
+
+    fn ask(&mut self, revision: &mut Value) {
+        let (service, pod) = (self.object("Service"), self.object("Pod"));
+        ask_about_service(self.script, &service["metadata"]);
+        ask_about_pod(self.script, &pod["metadata"]);
+        let page = self.script.call(json!({"op": "services", "limit": 3}));
+        self.script.call(json!({"op": "services", "limit": 3, "continue": page["continue"]}));
+        self.script.call(json!({"op": "watch-pods", "labelSelector": "app!=big", "revision": revision}));
+        *revision = self.script.call(json!({"op": "watch-services", "revision": revision}))["revision"].take();
+    }
+
+    fn files(&mut self) {
+        self.script.call(json!({"op": "configure", "seed": self.rng.u32(..), "debounce": {"windowMs": 5_000}}));
+        let mut revision = Value::Null;
+        for _ in 0..4 {
+            let stream = self.script.call(json!({"op": "open", "name": "random"}));
+            let objects: Vec<_> = (0..30).map(|_| self.any_object()).collect();
+            self.feed(&stream, json!(objects).to_string());
+            self.script.call(json!({"op": if self.rng.u8(..5) == 0 { "discard" } else { "finish" }, "stream": stream}));
+            for object in objects.iter().step_by(3) {
+                self.now += self.rng.u64(..2_000);
+                let (at, name) = (self.now, &object["metadata"]["name"]);
+                let request = match (object["kind"].as_str(), self.rng.u8(..4)) {
+                    (_, 0) => json!({"op": "apply", "at": at, "type": "DELETED", "object": object}),
+                    (Some("Pod"), 1) => json!({"op": "write-status", "at": at, "name": name, "pod": {"status": {}}}),
+                    (Some("Pod"), 2) => json!({"op": "suppose-pod", "at": at, "name": name, "ready": true}),
+                    (Some("Service"), 1) => {
+                        json!({"op": "suppose-service", "at": at, "name": name, "selector": "app=big"})
+                    }
+                    (Some("Service"), 2) => json!({"op": "suppose-window", "at": at, "window": "1.5s"}),
+                    _ => json!({"op": "apply", "at": at, "object": self.any_object()}),
+                };
+                self.script.call(request);
+                self.script.call(json!({"op": "poll", "now": at}));
+            }
+            self.ask(&mut revision);
+        }
+    }
+
+    /// Plays an API server and a registry, both of which fail now and then.
+    fn cluster(&mut self) {
+        // Past 2^32, where a 32-bit build would go wrong.
+        self.now = 1_800_000_000_000;
+        let registries = json!([{"name": "registry", "addresses": "pods"}]);
+        let (seed, debounce) = (self.rng.u32(..), json!({"windowMs": 5_000}));
+        self.script.call(
+            json!({"op": "configure", "seed": seed, "debounce": debounce, "registries": registries, "record": true}),
+        );
+        self.script.call(json!({"op": "follow", "json": true}));
+        let (mut watches, mut revision) = (BTreeMap::new(), Value::Null);
+        for round in 1..=40 {
+            self.now += self.rng.u64(1..3_000);
+            let output = self.script.call(json!({"op": "poll", "now": self.now}));
+            self.now += 1;
+            for request in items(&output["http"]).iter().filter(|request| request["type"] == "get") {
+                watches.extend(self.respond(request).map(|kind| (kind, request["stream"].clone())));
+            }
+            for (kind, stream) in &watches {
+                let event =
+                    json!({"type": self.rng.choice(["MODIFIED", "MODIFIED", "DELETED"]), "object": self.object(kind)});
+                self.feed(stream, format!("{event}\n"));
+            }
+            for job in items(&output["jobs"]) {
+                let reply = match &job["job"]["writes"] {
+                    _ if self.rng.u8(..6) == 0 => json!({"failed": "it is down"}),
+                    Value::Array(writes) => json!({"outcomes": vec!["written"; writes.len()]}),
+                    _ => json!({"found": [{"service": {"namespace": "shop", "name": "big"}, "count": 200}]}),
+                };
+                self.script.call(json!({"op": "replied", "now": self.now, "registry": 0, "reply": reply}));
+            }
+            if round % 10 == 0 {
+                self.ask(&mut revision);
+                self.script.call(json!({"op": "status"}));
+                self.script.call(json!({"op": "standby", "now": self.now, "standby": self.rng.u8(..4) == 0}));
+            }
+        }
+    }
+
+    /// Answers a list whole. For a watch, returns its kind.
+    fn respond(&mut self, request: &Value) -> Option<&'static str> {
+        let (stream, path) = (&request["stream"], request["path"].as_str().unwrap());
+        let kind =
+            ["Pod", "Service", "EndpointSlice"].into_iter().find(|kind| path.contains(&kind.to_lowercase())).unwrap();
+        let status = self.rng.choice([200, 200, 200, 200, 200, 200, 410, 503]).unwrap();
+        let (now, content_type) = (self.now, "application/json");
+        self.script.call(
+            json!({"op": "responded", "now": now, "stream": stream, "status": status, "contentType": content_type}),
+        );
+        if status == 200 && path.contains("watch=true") {
+            return Some(kind);
+        }
+        let objects: Vec<_> = (0..20).map(|_| self.object(kind)).collect();
+        let list =
+            format!(r#"{{"kind":"{kind}List","metadata":{{"resourceVersion":"9"}},"items":{}}}"#, json!(objects));
+        self.feed(stream, list);
+        self.script.call(json!({"op": "ended", "now": now, "stream": stream}));
+        None
+    }
+}
