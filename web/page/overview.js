@@ -51,7 +51,7 @@ export const overview = {
       const hint = search
         ? "Search by part of a name, by a label selector such as app=web, or by a whole IP address."
         : "The view is complete, and there is no Service in it.";
-      return parts.blank("h1", search ? "Nothing found" : "No Services", h("p", {}, hint));
+      return parts.blank("h1", search ? ["Nothing", search] : "No Services", h("p", {}, hint));
     }
     const sections = [
       { count: all, noun: "Service", content: [tiles(answer, route), services(answer)] },

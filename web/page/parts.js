@@ -149,7 +149,7 @@ export function facts(entries) {
 /**
  * What fills the page, or a panel, when there is nothing else to show.
  * @param {"h1" | "h2"} level
- * @param {string} title
+ * @param {Content} title
  * @param {Content[]} content
  */
 export const blank = (level, title, ...content) => h("div.blank", {}, h(level, { tabindex: -1 }, title), content);
