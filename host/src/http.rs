@@ -130,7 +130,7 @@ where
 async fn by_name<O: Op<Answer: Send> + Send + 'static>(
     State(core): State<Handle>,
     path: Result<Path<(String, String)>, PathRejection>,
-    op: fn(Option<String>, String) -> O,
+    op: impl FnOnce(Option<String>, String) -> O,
 ) -> Result<Json<O::Answer>, Refusal> {
     let Path((namespace, name)) = path?;
     Ok(Json(core.call(op(Some(namespace).filter(|namespace| namespace != ANY_NAMESPACE), name)).await?))

@@ -36,7 +36,8 @@ async function open(files) {
     if (source && source.files !== files) location.hash = "#/";
     [source, whatIf] = [{ files, objects }, new WhatIf(refresh)];
     // Only the sample can be brought back by a reload or a link.
-    history.replaceState(history.state, "", `${location.pathname}${files[0] === sampleFile ? "?sample" : ""}${location.hash}`);
+    const query = files[0] === sampleFile ? "?sample" : "";
+    history.replaceState(history.state, "", location.pathname + query + location.hash);
   } catch (failure) {
     unreadable = /** @type {Failure} */ (failure).message;
   }
@@ -56,8 +57,11 @@ addEventListener("drop", (event) => {
   event.preventDefault();
   void open([...event.dataTransfer.files]);
 });
-addEventListener("paste", ({ target, clipboardData }) => {
-  if (target instanceof HTMLInputElement || !clipboardData) return;
+addEventListener("paste", (event) => {
+  const { clipboardData } = event;
+  // A phone can paste only into a field, so until there is something to search, the search box takes a file too.
+  if ((source && event.target instanceof HTMLInputElement) || !clipboardData) return;
+  event.preventDefault();
   const text = clipboardData.getData("text");
   void open(clipboardData.files.length || !text ? [...clipboardData.files] : [new File([text], "pasted text")]);
 });
@@ -77,7 +81,7 @@ function gate() {
       blank(
         "h1",
         "Who stands behind your Services?",
-        h("p", {}, "Drop or paste a dump of a cluster, or its manifests, in JSON or YAML. Nothing leaves this browser."),
+        h("p", {}, "Drop or paste a cluster's dump or manifests, in JSON or YAML. Nothing leaves this browser."),
         h(
           "div.wrap",
           {},

@@ -41,7 +41,8 @@ const nodes = ZONES.map((zone, index) => ({
 function status(podIP, trouble) {
   if (trouble === "pending") {
     const message = "0/3 nodes are available: 3 Insufficient memory.";
-    return { phase: "Pending", conditions: [{ type: "PodScheduled", status: "False", reason: "Unschedulable", message }] };
+    const condition = { type: "PodScheduled", status: "False", reason: "Unschedulable", message };
+    return { phase: "Pending", conditions: [condition] };
   }
   const ready = trouble !== "crashing";
   const state = ready ? { running: {} } : { waiting: { reason: "CrashLoopBackOff" } };

@@ -55,10 +55,11 @@ export class WhatIf {
    * @param {(value: string) => Edit} edit
    */
   #field(label, value, edit) {
+    const input = h("input.mono", { value, autocomplete: "off", autocapitalize: "none", spellcheck: "false" });
     return h(
       "form.field",
       { onsubmit: onValue((typed) => this.#suppose(edit(typed))) },
-      h("label", {}, label, h("input.mono", { value, autocomplete: "off", autocapitalize: "none", spellcheck: "false" })),
+      h("label", {}, label, input),
       h("button", { "aria-label": `Apply the ${label.toLowerCase()}` }, "Apply"),
     );
   }

@@ -29,9 +29,11 @@ export function chart({ service, history, windowMs, now }) {
   const top = Math.max(1, ready, ...samples.flatMap((sample) => [sample.ready, sample.published]));
   const x = (/** @type {number} */ at) => (present * Math.max(0, at - start)) / past;
   const y = (/** @type {number} */ count) => 100 - (100 * count) / top;
-  const steps = (/** @type {"ready" | "published"} */ series) =>
-    samples.map((sample, index) => `${index ? `H${x(sample.at)}V` : `M${x(sample.at)} `}${y(sample[series])}`).join("") +
-    `H${present}V${y(service[series] ?? 0)}`;
+  const steps = (/** @type {"ready" | "published"} */ series) => {
+    const corners = samples.map((sample) => `${x(sample.at)} ${y(sample[series])}`);
+    const ends = [...samples.slice(1).map(({ at }) => x(at)), present];
+    return `M${corners.map((corner, index) => `${corner}H${ends[index]}`).join("L")}V${y(service[series] ?? 0)}`;
+  };
   const ticks = top <= FEW ? [...Array(top + 1).keys()] : [0, Math.round(top / 2), top];
   const lines = [
     h("path.grid", { d: `${ticks.map((count) => `M0 ${y(count)}H100`).join("")}M${present} 0V100` }),

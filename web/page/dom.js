@@ -98,7 +98,7 @@ function patch(node, shape) {
     if (name === "key" || value === before[name]) continue;
     if (name === "style") {
       // The Content-Security-Policy forbids the `style` attribute, and allows this.
-      for (const [property, to] of Object.entries(shape.props.style ?? {})) element.style.setProperty(property, `${to}`);
+      for (const [key, to] of Object.entries(shape.props.style ?? {})) element.style.setProperty(key, `${to}`);
     } else if (name.startsWith("on")) Reflect.set(element, name, value);
     else if (value === undefined || value === false) element.removeAttribute(name);
     else element.setAttribute(name, String(value));

@@ -168,7 +168,8 @@ function walk(event) {
 /** @param {MapFinding} miss */
 function nearMissBox({ finding, podCount, nearMiss = {} }) {
   const { wanted, found, podNamespace } = finding;
-  const link = (/** @type {string} */ name) => h("a.chip", { href: parts.podUrl(finding, name) }, mark("unlisted"), name);
+  const link = (/** @type {string} */ name) =>
+    h("a.chip", { href: parts.podUrl(finding, name) }, mark("unlisted"), name);
   return h(
     "div.box.missing",
     {},

@@ -18,7 +18,7 @@ const HINTS = {
   idle: "empty on purpose",
   ok: "nothing to fix",
 };
-const SEARCHES = { name: "named like", selector: "matching", ip: "with the address", object: "related to" };
+const SEARCHES = { name: "named like", selector: "matching", ip: "for the address", object: "related to" };
 /** Rows are fetched in steps of this many, and as many lie ready beyond each edge of the screen. */
 const STEP = 30;
 /** No row is lower than this many pixels. */

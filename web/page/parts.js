@@ -42,8 +42,8 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
  */
 export function duration(ms) {
   const seconds = Math.max(0, Math.ceil(ms / 1000));
-  const minutes = Math.floor(seconds / 60);
-  const parts = minutes < 60 ? [`${minutes}m`, `${seconds % 60}s`] : [`${Math.floor(minutes / 60)}h`, `${minutes % 60}m`];
+  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  const parts = hours ? [`${hours}h`, `${minutes}m`] : [`${minutes}m`, `${seconds % 60}s`];
   return parts.filter((part) => !part.startsWith("0")).join(" ") || "0s";
 }
 

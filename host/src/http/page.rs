@@ -1,18 +1,18 @@
 //! The page: its files, compiled into the binary, and the route of its map.
 
+use axum::Router;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use axum::routing::get;
-use axum::{Json, Router};
 use headcount_api::answer::Grouping;
 use headcount_api::ops;
 use serde::Deserialize;
 
-use super::{ANY_NAMESPACE, Refusal};
+use super::{Refusal, by_name};
 use crate::driver::Handle;
 
 /// Nothing from another host and nothing inline. Trusted Types with no policy make every markup sink throw.
@@ -58,11 +58,10 @@ pub struct MapOptions {
 }
 
 pub async fn service_map(
-    State(core): State<Handle>,
+    core: State<Handle>,
     path: Result<Path<(String, String)>, PathRejection>,
     options: Result<Query<MapOptions>, QueryRejection>,
-) -> Result<Response, Refusal> {
-    let (Path((namespace, name)), Query(MapOptions { group_by, limit })) = (path?, options?);
-    let namespace = Some(namespace).filter(|namespace| namespace != ANY_NAMESPACE);
-    Ok(Json(core.call(ops::ServiceMap { namespace, name, group_by, limit }).await?).into_response())
+) -> Result<impl IntoResponse, Refusal> {
+    let Query(MapOptions { group_by, limit }) = options?;
+    by_name(core, path, |namespace, name| ops::ServiceMap { namespace, name, group_by, limit }).await
 }

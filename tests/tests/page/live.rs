@@ -110,7 +110,7 @@ fn the_keyboard_reaches_every_view_and_the_back_button_returns() {
     let pod = page.texts("h1").remove(0);
     page.act("reload", &[]);
     page.act("press", &[".facts .mono a", "Enter"]);
-    page.wait_for("h1", "1 pod with the address");
+    page.wait_for("h1", "1 pod for the address");
     for heading in [&pod, "checkout", "1 Service matching"] {
         page.act("goBack", &[]);
         page.wait_for("h1", heading);

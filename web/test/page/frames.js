@@ -41,7 +41,8 @@ globalThis.timings = {
       const [typed, start] = [text.slice(0, length), performance.now()];
       box.value = typed;
       box.dispatchEvent(new Event("input"));
-      longest = Math.max(longest, (await drawn(() => document.querySelector("h1 code")?.textContent === typed)) - start);
+      const end = await drawn(() => document.querySelector("h1 code")?.textContent === typed);
+      longest = Math.max(longest, end - start);
     }
     return longest;
   },
