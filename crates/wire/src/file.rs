@@ -5,6 +5,7 @@ mod output;
 mod tree;
 mod yaml;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use headcount_core::object::Object;
@@ -62,6 +63,8 @@ pub struct FileSummary {
 #[derive(Default)]
 pub struct FileReader {
     encoding: Utf8Stream,
+    /// Whether the last chunk ended in a carriage return.
+    after_return: bool,
     carry: Carry,
     json: JsonFile,
     summary: FileSummary,
@@ -110,8 +113,22 @@ impl FileReader {
     }
 
     fn parse(&mut self, text: &[u8], is_last: bool, sink: Sink<'_>) -> Result<(), FileError> {
+        let text = &*with_line_feeds(text, &mut self.after_return);
         let mut output = Output { sink, summary: &mut self.summary, namespace: &self.namespace };
         let flush = is_last || crate::json::may_end_document(text);
         self.carry.feed(text, flush, &mut |bytes| self.json.step(bytes, &mut output))
     }
+}
+
+/// Turns CRLF and a lone CR into LF, so that lines are counted in one way.
+fn with_line_feeds<'t>(text: &'t [u8], after_return: &mut bool) -> Cow<'t, [u8]> {
+    if !*after_return && memchr::memchr(b'\r', text).is_none() {
+        return text.into();
+    }
+    let convert = |&byte: &u8| match (std::mem::replace(after_return, byte == b'\r'), byte) {
+        (true, b'\n') => None,
+        (_, b'\r') => Some(b'\n'),
+        _ => Some(byte),
+    };
+    text.iter().filter_map(convert).collect()
 }

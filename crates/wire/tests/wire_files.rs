@@ -51,7 +51,7 @@ fn encodings_and_line_ends_make_no_difference() {
     for text in [EVERYTHING.to_owned(), objects(EVERYTHING).join("\n")] {
         let (expected, crlf) = (read(&text).objects, text.replace('\n', "\r\n"));
         let marked = format!("\u{feff}{crlf}");
-        for text in [&crlf, &marked] {
+        for text in [&crlf, &marked, &text.replace('\n', "\r")] {
             for bytes in [text.clone().into_bytes(), utf16(text, u16::to_le_bytes), utf16(text, u16::to_be_bytes)] {
                 assert_eq!(read(bytes).objects, expected);
             }
@@ -187,6 +187,8 @@ fn what_is_saved_by_mistake_is_never_an_empty_cluster() {
         ("apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}", "cut short"),
         ("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}", "helm template"),
         ("kind: Pod\nmetadata:\n\tname: a", "spaces, not tabs"),
+        ("kind:\u{a0}Pod", "no-break space"),
+        ("```yaml\nkind: Pod\n```", "Markdown fence"),
         ("k8s\0\n\x09", "not UTF-8"),
     ] {
         assert!(error(file).contains(expected), "{file}: {}", error(file));

@@ -65,6 +65,7 @@ fn a_manifest_as_people_save_it_gives_the_same_findings_at_the_same_lines() {
     let utf16: Vec<u8> = format!("\u{feff}{SHOP}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let variants = [
         SHOP.replace('\n', "\r\n"),
+        SHOP.replace('\n', "\r"),
         format!("\u{feff}{SHOP}"),
         SHOP.replace('\n', "  # größe\n"),
         SHOP.replace("matchLabels: {", "matchLabels: &labels {")

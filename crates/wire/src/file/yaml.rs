@@ -90,6 +90,10 @@ fn with_advice(mut error: FileError, text: &str, lines_before: u32) -> FileError
         error.message.push_str("; if this is a template, render it first, for instance with helm template");
     } else if line.trim_start_matches(' ').starts_with('\t') {
         error.message.push_str("; indent with spaces, not tabs");
+    } else if line.contains('\u{a0}') {
+        error.message.push_str("; the line has a no-break space, as text from a web page may; replace it with a space");
+    } else if line.starts_with("```") {
+        error.message.push_str("; remove the Markdown fence around the manifest");
     }
     error
 }
