@@ -78,7 +78,7 @@ impl Upload {
                     .commit(engine.now(), staged)
                     .map_err(|error| Error::new(ErrorCode::BadInput, format!("{name}: {error}")))?;
                 engine.add_providers(summary.providers);
-                Ok(Loaded { objects: summary.objects as u64, skipped: summary.skipped as u64 })
+                Ok(Loaded { objects: summary.objects, skipped: summary.skipped })
             }
             Reader::Recording(utf8, mut lines) => {
                 let rest = utf8.finish().map_err(|message| lines.error(message));

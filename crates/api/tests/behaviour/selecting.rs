@@ -37,7 +37,7 @@ const KEYS: [&str; 3] = ["a", "b", "c"];
 const VALUES: [&str; 3] = ["1", "2", ""];
 
 fn random_labels(random: &mut Rng) -> Labels {
-    KEYS.into_iter().filter_map(|key| random.bool().then(|| (key, pick(random, &VALUES)))).collect()
+    KEYS.into_iter().filter_map(|key| Some((key, pick(random, &VALUES))).filter(|_| random.bool())).collect()
 }
 
 /// One selector in the object form and as a string.

@@ -16,6 +16,9 @@ type Label<'a> = (&'a Str, &'a Str);
 /// A namespace's pod labels by their folded value.
 type Spellings<'a> = HashMap<String, Vec<Label<'a>>, FixedState>;
 
+/// A Service's name and selector.
+type Namesake<'a> = (&'a str, &'a [(Str, Str)]);
+
 pub(super) struct Clues<'a> {
     store: &'a Store,
     services: &'a [&'a ServiceRow],
@@ -24,7 +27,7 @@ pub(super) struct Clues<'a> {
     /// For each label in a selector of `services`, the namespaces in which a pod has it.
     homes: Option<BTreeMap<Label<'a>, Vec<&'a Str>>>,
     /// The answers of [`namespaces_with`](Self::namespaces_with), since many namespaces hold copies of one Service.
-    strays: BTreeMap<(&'a str, &'a [(Str, Str)]), Vec<&'a Str>>,
+    strays: BTreeMap<Namesake<'a>, Vec<&'a Str>>,
 }
 
 impl<'a> Clues<'a> {
