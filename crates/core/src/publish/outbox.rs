@@ -17,6 +17,9 @@ const BATCH: usize = 128;
 const RECONCILE_SHARE: usize = 16;
 const FIRST_PAUSE: Millis = 250;
 const LONGEST_PAUSE: Millis = 4_000;
+/// Changes wait while a registry is read, which takes a minute in a large cloud one. So the pause after a read is this
+/// many times as long as the read, up to this many intervals.
+const STRETCH: u64 = 10;
 /// A first reconcile may always delete this many Services.
 const FEW: usize = 10;
 
@@ -34,7 +37,8 @@ pub(crate) enum Wanted {
 enum State {
     /// What the registry holds is not known. It is read at `next_read`.
     Unread,
-    Reading,
+    /// Since when.
+    Reading(Time),
     /// Read, and waiting for a view to compare with.
     Read(Vec<Found>),
     Idle,
@@ -89,7 +93,7 @@ impl Outbox {
 
     /// Forgets what it knew of the registry, which another leader may have changed.
     pub fn start_over(&mut self) {
-        let busy = matches!(self.state, State::Reading | State::Writing(_) | State::Abandoned);
+        let busy = matches!(self.state, State::Reading(_) | State::Writing(_) | State::Abandoned);
         let state = if busy { State::Abandoned } else { State::Unread };
         // What was written since may outnumber the spared, and then the guard would not spare them a second time.
         let (spared, policy) = (take(&mut self.spared), take(&mut self.policy));
@@ -164,7 +168,7 @@ impl Outbox {
             }
         }
         (self.poll_timeout()? <= now).then(|| {
-            self.state = State::Reading;
+            self.state = State::Reading(now);
             Job::Read
         })
     }
@@ -201,8 +205,9 @@ impl Outbox {
         let failure = match (replace(&mut self.state, State::Idle), reply) {
             (State::Abandoned, _) => return self.state = State::Unread,
             (state @ (State::Unread | State::Read(_) | State::Idle), _) => return self.state = state,
-            (State::Reading, Reply::Found(found)) => {
-                self.next_read = now + self.policy.reconcile_interval_ms.max(1);
+            (State::Reading(began), Reply::Found(found)) => {
+                let interval = self.policy.reconcile_interval_ms.max(1);
+                self.next_read = now + now.since(began).min(interval).saturating_mul(STRETCH).max(interval);
                 return self.state = State::Read(found);
             }
             (State::Writing(names), Reply::Outcomes(outcomes)) if names.len() == outcomes.len() => {
