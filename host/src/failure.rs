@@ -81,9 +81,9 @@ impl From<headcount_registry::Error> for Failure {
 }
 
 /// The innermost cause, which in a stack of network errors is the one that says something.
-pub fn root_cause(mut error: &dyn Error) -> String {
+pub fn root_cause(mut error: &(dyn Error + 'static)) -> String {
     while let Some(source) = error.source() {
         error = source;
     }
-    error.to_string()
+    if error.is::<tokio::time::error::Elapsed>() { "no answer in time".to_owned() } else { error.to_string() }
 }

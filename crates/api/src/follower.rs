@@ -228,8 +228,8 @@ impl SourceState {
     fn report(&mut self, engine: &mut Engine, fault: Fault) {
         if self.fault.as_ref().is_none_or(|last| last.cause != fault.cause) {
             let level = if fault.cause == Cause::Expired { Level::Info } else { Level::Warning };
-            let outcome = if self.optional { " are left out" } else { "" };
-            engine.notice(level, format!("{}{outcome}: {}", self.subject(), fault.message));
+            let outcome = if self.optional { format!("{} are left out: ", self.subject()) } else { String::new() };
+            engine.notice(level, outcome + &fault.message);
         }
         self.fault = Some(fault);
     }

@@ -98,6 +98,18 @@ fn an_idle_cluster_writes_nothing_and_a_tampered_entry_is_put_right() {
 }
 
 #[test]
+fn a_registry_that_is_slow_to_read_is_read_less_often() {
+    for (took, rest) in [(1_000, 60_000), (20_000, 200_000), (HOUR, 600_000)] {
+        let mut engine = Site::new().engine;
+        engine.handle_timeout(Time(0));
+        assert_eq!(engine.poll_jobs().len(), 1);
+        engine.handle_reply(Time(took), 0, Reply::Found(Vec::new()));
+        engine.handle_timeout(Time(took));
+        assert_eq!(engine.poll_timeout(), Some(Time(took + rest)));
+    }
+}
+
+#[test]
 fn after_an_outage_only_the_newest_values_are_written() {
     let mut site = Site::publishing(1);
     site.is_down = true;
