@@ -82,7 +82,7 @@ pub struct Global {
     #[arg(long, global = true, value_name = "FILE")]
     pub daemon_ca_file: Option<PathBuf>,
     /// Only this namespace; repeatable
-    #[arg(short = 'n', long = "namespace", global = true, value_name = "NAME")]
+    #[arg(short = 'n', long = "namespace", global = true, value_name = "NAME", value_parser = namespace)]
     pub namespaces: Vec<String>,
     /// Every namespace
     #[arg(short = 'A', long, global = true)]
@@ -100,6 +100,13 @@ pub struct Global {
     pub logging: Logging,
     #[command(flatten)]
     pub wasm: WasmOptions,
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    let is_valid = (1..=63).contains(&text.len()) && text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
+    is_valid
+        .then(|| text.to_owned())
+        .ok_or("a namespace has up to 63 lower-case letters, digits and '-'; repeat -n to name several")
 }
 
 /// The definition, under the name by which the program was called.

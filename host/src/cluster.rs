@@ -129,12 +129,14 @@ fn fault(server: &str, error: &kube::Error) -> Fault {
             String::from_utf8_lossy(&out.stderr).trim()
         ),
         AuthError::AuthExecParse(_) => "the credential plugin printed no ExecCredential".to_owned(),
+        AuthError::AuthExecStart(error) => format!("the credential plugin does not start: {error}"),
         other => other.to_string(),
     };
-    Fault {
-        cause: Cause::Unauthorized,
-        message: format!("cannot get credentials for {server}: {why}; they may have expired, so log in again"),
-    }
+    let advice = match auth {
+        AuthError::AuthExecStart(_) => "install the program that `exec.command` names in the kubeconfig",
+        _ => "they may have expired, so log in again",
+    };
+    Fault { cause: Cause::Unauthorized, message: format!("cannot get credentials for {server}: {why}; {advice}") }
 }
 
 #[async_trait]

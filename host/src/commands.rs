@@ -20,7 +20,11 @@ use crate::output::Format;
 
 pub async fn run(Cli { command, mut global }: Cli) -> Result<(), Failure> {
     global.logging.start(matches!(command, Command::Run(_)));
-    // As in kubectl, -A wins over -n.
+    if global.all_namespaces && !global.namespaces.is_empty() && matches!(command, Command::Run(_) | Command::Purge(_))
+    {
+        return Err(Failure::usage("-n and -A disagree on whose entries may be deleted; give only one"));
+    }
+    // For a question, -A wins over -n, as in kubectl.
     if global.all_namespaces {
         global.namespaces.clear();
     }

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use headcount_api::ErrorCode;
 
+use crate::logging;
 use crate::output::printable;
 
 /// The end of a command that did not simply succeed.
@@ -47,7 +48,9 @@ impl Failure {
 
     /// Prints the message and gives the exit status.
     pub fn report(self) -> ExitCode {
-        if !self.message.is_empty() {
+        if logging::is_json() && !self.message.is_empty() {
+            tracing::error!("{}", self.message);
+        } else if !self.message.is_empty() {
             let lines: Vec<_> = self.message.lines().map(printable).collect();
             let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
         }

@@ -1,6 +1,7 @@
 //! The log, on stderr.
 
-use std::io::{self};
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{Args, ValueEnum};
 use headcount_core::{Change, Level, Notice};
@@ -26,6 +27,13 @@ pub struct Logging {
     log_level: Option<LevelFilter>,
 }
 
+static IS_JSON: AtomicBool = AtomicBool::new(false);
+
+/// Whether stderr is read as JSON lines, so that the last error must be one too.
+pub fn is_json() -> bool {
+    IS_JSON.load(Ordering::Relaxed)
+}
+
 impl Logging {
     /// Starts the log. Only our own crates write to it: those of others can quote a request with its credentials.
     pub fn start(&self, is_daemon: bool) {
@@ -33,6 +41,7 @@ impl Logging {
         let colour = crate::output::has_colour(&io::stderr());
         let log = tracing_subscriber::fmt().with_env_filter(EnvFilter::new(format!("headcount={level}")));
         let log = log.with_writer(io::stderr).with_target(false).with_ansi(colour).log_internal_errors(false);
+        IS_JSON.store(matches!(self.log_format, LogFormat::Json) && level != LevelFilter::OFF, Ordering::Relaxed);
         match self.log_format {
             LogFormat::Json => log.json().flatten_event(true).init(),
             LogFormat::Text if is_daemon => log.init(),

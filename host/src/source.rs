@@ -109,7 +109,7 @@ impl Source {
         } else {
             let mut core = Core::open(&global.wasm)?;
             core.call(global.settings())?;
-            files::load(&mut core, &global.files)?;
+            files::load(&mut core, &global)?;
             Backend::Local(driver::spawn(core, Wiring::default()))
         };
         Ok(Source {

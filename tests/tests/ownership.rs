@@ -105,6 +105,19 @@ fn the_wrong_cluster_does_not_wipe_the_registry() {
 }
 
 #[test]
+fn nor_does_a_second_start_on_the_wrong_cluster() {
+    let site = Site::shared();
+    plant_another_cluster(&site);
+    (0..15).for_each(|number| site.shop.service_with_backends(&format!("new-{number}"), 1));
+    for _ in 0..2 {
+        let daemon = site.start(&[]);
+        daemon.wait_for_log(&["--allow-mass-delete"]);
+        site.settle();
+        assert_eq!((site.etcd.count(&site.key("old-")), site.etcd.count(&site.key("new-"))), (12, 15));
+    }
+}
+
+#[test]
 fn a_mistyped_selector_does_not_wipe_the_registry() {
     let site = Site::shared();
     plant_another_cluster(&site);

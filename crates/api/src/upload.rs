@@ -1,7 +1,7 @@
 //! A file or a recording whose bytes are arriving.
 
 use headcount_core::object::Object;
-use headcount_core::{Engine, Place, Staged, Str, Time};
+use headcount_core::{Engine, Level, Place, Staged, Str, Time};
 use headcount_wire::{FileError, FileReader, Utf8Stream, read_record};
 
 use crate::ops::{Format, Loaded};
@@ -25,6 +25,7 @@ enum Reader {
 struct Lines {
     partial: Vec<u8>,
     read: Loaded,
+    ran_backwards: bool,
 }
 
 impl Upload {
@@ -130,6 +131,12 @@ impl Lines {
     fn end_line(&mut self, session: &mut Session) -> Result<(), FileError> {
         match read_record(&self.partial).map_err(|message| self.error(message))? {
             Some(record) => {
+                if record.at < session.engine.now() && !std::mem::replace(&mut self.ran_backwards, true) {
+                    let line = self.error(String::new()).line;
+                    let message =
+                        format!("time runs backwards at line {line}; such lines count at the latest time before them");
+                    session.engine.notice(Level::Warning, message);
+                }
                 run_until(session, record.at);
                 apply_change(&mut session.engine, record.at, record.change)
                     .map_err(|error| self.error(error.to_string()))?;

@@ -1,12 +1,13 @@
 //! What each registry should hold, and when to tell it.
 
 mod entry;
+mod guard;
 mod outbox;
 mod queue;
 
 use std::collections::BTreeMap;
 
-pub use entry::{Entry, Found, Host, Outcome, Socket, Write};
+pub use entry::{Entry, Found, Host, Outcome, Socket, UNCONFIRMED_KEY, Write};
 pub(crate) use outbox::{Outbox, Wanted};
 use serde::{Deserialize, Serialize};
 

@@ -24,6 +24,11 @@ pub struct Options {
 
 impl Options {
     pub async fn run(self, global: &Global) -> Result<(), Failure> {
+        if !global.files.is_empty() || global.daemon.is_some() {
+            return Err(Failure::usage(
+                "purge reads only the registries, and takes no -f or --daemon; narrow it with -n",
+            ));
+        }
         if global.namespace_selector.is_some() || global.service_selector.is_some() {
             return Err(Failure::usage(
                 "a registry holds no labels, so purge cannot apply a selector; narrow it with -n",

@@ -27,6 +27,7 @@ impl Options {
         settings.debounce = Some(self.debounce.rule());
         core.call(settings)?;
         files::feed(&mut core, &self.file, Format::Recording)?;
+        files::check_namespaces(&mut core, global)?;
         let played = core.call(Poll::default())?;
         played.notices.iter().for_each(logging::notice);
         output::emit(|out| played.changes.iter().try_for_each(|change| output::json_line(out, change)))

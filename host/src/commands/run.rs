@@ -1,14 +1,14 @@
 //! `headcount run`
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use headcount_api::Need;
 use headcount_api::ops::{self, Follow};
 use headcount_core::publish::{Addresses, Policy};
-use headcount_core::{AllowList, Debounce, Millis, parse_duration};
+use headcount_core::{AllowList, Debounce, Kind, Millis, parse_duration};
 
 use crate::cli::Global;
 use crate::cluster::{ApiServer, Cluster};
@@ -101,6 +101,27 @@ fn interval(text: &str) -> Result<Millis, String> {
     if interval < 100 { Err("it must be at least 100ms".to_owned()) } else { Ok(interval) }
 }
 
+/// A failed export leaves an empty file, which must not empty a registry.
+fn check_publishable(core: &mut Core) -> Result<(), Failure> {
+    if files::count(core, Kind::Service)? == 0 {
+        return Err(Failure::usage(
+            "the input holds no Service, so publishing it would only delete; `purge` does that",
+        ));
+    }
+    if core.call(ops::Services::default())?.caveats.predicted {
+        tracing::warn!("the input has no EndpointSlice, so the counts to be published are predicted");
+    }
+    Ok(())
+}
+
+/// Keeps the last recording as `FILE.old`, since a restart often follows the very outage that it holds.
+fn start_recording(path: &Path) -> Result<File, Failure> {
+    let is_recording = path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+    let moved = if is_recording { std::fs::rename(path, path.with_added_extension("old")) } else { Ok(()) };
+    let created = moved.and_then(|()| File::create(path));
+    created.map_err(|error| Failure::usage(format!("cannot record to {}: {error}", path.display())))
+}
+
 impl Options {
     pub async fn run(self, global: &Global) -> Result<(), Failure> {
         let mut candidate = None;
@@ -141,16 +162,16 @@ impl Options {
             core.call(follow)?;
             tracing::info!(server = cluster.server, "watching");
         } else {
-            files::load(&mut core, &global.files)?;
+            files::load(&mut core, global)?;
+            if !publishers.is_empty() {
+                check_publishable(&mut core)?;
+            }
         }
-        let create = |path: &PathBuf| {
-            File::create(path).map_err(|error| Failure::usage(format!("cannot record to {}: {error}", path.display())))
-        };
         let wiring = Wiring {
             server: cluster.map(|cluster| Arc::new(cluster) as Arc<dyn ApiServer>),
             publishers,
             fence: candidate.as_ref().map(Candidate::fence),
-            recording: self.record.as_ref().map(create).transpose()?,
+            recording: self.record.as_deref().map(start_recording).transpose()?,
             gives_up: false,
         };
         let core = driver::spawn(core, wiring);

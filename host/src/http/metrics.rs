@@ -11,7 +11,7 @@ use headcount_api::{Error, ErrorCode, ops};
 use headcount_core::Status;
 use headcount_core::publish::RegistryStatus;
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
+use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
@@ -32,51 +32,29 @@ pub async fn page(State(core): State<Handle>) -> Result<Response, Refusal> {
     registry.register_collector(Box::new(Snapshot { status, services }));
     let mut page = String::new();
     text::encode(&mut page, &registry).map_err(|error| Error::new(ErrorCode::Unavailable, error))?;
-    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page).into_response())
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page).into_response())
 }
 
 /// Writes one metric with all its samples. A name that ends in `_total` is a counter.
+///
+/// Every scraper reads the classic text format, in which a counter's description has its full name. So its samples go
+/// out as a gauge's do, with no suffix added.
 fn metric<'a, const N: usize>(
     out: &mut DescriptorEncoder<'_>,
     name: &str,
     help: &str,
     samples: impl IntoIterator<Item = ([(&'a str, &'a str); N], f64)>,
 ) -> fmt::Result {
-    let counter = name.strip_suffix("_total");
-    let mut family = out.encode_descriptor(
-        counter.unwrap_or(name),
-        help,
-        None,
-        counter.map_or(MetricType::Gauge, |_| MetricType::Counter),
-    )?;
-    for (labels, value) in samples {
-        let mut labelled;
-        let sample = if N == 0 {
-            &mut family as &mut dyn Sample
-        } else {
-            labelled = family.encode_family(&labels)?;
-            &mut labelled
-        };
-        sample.write(value, counter.is_some())?;
-    }
-    Ok(())
+    let metric_type = if name.ends_with("_total") { MetricType::Counter } else { MetricType::Gauge };
+    let mut family = out.encode_descriptor(name, help, None, metric_type)?;
+    samples.into_iter().try_for_each(|(labels, value)| match N {
+        0 => sample(&mut family, value),
+        _ => sample(&mut family.encode_family(&labels)?, value),
+    })
 }
 
-/// Hides the encoders' lifetimes, which differ with and without labels.
-trait Sample {
-    fn write(&mut self, value: f64, is_counter: bool) -> fmt::Result;
-}
-
-impl Sample for prometheus_client::encoding::MetricEncoder<'_> {
-    fn write(&mut self, value: f64, is_counter: bool) -> fmt::Result {
-        if is_counter {
-            self.encode_counter::<NoLabelSet, _, u64>(&(value as u64), None)
-        } else if value.fract() == 0.0 {
-            self.encode_gauge(&(value as i64))
-        } else {
-            self.encode_gauge(&value)
-        }
-    }
+fn sample(out: &mut MetricEncoder<'_>, value: f64) -> fmt::Result {
+    if value.fract() == 0.0 { out.encode_gauge(&(value as i64)) } else { out.encode_gauge(&value) }
 }
 
 fn service_labels(service: &ServiceItem) -> [(&str, &str); 2] {

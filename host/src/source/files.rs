@@ -5,9 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use headcount_api::ops::{Finish, Format, Loaded, Open};
-use headcount_core::Time;
+use headcount_api::ops::{Finish, Format, Loaded, Open, Status};
+use headcount_core::{Kind, Time};
 
+use crate::cli::Global;
 use crate::failure::Failure;
 use crate::sandbox::Core;
 
@@ -15,9 +16,9 @@ const CHUNK: usize = 256 * 1024;
 const EXTENSIONS: [&str; 5] = ["json", "jsonl", "ndjson", "yaml", "yml"];
 
 /// Loads what `-f` names.
-pub fn load(core: &mut Core, paths: &[PathBuf]) -> Result<(), Failure> {
+pub fn load(core: &mut Core, global: &Global) -> Result<(), Failure> {
     let mut files = Vec::new();
-    for path in paths {
+    for path in &global.files {
         let before = files.len();
         collect(path, &mut files).map_err(|error| unreadable(path, &error))?;
         if files.len() == before {
@@ -35,6 +36,21 @@ pub fn load(core: &mut Core, paths: &[PathBuf]) -> Result<(), Failure> {
     }
     if objects == 0 {
         tracing::warn!("the input holds no Service, pod, EndpointSlice or workload");
+    }
+    check_namespaces(core, global)
+}
+
+/// How many objects of a kind the input held.
+pub fn count(core: &mut Core, kind: Kind) -> Result<u64, Failure> {
+    Ok(core.call(Status {})?.objects.get(&kind).copied().unwrap_or_default())
+}
+
+/// Without Namespace objects, a selector of them would hide everything.
+pub fn check_namespaces(core: &mut Core, global: &Global) -> Result<(), Failure> {
+    if global.namespace_selector.is_some() && count(core, Kind::Namespace)? == 0 {
+        return Err(Failure::usage(
+            "--namespace-selector needs the Namespaces' labels, and the input has no Namespace; add them, or use -n",
+        ));
     }
     Ok(())
 }

@@ -111,7 +111,7 @@ impl Remote {
         url
     }
 
-    fn unreachable(&self, why: &dyn std::error::Error) -> Failure {
+    fn unreachable(&self, why: &(dyn std::error::Error + 'static)) -> Failure {
         let daemon = self.base.origin().ascii_serialization();
         let cause = root_cause(why);
         let step = if cause.contains("certificate") {

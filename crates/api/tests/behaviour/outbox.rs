@@ -225,6 +225,33 @@ fn what_the_guard_spared_outlasts_later_reconciles_outages_and_failovers() {
 }
 
 #[test]
+fn a_second_start_on_the_wrong_cluster_deletes_nothing_either() {
+    let restart = |registry, allowed| {
+        let mut site = Site { registry, ..Site::with(|_, policy| policy.allow_mass_delete = allowed) };
+        (0..30).for_each(|number| site.scale(&format!("wrong{number}"), 1));
+        site
+    };
+    let mut first = restart(Registry::default(), false);
+    first.seed_strays(12);
+    first.wait(WINDOW);
+    let mut second = restart(first.registry, false);
+    assert_eq!((second.wait(HOUR), second.warnings("--allow-mass-delete")), (String::new(), 1));
+    let mut allowed = restart(second.registry, true);
+    allowed.wait(0);
+    assert_eq!(allowed.registry.entries.len(), 30);
+    assert!(allowed.registry.entries.values().all(|entry| entry.metadata.is_empty()));
+}
+
+#[test]
+fn a_registrys_value_is_held_however_long_the_set_up_took() {
+    let mut site = Site::new();
+    site.registry.seed("web", 5);
+    site.scale("web", 2);
+    site.engine.set_standby(Time(HOUR), false);
+    assert_eq!((site.wait(WINDOW - 1), site.wait(1)), (String::new(), "web=2".to_owned()));
+}
+
+#[test]
 fn services_that_are_seen_to_go_are_all_deleted() {
     let mut site = Site::new();
     let names = Vec::from_iter((0..300).map(|number| format!("s{number}")));

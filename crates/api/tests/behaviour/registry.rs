@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use headcount_core::Name;
-use headcount_core::publish::{Entry, Found, Job, Outcome, Reply, Write};
+use headcount_core::publish::{Entry, Found, Job, Outcome, Reply, UNCONFIRMED_KEY, Write};
 
 use crate::objects::name;
 
@@ -24,7 +24,11 @@ impl Registry {
     }
 
     pub fn serve(&mut self, job: &Job) -> Reply {
-        let found = |(service, entry): (&Name, &Entry)| Found { service: service.clone(), count: entry.count };
+        let found = |(service, entry): (&Name, &Entry)| Found {
+            service: service.clone(),
+            count: entry.count,
+            unconfirmed: entry.metadata.contains_key(UNCONFIRMED_KEY),
+        };
         match job {
             Job::Read => Reply::Found(self.entries.iter().map(found).collect()),
             Job::Write(writes) => Reply::Outcomes(writes.iter().map(|write| self.write(write)).collect()),

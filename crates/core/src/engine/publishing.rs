@@ -33,7 +33,10 @@ impl Engine {
             return Vec::new();
         }
         let (mut outboxes, mut notices) = (take(&mut self.outboxes.all), take(&mut self.notices));
+        let whole_since = (!self.scopes.is_frozen(None)).then_some(self.now);
         let poll = |(number, outbox): (usize, &mut Outbox)| {
+            // Not before a host asks for jobs: until then it may still be setting up, on a clock that has not started.
+            outbox.took_over = outbox.took_over.or(whole_since);
             Some((number, outbox.poll_job(self.now, |name, policy| self.wanted(name, policy), &mut notices)?))
         };
         let jobs = outboxes.iter_mut().enumerate().filter_map(poll).collect();
@@ -58,16 +61,15 @@ impl Engine {
             if is_first && !is_whole {
                 continue;
             }
-            let took_over = *outbox.took_over.get_or_insert(self.now);
             let Some(mut found) = outbox.take_found() else { continue };
+            let took_over = *outbox.took_over.get_or_insert(self.now);
             found.retain(|found| self.config.covers(&found.service.namespace));
             for (found, count) in found.iter().filter(|_| is_first).filter_map(|found| Some((found, found.count?))) {
                 self.restore(&found.service, count, took_over);
             }
-            let owned = found.len();
-            let strays = found.into_iter().map(|found| found.service);
-            let strays = strays.filter(|name| !self.tracker.publications.contains_key(name)).collect();
-            self.outboxes.all[number].reconcile(self.tracker.publications.keys(), strays, owned, &mut self.notices);
+            let published = &self.tracker.publications;
+            let is_stray = |name: &Name| !published.contains_key(name);
+            self.outboxes.all[number].reconcile(published.keys(), &found, is_stray, &mut self.notices);
         }
     }
 

@@ -9,6 +9,9 @@ use crate::discovery::Domain;
 use crate::object::Protocol;
 use crate::{Name, Str};
 
+/// The metadata key that marks an entry made while the guard against mass deletion was sparing others.
+pub const UNCONFIRMED_KEY: &str = "unconfirmed";
+
 /// What a registry should hold for one Service.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -76,6 +79,9 @@ pub struct Found {
     pub service: Name,
     /// The count stored there, if there is one and it reads as a number.
     pub count: Option<u32>,
+    /// Whether its metadata has [`UNCONFIRMED_KEY`].
+    #[serde(default)]
+    pub unconfirmed: bool,
 }
 
 /// What became of one [`Write`].

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::{replace, take};
 
+use super::guard::Guard;
 use super::queue::Queue;
 use super::{Entry, Found, Job, Outcome, Policy, RegistryStatus, Reply, Write};
 use crate::notice::Notices;
@@ -20,8 +21,6 @@ const LONGEST_PAUSE: Millis = 4_000;
 /// Changes wait while a registry is read, which takes a minute in a large cloud one. So the pause after a read is this
 /// many times as long as the read, up to this many intervals.
 const STRETCH: u64 = 10;
-/// A first reconcile may always delete this many Services.
-const FEW: usize = 10;
 
 /// What the view says about one Service.
 pub(crate) enum Wanted {
@@ -60,8 +59,7 @@ pub(crate) struct Outbox {
     /// The Services that the reconcile under way has yet to compare.
     unchecked: Queue,
     postponed: BTreeSet<Name>,
-    /// Found at first and not deleted. They stay spared until the cluster has them.
-    spared: BTreeSet<Name>,
+    guard: Guard,
     /// The last conflict or rejection of each Service, so that each is reported once.
     refusals: BTreeMap<Name, Outcome>,
     /// Failures since the last reconcile that went through.
@@ -82,7 +80,7 @@ impl Outbox {
             changed: Queue::default(),
             unchecked: Queue::default(),
             postponed: BTreeSet::new(),
-            spared: BTreeSet::new(),
+            guard: Guard::default(),
             refusals: BTreeMap::new(),
             failures: 0,
             last_error: String::new(),
@@ -95,9 +93,8 @@ impl Outbox {
     pub fn start_over(&mut self) {
         let busy = matches!(self.state, State::Reading(_) | State::Writing(_) | State::Abandoned);
         let state = if busy { State::Abandoned } else { State::Unread };
-        // What was written since may outnumber the spared, and then the guard would not spare them a second time.
-        let (spared, policy) = (take(&mut self.spared), take(&mut self.policy));
-        *self = Outbox { state, spared, writes: self.writes, errors: self.errors, ..Outbox::new(policy) };
+        let (guard, policy) = (take(&mut self.guard), take(&mut self.policy));
+        *self = Outbox { state, guard, writes: self.writes, errors: self.errors, ..Outbox::new(policy) };
     }
 
     pub fn want(&mut self, service: &Name) {
@@ -127,26 +124,25 @@ impl Outbox {
     pub fn reconcile<'a>(
         &mut self,
         published: impl Iterator<Item = &'a Name>,
-        strays: Vec<Name>,
-        owned: usize,
+        found: &[Found],
+        is_stray: impl Fn(&Name) -> bool,
         notices: &mut Notices,
     ) {
-        let is_first = !replace(&mut self.reconciled, true);
-        if is_first && !self.policy.allow_mass_delete && strays.len() > FEW && strays.len() * 2 > owned {
+        let may_trip = !replace(&mut self.reconciled, true) && !self.policy.allow_mass_delete;
+        let strays: Vec<_> = found.iter().map(|found| &found.service).filter(|name| is_stray(name)).collect();
+        if self.guard.review(found, is_stray, may_trip) {
             let message = format!(
-                "{}: refusing to delete {} of this owner's {owned} Services, such as {}, which this cluster does not have or \
+                "{}: refusing to delete {} of this owner's {} Services, such as {}, which this cluster does not have or \
                  does not select. Check the context and the selectors; to delete them, restart with --allow-mass-delete",
                 self.policy.name,
                 strays.len(),
+                found.len(),
                 strays[0],
             );
             notices.push(Level::Warning, message);
-            self.spared = strays.iter().cloned().collect();
-        } else if !self.spared.is_empty() {
-            self.spared = strays.iter().filter(|name| self.spared.contains(name)).cloned().collect();
         }
         published.for_each(|name| self.unchecked.push(name));
-        strays.iter().chain(self.refusals.keys()).for_each(|name| self.unchecked.push(name));
+        strays.into_iter().chain(self.refusals.keys()).for_each(|name| self.unchecked.push(name));
     }
 
     pub fn poll_job(
@@ -182,11 +178,11 @@ impl Outbox {
                 && let Some(service) = queue.pop()
             {
                 let entry = match wanted(&service, &self.policy) {
-                    Wanted::Entry(entry) => {
-                        self.spared.remove(&service);
+                    Wanted::Entry(mut entry) => {
+                        self.guard.admit(&service, &mut entry);
                         Some(entry)
                     }
-                    Wanted::Absent if !self.spared.contains(&service) => None,
+                    Wanted::Absent if !self.guard.spared().contains(&service) => None,
                     Wanted::Absent | Wanted::Undecided => continue,
                     Wanted::Later => {
                         self.postponed.insert(service);
@@ -259,7 +255,7 @@ impl Outbox {
             errors: self.errors,
             conflicts: conflicts as u64,
             rejected: (self.refusals.len() - conflicts) as u64,
-            spared: self.spared.len() as u64,
+            spared: self.guard.spared().len() as u64,
             pending: (self.changed.len() + self.unchecked.len() + self.postponed.len()) as u64,
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use headcount_core::publish::Found;
+use headcount_core::publish::{Found, UNCONFIRMED_KEY};
 use headcount_core::{Name, Str};
 
 use super::record::{Id, OWNER_KEY, Place, Record};
@@ -60,6 +60,7 @@ pub(crate) struct Held {
     /// Sorted by ID.
     pub endpoints: Vec<(Id, Seen)>,
     count: Option<u32>,
+    unconfirmed: bool,
 }
 
 impl Held {
@@ -121,16 +122,18 @@ impl Ledger {
         };
         let seen = Seen { version: reading.version, state };
         let count = reading.record.get(&self.count_key).filter(|_| seen.is_ours()).and_then(|text| text.parse().ok());
+        let unconfirmed = reading.record.get(UNCONFIRMED_KEY).is_some();
         match place {
             Place::Namespace(namespace) => drop(self.namespaces.insert(namespace, seen)),
             Place::Service(service) => {
                 let held = self.services.entry(service).or_default();
-                (held.service, held.count) = (Some(seen), count);
+                (held.service, held.count, held.unconfirmed) = (Some(seen), count, unconfirmed);
             }
             Place::Endpoint(service, id) => {
                 let held = self.services.entry(service).or_default();
                 if held.service.is_none() {
                     held.count = held.count.max(count);
+                    held.unconfirmed |= unconfirmed;
                 }
                 match held.position(&id) {
                     Ok(at) => held.endpoints[at].1 = seen,
@@ -179,7 +182,8 @@ impl Ledger {
 
     pub fn found(&self) -> Vec<Found> {
         let ours = self.services.iter().filter(|(_, held)| held.has_ours());
-        ours.map(|(service, held)| Found { service: service.clone(), count: held.count }).collect()
+        ours.map(|(service, held)| Found { service: service.clone(), count: held.count, unconfirmed: held.unconfirmed })
+            .collect()
     }
 
     /// Our namespace records with nothing under them.

@@ -127,7 +127,7 @@ impl Oracle {
         };
         let took_over = *lead.took_over.get_or_insert(now);
         lead.is_reconciled = lead.found.is_some();
-        for Found { service, count } in lead.found.iter().flatten() {
+        for Found { service, count, .. } in lead.found.iter().flatten() {
             if let Some((_, rule, timeline)) = self.timelines.get_mut(service) {
                 timeline.restore(now, count.unwrap(), took_over, *rule);
                 self.has_restored = true;
