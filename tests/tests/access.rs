@@ -69,7 +69,7 @@ fn all_that_shows_the_cluster_needs_the_token() {
     let refusal = daemon.get("/api/v1/services");
     assert_eq!(refusal.headers["www-authenticate"], "Bearer");
     assert_eq!(refusal.json()["error"]["code"], "unauthorized");
-    assert_eq!(["/healthz", "/readyz"].map(|path| daemon.get(path).status), [200; 2]);
+    assert_eq!(["/healthz", "/readyz", "/"].map(|path| daemon.get(path).status), [200; 3]);
     assert!(!daemon.log().contains("sesame"));
 }
 

@@ -3,6 +3,7 @@
 //! `cargo xtask bench` starts this. The arguments describe the cluster and go to `tests/tools/populate.py`.
 
 mod cluster;
+mod discovery;
 mod load;
 mod page;
 mod peers;
@@ -18,6 +19,8 @@ const ROUNDS: usize = 3;
 fn main() {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     match arguments.first().map(String::as_str) {
+        Some("dns") => discovery::dns(&arguments[1..]),
+        Some("targets") => discovery::targets(&arguments[1..]),
         Some("page") => page::run(&arguments[1..]),
         Some("wasm") => wasm::run(&arguments[1..]),
         _ => first_sync(&arguments),

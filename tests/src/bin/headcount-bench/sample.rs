@@ -45,17 +45,18 @@ impl Sample {
 
     /// The median of each figure.
     pub fn median(samples: &[Self]) -> Self {
-        let median = |figure: fn(&Self) -> f64| {
-            let mut values: Vec<_> = samples.iter().map(figure).collect();
-            values.sort_by(f64::total_cmp);
-            values[values.len() / 2]
-        };
+        let median = |figure: fn(&Self) -> f64| median(samples.iter().map(figure).collect());
         Self {
             seconds: median(|s| s.seconds),
             cpu_seconds: median(|s| s.cpu_seconds),
             peak_mib: median(|s| s.peak_mib),
         }
     }
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 /// What a process has used so far.
