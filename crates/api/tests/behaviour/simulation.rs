@@ -23,8 +23,8 @@ use crate::properties::pick;
 use crate::registry::Registry;
 
 const STORM: u64 = 40_000;
-/// Long enough for a silent list to be given up, and for every window to end after that.
-const CALM: u64 = 80_000;
+/// Long enough for the longest pause after a slow read of the registry, and for every window to end.
+const CALM: u64 = 125_000;
 /// Enough entries from another cluster to set off the guard against mass deletion.
 const MANY_GHOSTS: usize = 14;
 

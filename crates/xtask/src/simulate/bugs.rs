@@ -22,6 +22,7 @@ const DEBOUNCE: &str = "crates/core/src/debounce.rs";
 const ENGINE: &str = "crates/core/src/engine.rs";
 const PUBLISHING: &str = "crates/core/src/engine/publishing.rs";
 const TRACKING: &str = "crates/core/src/engine/tracking.rs";
+const GUARD: &str = "crates/core/src/publish/guard.rs";
 const OUTBOX: &str = "crates/core/src/publish/outbox.rs";
 const SYNC: &str = "crates/core/src/sync.rs";
 const FOLLOWER: &str = "crates/api/src/follower.rs";
@@ -41,9 +42,14 @@ pub const BUGS: &[Bug] = &[
     bug("stale slices do not freeze", SYNC, "Kind::Service | Kind::EndpointSlice |", "Kind::Service |"),
     bug("one list is enough to start", SYNC, "values().all(|state| state.listed", "values().any(|state| state.listed"),
     bug("a slice that moves counts twice", ENGINE, "old.iter().for_each(|old| self.drop_slice(old));", ""),
-    bug("the guard lasts one reconcile", OUTBOX, "filter(|name| self.spared.contains(name))", "filter(|_| false)"),
+    bug("the guard lasts one reconcile", GUARD, "(trips || self.spared.contains(name))", "trips"),
     bug("a reconcile compares nothing", OUTBOX, "published.for_each(|name| self.unchecked.push(name));", ""),
-    bug("a new leader trusts an old read", OUTBOX, "if busy { State::Abandoned }", "if busy { State::Reading }"),
+    bug(
+        "a new leader trusts an old read",
+        OUTBOX,
+        "if busy { State::Abandoned }",
+        "if busy { State::Reading(Time(0)) }",
+    ),
     bug("a recording misses swept objects", FOLLOWER, "gone.into_iter()", "gone.into_iter().skip(1)"),
     bug("a 410 is not followed by a list", REFLECTOR, "Cause::Expired | Cause::Garbled", "Cause::Garbled"),
     bug("a silent watch is trusted", REFLECTOR, "seconds * 1000 + WATCH_SLACK", "seconds * 9000"),
