@@ -2,9 +2,10 @@
 //! cluster pays nothing for them, and many broken Services share the cost.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
-use hashbrown::HashMap;
+use hashbrown::HashSet;
 
 use super::slip::{fold, for_each_typo};
 use crate::order::distinct;
@@ -13,8 +14,16 @@ use crate::{Selector, Str};
 
 type Label<'a> = (&'a Str, &'a Str);
 
-/// A namespace's pod labels by their folded value.
-type Spellings<'a> = HashMap<String, Vec<Label<'a>>, FixedState>;
+/// A namespace's pod labels by the hash of their folded value. It is flat, since every pod may have a value of its own.
+struct Spellings<'a> {
+    sorted: Vec<(u64, Label<'a>)>,
+    /// Nearly every probe misses, and ends here.
+    hashes: HashSet<u64, FixedState>,
+}
+
+fn hash(folded: &str) -> u64 {
+    FixedState::default().hash_one(folded)
+}
 
 /// A Service's name and selector.
 type Namesake<'a> = (&'a str, &'a [(Str, Str)]);
@@ -55,14 +64,19 @@ impl<'a> Clues<'a> {
     /// The pod labels, under any key, whose value is this one or may be a misspelling of it.
     pub fn spelled_like(&mut self, namespace: &'a str, value: &str) -> BTreeSet<Label<'a>> {
         let spellings = self.spellings.entry(namespace).or_insert_with(|| {
-            let mut spellings = Spellings::default();
+            let mut sorted = Vec::new();
             for (key, values) in self.store.pods.labels(namespace).into_iter().flat_map(LabelIndex::keys) {
-                values.keys().for_each(|value| spellings.entry(fold(value)).or_default().push((key, value)));
+                sorted.extend(values.keys().map(|value| (hash(&fold(value)), (key, value))));
             }
-            spellings
+            sorted.sort_unstable_by_key(|(hash, _)| *hash);
+            Spellings { hashes: sorted.iter().map(|(hash, _)| *hash).collect(), sorted }
         });
         let mut labels = BTreeSet::new();
-        for_each_typo(&fold(value), |typo| labels.extend(spellings.get(typo).into_iter().flatten()));
+        for_each_typo(&fold(value), |typo| {
+            let Some(&wanted) = spellings.hashes.get(&hash(typo)) else { return };
+            let from = &spellings.sorted[spellings.sorted.partition_point(|(hash, _)| *hash < wanted)..];
+            labels.extend(from.iter().take_while(|(hash, _)| *hash == wanted).map(|(_, label)| *label));
+        });
         labels
     }
 
