@@ -1,14 +1,14 @@
 //! The daemon at work on a large cluster: publishing, under changes, and through a relist. Each figure is a table row.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::sync::mpsc::{Receiver, channel};
 use std::thread::{sleep, spawn};
 use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use headcount_tests::{Daemon, Etcd, Folder, eventually, eventually_eq, http, objects, workspace};
+use headcount_tests::{Daemon, Etcd, eventually, eventually_eq, http, objects};
 use reqwest::Method;
 use reqwest::blocking::RequestBuilder;
 use serde_json::{Value, json};
@@ -24,7 +24,6 @@ const NAMESPACE: &str = "default";
 
 pub fn run(cluster: &mut Cluster) {
     println!("| | |\n|---|--:|");
-    recorded_events(cluster);
     let registry = Etcd::start();
     let kubeconfig = cluster.plane.kubeconfig();
     let mut daemon =
@@ -40,24 +39,6 @@ fn percentiles(what: &str, mut times: Vec<Duration>) {
     times.sort();
     let ms = |percent: usize| times[(times.len() - 1) * percent / 100].as_secs_f64() * 1000.0;
     println!("| {what} ({} samples) | median {:.1} ms, p99 {:.1} ms |", times.len(), ms(50), ms(99));
-}
-
-fn recorded_events(cluster: &Cluster) {
-    let watch = cluster.plane.api().request(Method::GET, "/api/v1/pods?watch=true&resourceVersion=0");
-    let mut watch =
-        BufReader::new(watch.header("accept", "application/vnd.kubernetes.protobuf").send().expect("a watch"));
-    let mut bytes = Vec::new();
-    for _ in 0..cluster.pods() {
-        let mut length = [0; 4];
-        watch.read_exact(&mut length).expect("a frame");
-        bytes.extend(length);
-        watch.by_ref().take(u32::from_be_bytes(length).into()).read_to_end(&mut bytes).expect("a frame");
-    }
-    drop(watch);
-    let folder = Folder::default();
-    let mut bench = std::process::Command::new("cargo");
-    bench.current_dir(workspace()).args("bench --quiet --locked --package headcount-api --bench events --".split(' '));
-    assert!(bench.arg(folder.write("events", bytes)).status().expect("cargo starts").success());
 }
 
 fn first_publication(cluster: &Cluster, daemon: &Daemon) {
