@@ -41,7 +41,8 @@ globalThis.timings = {
       const [typed, start] = [text.slice(0, length), performance.now()];
       box.value = typed;
       box.dispatchEvent(new Event("input"));
-      const end = await drawn(() => document.querySelector("h1 code")?.textContent === typed);
+      // Half a selector gets the core's complaint for a result.
+      const end = await drawn(() => document.querySelector("h1 code, main pre")?.textContent.includes(typed));
       longest = Math.max(longest, end - start);
     }
     return longest;

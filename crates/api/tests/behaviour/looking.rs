@@ -103,6 +103,8 @@ fn every_map_agrees_with_its_count_and_stays_within_its_limit() {
             assert!(each(&map["groups"], "/members/3").iter().all(Value::is_null));
         }
     }
+    let zones = call(session, json!({"op": "service-map", "name": "big", "groupBy": "zone"}));
+    assert_eq!(each(&zones["groups"], "/name"), ["zone-a"]);
     assert_eq!(map(session, "checkout")["findings"][0]["nearMiss"]["app"], "chekout");
 }
 

@@ -8,7 +8,7 @@ use crate::engine::Verdict;
 use crate::object::TargetPort;
 use crate::order::Order;
 use crate::predict::zone_of;
-use crate::store::{PodRow, ServiceRow, Store};
+use crate::store::{Conditions, PodRow, ServiceRow, Store};
 use crate::{Name, View};
 
 /// An operator may give each pod an owner of its own.
@@ -67,26 +67,22 @@ fn entries<'a, 's>(
     backends: &'s Backends<'a>,
     grouping: Grouping,
 ) -> Vec<Entry<'a, 's>> {
-    let group = |pod: Option<&'a PodRow>, zone: &'a str| match grouping {
-        Grouping::Workload => pod.and_then(PodRow::workload).unwrap_or_default(),
-        Grouping::Zone => ("Zone", pod.filter(|_| zone.is_empty()).map_or(zone, |pod| zone_of(store, pod))),
-    };
     let listed = backends.iter().map(|backend| {
         let (Listing { slice, endpoint, .. }, conditions) = (backend.main(), backend.conditions());
         let namespace = &slice.name.namespace;
         let named = store.pods.table.get(endpoint.target_namespace(namespace), &endpoint.name);
         let addressed = endpoint.ip.into_iter().flat_map(|ip| store.pods.with_ip(ip));
         let pod = named.into_iter().chain(addressed).find(|pod| endpoint.is_pod(namespace, pod));
-        let state = match () {
-            () if backend.takes_traffic(service) => MemberState::Ready,
-            () if conditions.terminating => MemberState::Terminating,
-            () if conditions.ready => MemberState::NoPort,
-            () => MemberState::NotReady,
+        let state = match conditions {
+            _ if backend.takes_traffic(service) => MemberState::Ready,
+            Conditions { terminating: true, .. } => MemberState::Terminating,
+            Conditions { ready: true, .. } => MemberState::NoPort,
+            _ => MemberState::NotReady,
         };
-        Entry { group: group(pod, &endpoint.site.zone), pod, address: endpoint.ip, backend: Some(backend), state }
+        Entry { group: ("", ""), pod, address: endpoint.ip, backend: Some(backend), state }
     });
     let selected = store.selected_by(service).map(|pod| Entry {
-        group: group(Some(pod), ""),
+        group: ("", ""),
         pod: Some(pod),
         address: pod.ips.first().copied(),
         backend: None,
@@ -97,6 +93,14 @@ fn entries<'a, 's>(
     let pod = |entry: &Entry<'a, 's>| entry.pod.map(|pod| (&pod.name, pod.namespace()));
     entries.order_by_key(|entry| (pod(entry), entry.backend.is_none(), entry.address));
     entries.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
+    for entry in &mut entries {
+        let listed_zone = || entry.backend.map(|backend| backend.main().endpoint.site.zone.as_str());
+        let zone = || listed_zone().or_else(|| Some(zone_of(store, entry.pod?))).unwrap_or_default();
+        entry.group = match grouping {
+            Grouping::Workload => entry.pod.and_then(PodRow::workload).unwrap_or_default(),
+            Grouping::Zone => ("Zone", zone()),
+        };
+    }
     entries.order_by_key(|entry| entry.group);
     entries
 }
