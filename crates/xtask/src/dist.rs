@@ -14,6 +14,10 @@ const FEATURES: &str = "--enable-bulk-memory --enable-multivalue --enable-mutabl
 /// Copies of one generic function compress well when they stay whole and lie side by side.
 const SMALL: &str = "--enable-simd -Oz --one-caller-inline-max-function-size 0 --reorder-functions-by-name";
 
+/// For the npm module. SIMD copies with fewer instructions; every current browser has it, and not every plugin host.
+/// Small frames, and a stack that leaves the constants below 1 MiB, need shorter addresses.
+const SMALL_FLAGS: &str = "-Ctarget-feature=+simd128 -Cllvm-args=-inline-max-stacksize=48 -Clink-arg=-zstack-size=786432";
+
 const GLUE: &str = "src/binding.js";
 
 pub fn run(_: &[String]) -> Result {
@@ -36,8 +40,7 @@ pub fn build(tools: &Tools) -> Result {
     if is_outdated(&plugin, &built) {
         optimise(tools, "-O2", &built, &plugin)?;
     }
-    // Every current browser has SIMD, and not every plugin host.
-    let built = wasm::build(tools, "headcount-js", "wasm-small", "-C target-feature=+simd128")?;
+    let built = wasm::build(tools, "headcount-js", "wasm-small", SMALL_FLAGS)?;
     if is_outdated(&generated.join("headcount.wasm"), &built) || is_outdated(&web::folder().join(GLUE), &built) {
         let bound = built.with_file_name("bound");
         tools.bindgen()?.arg(&built).arg(&bound).run()?;
