@@ -14,11 +14,12 @@ use headcount_embed::{Error, Limits, Module, Time};
 use headcount_tests::{NpmProject, Output, dist};
 use serde_json::Value;
 
-static SUITE: LazyLock<Suite> = LazyLock::new(conformance::scenarios::all);
+static SUITE: LazyLock<Suite> = LazyLock::new(|| conformance::scenarios::all(true));
+static NPM_SUITE: LazyLock<Suite> = LazyLock::new(|| conformance::scenarios::all(false));
 
 /// Each request that succeeded, with its answer.
-fn successes() -> impl Iterator<Item = (&'static str, &'static Value, &'static Value)> {
-    SUITE.steps.iter().filter_map(|(step, answer)| match step {
+fn successes(suite: &Suite) -> impl Iterator<Item = (&str, &Value, &Value)> {
+    suite.steps.iter().filter_map(|(step, answer)| match step {
         Step::Call(request) => Some((request["op"].as_str()?, request, answer.get("ok")?)),
         Step::Feed { .. } => None,
     })
@@ -28,7 +29,7 @@ fn successes() -> impl Iterator<Item = (&'static str, &'static Value, &'static V
 fn the_suite_has_a_success_of_every_request() {
     let message = Request::from_json(br#"{"op": ""}"#).unwrap_err().message;
     let all: BTreeSet<_> = message.split('`').skip(3).step_by(2).collect();
-    assert_eq!(successes().map(|(op, ..)| op).collect::<BTreeSet<_>>(), all);
+    assert_eq!(successes(&SUITE).map(|(op, ..)| op).collect::<BTreeSet<_>>(), all);
 }
 
 #[test]
@@ -52,7 +53,7 @@ fn wasmtime_answers_as_native_code_does() {
 /// A project that has the package, the steps and what plays them.
 fn player() -> NpmProject {
     let project = NpmProject::with(&["tests/tools/play.mjs"]);
-    let steps = Value::from_iter(SUITE.steps.iter().map(|(step, _)| step.to_json()));
+    let steps = Value::from_iter(NPM_SUITE.steps.iter().map(|(step, _)| step.to_json()));
     project.folder.write("steps.js", format!("export default JSON.parse({});", Value::from(steps.to_string())));
     project
 }
@@ -70,7 +71,7 @@ fn node_answers_as_native_code_does() {
     let project = player();
     let script = format!(r#"import {{ Engine }} from "@headcount/core"; {PLAY} process.stdout.write(answers);"#);
     let output = Output::of(project.command("node").arg(project.folder.write("main.js", script))).success();
-    SUITE.assert_answered(lines(&output.stdout));
+    NPM_SUITE.assert_answered(lines(&output.stdout));
 }
 
 #[test]
@@ -83,14 +84,14 @@ fn chromium_answers_as_native_code_does() {
         </script>"#
     );
     project.folder.write("index.html", page);
-    SUITE.assert_answered(lines(&project.browse("", None)));
+    NPM_SUITE.assert_answered(lines(&project.browse("", None)));
 }
 
 #[test]
 fn real_requests_and_answers_have_their_typescript_types() {
     let mut checks = vec![r#"import type { Answer, Input } from "@headcount/core";"#.to_owned()];
     let mut shapes = BTreeMap::new();
-    for (op, request, answer) in successes() {
+    for (op, request, answer) in successes(&NPM_SUITE) {
         // One example is enough for each set of field names.
         let names: BTreeSet<_> = format!("{request}{answer}")
             .split("\":")

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 
 import { Engine, HeadcountError } from "@headcount/core";
 
@@ -94,6 +95,9 @@ test("bad input gets an error with a code, and changes nothing", async () => {
   }
   assert.throws(() => engine.service("shop/bug"), refusal("not-found", /did you mean shop\/big/));
   assert.throws(() => engine.service(), HeadcountError);
+  for (const request of [{ op: "targets" }, { op: "configure", debounce: {}, registries: [{}] }]) {
+    assert.throws(() => engine.call(request), refusal("bad-request", /the plugin module/));
+  }
   assert.throws(() => engine.configure({ window: 5 }), refusal("bad-request", /window/));
   assert.throws(() => engine.pods({ labelSelector: "app in web" }), { ...refusal("bad-selector"), position: 7 });
   assert.deepEqual([engine.services(), engine.status()], before);
@@ -165,4 +169,9 @@ test("the slim entry takes the caller's module, also after a failed attempt", ()
     console.log((await Engine.create({ module })).matches("a", { a: "" }));`;
   const output = execFileSync(process.execPath, ["--input-type=module", "--eval", script], { encoding: "utf8" });
   assert.equal(output, "unavailable\ntrue\n");
+});
+
+test("the module is at most 350 KiB gzipped", () => {
+  const { length } = gzipSync(readFileSync(new URL("../generated/headcount.wasm", import.meta.url)), { level: 9 });
+  assert.ok(length <= 350 * 1024, `it has ${length} bytes`);
 });

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::json::Reader;
-use crate::{Error, Session, ops};
+use crate::{Error, ErrorCode, Session, ops};
 
 /// A request, and the type of its answer. Only this crate's [`ops`] are requests.
 pub trait Op: Into<Request> {
@@ -18,8 +18,16 @@ pub trait Op: Into<Request> {
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error>;
 }
 
+/// Whether this build has registries, Prometheus targets and DNS. The compiler drops the code that it guards.
+pub(crate) const DAEMON: bool = cfg!(feature = "daemon");
+
+pub(crate) fn left_out() -> Error {
+    let message = "this build has no registries, Prometheus targets or DNS; the plugin module has them";
+    Error::new(ErrorCode::BadRequest, message)
+}
+
 macro_rules! operations {
-    ($($op:ident,)*) => {
+    ($($op:ident $(if $needs:ident)?,)*) => {
         /// Any request. In JSON, `op` names it in kebab case, beside its own fields.
         #[derive(Debug, Serialize, Deserialize)]
         #[serde(tag = "op", rename_all = "kebab-case")]
@@ -44,14 +52,19 @@ macro_rules! operations {
                     $($op,)*
                 }
                 match Name::deserialize(op)? {
-                    $(Name::$op => Deserialize::deserialize(fields).map(Request::$op),)*
+                    $(Name::$op => {
+                        $(if !$needs { return Err(serde::de::Error::custom(left_out())); })?
+                        Deserialize::deserialize(fields).map(Request::$op)
+                    })*
                 }
             }
         }
 
         #[cfg(feature = "typescript")]
         pub(crate) fn describe_all(types: &mut crate::typescript::Declarations) {
-            $(types.operation::<ops::$op>(stringify!($op));)*
+            $(if true $(&& $needs)? {
+                types.operation::<ops::$op>(stringify!($op));
+            })*
         }
 
         $(impl From<ops::$op> for Request {
@@ -67,7 +80,10 @@ macro_rules! operations {
             /// See each operation.
             pub fn dispatch(&mut self, request: Request) -> Result<Response, Error> {
                 match request {
-                    $(Request::$op(op) => op.run(self).map(Response::$op),)*
+                    $(Request::$op(op) => {
+                        $(if !$needs { return Err(left_out()); })?
+                        op.run(self).map(Response::$op)
+                    })*
                 }
             }
         }
@@ -88,8 +104,8 @@ operations! {
     Poll,
     Responded,
     Ended,
-    Replied,
-    Standby,
+    Replied if DAEMON,
+    Standby if DAEMON,
     Status,
     Services,
     Service,
@@ -101,8 +117,8 @@ operations! {
     Graph,
     WatchServices,
     WatchPods,
-    Targets,
-    Resolve,
+    Targets if DAEMON,
+    Resolve if DAEMON,
     Overview,
     ServiceMap,
     SupposeService,

@@ -16,7 +16,8 @@ const SMALL: &str = "--enable-simd -Oz --one-caller-inline-max-function-size 0 -
 
 /// For the npm module. SIMD copies with fewer instructions; every current browser has it, and not every plugin host.
 /// Small frames, and a stack that leaves the constants below 1 MiB, need shorter addresses.
-const SMALL_FLAGS: &str = "-Ctarget-feature=+simd128 -Cllvm-args=-inline-max-stacksize=48 -Clink-arg=-zstack-size=786432";
+const SMALL_FLAGS: &str =
+    "-Ctarget-feature=+simd128 -Cllvm-args=-inline-max-stacksize=48 -Clink-arg=-zstack-size=786432";
 
 const GLUE: &str = "src/binding.js";
 

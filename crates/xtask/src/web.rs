@@ -24,7 +24,7 @@ pub fn npm(tools: &Tools, arguments: &str) -> Command {
 /// Installs the tools, and writes the TypeScript form of the Rust requests and answers.
 pub fn prepare(tools: &Tools) -> Result {
     install(tools)?;
-    let generate = "run --quiet --locked --package headcount-api --features typescript --bin headcount-typescript";
+    let generate = "run --quiet --locked --package headcount-api --no-default-features --features typescript";
     let types = cargo_apart("typescript", generate).read()?;
     fs::create_dir_all(folder().join("generated"))?;
     Ok(fs::write(folder().join("generated/api.d.ts"), types + "\n")?)

@@ -11,8 +11,9 @@ use super::script::{Script, Suite};
 
 const SEEDS: u64 = 12;
 
-pub fn all() -> Suite {
-    let mut script = Script::default();
+/// Without `daemon`, it leaves out what the npm module does.
+pub fn all(daemon: bool) -> Suite {
+    let mut script = Script::new(daemon);
     dumps(&mut script);
     selectors(&mut script);
     timelines(&mut script);
@@ -182,7 +183,7 @@ impl Random<'_> {
     fn cluster(&mut self) {
         // Past 2^32, where a 32-bit build would go wrong.
         self.now = 1_800_000_000_000;
-        let registries = json!([{"name": "registry", "addresses": "pods"}]);
+        let registries = Vec::from_iter(self.script.daemon.then(|| json!({"name": "registry", "addresses": "pods"})));
         let (seed, debounce) = (self.rng.u32(..), json!({"windowMs": 5_000}));
         self.script.call(
             json!({"op": "configure", "seed": seed, "debounce": debounce, "registries": registries, "record": true}),

@@ -24,8 +24,9 @@ impl Step {
     }
 }
 
-#[derive(Default)]
 pub struct Script {
+    /// Whether the requests that only a daemon needs are kept.
+    pub daemon: bool,
     session: Session,
     pub suite: Suite,
 }
@@ -37,8 +38,15 @@ pub struct Suite {
 }
 
 impl Script {
+    pub fn new(daemon: bool) -> Self {
+        Script { daemon, session: Session::default(), suite: Suite::default() }
+    }
+
     /// Adds a request, and returns its answer, or null if it was refused.
     pub fn call(&mut self, request: Value) -> Value {
+        if !self.daemon && matches!(request["op"].as_str(), Some("standby" | "targets" | "resolve")) {
+            return Value::Null;
+        }
         let answer = self.session.call_json(request.to_string().as_bytes());
         self.push(Step::Call(request), &answer)
     }

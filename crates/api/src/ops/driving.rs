@@ -8,6 +8,7 @@ use headcount_wire::Fault;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
+use crate::request::DAEMON;
 use crate::{Error, ErrorCode, Need, Op, Session, StreamId};
 
 /// Starts listing, and then watching, a cluster.
@@ -114,9 +115,10 @@ impl Op for Poll {
         engine.handle_timeout(now);
         let mut changes = take(replayed);
         changes.extend(engine.poll_changes());
+        let jobs = if DAEMON { engine.poll_jobs() } else { Vec::new() };
         Ok(Output {
             http,
-            jobs: engine.poll_jobs().into_iter().map(|(registry, job)| RegistryJob { registry, job }).collect(),
+            jobs: jobs.into_iter().map(|(registry, job)| RegistryJob { registry, job }).collect(),
             changes,
             notices: engine.poll_notices(),
             recording: follower.recorder.as_mut().map(|recorder| take(&mut recorder.lines)).unwrap_or_default(),

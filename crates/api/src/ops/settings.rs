@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::selector;
 use crate::recording::Recorder;
+use crate::request::{DAEMON, left_out};
 use crate::{Error, ErrorCode, Op, Session};
 
 /// Empties the session and gives it these settings.
@@ -31,7 +32,7 @@ pub struct Configure {
     pub service_annotations: AllowList,
     /// Publishes only what the CN-WAN operator would, with `service_annotations` as its allow list.
     pub cnwan: Option<Cnwan>,
-    /// The registries to keep. Jobs name them by their place in this list.
+    /// The registries to keep. Jobs name them by their place in this list. The npm module takes none.
     #[cfg_attr(feature = "typescript", ts(type = "Array<Partial<Policy>>"))]
     pub registries: Vec<Policy>,
     /// Whether [`Poll`](super::Poll) returns a recording's lines.
@@ -64,6 +65,9 @@ impl Op for Configure {
         config.cnwan = self.cnwan;
         let mut engine = Engine::new(config);
         for policy in self.registries {
+            if !DAEMON {
+                return Err(left_out());
+            }
             engine.add_registry(policy);
         }
         // Stream ids go on counting, so that late bytes of an old stream reach no new one.
