@@ -29,7 +29,11 @@ const TASKS: &[Task] = &[
     Task { name: "tools", about: "install the pinned servers and toolchains into the cache", run: tools::run },
     Task { name: "test", about: "install the tools and run every test; arguments go to cargo test", run: test::run },
     Task { name: "lint", about: "check formatting, lints and types", run: lint::run },
-    Task { name: "bench", about: "measure the first sync of a large cluster: [--pods N] [--seed N]", run: bench::run },
+    Task {
+        name: "bench",
+        about: "measure beside peers: [events|navigation|wasm|dns|targets|page] [--pods N]",
+        run: bench::run,
+    },
     Task { name: "dist", about: "build headcount.wasm and the npm package into target/dist", run: dist::run },
     Task { name: "simulate", about: "simulate faults: [--seeds N] [--first N] [--plant]", run: simulate::run },
     Task {

@@ -2,6 +2,7 @@
 //!
 //! `cargo xtask bench` starts this. The arguments describe the cluster and go to `tests/tools/populate.py`.
 
+mod chart;
 mod cluster;
 mod discovery;
 mod load;
@@ -49,6 +50,9 @@ fn first_sync(arguments: &[String]) {
         let ratio = seconds / medians[0].seconds;
         println!("| {} | {seconds:.2} | {ratio:.2} | {cpu_seconds:.2} | {peak_mib:.1} |", peer.name);
     }
-    println!();
+    let rows: Vec<_> = peers.iter().map(|peer| peer.name).zip(medians).collect();
+    let chart = headcount_tests::workspace().join("target/first-sync.svg");
+    std::fs::write(&chart, chart::svg(&format!("The first sync of {cluster}"), &rows)).expect("a target folder");
+    println!("\nThe chart is in {}.\n", chart.display());
     load::run(&mut cluster);
 }

@@ -16,14 +16,11 @@ pub struct Peer {
 
 /// The first is the yardstick for the others.
 pub const PEERS: &[Peer] = &[
-    Peer { name: "curl drains the three lists as protobuf", sync: curl },
+    Peer { name: "curl, decoding nothing", sync: curl },
     Peer { name: "Headcount", sync: daemon },
     Peer { name: "kube-rs reflectors", sync: |cluster| reflectors(cluster, &[]) },
-    Peer {
-        name: "kube-rs reflectors without managed fields and annotations",
-        sync: |cluster| reflectors(cluster, &["--slim"]),
-    },
-    Peer { name: "kube-controller-manager, EndpointSlice controller only", sync: controller },
+    Peer { name: "kube-rs reflectors, slimmed", sync: |cluster| reflectors(cluster, &["--slim"]) },
+    Peer { name: "EndpointSlice controller", sync: controller },
 ];
 
 /// The limit for any client: all lists at once from the server's cache, with nothing decoded.
