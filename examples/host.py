@@ -2,7 +2,7 @@
 
 import json
 import sys
-from typing import Any
+from typing import Any, cast
 
 from wasmtime import Instance, Module, Store
 
@@ -14,7 +14,8 @@ class HeadcountError(Exception):
 class Headcount:
     def __init__(self, path: str) -> None:
         self.store = Store()
-        self.exports: Any = Instance(self.store, Module.from_file(self.store.engine, path), []).exports(self.store)
+        instance = Instance(self.store, Module.from_file(self.store.engine, path), [])
+        self.exports = cast(Any, instance.exports(self.store))
         if self.exports["headcount_abi_version"](self.store) != 1:
             raise HeadcountError("the module has another version of the interface")
 

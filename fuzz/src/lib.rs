@@ -35,7 +35,7 @@ pub fn follow(kind: Kind, answers: &[(&str, &[u8])], chunk_size: usize) -> Vec<S
 
 /// Asks every question that needs no name.
 pub fn ask_everything(session: &mut Session) {
-    for op in ["poll", "services", "pods", "check", "graph", "status"] {
+    for op in ["poll", "services", "pods", "check", "graph", "status", "targets", "overview"] {
         session.call_json(format!(r#"{{"op":"{op}"}}"#).as_bytes());
     }
 }

@@ -113,6 +113,14 @@ fn first_line(error: &KubeconfigError) -> String {
 }
 
 fn fault(server: &str, error: &kube::Error) -> Fault {
+    // Its own text holds the proxy's password.
+    if let kube::Error::ProxyProtocolUnsupported { proxy_url } | kube::Error::ProxyProtocolDisabled { proxy_url, .. } =
+        error
+    {
+        let scheme = proxy_url.scheme_str().unwrap_or_default();
+        let advice = "set HTTPS_PROXY or the kubeconfig's proxy-url to an http:// or socks5:// one";
+        return Fault { cause: Cause::Unreachable, message: format!("cannot use a {scheme}:// proxy; {advice}") };
+    }
     let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
     let Some(auth) = causes.find_map(|cause| cause.downcast_ref::<AuthError>()) else {
         let advice = "check that the cluster is up and that the kubeconfig's context is the right one";

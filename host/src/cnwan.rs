@@ -69,7 +69,11 @@ impl Settings {
         file.ignored("", &mut warnings);
 
         let service = file.service.unwrap_or_default();
-        let annotations: Vec<_> = file.annotations.or(service.annotations).into_iter().flatten().flatten().collect();
+        let annotations = file.annotations.or(service.annotations);
+        if let (None, Some(unknown)) = (&annotations, warnings.first()) {
+            return Err(format!("serviceAnnotations is missing, which would withdraw every Service, and {unknown}"));
+        }
+        let annotations: Vec<_> = annotations.into_iter().flatten().flatten().collect();
         if annotations.is_empty() {
             warnings.push("serviceAnnotations is empty, so no Service is registered; list some keys".into());
         }
@@ -122,6 +126,12 @@ mod tests {
 
     fn address(registry: &str) -> Result<String, String> {
         Ok(with(&format!("serviceRegistry: {registry}"))?.registry?.address.to_string())
+    }
+
+    #[test]
+    fn a_misspelled_allow_list_is_not_taken_for_an_empty_one() {
+        let error = Settings::parse("serviceAnnotation: [a]\nserviceRegistry: {}").unwrap_err();
+        assert!(error.contains("withdraw every Service") && error.contains("`serviceAnnotations`"), "{error}");
     }
 
     #[test]

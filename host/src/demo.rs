@@ -13,8 +13,10 @@ use control_plane::ControlPlane;
 use crate::cluster::ApiServer;
 use crate::failure::Failure;
 
+type Ended = Result<(), Failure>;
+
 /// The cluster's API server, and the future that keeps things happening in it.
-pub fn start() -> Result<(Arc<dyn ApiServer>, impl Future<Output = Result<(), Failure>>), Failure> {
+pub fn start() -> Result<(Arc<dyn ApiServer>, impl Future<Output = Ended>), Failure> {
     let server = Arc::new(Simulated::default());
     let mut plane = ControlPlane::new(server.clone())?;
     let mut script = script::Script::begin(&mut plane)?;

@@ -29,11 +29,13 @@ pub enum Format {
     Mermaid,
 }
 
-/// Text from a cluster, with what could steer a terminal or forge a line written out as an escape.
+/// Whether a character could steer a terminal or forge a line.
+fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text from a cluster, with such characters written out as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     if !text.contains(steers) {
         return text.into();
     }
@@ -56,8 +58,31 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
+/// Escapes the steering characters that JSON allows in a string. Serde writes whole characters at a time.
+struct Escaping<'a>(&'a mut dyn Write);
+
+impl Write for Escaping<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut rest = str::from_utf8(bytes).map_err(io::Error::other)?;
+        while let Some((at, c)) = rest.char_indices().find(|(_, c)| *c > '~' && steers(*c)) {
+            write!(self.0, "{}\\u{:04x}", &rest[..at], u32::from(c))?;
+            rest = &rest[at + c.len_utf8()..];
+        }
+        self.0.write_all(rest.as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
 pub fn json_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
+    serde_json::to_writer(Escaping(out), value)?;
+    writeln!(out)
+}
+
+fn json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(Escaping(out), value)?;
     writeln!(out)
 }
 
@@ -72,10 +97,8 @@ pub fn answer<T: Serialize>(
     for_people: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>,
 ) -> Result<(), Failure> {
     match format {
-        Format::Json => emit(|out| {
-            serde_json::to_writer_pretty(&mut *out, answer).map_err(io::Error::from).and_then(|()| writeln!(out))
-        }),
-        Format::Yaml => emit(|out| yaml(out, answer)),
+        Format::Json => emit(|out| json(out, answer)).inspect(|()| note_omitted(&answer.caveats)),
+        Format::Yaml => emit(|out| yaml(out, answer)).inspect(|()| note_omitted(&answer.caveats)),
         _ => emit(|out| for_people(out, format == Format::Wide)).inspect(|()| note_caveats(&answer.caveats)),
     }
 }
@@ -88,9 +111,13 @@ pub fn note_caveats(caveats: &Caveats) {
     if let Some(age) = caveats.stale_for_ms {
         note(&format!("This view is stale: the watch was lost {}s ago.", age / 1000));
     }
+    note_omitted(caveats);
+}
+
+fn note_omitted(caveats: &Caveats) {
     if !caveats.omitted.is_empty() {
         note(&format!(
-            "Left out, since they cannot be read: {}.",
+            "These kinds are left out, for want of the right to list them or of a daemon's --watch-related: {}.",
             joined(caveats.omitted.iter().map(|kind| kind.plural()))
         ));
     }

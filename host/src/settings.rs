@@ -62,7 +62,10 @@ pub fn complete(
         let above = decided.clone();
         for setting in layer {
             let Some(flag) = settable(chosen).find(|flag| flag.get_long() == Some(&setting.flag)) else { continue };
-            if above.iter().any(|&(other, is_on)| other == flag || is_on && exclude_each_other(chosen, flag, other)) {
+            let is_daemons_source = name == "purge" && ["filename", "daemon"].contains(&&*setting.flag);
+            if is_daemons_source
+                || above.iter().any(|&(other, is_on)| other == flag || is_on && exclude_each_other(chosen, flag, other))
+            {
                 continue;
             }
             let spelled = spell(flag, &setting.values).map_err(|problem| format!("{}: {problem}", setting.origin))?;

@@ -47,6 +47,7 @@ impl std::str::FromStr for Subject {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.split('/').collect::<Vec<_>>()[..] {
+            ["." | "..", ..] | [.., "." | ".."] => Err("write NAME or NAMESPACE/NAME, and not a path"),
             [name] if !name.is_empty() => Ok(Subject { namespace: None, name: name.to_owned() }),
             [namespace, name] if !namespace.is_empty() && !name.is_empty() => {
                 Ok(Subject { namespace: Some(namespace.to_owned()), name: name.to_owned() })

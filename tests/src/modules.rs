@@ -42,7 +42,7 @@ pub fn sabotaged(folder: &Folder) -> String {
     );
     let (wrapper, merged) = (assemble(folder, &fields), folder.path("sabotaged.wasm"));
     let mut merge = tool("wasm-merge");
-    merge.args([&wrapper, "wrapper", &dist("headcount.wasm"), "real", "--skip-export-conflicts", "--all-features"]);
+    merge.args([&wrapper, "wrapper", &dist("headcount.wasm"), "real", "--rename-export-conflicts", "--all-features"]);
     Output::of(merge.args(["--disable-gc", "-o", &merged])).success();
     merged
 }

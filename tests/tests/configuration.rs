@@ -69,10 +69,12 @@ fn a_mistake_names_its_place_and_the_likely_fix() {
         ("```yaml\nowner: a\n```", &["Markdown"]),
         ("colour: red", &["unknown key", "--help"]),
         ("window: 60", &["headcount.yaml:1: window", "unit"]),
+        ("pod-annotation: prometheus.io*", &["PREFIX/*"]),
         ("addresses: pod", &["external, pods, none"]),
         ("dry-run: maybe", &["true or false"]),
         ("owner: [a, b]", &["one value"]),
         ("namespace:", &["missing"]),
+        ("namespace: []", &["empty", "all-namespaces"]),
         ("owner: a\nowner: b", &["duplicate", "line 2"]),
         ("owner: a\n---\nwindow: 1s", &["several"]),
         ("owner = \"a\"", &["owner: prod-eu"]),
@@ -80,6 +82,9 @@ fn a_mistake_names_its_place_and_the_likely_fix() {
         run(file, &[], &["run"]).failure(2, words);
     }
     run("", &[("HEADCOUNT_DRYRUN", "true")], &["run"]).failure(2, &["HEADCOUNT_DRY_RUN"]);
+    run("", &[("HEADCOUNT_REGISTRIES", "kubernetes")], &["run"]).failure(2, &["HEADCOUNT_REGISTRY"]);
+    run("", &[("HEADCOUNT_LEADER_ELECTION", "true")], &["run"]).failure(2, &["HEADCOUNT_LEADER_ELECT?"]);
+    run("window: soon", &[("HEADCOUNT_WINDOW", " ")], &["run"]).failure(2, &["headcount.yaml:1"]);
     run("", &[("HEADCOUNT_WINDOW", "soon")], &["run"]).failure(2, &["HEADCOUNT_WINDOW", "unit"]);
     run("", &[], &["run", "--config", "absent.yaml"]).failure(2, &["absent.yaml", "cannot be read"]);
     run("windwo: 5s", &[], &["run", "--help"]).success();

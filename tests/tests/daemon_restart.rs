@@ -60,7 +60,7 @@ fn nothing_is_written_or_answered_until_the_cluster_has_been_listed() {
     proxy.silence();
     let daemon = site.spawn(&["--addresses", "pods", "--reconcile-interval", "100ms"]);
     // The lists time out, and an error is not an empty list.
-    daemon.wait_for_log(&["WARN", "endpointslices"]);
+    daemon.wait_for_log(&["WARN", "cannot reach the API server"]);
     never("a write", Duration::from_millis(500), || site.etcd.versions("") != before);
     assert_eq!(daemon.get("/readyz").status, 503);
     let services = daemon.get("/api/v1/services");

@@ -42,8 +42,11 @@ fn a_daemon_shows_neither_an_environment_nor_its_token() {
     site.wait_for("web", 0);
 
     let shop = site.shop.name();
-    let api = ["services", "pods", "status", &format!("services/{shop}/web"), &format!("pods/{shop}/web-1")];
-    let paths = api.map(|path| format!("/api/v1/{path}")).into_iter().chain(["/metrics".to_owned()]);
+    let (service, pod) = (format!("services/{shop}/web"), format!("pods/{shop}/web-1"));
+    let [why, map] = ["why", "map"].map(|view| format!("{service}/{view}"));
+    let api = ["services", "pods", "status", "check", "graph", "overview", &service, &pod, &why, &map];
+    let others = ["/metrics", "/sd/prometheus?role=all-pods&includeNotReady=true"].map(str::to_owned);
+    let paths = api.map(|path| format!("/api/v1/{path}")).into_iter().chain(others);
     let mut seen = Vec::from_iter(paths.map(|path| daemon.get(&path).success().body));
     daemon.terminate();
     assert!(folder.read("recording").contains("web-1"));
@@ -104,6 +107,13 @@ fn a_refused_or_malformed_cluster_credential_is_not_quoted() {
         assert!(matches!(output.code, Some(2 | 3)), "{output:?}");
         assert_clean_output(&output);
     }
+}
+
+#[test]
+fn a_proxys_password_is_not_quoted() {
+    let mut services = headcount_command(&["services", "--kubeconfig", &ControlPlane::shared().kubeconfig()]);
+    services.env("HTTPS_PROXY", format!("socks4://user:{SECRET}@127.0.0.1:{}", headcount_tests::free_port()));
+    assert_clean_output(&Output::of(&mut services).failure(3, &["socks4://", "HTTPS_PROXY"]));
 }
 
 #[test]

@@ -27,7 +27,8 @@ fn a_file_that_is_not_our_module_gets_a_clear_error() {
     run(&folder.write("cut.wasm", &fs::read(dist("headcount.wasm")).unwrap()[..5_000]))
         .failure(2, &["not a WebAssembly module"]);
     run(&assemble(&folder, "")).failure(2, &["does not export headcount_abi_version"]);
-    run(&assemble(&folder, r#"(import "js" "__wbg_new" (func))"#)).failure(2, &["imports", "npm package"]);
+    run(&assemble(&folder, r#"(import "js" "now" (func))"#)).failure(2, &["imports", "now"]);
+    run(&dist("package/generated/headcount.wasm")).failure(2, &["imports", "npm package"]);
     run(&impostor(&folder, 2, "(unreachable)")).failure(2, &["version 2", "version 1"]);
     run(&impostor(&folder, 1, "(loop $again (br $again))")).failure(3, &["deadline of 2s"]);
 }

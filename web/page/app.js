@@ -38,6 +38,11 @@ const viewOf = ({ view }) => /** @type {View<Caveats>} */ ({ "": overview, servi
 /** @param {Route} route */
 const placeOf = ({ view, namespace, name }) => (view ? `${view}/${namespace}/${name}` : "");
 
+/** A followed link or a pressed button may be gone, and the keyboard should go on from the top of the view. */
+function keepFocus() {
+  if (document.activeElement === document.body) document.querySelector("h1")?.focus({ preventScroll: true });
+}
+
 export class App {
   #backend;
   #route = currentRoute();
@@ -49,6 +54,8 @@ export class App {
   #asked = "";
   #asking = false;
   #askAgain = false;
+  /** Whether the keyboard goes on to the results when they have come. */
+  #entering = false;
   #timer = 0;
   /** How far each entry of the history was scrolled, by its random state. @type {Map<unknown, number>} */
   #scrolls = new Map();
@@ -82,6 +89,8 @@ export class App {
         this.#askAgain = false;
         await this.#ask();
       }
+      if (this.#entering) /** @type {HTMLElement | null} */ (document.querySelector(".row a"))?.focus();
+      this.#entering = false;
     } finally {
       this.#asking = false;
       if (this.#backend.live) this.#timer = window.setTimeout(() => document.hidden || this.refresh(), REFRESH_MS);
@@ -93,16 +102,24 @@ export class App {
     const question = viewOf(route).question(route);
     this.#asked = JSON.stringify(question);
     const answer = await this.#backend.ask(question).catch((/** @type {Failure} */ failure) => failure);
-    if (placeOf(route) !== placeOf(this.#route)) return;
+    const hasLeft = placeOf(route) !== placeOf(this.#route);
+    if (hasLeft && !(answer instanceof Failure && answer.passes)) return;
     this.#failure = answer instanceof Failure ? answer : undefined;
     if (answer && !this.#failure) this.#shown = { answer, route, at: Date.now() };
     else if (!this.#failure?.passes || this.#shown?.route !== route) this.#shown = undefined;
     this.#draw();
-    if (this.#arrival === undefined) return;
+    if (this.#arrival === undefined || hasLeft) return;
     scrollTo(0, this.#arrival);
     this.#arrival = undefined;
-    // A followed link is gone with its view, and the keyboard should go on from the top of the new one.
-    if (document.activeElement === document.body) document.querySelector("h1")?.focus({ preventScroll: true });
+    keepFocus();
+  }
+
+  /** Goes to the first result of what has been typed, once it is there. */
+  async #enterResults() {
+    this.#arrival = 0;
+    scrollTo(0, 0);
+    this.#entering = true;
+    await this.refresh();
   }
 
   #navigate() {
@@ -147,7 +164,10 @@ export class App {
     const main = backend.gate(failure) || [backend.toolbar?.(), view ?? (failure && failureView(failure))];
     document.title = route.view ? `${route.namespace}/${route.name} · Headcount` : "Headcount";
     const status = connection(backend.live, shown?.answer, failure);
-    render(document.body, [header(route, status, (url) => this.#search(url)), h("main", {}, main)]);
+    const hadFocus = document.activeElement !== document.body;
+    const bar = header(route, status, (url) => this.#search(url), () => void this.#enterResults());
+    render(document.body, [bar, h("main", {}, main)]);
+    if (hadFocus) keepFocus();
     viewOf(route).measure?.();
   }
 }

@@ -27,7 +27,8 @@ export function chart({ service, history, windowMs, now }) {
   const present = Math.max(LEAST_PAST, (RELEASE * past) / (past + wait));
   const samples = history.filter((_, index) => (history[index + 1]?.at ?? Infinity) > start);
   const top = Math.max(1, ready, ...samples.flatMap((sample) => [sample.ready, sample.published]));
-  const x = (/** @type {number} */ at) => (present * Math.max(0, at - start)) / past;
+  // Files have a first value and no past, so it is drawn from the left edge.
+  const x = (/** @type {number} */ at) => (at === 0 ? 0 : (present * Math.max(0, at - start)) / past);
   const y = (/** @type {number} */ count) => 100 - (100 * count) / top;
   const steps = (/** @type {"ready" | "published"} */ series) => {
     const corners = samples.map((sample) => `${x(sample.at)} ${y(sample[series])}`);

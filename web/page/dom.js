@@ -12,6 +12,9 @@
  * @typedef {Content[]} Many
  */
 
+/** These would turn the text after them around, so they are shown as escapes. */
+const REORDERING = /[\u202a-\u202e\u2066-\u2069]/g;
+
 /** @type {WeakMap<Node, Shape>} */
 const shapes = new WeakMap();
 
@@ -34,6 +37,7 @@ export function h(selector, props = {}, ...content) {
 function flatten(content) {
   if (Array.isArray(content)) return content.flatMap(flatten);
   if (typeof content === "number") return [String(content)];
+  if (typeof content === "string") content = content.replace(REORDERING, (c) => `\\u{${c.charCodeAt(0).toString(16)}}`);
   return content ? [content] : [];
 }
 

@@ -40,19 +40,13 @@ function switchTheme() {
   storage("localStorage")?.setItem(THEME, root.dataset.theme);
 }
 
-/** @param {KeyboardEvent} event */
-function enterResults(event) {
-  if (event.key !== "Enter" && event.key !== "ArrowDown") return;
-  event.preventDefault();
-  /** @type {HTMLElement | null} */ (document.querySelector(".row a"))?.focus();
-}
-
 /**
  * @param {Route} route
  * @param {[State, string]} connection
  * @param {(url: string) => void} search
+ * @param {() => void} enterResults
  */
-export function header(route, [state, words], search) {
+export function header(route, [state, words], search, enterResults) {
   const box = h("input", {
     id: "search",
     type: "search",
@@ -64,7 +58,11 @@ export function header(route, [state, words], search) {
     autocapitalize: "none",
     spellcheck: "false",
     oninput: (/** @type {Event} */ event) => search(searchUrl(/** @type {HTMLInputElement} */ (event.target).value)),
-    onkeydown: enterResults,
+    onkeydown: (/** @type {KeyboardEvent} */ event) => {
+      if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+      event.preventDefault();
+      enterResults();
+    },
   });
   return h(
     "header",

@@ -32,8 +32,8 @@ export function map(answer, route) {
   const isSmall = groups.reduce((sum, group) => sum + group.total, 0) <= SMALL_SERVICE;
   const pods = [
     groups.map((group, index) => groupBox(group, index, isSmall, answer, route)),
-    hosts.length > 0 && h("div.box", {}, h("h3", {}, "Host names, never counted"), h("p.mono", {}, hosts.join(" "))),
-    groups.length === 0 && h("div.box.missing", { id: "group-0" }, "No backends"),
+    hosts.length > 0 && h("div.box", { id: "hosts" }, h("h3", {}, "Host names, never counted"), h("p.mono", {}, hosts.join(" "))),
+    groups.length === 0 && answer.service.type !== "ExternalName" && h("div.box.missing", { id: "group-0" }, "No backends"),
     nearMisses.length > 0 && h("div.apart", {}, nearMisses.map(nearMissBox)),
   ];
   return parts.panel(
@@ -52,6 +52,7 @@ export function map(answer, route) {
 
 /** @param {ServiceMap} answer */
 function connect({ service, groups }) {
+  if (service.type === "ExternalName") return [{ from: "service", to: "hosts", live: true }];
   const toGroups = (/** @type {string} */ from, /** @type {number | undefined} */ port) =>
     (groups.length ? groups : [{ states: [], ports: [] }]).map(({ states, ports }, index) => {
       const live = port === undefined ? states.some(({ state }) => state === "ready") : Boolean(ports[port]);
@@ -83,7 +84,7 @@ export function drawWires() {
 }
 
 /** @param {ServiceMap} answer */
-function serviceBox({ service, findings }) {
+function serviceBox({ service, findings, externalAddresses }) {
   const differing = findings.flatMap(({ finding }) => finding.wanted?.key ?? []);
   const selects = Object.keys(service.selector).length > 0;
   return h(
@@ -91,7 +92,7 @@ function serviceBox({ service, findings }) {
     { id: "service" },
     h("h3", {}, service.name),
     h("p.muted", {}, service.type, service.headless && ", headless"),
-    parts.addressLinks(service.clusterIPs),
+    parts.addressLinks([...service.clusterIPs, ...externalAddresses]),
     selects ? parts.labelLinks(service.selector, differing) : h("p.muted", {}, "No selector"),
   );
 }

@@ -47,6 +47,8 @@ export function duration(ms) {
   return parts.filter((part) => !part.startsWith("0")).join(" ") || "0s";
 }
 
+const NAME_END = 12;
+
 /** @param {State} state */
 export const mark = (state) => h("i.mark", { "data-state": state, "aria-hidden": "true" });
 
@@ -59,8 +61,10 @@ export const badge = (state) => h("span.badge", { "data-state": state }, mark(st
  */
 export function objectLink(view, object) {
   const { namespace, name } = object;
-  const props = { href: `#/${objectPath(view, object)}`, title: `${namespace}/${name}` };
-  return h("a.name", props, h("span.muted", {}, `${namespace}/`), name);
+  const props = { href: `#/${objectPath(view, object)}`, title: `${namespace}/${name}`, "aria-label": `${namespace}/${name}` };
+  // Long names are cut in the middle, since they tend to differ at the end.
+  const [start, end] = name.length > 2 * NAME_END ? [name.slice(0, -NAME_END), name.slice(-NAME_END)] : [name, ""];
+  return h("a.name", props, h("span.muted", {}, `${namespace}/`), h("span.start", {}, start), end);
 }
 
 /**

@@ -63,7 +63,7 @@ export function banners({ stale, staleForMs = 0, predicted, omitted = [] }, age,
     failure && banner("down", title, `This is the view of ${duration(age + staleForMs)} ago. ${sentence(failure)}`),
     !failure && stale && banner("degraded", `Stale for ${duration(staleForMs)}.`, lost),
     predicted && banner("info", "Predicted.", assumed),
-    omitted.length > 0 && banner("info", "Partial.", `The daemon may not read these kinds: ${omitted.join(", ")}.`),
+    omitted.length > 0 && banner("info", "Partial.", `The daemon does not read these kinds: ${omitted.join(", ")}.`),
   ];
 }
 

@@ -63,6 +63,8 @@ export async function* piecesOf(source) {
   } else if ("status" in source) {
     if (!source.ok) throw new Error(`the server answered ${source.status}`);
     yield* piecesOf(source.body ?? []);
+  } else if ("then" in source) {
+    throw badRequest("this is a promise; await it first");
   } else {
     yield* source;
   }

@@ -102,13 +102,14 @@ export class Engine {
   }
 
   /**
-   * Plays what `headcount run --record` wrote, until no hold remains. The engine needs the `debounce` setting.
+   * Empties the engine, and plays what `headcount run --record` wrote until no hold remains. It needs `debounce`.
    * @param {Data} recording
    * @param {{ name?: string }} [options]
    * @returns {Change[]} Every change of a published value.
    */
   replay(recording, options) {
     if (!this.#settings?.debounce) throw badRequest("nothing is published without Engine.create({ debounce: {} })");
+    this.configure(this.#settings);
     this.#read(recording, options?.name, "recording");
     return this.poll(0).changes;
   }
@@ -131,7 +132,7 @@ export class Engine {
    * @param {Input<"apply">} event
    */
   apply(event) {
-    this.call({ ...event, op: "apply" });
+    this.call({ ...event, at: event?.at && Math.floor(event.at), op: "apply" });
   }
 
   /**
@@ -161,7 +162,7 @@ export class Engine {
    * @returns {Answer<"services">}
    */
   services(query) {
-    return this.call({ ...query, op: "services" });
+    return this.call({ ...fields(query), op: "services" });
   }
 
   /**
@@ -179,7 +180,7 @@ export class Engine {
    * @returns {Answer<"pods">}
    */
   pods(query) {
-    return this.call({ ...query, op: "pods" });
+    return this.call({ ...fields(query), op: "pods" });
   }
 
   /**
@@ -215,7 +216,7 @@ export class Engine {
    * @returns {Answer<"check">}
    */
   check(query) {
-    return this.call({ ...query, op: "check" });
+    return this.call({ ...fields(query), op: "check" });
   }
 
   /**
@@ -224,7 +225,7 @@ export class Engine {
    * @returns {Answer<"graph">}
    */
   graph(query) {
-    return this.call({ ...query, op: "graph" });
+    return this.call({ ...fields(query), op: "graph" });
   }
 
   /**
@@ -233,7 +234,7 @@ export class Engine {
    * @returns {Answer<"watch-services">}
    */
   watchServices(query) {
-    return this.call({ ...query, op: "watch-services" });
+    return this.call({ ...fields(query), op: "watch-services" });
   }
 
   /**
@@ -242,7 +243,7 @@ export class Engine {
    * @returns {Answer<"watch-pods">}
    */
   watchPods(query) {
-    return this.call({ ...query, op: "watch-pods" });
+    return this.call({ ...fields(query), op: "watch-pods" });
   }
 
   /**
@@ -269,13 +270,17 @@ export class Engine {
    * @returns {boolean}
    */
   matches(selector, labels) {
-    return this.call({ op: "matches", selector, labels });
+    return this.call({ op: "matches", selector, labels: labels instanceof Map ? Object.fromEntries(labels) : labels });
   }
 
   /** Stops following and releases the engine's memory now, where the garbage collector would do it later. */
   free() {
     this.#follower?.stop();
-    this.#binding?.free();
+    try {
+      this.#binding?.free();
+    } catch {
+      // After a crash its memory is out of reach.
+    }
     this.#binding = undefined;
   }
 
@@ -320,4 +325,13 @@ function named(text) {
   if (typeof text !== "string") throw badRequest("a name is a string: NAME or NAMESPACE/NAME");
   const slash = text.indexOf("/");
   return slash < 0 ? { name: text } : { namespace: text.slice(0, slash), name: text.slice(slash + 1) };
+}
+
+/**
+ * @template T
+ * @param {T} query
+ */
+function fields(query) {
+  if (typeof query === "string") throw badRequest(`a query is an object, such as { namespace: "${query}" }`);
+  return query;
 }

@@ -142,12 +142,11 @@ test("a fall waits for the window on the caller's clock, live or replayed", asyn
   ];
   const published = (changes) => changes.map(({ at, published }) => [at, published]);
   const engine = await Engine.create({ debounce: { windowMs: 5_000 } });
-  events.forEach((event) => engine.apply(event));
+  events.forEach((event) => engine.apply({ ...event, at: event.at + 0.5 }));
   assert.equal(engine.poll(6_999.5).next, 7_000);
   assert.equal(engine.service("web").published, 3);
   assert.deepEqual(published(engine.poll(7_000).changes), [[7_000, 1]]);
 
-  engine.configure({ debounce: { windowMs: 5_000 } });
   assert.deepEqual(published(engine.replay(events.map((event) => JSON.stringify(event)).join("\n"))), [[0, 3], [7_000, 1]]);
 });
 

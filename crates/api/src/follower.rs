@@ -1,6 +1,6 @@
 //! Runs the lists and watches, and passes what they bring to the engine.
 
-use headcount_core::{Engine, Level, Scope, SyncEvent, Time};
+use headcount_core::{Engine, Kind, Level, Scope, SyncEvent, Time};
 use headcount_wire::{Action, Cause, Change, Event, Fault, Reflector, Watch};
 
 use crate::ops::Http;
@@ -24,6 +24,8 @@ struct SourceState {
     /// Whether it adds to a kind that an earlier round has listed. The engine gets its objects and no news of it, so it
     /// sweeps nothing.
     is_addition: bool,
+    /// Whether the answer's `omitted` is all that need be said of a missing right.
+    is_quiet: bool,
     is_listed: bool,
     /// Why it is not current.
     fault: Option<Fault>,
@@ -68,8 +70,10 @@ impl Follower {
         if !is_addition {
             engine.expect(scope.clone(), optional);
         }
+        let is_quiet = optional && watch.once && !is_addition;
         let reflector = Reflector::new(watch, engine.config().seed.wrapping_add(self.sources.len() as u64));
-        let state = SourceState { scope, optional, is_addition, is_listed: false, fault: None, recorded_live: None };
+        let state =
+            SourceState { scope, optional, is_addition, is_quiet, is_listed: false, fault: None, recorded_live: None };
         self.sources.push(Source { reflector, request: None, state });
     }
 
@@ -79,6 +83,12 @@ impl Follower {
 
     pub fn is_watching(&self) -> bool {
         self.sources.iter().any(|source| !source.reflector.watch().once)
+    }
+
+    /// Which of these kinds a session that watches does not follow.
+    pub fn unwatched(&self, kinds: impl Iterator<Item = Kind>) -> Vec<Kind> {
+        let is_followed = |kind: &Kind| self.sources.iter().any(|source| source.state.scope.kind == *kind);
+        kinds.filter(|kind| self.is_watching() && !is_followed(kind)).collect()
     }
 
     /// Why a required list or watch is failing.
@@ -226,7 +236,8 @@ impl SourceState {
 
     /// Logs a fault when its cause changes, and not at every retry.
     fn report(&mut self, engine: &mut Engine, fault: Fault) {
-        if self.fault.as_ref().is_none_or(|last| last.cause != fault.cause) {
+        let is_news = self.fault.as_ref().is_none_or(|last| last.cause != fault.cause);
+        if is_news && !(self.is_quiet && fault.cause == Cause::Forbidden) {
             let level = if fault.cause == Cause::Expired { Level::Info } else { Level::Warning };
             let outcome = if self.optional { format!("{} are left out: ", self.subject()) } else { String::new() };
             engine.notice(level, outcome + &fault.message);

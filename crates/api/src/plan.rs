@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::error::selector;
 
+/// The kinds that make pods.
+pub(crate) const CONTROLLERS: [Kind; 6] =
+    [Kind::ReplicationController, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Job];
+
 /// What will be asked of a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]

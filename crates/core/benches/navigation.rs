@@ -55,7 +55,9 @@ impl Shape {
             for pod in service * REPLICAS..(service + 1) * REPLICAS {
                 let (name, ip) = (self.pod_name(pod).name, Text::from(address(pod).to_string()));
                 let mut labels = labels(&app, "v2");
-                labels.extend(self.unique_labels.then(|| ("zz-pod".into(), name.clone().into())));
+                if self.unique_labels {
+                    labels.extend([(format!("z-{pod}").into(), "all".into()), ("zz-pod".into(), name.clone().into())]);
+                }
                 let conditions = vec![Condition { name: "Ready".into(), status: Some(true), ..Condition::default() }];
                 let status = PodStatus {
                     phase: Some(Phase::Running),

@@ -131,7 +131,7 @@ impl Engine {
     /// When Kubernetes would have refused the object. Its last good state stays.
     pub fn apply(&mut self, now: Time, object: Object<'_>) -> Result<Effect, InvalidObject> {
         self.advance(now);
-        let (kind, row) = (object.kind(), self.prepare(object, None));
+        let (kind, row) = (object.kind(), self.prepare(object, None).and_then(|row| self.check_stand_ins(row)));
         let row = row.inspect_err(|error| self.handle_unreadable(now, error.kind, &error.name, &error.reason))?;
         self.prepare_for_change(kind);
         Ok(self.put(row))

@@ -6,6 +6,7 @@
 mod absent;
 mod clues;
 mod near_miss;
+mod others;
 mod pods;
 mod ports;
 mod slices;
@@ -75,7 +76,7 @@ impl<'a> Case<'a> {
         causes.extend(self.slice_findings());
         causes.extend(self.named_port_findings());
         if self.is_down() && self.live_pods().next().is_none() {
-            causes.extend(self.absence_findings(clues, causes.is_empty()));
+            causes.extend(self.absence_findings(clues, &causes));
         }
         if self.is_down() && causes.is_empty() {
             causes.push(self.not_predicted(&words::count(self.pods.len(), "pod manifest"), self.live_pods()));

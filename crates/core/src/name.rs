@@ -29,14 +29,20 @@ impl fmt::Display for Name {
     }
 }
 
-/// A manifest of a kind that Headcount does not read, and that may give a Service backends: an `Endpoints` object, or
-/// something with replicas, such as an operator's resource. It keeps `check` from raising a false alarm.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A manifest of a kind that Headcount does not read, and that may give a Service backends: an `Endpoints` object, a
+/// custom resource, or something with replicas. It keeps `check` from raising a false alarm.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Provider {
     /// Its namespace and name.
     pub name: Name,
     /// Its kind.
     pub kind: Str,
+    /// Its API group.
+    pub group: Str,
+    /// Whether its spec asks for pods.
+    pub has_pods: bool,
+    /// The labels of its pod template, if it has one.
+    pub template: Vec<(Str, Str)>,
 }
 
 impl Provider {

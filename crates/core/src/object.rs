@@ -254,6 +254,10 @@ pub struct ContainerStatus<'a> {
     pub state: ContainerState,
     /// The reason of a waiting or terminated state, such as `CrashLoopBackOff`.
     pub reason: Text<'a>,
+    /// With `CreateContainerConfigError`, what is missing. Other messages may quote a command, and are not read.
+    pub message: Text<'a>,
+    /// The exit code and the reason of the run before.
+    pub last_exit: Option<(i32, Text<'a>)>,
 }
 
 /// `spec.type` of a Service.
@@ -386,6 +390,8 @@ pub struct Workload<'a> {
     pub selector: Option<LabelSelector<'a>>,
     /// How many pods it wants: `replicas` or a Job's `parallelism`, 1 by default and for a DaemonSet, 0 for a policy.
     pub replicas: u32,
+    /// The number of a StatefulSet's first pod.
+    pub first_ordinal: u32,
     /// What its pods are made from. A policy has none.
     pub template: Option<Template<'a>>,
 }

@@ -145,7 +145,12 @@ fn stands_in(store: &Store, workload: &WorkloadRow) -> bool {
     let is_known = |owner: &Owner<'_>| {
         Kind::from_name(&owner.kind).and_then(|kind| store.workload(kind, namespace, &owner.name)).is_some()
     };
-    let is_its = |pod: &PodRow| pod.basis == Basis::Observed || pod.origin.owner.is_some();
+    let is_its = |pod: &PodRow| match (pod.workload(), &pod.origin.owner) {
+        (_, Some(owner)) if owner.kind == workload.kind.name() => *owner.name == *workload.name.name,
+        (Some(("ReplicaSet", _)), _) => workload.kind == Kind::Deployment,
+        (Some(other), _) => other == (workload.kind.name(), &*workload.name.name),
+        (None, _) => pod.basis == Basis::Observed,
+    };
     let has_pods =
         workload.selector.as_ref().is_some_and(|selector| store.pods.matching(namespace, selector).any(is_its));
     // A Job that exists and has no pods has run its course.
@@ -167,8 +172,9 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
         let origin = pool.origin(&Origin { namespace: namespace.as_str().into(), owner: Some(owner), annotations });
         let mut is_free =
             |name: &Str| store.pods.table.get(namespace, name).is_none() && names.insert((namespace, name.clone()));
-        let free_names =
-            (0u64..).map(|index| (index, Str::from(format!("{base}-{index}")))).filter(|(_, name)| is_free(name));
+        let free_names = (u64::from(workload.first_ordinal)..)
+            .map(|index| (index, Str::from(format!("{base}-{index}"))))
+            .filter(|(_, name)| is_free(name));
         for (index, name) in free_names.take(workload.replicas as usize) {
             let index = index.to_string();
             let added = match workload.kind {

@@ -7,6 +7,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use field::FieldSelector;
+pub(crate) use grammar::{check_key, check_value};
 
 use crate::object::LabelSelector;
 use crate::order::Order;
@@ -135,8 +136,8 @@ impl Selector {
         let expressions = object.expressions.iter().map(|e| (&e.key, e.operator.as_str(), &e.values[..]));
         let mut requirements = Vec::new();
         for (key, operator, values) in labels.chain(expressions) {
-            grammar::check_key(key).map_err(refuse)?;
-            values.iter().try_for_each(|value| grammar::check_value(value)).map_err(refuse)?;
+            check_key(key).map_err(refuse)?;
+            values.iter().try_for_each(|value| check_value(value)).map_err(refuse)?;
             let set = || value_set(values.iter().map(|value| value.to_str()).collect());
             let test = match (operator, values.is_empty()) {
                 ("In", false) => Test::In(set()),

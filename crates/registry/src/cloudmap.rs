@@ -8,13 +8,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use aws_sdk_servicediscovery::types::{
-    FilterCondition, OperationTargetType, ServiceFilter, ServiceFilterName, ServiceTypeOption,
+    FilterCondition, NamespaceType, OperationTargetType, ServiceFilter, ServiceFilterName, ServiceTypeOption,
 };
 use futures_util::future::join_all;
 use headcount_core::{Name, Str};
 
 use self::api::Api;
 use crate::Options;
+use crate::limits::is_label;
 use crate::mirror::{Fault, Id, Place, Record, Scope, Wanted};
 use crate::tree::{Tree, name_of};
 
@@ -32,6 +33,8 @@ pub(crate) struct CloudMap {
 struct Handle {
     id: Option<String>,
     arn: Option<String>,
+    /// Whether it is in DNS, as nothing that we make is.
+    is_dns: bool,
 }
 
 impl CloudMap {
@@ -56,8 +59,10 @@ impl CloudMap {
         .await?;
         // Private DNS namespaces can share a name. The oldest comes last and wins, so the choice never changes.
         found.sort_by_key(|namespace| std::cmp::Reverse(namespace.create_date));
-        let named =
-            found.into_iter().map(|n| (Name::new(n.name.unwrap_or_default(), ""), Handle { id: n.id, arn: n.arn }));
+        let named = found.into_iter().map(|n| {
+            let is_dns = matches!(n.r#type, Some(NamespaceType::DnsPrivate | NamespaceType::DnsPublic));
+            (Name::new(n.name.unwrap_or_default(), ""), Handle { id: n.id, arn: n.arn, is_dns })
+        });
         Ok(named.collect())
     }
 
@@ -75,7 +80,8 @@ impl CloudMap {
             let name = Name::new(namespace.namespace().clone(), service.name.unwrap_or_default());
             let known = self.handles().get(&name).is_some_and(|handle| handle.id == service.id);
             if scope.holds(&name) && (known || self.namespace_of(&service.id).await? == Some(id.clone())) {
-                services.push((name, Handle { id: service.id, arn: service.arn }));
+                let is_dns = service.dns_config.is_some_and(|dns| !dns.dns_records.is_empty());
+                services.push((name, Handle { id: service.id, arn: service.arn, is_dns }));
             }
         }
         Ok(services)
@@ -109,7 +115,7 @@ impl CloudMap {
         let operation = self.api.finish(self.api.call(request.send()).await?.operation_id).await?;
         let id = operation.targets.and_then(|mut targets| targets.remove(&OperationTargetType::Namespace));
         let created = self.api.call(self.api.client.get_namespace().set_id(id.clone()).send()).await?;
-        Ok(Handle { id, arn: created.namespace.and_then(|namespace| namespace.arn) })
+        Ok(Handle { id, arn: created.namespace.and_then(|namespace| namespace.arn), is_dns: false })
     }
 
     async fn create_service(&self, service: &Name, record: &Record) -> Result<Handle, Fault> {
@@ -117,7 +123,7 @@ impl CloudMap {
         let request = self.api.client.create_service().name(service.name.as_str()).set_namespace_id(namespace.id);
         let request = request.r#type(ServiceTypeOption::Http).set_tags(Some(shape::tags(record)));
         let created = self.api.call(request.send()).await?.service.ok_or(Fault::Stale)?;
-        Ok(Handle { id: created.id, arn: created.arn })
+        Ok(Handle { id: created.id, arn: created.arn, is_dns: false })
     }
 
     /// Old tags go first, to make room within the limit.
@@ -171,6 +177,10 @@ impl Tree for CloudMap {
             let request = client.get_instance().set_service_id(handle.id).instance_id(id.name(&service.name));
             let instance = self.api.call(request.send()).await?.instance;
             return Ok(shape::from_attributes(instance.and_then(|instance| instance.attributes)));
+        }
+        // `owner` is a common tag in AWS, so what we cannot have made is foreign whatever it says.
+        if handle.is_dns || !is_label(place.service().map_or(place.namespace(), |service| &service.name)) {
+            return Ok(Record::default());
         }
         let answer = self.api.call(client.list_tags_for_resource().set_resource_arn(handle.arn).send()).await?;
         Ok(shape::from_tags(answer.tags()))

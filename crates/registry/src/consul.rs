@@ -21,6 +21,7 @@ use crate::mirror::{
 };
 use crate::{Error, Options};
 
+const NODE_PREFIX: &str = "headcount-";
 /// The limit before Consul 1.14, which doubled it.
 const MAX_OPERATIONS: usize = 64;
 /// The metadata in one transaction. With JSON's escapes it stays within Consul's 512 KiB a request.
@@ -49,11 +50,14 @@ pub(crate) struct Consul {
     instances: usize,
     /// Whom each service name is for, since `a-b` in `c` and `a` in `b-c` would share one.
     claims: HashMap<String, Claim>,
+    /// The names that another owner registered at the same moment, and that we give up.
+    yielded: HashSet<String>,
 }
 
 struct Claim {
     service: Name,
-    registered: bool,
+    /// How many of ours have the name.
+    instances: usize,
 }
 
 #[derive(Deserialize)]
@@ -111,25 +115,30 @@ impl Consul {
         Ok(Consul {
             agent: Agent::new(host, options)?,
             owner: options.owner.clone(),
-            node: format!("headcount-{node}"),
+            node: format!("{NODE_PREFIX}{node}"),
             node_exists: false,
             instances: 0,
             claims: HashMap::new(),
+            yielded: HashSet::new(),
         })
     }
 
-    /// The name of every service in the catalog, in lower case since Consul ignores case.
-    async fn service_names(&self) -> Result<HashSet<String>, Error> {
-        let names: HashMap<String, IgnoredAny> = self.agent.get("catalog/services").await?;
+    /// The tags of every service in the catalog, by its name in lower case since Consul ignores case.
+    async fn catalog(&self) -> Result<HashMap<String, Vec<String>>, Error> {
+        let names: HashMap<String, Option<Vec<String>>> = self.agent.get("catalog/services").await?;
         // ACLs filter a read where they could refuse it, and the catalog always holds `consul` itself.
         if names.is_empty() && agent::token()?.is_none() {
             return Err(Error::server("Consul shows no service at all, so its ACLs hide them; set CONSUL_HTTP_TOKEN"));
         }
-        Ok(names.into_keys().map(|name| name.to_lowercase()).collect())
+        Ok(names.into_iter().map(|(name, tags)| (name.to_lowercase(), tags.unwrap_or_default())).collect())
     }
 
     async fn node_listing(&self) -> Result<Option<NodeListing>, Error> {
         self.agent.get(&format!("catalog/node/{}", self.node)).await
+    }
+
+    fn claim(&mut self, service: &Name) -> &mut Claim {
+        self.claims.entry(service_name(service)).or_insert_with(|| Claim { service: service.clone(), instances: 0 })
     }
 
     /// Notes the instances on our node. Any of `names` that has none of ours is someone else's service.
@@ -145,15 +154,15 @@ impl Consul {
         for instance in found {
             let Some((service, id)) = instance.place() else { continue };
             let is_critical = critical.contains(&instance.id);
-            let reading = instance.reading(&service, is_critical);
+            let reading = instance.reading(&self.node, &service, is_critical);
             if reading.record.get(OWNER_KEY) == Some(&self.owner) {
-                self.claims.insert(service_name(&service), Claim { service: service.clone(), registered: true });
+                self.claim(&service).instances += 1;
             }
             if scope.holds(&service) {
                 ledger.note(Place::Endpoint(service, id), &reading);
             }
         }
-        for name in names.iter().filter(|name| !self.claims.contains_key(*name)) {
+        for name in names.iter().filter(|name| !self.claims.contains_key(*name) || self.yielded.contains(*name)) {
             for service in namesakes(name).filter(|service| scope.holds(service)) {
                 ledger.note(Place::Service(service), &Reading::default());
             }
@@ -163,11 +172,11 @@ impl Consul {
     async fn transact(&mut self, steps: &[Step]) -> Result<HashMap<String, Version>, Fault> {
         let put = steps.iter().filter(|step| step.record().is_some());
         let names: HashSet<_> = put.filter_map(|step| step.place.service()).map(service_name).collect();
-        let new: Vec<_> = names.iter().filter(|name| !self.claims.get(*name).is_some_and(|c| c.registered)).collect();
+        let new: Vec<_> = names.iter().filter(|name| self.claims.get(*name).is_none_or(|c| c.instances == 0)).collect();
         if !new.is_empty() {
             // No transaction can ask that a name be unused, and joining a stranger's service would divert its traffic.
-            let taken = self.service_names().await?;
-            if new.iter().any(|name| taken.contains(*name)) {
+            let taken = self.catalog().await?;
+            if new.iter().any(|name| taken.contains_key(*name)) {
                 return Err(Fault::Stale);
             }
         }
@@ -189,11 +198,12 @@ impl Consul {
             let is_stale = what.contains("stale") || what.to_lowercase().contains("missing");
             return Err(if is_stale { Fault::Stale } else { refused(what) });
         }
-        for name in &names {
-            self.claims.entry(name.clone()).and_modify(|claim| claim.registered = true);
+        for (step, service) in steps.iter().filter_map(|step| Some((step, step.place.service()?))) {
+            let change = isize::from(step.seen.is_none()) - isize::from(step.record().is_none());
+            self.instances = self.instances.saturating_add_signed(change);
+            let claim = self.claim(service);
+            claim.instances = claim.instances.saturating_add_signed(change);
         }
-        self.instances += steps.iter().filter(|step| step.seen.is_none()).count();
-        self.instances = self.instances.saturating_sub(steps.iter().filter(|step| step.record().is_none()).count());
         if self.instances == 0
             && let Err(error) = self.remove_node_if_empty().await
         {
@@ -227,7 +237,7 @@ impl Store for Consul {
         let shared = tree.service.unwrap_or_default();
         META.check(&shared)?;
         let name = service_name(service);
-        let claim = self.claims.entry(name.clone()).or_insert(Claim { service: service.clone(), registered: false });
+        let claim = self.claim(service);
         if claim.service != *service {
             return Err(format!("its name in Consul, {name}, is taken by {}; rename one of them", claim.service));
         }
@@ -235,6 +245,9 @@ impl Store for Consul {
         endpoints.iter_mut().for_each(|(_, record)| record.metadata = shared.metadata.clone());
         if endpoints.is_empty() {
             endpoints.push((Id::parse(PLACEHOLDER), shared));
+        }
+        if self.yielded.contains(&name) {
+            endpoints.clear();
         }
         Ok(Wanted { namespace: None, service: None, endpoints })
     }
@@ -263,14 +276,21 @@ impl Store for Consul {
             self.note(instances, &checks.into_iter().flatten().collect::<Vec<_>>(), names, scope, ledger);
             return Ok(());
         }
-        let names = self.service_names().await?;
+        let catalog = self.catalog().await?;
         let listing = self.node_listing().await?;
+        let ours = || catalog.iter().filter(|(_, tags)| tags.contains(&self.node));
+        if listing.is_none() && ours().next().is_some() {
+            return Err(Error::server(format!("Consul hides the node {}; give the token node:write on it", self.node)));
+        }
+        // Two owners that found a name free at once have both registered it. The first in order keeps it.
+        let has_prior = |tags: &[String]| tags.iter().any(|tag| tag.starts_with(NODE_PREFIX) && *tag < self.node);
+        self.yielded = ours().filter(|(_, tags)| has_prior(tags)).map(|(name, _)| name.clone()).collect();
         let checks: Vec<Check> = self.agent.get(&format!("health/node/{}", self.node)).await?;
         self.node_exists = listing.is_some();
         let instances: Vec<_> = listing.into_iter().flat_map(|listing| listing.services.into_values()).collect();
         self.instances = instances.len();
         self.claims.clear();
-        self.note(instances, &checks, names, scope, ledger);
+        self.note(instances, &checks, catalog.into_keys().collect(), scope, ledger);
         Ok(())
     }
 

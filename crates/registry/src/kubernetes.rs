@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
-use headcount_core::publish::Entry;
+use headcount_core::publish::{Entry, UNCONFIRMED_KEY};
 use headcount_core::{Name, Str};
 use http::Method;
 use k8s_openapi::jiff::Timestamp;
@@ -67,9 +67,10 @@ impl Kubernetes {
         })
     }
 
-    fn record(&self, owner: &Str, uid: &Str, count: Option<u32>) -> Record {
+    fn record(&self, owner: &Str, uid: &Str, count: Option<u32>, unconfirmed: bool) -> Record {
         let mut metadata = Metadata::from([(OWNER_KEY.into(), owner.clone()), (UID_KEY.into(), uid.clone())]);
         metadata.extend(count.map(|count| (self.count_key.clone(), count.to_string().into())));
+        metadata.extend(unconfirmed.then(|| (UNCONFIRMED_KEY.into(), "true".into())));
         Record::new(metadata, None)
     }
 
@@ -110,7 +111,8 @@ impl Kubernetes {
             }
         };
         let count = record.get(&self.count_key).and_then(|count| count.parse().ok());
-        let status = known.status.next(count, &format!("{:.0}", Timestamp::now()));
+        let mut status = known.status.next(count, &format!("{:.0}", Timestamp::now()));
+        status.unconfirmed = record.get(UNCONFIRMED_KEY).map(|_| true);
         let patch = json!({"metadata": {"resourceVersion": known.resource_version}, "status": status});
         Ok(Some(self.call::<BackendCount>(Method::PATCH, &format!("{path}/status"), Some(patch)).await?.into()))
     }
@@ -134,6 +136,7 @@ fn classify(method: &Method, code: u16, message: &str) -> Fault {
         (403, _) if !message.contains("cannot ") => Fault::Rejected(says("check the namespace and its quotas")),
         (403, _) => Fault::Rejected(says(rights)),
         (400 | 422, _) => Fault::Rejected(says("check that the BackendCount definition is this version's")),
+        (500, _) if message.contains("webhook") => Fault::Rejected(says("check that admission webhook")),
         (401, _) => Error::server(says("renew the credentials")).into(),
         _ => Error::server(says("try again later")).into(),
     }
@@ -143,11 +146,11 @@ fn classify(method: &Method, code: u16, message: &str) -> Fault {
 impl Store for Kubernetes {
     fn shape(&mut self, service: &Name, entry: &Entry, _: Wanted) -> Result<Wanted, String> {
         check_labels("Kubernetes", service)?;
-        Ok(Wanted {
-            namespace: None,
-            service: Some(self.record(&self.owner, &entry.uid, entry.count)),
-            endpoints: Vec::new(),
-        })
+        // A Service from a manifest has no UID, and is no reason to replace the object.
+        let known = self.known.get(service).filter(|_| entry.uid.is_empty());
+        let uid = known.map_or(&entry.uid, |known| &known.service_uid);
+        let record = self.record(&self.owner, uid, entry.count, entry.metadata.contains_key(UNCONFIRMED_KEY));
+        Ok(Wanted { namespace: None, service: Some(record), endpoints: Vec::new() })
     }
 
     fn path(&self, place: &Place) -> String {
@@ -174,7 +177,8 @@ impl Store for Kubernetes {
                 let page: List = self.call(Method::GET, &path, None).await.map_err(Fault::into_error)?;
                 for object in page.items {
                     let service = Name::new(object.metadata.namespace.clone(), object.metadata.name.clone());
-                    let record = self.record(&object.spec.owner, &object.service_uid(), object.status.published);
+                    let (count, unconfirmed) = (object.status.published, object.status.unconfirmed == Some(true));
+                    let record = self.record(&object.spec.owner, &object.service_uid(), count, unconfirmed);
                     let reading = Reading { record, version: 0, irregular: !object.status.is_consistent() };
                     // The spec is never written, so an object cannot be taken over.
                     let reading = if object.spec.owner == self.owner { reading } else { Reading::default() };

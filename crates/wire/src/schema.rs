@@ -25,8 +25,8 @@ pub(crate) struct Document<'a> {
     /// Whether the kind changed after that.
     misread: bool,
     body: Option<Body<'a>>,
-    /// Whether it is of another kind, and its spec asks for pods.
-    has_replicas: bool,
+    /// What the spec of another kind says about pods.
+    foreign: workload::Foreign<'a>,
     pub api_version: Text<'a>,
     pub kind_name: Text<'a>,
     pub meta: Meta<'a>,
@@ -94,10 +94,7 @@ impl<'a> Document<'a> {
             (Some(Body::Service(service)), ..) => service::field(key, value, service),
             (Some(Body::EndpointSlice(slice)), ..) => slice::field(key, value, slice),
             (Some(Body::Workload(kind, workload)), _, "spec") => workload::spec(value, *kind, workload),
-            (None, _, "spec") => {
-                const SIGNS: [&str; 5] = ["replicas", "instances", "nodeSets", "jobTemplate", "workloadRef"];
-                value.fields(&mut |key, _| self.has_replicas |= SIGNS.contains(&key.name.as_str()));
-            }
+            (None, _, "spec") => self.foreign.read(value, true),
             _ => {}
         }
     }
@@ -115,8 +112,16 @@ impl<'a> Document<'a> {
 
     /// What it is, if it is of another kind and may give a Service backends.
     pub fn provider(&self) -> Option<Provider> {
-        let provides = self.kind().is_none() && (self.has_replicas || self.kind_name == Provider::ENDPOINTS);
-        Some(Provider { name: provides.then(|| self.name())??, kind: self.kind_name.to_str() })
+        let (group, workload::Foreign { has_pods, labels }) = (group(&self.api_version), &self.foreign);
+        let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
+        let provides = self.kind().is_none() && (*has_pods || is_custom || self.kind_name == Provider::ENDPOINTS);
+        Some(Provider {
+            name: provides.then(|| self.name())??,
+            kind: self.kind_name.to_str(),
+            group: group.into(),
+            has_pods: *has_pods,
+            template: labels.iter().map(|(key, value)| (key.to_str(), value.to_str())).collect(),
+        })
     }
 
     fn namespace(&self) -> Text<'a> {
@@ -144,11 +149,12 @@ impl<'a> Document<'a> {
     }
 }
 
+fn group(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
 /// Tells our kinds from their namesakes, such as Knative's `Service`. Any version of the right group will do.
 fn is_in_group(kind: Kind, api_version: &str) -> bool {
-    fn group(api_version: &str) -> &str {
-        api_version.split_once('/').map_or("", |(group, _)| group)
-    }
     api_version.is_empty()
         || api_version == kind.api_version()
         || group(api_version) == group(kind.api_version())

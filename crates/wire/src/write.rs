@@ -210,14 +210,23 @@ fn container_status(map: &mut Map, status: &ContainerStatus<'_>) {
     map.text("name", &status.name);
     map.bare("ready", &status.ready);
     map.bare("restartCount", &status.restarts);
-    map.map("state", |map| match status.state {
-        ContainerState::Waiting => map.map("waiting", |map| map.text("reason", &status.reason)),
-        ContainerState::Running => map.map("running", |_| {}),
-        ContainerState::Terminated(code) => map.map("terminated", |map| {
+    let terminated = |map: &mut Map, code: i32, reason: &str| {
+        map.map("terminated", |map| {
             map.bare("exitCode", &code);
+            map.text("reason", reason);
+        });
+    };
+    map.map("state", |map| match status.state {
+        ContainerState::Waiting => map.map("waiting", |map| {
             map.text("reason", &status.reason);
+            map.text("message", &status.message);
         }),
+        ContainerState::Running => map.map("running", |_| {}),
+        ContainerState::Terminated(code) => terminated(map, code, &status.reason),
     });
+    if let Some((code, reason)) = &status.last_exit {
+        map.map("lastState", |map| terminated(map, *code, reason));
+    }
 }
 
 fn service(map: &mut Map, service: &Service<'_>) {
@@ -279,6 +288,9 @@ fn workload(map: &mut Map, kind: Kind, workload: &Workload<'_>) {
         Kind::DaemonSet | Kind::PodDisruptionBudget | Kind::NetworkPolicy => {}
         Kind::Job => map.bare("parallelism", &workload.replicas),
         _ => map.bare("replicas", &workload.replicas),
+    }
+    if workload.first_ordinal != 0 {
+        map.map("ordinals", |map| map.bare("start", &workload.first_ordinal));
     }
     match (&workload.selector, kind) {
         (None, _) => {}

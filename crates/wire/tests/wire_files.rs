@@ -101,7 +101,20 @@ fn other_kinds_and_other_documents_are_skipped_and_counted() {
         "apiVersion: example.com/v1\nkind: AllowList\nmetadata: {name: d}",
         WEB,
     ];
-    assert_eq!(read(file.join("\n---\n")).outcome, Ok(FileSummary { objects: 1, skipped: 6, providers: Vec::new() }));
+    let summary = read(file.join("\n---\n")).outcome.unwrap();
+    assert_eq!((summary.objects, summary.skipped), (1, 6));
+}
+
+#[test]
+fn an_object_that_would_vanish_is_refused() {
+    for (file, advice) in [
+        ("kind: Service\nmetadata: {name: a}\nkind: Pod\nmetadata: {name: b}", "put a line with ---"),
+        ("apiVersion: apps/v1\nkind: Service\nmetadata: {name: a}", "write apiVersion: v1"),
+        ("apiVersion: v1\nkind: Deployment\nmetadata: {name: a}", "write apiVersion: apps/v1"),
+    ] {
+        let error = read(file).outcome.unwrap_err();
+        assert!(error.message.contains(advice), "{error:?}");
+    }
 }
 
 #[test]

@@ -49,6 +49,9 @@ spec:
                   format: int32
                   minimum: 0
                   maximum: 2147483647
+                unconfirmed:
+                  description: Set while the daemon that made this object refuses to delete most of its owner's others.
+                  type: boolean
                 conditions:
                   description: Published is true once there is a count. Available is true while it is above zero.
                   type: array

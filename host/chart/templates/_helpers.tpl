@@ -26,7 +26,9 @@ labels: {{- include "headcount.labels" . | nindent 2 }}
 
 {{/* The values of --registry, as a JSON array. */}}
 {{- define "headcount.registries" -}}
-{{- if kindIs "slice" .Values.registries }}{{ compact .Values.registries | toJson }}
+{{- if and .Values.cnwan.settings (kindIs "slice" .Values.registries) (not (compact (.Values.registries | default list))) }}
+{{- fail "registries is empty, and cnwan.settings would publish all the same; unset one of the two" }}
+{{- else if kindIs "slice" .Values.registries }}{{ compact .Values.registries | toJson }}
 {{- else if .Values.cnwan.settings }}[]
 {{- else }}["kubernetes"]
 {{- end }}

@@ -42,7 +42,7 @@ impl Options {
             Format::Sarif => sarif::write(out, &answer.findings),
             _ => findings::of_all(out, &answer.findings, wide),
         });
-        if matches!(format, Format::Table | Format::Wide) {
+        if matches!(format, Format::Table | Format::Wide) || answer.checked == 0 {
             output::note(&findings::tally(&answer, source.namespace.as_deref()));
         }
         // The verdict stands even if the reader has gone, as in `check | head`.

@@ -20,7 +20,17 @@ impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
         let address = self.address.to_string();
         let question = Question { cluster_wide: true, ..Question::new(Need::Ip { address: address.clone() }) };
-        let answer = Source::open(global, question).await?.ask(ops::Ip { address }).await?;
+        let mut answer = Source::open(global, question).await?.ask(ops::Ip { address }).await?;
+        // A daemon answers for all that it watches.
+        let namespaces = &global.namespaces;
+        answer.body.owners.retain(|owner| namespaces.is_empty() || namespaces.iter().any(|it| owner.namespace == **it));
+        if answer.owners.is_empty() {
+            return Err(Failure::negative(format!(
+                "nothing in {} has the address {}",
+                namespaces.join(", "),
+                self.address
+            )));
+        }
         output::answer(format, &answer, |out, _| {
             Table::new(&["KIND", "NAMESPACE", "NAME", "AS"]).write(out, answer.owners.iter().map(row))
         })

@@ -31,7 +31,7 @@ impl Options {
         }
         if global.namespace_selector.is_some() || global.service_selector.is_some() {
             return Err(Failure::usage(
-                "a registry holds no labels, so purge cannot apply a selector; narrow it with -n",
+                "a registry holds no labels, so purge cannot apply a selector; remove it, also from any --config, and use -n",
             ));
         }
         let publishers = self.registries.open(global, None, &self.zone).await?;

@@ -65,7 +65,8 @@ pub struct Options {
     #[arg(long)]
     watch_related: bool,
     /// Keep these pod annotations: KEY, PREFIX/* or */NAME; repeatable
-    #[arg(long = "pod-annotation", value_name = "PATTERN", value_delimiter = ',', default_value = "prometheus.io/*")]
+    #[arg(long = "pod-annotation", value_name = "PATTERN", value_delimiter = ',', value_parser = pattern)]
+    #[arg(default_value = "prometheus.io/*")]
     pod_annotations: Vec<String>,
     #[command(flatten)]
     debounce: DebounceOptions,
@@ -75,7 +76,7 @@ pub struct Options {
     #[arg(long, value_name = "WHICH", default_value = "external")]
     addresses: AddressChoice,
     /// Copy these Service annotations to the registries: KEY, PREFIX/* or */NAME; repeatable
-    #[arg(long = "service-annotation", value_name = "PATTERN", value_delimiter = ',')]
+    #[arg(long = "service-annotation", value_name = "PATTERN", value_delimiter = ',', value_parser = pattern)]
     service_annotations: Vec<String>,
     /// Let the first reconcile delete most of this owner's Services
     #[arg(long)]
@@ -99,6 +100,11 @@ pub struct Options {
 fn interval(text: &str) -> Result<Millis, String> {
     let interval = parse_duration(text).map_err(|error| error.to_string())?;
     if interval < 100 { Err("it must be at least 100ms".to_owned()) } else { Ok(interval) }
+}
+
+fn pattern(text: &str) -> Result<String, &'static str> {
+    let is_whole = |part: &str| !part.contains('*') || (part == "*" && text != "*");
+    text.split('/').all(is_whole).then(|| text.to_owned()).ok_or("write KEY, PREFIX/*, */NAME or */*")
 }
 
 /// A failed export leaves an empty file, which must not empty a registry.

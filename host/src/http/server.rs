@@ -61,7 +61,13 @@ impl ServerOptions {
         let tls = files.map(|(cert, key)| Tls::open(cert, key).map(Arc::new)).transpose()?;
         let check = |address| self.access.check(address);
         let (listener, address) = connections::bind(&self.listen, "--listen", check).await?;
-        let (access, dns) = (self.access.open(address)?, self.dns.bind(zone, check).await?);
+        let check_dns = |address| {
+            let message = format!(
+                "--dns-listen {address} would show every Service to all who can reach it, since DNS carries no token"
+            );
+            check(address).map_err(|_| Failure::usage(message + "; give --allow-anonymous if that is meant"))
+        };
+        let (access, dns) = (self.access.open(address)?, self.dns.bind(zone, check_dns).await?);
         if access.needs_token() && dns.as_ref().is_some_and(|dns| !is_loopback(dns.address.ip())) {
             tracing::warn!("DNS carries no token, so it answers everyone who can reach --dns-listen");
         }

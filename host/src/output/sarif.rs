@@ -14,8 +14,7 @@ pub fn write(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
         "tool": {"driver": {"name": "headcount", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
         "results": Value::from_iter(findings.iter().map(result)),
     });
-    serde_json::to_writer_pretty(&mut *out, &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))?;
-    writeln!(out)
+    super::json(out, &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
 }
 
 fn result(finding: &Finding) -> Value {

@@ -24,6 +24,9 @@ pub(super) fn read(path: &Path, keys: &[&str]) -> Result<Vec<Setting>, String> {
         }
         let origin = format!("{place}: {key}");
         let values = match value.value {
+            Value::Texts(texts) if texts.is_empty() && key == "namespace" => {
+                return Err(format!("{origin}: the list is empty; name some, or write `all-namespaces: true`"));
+            }
             Value::Texts(texts) => texts,
             Value::Typed => {
                 let span = value.defined.span();

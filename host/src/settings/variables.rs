@@ -19,10 +19,12 @@ impl Variables {
     ) -> Result<Self, String> {
         let flags: Vec<_> = flags.filter_map(Arg::get_long).collect();
         let mut values = BTreeMap::new();
-        for (name, value) in environment.into_iter().filter(|(_, value)| !value.is_empty()) {
+        for (name, value) in environment.into_iter().filter(|(_, value)| !value.to_string_lossy().trim().is_empty()) {
             let name = name.to_string_lossy();
             let Some(rest) = name.strip_prefix(PREFIX).filter(|_| !is_service_link(&name)) else { continue };
-            match nearest(rest, flags.iter().copied()) {
+            // As in `REGISTRIES` and `LEADER_ELECTION`.
+            let stems = [Some(rest), rest.strip_suffix("IES"), rest.strip_suffix("ION")];
+            match stems.into_iter().flatten().find_map(|stem| nearest(stem, flags.iter().copied())) {
                 Some(flag) if variable(flag) == name => drop(values.insert(flag.to_owned(), value)),
                 Some(flag) => return Err(format!("unknown variable {name}; did you mean {}?", variable(flag))),
                 None => {}

@@ -13,7 +13,7 @@ use super::{Listing, Subject, Traffic, items, text};
 pub const ROOT_TOKEN: &str = "11111111-2222-4333-8444-555555555555";
 
 pub struct Agent {
-    port: u16,
+    pub port: u16,
     _process: Process,
     _folder: Folder,
 }

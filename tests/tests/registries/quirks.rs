@@ -72,6 +72,26 @@ fn consul_keeps_a_stranger_on_our_node_and_out_of_our_way() {
 }
 
 #[test]
+fn consul_gives_up_a_name_that_a_prior_owner_took_at_the_same_moment_or_after_our_last_instance() {
+    let agent = Agent::start(json!({}));
+    let mut adapter = Adapter::open(&format!("consul://127.0.0.1:{}", agent.port), &options());
+    let join = |name: &str, node: &str| {
+        let service = json!({"Service": format!("{name}-shop"), "Tags": [node]});
+        agent.put("catalog/register", &json!({"Node": node, "Address": "192.0.2.1", "Service": service}));
+    };
+    let all = [put("lost", 1, 1), put("kept", 1, 1), put("back", 1, 1)];
+    adapter.write(&all);
+    join("lost", "headcount-a");
+    join("kept", "headcount-z");
+    adapter.read().unwrap();
+    adapter.write(&[remove("back")]);
+    join("back", "stranger");
+    let outcomes = adapter.write(&all);
+    assert!(matches!(outcomes[..], [Outcome::Conflict(_), Outcome::Unchanged, Outcome::Conflict(_)]), "{outcomes:?}");
+    assert_eq!(adapter.read().unwrap(), ["shop/kept=1"]);
+}
+
+#[test]
 fn consul_is_reached_with_the_token_and_tls_of_its_usual_variables() {
     let (files, port) = (Certificates::issue("server.dc1.consul"), free_port());
     let agent = Agent::start(json!({
@@ -111,6 +131,9 @@ fn consul_is_reached_with_the_token_and_tls_of_its_usual_variables() {
     let purge = |name, value| Output::of(command(&["purge", "--yes"]).env(name, value));
     purge("CONSUL_HTTP_TOKEN", "00000000-0000-4000-8000-000000000001").failure(3, &["CONSUL_HTTP_TOKEN"]);
     purge("CONSUL_HTTP_TOKEN", "").failure(3, &["CONSUL_HTTP_TOKEN"]);
+    agent.put("acl/policy", &json!({"Name": "no-node", "Rules": r#"service_prefix "" { policy = "write" }"#}));
+    let blind = text(&agent.put("acl/token", &json!({"Policies": [{"Name": "no-node"}]}))["SecretID"]);
+    purge("CONSUL_HTTP_TOKEN", &blind).failure(3, &["node:write"]);
     purge("CONSUL_TLS_SERVER_NAME", "").failure(3, &["certificate"]);
     purge("CONSUL_CLIENT_KEY", "").failure(2, &["key"]);
     purge("CONSUL_HTTP_SSL", "true").success();
@@ -213,6 +236,24 @@ fn a_backend_count_belongs_to_its_service_and_works_with_kubectl_and_namespaced_
     let _daemon = start();
     stage.wait_for("web", 4);
     check_owner();
+}
+
+#[test]
+fn backend_counts_survive_two_starts_with_the_wrong_selector() {
+    let stage = Stage::<Kubernetes>::new();
+    for number in 0..24 {
+        let mut service = objects::service_without_selector(&format!("s{number}"));
+        service["metadata"]["labels"] = json!({"right": (number < 11).to_string()});
+        stage.shop.create(&service);
+    }
+    for (selector, objects) in [("right=true", 11), ("right=false", 24), ("right=false", 24)] {
+        let daemon = Daemon::spawn(stage.run_command("100ms", "1h").args(["--service-selector", selector]));
+        if objects > 11 {
+            daemon.wait_for_log(&["refusing to delete 11"]);
+        }
+        let counted = || stage.shop.list("BackendCount").iter().filter(|it| it["status"]["published"] == 0).count();
+        eventually_eq("the objects", objects, counted);
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::Viewed;
 use super::queries::one_namespace;
 use crate::lookup::resolve;
+use crate::plan::CONTROLLERS;
 use crate::{Error, Op, Session};
 
 /// What is wrong with some Services.
@@ -45,11 +46,17 @@ impl Op for Why {
         let view = session.view()?;
         let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
         let findings = view.why(&name).expect("it was just found");
-        Ok(Viewed::new(
-            view,
-            Findings { findings, checked: 1, service: view.service(&name).map(|found| found.service) },
-        ))
+        let service = view.service(&name).map(|found| found.service);
+        Ok(hedged(Viewed::new(view, Findings { findings, checked: 1, service }), session))
     }
+}
+
+/// Notes the kinds that are not watched, and that might have given a better reason than one of these.
+fn hedged(answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
+    let has = |code| answer.findings.iter().any(|finding| finding.code == code);
+    let sources = [Kind::Pod].into_iter().chain(CONTROLLERS).filter(|_| has(Code::NoMatchingPods));
+    let unwatched = session.follower.unwatched(sources.chain(has(Code::StaleSlice).then_some(Kind::Node)));
+    answer.without(unwatched)
 }
 
 /// Asks [`Why`] of every Service.
@@ -86,7 +93,7 @@ impl Op for Check {
         let mut findings = view.check(namespace);
         findings.retain(|finding| !self.ignore.contains(&finding.code));
         let checked = view.services(namespace, None).count() as u32;
-        Ok(Viewed::new(view, Findings { findings, checked, service: None }))
+        Ok(hedged(Viewed::new(view, Findings { findings, checked, service: None }), session))
     }
 }
 

@@ -27,6 +27,12 @@ impl<T> Viewed<T> {
     pub(crate) fn new(view: View<'_>, body: T) -> Self {
         Viewed { body, caveats: view.caveats() }
     }
+
+    /// Notes kinds that the answer would have drawn on.
+    pub(crate) fn without(mut self, kinds: Vec<Kind>) -> Self {
+        self.caveats.omitted.extend(kinds);
+        self
+    }
 }
 
 impl<T> Deref for Viewed<T> {
@@ -166,9 +172,10 @@ impl Op for Pod {
     type Answer = Viewed<PodDetail>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let unwatched = session.follower.unwatched(Kind::ALL.iter().copied().filter(|kind| kind.is_workload()));
         let view = session.view()?;
         let name = resolve(view, Kind::Pod, one_namespace(&self.namespace), &self.name)?;
-        Ok(Viewed::new(view, view.pod(&name).expect("it was just found")))
+        Ok(Viewed::new(view, view.pod(&name).expect("it was just found")).without(unwatched))
     }
 }
 

@@ -31,6 +31,9 @@ impl Op for SupposeService {
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
         let name = subject(session, Kind::Service, &self.namespace, &self.name)?;
+        if session.engine.status().objects.get(&Kind::Pod) == Some(&0) && !session.view()?.caveats().predicted {
+            return Err(Error::new(ErrorCode::BadRequest, "the input has no pods to select; add them to it"));
+        }
         session.engine.suppose_selector(self.at, &name, labels("selector", &self.selector)?);
         Ok(())
     }

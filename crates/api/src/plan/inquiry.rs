@@ -6,13 +6,10 @@ use headcount_core::answer::{Code, PodItem, ServiceItem};
 use headcount_core::object::ServiceType;
 use headcount_core::{Kind, Name, PodFilter, Selector, Str, View, parse_ip};
 
-use super::{Need, Part, Reach, all, backends, named, slices_of};
+use super::{CONTROLLERS, Need, Part, Reach, all, backends, named, slices_of};
 
 /// With more selectors than this to look for in other namespaces, one list of all pods is cheaper.
 const MOST_SEARCHES: usize = 10;
-
-const CONTROLLERS: [Kind; 6] =
-    [Kind::ReplicationController, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Job];
 
 /// The lists of round `round`, which may be none, or `None` when the question can be answered.
 pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> Option<Vec<Part>> {
@@ -114,7 +111,8 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
 fn strays(view: View<'_>, services: &[&ServiceItem]) -> Vec<Part> {
     let is_unexplained = |service: &&ServiceItem| {
         let findings = || view.why(&Name::new(service.namespace.clone(), service.name.clone())).unwrap_or_default();
-        service.ready == 0 && findings().iter().any(|finding| finding.code == Code::NoMatchingPods)
+        service.ready == 0
+            && findings().iter().any(|finding| [Code::NoMatchingPods, Code::PodFinished].contains(&finding.code))
     };
     let unexplained: Vec<_> = services.iter().copied().filter(is_unexplained).take(MOST_SEARCHES + 1).collect();
     let parts: Vec<_> = if unexplained.len() > MOST_SEARCHES {

@@ -105,6 +105,78 @@ fn five_hundred_pods_with_one_cause_are_one_finding() {
 }
 
 #[test]
+fn the_moments_of_a_crash_loop_are_one_finding_that_tells_how_each_run_ended() {
+    let pod = |name, state: Value, code: i32, reason: &str| {
+        let last = json!({"terminated": {"exitCode": code, "reason": reason}});
+        let container = json!({"name": "app", "restartCount": 4, "state": state, "lastState": last});
+        with(waiting(name, "", 0), "status.containerStatuses", json!([container]))
+    };
+    let objects = [
+        web(),
+        pod("a", json!({"waiting": {"reason": "CrashLoopBackOff"}}), 137, "OOMKilled"),
+        pod("b", json!({"terminated": {"exitCode": 1, "reason": "Error"}}), 1, "Error"),
+        pod("c", json!({"running": {}}), 1, "Error"),
+    ];
+    let expected = "error pod-not-ready: 3 pods are not ready: container app is in CrashLoopBackOff, 4 restarts; \
+                    it last exited with code 1 (Error) and code 137 (OOMKilled)";
+    assert_eq!(told(&objects), [expected]);
+}
+
+#[test]
+fn evidence_is_claimed_only_for_the_pods_that_have_it() {
+    let unscheduled = |name, message: &str| {
+        let condition =
+            json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
+        let pod = with(web_pod(name), "status", json!({"phase": "Pending", "conditions": [condition]}));
+        with(pod, "spec.nodeName", Value::Null)
+    };
+    let pods = [("a", "0/3 nodes: Insufficient cpu"), ("b", "0/4 nodes: Insufficient cpu"), ("c", "unbound claim")];
+    let found = check(&[&[web()][..], &pods.map(|(name, message)| unscheduled(name, message))].concat());
+    assert_eq!(Vec::from_iter(found.iter().map(|finding| finding.pods.len())), [2, 1]);
+
+    let other = with(waiting("b", "ErrImagePull", 0), "spec.containers", json!([{"name": "app", "image": "app:2"}]));
+    let expected =
+        "error pod-not-ready: 2 pods are not ready: container app is in ImagePullBackOff for image app:1 and app:2";
+    assert_eq!(told(&[web(), waiting("a", "ImagePullBackOff", 0), other]), [expected]);
+}
+
+#[test]
+fn a_waiting_containers_message_is_read_only_where_it_names_what_is_missing() {
+    let told = |reason: &str| {
+        let state = json!({"waiting": {"reason": reason, "message": "secret db not found"}});
+        told(&[web(), with(waiting("a", "", 0), "status.containerStatuses", json!([{"name": "app", "state": state}]))])
+    };
+    assert!(told("CreateContainerConfigError")[0].ends_with(": secret db not found"));
+    assert!(told("RunContainerError")[0].ends_with("is in RunContainerError"));
+}
+
+#[test]
+fn a_finished_pod_hides_no_other_cause() {
+    let evicted = with(web_pod("old"), "status.phase", json!("Failed"));
+    let codes = |objects: &[Value]| Vec::from_iter(check(objects).iter().map(|finding| finding.code));
+    assert_eq!(codes(&[web(), evicted.clone(), ready_pod("prod/a", "app=web")])[0], Code::PodsInOtherNamespace);
+    assert_eq!(codes(&[web(), evicted.clone(), workload("Deployment", "web", 3)])[0], Code::NoMatchingPods);
+    let of_job = with(evicted, "metadata.ownerReferences", json!([{"kind": "Job", "name": "migrate"}]));
+    let found = check(&[web(), of_job, workload("Deployment", "web", 3)]);
+    assert_eq!((found.len(), found[0].severity), (1, Severity::Info));
+}
+
+#[test]
+fn what_cannot_be_seen_in_a_manifest_is_named_in_the_fix() {
+    let pasted = with(web(), "spec.selector", json!({"app": "web\u{a0}"}));
+    assert!(check(&[pasted, web_pod("a")])[0].fix.contains(r#""web\u{a0}" is not a label value"#));
+    let quoted = with(web(), "spec.ports", json!([{"port": 80, "targetPort": "8080"}]));
+    assert!(check(&[quoted, web_pod("a")])[0].fix.starts_with("Remove the quotes"));
+}
+
+#[test]
+fn a_stateful_set_starts_at_its_first_ordinal_and_keeps_running_as_a_hook() {
+    let members = with(workload("StatefulSet", "db", 2), "spec.ordinals", json!({"start": 1}));
+    let members = with(members, "metadata.annotations", labels("helm.sh/hook=pre-install"));
+    assert_eq!(told(&[selecting("second", "statefulset.kubernetes.io/pod-name=db-2"), members]), [""; 0]);
+}
+
+#[test]
 fn a_failing_init_container_is_named_before_the_containers_that_wait_for_it() {
     let done = json!({"name": "copy", "state": {"terminated": {"exitCode": 0}}});
     let failed = json!({"name": "migrate", "state": {"terminated": {"exitCode": 2, "reason": "Error"}}});
@@ -199,7 +271,16 @@ fn slices_that_disagree_with_the_pods_or_the_service_are_stale() {
 fn manifests_whose_backends_come_from_elsewhere_raise_no_alarm() {
     let rollout =
         with(object("Rollout", "web", json!({"spec": {"replicas": 2}})), "apiVersion", json!("argoproj.io/v1alpha1"));
+    let custom = |version: &str, mut object: Value, kind: &str| {
+        object["kind"] = json!(kind);
+        with(object, "apiVersion", json!(version))
+    };
+    let templated = |name| custom("argoproj.io/v1alpha1", workload("Deployment", name, 1), "Rollout");
+    let kafka = custom("kafka.strimzi.io/v1", object("", "main", json!({})), "Kafka");
     let cases = [
+        vec![web(), templated("other")],
+        vec![selecting("metrics", "strimzi.io/cluster=main"), kafka],
+        vec![selecting("replicas", "app=web,role=replica"), workload("StatefulSet", "db", 3)],
         vec![selecting("web-canary", "role=canary"), rollout],
         vec![service("db"), object("Endpoints", "db", json!({}))],
         vec![selecting("kube-system/dns-metrics", "k8s-app=kube-dns")],
@@ -212,6 +293,7 @@ fn manifests_whose_backends_come_from_elsewhere_raise_no_alarm() {
             "{objects:?}"
         );
     }
+    assert_eq!(check(&[selecting("web", "app=wbe"), templated("web")])[0].severity, Severity::Error);
     let monitor =
         with(object("ServiceMonitor", "web", json!({"spec": {"selector": {}}})), "apiVersion", json!("a.io/v1"));
     assert_eq!(told(&[web(), monitor]), ["error no-matching-pods: no pod or pod template in shop matches app=web"]);

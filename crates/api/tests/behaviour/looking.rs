@@ -175,3 +175,18 @@ fn kept_verdicts_equal_fresh_ones_after_any_change() {
         }
     }
 }
+
+#[test]
+fn a_service_is_found_by_its_dns_name_and_with_its_kind() {
+    let mut session = loaded(FAULTS);
+    for text in ["cart.shop.svc.cluster.local", "service/shop/cart"] {
+        assert_eq!(each(&search(&mut session, text)["items"], "/name"), ["cart"], "{text}");
+    }
+}
+
+#[test]
+fn a_selector_cannot_be_tried_on_a_dump_without_pods() {
+    let objects = [crate::objects::selecting("web", "app=web"), crate::objects::backends("web", 3)];
+    let edit = json!({"op": "suppose-service", "name": "web", "selector": "app=web"});
+    assert_eq!(refusal(&mut crate::loaded(&objects), edit)["code"], "bad-request");
+}

@@ -34,6 +34,7 @@ fn slips_are_near_misses() {
         ("app=web,tier=front", "app=front,tier=web"),
         ("app=web,version=v1", "app=web,version=v2"),
         ("app=web,color=blue", "app=web,color=green"),
+        ("app=web,env=prod", "app=web,env=production"),
         ("app=web,tier=front", "app=web"),
     ] {
         assert!(near_miss(selector, pod, &[]).is_some(), "{selector} against {pod}");
@@ -58,6 +59,9 @@ fn other_things_are_not() {
         ("app=web,fleet=x", "name=search,fleet=x"),
         ("app=shop,component=api", "app=shop,component=worker"),
         ("app=db,shard=1", "app=db,shard=2"),
+        ("app=guestbook,tier=backend", "app=guestbook,tier=frontend"),
+        ("app=redis,role=master", "app=redis,role=replica"),
+        ("app=redis,instance=cache", "app=redis,instance=queue"),
         ("app=web,version=v1,color=blue", "app=web,version=v2,color=green"),
     ] {
         assert_eq!(near_miss(selector, pod, &[]), None, "{selector} against {pod}");
@@ -74,6 +78,27 @@ fn pods_that_another_service_selects_are_its_own_unless_they_bear_this_ones_name
     );
     assert!(near_miss("app=chekout", "app=checkout", &["app=checkout"]).is_some());
     assert!(near_miss("app=checkout", "app=chekout,env=prod", &["env=prod"]).is_some());
+}
+
+#[test]
+fn a_second_service_of_the_same_pods_has_near_misses_unless_its_name_shows_that_the_selector_is_meant() {
+    for (name, selector, other, expected) in [
+        ("checkout-public", "app=chekout", "checkout", Code::SelectorNearMiss),
+        ("checkout-public", "app=checkout,version=v1", "checkout", Code::SelectorNearMiss),
+        ("pay", "app=chekout", "pay-headless", Code::SelectorNearMiss),
+        ("checkout-v1", "app=checkout,version=v1", "checkout", Code::NoMatchingPods),
+    ] {
+        let pod = ready_pod("a", "app=checkout,version=v2");
+        let found = check(&[selecting(name, selector), selecting(other, "app=checkout"), pod]);
+        assert_eq!(found[0].code, expected, "{name} with {selector}");
+    }
+}
+
+#[test]
+fn a_value_that_many_keys_have_is_matched_under_its_own_key_alone() {
+    let mut objects = Vec::from_iter((0..40).map(|n| ready_pod(&format!("p{n}"), &format!("shard-{n}=true"))));
+    objects.extend([ready_pod("a", "serving=True"), ready_pod("b", "servng=true"), selecting("web", "serving=true")]);
+    assert_eq!(Vec::from_iter(check(&objects).into_iter().flat_map(|finding| finding.pods)), ["a"]);
 }
 
 #[test]

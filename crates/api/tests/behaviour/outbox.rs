@@ -389,3 +389,11 @@ fn the_policy_picks_the_registered_addresses() {
         assert_eq!(Vec::from_iter(sockets.map(|s| format!("{}:{}", s.address, s.port))).join(" "), expected);
     }
 }
+
+#[test]
+fn namespaces_that_always_fail_keep_no_other_from_the_registry() {
+    let mut site = Site::new();
+    site.registry.failing = vec!["a", "b"];
+    ["a/one", "b/two", "c/three"].into_iter().for_each(|name| site.apply(service(name)));
+    assert_eq!(site.wait(5_000), "three=0");
+}

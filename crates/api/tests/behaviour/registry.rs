@@ -13,6 +13,8 @@ pub struct Registry {
     pub entries: BTreeMap<Name, Entry>,
     /// The names that another owner holds.
     pub foreign: BTreeSet<Name>,
+    /// The namespaces in which a write fails, and with it the rest of its job.
+    pub failing: Vec<&'static str>,
     /// Every change, as `web=3`, or `-web` for a deletion.
     pub log: Vec<String>,
 }
@@ -31,7 +33,12 @@ impl Registry {
         };
         match job {
             Job::Read => Reply::Found(self.entries.iter().map(found).collect()),
-            Job::Write(writes) => Reply::Outcomes(writes.iter().map(|write| self.write(write)).collect()),
+            Job::Write(writes) => {
+                let good = writes.iter().take_while(|write| !self.failing.contains(&&*write.service.namespace)).count();
+                let mut outcomes: Vec<_> = writes[..good].iter().map(|write| self.write(write)).collect();
+                outcomes.resize(writes.len(), Outcome::Failed("internal error".into()));
+                Reply::Outcomes(outcomes)
+            }
         }
     }
 

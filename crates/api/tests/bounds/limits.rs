@@ -70,6 +70,29 @@ fn yaml_may_not_nest_or_multiply_without_end() {
 }
 
 #[test]
+fn yaml_in_brackets_is_bounded_like_any_other() {
+    let _turn = take_turn();
+    let values = "a,\n  ".repeat(3_000_000);
+    check_file("1000000 values", 200, [format!("# x\n[ {values}]").into()]);
+    check_file("1000000 parts", 200, [format!("- [ {values}]").into()]);
+    let pods =
+        (0..60_000).map(|n| format!("{{kind: Namespace, metadata: {{name: n{n}, uid: u, labels: {{a: b}}}}}},\n"));
+    let list = format!("---\n{{\nitems: [{}], kind: List}}", String::from_iter(pods));
+    assert_eq!(load([list.into()]).unwrap().objects, 60_000);
+}
+
+#[test]
+fn an_event_may_not_ask_for_more_replicas_than_a_file() {
+    let _turn = take_turn();
+    check("500000 can be predicted", 20, || {
+        let mut session = Session::default();
+        session.call_json(br#"{"op":"load","text":"{kind: Service, metadata: {name: a}}"}"#);
+        let object = json!({"kind": "Deployment", "metadata": {"name": "a"}, "spec": {"replicas": 2_000_000_000}});
+        String::from_utf8(session.call_json(json!({"op": "apply", "object": object}).to_string().as_bytes())).unwrap()
+    });
+}
+
+#[test]
 fn a_line_of_a_recording_may_not_be_endless() {
     let _turn = take_turn();
     check("MiB long at most", 200, || {

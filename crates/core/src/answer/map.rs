@@ -17,6 +17,8 @@ pub struct ServiceMap {
     pub now: Time,
     /// The Service.
     pub service: RatedService,
+    /// Its load-balancer addresses and `externalIPs`.
+    pub external_addresses: Vec<IpAddr>,
     /// The `targetPort` of each of its ports.
     pub target_ports: Vec<String>,
     /// The target of an ExternalName Service, and the first host names in its FQDN slices.

@@ -5,7 +5,7 @@ use std::mem::take;
 use crate::object::Object;
 use crate::predict::{predict_slices, stand_in_pods, wanted_replicas};
 use crate::store::{Basis, PodRow, Row};
-use crate::{Engine, InvalidObject, Kind, Name, Place, Provider, Time};
+use crate::{Engine, InvalidObject, Kind, Level, Name, Place, Provider, Time};
 
 /// The most pods that workloads may stand for: Kubernetes' largest cluster, with a Deployment and its ReplicaSet both
 /// counted, and room to spare.
@@ -77,10 +77,49 @@ impl Engine {
         }
         self.stop_predicting();
         for row in staged.0 {
+            self.warn_of_second_manifest(&row);
             self.put(row);
         }
         (self.prediction.is_on, self.prediction.outdated) = (predicts, predicts);
         Ok(())
+    }
+
+    /// Holds one more object to the limit on replicas. Counting them all for a small one would be quadratic.
+    pub(super) fn check_stand_ins(&self, row: Row) -> Result<Row, InvalidObject> {
+        if let Row::Workload(new) = &row
+            && self.prediction.is_on
+            && new.replicas > 100
+            && let replicas = wanted_replicas(&self.store, std::iter::once(&**new))
+            && replicas > MAX_STAND_INS
+        {
+            return Err(InvalidObject {
+                kind: new.kind,
+                name: new.name.clone(),
+                reason: TooManyReplicas(replicas).to_string(),
+            });
+        }
+        Ok(row)
+    }
+
+    /// In a kustomize folder, a patch would pass for the whole object.
+    fn warn_of_second_manifest(&mut self, row: &Row) {
+        let (old, new) = match row {
+            Row::Service(new) if new.uid.is_none() => {
+                (self.store.services.get(&new.name).map(|old| &old.place), &new.place)
+            }
+            Row::Workload(new) if new.uid.is_none() => {
+                let old = self.store.workload(new.kind, &new.name.namespace, &new.name.name);
+                (old.map(|old| &old.place), &new.place)
+            }
+            _ => return,
+        };
+        if let (Some(Some(old)), Some(new)) = (old, new)
+            && old != new
+        {
+            let ((kind, name), [old, new]) = (row.identity(), [old, new].map(|at| format!("{}:{}", at.file, at.line)));
+            let advice = "if it is a patch, give the output of kustomize build";
+            self.notice(Level::Warning, format!("{kind} {name} at {new} replaces the one at {old}; {advice}"));
+        }
     }
 
     /// Notes what else a committed file held that may provide backends.

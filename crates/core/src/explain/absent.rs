@@ -4,38 +4,52 @@ use super::clues::Clues;
 use super::words::{count, list, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Severity};
-use crate::store::{PodRow, ServiceRow, WorkloadRow};
-use crate::{Kind, Name, Provider, Selector, Str};
+use crate::selector::{check_key, check_value};
+use crate::store::{PodRow, WorkloadRow};
+use crate::{Kind, Selector, Str};
 
 /// The most namespaces that are named as having the pods.
 const MOST_NAMESPACES: usize = 3;
 
 impl<'a> Case<'a> {
-    /// The likeliest explanation. With `must_answer`, there is always one.
-    pub(super) fn absence_findings(&self, clues: &mut Clues<'a>, must_answer: bool) -> Vec<Finding> {
+    /// The likeliest explanation. Without other `causes`, there is always one.
+    pub(super) fn absence_findings(&self, clues: &mut Clues<'a>, causes: &[Finding]) -> Vec<Finding> {
+        let must_answer = causes.is_empty();
+        // Evicted pods and those of Jobs linger for days, and are seldom why a Service has no others.
+        let is_open = causes.iter().all(|cause| cause.code == Code::PodFinished);
         let Some(selector) = self.service.pod_selector() else {
             return Vec::from_iter(must_answer.then(|| self.no_selector()));
         };
         let mut workloads = clues.workloads(&self.service.name.namespace, &selector);
+        workloads.retain(|workload| must_answer || workload.kind != Kind::Job);
         // A ReplicaSet is at zero after every rollout, so it says little about what is wanted now.
         let revisions: Vec<_> = workloads.extract_if(.., |w| w.kind == Kind::ReplicaSet && w.owner.is_some()).collect();
         if !workloads.is_empty() {
-            return Vec::from_iter(self.idle(&workloads, must_answer));
+            return Vec::from_iter(self.idle(&workloads, is_open));
+        }
+        if let Some(finding) = self.labelled_at_run_time(clues).or_else(|| self.made_from_template()) {
+            return Vec::from_iter(must_answer.then_some(finding));
         }
         let mut findings = self.near_misses(clues);
         if findings.is_empty() && must_answer {
-            findings.extend(self.made_by_others());
+            findings.extend(self.made_by_operator());
         }
-        if findings.is_empty() && must_answer {
+        if findings.is_empty() && is_open {
             findings = self.elsewhere(clues, &selector);
         }
         if findings.is_empty() {
             let has_unknown_owner =
                 |w: &&WorkloadRow| w.owner.as_ref().is_some_and(|o| Kind::from_name(&o.kind).is_none());
-            findings.extend(self.idle(&Vec::from_iter(revisions.into_iter().filter(has_unknown_owner)), must_answer));
+            findings.extend(self.idle(&Vec::from_iter(revisions.into_iter().filter(has_unknown_owner)), is_open));
         }
         if findings.is_empty() && must_answer {
-            findings.push(self.no_match());
+            findings.push(self.comes_with_cluster().unwrap_or_else(|| self.no_match()));
+        }
+        // A pasted space or quote cannot be seen, and putting it on the pods would not help.
+        if let Err(fault) =
+            self.service.selector.iter().try_for_each(|(key, value)| check_key(key).and(check_value(value)))
+        {
+            findings.iter_mut().for_each(|finding| finding.fix = format!("Correct the selector: {fault}."));
         }
         findings
     }
@@ -61,9 +75,10 @@ impl<'a> Case<'a> {
             Kind::DaemonSet | Kind::Job => String::new(),
             _ => format!(", which wants {},", count(wanting.replicas as usize, "replica")),
         };
+        let none = if self.pods.is_empty() { "no pods" } else { "no running pods" };
         let words = Words {
-            summary: format!("{} has no pods", wanting.kind),
-            message: format!("{}{wants} matches the selector and has no pods", title(wanting)),
+            summary: format!("{} has {none}", wanting.kind),
+            message: format!("{}{wants} matches the selector and has {none}", title(wanting)),
             fix: format!("Look for a quota, an admission rule or a node selector: kubectl describe {}", path(wanting)),
         };
         must_answer.then(|| self.finding(Code::NoMatchingPods, Severity::Error, [], words))
@@ -77,37 +92,6 @@ impl<'a> Case<'a> {
             fix: "Leave the EndpointSlices out of the input to have this Service's backends predicted.".into(),
         };
         self.finding(Code::NoMatchingPods, Severity::Info, pods, words)
-    }
-
-    /// The first object of another kind that has this name, in the Service's namespace.
-    fn provider(&self, name: &str, is_endpoints: bool) -> Option<&'a Provider> {
-        let name = Name::new(self.service.name.namespace.clone(), name);
-        let from = self.engine.store.providers.range(Provider { name: name.clone(), kind: Str::default() }..);
-        from.take_while(|provider| provider.name == name)
-            .find(|provider| (provider.kind == Provider::ENDPOINTS) == is_endpoints)
-    }
-
-    /// Manifests cannot show the pods that an operator makes, or that come with the cluster. An operator names its pods'
-    /// labels and Services after its resource.
-    fn made_by_others(&self) -> Option<Finding> {
-        let ServiceRow { name: Name { namespace, name }, selector, .. } = self.service;
-        let mut names = selector
-            .iter()
-            .map(|(_, value)| value)
-            .chain([name])
-            .flat_map(|name| name.match_indices('-').map(|(at, _)| &name[..at]).chain([name.as_str()]));
-        let maker = match names.find_map(|name| self.provider(name, false)) {
-            _ if !self.engine.prediction.is_on => return None,
-            Some(provider) => format!("{} {} may make such pods", provider.kind, provider.name.name),
-            None if namespace == "kube-system" => "such pods may come with the cluster".to_owned(),
-            None => return None,
-        };
-        let words = Words {
-            summary: "pods are not in the input".into(),
-            message: format!("no pod template in the input matches {selector}; {maker}"),
-            fix: format!("Ask again once it is applied: headcount why {namespace}/{name}"),
-        };
-        Some(self.finding(Code::NoMatchingPods, Severity::Info, [], words))
     }
 
     fn elsewhere(&self, clues: &mut Clues<'a>, selector: &Selector) -> Vec<Finding> {
@@ -158,7 +142,7 @@ impl<'a> Case<'a> {
                 Severity::Info,
                 "The API server writes this Service's slice, unless its endpoint reconciler is off.".into(),
             )
-        } else if self.engine.prediction.is_on && self.provider(&name.name, true).is_some() {
+        } else if self.engine.prediction.is_on && self.has_endpoints_object() {
             (Severity::Info, "Nothing. Once applied, its Endpoints object is copied to a slice.".into())
         } else if self.engine.prediction.is_on {
             (Severity::Warning, format!("{usual} Nothing is wrong if a controller provides one."))

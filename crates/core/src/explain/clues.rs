@@ -12,6 +12,9 @@ use crate::order::distinct;
 use crate::store::{Group, LabelIndex, ServiceRow, Store, WorkloadRow};
 use crate::{Selector, Str};
 
+/// It bounds the work per Service where every pod has a key of its own.
+const MOST_KEYS: usize = 32;
+
 type Label<'a> = (&'a Str, &'a Str);
 
 /// A namespace's pod labels by the hash of their folded value. It is flat, since every pod may have a value of its own.
@@ -61,21 +64,27 @@ impl<'a> Clues<'a> {
         ids.into_iter().map(|id| rows[id as usize]).collect()
     }
 
-    /// The pod labels, under any key, whose value is this one or may be a misspelling of it.
-    pub fn spelled_like(&mut self, namespace: &'a str, value: &str) -> BTreeSet<Label<'a>> {
+    /// The pod labels whose value is this one or may be a misspelling of it. They may have any key, unless so many keys
+    /// have the value that it says nothing, as with `true`.
+    pub fn spelled_like(&mut self, namespace: &'a str, key: &str, value: &str) -> BTreeSet<Label<'a>> {
         let spellings = self.spellings.entry(namespace).or_insert_with(|| {
             let mut sorted = Vec::new();
             for (key, values) in self.store.pods.labels(namespace).into_iter().flat_map(LabelIndex::keys) {
                 sorted.extend(values.keys().map(|value| (hash(&fold(value)), (key, value))));
             }
-            sorted.sort_unstable_by_key(|(hash, _)| *hash);
+            sorted.sort_unstable_by_key(|(hash, (key, _))| (*hash, *key));
             Spellings { hashes: sorted.iter().map(|(hash, _)| *hash).collect(), sorted }
         });
         let mut labels = BTreeSet::new();
         for_each_typo(&fold(value), |typo| {
             let Some(&wanted) = spellings.hashes.get(&hash(typo)) else { return };
             let from = &spellings.sorted[spellings.sorted.partition_point(|(hash, _)| *hash < wanted)..];
-            labels.extend(from.iter().take_while(|(hash, _)| *hash == wanted).map(|(_, label)| *label));
+            let mut alike = &from[..from.partition_point(|(hash, _)| *hash == wanted)];
+            if alike.len() > MOST_KEYS {
+                alike = &alike[alike.partition_point(|(_, (other, _))| other.as_str() < key)..];
+                alike = &alike[..alike.partition_point(|(_, (other, _))| other.as_str() == key)];
+            }
+            labels.extend(alike.iter().map(|(_, label)| *label));
         });
         labels
     }

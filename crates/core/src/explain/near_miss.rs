@@ -52,7 +52,7 @@ impl<'a> Case<'a> {
                 },
                 (false, false) => false,
             };
-            let similar = clues.spelled_like(&self.service.name.namespace, value);
+            let similar = clues.spelled_like(&self.service.name.namespace, key, value);
             std::iter::once((key, value)).chain(similar.into_iter().filter(is_slip)).collect::<Vec<_>>()
         };
         let variants: Vec<_> = selector.iter().map(variants).collect();
@@ -65,7 +65,7 @@ impl<'a> Case<'a> {
         let mut misses = Misses::new();
         for group in candidates {
             let Some(difference) = slips(&variants, &group.labels).filter(|slips| !slips.is_empty()) else { continue };
-            if clues.is_live(group) && !self.is_sibling(group, None) {
+            if clues.is_live(group) && !self.is_sibling(group, &difference[0].0.value, None) {
                 misses.entry(difference).or_default().push(group);
             }
         }
@@ -96,7 +96,7 @@ impl<'a> Case<'a> {
                     Some(found) => may_be_stale(key, value, &found.value),
                     None => !(names_the_application(key) && group.labels.iter().any(has_other_name)),
                 });
-                groups.retain(|group| !self.is_sibling(group, found.as_ref()));
+                groups.retain(|group| !self.is_sibling(group, value, found.as_ref()));
                 if !groups.is_empty() {
                     misses.insert(vec![(label(key, value), found)], groups);
                 }
@@ -105,14 +105,21 @@ impl<'a> Case<'a> {
         misses
     }
 
-    /// Whether the pods are another Service's. Pods that bear this Service's name are not, as when a headless Service
-    /// selects them too, unless the other asks for the very value that looked `stale`.
-    fn is_sibling(&self, group: &Group, stale: Option<&Label>) -> bool {
-        let store = &self.engine.store;
-        let is_namesake = group.labels.iter().any(|(_, value)| *value == self.service.name.name);
+    /// Whether the pods are another Service's. They are not if the other asks for no value that looked `stale`, and
+    /// they or it bear this Service's name, as when a headless Service selects them too. The start of the name will do,
+    /// unless the name has the `wanted` value, as `web-canary` has: then the selector is meant.
+    fn is_sibling(&self, group: &Group, wanted: &str, stale: Option<&Label>) -> bool {
+        let (store, name) = (&self.engine.store, self.service.name.name.as_str());
+        let extends = |long: &str, short: &str| long.strip_prefix(short).is_some_and(|rest| rest.starts_with('-'));
+        let is_meant = format!("-{name}-").contains(&format!("-{wanted}-"));
+        let is_namesake = group
+            .labels
+            .iter()
+            .any(|(key, value)| value == name || (!is_meant && names_the_application(key) && extends(name, value)));
         store.pods.of(group).take(1).flat_map(|pod| store.services.selecting(pod)).any(|other| {
             let is_particular = other.selector.iter().any(|(key, _)| !is_shared(key));
-            stale.is_some_and(|stale| other.selector.get(&stale.key).is_some()) || (is_particular && !is_namesake)
+            let is_akin = is_namesake || (!is_meant && extends(&other.name.name, name));
+            stale.is_some_and(|stale| other.selector.get(&stale.key).is_some()) || (is_particular && !is_akin)
         })
     }
 

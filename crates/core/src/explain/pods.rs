@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::trouble::{Trouble, complaint, describe};
+use super::trouble::{Trouble, complaint, describe, gist};
 use super::words::{HAS, IS, count, list, quoted, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Severity};
@@ -29,11 +29,16 @@ enum Step<'a> {
 
 impl<'a> Case<'a> {
     pub(super) fn pod_findings(&self) -> Vec<Finding> {
+        let each: Vec<_> = self.pods.iter().filter_map(|&pod| Some((self.step(pod)?, pod))).collect();
+        let present = distinct(each.iter().map(|(step, _)| *step));
         let mut steps = BTreeMap::<_, Vec<_>>::new();
-        for &pod in &self.pods {
-            self.step(pod).into_iter().for_each(|step| steps.entry(step).or_default().push(pod));
+        for (step, pod) in each {
+            // The pods of one crash loop are caught at different moments of it.
+            let looping = if let Step::NotReady(trouble) = step { trouble.as_loop(pod) } else { None };
+            let step = looping.map(Step::NotReady).filter(|step| present.binary_search(step).is_ok()).unwrap_or(step);
+            steps.entry((step, gist(pod))).or_default().push(pod);
         }
-        let finding = |(step, pods): (Step<'_>, Vec<&PodRow>)| {
+        let finding = |((step, _), pods): ((Step<'_>, String), Vec<&PodRow>)| {
             let (code, severity) = self.weigh(step);
             self.finding(code, severity, pods.iter().copied(), self.tell(step, &pods))
         };

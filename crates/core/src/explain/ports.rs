@@ -75,6 +75,8 @@ impl Lack {
                 format!("Set targetPort to one of the pod's ports, or name a container port {name}."),
             ),
         };
+        let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
+        let fix = if is_number { "Remove the quotes around targetPort, which make it a name.".into() } else { fix };
         let (label, protocol, have) = (service_port_label(port), port.protocol, subject(pods.len(), "pod", HAS));
         Words {
             summary: format!("no {protocol} port named {name}"),

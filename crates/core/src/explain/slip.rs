@@ -27,7 +27,8 @@ const SHARED: &[&str] = &[
     "zone",
 ];
 /// Words in keys whose values move on with each release.
-const VERSIONS: &[&str] = &["version", "revision", "hash", "chart", "tag", "build", "release"];
+const VERSIONS: &[&str] =
+    &["version", "revision", "hash", "chart", "tag", "build", "release", "track", "color", "colour", "slot"];
 /// What people append to a name in one manifest and not in the next.
 const SUFFIXES: &[&str] = &["app", "svc", "service", "deployment", "deploy", "pod"];
 /// Longer than any valid label value.
@@ -119,9 +120,18 @@ pub(super) fn is_shared(key: &str) -> bool {
     SHARED.contains(&&*stem(key))
 }
 
-/// Whether a selector that wants one value may have been left behind when the pods moved on to the other.
+/// Whether a selector that wants one value may have been left behind when the pods moved on to the other, or one is
+/// short for the other, as `prod` is for `production`.
 pub(super) fn may_be_stale(key: &str, wanted: &str, found: &str) -> bool {
-    let letters = |value: &str| value.replace(|c: char| c.is_ascii_digit(), "");
+    let is_short_for = |short: &str, long: &str| {
+        short.len() >= 3 && long.strip_prefix(short).is_some_and(|rest| rest.bytes().all(|b| b.is_ascii_alphabetic()))
+    };
     let is_version = VERSIONS.iter().any(|word| stem(key).contains(word));
-    !names_the_application(key) && (is_version || letters(wanted) != letters(found))
+    !names_the_application(key) && (is_version || is_short_for(wanted, found) || is_short_for(found, wanted))
+}
+
+/// Whether the members of a cluster give themselves such a label when they elect a leader.
+pub(super) fn tells_the_leader(key: &str, value: &str) -> bool {
+    const PARTS: &[&str] = &["primary", "master", "leader", "active", "replica", "secondary", "slave", "standby"];
+    PARTS.contains(&value) || (matches!(value, "true" | "false") && PARTS.iter().any(|part| key.ends_with(part)))
 }

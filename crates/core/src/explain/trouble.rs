@@ -1,7 +1,8 @@
 //! Why one pod is not a ready backend, from its status.
 
-use super::words::quoted;
+use super::words::{count, list, quoted};
 use crate::object::{Condition, ContainerState, ContainerStatus, PodStatus};
+use crate::order::distinct;
 use crate::store::PodRow;
 
 /// What keeps a pod from being ready. Pods for which it is equal make one finding.
@@ -60,6 +61,22 @@ impl<'a> Trouble<'a> {
         }
     }
 
+    /// The loop that this pod's trouble is a moment of, if it is one.
+    pub fn as_loop(self, pod: &PodRow) -> Option<Self> {
+        let has_restarted = status_of(pod).is_some_and(|status| status.restarts > 0);
+        let (container, init, reason) = match self {
+            Trouble::Stopped { container, init, reason: "ErrImagePull" } => (container, init, "ImagePullBackOff"),
+            Trouble::Stopped { container, init, reason: "Error" | "OOMKilled" | "Completed" | "Terminated" }
+            | Trouble::Running { container, init }
+                if has_restarted =>
+            {
+                (container, init, "CrashLoopBackOff")
+            }
+            _ => return None,
+        };
+        Some(Trouble::Stopped { container, init, reason })
+    }
+
     /// Whether every pod passes through this as it starts.
     pub fn is_usual(self) -> bool {
         match self {
@@ -97,26 +114,31 @@ impl<'a> Trouble<'a> {
             }
             Trouble::Running { container, init: true } => (container, true, "is still running".to_owned()),
             Trouble::Running { container, init } => (container, init, "runs and has not passed its probe".to_owned()),
-            Trouble::Stopped { container, init, reason } => (container, init, stopped(pod, container, reason)),
+            Trouble::Stopped { container, init, reason } => (container, init, stopped(pods, container, reason)),
         };
-        let restarts = || pods.iter().filter_map(|pod| Some(culprit(pod.trouble.as_ref()?)?.restarts));
+        let restarts = || pods.iter().filter_map(|pod| Some(status_of(pod)?.restarts));
         let restarts = match (restarts().min().unwrap_or(0), restarts().max().unwrap_or(0)) {
             (_, 0) => String::new(),
-            (fewest, most) if fewest == most => format!(", {}", super::words::count(most as usize, "restart")),
+            (fewest, most) if fewest == most => format!(", {}", count(most as usize, "restart")),
             (fewest, most) => format!(", {fewest} to {most} restarts"),
         };
-        format!("{}container {container} {state}{restarts}", if init { "init " } else { "" })
+        let last = exits(pods, |status| status.last_exit.as_ref().map(|(code, reason)| (*code, &**reason)));
+        let last = last.map(|last| format!("; it last exited with {last}")).unwrap_or_default();
+        format!("{}container {container} {state}{restarts}{last}", if init { "init " } else { "" })
     }
 
     /// The next step, shown for one of the pods.
     pub fn fix(self, pod: &PodRow) -> String {
         let logs = |container| format!("kubectl logs -n {} {} -c {container}", pod.namespace(), pod.name);
         let describe = describe(pod);
+        let last = status_of(pod).and_then(|status| status.last_exit.as_ref()).map_or("", |(_, reason)| reason);
         match self {
+            Trouble::Stopped { reason, .. } if [reason, last].contains(&"OOMKilled") => {
+                format!("Raise the container's memory limit: {describe}")
+            }
             Trouble::Stopped { container, reason: "CrashLoopBackOff", .. } => {
                 format!("Read why it crashes: {} --previous", logs(container))
             }
-            Trouble::Stopped { reason: "OOMKilled", .. } => format!("Raise the container's memory limit: {describe}"),
             Trouble::Stopped { reason, .. } if reason.contains("Image") => {
                 format!("Check the image's name and tag, and the pod's imagePullSecrets: {describe}")
             }
@@ -141,14 +163,38 @@ impl<'a> Trouble<'a> {
     }
 }
 
-fn stopped(pod: &PodRow, container: &str, reason: &str) -> String {
-    let image = pod.spec.containers.iter().find(|spec| spec.name == container).map(|spec| &spec.image);
-    match (pod.trouble.as_deref().and_then(culprit).map(|status| status.state), image) {
-        (Some(ContainerState::Terminated(code)), _) => format!("exited with code {code} ({reason})"),
-        (_, Some(image)) if reason.contains("Image") => format!("is in {reason} for image {image}"),
-        _ if reason.is_empty() => "is waiting".to_owned(),
-        _ => format!("is in {reason}"),
+fn status_of(pod: &PodRow) -> Option<&ContainerStatus<'static>> {
+    culprit(pod.trouble.as_ref()?)
+}
+
+/// `code 1 (Error) and code 137 (OOMKilled)`: each way in which the pods' containers have ended.
+fn exits(pods: &[&PodRow], exit: for<'s> fn(&'s ContainerStatus<'static>) -> Option<(i32, &'s str)>) -> Option<String> {
+    let tell = |(code, reason): (i32, &str)| {
+        format!("code {code} ({})", if reason.is_empty() { "Terminated" } else { reason })
+    };
+    let exits = distinct(pods.iter().filter_map(|pod| exit(status_of(pod)?)));
+    (!exits.is_empty()).then(|| list(exits.into_iter().map(tell)))
+}
+
+fn stopped(pods: &[&PodRow], container: &str, reason: &str) -> String {
+    let ended = exits(pods, |status| match status.state {
+        ContainerState::Terminated(code) => Some((code, &status.reason)),
+        _ => None,
+    });
+    let specs = pods.iter().flat_map(|pod| &pod.spec.containers).filter(|spec| spec.name == container);
+    let images = distinct(specs.filter(|_| reason.contains("Image")).map(|spec| spec.image.as_str()));
+    match ended.filter(|_| reason != "CrashLoopBackOff") {
+        Some(ended) => format!("exited with {ended}"),
+        None if !images.is_empty() => format!("is in {reason} for image {}", list(images)),
+        None if reason.is_empty() => "is waiting".to_owned(),
+        None => format!("is in {reason}{}", quoted(status_of(pods[0]).map_or("", |status| &status.message))),
     }
+}
+
+/// The letters of what the scheduler or the kubelet says. Where they differ, so does the cause; its numbers may vary.
+pub(super) fn gist(pod: &PodRow) -> String {
+    let messages = [complaint(pod, "PodScheduled").1, status_of(pod).map_or("", |status| &status.message)];
+    messages.concat().replace(|c: char| !c.is_alphabetic(), "")
 }
 
 fn truth(status: Option<bool>) -> &'static str {

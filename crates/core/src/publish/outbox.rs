@@ -10,7 +10,7 @@ use super::guard::Guard;
 use super::queue::Queue;
 use super::{Entry, Found, Job, Outcome, Policy, RegistryStatus, Reply, Write};
 use crate::notice::Notices;
-use crate::{Level, Millis, Name, Time};
+use crate::{Level, Millis, Name, Str, Time};
 
 /// The most Services in one job. A change that arrives meanwhile waits for no more than these.
 const BATCH: usize = 128;
@@ -65,6 +65,9 @@ pub(crate) struct Outbox {
     /// Failures since the last reconcile that went through.
     failures: u32,
     last_error: String,
+    /// The namespace of the last write that failed. A job ends at its first failure, so a reconcile starts after this
+    /// one, and a namespace that always fails keeps no other from its turn.
+    failed_in: Str,
     writes: u64,
     errors: u64,
 }
@@ -84,6 +87,7 @@ impl Outbox {
             refusals: BTreeMap::new(),
             failures: 0,
             last_error: String::new(),
+            failed_in: Str::default(),
             writes: 0,
             errors: 0,
         }
@@ -123,7 +127,7 @@ impl Outbox {
     /// Queues every published Service, and those that only the registry has, to be compared.
     pub fn reconcile<'a>(
         &mut self,
-        published: impl Iterator<Item = &'a Name>,
+        published: impl Iterator<Item = &'a Name> + Clone,
         found: &[Found],
         is_stray: impl Fn(&Name) -> bool,
         notices: &mut Notices,
@@ -141,7 +145,9 @@ impl Outbox {
             );
             notices.push(Level::Warning, message);
         }
-        published.for_each(|name| self.unchecked.push(name));
+        let failed_in = take(&mut self.failed_in);
+        let after = published.clone().filter(|name| name.namespace > failed_in);
+        after.chain(published).for_each(|name| self.unchecked.push(name));
         strays.into_iter().chain(self.refusals.keys()).for_each(|name| self.unchecked.push(name));
     }
 
@@ -207,6 +213,8 @@ impl Outbox {
                 return self.state = State::Read(found);
             }
             (State::Writing(names), Reply::Outcomes(outcomes)) if names.len() == outcomes.len() => {
+                let failed = outcomes.iter().position(|outcome| matches!(outcome, Outcome::Failed(_)));
+                self.failed_in = failed.map(|at| names[at].namespace.clone()).unwrap_or_default();
                 names.into_iter().zip(outcomes).filter_map(|(name, outcome)| self.record(name, outcome, notices)).last()
             }
             (_, Reply::Failed(message)) => Some(message),

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use crate::answer::{AddressRole, IpOwner};
 use crate::order::Order;
+use crate::store::{EndpointRow, SliceRow};
 use crate::{Kind, Name, View};
 
 impl View<'_> {
@@ -27,7 +28,13 @@ impl View<'_> {
             owners.extend(role.map(|(role, _)| owner(Kind::Service, service.name.clone(), *role, true)));
         }
         if !owners.iter().any(|owner| owner.live) {
-            let mut slices: Vec<_> = store.slices.with_ip(ip).map(|slice| &slice.name).collect();
+            // An endpoint of a finished pod is stale, and no owner.
+            let is_of_its_own = |slice: &&SliceRow| {
+                let is_of_pod =
+                    |it: &EndpointRow| store.pods.with_ip(ip).any(|pod| it.is_pod(&slice.name.namespace, pod));
+                slice.endpoints.iter().any(|endpoint| endpoint.ip == Some(ip) && !is_of_pod(endpoint))
+            };
+            let mut slices: Vec<_> = store.slices.with_ip(ip).filter(is_of_its_own).map(|slice| &slice.name).collect();
             slices.order();
             owners.extend(
                 slices.into_iter().map(|name| owner(Kind::EndpointSlice, name.clone(), AddressRole::Endpoint, true)),

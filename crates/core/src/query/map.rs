@@ -2,11 +2,13 @@
 
 use std::net::IpAddr;
 
-use crate::answer::{Code, Finding, Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount};
+use crate::answer::{
+    AddressRole, Code, Finding, Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount,
+};
 use crate::count::{Backend, Backends, Listing};
 use crate::engine::Verdict;
 use crate::object::TargetPort;
-use crate::order::Order;
+use crate::order::{Order, distinct};
 use crate::predict::zone_of;
 use crate::store::{Conditions, PodRow, ServiceRow, Store};
 use crate::{Name, View};
@@ -47,9 +49,11 @@ impl View<'_> {
             TargetPort::Name(name) => name.to_string(),
         };
         let (findings, publication) = (self.why(name)?, self.engine.publication(name));
+        let external = service.addresses.iter().filter(|(role, _)| *role != AddressRole::Cluster);
         Some(ServiceMap {
             now: self.engine.now,
             service: Verdict::new(item, &findings).rate(item),
+            external_addresses: external.map(|(_, address)| *address).collect(),
             target_ports: service.ports.iter().map(|port| target(&port.target)).collect(),
             hosts: hosts.take(MOST_NAMED).map(Into::into).collect(),
             groups,
@@ -60,7 +64,7 @@ impl View<'_> {
     }
 }
 
-/// By group, and then by name and address.
+/// By group, with the groups in trouble first, and then by name and address.
 fn entries<'a, 's>(
     store: &'a Store,
     service: &'a ServiceRow,
@@ -101,7 +105,8 @@ fn entries<'a, 's>(
             Grouping::Zone => ("Zone", zone()),
         };
     }
-    entries.order_by_key(|entry| entry.group);
+    let troubled = distinct(entries.iter().filter(|entry| entry.state != MemberState::Ready).map(|entry| entry.group));
+    entries.order_by_key(|entry| (troubled.binary_search(&entry.group).is_err(), entry.group));
     entries
 }
 

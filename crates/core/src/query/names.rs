@@ -39,11 +39,14 @@ impl View<'_> {
             }
         };
         let typed = name.to_lowercase();
+        // As in `web.shop.svc`.
+        let as_host = (typed.split('.').next(), typed.split('.').nth(1));
         let slips = (typed.len() / 3).clamp(1, 3);
         let rank = |(its_namespace, candidate): (&'_ str, &'_ str)| {
             let is_close = candidate.len().abs_diff(typed.len()) <= slips && typed.len() <= LONGEST_NAME;
             let distance =
                 is_close.then(|| strsim::osa_distance(&typed, candidate)).filter(|distance| *distance <= slips);
+            let distance = distance.or((as_host == (Some(candidate), Some(its_namespace))).then_some(0));
             let distance = distance.or((typed.len() >= 3 && candidate.starts_with(&typed)).then_some(slips + 1))?;
             let elsewhere = namespace.is_some_and(|namespace| namespace != its_namespace);
             (self.engine.shows_namespace(its_namespace) || (distance == 0 && is_outside(its_namespace)))

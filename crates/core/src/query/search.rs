@@ -39,12 +39,19 @@ impl FromStr for Search {
         } else if text.contains(['=', '!', '(', '<', '>', ',']) {
             Terms::Labels(typed.parse()?)
         } else {
+            let known = |typed: &str| Kind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(typed));
             match Vec::from_iter(text.splitn(3, '/'))[..] {
                 [""] => Terms::Everything,
                 ["Node", name] => Terms::Node(name.into()),
                 ["Zone", name] => Terms::Zone(name.into()),
-                [kind, namespace, name] => Terms::Object(kind.into(), Name::new(namespace, name)),
-                _ => Terms::Words(text.to_ascii_lowercase()),
+                [kind, namespace, name] => match known(kind) {
+                    Some(Kind::Service | Kind::Pod) => Terms::Words(format!("{namespace}/{name}")),
+                    known => Terms::Object(known.map_or(kind, |kind| kind.name()).into(), Name::new(namespace, name)),
+                },
+                _ => Terms::Words(match Vec::from_iter(text.splitn(4, '.'))[..] {
+                    [name, namespace, "svc", ..] => format!("{namespace}/{name}"),
+                    _ => text.to_ascii_lowercase(),
+                }),
             }
         }))
     }
@@ -91,7 +98,7 @@ impl<'a> View<'a> {
             Terms::Words(_) | Terms::Node(_) | Terms::Zone(_) => {}
         }
         let is_wanted = |pod: &&PodRow| match terms {
-            Terms::Words(words) => has_words(words, pod.namespace(), &pod.name),
+            Terms::Words(words) => has_words(words, pod.namespace(), &pod.name) || pod.placement.node == **words,
             Terms::Node(node) => pod.placement.node == *node,
             Terms::Zone(zone) => *zone == zone_of(store, pod),
             Terms::Object(kind, Name { name, .. }) => {

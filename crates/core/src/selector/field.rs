@@ -21,6 +21,10 @@ const FIELDS: [(&str, Field); 10] = [
     ("status.podIP", |pod| pod.ips.first().map_or("".into(), |ip| ip.to_string().into())),
 ];
 
+/// The API server takes these too: an old name, and a field that it never fills in.
+const RELICS: [(&str, Field); 2] =
+    [("spec.host", |pod| pod.placement.node.as_str().into()), ("status.podIPs", |_| "".into())];
+
 #[derive(Clone, Debug)]
 struct Term {
     field: Field,
@@ -66,7 +70,7 @@ fn read_term(term: &str) -> Result<Term, (usize, String)> {
     let operator_at = |at: usize| ["!=", "==", "="].into_iter().find(|operator| term[at..].starts_with(operator));
     let (at, operator) = (term.char_indices().find_map(|(at, _)| Some((at, operator_at(at)?))))
         .ok_or_else(|| (term.len(), "expected one of =, == and !=".to_owned()))?;
-    let (_, field) = FIELDS.into_iter().find(|(name, _)| *name == &term[..at]).ok_or_else(|| {
+    let (_, field) = FIELDS.into_iter().chain(RELICS).find(|(name, _)| *name == &term[..at]).ok_or_else(|| {
         (
             0,
             format!(

@@ -23,7 +23,7 @@ fn is_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_label)
 }
 
-pub(super) fn check_key(key: &str) -> Result<(), String> {
+pub(crate) fn check_key(key: &str) -> Result<(), String> {
     match key.split_once('/') {
         Some((prefix, _)) if !is_subdomain(prefix) => {
             Err(format!("{key:?} is not a label key: the part before '/' must be a DNS name in lower case"))
@@ -34,7 +34,7 @@ pub(super) fn check_key(key: &str) -> Result<(), String> {
     }
 }
 
-pub(super) fn check_value(value: &str) -> Result<(), String> {
+pub(crate) fn check_value(value: &str) -> Result<(), String> {
     if value.is_empty() || is_name(value) {
         Ok(())
     } else {

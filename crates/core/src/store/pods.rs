@@ -177,7 +177,13 @@ fn trouble(status: &PodStatus<'_>, spec: &PodSpec<'_>, pool: &mut Pool) -> PodSt
         })
         .collect();
     let mut containers: Vec<_> = (status.containers.iter().filter(|container| !container.ready))
-        .map(|c| ContainerStatus { name: pool.text(&c.name), reason: pool.text(&c.reason), ..*c })
+        .map(|c| ContainerStatus {
+            name: pool.text(&c.name),
+            reason: pool.text(&c.reason),
+            message: pool.text(&c.message),
+            last_exit: c.last_exit.as_ref().map(|(code, reason)| (*code, pool.text(reason))),
+            ..*c
+        })
         .collect();
     conditions.shrink_to_fit();
     containers.shrink_to_fit();

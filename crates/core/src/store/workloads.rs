@@ -17,9 +17,10 @@ pub(crate) struct WorkloadRow {
     /// `None` selects nothing.
     pub selector: Option<Selector>,
     pub replicas: u32,
+    pub first_ordinal: u32,
     /// Its pods' labels and spec.
     pub template: Option<(Labels, Arc<PodSpec<'static>>)>,
-    /// Whether it is the manifest of a Helm hook.
+    /// Whether it is a Job that Helm runs as a hook. Other hooks, such as a database, keep running.
     pub hook: bool,
     pub place: Option<Place>,
 }
@@ -40,8 +41,9 @@ impl WorkloadRow {
             owner: meta.owner.as_ref().map(|owner| pool.owner(owner)),
             selector: selector.map_err(|error| format!("its selector is invalid: {error}"))?,
             replicas: workload.replicas,
+            first_ordinal: workload.first_ordinal,
             template: workload.template.as_ref().map(|t| (pool.labels(&t.labels), pool.spec(&t.spec))),
-            hook: is_helm_hook(meta),
+            hook: kind == Kind::Job && is_helm_hook(meta),
             place,
         })
     }

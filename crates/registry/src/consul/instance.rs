@@ -40,10 +40,10 @@ impl Instance {
     }
 
     /// `critical` says whether it has the check that a placeholder needs.
-    pub fn reading(self, service: &Name, critical: bool) -> Reading {
+    pub fn reading(self, node: &str, service: &Name, critical: bool) -> Reading {
         let socket = self.address.parse().ok().map(|ip| SocketAddr::new(ip, self.port));
         let irregular = self.service != service_name(service)
-            || self.tags.is_none_or(|tags| tags != [TAG])
+            || self.tags.is_none_or(|tags| tags != [TAG, node])
             || socket.is_none() && !(critical && self.address.is_empty() && self.port == 0);
         Reading { record: Record::new(self.meta.unwrap_or_default(), socket), version: self.modify_index, irregular }
     }
@@ -79,7 +79,8 @@ pub(super) fn operations(node: &str, step: &Step) -> Vec<Value> {
     let instance = json!({
         "ID": id,
         "Service": name,
-        "Tags": [TAG],
+        // The list of services shows tags and no nodes, so this one lets owners see each other there.
+        "Tags": [TAG, node],
         "Meta": record.metadata,
         "Address": record.socket.map(|socket| socket.ip().to_string()).unwrap_or_default(),
         "Port": record.socket.map_or(0, |socket| socket.port()),

@@ -47,6 +47,8 @@ pub(super) struct Spec {
 pub(super) struct Status {
     /// Sent as null when there is none, which removes it.
     pub published: Option<u32>,
+    /// The mark of the guard against mass deletion.
+    pub unconfirmed: Option<bool>,
     pub conditions: Vec<Condition>,
 }
 
@@ -97,7 +99,7 @@ impl Status {
         };
         let counted = if published.is_some() { "Counted" } else { reason };
         let conditions = vec![condition("Published", is_published, counted), condition("Available", available, reason)];
-        Status { published, conditions }
+        Status { published, unconfirmed: None, conditions }
     }
 
     /// Whether the conditions are those that go with the count.

@@ -78,10 +78,13 @@ fn mistake(document: &Document<'_>, list: Option<&ListHead>) -> Option<String> {
         }
         name if document.kind().is_none() => {
             let meant = Kind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(name))?;
-            if meant.api_version() != api_version {
-                return None;
+            // In any other group it may be a namesake, such as Knative's Service.
+            Kind::ALL.iter().find(|kind| kind.api_version() == api_version)?;
+            if meant.api_version() == api_version {
+                format!("Kubernetes has no kind {name}; write {meant}")
+            } else {
+                format!("Kubernetes has no {name} in {api_version}; write apiVersion: {}", meant.api_version())
             }
-            format!("Kubernetes has no kind {name}; write {meant}")
         }
         _ => return None,
     })

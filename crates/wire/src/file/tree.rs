@@ -1,9 +1,11 @@
 //! Builds YAML nodes from the parser's events, with aliases and merge keys resolved and within limits.
 
+use std::cell::Cell;
 use std::rc::Rc;
+use std::str::Chars;
 
 use headcount_core::Text;
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
+use saphyr_parser::{BufferedInput, Event, Marker, Parser, ScalarStyle};
 
 use super::FileError;
 use crate::source::sort;
@@ -24,9 +26,31 @@ struct Anchored<'a> {
     depth: usize,
 }
 
+/// The parser holds all of a `[...]` or `{...}` that might be a key, at 100 bytes a token. So the text ends early once
+/// [`VALUE_LIMIT`] marks of punctuation have been read without an event.
+struct Metered<'a> {
+    characters: Chars<'a>,
+    marks: Rc<Cell<usize>>,
+}
+
+impl Iterator for Metered<'_> {
+    type Item = char;
+
+    fn next(&mut self) -> Option<char> {
+        let character = self.characters.next()?;
+        let weight = match character {
+            ',' | ':' | '?' => 2,
+            _ => usize::from(matches!(character, '[' | '{' | '"' | '\'' | '&' | '*' | '!' | '#')),
+        };
+        self.marks.set(self.marks.get() + weight);
+        (self.marks.get() <= VALUE_LIMIT).then_some(character)
+    }
+}
+
 /// A parser and the anchors that it has met.
 pub(super) struct Tree<'a> {
-    parser: Parser<'a, StrInput<'a>>,
+    parser: Parser<'a, BufferedInput<Metered<'a>>>,
+    marks: Rc<Cell<usize>>,
     lines_before: u32,
     anchors: Vec<Option<Anchored<'a>>>,
     /// Values in the current object, with aliases expanded.
@@ -42,8 +66,9 @@ pub(super) type Located<'a> = (Event<'a>, u32);
 
 impl<'a> Tree<'a> {
     pub fn new(text: &'a str, lines_before: u32) -> Self {
-        let parser = Parser::new_from_str(text);
-        Tree { parser, lines_before, anchors: Vec::new(), values: 0, aliased: 0, deepest: 0 }
+        let marks = Rc::default();
+        let parser = Parser::new_from_iter(Metered { characters: text.chars(), marks: Rc::clone(&marks) });
+        Tree { parser, marks, lines_before, anchors: Vec::new(), values: 0, aliased: 0, deepest: 0 }
     }
 
     fn line(&self, marker: &Marker) -> u32 {
@@ -52,7 +77,13 @@ impl<'a> Tree<'a> {
 
     /// The next event.
     pub fn next(&mut self) -> Result<Located<'a>, FileError> {
-        match self.parser.next_event() {
+        let event = self.parser.next_event();
+        if self.marks.take() > VALUE_LIMIT {
+            let message =
+                format!("a value in this document has about {VALUE_LIMIT} parts or more, which none in Kubernetes has");
+            return Err(FileError::at(self.lines_before.saturating_add(1), message));
+        }
+        match event {
             Some(Ok((event, span))) => {
                 if matches!(event, Event::DocumentStart(_)) {
                     (self.values, self.aliased) = (0, 0);
@@ -139,9 +170,8 @@ impl<'a> Tree<'a> {
         let message = if depth > DEPTH_LIMIT {
             format!("values are nested more than {DEPTH_LIMIT} deep, which no Kubernetes object is")
         } else if self.values.max(self.aliased) > VALUE_LIMIT {
-            format!(
-                "with its aliases expanded this holds more than {VALUE_LIMIT} values, which no Kubernetes object does"
-            )
+            let expanded = if self.aliased > 0 { "with its aliases expanded " } else { "" };
+            format!("{expanded}this holds more than {VALUE_LIMIT} values, which no Kubernetes object does")
         } else {
             return Ok(());
         };

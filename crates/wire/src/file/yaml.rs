@@ -73,6 +73,8 @@ fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32
         let message = format!("this is {what}, not objects; save the output of a kubectl get -o json that succeeds");
         return Err(FileError::at(lines_before.saturating_add(1), message));
     }
+    let opened = open_flow(text);
+    let text = opened.as_deref().unwrap_or(text);
     let mut tree = Tree::new(text, lines_before);
     loop {
         match tree.next().and_then(|start| document(&mut tree, start, output)) {
@@ -81,6 +83,15 @@ fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32
             Err(error) => return Err(with_advice(error, text, lines_before)),
         }
     }
+}
+
+/// Moves the `---` of a document that is one `{...}` or `[...]`, as KYAML is, onto the line of its bracket. There it
+/// cannot be a key, so the parser need not hold all of it to find out.
+fn open_flow(text: &str) -> Option<String> {
+    let is_lead = |line: &&str| matches!(line.trim(), "" | "---") || line.trim_start().starts_with('#');
+    let (lead, rest) = text.split_at(text.split_inclusive('\n').take_while(is_lead).map(str::len).sum());
+    let is_long_flow = rest.len() > 1 << 16 && rest.trim_start().starts_with(['{', '[']);
+    is_long_flow.then(|| format!("{}--- {rest}", "\n".repeat(lead.lines().count())))
 }
 
 /// Names the likely cause where the parser can only name the symptom.
@@ -142,6 +153,12 @@ fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a
     let (mut fields, mut head) = (Fields::default(), ListHead::default());
     while let Some(key) = tree.next_key(0)? {
         let name = if let Shape::Plain(name) | Shape::Quoted(name) = &key.shape { name.as_str() } else { "" };
+        if name == "kind" && !head.kind_name.is_empty() {
+            return Err(FileError::at(
+                key.line,
+                "this document has a second kind; put a line with --- between objects",
+            ));
+        }
         let may_be_list = head.kind_name.is_empty() || head.kind_name.ends_with("List");
         let value = match tree.next()? {
             (Event::SequenceStart(0, _), line) if name == "items" && may_be_list => {

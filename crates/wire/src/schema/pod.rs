@@ -120,7 +120,10 @@ fn container_status<'a>(value: Value<'_, 'a>, init: bool) -> ContainerStatus<'a>
     let mut status = ContainerStatus { init, ..ContainerStatus::default() };
     fields!(value {
         "name" / 1 => status.name = value.text(),
-        "state" / 2 => (status.state, status.reason) = container_state(value),
+        "state" / 2 => (status.state, status.reason, status.message) = container_state(value),
+        "lastState" / 3 => if let (ContainerState::Terminated(code), reason, _) = container_state(value) {
+            status.last_exit = Some((code, reason));
+        },
         "ready" / 4 => status.ready = value.flag() == Some(true),
         // The server does not check a status, and an odd count is no reason to lose the pod.
         "restartCount" / 5 => status.restarts = value.number::<i64>().unwrap_or(0).try_into().unwrap_or(0),
@@ -128,11 +131,14 @@ fn container_status<'a>(value: Value<'_, 'a>, init: bool) -> ContainerStatus<'a>
     status
 }
 
-fn container_state<'a>(value: Value<'_, 'a>) -> (ContainerState, Text<'a>) {
-    let (mut running, mut terminated, mut code, mut reason) = (false, false, None, Text::default());
+/// A state, its reason and its message.
+fn container_state<'a>(value: Value<'_, 'a>) -> (ContainerState, Text<'a>, Text<'a>) {
+    let (mut running, mut terminated, mut code) = (false, false, None);
+    let (mut reason, mut message) = <(Text<'a>, Text<'a>)>::default();
     fields!(value {
         "waiting" / 1 => fields!(value {
             "reason" / 1 => reason = value.text(),
+            "message" / 2 => message = value.text(),
         }),
         "running" / 2 => running = value.fields(&mut |_, _| {}),
         "terminated" / 3 => terminated = fields!(value {
@@ -141,8 +147,9 @@ fn container_state<'a>(value: Value<'_, 'a>) -> (ContainerState, Text<'a>) {
         }),
     });
     match (terminated, running) {
-        (true, _) => (ContainerState::Terminated(code.unwrap_or(0)), reason),
-        (false, true) => (ContainerState::Running, Text::default()),
-        (false, false) => (ContainerState::Waiting, reason),
+        (true, _) => (ContainerState::Terminated(code.unwrap_or(0)), reason, Text::default()),
+        (false, true) => (ContainerState::Running, Text::default(), Text::default()),
+        (false, false) if reason == "CreateContainerConfigError" => (ContainerState::Waiting, reason, message),
+        (false, false) => (ContainerState::Waiting, reason, Text::default()),
     }
 }

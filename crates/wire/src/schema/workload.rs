@@ -1,7 +1,7 @@
 //! The specs of controllers and policies. They have no protobuf numbers, since they are always fetched as JSON.
 
 use headcount_core::Kind;
-use headcount_core::object::{Expression, LabelSelector, Template, Workload};
+use headcount_core::object::{Expression, LabelSelector, Pairs, Template, Workload};
 
 use super::pod;
 use crate::source::{Value, fields, sort};
@@ -13,7 +13,7 @@ fn is_policy(kind: Kind) -> bool {
 /// A workload with nothing but the server's defaults.
 pub(super) fn blank<'a>(kind: Kind) -> Workload<'a> {
     let selector = (kind == Kind::NetworkPolicy).then(LabelSelector::default);
-    Workload { selector, replicas: u32::from(!is_policy(kind)), template: None }
+    Workload { selector, replicas: u32::from(!is_policy(kind)), first_ordinal: 0, template: None }
 }
 
 pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload<'a>) {
@@ -29,6 +29,11 @@ pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload
         ("selector", _) => workload.selector = selector(value),
         (_, Kind::PodDisruptionBudget) | ("replicas", Kind::Job | Kind::DaemonSet) => {}
         ("replicas", _) | ("parallelism", Kind::Job) => workload.replicas = value.number().unwrap_or(1),
+        ("ordinals", Kind::StatefulSet) => {
+            fields!(value {
+                "start" => workload.first_ordinal = value.number().unwrap_or(0),
+            });
+        }
         ("template", _) => workload.template = template(value),
         _ => {}
     });
@@ -38,6 +43,35 @@ pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload
         && let Some(template) = workload.template.as_ref().filter(|template| !template.labels.is_empty())
     {
         workload.selector = Some(LabelSelector { labels: template.labels.clone(), expressions: Vec::new() });
+    }
+}
+
+/// What can be told from the spec of a kind that Headcount does not read.
+#[derive(Default)]
+pub(super) struct Foreign<'a> {
+    pub has_pods: bool,
+    /// Those of its pod template.
+    pub labels: Pairs<'a>,
+}
+
+impl<'a> Foreign<'a> {
+    /// A CronJob's spec holds a Job's, which is not `outermost`.
+    pub fn read(&mut self, value: Value<'_, 'a>, outermost: bool) {
+        value.fields(&mut |key, value| match key.name.as_str() {
+            "replicas" | "instances" | "nodeSets" | "workloadRef" => self.has_pods = true,
+            "jobTemplate" if outermost => {
+                fields!(value {
+                    "spec" => self.read(value, false),
+                });
+            }
+            // Secrets and certificates have templates too.
+            "template" => {
+                if let Some(template) = template(value).filter(|template| !template.spec.containers.is_empty()) {
+                    (self.has_pods, self.labels) = (true, template.labels);
+                }
+            }
+            _ => {}
+        });
     }
 }
 
