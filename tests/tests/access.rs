@@ -49,7 +49,7 @@ fn a_listener_beyond_loopback_is_refused_without_a_choice() {
     let far = "203.0.113.1:8470";
     for flags in [&["--listen", far][..], &["--listen", "127.0.0.1:0", "--dns-listen", far]] {
         let run = |more: &[&str]| headcount(&[&["run", "-f", &file], flags, more].concat());
-        run(&[]).failure(2, &["--token-file", "--allow-anonymous"]);
+        run(&[]).failure(2, &["token", "--allow-anonymous"]);
         run(&["--allow-anonymous"]).failure(2, &["cannot listen on 203.0.113.1"]);
         run(&["--token-file", &Folder::default().write("token", "sesame")])
             .failure(2, &["cannot listen on 203.0.113.1"]);

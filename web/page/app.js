@@ -43,6 +43,10 @@ function keepFocus() {
   if (document.activeElement === document.body) document.querySelector("h1")?.focus({ preventScroll: true });
 }
 
+function focusFirstRow() {
+  /** @type {HTMLElement | null} */ (document.querySelector(".row a"))?.focus();
+}
+
 export class App {
   #backend;
   #route = currentRoute();
@@ -89,7 +93,7 @@ export class App {
         this.#askAgain = false;
         await this.#ask();
       }
-      if (this.#entering) /** @type {HTMLElement | null} */ (document.querySelector(".row a"))?.focus();
+      if (this.#entering) focusFirstRow();
       this.#entering = false;
     } finally {
       this.#asking = false;
@@ -116,9 +120,9 @@ export class App {
 
   /** Goes to the first result of what has been typed, once it is there. */
   async #enterResults() {
-    this.#arrival = 0;
+    if (this.#shown?.route === this.#route && scrollY === 0) return focusFirstRow();
+    [this.#arrival, this.#entering] = [0, true];
     scrollTo(0, 0);
-    this.#entering = true;
     await this.refresh();
   }
 

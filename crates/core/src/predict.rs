@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ip::family;
 use crate::object::{AddressType, Owner, Phase, PodSpec, Port, Role, ServicePort, TargetPort};
-use crate::order::{Order, map_of};
+use crate::order::{Order, grouped, map_of};
 use crate::store::{
     Basis, Conditions, EndpointRow, Ips, Origin, PodRow, Pool, ServiceRow, Site, SliceRow, Store, Uid, WorkloadRow,
 };
@@ -66,7 +66,7 @@ pub(crate) fn predict_slices_of(store: &Store, pool: &mut Pool, service: &Servic
     let mut slices = Vec::new();
     let Some(selector) = service.pod_selector() else { return slices };
     let families = families(service);
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    let mut endpoints = Vec::new();
     for pod in store.pods.matching(&service.name.namespace, &selector) {
         if exclusion(store, !store.nodes.is_empty(), service, pod).is_some() {
             continue;
@@ -76,11 +76,11 @@ pub(crate) fn predict_slices_of(store: &Store, pool: &mut Pool, service: &Servic
             let ip = pod.ips.iter().copied().find(|ip| family(*ip) == address_type);
             if ip.is_some() || (pod.basis.is_assumed() && address_type == families[0]) {
                 let endpoint = EndpointRow { ip, ..endpoint(store, service, pod, pool) };
-                groups.entry((address_type, ports.clone())).or_default().push(endpoint);
+                endpoints.push(((address_type, ports.clone()), endpoint));
             }
         }
     }
-    for (index, ((address_type, numbers), endpoints)) in groups.into_iter().enumerate() {
+    for (index, ((address_type, numbers), endpoints)) in grouped(endpoints).into_iter().enumerate() {
         let port = |(port, number): (&ServicePort<'static>, Option<u16>)| {
             let ServicePort { name, protocol, app_protocol, .. } = port.clone();
             Some(Port { name, protocol, number: number?, app_protocol })

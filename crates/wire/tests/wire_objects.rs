@@ -57,7 +57,7 @@ fn a_pod_keeps_every_field_of_the_model() {
     assert_eq!(pod["spec"], spec);
     let container =
         |name, ready, count, state| json!({"name": name, "ready": ready, "restartCount": count, "state": state});
-    let status = json!({
+    let mut status = json!({
         "phase": "Running", "reason": "Evicted", "message": "low on memory", "hostIP": "192.0.2.1",
         "podIPs": [{"ip": "198.51.100.1"}, {"ip": "2001:db8::1"}],
         "conditions": [
@@ -71,6 +71,7 @@ fn a_pod_keeps_every_field_of_the_model() {
         ],
         "initContainerStatuses": [container("migrate", false, 1, json!({"terminated": {"exitCode": -1, "reason": "OOMKilled"}}))],
     });
+    status["containerStatuses"][0]["lastState"] = json!({"terminated": {"exitCode": 1, "reason": "Error"}});
     assert_eq!(pod["status"], status);
     assert_eq!(everything(3)["status"]["nominatedNodeName"], "node-a");
 }

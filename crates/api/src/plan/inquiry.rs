@@ -85,11 +85,11 @@ fn live_pods(view: View<'_>, service: &ServiceItem) -> Vec<PodItem> {
 
 /// Nodes for a pod that no slice lists. For a Service without pods, the controllers and the `rest` of its namespace.
 fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
-    let (mut podless, mut has_unlisted) = (BTreeSet::<&Str>::new(), false);
+    let (mut podless, mut has_unlisted) = (Vec::<&Str>::new(), false);
     for service in services.iter().filter(|service| selected(service).is_some()) {
         let pods = live_pods(view, service);
         if pods.is_empty() && service.ready == 0 {
-            podless.insert(&service.namespace);
+            podless.push(&service.namespace);
         }
         let detail = view.service(&Name::new(service.namespace.clone(), service.name.clone()));
         let backends = detail.into_iter().flat_map(|detail| detail.backends);
@@ -98,7 +98,8 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
         has_unlisted |= pods.iter().any(|pod| !pod.ips.is_empty() && !listed.contains(&pod.name));
     }
     let kinds = CONTROLLERS.iter().chain(rest).map(|kind| all(*kind));
-    let mut parts: Vec<_> = match Vec::from_iter(podless)[..] {
+    podless.dedup();
+    let mut parts: Vec<_> = match podless[..] {
         [] => Vec::new(),
         [namespace] => kinds.map(|part| part.within(namespace)).collect(),
         _ => kinds.collect(),

@@ -8,7 +8,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashSet;
 
 use super::slip::{fold, for_each_typo};
-use crate::order::distinct;
+use crate::order::{Order, distinct};
 use crate::store::{Group, LabelIndex, ServiceRow, Store, WorkloadRow};
 use crate::{Selector, Str};
 
@@ -66,16 +66,17 @@ impl<'a> Clues<'a> {
 
     /// The pod labels whose value is this one or may be a misspelling of it. They may have any key, unless so many keys
     /// have the value that it says nothing, as with `true`.
-    pub fn spelled_like(&mut self, namespace: &'a str, key: &str, value: &str) -> BTreeSet<Label<'a>> {
+    pub fn spelled_like(&mut self, namespace: &'a str, key: &str, value: &str) -> Vec<Label<'a>> {
         let spellings = self.spellings.entry(namespace).or_insert_with(|| {
             let mut sorted = Vec::new();
             for (key, values) in self.store.pods.labels(namespace).into_iter().flat_map(LabelIndex::keys) {
                 sorted.extend(values.keys().map(|value| (hash(&fold(value)), (key, value))));
             }
-            sorted.sort_unstable_by_key(|(hash, (key, _))| (*hash, *key));
+            // The keys come in order, and stay so.
+            sorted.order_by_key(|(hash, _)| *hash);
             Spellings { hashes: sorted.iter().map(|(hash, _)| *hash).collect(), sorted }
         });
-        let mut labels = BTreeSet::new();
+        let mut labels = Vec::new();
         for_each_typo(&fold(value), |typo| {
             let Some(&wanted) = spellings.hashes.get(&hash(typo)) else { return };
             let from = &spellings.sorted[spellings.sorted.partition_point(|(hash, _)| *hash < wanted)..];
@@ -86,7 +87,7 @@ impl<'a> Clues<'a> {
             }
             labels.extend(alike.iter().map(|(_, label)| *label));
         });
-        labels
+        distinct(labels)
     }
 
     /// The other namespaces in which live pods match, in order. One with a Service of the same name holds another copy

@@ -3,14 +3,12 @@
 //! Either every label of the selector is there, some misspelled or under another key, or all but one are there exactly
 //! and that one is missing or stale. Pods that plainly belong to another Service are no near miss.
 
-use std::collections::BTreeMap;
-
 use super::clues::Clues;
 use super::slip::{is_misspelling, is_other_key_for, is_shared, may_be_stale, names_the_application};
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Label, Severity};
-use crate::order::Order;
+use crate::order::{Order, grouped};
 use crate::store::{Group, LabelIndex};
 use crate::{Labels, Selector, Str};
 
@@ -22,7 +20,7 @@ const CROWD: usize = 1000;
 /// Each label of the selector that the pods lack, and what they have in its place.
 type Difference = Vec<(Label, Option<Label>)>;
 
-type Misses<'a> = BTreeMap<Difference, Vec<&'a Group>>;
+type Misses<'a> = Vec<(Difference, &'a Group)>;
 
 fn label(key: &Str, value: &Str) -> Label {
     Label { key: key.clone(), value: value.clone() }
@@ -35,7 +33,7 @@ impl<'a> Case<'a> {
         if misses.is_empty() {
             misses = self.all_but_one(index, clues);
         }
-        misses.into_iter().take(MOST).map(|(difference, groups)| self.near_miss(difference, &groups)).collect()
+        grouped(misses).into_iter().take(MOST).map(|(difference, groups)| self.near_miss(difference, &groups)).collect()
     }
 
     fn misspelled(&self, index: &'a LabelIndex, clues: &mut Clues<'a>) -> Misses<'a> {
@@ -66,7 +64,7 @@ impl<'a> Case<'a> {
         for group in candidates {
             let Some(difference) = slips(&variants, &group.labels).filter(|slips| !slips.is_empty()) else { continue };
             if clues.is_live(group) && !self.is_sibling(group, &difference[0].0.value, None) {
-                misses.entry(difference).or_default().push(group);
+                misses.push((difference, group));
             }
         }
         misses
@@ -80,11 +78,8 @@ impl<'a> Case<'a> {
             if !rest.iter().any(is_telling) {
                 continue;
             }
-            let mut by_value = BTreeMap::<_, Vec<_>>::new();
-            for group in index.matching(&Selector::from_labels(&rest)).into_iter().filter(|group| clues.is_live(group))
-            {
-                by_value.entry(group.labels.get(key)).or_default().push(group);
-            }
+            let live = index.matching(&Selector::from_labels(&rest)).into_iter().filter(|group| clues.is_live(group));
+            let by_value = grouped(live.map(|group| (group.labels.get(key), group)).collect());
             if by_value.len() > MOST {
                 continue;
             }
@@ -97,9 +92,7 @@ impl<'a> Case<'a> {
                     None => !(names_the_application(key) && group.labels.iter().any(has_other_name)),
                 });
                 groups.retain(|group| !self.is_sibling(group, value, found.as_ref()));
-                if !groups.is_empty() {
-                    misses.insert(vec![(label(key, value), found)], groups);
-                }
+                misses.extend(groups.into_iter().map(|group| (vec![(label(key, value), found.clone())], group)));
             }
         }
         misses

@@ -1,14 +1,12 @@
 //! The step at which each selected pod drops out, with pods of one cause in one finding.
 
-use std::collections::BTreeMap;
-
 use super::trouble::{Trouble, complaint, describe, gist};
 use super::words::{HAS, IS, count, list, quoted, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Severity};
 use crate::ip::family;
 use crate::object::{AddressType, Phase};
-use crate::order::distinct;
+use crate::order::{distinct, grouped};
 use crate::predict::{Exclusion, exclusion, families};
 use crate::store::PodRow;
 
@@ -31,18 +29,18 @@ impl<'a> Case<'a> {
     pub(super) fn pod_findings(&self) -> Vec<Finding> {
         let each: Vec<_> = self.pods.iter().filter_map(|&pod| Some((self.step(pod)?, pod))).collect();
         let present = distinct(each.iter().map(|(step, _)| *step));
-        let mut steps = BTreeMap::<_, Vec<_>>::new();
+        let mut steps = Vec::new();
         for (step, pod) in each {
             // The pods of one crash loop are caught at different moments of it.
             let looping = if let Step::NotReady(trouble) = step { trouble.as_loop(pod) } else { None };
             let step = looping.map(Step::NotReady).filter(|step| present.binary_search(step).is_ok()).unwrap_or(step);
-            steps.entry((step, gist(pod))).or_default().push(pod);
+            steps.push(((step, gist(pod)), pod));
         }
         let finding = |((step, _), pods): ((Step<'_>, String), Vec<&PodRow>)| {
             let (code, severity) = self.weigh(step);
             self.finding(code, severity, pods.iter().copied(), self.tell(step, &pods))
         };
-        steps.into_iter().map(finding).chain(self.empty_family()).collect()
+        grouped(steps).into_iter().map(finding).chain(self.empty_family()).collect()
     }
 
     pub(super) fn exclusion(&self, pod: &PodRow) -> Option<Exclusion> {
@@ -198,13 +196,13 @@ impl<'a> Case<'a> {
     /// A canary is meant to be selected too. A Job's pods seldom are.
     pub(super) fn several_workloads(&self) -> Option<Finding> {
         let owned = || self.live_pods().filter_map(|pod| Some((pod.workload()?, pod)));
-        let mut workloads = BTreeMap::<_, usize>::new();
-        owned().for_each(|(workload, _)| *workloads.entry(workload).or_default() += 1);
-        let jobs = workloads.keys().filter(|(kind, _)| *kind == "Job").count();
+        let workloads = grouped(owned().collect());
+        let jobs = workloads.iter().filter(|((kind, _), _)| *kind == "Job").count();
         if workloads.len() < 2 || jobs == workloads.len() {
             return None;
         }
-        let shares = workloads.iter().map(|((kind, name), pods)| format!("{kind} {name} ({})", count(*pods, "pod")));
+        let shares =
+            workloads.iter().map(|((kind, name), pods)| format!("{kind} {name} ({})", count(pods.len(), "pod")));
         let words = Words {
             summary: format!("selects {} workloads", workloads.len()),
             message: format!("selector {} matches the pods of {}", self.service.selector, list(shares)),

@@ -1,12 +1,10 @@
 //! Service ports that lead to no port of a selected pod.
 
-use std::collections::BTreeMap;
-
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Severity};
 use crate::object::{Port, Protocol, Role, ServicePort, TargetPort};
-use crate::order::distinct;
+use crate::order::{distinct, grouped};
 use crate::predict::resolve_port;
 use crate::store::PodRow;
 
@@ -91,10 +89,8 @@ impl Case<'_> {
         let mut findings = Vec::new();
         for (port, ready) in self.service.ports.iter().zip(&self.counts.ports) {
             let TargetPort::Name(name) = &port.target else { continue };
-            let mut lacking = BTreeMap::<_, Vec<_>>::new();
-            for pod in self.live_pods().filter(|pod| resolve_port(&pod.spec, port).is_none()) {
-                lacking.entry(Lack::of(pod, name)).or_default().push(pod);
-            }
+            let lacking = self.live_pods().filter(|pod| resolve_port(&pod.spec, port).is_none());
+            let lacking = grouped(lacking.map(|pod| (Lack::of(pod, name), pod)).collect());
             // Clients of a headless Service reach the pods whatever its ports say.
             let severity = if *ready == 0 && !self.service.headless { Severity::Error } else { Severity::Warning };
             for (lack, pods) in lacking {

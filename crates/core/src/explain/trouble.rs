@@ -194,7 +194,7 @@ fn stopped(pods: &[&PodRow], container: &str, reason: &str) -> String {
 /// The letters of what the scheduler or the kubelet says. Where they differ, so does the cause; its numbers may vary.
 pub(super) fn gist(pod: &PodRow) -> String {
     let messages = [complaint(pod, "PodScheduled").1, status_of(pod).map_or("", |status| &status.message)];
-    messages.concat().replace(|c: char| !c.is_alphabetic(), "")
+    messages.concat().replace(|c: char| !c.is_ascii_alphabetic(), "")
 }
 
 fn truth(status: Option<bool>) -> &'static str {

@@ -38,7 +38,7 @@ impl View<'_> {
                 Box::new(names.filter(is_offered).map(|name| (&*name.namespace, &*name.name)))
             }
         };
-        let typed = name.to_lowercase();
+        let typed = name.to_ascii_lowercase();
         // As in `web.shop.svc`.
         let as_host = (typed.split('.').next(), typed.split('.').nth(1));
         let slips = (typed.len() / 3).clamp(1, 3);

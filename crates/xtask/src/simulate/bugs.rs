@@ -43,7 +43,12 @@ pub const BUGS: &[Bug] = &[
     bug("one list is enough to start", SYNC, "values().all(|state| state.listed", "values().any(|state| state.listed"),
     bug("a slice that moves counts twice", ENGINE, "old.iter().for_each(|old| self.drop_slice(old));", ""),
     bug("the guard lasts one reconcile", GUARD, "(trips || self.spared.contains(name))", "trips"),
-    bug("a reconcile compares nothing", OUTBOX, "published.for_each(|name| self.unchecked.push(name));", ""),
+    bug(
+        "a reconcile compares nothing",
+        OUTBOX,
+        "after.chain(published).for_each(|name| self.unchecked.push(name));",
+        "",
+    ),
     bug(
         "a new leader trusts an old read",
         OUTBOX,
