@@ -6,6 +6,9 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
+use foldhash::fast::FixedState;
+use hashbrown::HashSet;
+
 use crate::object::{AddressType, ServicePort};
 use crate::order::Order;
 use crate::store::{Conditions, EndpointRow, ServiceRow, SliceRow, Uid};
@@ -131,21 +134,17 @@ impl<'a> Backends<'a> {
     }
 
     pub fn count(&self, service: &ServiceRow) -> Counts {
-        let [mut ready, mut serving, mut terminating, mut total] = [Tally::default(); 4];
-        let mut ports = vec![Tally::default(); service.ports.len()];
-        for backend in self.iter() {
-            let conditions = backend.conditions();
-            total.add(backend, true);
-            serving.add(backend, conditions.serving);
-            terminating.add(backend, conditions.terminating);
-            ready.add(backend, backend.takes_traffic(service));
-            for (tally, port) in ports.iter_mut().zip(&service.ports) {
-                tally.add(backend, conditions.ready && backend.is_listed_under(port));
-            }
-        }
-        let [ready, serving, terminating, total] = [ready, serving, terminating, total].map(Tally::sum);
-        Counts { ready, serving, terminating, total, ports: ports.into_iter().map(Tally::sum).collect() }
+        Counts::of_backends(service, &mut |each| self.iter().for_each(each))
     }
+}
+
+/// Whether each endpoint is a backend of its own, as far as their UIDs prove it.
+fn are_distinct(slices: &[&SliceRow]) -> bool {
+    let length = slices.iter().map(|slice| slice.endpoints.len()).sum();
+    let mut seen = HashSet::with_capacity_and_hasher(length, FixedState::default());
+    let mut is_new =
+        |endpoint: &EndpointRow| matches!(endpoint.uid, Uid::Uuid(high, low) if seen.insert(high.get() ^ low));
+    slices.iter().all(|slice| slice.address_type != AddressType::FQDN && slice.endpoints.iter().all(&mut is_new))
 }
 
 fn listings<'a>(slices: &[&'a SliceRow]) -> Vec<Listing<'a>> {
@@ -180,6 +179,39 @@ pub(crate) struct Counts {
     /// The ready backends of each of the Service's ports.
     pub ports: Vec<u32>,
 }
+
+impl Counts {
+    /// Most Services list no backend twice, and are counted without sorting their endpoints.
+    pub fn new(service: &ServiceRow, slices: &[&SliceRow]) -> Self {
+        if !are_distinct(slices) {
+            return Backends::new(slices).count(service);
+        }
+        Self::of_backends(service, &mut |each| {
+            for slice in slices {
+                slice.endpoints.iter().for_each(|endpoint| each(Backend(&[Listing::new(slice, endpoint)])));
+            }
+        })
+    }
+
+    fn of_backends(service: &ServiceRow, visit: &mut dyn FnMut(EachBackend<'_>)) -> Self {
+        let [mut ready, mut serving, mut terminating, mut total] = [Tally::default(); 4];
+        let mut ports = vec![Tally::default(); service.ports.len()];
+        visit(&mut |backend| {
+            let conditions = backend.conditions();
+            total.add(backend, true);
+            serving.add(backend, conditions.serving);
+            terminating.add(backend, conditions.terminating);
+            ready.add(backend, backend.takes_traffic(service));
+            for (tally, port) in ports.iter_mut().zip(&service.ports) {
+                tally.add(backend, conditions.ready && backend.is_listed_under(port));
+            }
+        });
+        let [ready, serving, terminating, total] = [ready, serving, terminating, total].map(Tally::sum);
+        Counts { ready, serving, terminating, total, ports: ports.into_iter().map(Tally::sum).collect() }
+    }
+}
+
+type EachBackend<'f> = &'f mut dyn FnMut(Backend<'_, '_>);
 
 /// One count. Addresses without a reference cannot be paired across families, so the larger family counts.
 #[derive(Clone, Copy, Default)]

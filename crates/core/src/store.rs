@@ -13,6 +13,7 @@ mod rows;
 mod selector_index;
 mod services;
 mod slices;
+mod sorted;
 mod table;
 mod uid;
 mod workloads;

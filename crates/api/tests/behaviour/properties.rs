@@ -26,6 +26,10 @@ fn random_endpoint(random: &mut Rng, family: &str) -> Value {
     let (host, is_bare) = (number.min(6), number < 6 && random.u8(..3) == 0);
     let text = if family == "IPv4" { address(host) } else { format!("2001:db8::{}", host + 1) };
     let mut endpoint = with(if is_bare { json!({}) } else { endpoint(number) }, "addresses", json!([text]));
+    // UUIDs are stored and counted in a way of their own.
+    if !is_bare && number > 1 {
+        endpoint["targetRef"]["uid"] = json!(format!("00000000-0000-4000-8000-{number:012}"));
+    }
     for condition in ["ready", "serving", "terminating"] {
         endpoint["conditions"][condition] = json!(pick(random, &[None, Some(true), Some(false)]));
     }

@@ -147,5 +147,5 @@ fn the_largest_cluster_stays_within_its_budget_and_a_relist_adds_little() {
     assert_eq!(engine.status().objects[&Kind::Pod], 150_000);
     let per_pod = held / (APPS * REPLICAS) as usize;
     println!("{held} bytes held, {per_pod} a pod; {first_peak} at the first peak; a relist adds {added}");
-    assert!(first_peak < 66 * MIB && added < MIB);
+    assert!(first_peak < 58 * MIB && added < MIB);
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::{Hold, PortCount, ServiceItem};
 use crate::config::{PUBLISH_ANNOTATION, WINDOW_ANNOTATION};
-use crate::count::Backends;
+use crate::count::Counts;
 use crate::debounce::Steady;
 use crate::store::{ServiceRow, Uid};
 use crate::{Cnwan, Debounce, Engine, Kind, Level, Name, Str, Time, parse_duration};
@@ -42,7 +42,7 @@ pub(super) struct Publication {
 pub(crate) struct Tracker {
     /// Every shown Service, as queries answer it.
     pub items: BTreeMap<Name, Arc<ServiceItem>>,
-    pub(super) publications: BTreeMap<Name, Publication>,
+    pub(super) publications: BTreeMap<Name, Box<Publication>>,
     /// Touched, and not yet recounted.
     uncounted: BTreeSet<Name>,
     /// Recounted, and not yet put to the rule.
@@ -164,7 +164,7 @@ impl Engine {
     fn count(&mut self, name: &Name) {
         self.verdicts.known.remove(name);
         let item = self.shown_service(name).map(|service| {
-            let counts = Backends::new(&self.store.slices.of(name)).count(service);
+            let counts = Counts::new(service, &self.store.slices.of(name));
             let ports = service.ports.iter().zip(counts.ports);
             let publication = self.tracker.publications.get(name);
             ServiceItem {
@@ -248,7 +248,7 @@ impl Engine {
     pub(super) fn unpublish(&mut self, name: &Name) -> Option<Publication> {
         let publication = self.tracker.publications.remove(name)?;
         publication.hold.map(|hold| self.tracker.timers.remove(&(hold.until, name.clone())));
-        Some(publication)
+        Some(*publication)
     }
 
     /// Puts a Service's publication in, and tells the queries, the caller and the outboxes.
@@ -258,7 +258,7 @@ impl Engine {
         let hold = next.map(|(until, next)| Hold { until, next });
         if let Some(publication) = publication {
             self.tracker.timers.extend(hold.map(|hold| (hold.until, name.clone())));
-            self.tracker.publications.insert(name.clone(), Publication { hold, ..publication });
+            self.tracker.publications.insert(name.clone(), Publication { hold, ..publication }.into());
         }
         if let Some(item) =
             self.tracker.items.get(&name).filter(|item| (item.published, item.hold) != (published, hold))

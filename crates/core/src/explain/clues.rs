@@ -70,7 +70,7 @@ impl<'a> Clues<'a> {
         let spellings = self.spellings.entry(namespace).or_insert_with(|| {
             let mut sorted = Vec::new();
             for (key, values) in self.store.pods.labels(namespace).into_iter().flat_map(LabelIndex::keys) {
-                sorted.extend(values.keys().map(|value| (hash(&fold(value)), (key, value))));
+                sorted.extend(values.names().map(|value| (hash(&fold(value)), (key, value))));
             }
             // The keys come in order, and stay so.
             sorted.order_by_key(|(hash, _)| *hash);
@@ -124,9 +124,9 @@ fn homes<'a>(store: &'a Store, services: &[&'a ServiceRow]) -> BTreeMap<Label<'a
             let Some(wanted) = wanted.get(key) else { continue };
             let mut add = |value| homes.entry((key, value)).or_default().push(namespace);
             if wanted.len() < present.len() {
-                wanted.iter().copied().filter(|value| present.contains_key(*value)).for_each(&mut add);
+                wanted.iter().copied().filter(|value| present.ids(value).is_some()).for_each(&mut add);
             } else {
-                present.keys().filter(|value| wanted.contains(value)).for_each(&mut add);
+                present.names().filter(|value| wanted.contains(value)).for_each(&mut add);
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::sorted::{At, Sorted};
 use crate::Str;
 
 /// A row's place in its table.
@@ -73,35 +74,58 @@ impl Ids {
     }
 }
 
+/// The values of one key, with their ids.
+pub(crate) type Values = Sorted<(Str, Ids)>;
+
+impl Values {
+    fn place_of(&self, value: &str) -> Result<At, At> {
+        self.find(|(other, _)| other.as_str().cmp(value))
+    }
+
+    pub fn ids(&self, value: &str) -> Option<&Ids> {
+        self.place_of(value).ok().map(|at| &self.get(at).1)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &Str> {
+        self.iter().map(|(value, _)| value)
+    }
+}
+
 /// Ids filed under two strings, such as a label's key and value. Nothing empty is kept.
 #[derive(Debug, Default)]
-pub(crate) struct Postings(BTreeMap<Str, BTreeMap<Str, Ids>>);
+pub(crate) struct Postings(BTreeMap<Str, Values>);
 
 impl Postings {
     pub fn insert(&mut self, key: &Str, value: &Str, id: Id) {
-        self.0.entry(key.clone()).or_default().entry(value.clone()).or_default().insert(id);
+        let values = self.0.entry(key.clone()).or_default();
+        match values.place_of(value) {
+            Ok(at) => values.get_mut(at).1.insert(id),
+            Err(at) => values.insert(at, (value.clone(), Ids::One(id))),
+        }
     }
 
     pub fn remove(&mut self, key: &str, value: &str, id: Id) {
         let Some(values) = self.0.get_mut(key) else { return };
-        if values.get_mut(value).is_some_and(|ids| ids.remove(id)) {
-            values.remove(value);
+        if let Ok(at) = values.place_of(value)
+            && values.get_mut(at).1.remove(id)
+        {
+            values.remove(at);
         }
-        if values.is_empty() {
+        if values.len() == 0 {
             self.0.remove(key);
         }
     }
 
     pub fn get(&self, key: &str, value: &str) -> &Ids {
         static NONE: Ids = Ids::None;
-        self.values(key).and_then(|values| values.get(value)).unwrap_or(&NONE)
+        self.values(key).and_then(|values| values.ids(value)).unwrap_or(&NONE)
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = (&Str, &BTreeMap<Str, Ids>)> {
+    pub fn keys(&self) -> impl Iterator<Item = (&Str, &Values)> {
         self.0.iter()
     }
 
-    pub fn values(&self, key: &str) -> Option<&BTreeMap<Str, Ids>> {
+    pub fn values(&self, key: &str) -> Option<&Values> {
         self.0.get(key)
     }
 }

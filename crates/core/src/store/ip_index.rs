@@ -1,15 +1,15 @@
 //! From an address to the rows that have it.
 
-use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use super::ids::Id;
+use super::sorted::Sorted;
 
 /// The families are kept apart because an IPv4 entry then takes 8 bytes instead of 24.
 #[derive(Debug, Default)]
 pub(crate) struct IpIndex {
-    v4: BTreeSet<(u32, Id)>,
-    v6: BTreeSet<([u8; 16], Id)>,
+    v4: Sorted<(u32, Id)>,
+    v6: Sorted<([u8; 16], Id)>,
 }
 
 impl IpIndex {
@@ -19,25 +19,32 @@ impl IpIndex {
         if old.clone().eq(new.clone()) {
             return;
         }
-        for ip in old {
+        for (ip, has) in old.map(|ip| (ip, false)).chain(new.map(|ip| (ip, true))) {
             match ip {
-                IpAddr::V4(ip) => self.v4.remove(&(ip.into(), id)),
-                IpAddr::V6(ip) => self.v6.remove(&(ip.octets(), id)),
-            };
-        }
-        for ip in new {
-            match ip {
-                IpAddr::V4(ip) => self.v4.insert((ip.into(), id)),
-                IpAddr::V6(ip) => self.v6.insert((ip.octets(), id)),
-            };
+                IpAddr::V4(ip) => set(&mut self.v4, (ip.into(), id), has),
+                IpAddr::V6(ip) => set(&mut self.v6, (ip.octets(), id), has),
+            }
         }
     }
 
     pub fn get(&self, ip: IpAddr) -> impl Iterator<Item = Id> + '_ {
         let (v4, v6) = match ip {
-            IpAddr::V4(ip) => (Some(self.v4.range((ip.into(), 0)..=(ip.into(), Id::MAX))), None),
-            IpAddr::V6(ip) => (None, Some(self.v6.range((ip.octets(), 0)..=(ip.octets(), Id::MAX)))),
+            IpAddr::V4(ip) => (Some(ids(&self.v4, ip.into())), None),
+            IpAddr::V6(ip) => (None, Some(ids(&self.v6, ip.octets()))),
         };
-        v4.into_iter().flatten().map(|(_, id)| *id).chain(v6.into_iter().flatten().map(|(_, id)| *id))
+        v4.into_iter().flatten().chain(v6.into_iter().flatten())
     }
+}
+
+fn set<T: Ord>(entries: &mut Sorted<T>, entry: T, has: bool) {
+    match (entries.find(|other| other.cmp(&entry)), has) {
+        (Ok(at), false) => drop(entries.remove(at)),
+        (Err(at), true) => entries.insert(at, entry),
+        _ => {}
+    }
+}
+
+fn ids<A: Ord + Copy>(entries: &Sorted<(A, Id)>, address: A) -> impl Iterator<Item = Id> {
+    let (Ok(first) | Err(first)) = entries.find(|other| other.cmp(&(address, 0)));
+    entries.starting_at(first).take_while(move |(other, _)| *other == address).map(|(_, id)| *id)
 }

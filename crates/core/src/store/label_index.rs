@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use slab::Slab;
 
-use super::ids::{Id, Ids, Postings};
+use super::ids::{Id, Ids, Postings, Values};
 use crate::selector::{Requirement, Test};
 use crate::{Labels, Selector, Str};
 
@@ -59,14 +59,14 @@ impl LabelIndex {
                 values.iter().flat_map(|value| groups(self.postings.get(key, value))).filter(matches).collect()
             }
             Some(Requirement { key, .. }) => {
-                let values = self.postings.values(key).into_iter().flatten();
+                let values = self.postings.values(key).into_iter().flat_map(Values::iter);
                 values.flat_map(|(_, ids)| groups(ids)).filter(matches).collect()
             }
         }
     }
 
     /// Every key, with its values.
-    pub fn keys(&self) -> impl Iterator<Item = (&Str, &BTreeMap<Str, Ids>)> {
+    pub fn keys(&self) -> impl Iterator<Item = (&Str, &Values)> {
         self.postings.keys()
     }
 

@@ -6,6 +6,7 @@ use std::ops::{Bound, Index};
 
 use super::ids::Id;
 use super::rows::Rows;
+use super::sorted::{At, Sorted};
 use crate::{Name, Str};
 
 /// Counts the lists that have started. A row whose mark is older than a finished list was not in it.
@@ -14,9 +15,19 @@ pub(crate) type Mark = u32;
 #[derive(Debug)]
 pub(crate) struct Table<R> {
     rows: Rows<R>,
-    /// By id. Kept apart from the rows, where a mark would cost its padding too.
-    marks: Vec<Cell<Mark>>,
-    names: BTreeMap<Str, BTreeMap<Str, Id>>,
+    /// By namespace.
+    names: BTreeMap<Str, Sorted<Entry>>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    name: Str,
+    id: Id,
+    mark: Cell<Mark>,
+}
+
+fn find(entries: &Sorted<Entry>, name: &str) -> Result<At, At> {
+    entries.find(|entry| entry.name.as_str().cmp(name))
 }
 
 /// What [`Table::put`] did.
@@ -34,7 +45,7 @@ impl<R> Put<R> {
 
 impl<R> Default for Table<R> {
     fn default() -> Self {
-        Table { rows: Rows::default(), marks: Vec::new(), names: BTreeMap::new() }
+        Table { rows: Rows::default(), names: BTreeMap::new() }
     }
 }
 
@@ -48,32 +59,37 @@ impl<R> Index<Id> for Table<R> {
 
 impl<R: PartialEq> Table<R> {
     pub fn put(&mut self, name: Name, row: R, mark: Mark) -> Put<R> {
-        if let Some(id) = self.id(&name.namespace, &name.name) {
-            self.marks[id as usize].set(mark);
-            let held = &mut self.rows[id];
-            return if *held == row { Put::Unchanged } else { Put::Changed(id, Some(std::mem::replace(held, row))) };
+        let entries = self.names.entry(name.namespace).or_default();
+        match find(entries, &name.name) {
+            Ok(at) => {
+                let entry = entries.get(at);
+                entry.mark.set(mark);
+                let held = &mut self.rows[entry.id];
+                if *held == row { Put::Unchanged } else { Put::Changed(entry.id, Some(std::mem::replace(held, row))) }
+            }
+            Err(at) => {
+                let id = self.rows.insert(row);
+                entries.insert(at, Entry { name: name.name, id, mark: Cell::new(mark) });
+                Put::Changed(id, None)
+            }
         }
-        let id = self.rows.insert(row);
-        self.marks.resize(self.marks.len().max(id as usize + 1), Cell::new(mark));
-        self.marks[id as usize].set(mark);
-        self.names.entry(name.namespace).or_default().insert(name.name, id);
-        Put::Changed(id, None)
     }
 }
 
 impl<R> Table<R> {
-    fn id(&self, namespace: &str, name: &str) -> Option<Id> {
-        self.names.get(namespace)?.get(name).copied()
+    fn entry(&self, namespace: &str, name: &str) -> Option<&Entry> {
+        let entries = self.names.get(namespace)?;
+        find(entries, name).ok().map(|at| entries.get(at))
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&R> {
-        self.id(namespace, name).map(|id| &self[id])
+        self.entry(namespace, name).map(|entry| &self[entry.id])
     }
 
     pub fn remove(&mut self, name: &Name) -> Option<(Id, R)> {
-        let names = self.names.get_mut(&name.namespace)?;
-        let id = names.remove(&name.name)?;
-        if names.is_empty() {
+        let entries = self.names.get_mut(&name.namespace)?;
+        let id = entries.remove(find(entries, &name.name).ok()?).id;
+        if entries.len() == 0 {
             self.names.remove(&name.namespace);
         }
         let row = self.rows.remove(id);
@@ -103,9 +119,11 @@ impl<R> Table<R> {
         namespace: &str,
         after: Option<&str>,
     ) -> impl Iterator<Item = &'a R> + use<'a, R> {
-        let from = after.map_or(Bound::Unbounded, Bound::Excluded);
-        let names = self.names.get(namespace).map(|names| names.range::<str, _>((from, Bound::Unbounded)));
-        names.into_iter().flatten().map(|(_, id)| &self[*id])
+        let entries = self.names.get(namespace).map(|entries| {
+            let start = after.map_or(Err((0, 0)), |after| find(entries, after));
+            entries.starting_at(start.map_or_else(|at| at, |(page, at)| (page, at + 1)))
+        });
+        entries.into_iter().flatten().map(|entry| &self[entry.id])
     }
 }
 
@@ -126,15 +144,15 @@ impl<R> Marks for Table<R> {
     }
 
     fn mark(&self, name: &Name, mark: Mark) -> bool {
-        self.id(&name.namespace, &name.name).map(|id| self.marks[id as usize].set(mark)).is_some()
+        self.entry(&name.namespace, &name.name).map(|entry| entry.mark.set(mark)).is_some()
     }
 
     fn unseen(&self, namespace: Option<&str>, mark: Mark) -> Vec<Name> {
         let bound = namespace.map_or(Bound::Unbounded, Bound::Included);
         let mut unseen = Vec::new();
         for (namespace, names) in self.names.range::<str, _>((bound, bound)) {
-            let old = names.iter().filter(|(_, id)| self.marks[**id as usize].get() < mark);
-            unseen.extend(old.map(|(name, _)| Name::new(namespace.clone(), name.clone())));
+            let old = names.iter().filter(|entry| entry.mark.get() < mark);
+            unseen.extend(old.map(|entry| Name::new(namespace.clone(), entry.name.clone())));
         }
         unseen
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use headcount_tests::{Daemon, Etcd, eventually, eventually_eq, http, objects};
+use headcount_tests::{Daemon, Etcd, Reply, eventually, eventually_eq, http, objects};
 use reqwest::Method;
 use reqwest::blocking::RequestBuilder;
 use serde_json::{Value, json};
@@ -151,21 +151,28 @@ fn large_service(cluster: &Cluster, daemon: &mut Daemon) {
 fn relist(cluster: &mut Cluster, daemon: &Daemon) {
     cluster.plane.stop_api();
     create_service(cluster, "while-down");
-    cluster.plane.restart_api();
+    // The relist may be over before the server calls itself ready.
+    let (url, plane) = (daemon.url(""), &mut cluster.plane);
+    let times = spawn(move || queries_during_relist(&url));
+    plane.restart_api();
+    percentiles("A Service query over HTTP during a relist", times.join().expect("the queries"));
+}
+
+fn queries_during_relist(daemon: &str) -> Vec<Duration> {
+    let get = |path: &str| Reply::to(http().get(format!("{daemon}/api/v1/{path}"))).expect("an answer").success();
     let (mut times, start) = (Vec::new(), Instant::now());
     let pods = |status: &Value| status["watches"].as_array()?.iter().find(|watch| watch["kind"] == "Pod").cloned();
     loop {
-        let pods = pods(&daemon.json("/api/v1/status")).expect("a watch of pods");
+        let pods = pods(&get("status").json()).expect("a watch of pods");
         match (pods["relists"].as_u64() > Some(0), pods["staleForMs"].is_null()) {
-            (true, true) => break,
+            (true, true) => return times,
             (true, false) => {
                 let asked = Instant::now();
-                daemon.get(&format!("/api/v1/services/{NAMESPACE}/rising-0")).success();
+                get(&format!("services/{NAMESPACE}/rising-0"));
                 times.push(asked.elapsed());
             }
             (false, _) => assert!(start.elapsed() < Duration::from_secs(600), "the daemon never lists again"),
         }
         sleep(Duration::from_millis(5));
     }
-    percentiles("A Service query over HTTP during a relist", times);
 }

@@ -1,0 +1,110 @@
+//! A sorted sequence in pages with little spare room. Lists arrive in order, which leaves a B-tree half empty.
+
+use std::cmp::Ordering;
+
+/// An insertion moves half of a page.
+const PAGE: usize = 128;
+
+#[derive(Debug)]
+pub(crate) struct Sorted<T> {
+    /// None is empty.
+    pages: Vec<Vec<T>>,
+    length: usize,
+}
+
+/// A page, and a place in it.
+pub(super) type At = (usize, usize);
+
+impl<T> Default for Sorted<T> {
+    fn default() -> Self {
+        Sorted { pages: Vec::new(), length: 0 }
+    }
+}
+
+impl<T> Sorted<T> {
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    /// Where the item is that compares as equal, or else where it belongs.
+    pub(super) fn find(&self, compare: impl Fn(&T) -> Ordering) -> Result<At, At> {
+        let Some((_, earlier)) = self.pages.split_last() else { return Err((0, 0)) };
+        let page = earlier.partition_point(|page| compare(&page[page.len() - 1]).is_lt());
+        self.pages[page].binary_search_by(compare).map(|at| (page, at)).map_err(|at| (page, at))
+    }
+
+    pub(super) fn get(&self, (page, at): At) -> &T {
+        &self.pages[page][at]
+    }
+
+    pub(super) fn get_mut(&mut self, (page, at): At) -> &mut T {
+        &mut self.pages[page][at]
+    }
+
+    /// Inserts an item where [`find`](Self::find) says that it belongs.
+    pub(super) fn insert(&mut self, (page, at): At, item: T) {
+        self.length += 1;
+        if self.pages.is_empty() || at == PAGE {
+            self.pages.reserve_exact(usize::from(self.pages.is_empty()));
+            return self.pages.push(vec![item]);
+        }
+        let items = &mut self.pages[page];
+        if items.len() == items.capacity() {
+            items.reserve_exact((items.len() / 4).clamp(1, (PAGE - items.len()).max(1)));
+        }
+        items.insert(at, item);
+        if items.len() > PAGE {
+            let later = items.split_off(PAGE / 2);
+            items.shrink_to_fit();
+            self.pages.insert(page + 1, later);
+        }
+    }
+
+    pub(super) fn remove(&mut self, (page, at): At) -> T {
+        self.length -= 1;
+        let items = &mut self.pages[page];
+        let item = items.remove(at);
+        if items.is_empty() {
+            self.pages.remove(page);
+        } else if items.len() < items.capacity() / 2 {
+            items.shrink_to_fit();
+        }
+        item
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.starting_at((0, 0))
+    }
+
+    pub(super) fn starting_at(&self, (page, at): At) -> impl Iterator<Item = &T> {
+        self.pages[page..].iter().flatten().skip(at)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn it_behaves_as_a_set_and_wastes_little_in_any_order() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let shuffled = Vec::from_iter((0..6_000).map(|_| random.u32(..2_000)));
+        let (up, down) = (Vec::from_iter(0..1_000), Vec::from_iter((0..1_000).rev()));
+        for toggles in [shuffled, [&up[..], &down, &down, &up].concat()] {
+            let (mut sorted, mut set) = (Sorted::default(), BTreeSet::new());
+            for number in toggles {
+                match sorted.find(|item: &u32| item.cmp(&number)) {
+                    Ok(at) => assert!(sorted.remove(at) == number && set.remove(&number)),
+                    Err(at) => {
+                        assert!(sorted.starting_at(at).take(3).eq(set.range(number..).take(3)) && set.insert(number));
+                        sorted.insert(at, number);
+                    }
+                }
+                assert!(sorted.len() == set.len() && sorted.iter().eq(&set));
+                assert!(sorted.pages.iter().all(|page| page.len() <= PAGE && page.capacity() <= 2 * page.len() + 1));
+            }
+        }
+    }
+}
