@@ -30,9 +30,14 @@ pub fn run(cluster: &mut Cluster) {
         Daemon::start(&["--kubeconfig", &kubeconfig, "--registry", &registry.registry(), "--owner", "bench"]);
     first_publication(cluster, &daemon);
     rises(cluster, &daemon, &registry);
-    large_service(cluster, &mut daemon);
     relist(cluster, &daemon);
-    println!("| Peak memory through all of this | {:.1} MiB |", Usage::of(daemon.process().id()).peak_mib);
+    let process = daemon.process().id();
+    println!("| Peak memory of the first sync, all that, and the relist | {:.1} MiB |", Usage::of(process).peak_mib);
+    large_service(cluster, &mut daemon);
+    println!(
+        "| Peak memory once that Service's backends have been asked for | {:.1} MiB |",
+        Usage::of(process).peak_mib
+    );
 }
 
 fn percentiles(what: &str, mut times: Vec<Duration>) {
@@ -125,7 +130,7 @@ fn large_service(cluster: &Cluster, daemon: &mut Daemon) {
         let endpoint = |index: usize| {
             let uid = format!(
                 "{:032x}",
-                ((number * 100 + index) as u128).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835)
+                ((number * 100 + index + 1) as u128).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835)
             );
             let uid = [&uid[..8], &uid[8..12], &uid[12..16], &uid[16..20], &uid[20..]].join("-");
             json!({
