@@ -194,7 +194,7 @@ pub enum Phase {
 }
 
 /// A pod's `status`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodStatus<'a> {
     /// `None` in a manifest, which has no status.
     pub phase: Option<Phase>,

@@ -131,7 +131,7 @@ impl PodRow {
         self.phase = status.phase.unwrap_or_default();
         self.ready = status.conditions.iter().find(|condition| condition.name == "Ready").and_then(|c| c.status);
         let well = self.is_ready() && !self.phase.is_finished() && status.nominated_node.is_empty();
-        self.trouble = (!well).then(|| Arc::new(trouble(status, &self.spec, pool)));
+        self.trouble = (!well).then(|| trouble(status, &self.spec, pool));
         Ok(())
     }
 
@@ -165,7 +165,7 @@ impl PodRow {
     }
 }
 
-fn trouble(status: &PodStatus<'_>, spec: &PodSpec<'_>, pool: &mut Pool) -> PodStatus<'static> {
+fn trouble(status: &PodStatus<'_>, spec: &PodSpec<'_>, pool: &mut Pool) -> Arc<PodStatus<'static>> {
     let conditions =
         status.conditions.iter().filter(|c| c.status != Some(true) || spec.readiness_gates.contains(&c.name));
     let mut conditions: Vec<_> = conditions
@@ -187,14 +187,15 @@ fn trouble(status: &PodStatus<'_>, spec: &PodSpec<'_>, pool: &mut Pool) -> PodSt
         .collect();
     conditions.shrink_to_fit();
     containers.shrink_to_fit();
-    PodStatus {
+    let trouble = PodStatus {
         reason: pool.text(&status.reason),
         message: pool.text(&status.message),
         nominated_node: pool.text(&status.nominated_node),
         conditions,
         containers,
         ..PodStatus::default()
-    }
+    };
+    pool.trouble(trouble)
 }
 
 #[derive(Debug, Default)]

@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 
 use super::pods::{Origin, Placement};
 use super::slices::Site;
-use crate::object::{Container, Owner, Pairs, PodSpec, Port};
+use crate::object::{Container, Owner, Pairs, PodSpec, PodStatus, Port};
 use crate::{Labels, Str, Text};
 
 /// One table of shared values.
@@ -54,6 +54,7 @@ pub(crate) struct Pool {
     origins: Interned<Arc<Origin<'static>>>,
     placements: Interned<Arc<Placement>>,
     sites: Interned<Arc<Site<'static>>>,
+    troubles: Interned<Arc<PodStatus<'static>>>,
     /// How many rows were dropped since the last sweep.
     released: usize,
     /// How many values the last sweep kept.
@@ -69,6 +70,7 @@ impl Pool {
             origins: Interned::new(seed),
             placements: Interned::new(seed),
             sites: Interned::new(seed),
+            troubles: Interned::new(seed),
             released: 0,
             kept: 0,
         }
@@ -157,9 +159,16 @@ impl Pool {
         })
     }
 
+    /// Replicas fail alike. The strings of `trouble` are already from this pool.
+    pub fn trouble(&mut self, trouble: PodStatus<'static>) -> Arc<PodStatus<'static>> {
+        self.troubles
+            .find(&trouble, |held| **held == trouble)
+            .unwrap_or_else(|| self.troubles.insert(Arc::new(trouble)))
+    }
+
     fn len(&self) -> usize {
-        let Pool { strings, labels, specs, origins, placements, sites, .. } = self;
-        strings.len() + labels.len() + specs.len() + origins.len() + placements.len() + sites.len()
+        let Pool { strings, labels, specs, origins, placements, sites, troubles, .. } = self;
+        strings.len() + labels.len() + specs.len() + origins.len() + placements.len() + sites.len() + troubles.len()
     }
 
     /// Notes that `rows` were dropped. A sweep comes when those and the new values make a quarter of what the last one
@@ -173,6 +182,7 @@ impl Pool {
 
     /// Frees what no row holds. Values go before the values that they are made of.
     pub fn sweep(&mut self) {
+        self.troubles.retain(|trouble| Arc::strong_count(trouble) > 1);
         self.sites.retain(|site| Arc::strong_count(site) > 1);
         self.placements.retain(|placement| Arc::strong_count(placement) > 1);
         self.origins.retain(|origin| Arc::strong_count(origin) > 1);
