@@ -1,5 +1,6 @@
 //! Times the core's lookups, and how `check` grows with the cluster: `cargo xtask bench navigation [PODS]`.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::hint::black_box;
 use std::net::Ipv4Addr;
 use std::time::Instant;
@@ -46,8 +47,8 @@ impl Shape {
         let mut engine = Engine::new(Config::default());
         for service in 0..pods / REPLICAS {
             let mut add = |name: &str, labels, body| {
-                let meta =
-                    Meta { namespace: self.namespace(service).into(), name: name.into(), labels, ..Meta::default() };
+                let (namespace, uid) = (self.namespace(service).into(), uid(name));
+                let meta = Meta { namespace, name: name.into(), uid, labels, ..Meta::default() };
                 engine.apply(Time(0), Object { meta, body }).expect("a valid object");
             };
             let app = format!("checkout-{service}");
@@ -66,7 +67,8 @@ impl Shape {
                     ..PodStatus::default()
                 };
                 add(&name, labels, Body::Pod(Pod { status, ..Pod::default() }));
-                let target = Some(Target { kind: "Pod".into(), name: name.into(), ..Target::default() });
+                let target =
+                    Some(Target { kind: "Pod".into(), uid: uid(&name), name: name.into(), ..Target::default() });
                 endpoints.push(Endpoint { address: ip, target, ..Endpoint::default() });
             }
             let selector = match (service % self.broken_one_in, service % 3) {
@@ -93,6 +95,12 @@ impl Shape {
 
 fn labels(app: &str, version: &'static str) -> Pairs<'static> {
     vec![("app".into(), app.to_owned().into()), ("fleet".into(), "all".into()), ("version".into(), version.into())]
+}
+
+/// A UUID, as the API server gives every object.
+fn uid(name: &str) -> Text<'static> {
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
+    format!("{:08x}-0000-4000-8000-{:012x}", hash >> 32, hash & 0xffff_ffff_ffff).into()
 }
 
 fn address(pod: usize) -> Ipv4Addr {

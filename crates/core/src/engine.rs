@@ -312,8 +312,10 @@ impl Engine {
 
     /// The Service of this name, if the settings let it be shown.
     pub(crate) fn shown_service(&self, name: &Name) -> Option<&ServiceRow> {
-        let service = self.store.services.get(name)?;
-        (self.shows_namespace(&name.namespace) && self.config.service_selector.matches(&service.labels))
-            .then_some(service)
+        self.store.services.get(name).filter(|service| self.shows_service(service))
+    }
+
+    pub(crate) fn shows_service(&self, service: &ServiceRow) -> bool {
+        self.shows_namespace(&service.name.namespace) && self.config.service_selector.matches(&service.labels)
     }
 }

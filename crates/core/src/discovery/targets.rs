@@ -176,11 +176,11 @@ impl Page<'_> {
 
     fn pod(&mut self, pod: &PodRow) {
         let (engine, filter) = (self.view.engine, self.filter);
-        let is_shown = |service: &ServiceRow| engine.shown_service(&service.name).is_some();
         if pod.phase != Phase::Running
             || !(filter.include_not_ready || pod.is_ready() && !pod.terminating)
             || !filter.pod_labels.matches(&pod.labels)
-            || filter.role == Role::Pod && engine.store.services.selecting(pod).any(is_shown)
+            || filter.role == Role::Pod
+                && engine.store.services.selecting(pod).any(|service| engine.shows_service(service))
         {
             return;
         }

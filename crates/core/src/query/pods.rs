@@ -25,6 +25,14 @@ pub struct PodFilter {
     pub fields: FieldSelector,
 }
 
+/// What ties one Service to a pod.
+#[derive(Default)]
+struct Related<'a> {
+    /// The Service, if its selector matches.
+    selecting: Option<&'a ServiceRow>,
+    listings: Vec<Listing<'a>>,
+}
+
 impl<'a> View<'a> {
     /// The pods that pass the filter, from the one that follows `after`.
     pub fn pods(self, filter: &PodFilter, after: Option<&Name>) -> impl Iterator<Item = PodItem> {
@@ -89,28 +97,28 @@ impl<'a> View<'a> {
     /// The Services that select or list a pod.
     pub(crate) fn memberships(self, pod: &'a PodRow) -> Vec<Membership> {
         let store = &self.engine.store;
-        let mut related = BTreeMap::<Name, (bool, Vec<Listing<'a>>)>::new();
+        let mut related = BTreeMap::<Name, Related<'a>>::new();
         let mut slices: Vec<&SliceRow> = pod.ips.iter().flat_map(|ip| store.slices.with_ip(*ip)).collect();
         for service in store.services.selecting(pod) {
-            related.entry(service.name.clone()).or_default().0 = true;
+            related.entry(service.name.clone()).or_default().selecting = Some(service);
             if pod.ips.is_empty() && !self.engine.prediction.is_on {
                 slices.extend(store.slices.of(&service.name));
             }
         }
         for (slice, service) in slices.into_iter().filter_map(|slice| Some((slice, slice.service_name()?))) {
             for endpoint in slice.endpoints.iter().filter(|endpoint| endpoint.is_pod(&slice.name.namespace, pod)) {
-                related.entry(service.clone()).or_default().1.push(Listing::new(slice, endpoint));
+                related.entry(service.clone()).or_default().listings.push(Listing::new(slice, endpoint));
             }
         }
-        let membership = |(name, (selected, listings)): (Name, (bool, Vec<Listing<'_>>))| {
-            let service = self.engine.shown_service(&name)?;
+        let membership = |(name, Related { selecting, listings }): (Name, Related<'_>)| {
+            let service = selecting.or_else(|| store.services.get(&name)).filter(|s| self.engine.shows_service(s))?;
             let (listed, ready) = if pod.basis.is_assumed() && self.engine.prediction.is_on {
                 (true, would_take_traffic(service, pod))
             } else {
                 (!listings.is_empty(), !listings.is_empty() && Backend(&listings).takes_traffic(service))
             };
             let namespace = Some(name.namespace).filter(|namespace| namespace != pod.namespace());
-            Some(Membership { name: name.name, namespace, selected, listed, ready })
+            Some(Membership { name: name.name, namespace, selected: selecting.is_some(), listed, ready })
         };
         related.into_iter().filter_map(membership).collect()
     }
