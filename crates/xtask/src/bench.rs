@@ -1,7 +1,7 @@
 //! `cargo xtask bench`: the release daemon beside its peers, on a real control plane.
 
 use std::env;
-use std::process::Stdio;
+use std::fs::{self, File};
 
 use crate::shell::{Run, cargo, command, target};
 use crate::tools::Tools;
@@ -28,10 +28,11 @@ pub fn run(arguments: &[String]) -> Result {
 /// Pod events through the decoder and the engine, with no server.
 fn events(tools: &Tools, arguments: &[String]) -> Result {
     cargo("build --release --locked --package headcount-api --example pod_events").run()?;
-    let mut source = tools.command("python", "tests/tools/events.py").args(arguments).stdout(Stdio::piped()).spawn()?;
-    let measured =
-        command(target().join("release/examples/pod_events")).stdin(source.stdout.take().expect("a pipe")).run();
-    source.wait()?;
+    // From a file, so that the generator does not compete for the cores.
+    let recorded = target().join("pod-events.pb");
+    tools.command("python", "tests/tools/events.py").args(arguments).stdout(File::create(&recorded)?).run()?;
+    let measured = command(target().join("release/examples/pod_events")).stdin(File::open(&recorded)?).run();
+    fs::remove_file(recorded)?;
     measured
 }
 
