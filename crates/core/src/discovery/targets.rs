@@ -145,7 +145,7 @@ impl Page<'_> {
         if service.service_type == ServiceType::ExternalName
             || !admits(&filter.services, &is_named)
             || !filter.service_labels.matches(&service.labels)
-            || view.engine.shown_service(&service.name).is_none()
+            || !view.engine.shows_service(service)
         {
             return None;
         }

@@ -176,7 +176,7 @@ impl<'a> Lookup<'a> {
     fn services(&self, namespace: &str) -> impl Iterator<Item = &'a ServiceRow> {
         let engine = self.view.engine;
         let rows = engine.store.services.table.in_namespace(namespace, None);
-        rows.filter(|service| has_name(service) && engine.shown_service(&service.name).is_some())
+        rows.filter(|service| has_name(service) && engine.shows_service(service))
     }
 
     fn namespace_name(&self, namespace: &str) -> String {

@@ -20,8 +20,7 @@ impl View<'_> {
             let role = if pod.spec.host_network { AddressRole::HostNetwork } else { AddressRole::Pod };
             owners.push(owner(Kind::Pod, pod.full_name(), role, !pod.phase.is_finished()));
         }
-        let mut services: Vec<_> =
-            store.services.with_ip(ip).filter(|s| self.engine.shown_service(&s.name).is_some()).collect();
+        let mut services: Vec<_> = store.services.with_ip(ip).filter(|s| self.engine.shows_service(s)).collect();
         services.order_by_key(|service| &service.name);
         for service in services {
             let role = service.addresses.iter().find(|(_, address)| *address == ip);
