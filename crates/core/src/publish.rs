@@ -7,7 +7,7 @@ mod queue;
 
 use std::collections::BTreeMap;
 
-pub use entry::{Entry, Found, Host, Outcome, Socket, UNCONFIRMED_KEY, Write};
+pub use entry::{Entry, Found, Host, Outcome, Remarks, Socket, UNCONFIRMED_KEY, Write};
 pub(crate) use outbox::{Outbox, Wanted};
 use serde::{Deserialize, Serialize};
 

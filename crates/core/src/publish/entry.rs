@@ -100,3 +100,18 @@ pub enum Outcome {
     /// A passing fault. It is tried again after a pause.
     Failed(String),
 }
+
+/// What a registry learned during a job, beside its [`Reply`](super::Reply).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Remarks {
+    /// A write found that records of this owner had vanished, so others may have too.
+    pub lost_records: bool,
+    /// The Services whose removal has left a record for readers to resolve its endpoints by. Each is removed again
+    /// a moment later.
+    pub lingering: Vec<Name>,
+    /// What a read found of the owner whose entries are taken over.
+    pub adoptable: Vec<Found>,
+}
