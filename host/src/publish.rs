@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use futures_util::FutureExt;
-use headcount_core::publish::{Found, Job, Outcome, Reply, Write};
+use headcount_core::publish::{Found, Job, Outcome, Remarks, Reply, Write};
 use headcount_registry::{Address, EtcdOptions, Operation, Options, Registry};
 use tokio::sync::{Mutex, mpsc};
 
@@ -170,6 +170,14 @@ impl Publisher {
         let report = self.registry.lock().await.write(writes).await;
         report.operations.iter().for_each(|operation| self.tell(operation));
         report.outcomes
+    }
+
+    pub async fn linger(&self) {
+        self.registry.lock().await.linger();
+    }
+
+    pub async fn take_remarks(&self) -> Remarks {
+        self.registry.lock().await.take_remarks()
     }
 
     fn tell(&self, operation: &Operation) {

@@ -17,7 +17,7 @@ use self::api::Api;
 use crate::Options;
 use crate::limits::is_label;
 use crate::mirror::{Fault, Id, Place, Record, Scope, Wanted};
-use crate::tree::{Tree, name_of};
+use crate::tree::Tree;
 
 const PAGE: i32 = 100;
 /// How many resources of one list have their tags read at once.
@@ -25,7 +25,7 @@ const TAG_READS: usize = 8;
 
 pub(crate) struct CloudMap {
     api: Api,
-    /// For each namespace and service, by [`name_of`]. Cloud Map takes no names once a resource exists.
+    /// For each namespace and service, by [`Place::name`]. Cloud Map takes no names once a resource exists.
     handles: Mutex<BTreeMap<Name, Handle>>,
 }
 
@@ -48,7 +48,7 @@ impl CloudMap {
 
     /// That of a namespace or a service, or of an endpoint's service.
     fn handle(&self, place: &Place) -> Result<Handle, Fault> {
-        self.handles().get(&name_of(place)).cloned().ok_or(Fault::Stale)
+        self.handles().get(&place.name()).cloned().ok_or(Fault::Stale)
     }
 
     async fn namespaces(&self) -> Result<Vec<(Name, Handle)>, Fault> {
@@ -205,7 +205,7 @@ impl Tree for CloudMap {
             (Place::Namespace(name), None) => self.create_namespace(name, record).await?,
             (Place::Service(service), None) => self.create_service(service, record).await?,
         };
-        self.handles().insert(name_of(place), created);
+        self.handles().insert(place.name(), created);
         Ok(())
     }
 
@@ -221,7 +221,7 @@ impl Tree for CloudMap {
                 self.api.finish(self.api.call(client.delete_namespace().set_id(id).send()).await?.operation_id).await?;
             }
         }
-        self.handles().remove(&name_of(place));
+        self.handles().remove(&place.name());
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ use self::agent::Agent;
 use self::instance::{Instance, PLACEHOLDER, identify, namesakes, operations, service_name};
 use crate::limits::{MetadataLimits, Rule, check_labels};
 use crate::mirror::{
-    Fault, Id, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version, Wanted,
+    Action, Fault, Id, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version, Wanted,
 };
 use crate::{Error, Options};
 
@@ -195,11 +195,11 @@ impl Consul {
         };
         if let Some(TxnError { what }) = outcome.errors.iter().flatten().next() {
             self.node_exists = false;
-            let is_stale = what.contains("stale") || what.to_lowercase().contains("missing");
+            let is_stale = ["stale", "missing", "doesn't exist"].iter().any(|sign| what.to_lowercase().contains(sign));
             return Err(if is_stale { Fault::Stale } else { refused(what) });
         }
         for (step, service) in steps.iter().filter_map(|step| Some((step, step.place.service()?))) {
-            let change = isize::from(step.seen.is_none()) - isize::from(step.record().is_none());
+            let change = isize::from(step.seen.is_none()) - isize::from(matches!(step.action, Action::Delete));
             self.instances = self.instances.saturating_add_signed(change);
             let claim = self.claim(service);
             claim.instances = claim.instances.saturating_add_signed(change);

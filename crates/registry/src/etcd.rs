@@ -32,6 +32,8 @@ impl Etcd {
 
 #[async_trait]
 impl Store for Etcd {
+    const IS_WATCHED: bool = true;
+
     fn shape(&mut self, service: &Name, _: &Entry, tree: Wanted) -> Result<Wanted, String> {
         match [&service.namespace, &service.name].into_iter().find(|name| !is_segment(name)) {
             Some(name) => Err(format!(

@@ -17,7 +17,9 @@ use url::form_urlencoded::byte_serialize;
 use self::resource::{BackendCount, List, Status};
 use crate::error::root_cause;
 use crate::limits::{check_labels, is_label};
-use crate::mirror::{Fault, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version, Wanted};
+use crate::mirror::{
+    Action, Fault, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version, Wanted,
+};
 use crate::pace::{Pace, REQUEST_DEADLINE};
 use crate::{Error, Options};
 
@@ -89,11 +91,23 @@ impl Kubernetes {
         Err(Error::server(format!("cannot reach the API server: {cause}; check the network and the kubeconfig")).into())
     }
 
+    /// The object, if it is as it was seen. A list needs no right that a reconcile does not.
+    async fn verify(&self, service: &Name) -> Result<Known, Fault> {
+        let mut list: List = self.call(Method::GET, &format!("{}limit=1", list_of(service)), None).await?;
+        let found = Known::from(list.items.pop().ok_or(Fault::Stale)?);
+        let is_same = self.known.get(service).is_some_and(|known| known.resource_version == found.resource_version);
+        if is_same { Ok(found) } else { Err(Fault::Stale) }
+    }
+
     /// Returns what the object has become.
-    async fn carry_out(&self, service: &Name, record: Option<&Record>, exists: bool) -> Result<Option<Known>, Fault> {
+    async fn carry_out(&self, service: &Name, step: &Step) -> Result<Option<Known>, Fault> {
+        if matches!(step.action, Action::Verify) {
+            return self.verify(service).await.map(Some);
+        }
+        let record = step.record();
         let collection = collection(&service.namespace);
         let path = format!("{collection}/{}", service.name);
-        let mut known = if exists { Some(self.known.get(service).ok_or(Fault::Stale)?) } else { None };
+        let mut known = if step.seen.is_some() { Some(self.known.get(service).ok_or(Fault::Stale)?) } else { None };
         let uid = record.and_then(|record| record.get(UID_KEY));
         // One that belongs to an earlier Service of this name is about to be collected, so it is replaced.
         if let Some(old) = known.take_if(|known| uid != Some(&known.service_uid)) {
@@ -110,7 +124,7 @@ impl Kubernetes {
                 &created
             }
         };
-        let count = record.get(&self.count_key).and_then(|count| count.parse().ok());
+        let count = record.count(&self.count_key);
         let mut status = known.status.next(count, &format!("{:.0}", Timestamp::now()));
         status.unconfirmed = record.get(UNCONFIRMED_KEY).map(|_| true);
         let patch = json!({"metadata": {"resourceVersion": known.resource_version}, "status": status});
@@ -120,6 +134,11 @@ impl Kubernetes {
 
 fn collection(namespace: &str) -> String {
     format!("{GROUP}/namespaces/{namespace}/backendcounts")
+}
+
+/// The start of the URL that lists one object.
+fn list_of(service: &Name) -> String {
+    format!("{}?fieldSelector=metadata.name%3D{}&", collection(&service.namespace), service.name)
 }
 
 fn classify(method: &Method, code: u16, message: &str) -> Fault {
@@ -144,6 +163,8 @@ fn classify(method: &Method, code: u16, message: &str) -> Fault {
 
 #[async_trait]
 impl Store for Kubernetes {
+    const COLLECTS_GARBAGE: bool = true;
+
     fn shape(&mut self, service: &Name, entry: &Entry, _: Wanted) -> Result<Wanted, String> {
         check_labels("Kubernetes", service)?;
         // A Service from a manifest has no UID, and is no reason to replace the object.
@@ -165,9 +186,7 @@ impl Store for Kubernetes {
         let lists = match scope {
             Scope::Namespaces([]) => vec![format!("{GROUP}/backendcounts?")],
             Scope::Namespaces(names) => names.iter().map(|name| format!("{}?", collection(name))).collect(),
-            Scope::Service(Name { namespace, name }) => {
-                vec![format!("{}?fieldSelector=metadata.name%3D{name}&", collection(namespace))]
-            }
+            Scope::Service(service) => vec![list_of(service)],
         };
         let mut known = BTreeMap::new();
         for list in lists {
@@ -201,8 +220,7 @@ impl Store for Kubernetes {
 
     async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
         let services: Vec<_> = steps.iter().map(|step| step.place.service().cloned().unwrap_or_default()).collect();
-        let each =
-            services.iter().zip(steps).map(|(name, step)| self.carry_out(name, step.record(), step.seen.is_some()));
+        let each = services.iter().zip(steps).map(|(name, step)| self.carry_out(name, step));
         let results = join_all(each).await;
         let remember = |(service, result): (Name, Result<Option<Known>, Fault>)| {
             match result? {

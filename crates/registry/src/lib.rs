@@ -34,13 +34,16 @@ mod report;
 mod rest;
 #[cfg(feature = "servicedirectory")]
 mod servicedirectory;
+#[cfg(feature = "simulation")]
+#[doc(hidden)]
+pub mod simulation;
 mod skydns;
 mod tls;
 #[cfg(any(feature = "cloudmap", feature = "servicedirectory"))]
 mod tree;
 
 use async_trait::async_trait;
-use headcount_core::publish::{Found, Write};
+use headcount_core::publish::{Found, Remarks, Write};
 
 pub use address::Address;
 use address::Target;
@@ -50,6 +53,8 @@ pub use options::{DnsOptions, EtcdOptions, Options, Secret};
 pub use report::{Operation, Report};
 
 /// One registry, as one owner sees it. Every request that a call makes has a deadline.
+///
+/// The future of a read or a write may be dropped at any point, provided that the next call is a read.
 #[async_trait]
 pub trait Registry: Send {
     /// Reads everything afresh and remembers it. Returns the Services with any record of this owner, in order of name
@@ -63,6 +68,19 @@ pub trait Registry: Send {
     ///
     /// A call that holds a removal, or nothing at all, also removes this owner's empty namespace records.
     async fn write(&mut self, writes: &[Write]) -> Report;
+
+    /// What the calls since the last read, that read included, have learned beside their results. Each remark is
+    /// given once.
+    fn take_remarks(&mut self) -> Remarks {
+        Remarks::default()
+    }
+
+    /// From now on, keeps a service record for five seconds after its last endpoint, in a registry whose readers look
+    /// the service up when they see an endpoint go.
+    ///
+    /// A removal within that time deletes the endpoints, sets the count to zero, and names the Service in
+    /// [`Remarks::lingering`]. The caller must repeat it until the Service is no longer named. A dry run never lingers.
+    fn linger(&mut self) {}
 }
 
 /// Prepares the adapter for `address`. It connects on first use, so a daemon can start while its registry is down.

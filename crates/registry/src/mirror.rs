@@ -5,6 +5,7 @@
 //! again and planned afresh.
 
 mod ledger;
+mod linger;
 mod plan;
 mod record;
 mod store;
@@ -12,10 +13,12 @@ mod store;
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use headcount_core::publish::{Entry, Found, Outcome, Write};
+use headcount_core::publish::{Entry, Found, Outcome, Remarks, Write};
 use headcount_core::{Name, Str};
 
+use self::ledger::Held;
 pub(crate) use self::ledger::{Ledger, Reading, Version};
+use self::linger::Linger;
 use self::plan::Plan;
 pub(crate) use self::plan::{Action, Step};
 pub(crate) use self::record::{Id, Metadata, OWNER_KEY, Place, Record, Wanted};
@@ -36,6 +39,9 @@ pub(crate) struct Mirror<S> {
     namespaces: Vec<String>,
     /// In a dry run, the Services whose pretended records a read must not undo.
     pretended: Option<BTreeSet<Name>>,
+    /// `None` if removals are whole at once.
+    linger: Option<Linger>,
+    remarks: Remarks,
 }
 
 /// The progress of one write.
@@ -49,6 +55,7 @@ struct Task {
     stale: bool,
     /// It shares no batch, so that a fault is known to be its own.
     alone: bool,
+    lingers: bool,
 }
 
 /// The progress of one call to `write`.
@@ -59,18 +66,22 @@ struct Run {
     batch: Vec<Step>,
     senders: Vec<usize>,
     operations: Vec<Operation>,
+    /// Whether a step found a record as it was remembered.
+    met_a_known_record: bool,
 }
 
 impl<S: Store> Mirror<S> {
     pub fn open(store: S, options: &Options) -> Result<Box<dyn Registry>, Error> {
         let mut mirror = Mirror {
             store,
-            ledger: Ledger::new(options),
+            ledger: Ledger::new(options, S::IS_WATCHED),
             has_read: false,
             bare: Record::new([(OWNER_KEY.into(), options.owner.as_str().into())].into(), None),
             count_key: options.count_key.as_str().into(),
             namespaces: options.namespaces.clone(),
             pretended: options.dry_run.then(BTreeSet::new),
+            linger: None,
+            remarks: Remarks::default(),
         };
         // Where the plainest of Services is refused, every one would be.
         let plainest =
@@ -105,11 +116,12 @@ impl<S: Store> Mirror<S> {
             self.flush(run).await?;
         }
         if std::mem::take(&mut run.tasks[index].stale) {
-            let mut fresh = self.ledger.blank();
-            self.store.load(Scope::Service(service), &mut fresh).await?;
-            self.ledger.copy_from(&fresh, service);
+            let is_lost = self.read_again(service).await?;
+            let may_be_collected = S::COLLECTS_GARBAGE && write.entry.is_none();
+            self.remarks.lost_records |= is_lost && !may_be_collected;
         }
         let plan = self.plan(write);
+        run.tasks[index].lingers = plan.lingers;
         if let Some(pretended) = self.pretended.as_mut().filter(|_| !plan.steps.is_empty()) {
             pretended.insert(service.clone());
         }
@@ -148,8 +160,30 @@ impl<S: Store> Mirror<S> {
         if alone { self.flush(run).await } else { Ok(()) }
     }
 
+    /// Reads one Service. Returns whether the registry has lost any of its records.
+    async fn read_again(&mut self, service: &Name) -> Result<bool, Error> {
+        let mut fresh = self.ledger.blank();
+        self.store.load(Scope::Service(service), &mut fresh).await?;
+        let is_lost = self.ledger.has_lost(&fresh, service);
+        self.ledger.copy_from(&fresh, service);
+        Ok(is_lost)
+    }
+
+    /// A new Service is written just as well into a registry that came back empty, so another one is looked for.
+    /// The writes stand if this fails, and the next reconcile finds what it would have.
+    async fn look_for_loss(&mut self, written: &BTreeSet<&Name>) {
+        let Some((place, seen)) = self.ledger.witness(|service| written.contains(service)) else { return };
+        let steps = [Step { place, seen: Some(seen), action: Action::Verify }];
+        if let [Err(Fault::Stale)] = self.store.apply(&steps).await[..]
+            && let Some(service) = steps[0].place.service()
+            && let Ok(true) = self.read_again(service).await
+        {
+            self.remarks.lost_records = true;
+        }
+    }
+
     fn plan(&mut self, Write { service, entry }: &Write) -> Plan {
-        let Some(entry) = entry else { return Plan::removal(&self.ledger, service, &self.bare) };
+        let Some(entry) = entry else { return Plan::removal(&self.ledger, service, &self.bare, self.linger.as_ref()) };
         match self.shape(service, entry, true) {
             Ok(wanted) => Plan::write(&self.ledger, service, wanted),
             Err(reason) => {
@@ -171,7 +205,7 @@ impl<S: Store> Mirror<S> {
     /// As much of a rejected entry as the registry can hold, if the Service is there already: left as it is, its
     /// count would go wrong.
     fn salvage(&mut self, service: &Name, entry: &Entry) -> Option<Wanted> {
-        self.ledger.service(service).filter(|held| held.has_ours())?;
+        self.ledger.service(service).filter(|held| held.has_ours() || held.is_adoptable())?;
         let mut part = Entry { uid: entry.uid.clone(), count: entry.count, ..Entry::default() };
         for (key, value) in &entry.metadata {
             part.metadata.insert(key.clone(), value.clone());
@@ -194,6 +228,7 @@ impl<S: Store> Mirror<S> {
             let task = &mut run.tasks[index];
             let Err(fault) = result else {
                 task.changed |= !matches!(step.action, Action::Verify);
+                run.met_a_known_record |= step.seen.is_some();
                 continue;
             };
             if last_set_back.replace(index) != Some(index) {
@@ -218,7 +253,11 @@ impl<S: Store> Mirror<S> {
     /// Applies steps, or pretends to, and remembers those that took effect.
     async fn send(&mut self, steps: &[Step], operations: &mut Vec<Operation>) -> Vec<Result<Version, Fault>> {
         let pretend = self.pretended.is_some() || steps.is_empty();
+        if let Some(linger) = &mut self.linger {
+            linger.expect(steps);
+        }
         let results = if pretend { vec![Ok(0); steps.len()] } else { self.store.apply(steps).await };
+        self.settle_deletions();
         for (step, result) in steps.iter().zip(&results) {
             let Ok(version) = *result else { continue };
             match &step.action {
@@ -232,6 +271,12 @@ impl<S: Store> Mirror<S> {
             operations.push(Operation { path: self.store.path(&step.place), record: step.record().cloned() });
         }
         results
+    }
+
+    fn settle_deletions(&mut self) {
+        if let Some(linger) = &mut self.linger {
+            linger.settle(self.store.now());
+        }
     }
 
     async fn remove_empty_namespaces(&mut self, operations: &mut Vec<Operation>) -> Result<(), Error> {
@@ -251,7 +296,13 @@ impl<S: Store> Mirror<S> {
     /// Writes that each name a different Service.
     async fn write_distinct(&mut self, writes: &[Write]) -> Report {
         let mut run = Run { tasks: writes.iter().map(|_| Task::default()).collect(), ..Run::default() };
+        let named: BTreeSet<_> = writes.iter().map(|write| &write.service).collect();
+        self.settle_deletions();
         let mut result = self.finish_all(writes, &mut run).await;
+        let has_sent = self.pretended.is_none() && run.tasks.iter().any(|task| task.changed || task.setbacks > 0);
+        if result.is_ok() && has_sent && !run.met_a_known_record && !self.remarks.lost_records {
+            self.look_for_loss(&named).await;
+        }
         let is_removal = |write: &Write| write.entry.is_none();
         if result.is_ok() && (writes.is_empty() || writes.iter().any(is_removal)) {
             result = self.remove_empty_namespaces(&mut run.operations).await;
@@ -261,6 +312,12 @@ impl<S: Store> Mirror<S> {
         }
         // Steps still queued at a failure were never sent.
         run.senders.iter().for_each(|index| run.tasks[*index].outcome = None);
+        self.remarks.lingering.retain(|service| !named.contains(service));
+        for (write, task) in writes.iter().zip(&run.tasks) {
+            if task.lingers {
+                self.remarks.lingering.push(write.service.clone());
+            }
+        }
         let failure = result.err().map(|error| error.to_string()).unwrap_or_default();
         let outcome = |task: Task| match task.outcome {
             Some(Outcome::Unchanged) if task.changed => Outcome::Written,
@@ -274,11 +331,14 @@ impl<S: Store> Mirror<S> {
 #[async_trait]
 impl<S: Store> Registry for Mirror<S> {
     async fn read(&mut self) -> Result<Vec<Found>, Error> {
+        self.remarks = Remarks::default();
         let mut fresh = self.ledger.blank();
         self.store.load(Scope::Namespaces(&self.namespaces), &mut fresh).await?;
         self.pretended.iter().flatten().for_each(|service| fresh.copy_from(&self.ledger, service));
-        (self.ledger, self.has_read) = (fresh, true);
-        Ok(self.ledger.found())
+        self.ledger = fresh;
+        self.has_read = true;
+        self.remarks.adoptable = self.ledger.found(Held::is_adoptable);
+        Ok(self.ledger.found(Held::has_ours))
     }
 
     async fn write(&mut self, mut writes: &[Write]) -> Report {
@@ -294,6 +354,16 @@ impl<S: Store> Registry for Mirror<S> {
                 return report;
             }
             writes = later;
+        }
+    }
+
+    fn take_remarks(&mut self) -> Remarks {
+        std::mem::take(&mut self.remarks)
+    }
+
+    fn linger(&mut self) {
+        if S::IS_WATCHED && self.pretended.is_none() {
+            self.linger.get_or_insert_default();
         }
     }
 }

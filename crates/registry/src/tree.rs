@@ -36,11 +36,6 @@ pub(crate) fn open(tree: impl Tree, options: &Options) -> Result<Box<dyn Registr
     Mirror::open(Checked { tree, owner: options.owner.clone(), adopt_owner: options.adopt_owner.clone() }, options)
 }
 
-/// The key of a namespace or a service, as [`Scope::holds`] takes it.
-pub(crate) fn name_of(place: &Place) -> Name {
-    place.service().cloned().unwrap_or_else(|| Name::new(place.namespace().clone(), ""))
-}
-
 struct Checked<T> {
     tree: T,
     owner: String,
@@ -100,7 +95,7 @@ impl<T: Tree> Store for Checked<T> {
         while !parents.is_empty() {
             let next = parents.split_off(parents.len().saturating_sub(CONCURRENCY));
             let lists = try_join_all(next.iter().map(|parent| self.children(parent.as_ref(), scope))).await?;
-            for (place, record) in lists.into_iter().flatten().filter(|(place, _)| scope.holds(&name_of(place))) {
+            for (place, record) in lists.into_iter().flatten().filter(|(place, _)| scope.holds(&place.name())) {
                 let foreign = ledger.note(place.clone(), &Reading { record, ..Reading::default() });
                 match place {
                     Place::Endpoint(..) => {}

@@ -1,8 +1,10 @@
 //! `headcount purge`
 
 use std::io::{self, Write as _};
+use std::time::Duration;
 
 use clap::Args;
+use headcount_core::Name;
 use headcount_core::publish::{Found, Outcome, Write};
 
 use crate::cli::Global;
@@ -10,6 +12,9 @@ use crate::dns::ZoneOptions;
 use crate::failure::Failure;
 use crate::output::note;
 use crate::publish::{Publisher, RegistryOptions};
+
+/// The pause before the removal of a lingering record is tried again.
+const PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Args)]
 pub struct Options {
@@ -50,7 +55,12 @@ impl Options {
             confirm(total)?;
         }
         for (publisher, found) in plans {
-            remove(publisher, found).await?;
+            publisher.linger().await;
+            let mut lingering = remove(publisher, found.into_iter().map(|found| found.service).collect()).await?;
+            while !lingering.is_empty() {
+                tokio::time::sleep(PAUSE).await;
+                lingering = remove(publisher, lingering).await?;
+            }
         }
         if total > 0 && !self.registries.dry_run {
             note(&format!("Removed {}.", services(total)));
@@ -82,12 +92,13 @@ async fn read(publisher: &Publisher) -> Result<Vec<Found>, Failure> {
     publisher.read().await.map_err(|why| failed(publisher, &why.to_string()))
 }
 
-async fn remove(publisher: &Publisher, found: Vec<Found>) -> Result<(), Failure> {
-    let removals: Vec<_> = found.into_iter().map(|found| Write { service: found.service, entry: None }).collect();
-    publisher.write(&removals).await.into_iter().try_for_each(|outcome| match outcome {
-        Outcome::Written | Outcome::Unchanged => Ok(()),
-        Outcome::Conflict(why) | Outcome::Rejected(why) | Outcome::Failed(why) => {
-            Err(failed(publisher, &format!("{why}; run purge again")))
+/// Returns the Services whose records linger for their readers.
+async fn remove(publisher: &Publisher, services: Vec<Name>) -> Result<Vec<Name>, Failure> {
+    let removals: Vec<_> = services.into_iter().map(|service| Write { service, entry: None }).collect();
+    for outcome in publisher.write(&removals).await {
+        if let Outcome::Conflict(why) | Outcome::Rejected(why) | Outcome::Failed(why) = outcome {
+            return Err(failed(publisher, &format!("{why}; run purge again")));
         }
-    })
+    }
+    Ok(publisher.take_remarks().await.lingering)
 }

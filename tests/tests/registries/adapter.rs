@@ -3,13 +3,13 @@
 use std::net::Ipv4Addr;
 
 use headcount_core::Name;
-use headcount_core::publish::{Entry, Outcome, Socket, Write};
+use headcount_core::publish::{Entry, Host, Outcome, Socket, Write};
 use headcount_registry::{Error, Options, Registry, Report};
 use tokio::runtime::{Builder, Runtime};
 
 pub struct Adapter {
-    registry: Box<dyn Registry>,
-    runtime: Runtime,
+    pub registry: Box<dyn Registry>,
+    pub runtime: Runtime,
 }
 
 pub fn options() -> Options {
@@ -58,7 +58,13 @@ pub fn put(name: &str, count: u32, endpoints: u32) -> Write {
         protocol: Default::default(),
         port_name: "http".into(),
     };
-    let entry = Entry { count: Some(count), endpoints: (0..endpoints).map(socket).collect(), ..Entry::default() };
+    let host = |index| Host { name: format!("pod-{index}").into(), address: socket(index).address, port: 80 };
+    let entry = Entry {
+        count: Some(count),
+        endpoints: (0..endpoints).map(socket).collect(),
+        hosts: (0..endpoints).map(host).collect(),
+        ..Entry::default()
+    };
     Write { entry: Some(entry), ..remove(name) }
 }
 

@@ -7,6 +7,7 @@ pub mod directory;
 pub mod etcd;
 pub mod kubernetes;
 mod quirks;
+mod remarks;
 mod server;
 pub mod skydns;
 

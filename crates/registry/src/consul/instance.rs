@@ -6,7 +6,7 @@ use headcount_core::Name;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::mirror::{Id, Metadata, Place, Reading, Record, Step, Version};
+use crate::mirror::{Action, Id, Metadata, Place, Reading, Record, Step, Version};
 
 /// Consul has no service without an instance, so a Service with no address gets one with this ID to carry its count.
 /// A critical check keeps it out of DNS and of every query for healthy instances.
@@ -74,7 +74,8 @@ pub(super) fn operations(node: &str, step: &Step) -> Vec<Value> {
     let name = step.place.service().map(service_name);
     let Some(record) = step.record() else {
         let instance = json!({"ID": id, "Service": name, "ModifyIndex": index});
-        return vec![json!({"Service": {"Verb": "delete-cas", "Node": node, "Service": instance}})];
+        let verb = if matches!(step.action, Action::Verify) { "get" } else { "delete-cas" };
+        return vec![json!({"Service": {"Verb": verb, "Node": node, "Service": instance}})];
     };
     let instance = json!({
         "ID": id,

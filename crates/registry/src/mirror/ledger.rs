@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
 use headcount_core::publish::{Found, UNCONFIRMED_KEY};
 use headcount_core::{Name, Str};
 
-use super::record::{Id, OWNER_KEY, Place, Record};
+use super::record::{Id, Metadata, OWNER_KEY, Place, Record};
 use crate::Options;
 
 /// The registry's own number for a record's last change, or zero where it has none.
@@ -32,6 +33,10 @@ impl Seen {
 
     pub fn is_foreign(self) -> bool {
         self.state == Self::FOREIGN
+    }
+
+    pub fn is_adoptable(self) -> bool {
+        self.state == Self::ADOPTABLE
     }
 
     pub fn is_ours(self) -> bool {
@@ -61,6 +66,8 @@ pub(crate) struct Held {
     pub endpoints: Vec<(Id, Seen)>,
     count: Option<u32>,
     unconfirmed: bool,
+    /// Our service record's metadata, where it may have to linger and holds more than the owner and the count.
+    metadata: Option<Arc<Metadata>>,
 }
 
 impl Held {
@@ -75,6 +82,14 @@ impl Held {
     pub fn has_ours(&self) -> bool {
         self.service.is_some_and(Seen::is_ours) || self.endpoints.iter().any(|(_, seen)| seen.is_ours())
     }
+
+    /// Whether the record with the count belongs to the owner whose entries are taken over.
+    pub fn is_adoptable(&self) -> bool {
+        match self.service {
+            Some(seen) => seen.is_adoptable(),
+            None => self.endpoints.iter().any(|(_, seen)| seen.is_adoptable()),
+        }
+    }
 }
 
 /// Every record that was read or written, reduced to its owner, its version and a hash.
@@ -83,16 +98,19 @@ pub(crate) struct Ledger {
     owner: Str,
     adopt_owner: Option<Str>,
     count_key: Str,
+    keeps_metadata: bool,
     namespaces: BTreeMap<Str, Seen>,
     services: BTreeMap<Name, Held>,
 }
 
 impl Ledger {
-    pub fn new(options: &Options) -> Self {
+    /// `keeps_metadata` makes [`Ledger::emptied`] possible.
+    pub fn new(options: &Options, keeps_metadata: bool) -> Self {
         Ledger {
             owner: options.owner.as_str().into(),
             adopt_owner: options.adopt_owner.as_deref().map(Str::from),
             count_key: options.count_key.as_str().into(),
+            keeps_metadata,
             namespaces: BTreeMap::new(),
             services: BTreeMap::new(),
         }
@@ -100,8 +118,14 @@ impl Ledger {
 
     /// A ledger for the same owner that knows nothing.
     pub fn blank(&self) -> Self {
-        let (owner, adopt_owner, count_key) = (self.owner.clone(), self.adopt_owner.clone(), self.count_key.clone());
-        Ledger { owner, adopt_owner, count_key, namespaces: BTreeMap::new(), services: BTreeMap::new() }
+        Ledger {
+            owner: self.owner.clone(),
+            adopt_owner: self.adopt_owner.clone(),
+            count_key: self.count_key.clone(),
+            keeps_metadata: self.keeps_metadata,
+            namespaces: BTreeMap::new(),
+            services: BTreeMap::new(),
+        }
     }
 
     pub fn namespace(&self, namespace: &str) -> Option<Seen> {
@@ -121,13 +145,18 @@ impl Ledger {
             _ => Seen::FOREIGN,
         };
         let seen = Seen { version: reading.version, state };
-        let count = reading.record.get(&self.count_key).filter(|_| seen.is_ours()).and_then(|text| text.parse().ok());
+        let count = if seen.is_foreign() { None } else { reading.record.count(&self.count_key) };
         let unconfirmed = reading.record.get(UNCONFIRMED_KEY).is_some();
         match place {
             Place::Namespace(namespace) => drop(self.namespaces.insert(namespace, seen)),
             Place::Service(service) => {
                 let held = self.services.entry(service).or_default();
-                (held.service, held.count, held.unconfirmed) = (Some(seen), count, unconfirmed);
+                held.service = Some(seen);
+                held.count = count;
+                held.unconfirmed = unconfirmed;
+                let metadata = &reading.record.metadata;
+                let has_more = metadata.len() > 1 + usize::from(count.is_some());
+                held.metadata = (self.keeps_metadata && seen.is_ours() && has_more).then(|| metadata.clone());
             }
             Place::Endpoint(service, id) => {
                 let held = self.services.entry(service).or_default();
@@ -180,9 +209,45 @@ impl Ledger {
         };
     }
 
-    pub fn found(&self) -> Vec<Found> {
-        let ours = self.services.iter().filter(|(_, held)| held.has_ours());
-        ours.map(|(service, held)| Found { service: service.clone(), count: held.count, unconfirmed: held.unconfirmed })
+    /// Whether `fresh` lacks a record that is remembered for a Service or its namespace, or has an older version of
+    /// one. Foreign records do not count.
+    pub fn has_lost(&self, fresh: &Ledger, service: &Name) -> bool {
+        let is_lost = |before: Option<Seen>, now: Option<Seen>| {
+            before.is_some_and(|before| !before.is_foreign() && now.is_none_or(|now| now.version < before.version))
+        };
+        let nothing = Held::default();
+        let before = self.service(service).unwrap_or(&nothing);
+        let now = fresh.service(service).unwrap_or(&nothing);
+        is_lost(self.namespace(&service.namespace), fresh.namespace(&service.namespace))
+            || is_lost(before.service, now.service)
+            || before.endpoints.iter().any(|(id, seen)| is_lost(Some(*seen), now.endpoint(id)))
+    }
+
+    /// Some record of ours, of a Service that is not `excluded`.
+    pub fn witness(&self, excluded: impl Fn(&Name) -> bool) -> Option<(Place, Seen)> {
+        let (service, held) = self.services.iter().find(|(service, held)| held.has_ours() && !excluded(service))?;
+        if let Some(seen) = held.service.filter(|seen| seen.is_ours()) {
+            return Some((Place::Service(service.clone()), seen));
+        }
+        let (id, seen) = held.endpoints.iter().find(|(_, seen)| seen.is_ours())?;
+        Some((Place::Endpoint(service.clone(), id.clone()), *seen))
+    }
+
+    /// Our service record as it stands, but with zero for any count.
+    pub fn emptied(&self, held: &Held) -> Record {
+        let mut metadata = held.metadata.as_deref().cloned().unwrap_or_default();
+        metadata.insert(OWNER_KEY.into(), self.owner.clone());
+        if held.count.is_some() {
+            metadata.insert(self.count_key.clone(), "0".into());
+        }
+        Record::new(metadata, None)
+    }
+
+    /// The Services whose records pass a test.
+    pub fn found(&self, test: fn(&Held) -> bool) -> Vec<Found> {
+        let passing = self.services.iter().filter(|(_, held)| test(held));
+        passing
+            .map(|(service, held)| Found { service: service.clone(), count: held.count, unconfirmed: held.unconfirmed })
             .collect()
     }
 

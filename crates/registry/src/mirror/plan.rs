@@ -3,6 +3,7 @@
 use headcount_core::Name;
 
 use super::ledger::{Held, Ledger, Seen};
+use super::linger::Linger;
 use super::record::{Place, Record, Wanted};
 
 /// One thing to do to one record, provided that it is still as it was seen.
@@ -19,7 +20,8 @@ pub(crate) enum Action {
     Put(Record),
     /// Also provided that nothing is under the record.
     Delete,
-    /// Changes nothing. It keeps endpoints from being added to a service that has just changed hands.
+    /// Changes nothing. It keeps endpoints from being added to a service that has just changed hands, and shows
+    /// whether the registry still has what it was given.
     Verify,
 }
 
@@ -34,6 +36,8 @@ pub(crate) struct Plan {
     pub rejection: Option<String>,
     /// Whether more is to be planned once these steps are done.
     pub partial: bool,
+    /// Whether a removal leaves the service record for a later one.
+    pub lingers: bool,
 }
 
 impl Plan {
@@ -74,17 +78,28 @@ impl Plan {
 
     /// Our endpoints go first, and the service in a later plan. A service with someone else's endpoints stays, cut
     /// down to `bare` so that no stale count is left in it.
-    pub fn removal(ledger: &Ledger, service: &Name, bare: &Record) -> Plan {
+    pub fn removal(ledger: &Ledger, service: &Name, bare: &Record, linger: Option<&Linger>) -> Plan {
         let mut plan = Plan::default();
         let Some(held) = ledger.service(service) else { return plan };
-        let ours = held.endpoints.iter().filter(|(_, seen)| seen.is_ours());
-        plan.steps.extend(ours.map(|(id, seen)| Step::delete(Place::Endpoint(service.clone(), id.clone()), *seen)));
+        // A takeover that was cut short leaves endpoints that nobody else will remove.
+        let is_taken_over = held.service.map_or(held.has_ours(), Seen::is_ours);
+        for (id, seen) in &held.endpoints {
+            if seen.is_ours() || is_taken_over && seen.is_adoptable() {
+                plan.steps.push(Step::delete(Place::Endpoint(service.clone(), id.clone()), *seen));
+            }
+        }
+        let Some(seen) = held.service.filter(|seen| seen.is_ours()) else { return plan };
         let place = Place::Service(service.clone());
-        match held.service.filter(|seen| seen.is_ours()) {
-            Some(_) if !plan.steps.is_empty() => plan.partial = true,
-            Some(seen) if held.endpoints.is_empty() => plan.steps.push(Step::delete(place, seen)),
-            Some(seen) => plan.put(place, Some(seen), bare.clone()),
-            None => {}
+        let deletes_endpoints = !plan.steps.is_empty();
+        if linger.is_some_and(|linger| deletes_endpoints || linger.keeps(service)) {
+            plan.lingers = true;
+            plan.put(place, Some(seen), ledger.emptied(held));
+        } else if deletes_endpoints {
+            plan.partial = true;
+        } else if held.endpoints.is_empty() {
+            plan.steps.push(Step::delete(place, seen));
+        } else {
+            plan.put(place, Some(seen), bare.clone());
         }
         plan
     }

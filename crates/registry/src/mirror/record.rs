@@ -31,6 +31,11 @@ impl Record {
         self.metadata.get(key).map(Str::as_str)
     }
 
+    /// The number under `count_key`.
+    pub fn count(&self, count_key: &str) -> Option<u32> {
+        self.get(count_key)?.parse().ok()
+    }
+
     /// The characters in the metadata, which registries put limits on.
     pub fn size(&self) -> usize {
         self.metadata.iter().map(|(key, value)| key.len() + value.len()).sum()
@@ -59,6 +64,12 @@ impl Place {
             Place::Namespace(_) => None,
             Place::Service(service) | Place::Endpoint(service, _) => Some(service),
         }
+    }
+
+    /// The Service, or a namespace with an empty name.
+    #[cfg(any(feature = "cloudmap", feature = "servicedirectory", feature = "simulation"))]
+    pub fn name(&self) -> Name {
+        self.service().cloned().unwrap_or_else(|| Name::new(self.namespace().clone(), ""))
     }
 
     /// `namespaces/shop/services/web/endpoints/web-970cde8619`, or the start of it.

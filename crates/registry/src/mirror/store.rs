@@ -1,5 +1,7 @@
 //! What differs from one registry to the next.
 
+use std::time::Instant;
+
 use async_trait::async_trait;
 use headcount_core::Name;
 use headcount_core::publish::Entry;
@@ -12,6 +14,15 @@ use crate::Error;
 /// A registry's limits and requests. It holds no rule about ownership or order.
 #[async_trait]
 pub(crate) trait Store: Send + 'static {
+    /// Whether readers watch for deleted endpoints, and then look up their service.
+    const IS_WATCHED: bool = false;
+    /// Whether the registry deletes a Service's records by itself when that Service goes.
+    const COLLECTS_GARBAGE: bool = false;
+
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+
     /// Turns CN-WAN's tree for `entry` into the records that this registry would give back once it is written.
     /// An error says why it cannot hold them.
     fn shape(&mut self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String>;
