@@ -1,33 +1,57 @@
-//! The way to an API server: kubeconfig and credentials through kube, and responses as raw bytes.
+//! The way to an API server: its address, credentials and connections, and responses as raw bytes.
 
-use std::path::PathBuf;
-use std::time::Duration;
+mod connector;
+mod credentials;
+mod identity;
+mod kubeconfig;
+mod plugin;
+mod pool;
+mod proxy;
+mod stored;
+mod target;
+mod transport;
 
+use std::error::Error;
+use std::io;
+use std::time::{Duration, SystemTime};
+
+use async_compression::tokio::bufread::GzipDecoder;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use headcount_api::{Cause, Fault};
-use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, USER_AGENT};
-use http::{HeaderValue, Request};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
+use http::{Request, Uri, Version};
 use http_body_util::BodyExt;
 use kube::client::AuthError;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use pool::Lane;
+use tokio_util::io::{ReaderStream, StreamReader};
 
 use crate::cli::Global;
 use crate::failure::{Failure, root_cause};
+
+/// How much of a compressed body is inflated at a time.
+const INFLATED_CHUNK: usize = 64 * 1024;
+
+type Body = BoxStream<'static, Result<Bytes, Fault>>;
 
 /// A response whose body is still arriving.
 pub struct Response {
     pub status: u16,
     pub content_type: String,
-    pub body: BoxStream<'static, Result<Bytes, Fault>>,
+    /// How long the server asks us to wait.
+    pub retry_after: Option<Duration>,
+    /// Whether pings watch over the connection, so that the body fails if the connection dies in silence.
+    pub is_pinged: bool,
+    pub body: Body,
 }
 
 /// A real API server, or the demo's.
 #[async_trait]
 pub trait ApiServer: Send + Sync {
-    async fn get(&self, path: &str, accept: &str) -> Result<Response, Fault>;
+    /// With `compressed`, the body may travel as gzip. It is handed over inflated.
+    async fn get(&self, path: &str, accept: &str, compressed: bool) -> Result<Response, Fault>;
 }
 
 /// The cluster of the current context.
@@ -35,131 +59,144 @@ pub trait ApiServer: Send + Sync {
 pub struct Cluster {
     pub client: kube::Client,
     pub server: String,
+    may_compress: bool,
 }
 
 impl Cluster {
-    /// Reads the kubeconfig. No request is made yet.
+    /// Reads the kubeconfig and gets the first credential, which may wait for a person. No request is made yet.
     pub async fn open(global: &Global) -> Result<Self, Failure> {
-        let mut config = read_config(global).await?;
-        // The core owns retries, and the deadlines of lists and watches.
-        config.default_retry = false;
-        config.connect_timeout = Some(Duration::from_secs(5));
-        config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("headcount/", env!("CARGO_PKG_VERSION")))));
-        let url = &config.cluster_url;
-        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-        let server = format!("{}://{}{port}", url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default());
-        // A credential plugin runs here, and may wait for a person.
-        let client = tokio::task::spawn_blocking(|| kube::Client::try_from(config).map_err(Box::new))
-            .await
-            .map_err(Failure::unavailable)?;
-        Ok(Cluster { client: client.map_err(|error| Failure::unavailable(fault(&server, &error).message))?, server })
-    }
-}
-
-async fn read_config(global: &Global) -> Result<kube::Config, Failure> {
-    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
-    let paths: Vec<PathBuf> = match (&global.kubeconfig, variable("KUBECONFIG")) {
-        (Some(path), _) => vec![path.clone()],
-        // As kubectl does, pass over the listed files that do not exist.
-        (None, Some(list)) => std::env::split_paths(&list).filter(|path| path.exists()).collect(),
-        (None, None) => std::env::home_dir()
-            .map(|home| home.join(".kube/config"))
-            .into_iter()
-            .filter(|path| path.exists())
-            .collect(),
-    };
-    if paths.is_empty() {
-        if variable("KUBERNETES_SERVICE_HOST").is_some() && global.context.is_none() {
-            let advice = "set automountServiceAccountToken, or pass --kubeconfig";
-            return kube::Config::incluster().map_err(|error| {
-                Failure::unavailable(format!("cannot use the pod's ServiceAccount: {error}; {advice}"))
-            });
+        let target = target::find(global.kubeconfig.as_deref(), global.context.as_deref())?;
+        let server = origin(&target.config.cluster_url);
+        let may_compress = !target.config.disable_compression;
+        match transport::client(target).await {
+            Ok(client) => Ok(Cluster { client, server, may_compress }),
+            Err(error) => Err(Failure::unavailable(fault(&server, &*error).message)),
         }
-        return Err(Failure::unavailable(
-            "no cluster is configured: no kubeconfig was found at $KUBECONFIG or ~/.kube/config.\n\
-             Pass --kubeconfig FILE, read saved objects with -f FILE, or try `headcount demo`.",
-        ));
     }
-    let mut merged = Kubeconfig::default();
-    for path in &paths {
-        let read = Kubeconfig::read_from(path).and_then(|next| merged.merge(next));
-        merged = read.map_err(|error| {
-            Failure::usage(format!("cannot read the kubeconfig {}: {}", path.display(), first_line(&error)))
-        })?;
-    }
-    let contexts: Vec<_> = merged.contexts.iter().map(|context| context.name.clone()).collect();
-    let options = KubeConfigOptions { context: global.context.clone(), ..KubeConfigOptions::default() };
-    kube::Config::from_custom_kubeconfig(merged, &options).await.map_err(|error| {
-        let choice = if contexts.is_empty() {
-            "it has none".to_owned()
-        } else {
-            format!("pass --context with one of: {}", contexts.join(", "))
-        };
-        match error {
-            KubeconfigError::CurrentContextNotSet => Failure::unavailable(format!(
-                "no cluster is configured: the kubeconfig has no current context; {choice}"
-            )),
-            KubeconfigError::LoadContext(name) => {
-                Failure::usage(format!("the kubeconfig has no context {name:?}; {choice}"))
-            }
-            error => Failure::usage(format!("cannot use the kubeconfig: {}", first_line(&error))),
-        }
-    })
 }
 
-/// The lines after the first quote the file, tokens included.
-fn first_line(error: &KubeconfigError) -> String {
-    error.to_string().lines().next().unwrap_or_default().to_owned()
+/// A URL without its path, and without the password that it may hold.
+fn origin(url: &Uri) -> String {
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    format!("{}://{}{port}", url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default())
 }
 
-fn fault(server: &str, error: &kube::Error) -> Fault {
-    // Its own text holds the proxy's password.
-    if let kube::Error::ProxyProtocolUnsupported { proxy_url } | kube::Error::ProxyProtocolDisabled { proxy_url, .. } =
-        error
-    {
-        let scheme = proxy_url.scheme_str().unwrap_or_default();
-        let advice = "set HTTPS_PROXY or the kubeconfig's proxy-url to an http:// or socks5:// one";
-        return Fault { cause: Cause::Unreachable, message: format!("cannot use a {scheme}:// proxy; {advice}") };
+/// The first error of a type in a chain of causes.
+fn find_cause<'a, E: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a E> {
+    std::iter::successors(Some(error), |&error| error.source()).find_map(|cause| cause.downcast_ref())
+}
+
+fn fault(server: &str, error: &(dyn Error + 'static)) -> Fault {
+    let no_credentials = |why: &str| Fault {
+        cause: Cause::Unauthorized,
+        message: format!("cannot get credentials for {server}: {why}"),
+    };
+    if let Some(credentials::Unavailable(why)) = find_cause(error) {
+        return no_credentials(why);
     }
-    let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-    let Some(auth) = causes.find_map(|cause| cause.downcast_ref::<AuthError>()) else {
-        let advice = "check that the cluster is up and that the kubeconfig's context is the right one";
-        return Fault {
-            cause: Cause::Unreachable,
-            message: format!("cannot reach the API server at {server}: {}; {advice}", root_cause(error)),
+    if let Some(error) = find_cause::<AuthError>(error) {
+        let why = match error {
+            // Its own text holds the command's stdout, where the credentials would be.
+            AuthError::AuthExecRun { cmd, out } => plugin::failure(cmd, out),
+            other => other.to_string(),
         };
-    };
-    let why = match auth {
-        // Its own text holds the plugin's stdout, where the credentials would be.
-        AuthError::AuthExecRun { cmd, out } => format!(
-            "the credential plugin {cmd} failed ({}): {}",
-            out.status,
-            String::from_utf8_lossy(&out.stderr).trim()
-        ),
-        AuthError::AuthExecParse(_) => "the credential plugin printed no ExecCredential".to_owned(),
-        AuthError::AuthExecStart(error) => format!("the credential plugin does not start: {error}"),
-        other => other.to_string(),
-    };
-    let advice = match auth {
-        AuthError::AuthExecStart(_) => "install the program that `exec.command` names in the kubeconfig",
-        _ => "they may have expired, so log in again",
-    };
-    Fault { cause: Cause::Unauthorized, message: format!("cannot get credentials for {server}: {why}; {advice}") }
+        return no_credentials(&format!("{why}; they may have expired, so log in again"));
+    }
+    let is_unanswered_ping = find_cause(error).is_some_and(hyper::Error::is_timeout);
+    let why = if is_unanswered_ping { "the connection no longer answers".to_owned() } else { root_cause(error) };
+    let advice = "check that the cluster is up and that the kubeconfig's context is the right one";
+    Fault { cause: Cause::Unreachable, message: format!("cannot reach the API server at {server}: {why}; {advice}") }
 }
 
 #[async_trait]
 impl ApiServer for Cluster {
-    async fn get(&self, path: &str, accept: &str) -> Result<Response, Fault> {
+    async fn get(&self, path: &str, accept: &str, compressed: bool) -> Result<Response, Fault> {
         let request = Request::get(path)
             .header(ACCEPT, accept)
-            .header(ACCEPT_ENCODING, "identity")
+            .header(ACCEPT_ENCODING, if compressed && self.may_compress { "gzip" } else { "identity" })
+            .extension(Lane::of(path))
             .body(kube::client::Body::empty());
         let request = request
             .map_err(|error| Fault { cause: Cause::Garbled, message: format!("cannot ask for {path}: {error}") })?;
         let (head, body) = self.client.send(request).await.map_err(|error| fault(&self.server, &error))?.into_parts();
-        let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
         let server = self.server.clone();
         let body = body.into_data_stream().map_err(move |error| fault(&server, &error)).boxed();
-        Ok(Response { status: head.status.as_u16(), content_type: content_type.to_owned(), body })
+        Ok(Response {
+            status: head.status.as_u16(),
+            content_type: header(CONTENT_TYPE).to_owned(),
+            retry_after: retry_after(header(RETRY_AFTER), SystemTime::now()),
+            is_pinged: head.version == Version::HTTP_2,
+            body: if header(CONTENT_ENCODING).eq_ignore_ascii_case("gzip") { inflate(body) } else { body },
+        })
+    }
+}
+
+/// The API server gives seconds, and a proxy may give a date.
+fn retry_after(header: &str, now: SystemTime) -> Option<Duration> {
+    match header.parse::<u32>() {
+        Ok(seconds) => Some(Duration::from_secs(seconds.into())),
+        Err(_) => httpdate::parse_http_date(header).ok()?.duration_since(now).ok(),
+    }
+}
+
+fn inflate(body: Body) -> Body {
+    let mut decoder = GzipDecoder::new(StreamReader::new(body.map_err(io::Error::other)));
+    // A server that flushes may start a new member each time.
+    decoder.multiple_members(true);
+    let explain = |error: io::Error| {
+        error.downcast().unwrap_or_else(|error| Fault {
+            cause: Cause::Garbled,
+            message: format!("the API server's answer is not sound gzip: {error}; check any proxy in between"),
+        })
+    };
+    ReaderStream::with_capacity(decoder, INFLATED_CHUNK).map_err(explain).boxed()
+}
+
+#[cfg(test)]
+mod tests {
+    use async_compression::tokio::bufread::GzipEncoder;
+    use futures_util::stream;
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    async fn gzip(text: &[u8]) -> Vec<u8> {
+        let mut packed = Vec::new();
+        GzipEncoder::new(text).read_to_end(&mut packed).await.unwrap();
+        packed
+    }
+
+    async fn inflated(packed: &[u8], end: Option<Fault>) -> Result<Vec<Bytes>, Fault> {
+        let chunks: Vec<_> = packed.chunks(7).map(Bytes::copy_from_slice).map(Ok).chain(end.map(Err)).collect();
+        inflate(stream::iter(chunks).boxed()).try_collect().await
+    }
+
+    #[tokio::test]
+    async fn every_member_is_inflated_in_bounded_chunks() {
+        let large = vec![b'x'; 1 << 20];
+        let chunks = inflated(&[gzip(&large).await, gzip(b"end").await].concat(), None).await.unwrap();
+        assert!(chunks.iter().all(|chunk| chunk.len() <= INFLATED_CHUNK));
+        assert!(chunks.concat() == [&large[..], b"end"].concat());
+    }
+
+    #[tokio::test]
+    async fn a_cut_body_never_passes_for_a_whole_one() {
+        let packed = gzip(b"a list").await;
+        let cut = &packed[..packed.len() - 3];
+        assert_eq!(inflated(cut, None).await.unwrap_err().cause, Cause::Garbled);
+        let lost = Fault { cause: Cause::Unreachable, message: "lost".to_owned() };
+        assert_eq!(inflated(cut, Some(lost.clone())).await, Err(lost));
+    }
+
+    #[test]
+    fn a_wait_is_given_in_seconds_or_as_a_date() {
+        let now = SystemTime::UNIX_EPOCH + Duration::from_secs(10);
+        let seconds = |header| retry_after(header, now).map(|wait| wait.as_secs());
+        assert_eq!(seconds("20"), Some(20));
+        assert_eq!(seconds("Thu, 01 Jan 1970 00:01:00 GMT"), Some(50));
+        for header in ["", "-1", "soon", "Thu, 01 Jan 1970 00:00:05 GMT"] {
+            assert_eq!(seconds(header), None);
+        }
     }
 }

@@ -232,7 +232,7 @@ async fn forward(
     inputs: &mpsc::Sender<Input>,
 ) -> Result<(), Fault> {
     tracing::debug!(path, "GET");
-    let mut response = server.get(path, accept).await?;
+    let mut response = server.get(path, accept, false).await?;
     let mut input = Input::Head { stream, status: response.status, content_type: response.content_type };
     while inputs.send(input).await.is_ok()
         && let Some(chunk) = response.body.next().await

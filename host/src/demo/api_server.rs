@@ -73,7 +73,7 @@ impl Store {
 
 #[async_trait]
 impl ApiServer for Simulated {
-    async fn get(&self, path: &str, _accept: &str) -> Result<Response, Fault> {
+    async fn get(&self, path: &str, _accept: &str, _compressed: bool) -> Result<Response, Fault> {
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
         let number = |name: &str| {
             url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name)?.1.parse::<u64>().ok()
@@ -104,6 +104,8 @@ impl ApiServer for Simulated {
         Ok(Response {
             status: 200,
             content_type: "application/json".to_owned(),
+            retry_after: None,
+            is_pinged: true,
             body: body.map(|text| Ok(Bytes::from(text))).boxed(),
         })
     }
