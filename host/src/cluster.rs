@@ -22,7 +22,7 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use headcount_api::{Cause, Fault};
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
-use http::{Request, Uri, Version};
+use http::{HeaderMap, Request, Uri, Version};
 use http_body_util::BodyExt;
 use kube::client::AuthError;
 use pool::Lane;
@@ -125,15 +125,20 @@ impl ApiServer for Cluster {
         Ok(Response {
             status: head.status.as_u16(),
             content_type: header(CONTENT_TYPE).to_owned(),
-            retry_after: retry_after(header(RETRY_AFTER), SystemTime::now()),
+            retry_after: retry_after(&head.headers),
             is_pinged: head.version == Version::HTTP_2,
             body: if header(CONTENT_ENCODING).eq_ignore_ascii_case("gzip") { inflate(body) } else { body },
         })
     }
 }
 
+/// How long a response asks us to wait.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    parse_wait(headers.get(RETRY_AFTER)?.to_str().ok()?, SystemTime::now())
+}
+
 /// The API server gives seconds, and a proxy may give a date.
-fn retry_after(header: &str, now: SystemTime) -> Option<Duration> {
+fn parse_wait(header: &str, now: SystemTime) -> Option<Duration> {
     match header.parse::<u32>() {
         Ok(seconds) => Some(Duration::from_secs(seconds.into())),
         Err(_) => httpdate::parse_http_date(header).ok()?.duration_since(now).ok(),
@@ -192,7 +197,7 @@ mod tests {
     #[test]
     fn a_wait_is_given_in_seconds_or_as_a_date() {
         let now = SystemTime::UNIX_EPOCH + Duration::from_secs(10);
-        let seconds = |header| retry_after(header, now).map(|wait| wait.as_secs());
+        let seconds = |header| parse_wait(header, now).map(|wait| wait.as_secs());
         assert_eq!(seconds("20"), Some(20));
         assert_eq!(seconds("Thu, 01 Jan 1970 00:01:00 GMT"), Some(50));
         for header in ["", "-1", "soon", "Thu, 01 Jan 1970 00:00:05 GMT"] {

@@ -47,7 +47,7 @@ impl Settings {
         }
         flags.count_key = flags.count_key.take().or(settings.count_key.clone());
         settings.rules.counts = flags.count_key.is_some();
-        flags.adopt_owner = Some(OWNER.to_owned());
+        flags.adopt_owner.get_or_insert_with(|| OWNER.to_owned());
         Ok(settings)
     }
 

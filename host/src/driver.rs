@@ -3,22 +3,21 @@
 mod recovery;
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::Write;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::StreamExt;
-use headcount_api::ops::{Ended, Http, Poll, RegistryJob, Replied, Responded};
+use headcount_api::ops::{Ended, Http, Poll, RegistryJob, Remarked, Replied, Responded, Transport};
 use headcount_api::{Error, ErrorCode, Fault, Op, StreamId};
-use headcount_core::publish::Reply;
+use headcount_core::publish::{Job, Remarks, Reply};
 use headcount_core::{Millis, Time};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 
-use crate::cluster::ApiServer;
+use crate::cluster::{ApiServer, Response};
 use crate::election::Fence;
 use crate::publish::Publisher;
+use crate::recording::Recording;
 use crate::sandbox::Core;
 use crate::{clock, logging};
 
@@ -32,11 +31,11 @@ const LEAD: Millis = 2;
 const REFRESH: Millis = 50;
 
 /// What the tasks that do IO report.
-pub enum Input {
-    Head { stream: StreamId, status: u16, content_type: String },
+enum Input {
+    Head { transport: Transport, status: u16, content_type: String },
     Bytes(StreamId, Bytes),
     End(StreamId, Option<Fault>),
-    Reply(usize, Reply),
+    Reply(usize, Remarks, Reply),
 }
 
 type Call = Box<dyn FnOnce(&mut Core) + Send>;
@@ -91,7 +90,7 @@ pub struct Wiring {
     pub publishers: Vec<Publisher>,
     /// With an election, what ends the jobs of a former leader.
     pub fence: Option<Fence>,
-    pub recording: Option<File>,
+    pub recording: Option<Recording>,
     /// Whether a fault before the first sync ends the command, which then reports it itself.
     pub gives_up: bool,
 }
@@ -101,6 +100,8 @@ struct Driver {
     wiring: Wiring,
     inputs: mpsc::Sender<Input>,
     requests: HashMap<StreamId, AbortHandle>,
+    /// The latest job of each registry.
+    jobs: HashMap<usize, AbortHandle>,
     state: watch::Sender<State>,
     /// The last millisecond that the core was told is over. Later inputs belong to the next.
     polled: Time,
@@ -119,6 +120,7 @@ pub fn spawn(core: Core, wiring: Wiring) -> Handle {
         wiring,
         inputs,
         requests: HashMap::new(),
+        jobs: HashMap::new(),
         state,
         polled: Time(0),
         is_fed: false,
@@ -167,7 +169,9 @@ impl Driver {
         let now = self.now();
         self.is_fed = true;
         match input {
-            Input::Head { stream, status, content_type } => {
+            Input::Head { transport, status, content_type } => {
+                let stream = transport.stream;
+                if_known(self.core.call(transport))?;
                 self.core.call(Responded { now, stream, status, content_type })
             }
             Input::Bytes(stream, bytes) => self.core.feed(now, stream, &bytes),
@@ -175,7 +179,14 @@ impl Driver {
                 self.requests.remove(&stream);
                 self.core.call(Ended { now, stream, fault })
             }
-            Input::Reply(registry, reply) => self.core.call(Replied { now, registry, reply }),
+            Input::Reply(registry, remarks, reply) => {
+                let mut remarked = Remarked::default();
+                remarked.now = now;
+                remarked.registry = registry;
+                remarked.remarks = remarks;
+                if_known(self.core.call(remarked))?;
+                self.core.call(Replied { now, registry, reply })
+            }
         }
     }
 
@@ -184,26 +195,50 @@ impl Driver {
         let output = self.core.call(Poll { now: self.polled })?;
         self.next_poll = output.next.map(|next| next.max(self.polled + 1));
         for RegistryJob { registry, job } in output.jobs {
-            let Some(publisher) = self.wiring.publishers.get(registry) else { continue };
-            publisher.start(registry, job, self.wiring.fence.clone(), self.inputs.clone());
+            self.start_job(registry, job);
         }
-        output.http.into_iter().for_each(|request| self.request(request));
-        self.record(&output.recording);
+        for request in output.http {
+            self.request(request, &output.compress);
+        }
+        self.wiring.recording.take_if(|recording| !recording.append(&output.recording));
         if !(self.wiring.gives_up && !output.synced && output.fault.is_some()) {
             output.notices.iter().for_each(logging::notice);
         }
-        logging::changes(&output.changes);
+        if self.wiring.publishers.is_empty() {
+            logging::changes(&output.changes);
+        }
+        logging::receipts(&output.receipts);
         let state = State { synced: output.synced, fault: output.fault, pulse: output.pulse };
         self.state.send_if_modified(|old| std::mem::replace(old, state) != *old);
         Ok(())
     }
 
-    fn request(&mut self, request: Http) {
+    /// Does a job in a task of its own, so that a slow registry delays nothing else.
+    fn start_job(&mut self, registry: usize, job: Job) {
+        let Some(publisher) = self.wiring.publishers.get(registry) else { return };
+        let work = publisher.perform(job, self.wiring.fence.clone());
+        let inputs = self.inputs.clone();
+        let task = tokio::spawn(async move {
+            let (remarks, reply) = work.await;
+            let _ = inputs.send(Input::Reply(registry, remarks, reply)).await;
+        });
+        // If the last one is still running, the core has given it up.
+        if let Some(last) = self.jobs.insert(registry, task.abort_handle()) {
+            last.abort();
+        }
+    }
+
+    fn request(&mut self, request: Http, compress: &[StreamId]) {
         match (request, self.wiring.server.clone()) {
             (Http::Get { stream, path, accept }, Some(server)) => {
                 let inputs = self.inputs.clone();
+                let compressed = compress.contains(&stream);
                 let task = tokio::spawn(async move {
-                    let fault = forward(&*server, stream, &path, &accept, &inputs).await.err();
+                    tracing::debug!(path, "GET");
+                    let fault = match server.get(&path, &accept, compressed).await {
+                        Ok(response) => forward(response, stream, &inputs).await.err(),
+                        Err(fault) => Some(fault),
+                    };
                     let _ = inputs.send(Input::End(stream, fault)).await;
                 });
                 self.requests.insert(stream, task.abort_handle());
@@ -212,28 +247,20 @@ impl Driver {
             (Http::Get { .. }, None) => {}
         }
     }
-
-    /// A recording that cannot be written is given up, since publishing matters more.
-    fn record(&mut self, lines: &[String]) {
-        let Some(file) = self.wiring.recording.as_mut().filter(|_| !lines.is_empty()) else { return };
-        if let Err(error) = file.write_all((lines.join("\n") + "\n").as_bytes()) {
-            tracing::warn!("the recording stops here, since it cannot be written: {error}");
-            self.wiring.recording = None;
-        }
-    }
 }
 
-/// Makes one request, and passes the response on as it arrives.
-async fn forward(
-    server: &dyn ApiServer,
-    stream: StreamId,
-    path: &str,
-    accept: &str,
-    inputs: &mpsc::Sender<Input>,
-) -> Result<(), Fault> {
-    tracing::debug!(path, "GET");
-    let mut response = server.get(path, accept, false).await?;
-    let mut input = Input::Head { stream, status: response.status, content_type: response.content_type };
+/// A `--wasm-module` of an earlier release refuses the reports that it does not know, and works without them.
+fn if_known(outcome: Result<(), Error>) -> Result<(), Error> {
+    outcome.or_else(|error| if error.code == ErrorCode::BadRequest { Ok(()) } else { Err(error) })
+}
+
+/// Passes a response on as it arrives.
+async fn forward(mut response: Response, stream: StreamId, inputs: &mpsc::Sender<Input>) -> Result<(), Fault> {
+    let mut transport = Transport::default();
+    transport.stream = stream;
+    transport.retry_after_ms = response.retry_after.map(|wait| wait.as_secs().saturating_mul(1000));
+    transport.pinged = response.is_pinged;
+    let mut input = Input::Head { transport, status: response.status, content_type: response.content_type };
     while inputs.send(input).await.is_ok()
         && let Some(chunk) = response.body.next().await
     {

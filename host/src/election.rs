@@ -6,21 +6,28 @@ mod lease;
 use std::time::Duration;
 
 use clap::Args;
-use headcount_api::ops::Standby;
-use headcount_core::election::{Election, Term};
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use headcount_api::ops::{Standby, Status};
+use headcount_core::election::{Election, Succession, Term};
 use headcount_core::{Millis, Time, parse_duration};
+use k8s_openapi::api::coordination::v1::Lease;
 use tokio::sync::watch;
+use tokio::task::JoinHandle;
 
 pub use self::fence::Fence;
 use self::lease::LeaseClient;
 use crate::clock;
 use crate::cluster::Cluster;
 use crate::driver::Handle;
-use crate::failure::{Failure, root_cause};
+use crate::failure::Failure;
 use crate::output::printable;
+use crate::publish::Publisher;
 
 /// How long a daemon that is stopping tries to release its Lease.
 const RELEASE_DEADLINE: Duration = Duration::from_secs(3);
+/// How long a standby tries to read a registry, before it counts that one as failing.
+const TRIAL_DEADLINE: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Standby")]
@@ -67,6 +74,9 @@ impl ElectionOptions {
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
         Ok(Some(Candidate {
             election: Election::new(identity.clone(), self.lease_duration),
+            succession: Succession::new(self.lease_duration),
+            renewed: None,
+            trial: None,
             title: format!("{namespace}/{name}"),
             lease: LeaseClient::new(cluster.client.clone(), namespace, name, identity, self.lease_duration),
             term: watch::Sender::new(None),
@@ -87,7 +97,12 @@ fn is_object_name(name: &str) -> bool {
 /// One daemon in the election.
 pub struct Candidate {
     election: Election,
+    succession: Succession,
     lease: LeaseClient,
+    /// The Lease as our last renewal left it, which spares the next one a read.
+    renewed: Option<Lease>,
+    /// A standby's reading of the registries, which gives the number that failed.
+    trial: Option<JoinHandle<usize>>,
     /// `NAMESPACE/NAME`.
     title: String,
     term: watch::Sender<Option<Term>>,
@@ -103,27 +118,35 @@ impl Candidate {
     }
 
     /// Runs for as long as the core does, which must have started as a standby.
-    pub async fn campaign(&mut self, mut core: Handle) -> Result<(), Failure> {
+    pub async fn campaign(&mut self, mut core: Handle, registries: &[Publisher]) -> Result<(), Failure> {
         // A daemon that cannot list would hold the Lease and publish nothing.
         core.wait_for(|state| state.synced).await?;
+        let mut next = clock::now();
         loop {
+            clock::sleep_until(Some(self.within_term(next))).await;
+            self.announce(&core).await?;
+            if clock::now() < next {
+                continue;
+            }
+            // A sandboxed core has no status while it restarts.
+            if let Ok(status) = core.call(Status {}).await {
+                self.succession.handle_status(clock::now(), &status.registries);
+            }
             let deadline = self.within_term(clock::now() + self.election.patience());
             let outcome = tokio::select! {
-                outcome = self.attempt() => outcome.map_err(|error| explain(&error)),
+                outcome = self.attempt(registries) => outcome.map_err(lease::Error::explain),
                 () = clock::sleep_until(Some(deadline)) => Err("the API server does not answer".to_owned()),
             };
             if let Some(why) = outcome.err().filter(|why| self.is_news(why)) {
                 tracing::warn!(lease = self.title, "cannot take or renew the Lease: {}", printable(&why));
             }
-            let next = self.within_term(self.election.next_read(clock::now()));
-            self.announce(&core).await?;
-            clock::sleep_until(Some(next)).await;
+            next = self.election.next_read(clock::now()).max(self.lease.resumes_at);
             self.announce(&core).await?;
         }
     }
 
     /// Stops all writing, and then frees the Lease so that a standby need not wait for it.
-    pub async fn resign(self) {
+    pub async fn resign(mut self) {
         self.term.send_replace(None);
         if !self.may_hold {
             return;
@@ -139,17 +162,62 @@ impl Candidate {
         self.term.borrow().map_or(time, |term| term.until.min(time))
     }
 
-    async fn attempt(&mut self) -> Result<(), kube::Error> {
+    async fn attempt(&mut self, registries: &[Publisher]) -> Result<(), lease::Error> {
+        if let Some(renewed) = self.renewed.take()
+            && self.claim(Some(renewed)).await?
+        {
+            return Ok(());
+        }
         let read = self.lease.read().await?;
-        let (summary, now) = (read.as_ref().map(lease::summary), clock::now());
-        if self.election.handle_read(now, summary.as_ref()) {
-            self.may_hold = true;
-            if self.lease.claim(read).await? {
-                self.election.handle_claimed(now, clock::now());
-                self.last_news.clear();
+        let summary = read.as_ref().map(lease::summary);
+        let handover = read.as_ref().map(lease::handover).unwrap_or_default();
+        let now = clock::now();
+        let is_ours_to_claim = self.election.handle_read(now, summary.as_ref());
+        if self.election.term(now).is_some() && self.succession.should_yield(now, &handover) {
+            tracing::warn!(lease = self.title, "giving up the Lease to a standby that reaches more of the registries");
+            self.election.stand_down();
+            // This ends the jobs at once. The core hears of it next.
+            self.term.send_modify(|term| *term = term.map(|term| Term { until: now, ..term }));
+            self.lease.release().await?;
+        } else if is_ours_to_claim {
+            if self.succession.may_claim(now) {
+                self.claim(read).await?;
             }
-        } else if let Some(summary) = summary.filter(|summary| self.is_news(&summary.holder)) {
-            tracing::info!(lease = self.title, leader = %printable(&summary.holder), "standing by");
+        } else if let Some((lease, summary)) = read.zip(summary) {
+            if self.is_news(&summary.holder) {
+                tracing::info!(lease = self.title, leader = %printable(&summary.holder), "standing by");
+            }
+            self.stand_by(lease, registries).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns false if someone else wrote the Lease first.
+    async fn claim(&mut self, lease: Option<Lease>) -> Result<bool, lease::Error> {
+        if let Some(trial) = self.trial.take() {
+            trial.abort();
+        }
+        let sent = clock::now();
+        self.may_hold = true;
+        self.renewed = self.lease.claim(lease, &self.succession.announcement(sent)).await?;
+        if self.renewed.is_some() {
+            self.election.handle_claimed(sent, clock::now());
+            self.last_news.clear();
+        }
+        Ok(self.renewed.is_some())
+    }
+
+    /// Tries the registries that fail for the leader, and offers to take over if they work from here.
+    async fn stand_by(&mut self, lease: Lease, registries: &[Publisher]) -> Result<(), lease::Error> {
+        let handover = lease::handover(&lease);
+        let finished = self.trial.take_if(|trial| trial.is_finished());
+        if let Some(Ok(failed)) = finished.and_then(FutureExt::now_or_never)
+            && self.succession.should_offer(failed, &handover)
+            && self.lease.offer(lease).await?
+        {
+            tracing::info!(lease = self.title, "offered to take over, since registries fail for the leader");
+        } else if self.trial.is_none() && self.succession.should_try(clock::now(), &handover) {
+            self.trial = Some(tokio::spawn(count_unreadable(registries.to_vec())));
         }
         Ok(())
     }
@@ -175,13 +243,7 @@ impl Candidate {
     }
 }
 
-fn explain(error: &kube::Error) -> String {
-    match error {
-        kube::Error::Api(status) if status.code == 403 => {
-            format!("{}; grant get, create and update on leases.coordination.k8s.io", status.message)
-        }
-        kube::Error::Api(status) if status.code == 404 => format!("{}; check --lease-namespace", status.message),
-        kube::Error::Api(status) => status.message.clone(),
-        error => root_cause(error),
-    }
+async fn count_unreadable(registries: Vec<Publisher>) -> usize {
+    let reads = join_all(registries.iter().map(|registry| tokio::time::timeout(TRIAL_DEADLINE, registry.read()))).await;
+    reads.iter().filter(|read| !matches!(read, Ok(Ok(_)))).count()
 }

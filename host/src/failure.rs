@@ -52,7 +52,7 @@ impl Failure {
             tracing::error!("{}", self.message);
         } else if !self.message.is_empty() {
             let lines: Vec<_> = self.message.lines().map(printable).collect();
-            let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+            let _ = logging::Stderr.write_all(format!("error: {}\n", lines.join("\n")).as_bytes());
         }
         ExitCode::from(self.status)
     }

@@ -17,9 +17,11 @@ mod logging;
 mod output;
 mod progress;
 mod publish;
+mod recording;
 mod sandbox;
 mod settings;
 mod source;
+mod spool;
 
 use std::process::ExitCode;
 
@@ -41,5 +43,7 @@ fn main() -> ExitCode {
         runtime.shutdown_background();
         outcome
     });
-    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    let status = outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS);
+    spool::drain();
+    status
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use headcount_api::ops;
+use headcount_core::Status;
 use indicatif::{HumanCount, ProgressBar, ProgressFinish};
 
 use crate::driver::Handle;
@@ -19,12 +20,17 @@ pub async fn show(core: Handle) -> std::convert::Infallible {
         && core.state().fault.is_none()
         && let Ok(status) = core.call(ops::Status {}).await
     {
-        let held = status.objects.iter().filter(|(kind, _)| status.watches.iter().any(|watch| watch.kind == **kind));
-        let held: Vec<_> = held.map(|(kind, count)| format!("{} {}", HumanCount(*count), kind.plural())).collect();
-        spinner.set_message(format!("listing: {}", held.join(", ")));
+        spinner.set_message(describe(&status));
         spinner.tick();
         tokio::time::sleep(REFRESH).await;
     }
     drop(spinner);
     std::future::pending().await
+}
+
+/// How many objects of each watched kind have arrived.
+pub fn describe(status: &Status) -> String {
+    let held = status.objects.iter().filter(|(kind, _)| status.watches.iter().any(|watch| watch.kind == **kind));
+    let held: Vec<_> = held.map(|(kind, count)| format!("{} {}", HumanCount(*count), kind.plural())).collect();
+    format!("listing: {}", held.join(", "))
 }

@@ -1,22 +1,17 @@
-//! Opens the registries, and carries out the jobs that their outboxes give.
+//! Opens the registries.
 
-use std::io::Write as _;
+mod publisher;
+
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::Args;
-use futures_util::FutureExt;
-use headcount_core::publish::{Found, Job, Outcome, Remarks, Reply, Write};
-use headcount_registry::{Address, EtcdOptions, Operation, Options, Registry};
-use tokio::sync::{Mutex, mpsc};
+use headcount_registry::{Address, EtcdOptions, Options};
 
+pub use self::publisher::{Preview, Publisher};
 use crate::cli::Global;
 use crate::cluster::Cluster;
 use crate::dns::ZoneOptions;
-use crate::driver::Input;
-use crate::election::Fence;
 use crate::failure::Failure;
-use crate::output::printable;
 
 /// Where to publish, and as whom.
 #[derive(Clone, Debug, Args)]
@@ -84,6 +79,7 @@ impl RegistryOptions {
         global: &Global,
         cluster: Option<&Cluster>,
         zone: &ZoneOptions,
+        preview: Preview,
     ) -> Result<Vec<Publisher>, Failure> {
         let (addresses, owner) = (self.addresses()?, self.owner.clone().unwrap_or_default());
         let kube = match cluster {
@@ -112,14 +108,9 @@ impl RegistryOptions {
             adopt_owner: self.adopt_owner.clone(),
         };
         let mut publishers = Vec::new();
-        for address in &addresses {
-            let registry = Arc::new(Mutex::new(headcount_registry::open(address, &options).await?));
-            publishers.push(Publisher {
-                name: address.to_string(),
-                address: address.clone(),
-                registry,
-                dry_run: self.dry_run,
-            });
+        for address in addresses {
+            let registry = headcount_registry::open(&address, &options).await?;
+            publishers.push(Publisher::new(address, registry, self.dry_run.then(|| preview.clone())));
         }
         Ok(publishers)
     }
@@ -131,60 +122,4 @@ fn secret(file: Option<&Path>, variable: &str) -> Result<Option<String>, Failure
     let text = std::fs::read_to_string(file)
         .map_err(|error| Failure::usage(format!("cannot read {}: {error}", file.display())))?;
     Ok(Some(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
-}
-
-/// One open registry.
-#[derive(Clone)]
-pub struct Publisher {
-    pub name: String,
-    pub address: Address,
-    registry: Arc<Mutex<Box<dyn Registry>>>,
-    dry_run: bool,
-}
-
-impl Publisher {
-    /// Does a job in a task of its own, so that a slow registry delays nothing else.
-    pub fn start(&self, number: usize, job: Job, fence: Option<Fence>, replies: mpsc::Sender<Input>) {
-        let publisher = self.clone();
-        let work = async move {
-            match job {
-                Job::Read => publisher.read().await.map_or_else(|error| Reply::Failed(error.to_string()), Reply::Found),
-                Job::Write(writes) => Reply::Outcomes(publisher.write(&writes).await),
-            }
-        };
-        let work = match fence {
-            Some(fence) => fence.guard(work).left_future(),
-            None => work.map(Some).right_future(),
-        };
-        tokio::spawn(async move {
-            let reply = work.await.unwrap_or_else(|| Reply::Failed("this daemon is no longer the leader".to_owned()));
-            let _ = replies.send(Input::Reply(number, reply)).await;
-        });
-    }
-
-    pub async fn read(&self) -> Result<Vec<Found>, headcount_registry::Error> {
-        self.registry.lock().await.read().await
-    }
-
-    pub async fn write(&self, writes: &[Write]) -> Vec<Outcome> {
-        let report = self.registry.lock().await.write(writes).await;
-        report.operations.iter().for_each(|operation| self.tell(operation));
-        report.outcomes
-    }
-
-    pub async fn linger(&self) {
-        self.registry.lock().await.linger();
-    }
-
-    pub async fn take_remarks(&self) -> Remarks {
-        self.registry.lock().await.take_remarks()
-    }
-
-    fn tell(&self, operation: &Operation) {
-        if self.dry_run {
-            let _ = writeln!(std::io::stdout(), "{}", printable(&operation.to_string()));
-        } else {
-            tracing::debug!(registry = self.name, "{}", printable(&operation.to_string()));
-        }
-    }
 }

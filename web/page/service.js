@@ -30,6 +30,7 @@ export const service = {
     h("div.top", {}, parts.heading("Service", answer.service, answer.service.health), figures(answer)),
     backend.serviceTools?.(answer),
     h("div.pair", {}, findings(answer.findings), chart(answer)),
+    registries(answer),
     map(answer, route),
   ],
 
@@ -52,6 +53,15 @@ function figures({ service, now }) {
     ],
   ];
   return h("dl.figures", {}, all.map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value))));
+}
+
+/** @param {ServiceMap} answer */
+function registries({ registries = [] }) {
+  const entries = registries.map(({ name, state, message }) => {
+    const look = state === "written" ? "ok" : state === "pending" ? "held" : "down";
+    return [name, [h("span.badge", { "data-state": look }, parts.mark(look), state), " ", message]];
+  });
+  return entries.length > 0 && panel("Registries", null, parts.facts(Object.fromEntries(entries)));
 }
 
 /** @param {MapFinding[]} all */

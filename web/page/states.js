@@ -55,7 +55,7 @@ export function banner(state, title, text) {
  * @param {number} age How long ago it came.
  * @param {Failure | undefined} failure Why no newer one has.
  */
-export function banners({ stale, staleForMs = 0, predicted, omitted = [] }, age, failure) {
+export function banners({ stale, staleForMs = 0, predicted, omitted = [], unreadNamespaces = [] }, age, failure) {
   const title = failure?.code === "not-synced" ? "The daemon is syncing." : "Disconnected.";
   const lost = "The daemon has lost a watch of the cluster, or is listing again. These counts may be out of date.";
   const assumed = "The input has no EndpointSlice, so these are the counts that the controller would arrive at.";
@@ -64,6 +64,8 @@ export function banners({ stale, staleForMs = 0, predicted, omitted = [] }, age,
     !failure && stale && banner("degraded", `Stale for ${duration(staleForMs)}.`, lost),
     predicted && banner("info", "Predicted.", assumed),
     omitted.length > 0 && banner("info", "Partial.", `The daemon does not read these kinds: ${omitted.join(", ")}.`),
+    unreadNamespaces.length > 0 &&
+      banner("degraded", "Partial.", `The daemon cannot read these namespaces: ${unreadNamespaces.join(", ")}.`),
   ];
 }
 

@@ -13,7 +13,7 @@
  * @typedef {api.Answer<"overview">} Overview
  * @typedef {api.Answer<"service-map">} ServiceMap
  * @typedef {api.Answer<"pod">} PodDetail
- * @typedef {Pick<Overview, "predicted" | "stale" | "staleForMs" | "omitted">} Caveats
+ * @typedef {Pick<Overview, "predicted" | "stale" | "staleForMs" | "omitted" | "unreadNamespaces">} Caveats
  * @typedef {Overview["items"][number]} RatedService
  * @typedef {Overview["pods"][number]} PodItem
  * @typedef {PodItem["labels"]} Labels

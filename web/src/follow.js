@@ -123,6 +123,10 @@ export class Follower {
       const { status, headers, body } = await (this.#options.fetch ?? fetch)(this.#server + path, init);
       signal.throwIfAborted();
       const contentType = headers.get("content-type") ?? "";
+      const retryAfter = headers.get("retry-after") ?? "";
+      if (/^\d{1,9}$/.test(retryAfter)) {
+        this.#engine.call({ op: "transport", stream, retryAfterMs: Number(retryAfter) * 1000 });
+      }
       this.#engine.call({ op: "responded", now: this.#now(), stream, status, contentType });
       this.#pollSoon();
       for await (const piece of piecesOf(body ?? [])) {

@@ -1,37 +1,22 @@
 //! Runs the lists and watches, and passes what they bring to the engine.
 
-use headcount_core::{Engine, Kind, Level, Scope, SyncEvent, Time};
-use headcount_wire::{Action, Cause, Change, Event, Fault, Reflector, Watch};
+mod source;
 
-use crate::ops::Http;
+use headcount_core::{Engine, Kind, Millis, Scope, Time};
+use headcount_wire::{Action, Cause, Fault, Reflector, Watch};
+
+use self::source::{Source, SourceState, Step};
+use crate::ops::{Http, Output};
 use crate::plan::Plan;
 use crate::recording::Recorder;
 use crate::session::{StreamId, next_stream};
 
-/// What to do with one reflector.
-type Step<'a> = &'a mut dyn FnMut(&mut Reflector, &mut dyn FnMut(Event<'_>));
-
-struct Source {
-    reflector: Reflector,
-    /// The request under way: its id in the session, and in the reflector.
-    request: Option<(StreamId, u32)>,
-    state: SourceState,
-}
-
-struct SourceState {
-    scope: Scope,
-    optional: bool,
-    /// Whether it adds to a kind that an earlier round has listed. The engine gets its objects and no news of it, so it
-    /// sweeps nothing.
-    is_addition: bool,
-    /// Whether the answer's `omitted` is all that need be said of a missing right.
-    is_quiet: bool,
-    is_listed: bool,
-    /// Why it is not current.
-    fault: Option<Fault>,
-    /// Whether the recording has it as current, from its first list on.
-    recorded_live: Option<bool>,
-}
+/// While it watches, the host is asked to call at least this often.
+const HEARTBEAT: Millis = 5_000;
+/// A host that has not called for this long was paused, and may have been deaf to a dead connection.
+const LONGEST_PAUSE: Millis = 20_000;
+/// Without pings, a server that has been silent for this long is probed.
+const LONGEST_SILENCE: Millis = 18_000;
 
 #[derive(Default)]
 pub(crate) struct Follower {
@@ -39,6 +24,12 @@ pub(crate) struct Follower {
     /// While it may have further rounds.
     plan: Option<Plan>,
     pub recorder: Option<Recorder>,
+    /// When the host last called.
+    called: Time,
+    /// When the server last answered, or was last probed.
+    heard: Time,
+    /// The source whose probe stands for all that have no pings.
+    prober: Option<usize>,
 }
 
 impl Follower {
@@ -71,10 +62,11 @@ impl Follower {
             engine.expect(scope.clone(), optional);
         }
         let is_quiet = optional && watch.once && !is_addition;
-        let reflector = Reflector::new(watch, engine.config().seed.wrapping_add(self.sources.len() as u64));
+        let reflector =
+            Reflector::new(watch, engine.config().seed.wrapping_add(self.sources.len() as u64)).supervised();
         let state =
             SourceState { scope, optional, is_addition, is_quiet, is_listed: false, fault: None, recorded_live: None };
-        self.sources.push(Source { reflector, request: None, state });
+        self.sources.push(Source { reflector, requests: Vec::new(), is_pinged: false, state });
     }
 
     pub fn is_empty(&self) -> bool {
@@ -96,8 +88,25 @@ impl Follower {
         self.sources.iter().filter(|source| !source.state.optional).find_map(|source| source.state.fault.as_ref())
     }
 
+    /// Why a required list or watch of this namespace is failing.
+    pub fn fault_in(&self, namespace: &str) -> Option<&Fault> {
+        let states = self.sources.iter().map(|source| &source.state);
+        let mut required =
+            states.filter(|state| !state.optional && state.scope.namespace.as_deref() == Some(namespace));
+        required.find_map(|state| state.fault.as_ref())
+    }
+
     pub fn poll_timeout(&self) -> Option<Time> {
-        self.sources.iter().filter_map(|source| source.reflector.poll_timeout()).min()
+        let deadlines = self.sources.iter().filter_map(|source| source.reflector.poll_timeout());
+        let heartbeat = self.is_watching().then_some(self.called + HEARTBEAT);
+        let probe = self.unpinged().next().map(|_| self.heard + LONGEST_SILENCE);
+        deadlines.chain(heartbeat).chain(probe).min()
+    }
+
+    /// The sources whose open watch could die unnoticed.
+    fn unpinged(&self) -> impl Iterator<Item = usize> {
+        let is_unpinged = |source: &Source| !source.is_pinged && source.reflector.is_watching();
+        (0..self.sources.len()).filter(move |index| is_unpinged(&self.sources[*index]))
     }
 
     /// Meets the deadlines before `now`, ahead of any input at that time.
@@ -105,34 +114,66 @@ impl Follower {
     /// A process that was paused learns late that a watch fell silent. The view was stale from the deadline on, so no
     /// hold may run out after it, whichever input happens to come first.
     pub fn catch_up(&mut self, engine: &mut Engine, now: Time) {
+        if now.since(self.called) > LONGEST_PAUSE {
+            let why = format!("this process was paused for {} s; listing again", now.since(self.called) / 1000);
+            let missed = self.called + HEARTBEAT;
+            for source in &mut self.sources {
+                source.step(engine, &mut self.recorder, missed, &mut |reflector, sink| {
+                    reflector.relist(now, Cause::Silent, &why, sink);
+                });
+            }
+        }
+        self.called = self.called.max(now);
         self.meet_deadlines(engine, now, |due| due < now);
     }
 
     fn meet_deadlines(&mut self, engine: &mut Engine, now: Time, is_due: impl Fn(Time) -> bool) {
-        let sources = self.sources.iter_mut().filter_map(|source| Some((source.reflector.poll_timeout()?, source)));
-        let mut due: Vec<_> = sources.filter(|(due, _)| is_due(*due)).collect();
-        due.sort_by_key(|(due, _)| *due);
-        for (due, source) in due {
-            source.step(engine, &mut self.recorder, due, &mut |reflector, sink| reflector.handle_timeout(now, sink));
+        let deadlines = self.sources.iter().enumerate();
+        let deadlines = deadlines.filter_map(|(index, source)| Some((source.reflector.poll_timeout()?, index)));
+        let mut due: Vec<_> = deadlines.filter(|(due, _)| is_due(*due)).collect();
+        due.sort_unstable();
+        for (due, index) in due {
+            self.step(engine, index, due, &mut |reflector, sink| reflector.handle_timeout(now, sink));
         }
     }
 
-    /// Meets the reflectors' deadlines, and returns the requests to start and to cancel.
-    pub fn poll(&mut self, engine: &mut Engine, now: Time, last_stream: &mut StreamId) -> Vec<Http> {
+    /// Meets the reflectors' deadlines, and puts the requests to start and to cancel in `output`.
+    pub fn poll(&mut self, engine: &mut Engine, now: Time, last_stream: &mut StreamId, output: &mut Output) {
+        self.catch_up(engine, now);
         self.meet_deadlines(engine, now, |due| due <= now);
         self.start_rounds(engine);
-        let mut requests = Vec::new();
+        if now >= self.heard + LONGEST_SILENCE {
+            self.heard = now;
+            let unpinged: Vec<_> = self.unpinged().collect();
+            self.prober = unpinged.into_iter().find(|index| self.sources[*index].reflector.probe(now));
+        }
         for source in &mut self.sources {
             while let Some(action) = source.reflector.poll_action(now) {
-                requests.extend(source.request.take().map(|(stream, _)| Http::Cancel { stream }));
-                if let Action::Get { id, path, accept } = action {
-                    let stream = next_stream(last_stream);
-                    source.request = Some((stream, id));
-                    requests.push(Http::Get { stream, path, accept: accept.to_owned() });
+                match action {
+                    Action::Get { id, path, accept } => {
+                        let stream = next_stream(last_stream);
+                        source.requests.push((stream, id));
+                        output.http.push(Http::Get { stream, path, accept: accept.to_owned() });
+                        if source.reflector.wants_compression(id) {
+                            output.compress.push(stream);
+                        }
+                    }
+                    Action::Cancel { id } => {
+                        let cancelled = source.requests.extract_if(.., |(_, open)| *open == id);
+                        output.http.extend(cancelled.map(|(stream, _)| Http::Cancel { stream }));
+                    }
                 }
             }
         }
-        requests
+    }
+
+    pub fn handle_transport(&mut self, stream: StreamId, retry_after: Option<Millis>, is_pinged: bool) {
+        let Some((index, id)) = self.find(stream) else { return };
+        let source = &mut self.sources[index];
+        source.is_pinged = is_pinged;
+        if let Some(wait) = retry_after {
+            source.reflector.handle_retry_after(id, wait);
+        }
     }
 
     pub fn handle_response(
@@ -144,113 +185,67 @@ impl Follower {
         content_type: &str,
     ) {
         self.catch_up(engine, now);
-        if let Some((source, id)) = find(&mut self.sources, stream) {
-            source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
-                reflector.handle_response(now, id, status, content_type, sink)
-            });
-        }
+        let Some((index, id)) = self.find(stream) else { return };
+        self.hear(now);
+        self.step(engine, index, now, &mut |reflector, sink| {
+            reflector.handle_response(now, id, status, content_type, sink);
+        });
     }
 
     pub fn handle_bytes(&mut self, engine: &mut Engine, now: Time, stream: StreamId, bytes: &[u8]) {
         self.catch_up(engine, now);
-        if let Some((source, id)) = find(&mut self.sources, stream) {
-            source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
-                reflector.handle_bytes(now, id, bytes, sink)
-            });
-        }
+        let Some((index, id)) = self.find(stream) else { return };
+        self.hear(now);
+        self.step(engine, index, now, &mut |reflector, sink| reflector.handle_bytes(now, id, bytes, sink));
     }
 
     pub fn handle_end(&mut self, engine: &mut Engine, now: Time, stream: StreamId, mut fault: Option<Fault>) {
         self.catch_up(engine, now);
-        if let Some((source, id)) = find(&mut self.sources, stream) {
-            source.request = None;
-            source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
-                reflector.handle_end(now, id, fault.take(), sink)
-            });
-        }
+        let Some((index, id)) = self.find(stream) else { return };
+        self.sources[index].requests.retain(|(open, _)| *open != stream);
+        self.step(engine, index, now, &mut |reflector, sink| reflector.handle_end(now, id, fault.take(), sink));
     }
-}
 
-fn find(sources: &mut [Source], stream: StreamId) -> Option<(&mut Source, u32)> {
-    sources.iter_mut().find_map(|source| {
-        let (_, id) = source.request.filter(|(current, _)| *current == stream)?;
-        Some((source, id))
-    })
-}
-
-impl Source {
-    fn step(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, step: Step<'_>) {
-        step(&mut self.reflector, &mut |event| self.state.handle(engine, recorder, now, event));
+    fn hear(&mut self, now: Time) {
+        self.heard = now;
+        self.prober = None;
     }
-}
 
-impl SourceState {
-    fn handle(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, event: Event<'_>) {
-        let kind = self.scope.kind;
-        let news = match event {
-            Event::Applied(object) => {
-                return match recorder {
-                    Some(recorder) => recorder.apply(engine, now, object),
-                    // The engine has reported an invalid object, and everything else goes on.
-                    None => drop(engine.apply(now, object)),
-                };
-            }
-            Event::Deleted(name) => {
-                if engine.delete(now, kind, &name)
-                    && let Some(recorder) = recorder
-                {
-                    recorder.record(engine.now(), &Change::Deleted(kind, name), false);
-                }
-                return;
-            }
-            Event::Unreadable { name, reason } => return engine.handle_unreadable(now, kind, &name, &reason),
-            Event::ListStarted => SyncEvent::ListStarted,
-            Event::ListCompleted => SyncEvent::ListCompleted,
-            Event::Live => {
-                if self.fault.take().is_some() {
-                    engine.notice(Level::Info, format!("{}: current again", self.subject()));
-                }
-                SyncEvent::Live
-            }
-            Event::Lost(fault) => {
-                self.report(engine, fault);
-                SyncEvent::Lost
-            }
-        };
-        self.is_listed |= news == SyncEvent::ListCompleted;
-        if self.is_addition {
+    /// A request's source, and its id there.
+    fn find(&self, stream: StreamId) -> Option<(usize, u32)> {
+        self.sources.iter().enumerate().find_map(|(index, source)| {
+            let (_, id) = source.requests.iter().find(|(open, _)| *open == stream)?;
+            Some((index, *id))
+        })
+    }
+
+    /// Steps one source. If that loses its watch, so are those that cannot be trusted without it.
+    fn step(&mut self, engine: &mut Engine, index: usize, now: Time, step: Step<'_>) {
+        let source = &mut self.sources[index];
+        let was_watching = source.reflector.is_watching();
+        source.step(engine, &mut self.recorder, now, step);
+        if !was_watching || source.reflector.is_watching() {
             return;
         }
-        let gone = engine.handle_sync(now, &self.scope, news);
-        let Some(recorder) = recorder else { return };
-        gone.into_iter().for_each(|name| recorder.record(engine.now(), &Change::Deleted(kind, name), false));
-        recorder.observe(engine);
-        // A replay starts synced, so a first list needs no line.
-        let is_live = news == SyncEvent::Live;
-        if self.recorded_live.is_some_and(|was_live| was_live != is_live) {
-            let change = if is_live { Change::Live } else { Change::Stale };
-            recorder.record(engine.now(), &change(kind, self.scope.namespace.clone()), false);
+        let Some(cause) = source.state.fault.as_ref().map(|fault| fault.cause) else { return };
+        if matches!(cause, Cause::Forbidden | Cause::NotFound) {
+            return;
         }
-        self.recorded_live = (is_live || self.recorded_live.is_some()).then_some(is_live);
+        let lost = source.state.scope.clone();
+        let why = format!("the watch of {} was lost; listing again", lost.kind.plural());
+        let is_server_gone = self.prober.take_if(|prober| *prober == index).is_some();
+        for other in &mut self.sources {
+            if is_server_gone && !other.is_pinged || are_counted_together(&lost, &other.state.scope) {
+                other.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
+                    reflector.relist(now, cause, &why, sink);
+                });
+            }
+        }
     }
+}
 
-    /// Logs a fault when its cause changes, and not at every retry.
-    fn report(&mut self, engine: &mut Engine, fault: Fault) {
-        let is_news = self.fault.as_ref().is_none_or(|last| last.cause != fault.cause);
-        if is_news && !(self.is_quiet && fault.cause == Cause::Forbidden) {
-            let level = if fault.cause == Cause::Expired { Level::Info } else { Level::Warning };
-            let outcome = if self.optional { format!("{} are left out: ", self.subject()) } else { String::new() };
-            engine.notice(level, outcome + &fault.message);
-        }
-        self.fault = Some(fault);
-    }
-
-    fn subject(&self) -> String {
-        let plural = self.scope.kind.plural();
-        match &self.scope.namespace {
-            Some(namespace) => format!("{plural} in {namespace}"),
-            None if self.is_addition => format!("{plural} in other namespaces"),
-            None => plural.to_owned(),
-        }
-    }
+/// A new list may come from another cluster. Its slices beside the old one's Services would count to zero.
+fn are_counted_together(a: &Scope, b: &Scope) -> bool {
+    let is_counted = |scope: &Scope| matches!(scope.kind, Kind::Service | Kind::EndpointSlice);
+    a.namespace == b.namespace && is_counted(a) && is_counted(b)
 }

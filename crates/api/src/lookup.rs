@@ -16,8 +16,23 @@ pub(crate) fn resolve(view: View<'_>, kind: Kind, namespace: Option<&str>, name:
         let place = namespace.map(|namespace| format!(" in namespace {namespace:?}")).unwrap_or_default();
         let nearest = view.nearest_names(kind, namespace, name);
         let hint = if nearest.is_empty() { String::new() } else { format!("; did you mean {}?", listed(&nearest)) };
-        Error::new(ErrorCode::NotFound, format!("there is no {kind} named {name:?}{place}{hint}"))
+        let remark = remark(view, kind, namespace, name);
+        Error::new(ErrorCode::NotFound, format!("there is no {kind} named {name:?}{place}{remark}{hint}"))
     })
+}
+
+/// Where an object that the view lacks may still be.
+fn remark(view: View<'_>, kind: Kind, namespace: Option<&str>, name: &str) -> String {
+    let Some(namespace) = namespace else {
+        let unread = view.caveats().unread_namespaces;
+        return unread.first().map(|first| format!(", unless in {first}, which cannot be read")).unwrap_or_default();
+    };
+    let registrations =
+        if kind == Kind::Service { view.registrations(&Name::new(namespace, name)) } else { Vec::new() };
+    registrations
+        .iter()
+        .map(|entry| format!("; in {} it is {}: {}", entry.name, entry.state.name(), entry.message))
+        .collect()
 }
 
 fn listed(names: &[Name]) -> String {

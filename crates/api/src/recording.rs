@@ -1,7 +1,7 @@
 //! Writes what the watches bring as lines, and plays such lines back.
 
 use headcount_core::object::Object;
-use headcount_core::{Effect, Engine, InvalidObject, Scope, SyncEvent, Time};
+use headcount_core::{Effect, Engine, InvalidObject, Kind, Scope, Str, SyncEvent, Time};
 use headcount_wire::{Change, write_record};
 
 use crate::Session;
@@ -14,12 +14,22 @@ use crate::Session;
 pub(crate) struct Recorder {
     pub lines: Vec<String>,
     synced_at: Option<Time>,
+    /// The namespaces that the recording has as not read yet.
+    unread: Vec<Str>,
 }
 
 impl Recorder {
-    /// Starts the clock if the first lists are complete.
+    /// Starts the clock if the first lists are complete, and keeps a replay from publishing the unread namespaces.
     pub fn observe(&mut self, engine: &Engine) {
         self.synced_at = self.synced_at.or(engine.is_synced().then(|| engine.now()));
+        let unread: Vec<_> = engine.unread_namespaces().cloned().collect();
+        let before = std::mem::replace(&mut self.unread, unread.clone());
+        for namespace in unread.iter().filter(|namespace| !before.contains(namespace)) {
+            self.record(engine.now(), &Change::Stale(Kind::Namespace, Some(namespace.clone())), false);
+        }
+        for namespace in before.into_iter().filter(|namespace| !unread.contains(namespace)) {
+            self.record(engine.now(), &Change::Live(Kind::Namespace, Some(namespace)), false);
+        }
     }
 
     pub fn record(&mut self, now: Time, change: &Change<'_>, added: bool) {

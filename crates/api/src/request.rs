@@ -124,4 +124,6 @@ operations! {
     SupposeService,
     SupposePod,
     SupposeWindow,
+    Transport,
+    Remarked if DAEMON,
 }

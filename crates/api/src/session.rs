@@ -72,6 +72,15 @@ impl Session {
         Ok(self.engine.view())
     }
 
+    /// The same, for a question about one namespace or all. An empty answer about an unread one would be a wrong one.
+    pub(crate) fn view_of(&mut self, namespace: Option<&str>) -> Result<View<'_>, Error> {
+        let Some(unread) = self.engine.unread_namespaces().find(|unread| Some(unread.as_str()) == namespace) else {
+            return self.view();
+        };
+        let why = self.follower.fault_in(unread).map(|fault| format!(": {}", fault.message)).unwrap_or_default();
+        Err(Error::new(ErrorCode::NotSynced, format!("namespace {unread} has not been read yet{why}")))
+    }
+
     /// Whether time or a watch can change the answers, so that lists carry a revision.
     pub(crate) fn is_live(&self) -> bool {
         self.engine.config().debounce.is_some() || self.follower.is_watching()

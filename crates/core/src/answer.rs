@@ -4,6 +4,7 @@ mod finding;
 mod graph;
 mod map;
 mod overview;
+mod registration;
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub use self::finding::{Code, Finding, Label, Severity};
 pub use self::graph::{Graph, GraphEdge, GraphNode, Relation};
 pub use self::map::{Grouping, MapFinding, MapGroup, Member, MemberState, Sample, ServiceMap, StateCount};
 pub use self::overview::{Health, HealthTally, Overview, RatedService, SearchKind};
+pub use self::registration::{Registration, RegistrationState};
 use crate::object::{Phase, Protocol, ServiceType};
 use crate::{Kind, Labels, Str, Time};
 
@@ -105,6 +107,10 @@ pub struct ServiceDetail {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub external_name: Option<Str>,
+    /// How it stands in each registry.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub registries: Vec<Registration>,
 }
 
 /// One backend, merged from all its listings.
@@ -292,6 +298,10 @@ pub struct Caveats {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub omitted: Vec<Kind>,
+    /// The chosen namespaces that could not be read yet and are left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub unread_namespaces: Vec<Str>,
 }
 
 /// One step in a stream of a list's changes.

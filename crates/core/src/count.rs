@@ -54,6 +54,14 @@ impl<'a> Backend<'a, '_> {
         all.max_by_key(|conditions| conditions.rank()).unwrap_or(self.0[0].endpoint.conditions)
     }
 
+    /// The listings that agree with its conditions, and so say where it takes traffic. A pod that got a new address is
+    /// still listed at the old one for a moment.
+    pub fn current(self) -> impl Iterator<Item = Listing<'a>> {
+        let Conditions { ready, terminating, .. } = self.conditions();
+        let agrees = move |its: Conditions| its.ready == ready && its.terminating == terminating;
+        self.0.iter().copied().filter(move |listing| agrees(listing.endpoint.conditions))
+    }
+
     /// The listing that describes the backend: one with a reference, if there is any.
     pub fn main(self) -> Listing<'a> {
         self.0.iter().copied().find(|listing| listing.endpoint.has_target()).unwrap_or(self.0[0])

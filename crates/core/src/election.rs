@@ -3,6 +3,9 @@
 //! No two machines' clocks are compared. A leader counts from before it *sent* its last renewal, and a standby from
 //! after it *saw* that renewal, so the leader's time always runs out first.
 
+mod succession;
+
+pub use self::succession::{Handover, Succession};
 use crate::{Millis, Time};
 
 /// A Lease as it was read.
@@ -87,9 +90,18 @@ impl Election {
         self.term.filter(|term| now < term.until)
     }
 
+    /// Ends the term, before the Lease is released.
+    pub fn stand_down(&mut self) {
+        self.term = None;
+    }
+
     /// When to read again, after an attempt that ended at `now`.
     pub fn next_read(&self, now: Time) -> Time {
-        let usual = now + self.duration_ms / 10;
+        let usual = match self.term(now) {
+            // After a failure, tries follow each other ever faster as the term runs out.
+            Some(term) => now + (term.until.since(now) * 3 / 10).max(self.duration_ms / 30),
+            None => now + self.duration_ms / 4,
+        };
         self.expiry().filter(|expiry| *expiry > now).map_or(usual, |expiry| expiry.min(usual))
     }
 

@@ -21,7 +21,7 @@ use crate::order::distinct;
 use crate::publish::Outboxes;
 use crate::store::{Mark, Origin, PodRow, Pool, Row, ServiceRow, SliceRow, Store};
 use crate::sync::Scopes;
-use crate::{Config, InvalidObject, Kind, Labels, Level, Name, Notice, Place, Scope, SyncEvent, Time, View};
+use crate::{Config, InvalidObject, Kind, Labels, Level, Name, Notice, Place, Scope, Str, SyncEvent, Time, View};
 
 /// Holds a cluster's objects and follows each Service's count.
 ///
@@ -79,10 +79,10 @@ impl Engine {
     pub fn new(config: Config) -> Self {
         Engine {
             pool: Pool::new(config.seed),
+            scopes: Scopes::new(config.debounce.is_some()),
             config,
             now: Time::default(),
             store: Store::default(),
-            scopes: Scopes::default(),
             journal: Journal::default(),
             tracker: Tracker::default(),
             verdicts: Verdicts::default(),
@@ -104,8 +104,15 @@ impl Engine {
     }
 
     /// Whether every expected list has been complete once. Until then nothing is published or deleted.
+    ///
+    /// An engine that publishes does not wait for a namespace whose lists keep failing while another's are complete.
     pub fn is_synced(&self) -> bool {
         self.scopes.is_synced()
+    }
+
+    /// The namespaces that it did not wait for. Until their lists are complete, they are neither shown nor published.
+    pub fn unread_namespaces(&self) -> impl Iterator<Item = &Str> {
+        self.scopes.unread().iter()
     }
 
     /// Brings the counts up to date and opens them for queries.
@@ -159,6 +166,7 @@ impl Engine {
     pub fn handle_sync(&mut self, now: Time, scope: &Scope, event: SyncEvent) -> Vec<Name> {
         self.advance(now);
         let mut gone = Vec::new();
+        let unread = self.scopes.unread().clone();
         if let Some(mark) = self.scopes.handle(self.now, scope, event) {
             let namespace = scope.namespace.as_deref();
             let unseen = self.store.table(scope.kind).into_iter().flat_map(|t| t.unseen(namespace, mark));
@@ -169,9 +177,22 @@ impl Engine {
                 .filter(|((kind, name), seen)| *kind == scope.kind && in_scope(name) && **seen < mark);
             let unseen = distinct(unseen.chain(unreadable.map(|((_, name), _)| name.clone())));
             gone.extend(unseen.into_iter().filter(|name| self.delete(now, scope.kind, name)));
+            for name in &gone {
+                self.note_listed(scope.kind, name);
+            }
+        }
+        for namespace in &unread ^ self.scopes.unread() {
+            self.touch_namespace(&namespace);
         }
         self.thaw();
         gone
+    }
+
+    /// Takes a [`SyncEvent::Lost`] that is for want of a right, and so unlikely to pass soon.
+    pub fn handle_forbidden(&mut self, now: Time, scope: &Scope) {
+        self.advance(now);
+        self.scopes.forbid(scope);
+        self.handle_sync(now, scope, SyncEvent::Lost);
     }
 
     /// Writes a pod's status as the API server's `/status` does: it takes the status, and the labels and annotations if
@@ -287,12 +308,30 @@ impl Engine {
         if kind == Kind::Service {
             self.tracker.touch(name.clone());
         } else if kind == Kind::Namespace && self.config.needs_namespaces() {
-            self.store
-                .services
-                .table
-                .in_namespace(&name.name, None)
-                .for_each(|row| self.tracker.touch(row.name.clone()));
-            self.journal.forget_pods();
+            self.touch_namespace(&name.name);
+        } else {
+            return;
+        }
+        if self.is_synced() && self.scopes.is_listing(kind, &name.namespace) {
+            self.note_listed(kind, name);
+        }
+    }
+
+    fn touch_namespace(&mut self, namespace: &str) {
+        for service in self.store.services.table.in_namespace(namespace, None) {
+            self.tracker.touch(service.name.clone());
+        }
+        self.journal.forget_pods();
+    }
+
+    /// Notes that a list, and no watch, changed this Service or Namespace.
+    fn note_listed(&mut self, kind: Kind, name: &Name) {
+        if kind == Kind::Service {
+            self.tracker.note_listed(name);
+        } else if kind == Kind::Namespace && self.config.needs_namespaces() {
+            for service in self.store.services.table.in_namespace(&name.name, None) {
+                self.tracker.note_listed(&service.name);
+            }
         }
     }
 
@@ -307,7 +346,9 @@ impl Engine {
         let selector = &self.config.namespace_selector;
         let labelled =
             || self.store.namespaces.get("", namespace).is_some_and(|labels: &Labels| selector.matches(labels));
-        self.config.covers(namespace) && (selector.is_empty() || labelled())
+        self.config.covers(namespace)
+            && !self.scopes.unread().contains(namespace)
+            && (selector.is_empty() || labelled())
     }
 
     /// The Service of this name, if the settings let it be shown.

@@ -4,14 +4,17 @@ mod entry;
 mod guard;
 mod outbox;
 mod queue;
+mod receipts;
 
 use std::collections::BTreeMap;
 
 pub use entry::{Entry, Found, Host, Outcome, Remarks, Socket, UNCONFIRMED_KEY, Write};
+pub(crate) use guard::Evidence;
 pub(crate) use outbox::{Outbox, Wanted};
+pub use receipts::Receipt;
 use serde::{Deserialize, Serialize};
 
-use crate::{Millis, Name, Str, Time};
+use crate::{Millis, Str, Time};
 
 /// Which addresses are registered as a Service's endpoints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,8 +45,12 @@ pub struct Policy {
     pub addresses: Addresses,
     /// Metadata for every Service.
     pub metadata: BTreeMap<Str, Str>,
-    /// Whether the first reconcile may delete most of the owner's Services.
+    /// Whether a list may delete most of the owner's Services.
     pub allow_mass_delete: bool,
+    /// Whether the host only pretends to write, so that nothing may be reported as written.
+    #[serde(skip_serializing_if = "crate::answer::is_false")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub dry_run: bool,
     /// The time between two reconciles.
     pub reconcile_interval_ms: Millis,
 }
@@ -55,12 +62,14 @@ impl Default for Policy {
             addresses: Addresses::default(),
             metadata: BTreeMap::new(),
             allow_mass_delete: false,
+            dry_run: false,
             reconcile_interval_ms: 60_000,
         }
     }
 }
 
-/// Work for a registry. Each has one job at a time, and gets the next after it has answered.
+/// Work for a registry. Each has one job at a time, and gets the next after it has answered. If it gets one sooner, the
+/// last has timed out and should be dropped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", content = "writes", rename_all = "lowercase")]
@@ -94,6 +103,14 @@ pub struct RegistryStatus {
     pub name: String,
     /// Whether it has been reconciled, and nothing has failed since.
     pub healthy: bool,
+    /// The latest failure, until a reconcile goes through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub error: Option<String>,
+    /// Whether that failure was a read's.
+    #[serde(default, skip_serializing_if = "crate::answer::is_false")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub unreadable: bool,
     /// How many times a Service's records were changed.
     pub writes: u64,
     /// How many jobs failed.
@@ -116,10 +133,6 @@ pub(crate) struct Outboxes {
 }
 
 impl Outboxes {
-    pub fn want(&mut self, service: &Name) {
-        self.all.iter_mut().for_each(|outbox| outbox.want(service));
-    }
-
     pub fn poll_timeout(&self) -> Option<Time> {
         self.all.iter().filter(|_| !self.is_standby).filter_map(Outbox::poll_timeout).min()
     }

@@ -21,7 +21,7 @@ use crate::answer::Caveats;
 use crate::order::map_of;
 use crate::publish::RegistryStatus;
 use crate::store::ServiceRow;
-use crate::{Engine, Kind, Revision, ScopeStatus};
+use crate::{Engine, Kind, Revision, ScopeStatus, Str};
 
 /// An engine whose counts are up to date, open for queries.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +43,10 @@ pub struct Status {
     pub objects: BTreeMap<Kind, u64>,
     /// How many objects could not be decoded in their newest state.
     pub unreadable: u64,
+    /// The chosen namespaces that could not be read yet, while the others go on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub unread_namespaces: Vec<Str>,
     /// Each list and watch.
     pub watches: Vec<ScopeStatus>,
     /// Each registry.
@@ -58,6 +62,7 @@ impl Engine {
             standby: self.outboxes.is_standby,
             objects: map_of(Kind::ALL.iter().filter_map(held)),
             unreadable: self.unreadable.len() as u64,
+            unread_namespaces: self.unread_namespaces().cloned().collect(),
             watches: self.scopes.statuses(self.now),
             registries: self.outboxes.all.iter().map(|outbox| outbox.status()).collect(),
         }
@@ -96,6 +101,12 @@ impl<'a> View<'a> {
     pub fn caveats(self) -> Caveats {
         let Engine { scopes, prediction, now, .. } = self.engine;
         let stale_for_ms = scopes.stale_since().map(|since| now.since(since));
-        Caveats { predicted: prediction.is_on, stale: stale_for_ms.is_some(), stale_for_ms, omitted: scopes.omitted() }
+        Caveats {
+            predicted: prediction.is_on,
+            stale: stale_for_ms.is_some(),
+            stale_for_ms,
+            omitted: scopes.omitted(),
+            unread_namespaces: scopes.unread().iter().cloned().collect(),
+        }
     }
 }

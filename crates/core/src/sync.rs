@@ -1,6 +1,6 @@
 //! Whether the view can be trusted: which lists are complete, and which watches are lost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +49,19 @@ pub struct ScopeStatus {
     pub failures: u64,
 }
 
+/// So many failures of a namespace's first lists, after another's are complete, and the others go on without it.
+const STRIKES: u32 = 2;
+
+/// Whether a namespace's part of the view can decide what is published.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Current,
+    /// It may be current at any moment.
+    Stale,
+    /// The server refuses to show it.
+    Forbidden,
+}
+
 #[derive(Debug, Default)]
 struct State {
     optional: bool,
@@ -56,6 +69,9 @@ struct State {
     /// The mark of the list under way.
     listing: Option<Mark>,
     stale_since: Option<Time>,
+    /// Whether the last request was refused for want of a right.
+    is_forbidden: bool,
+    strikes: u32,
     relists: u64,
     failures: u64,
 }
@@ -64,6 +80,10 @@ impl State {
     fn is_omitted(&self) -> bool {
         self.optional && !self.listed && self.failures > 0
     }
+
+    fn is_awaited(&self) -> bool {
+        !self.listed && !self.is_omitted()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -71,11 +91,23 @@ pub(crate) struct Scopes {
     states: BTreeMap<Scope, State>,
     /// What a row that is seen now is marked with.
     pub mark: Mark,
+    /// Whether the namespaces that can be read go on without the others, as a daemon's do.
+    may_be_partial: bool,
+    is_waiting: bool,
+    /// Whether any one namespace has its first lists.
+    has_whole_namespace: bool,
+    /// The namespaces that the others went on without.
+    unread: BTreeSet<Str>,
 }
 
 impl Scopes {
+    pub fn new(may_be_partial: bool) -> Self {
+        Scopes { may_be_partial, ..Scopes::default() }
+    }
+
     pub fn expect(&mut self, scope: Scope, optional: bool) {
         self.states.insert(scope, State { optional, ..State::default() });
+        self.is_waiting = true;
     }
 
     pub fn is_empty(&self) -> bool {
@@ -85,28 +117,72 @@ impl Scopes {
     /// If the event completes a list, returns the mark that every row in it carries at least.
     pub fn handle(&mut self, now: Time, scope: &Scope, event: SyncEvent) -> Option<Mark> {
         let state = self.states.entry(scope.clone()).or_insert_with(|| State { listed: true, ..State::default() });
+        let mut completed = None;
         match event {
             SyncEvent::ListStarted => {
                 self.mark += 1;
                 state.listing = Some(self.mark);
+                state.is_forbidden = false;
                 state.relists += u64::from(state.listed);
                 state.stale_since.get_or_insert(now);
             }
-            SyncEvent::ListCompleted => return state.listing.take().inspect(|_| state.listed = true),
+            SyncEvent::ListCompleted => {
+                completed = state.listing.take();
+                state.listed |= completed.is_some();
+            }
             SyncEvent::Live if state.listing.is_none() => state.stale_since = None,
             SyncEvent::Live => {}
             SyncEvent::Lost => {
                 state.listing = None;
                 state.failures += 1;
+                // Before that, it may be the whole server that is away.
+                if self.has_whole_namespace && state.is_awaited() {
+                    state.strikes = state.strikes.saturating_add(1);
+                }
                 state.stale_since.get_or_insert(now);
             }
         }
-        None
+        self.review_first_lists();
+        completed
     }
 
-    /// Whether every first list is complete.
+    /// Notes that the failure about to be reported is for want of a right.
+    pub fn forbid(&mut self, scope: &Scope) {
+        if let Some(state) = self.states.get_mut(scope).filter(|state| !state.optional) {
+            state.is_forbidden = true;
+            state.strikes = STRIKES;
+        }
+    }
+
+    fn review_first_lists(&mut self) {
+        if self.is_synced() && self.unread.is_empty() {
+            return;
+        }
+        let namespaces_of = |wanted: fn(&State) -> bool| -> BTreeSet<Option<&Str>> {
+            self.states.iter().filter(|(_, state)| wanted(state)).map(|(scope, _)| scope.namespace.as_ref()).collect()
+        };
+        let awaited = namespaces_of(State::is_awaited);
+        let given_up = namespaces_of(|state| state.strikes >= STRIKES);
+        self.has_whole_namespace = !awaited.contains(&None)
+            && namespaces_of(|_| true).iter().any(|namespace| namespace.is_some() && !awaited.contains(namespace));
+        if awaited.is_empty() || self.may_be_partial && self.has_whole_namespace && awaited.is_subset(&given_up) {
+            self.is_waiting = false;
+            self.unread = awaited.into_iter().flatten().cloned().collect();
+        }
+    }
+
+    /// Whether every first list is complete, but for those of the [`unread`](Self::unread) namespaces.
     pub fn is_synced(&self) -> bool {
-        self.states.values().all(|state| state.listed || state.is_omitted())
+        !self.is_waiting
+    }
+
+    pub fn unread(&self) -> &BTreeSet<Str> {
+        &self.unread
+    }
+
+    /// Whether the objects of this kind and namespace come from a list at present.
+    pub fn is_listing(&self, kind: Kind, namespace: &str) -> bool {
+        self.covering(Some(namespace)).any(|(scope, state)| scope.kind == kind && state.listing.is_some())
     }
 
     pub fn has_listed(&self, kind: Kind) -> bool {
@@ -115,11 +191,25 @@ impl Scopes {
 
     /// Whether published values stand still in this namespace, or with `None` in any.
     pub fn is_frozen(&self, namespace: Option<&str>) -> bool {
-        self.states.iter().any(|(scope, state)| {
-            let decides = matches!(scope.kind, Kind::Service | Kind::EndpointSlice | Kind::Namespace);
-            let covers = scope.namespace.as_deref().zip(namespace).is_none_or(|(ours, asked)| ours == asked);
-            state.stale_since.is_some() && decides && covers
-        })
+        let is_unread = namespace.map_or(!self.unread.is_empty(), |namespace| self.unread.contains(namespace));
+        let decides = |kind| matches!(kind, Kind::Service | Kind::EndpointSlice | Kind::Namespace);
+        is_unread || self.covering(namespace).any(|(scope, state)| state.stale_since.is_some() && decides(scope.kind))
+    }
+
+    pub fn standing(&self, namespace: &str) -> Standing {
+        if !self.is_frozen(Some(namespace)) {
+            Standing::Current
+        } else if self.covering(Some(namespace)).any(|(_, state)| state.is_forbidden) {
+            Standing::Forbidden
+        } else {
+            Standing::Stale
+        }
+    }
+
+    /// The scopes that hold this namespace, or with `None` all.
+    fn covering(&self, namespace: Option<&str>) -> impl Iterator<Item = (&Scope, &State)> {
+        let covers = move |scope: &Scope| scope.namespace.as_deref().zip(namespace).is_none_or(|(a, b)| a == b);
+        self.states.iter().filter(move |(scope, _)| covers(scope))
     }
 
     pub fn stale_since(&self) -> Option<Time> {

@@ -1,9 +1,11 @@
 //! List-then-watch for one kind, as a state machine: the caller makes the requests and keeps the time.
 
+mod backlog;
 mod body;
 mod fault;
 mod list;
 mod pace;
+mod paging;
 mod reflector;
 mod request;
 mod stream;
@@ -76,6 +78,6 @@ pub enum Event<'a> {
     ListCompleted,
     /// The view is current.
     Live,
-    /// A request failed, so the view is not current. It will be tried again.
+    /// A request failed or a watch lags, so the view is not current. It will recover by itself.
     Lost(Fault),
 }

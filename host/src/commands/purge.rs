@@ -11,7 +11,7 @@ use crate::cli::Global;
 use crate::dns::ZoneOptions;
 use crate::failure::Failure;
 use crate::output::note;
-use crate::publish::{Publisher, RegistryOptions};
+use crate::publish::{Preview, Publisher, RegistryOptions};
 
 /// The pause before the removal of a lingering record is tried again.
 const PAUSE: Duration = Duration::from_millis(500);
@@ -39,7 +39,7 @@ impl Options {
                 "a registry holds no labels, so purge cannot apply a selector; remove it, also from any --config, and use -n",
             ));
         }
-        let publishers = self.registries.open(global, None, &self.zone).await?;
+        let publishers = self.registries.open(global, None, &self.zone, Preview::Direct).await?;
         if publishers.is_empty() {
             return Err(Failure::usage("say what to purge with --registry URL and --owner ID"));
         }
@@ -55,7 +55,6 @@ impl Options {
             confirm(total)?;
         }
         for (publisher, found) in plans {
-            publisher.linger().await;
             let mut lingering = remove(publisher, found.into_iter().map(|found| found.service).collect()).await?;
             while !lingering.is_empty() {
                 tokio::time::sleep(PAUSE).await;

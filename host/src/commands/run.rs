@@ -1,7 +1,6 @@
 //! `headcount run`
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
@@ -17,7 +16,8 @@ use crate::driver::{self, Wiring};
 use crate::election::{Candidate, ElectionOptions};
 use crate::failure::Failure;
 use crate::http::ServerOptions;
-use crate::publish::{Publisher, RegistryOptions};
+use crate::publish::{Preview, Publisher, RegistryOptions};
+use crate::recording::Recording;
 use crate::sandbox::Core;
 use crate::source::files;
 use crate::{clock, cnwan, daemon};
@@ -78,7 +78,10 @@ pub struct Options {
     /// Copy these Service annotations to the registries: KEY, PREFIX/* or */NAME; repeatable
     #[arg(long = "service-annotation", value_name = "PATTERN", value_delimiter = ',', value_parser = pattern)]
     service_annotations: Vec<String>,
-    /// Let the first reconcile delete most of this owner's Services
+    /// Take over this other owner's entries in place, as after renaming an owner or replacing a cluster
+    #[arg(long, value_name = "OWNER")]
+    adopt_from: Option<String>,
+    /// Let a list of the cluster delete most of this owner's Services
     #[arg(long)]
     allow_mass_delete: bool,
     /// How often each registry is read again and repaired
@@ -120,14 +123,6 @@ fn check_publishable(core: &mut Core) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Keeps the last recording as `FILE.old`, since a restart often follows the very outage that it holds.
-fn start_recording(path: &Path) -> Result<File, Failure> {
-    let is_recording = path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
-    let moved = if is_recording { std::fs::rename(path, path.with_added_extension("old")) } else { Ok(()) };
-    let created = moved.and_then(|()| File::create(path));
-    created.map_err(|error| Failure::usage(format!("cannot record to {}: {error}", path.display())))
-}
-
 impl Options {
     pub async fn run(self, global: &Global) -> Result<(), Failure> {
         let mut candidate = None;
@@ -150,11 +145,19 @@ impl Options {
         let mut core = Core::open(&global.wasm)?;
         // What was typed is checked first, so that a mistake in it is the error shown.
         core.call(global.settings())?;
+        self.registries.adopt_owner.clone_from(&self.adopt_from);
         let read = |path| cnwan::Settings::read(path, &mut self.registries);
         self.cnwan = self.cnwan_settings.as_deref().map(read).transpose()?;
         self.registries.addresses()?;
+        if self
+            .adopt_from
+            .as_ref()
+            .is_some_and(|old| old.trim().is_empty() || self.registries.owner.as_ref() == Some(old))
+        {
+            return Err(Failure::usage("--adopt-from names the former owner, which must differ from --owner"));
+        }
         let cluster = if global.files.is_empty() { Some(Cluster::open(global).await?) } else { None };
-        let publishers = self.registries.open(global, cluster.as_ref(), &self.zone).await?;
+        let publishers = self.registries.open(global, cluster.as_ref(), &self.zone, Preview::spooled()).await?;
         core.call(self.settings(global, publishers.iter().map(|publisher| self.policy(publisher)).collect()))?;
         *candidate = self.election.candidate(self.registries.owner.as_deref(), cluster.as_ref())?;
         if candidate.take_if(|_| self.registries.dry_run).is_some() {
@@ -175,15 +178,15 @@ impl Options {
         }
         let wiring = Wiring {
             server: cluster.map(|cluster| Arc::new(cluster) as Arc<dyn ApiServer>),
-            publishers,
+            publishers: publishers.clone(),
             fence: candidate.as_ref().map(Candidate::fence),
-            recording: self.record.as_deref().map(start_recording).transpose()?,
+            recording: self.record.as_deref().map(Recording::start).transpose()?,
             gives_up: false,
         };
         let core = driver::spawn(core, wiring);
         let serving = daemon::serve(core.clone(), server);
         match candidate {
-            Some(candidate) => tokio::try_join!(serving, candidate.campaign(core)).map(drop),
+            Some(candidate) => tokio::try_join!(serving, candidate.campaign(core, &publishers)).map(drop),
             None => serving.await,
         }
     }
@@ -212,6 +215,7 @@ impl Options {
         });
         policy.metadata = self.cnwan.as_ref().map(|cnwan| cnwan.metadata.clone()).unwrap_or_default();
         policy.allow_mass_delete = self.allow_mass_delete;
+        policy.dry_run = self.registries.dry_run;
         policy.reconcile_interval_ms = self.reconcile_interval;
         policy
     }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use headcount_api::answer::{BackendItem, ServiceDetail};
+use headcount_api::answer::{BackendItem, Registration, ServiceDetail};
 use headcount_api::{Need, ops};
 
 use crate::cli::Global;
@@ -62,6 +62,11 @@ fn describe(out: &mut dyn Write, detail: &ServiceDetail) -> io::Result<()> {
             .iter()
             .map(|port| vec![name(&port.name), format!("{}/{}", port.port, port.protocol), port.ready.to_string()]);
         Table::new(&["PORT", "NUMBER", "READY"]).write(out, ports)?;
+    }
+    if !detail.registries.is_empty() {
+        writeln!(out)?;
+        let row = |entry: &Registration| vec![entry.name.clone(), entry.state.name().to_owned(), entry.message.clone()];
+        Table::new(&["REGISTRY", "STATE", "REASON"]).write(out, detail.registries.iter().map(row))?;
     }
     if !detail.backends.is_empty() {
         writeln!(out)?;

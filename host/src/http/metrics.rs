@@ -1,5 +1,6 @@
 //! `/metrics`, made from the core's answers at each scrape.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use prometheus_client::registry::Registry;
 
 use super::Refusal;
 use crate::driver::Handle;
+use crate::logging;
 
 #[derive(Debug)]
 struct Snapshot {
@@ -82,6 +84,12 @@ impl Collector for Snapshot {
         metric(out, "held_falls", "Services whose published count is above their ready count", [([], held as f64)])?;
 
         metric(out, "synced", "Whether the first lists are complete", [([], u8::from(status.synced).into())])?;
+        let namespaces: BTreeSet<_> = status.watches.iter().filter_map(|watch| watch.namespace.as_ref()).collect();
+        let namespaces = namespaces.into_iter().map(|namespace| {
+            let is_synced = status.synced && !status.unread_namespaces.contains(namespace);
+            ([("namespace", namespace.as_str())], u8::from(is_synced).into())
+        });
+        metric(out, "namespace_synced", "Whether the first lists of a chosen namespace are complete", namespaces)?;
         metric(
             out,
             "leader",
@@ -92,7 +100,7 @@ impl Collector for Snapshot {
         metric(
             out,
             "stale_seconds",
-            "How long a watch has been lost or listing again",
+            "How long a watch has been lost, lagging or listing again",
             [([], stale_ms as f64 / 1000.0)],
         )?;
         let watches = || {
@@ -126,6 +134,8 @@ impl Collector for Snapshot {
         )?;
         let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
         metric(out, "tasks", "Asynchronous tasks that are alive", [([], tasks as f64)])?;
+        let dropped = logging::dropped_lines() as f64;
+        metric(out, "log_lines_dropped_total", "Log lines that stderr did not take", [([], dropped)])?;
 
         type Figure = fn(&RegistryStatus) -> u64;
         let figures: [(&str, &str, Figure); 7] = [

@@ -80,7 +80,13 @@ impl Op for Targets {
     type Answer = Viewed<TargetList>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let (filter, view) = (self.filter()?, session.view()?);
+        let filter = self.filter()?;
+        // Prometheus keeps its targets when it is refused, and drops them when it gets none.
+        let of_services = filter.services.iter().filter_map(|service| Some(service.split_once('/')?.0));
+        let named: Vec<_> = filter.namespaces.iter().map(Str::as_str).chain(of_services).collect();
+        let is_unread = |namespace: &&str| session.engine.unread_namespaces().any(|unread| unread == namespace);
+        let unread = if named.iter().all(is_unread) { named.first().copied() } else { None };
+        let view = session.view_of(unread)?;
         let effort = self.limit.filter(|limit| *limit > 0).map_or(usize::MAX, |limit| limit as usize);
         let (items, next) = view.targets(&filter, self.next.as_ref(), effort);
         Ok(Viewed::new(view, TargetList { items, next }))
@@ -111,6 +117,6 @@ impl Op for Resolve {
         if !self.zone.may_hold(&self.name) {
             return Ok(Resolution::default());
         }
-        Ok(session.view()?.resolve(&self.zone, &self.name, self.kind))
+        Ok(session.view_of(self.zone.namespace_of(&self.name).as_deref())?.resolve(&self.zone, &self.name, self.kind))
     }
 }

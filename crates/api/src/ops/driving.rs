@@ -2,8 +2,8 @@
 
 use std::mem::take;
 
-use headcount_core::publish::{Job, Reply};
-use headcount_core::{Change, Notice, Time};
+use headcount_core::publish::{Job, Receipt, Remarks, Reply};
+use headcount_core::{Change, Millis, Notice, Time};
 use headcount_wire::Fault;
 use serde::{Deserialize, Serialize};
 
@@ -56,10 +56,18 @@ pub struct Poll {
 pub struct Output {
     /// Requests to the API server, to start or cancel in this order.
     pub http: Vec<Http>,
+    /// Those of them that should ask for gzip, and be fed decoded. The others are quicker without.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub compress: Vec<StreamId>,
     /// Work for registries. Answer each with [`Replied`].
     pub jobs: Vec<RegistryJob>,
     /// The published values that changed.
     pub changes: Vec<Change>,
+    /// The counts that registries have taken.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub receipts: Vec<Receipt>,
     /// Lines for the log.
     pub notices: Vec<Notice>,
     /// Lines for the recording.
@@ -111,21 +119,23 @@ impl Op for Poll {
     fn run(self, session: &mut Session) -> Result<Output, Error> {
         let Session { engine, follower, replayed, last_stream, .. } = session;
         let now = self.now.max(engine.now());
-        let http = follower.poll(engine, now, last_stream);
+        let mut output = Output::default();
+        follower.poll(engine, now, last_stream, &mut output);
         engine.handle_timeout(now);
-        let mut changes = take(replayed);
-        changes.extend(engine.poll_changes());
-        let jobs = if DAEMON { engine.poll_jobs() } else { Vec::new() };
+        output.changes = take(replayed);
+        output.changes.extend(engine.poll_changes());
+        if DAEMON {
+            output.jobs = engine.poll_jobs().into_iter().map(|(registry, job)| RegistryJob { registry, job }).collect();
+            output.receipts = engine.poll_receipts();
+        }
         Ok(Output {
-            http,
-            jobs: jobs.into_iter().map(|(registry, job)| RegistryJob { registry, job }).collect(),
-            changes,
             notices: engine.poll_notices(),
             recording: follower.recorder.as_mut().map(|recorder| take(&mut recorder.lines)).unwrap_or_default(),
             next: engine.poll_timeout().into_iter().chain(follower.poll_timeout()).min(),
             synced: follower.is_synced(engine),
             fault: follower.fault().cloned(),
             pulse: engine.pulse(),
+            ..output
         })
     }
 }
@@ -154,6 +164,30 @@ impl Op for Responded {
     }
 }
 
+/// Reports more of a response's head, before [`Responded`]. A host that has neither fact may leave it out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Transport {
+    /// The request.
+    pub stream: StreamId,
+    /// The `Retry-After` header, in milliseconds.
+    pub retry_after_ms: Option<Millis>,
+    /// Whether the host ends the request within 30 s if its connection dies, as with HTTP/2 pings. Otherwise a silent
+    /// server is probed.
+    pub pinged: bool,
+}
+
+impl Op for Transport {
+    type Answer = ();
+
+    fn run(self, session: &mut Session) -> Result<(), Error> {
+        session.follower.handle_transport(self.stream, self.retry_after_ms, self.pinged);
+        Ok(())
+    }
+}
+
 /// Reports that an [`Http::Get`] is over: its body ended, it broke, or it never connected.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
@@ -172,6 +206,30 @@ impl Op for Ended {
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
         session.follower.handle_end(&mut session.engine, self.now, self.stream, self.fault);
+        Ok(())
+    }
+}
+
+/// Reports what a registry learned during a [`RegistryJob`], before [`Replied`]. It may be left out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Remarked {
+    /// The time.
+    pub now: Time,
+    /// The registry.
+    pub registry: usize,
+    /// What it learned.
+    pub remarks: Remarks,
+}
+
+impl Op for Remarked {
+    type Answer = ();
+
+    fn run(self, session: &mut Session) -> Result<(), Error> {
+        session.follower.catch_up(&mut session.engine, self.now);
+        session.engine.handle_remarks(self.now, self.registry, self.remarks);
         Ok(())
     }
 }

@@ -43,7 +43,7 @@ impl Op for Why {
     type Answer = Viewed<Findings>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let view = session.view()?;
+        let view = session.view_of(one_namespace(&self.namespace))?;
         let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
         let findings = view.why(&name).expect("it was just found");
         let service = view.service(&name).map(|found| found.service);
@@ -89,7 +89,8 @@ impl Op for Check {
     type Answer = Viewed<Findings>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let (view, namespace) = (session.view()?, one_namespace(&self.namespace));
+        let namespace = one_namespace(&self.namespace);
+        let view = session.view_of(namespace)?;
         let mut findings = view.check(namespace);
         findings.retain(|finding| !self.ignore.contains(&finding.code));
         let checked = view.services(namespace, None).count() as u32;
@@ -112,7 +113,8 @@ impl Op for Graph {
     type Answer = Viewed<answer::Graph>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let (view, namespace) = (session.view()?, one_namespace(&self.namespace));
+        let namespace = one_namespace(&self.namespace);
+        let view = session.view_of(namespace)?;
         let graph = match &self.service {
             Some(name) => {
                 view.service_graph(&resolve(view, Kind::Service, namespace, name)?).expect("it was just found")

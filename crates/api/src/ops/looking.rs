@@ -62,7 +62,7 @@ impl Op for ServiceMap {
     type Answer = Viewed<answer::ServiceMap>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let view = session.view()?;
+        let view = session.view_of(one_namespace(&self.namespace))?;
         let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
         let map = view.service_map(&name, self.group_by, self.limit.unwrap_or(USUAL_LIMIT));
         Ok(Viewed::new(view, map.expect("it was just found")))

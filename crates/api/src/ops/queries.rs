@@ -84,6 +84,7 @@ impl Op for Services {
     type Answer = Viewed<List<Arc<ServiceItem>>>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        session.view_of(one_namespace(&self.namespace))?;
         session.page(
             (self.limit, self.next.as_deref()),
             |item: &Arc<ServiceItem>| Name::new(item.namespace.clone(), item.name.clone()),
@@ -107,7 +108,7 @@ impl Op for Service {
     type Answer = Viewed<ServiceDetail>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let view = session.view()?;
+        let view = session.view_of(one_namespace(&self.namespace))?;
         let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
         Ok(Viewed::new(view, view.service(&name).expect("it was just found")))
     }
@@ -149,6 +150,7 @@ impl Op for Pods {
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let filter = pod_filter(&self.namespace, &self.label_selector, &self.field_selector)?;
+        session.view_of(one_namespace(&self.namespace))?;
         session.page(
             (self.limit, self.next.as_deref()),
             |item: &PodItem| Name::new(item.namespace.clone(), item.name.clone()),
@@ -173,7 +175,7 @@ impl Op for Pod {
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let unwatched = session.follower.unwatched(Kind::ALL.iter().copied().filter(|kind| kind.is_workload()));
-        let view = session.view()?;
+        let view = session.view_of(one_namespace(&self.namespace))?;
         let name = resolve(view, Kind::Pod, one_namespace(&self.namespace), &self.name)?;
         Ok(Viewed::new(view, view.pod(&name).expect("it was just found")).without(unwatched))
     }

@@ -59,6 +59,7 @@ impl Op for WatchServices {
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let namespace = one_namespace(&self.namespace);
+        session.view_of(namespace)?;
         let set = |view: View<'_>| view.services(namespace, None).cloned().collect();
         update(session, self.revision.as_deref(), |view, since| view.service_changes(namespace, since), set)
     }
@@ -85,6 +86,7 @@ impl Op for WatchPods {
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let filter = pod_filter(&self.namespace, &self.label_selector, &self.field_selector)?;
+        session.view_of(one_namespace(&self.namespace))?;
         let set = |view: View<'_>| view.pods(&filter, None).collect();
         update(session, self.revision.as_deref(), |view, since| view.pod_changes(&filter, since), set)
     }

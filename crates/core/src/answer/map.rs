@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, RatedService};
+use super::{Finding, RatedService, Registration};
 use crate::{Labels, Millis, Name, Str, Time};
 
 /// The way from a Service through its ports to its pods, with its findings and its recent counts.
@@ -33,6 +33,10 @@ pub struct ServiceMap {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub window_ms: Option<Millis>,
+    /// How it stands in each registry.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub registries: Vec<Registration>,
 }
 
 /// What the pods on a map are grouped by.

@@ -72,7 +72,7 @@ impl<'a> Roster<'a> {
     pub(super) fn label(&self, backend: Backend<'_, '_>) -> String {
         let is_unique =
             |name: &&str| self.hostnames.get(self.hostnames.partition_point(|other| other < name) + 1) != Some(name);
-        let address = || best(backend, self.first_family(), &|_, _| true).map(|(_, ip)| address_label(ip));
+        let address = || best(backend.current(), self.first_family(), &|_, _| true).map(|(_, ip)| address_label(ip));
         hostname(backend).filter(is_unique).map(str::to_owned).or_else(address).unwrap_or_default()
     }
 
@@ -134,25 +134,28 @@ impl<'a> Seating<'a> {
             [self.only, bare].iter().flatten().all(|wanted| *wanted == its)
                 && listing.slice.port_for(self.port).is_some()
         };
-        let (listing, address) = best(backend, self.preferred, &admits)?;
+        let (listing, address) = if self.include_not_ready {
+            best(backend.0.iter().copied(), self.preferred, &admits)?
+        } else {
+            best(backend.current(), self.preferred, &admits)?
+        };
         Some(Seat { backend, listing, address, port: listing.slice.port_for(self.port)? })
     }
 }
 
 /// A backend's address in each family in which it has one.
 pub(super) fn addresses(backend: Backend<'_, '_>) -> impl Iterator<Item = IpAddr> {
-    let in_family = move |wanted| best(backend, wanted, &|_, its| its == wanted).map(|(_, ip)| ip);
+    let in_family = move |wanted| best(backend.current(), wanted, &|_, its| its == wanted).map(|(_, ip)| ip);
     [AddressType::IPv4, AddressType::IPv6].into_iter().filter_map(in_family)
 }
 
-/// The listing to give out. The family comes before the conditions, because the two families' slices change one after
-/// the other, and a backend must not move to its second address in between.
+/// The one of a backend's listings to give out.
 fn best<'a>(
-    backend: Backend<'a, '_>,
+    listings: impl Iterator<Item = Listing<'a>>,
     preferred: AddressType,
     admits: &dyn Fn(&Listing<'_>, AddressType) -> bool,
 ) -> Option<(Listing<'a>, IpAddr)> {
-    let addressed = backend.0.iter().filter_map(|listing| Some((*listing, listing.endpoint.ip?)));
+    let addressed = listings.filter_map(|listing| Some((listing, listing.endpoint.ip?)));
     addressed
         .filter(|(listing, ip)| admits(listing, family(*ip)))
         .min_by_key(|(listing, ip)| (family(*ip) != preferred, Reverse(listing.endpoint.conditions.rank()), *ip))

@@ -41,6 +41,13 @@ impl Zone {
         let name = canonical(name);
         within(&name, self.name.as_str()).is_some() || reverse::read(&name).is_some()
     }
+
+    /// The namespace under which a name lies, if it does.
+    pub fn namespace_of(&self, name: &str) -> Option<String> {
+        let name = canonical(name);
+        let labels = within(&name, self.name.as_str())?.strip_suffix(".svc")?;
+        labels.rsplit('.').next().map(str::to_owned)
+    }
 }
 
 impl View<'_> {

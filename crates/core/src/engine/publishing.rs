@@ -3,11 +3,11 @@
 use std::mem::take;
 
 use crate::answer::AddressRole;
-use crate::count::Backends;
+use crate::count::{Backend, Backends};
 use crate::discovery::Roster;
 use crate::object::{Protocol, ServiceType};
 use crate::order::{Order, map_of};
-use crate::publish::{Addresses, Entry, Job, Outbox, Policy, Reply, Socket, Wanted};
+use crate::publish::{Addresses, Entry, Evidence, Job, Outbox, Policy, Receipt, Remarks, Reply, Socket, Wanted};
 use crate::store::ServiceRow;
 use crate::{Engine, Kind, Name, Str, Time};
 
@@ -32,16 +32,33 @@ impl Engine {
         if self.outboxes.is_standby || !self.is_synced() {
             return Vec::new();
         }
-        let (mut outboxes, mut notices) = (take(&mut self.outboxes.all), take(&mut self.notices));
-        let whole_since = (!self.scopes.is_frozen(None)).then_some(self.now);
-        let poll = |(number, outbox): (usize, &mut Outbox)| {
+        let mut outboxes = take(&mut self.outboxes.all);
+        let mut notices = take(&mut self.notices);
+        let mut jobs = Vec::new();
+        for (number, outbox) in outboxes.iter_mut().enumerate() {
             // Not before a host asks for jobs: until then it may still be setting up, on a clock that has not started.
-            outbox.took_over = outbox.took_over.or(whole_since);
-            Some((number, outbox.poll_job(self.now, |name, policy| self.wanted(name, policy), &mut notices)?))
-        };
-        let jobs = outboxes.iter_mut().enumerate().filter_map(poll).collect();
-        (self.outboxes.all, self.notices) = (outboxes, notices);
+            if outbox.took_over.is_none() && self.has_current_namespace() {
+                outbox.took_over = Some(self.now);
+            }
+            if let Some(job) = outbox.poll_job(self.now, |name, policy| self.wanted(name, policy), &mut notices) {
+                jobs.push((number, job));
+            }
+        }
+        self.outboxes.all = outboxes;
+        self.notices = notices;
         jobs
+    }
+
+    fn has_current_namespace(&self) -> bool {
+        !self.scopes.is_frozen(None) || self.config.namespaces.iter().any(|name| !self.scopes.is_frozen(Some(name)))
+    }
+
+    /// Takes what a registry learned during its job, before the [reply](Self::handle_reply).
+    pub fn handle_remarks(&mut self, now: Time, registry: usize, remarks: Remarks) {
+        self.advance(now);
+        if let Some(outbox) = self.outboxes.all.get_mut(registry) {
+            outbox.handle_remarks(self.now, remarks, &mut self.notices);
+        }
     }
 
     /// Takes a registry's answer to its job. Call [`handle_timeout`](Self::handle_timeout) afterwards.
@@ -52,24 +69,43 @@ impl Engine {
         }
     }
 
-    /// Compares what was read with a settled view. The first time, all of the view must be current.
+    /// Takes the counts that registries have taken, the newest for each registry and Service.
+    pub fn poll_receipts(&mut self) -> Vec<Receipt> {
+        self.outboxes.all.iter_mut().flat_map(Outbox::take_receipts).collect()
+    }
+
+    /// Compares what was read with a settled view.
     pub(super) fn reconcile_when_ready(&mut self) {
-        let is_whole = !self.scopes.is_frozen(None) && !self.outboxes.is_standby;
+        let has_thawed = take(&mut self.tracker.has_thawed);
         for number in 0..self.outboxes.all.len() {
             let outbox = &mut self.outboxes.all[number];
-            let is_first = !outbox.reconciled;
-            if is_first && !is_whole {
-                continue;
+            if has_thawed && outbox.reconciled {
+                self.restore_counts(number, self.now);
             }
+            let outbox = &mut self.outboxes.all[number];
             let Some(mut found) = outbox.take_found() else { continue };
-            let took_over = *outbox.took_over.get_or_insert(self.now);
             found.retain(|found| self.config.covers(&found.service.namespace));
-            for (found, count) in found.iter().filter(|_| is_first).filter_map(|found| Some((found, found.count?))) {
-                self.restore(&found.service, count, took_over);
+            if !outbox.reconciled {
+                outbox.unrestored.extend(found.iter().filter_map(|found| Some((found.service.clone(), found.count?))));
+                let took_over = *outbox.took_over.get_or_insert(self.now);
+                self.restore_counts(number, took_over);
             }
             let published = &self.tracker.publications;
-            let is_stray = |name: &Name| !published.contains_key(name);
-            self.outboxes.all[number].reconcile(published.keys(), &found, is_stray, &mut self.notices);
+            let cluster = Evidence {
+                standing: &|namespace| self.scopes.standing(namespace),
+                is_published: &|name| published.contains_key(name),
+            };
+            self.outboxes.all[number].reconcile(self.now, published.keys(), &found, &cluster, &mut self.notices);
+        }
+    }
+
+    /// Takes up the counts that a registry held in the namespaces that are current.
+    fn restore_counts(&mut self, registry: usize, ended: Time) {
+        let unrestored = &mut self.outboxes.all[registry].unrestored;
+        let counts: Vec<_> =
+            unrestored.extract_if(.., |name, _| !self.scopes.is_frozen(Some(&name.namespace))).collect();
+        for (name, count) in counts {
+            self.restore(&name, count, ended);
         }
     }
 
@@ -118,7 +154,7 @@ impl Engine {
     fn backend_sockets(&self, service: &ServiceRow) -> Vec<Socket> {
         let backends = Backends::new(&self.store.slices.of(&service.name));
         let mut sockets = Vec::new();
-        for listing in backends.iter().filter(|backend| backend.takes_traffic(service)).flat_map(|backend| backend.0) {
+        for listing in backends.iter().filter(|backend| backend.takes_traffic(service)).flat_map(Backend::current) {
             let Some(address) = listing.endpoint.ip else { continue };
             let socket = |port, protocol, port_name| Socket { address, port, protocol, port_name };
             let ports = service.ports.iter().filter_map(|port| listing.slice.port_for(port));

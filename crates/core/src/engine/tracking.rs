@@ -51,6 +51,10 @@ pub(crate) struct Tracker {
     frozen: BTreeSet<Name>,
     /// Those of the frozen whose count is out of date.
     deferred: BTreeSet<Name>,
+    /// Published, and changed by a list since. If that withdraws one, the guard against mass deletion has to judge.
+    listed: BTreeSet<Name>,
+    /// Whether a namespace may have become current since the rule was last applied.
+    pub(super) has_thawed: bool,
     /// How often a Service was touched. Its addresses may have changed even where its counts have not.
     pub touches: u64,
     timers: BTreeSet<(Time, Name)>,
@@ -61,6 +65,12 @@ impl Tracker {
     pub fn touch(&mut self, service: Name) {
         self.touches += 1;
         self.uncounted.insert(service);
+    }
+
+    pub fn note_listed(&mut self, service: &Name) {
+        if self.publications.contains_key(service) {
+            self.listed.insert(service.clone());
+        }
     }
 
     /// Whether a change to this Service has yet to be put to the rule.
@@ -113,7 +123,10 @@ impl Engine {
     pub(super) fn thaw(&mut self) {
         let is_current = |name: &Name| !self.scopes.is_frozen(Some(&name.namespace));
         self.tracker.unsettled.extend(self.tracker.frozen.extract_if(.., |name| is_current(name)));
-        self.outboxes.all.iter_mut().for_each(|outbox| outbox.thaw(is_current));
+        self.tracker.has_thawed = true;
+        for outbox in &mut self.outboxes.all {
+            outbox.thaw(&|namespace| self.scopes.standing(namespace));
+        }
     }
 
     fn settle(&mut self) {
@@ -269,7 +282,16 @@ impl Engine {
             let change = Change { at: self.now, namespace: name.namespace.clone(), name: name.name.clone(), published };
             self.tracker.changes.insert(name.clone(), change);
         }
-        self.outboxes.want(&name);
+        let is_by_list = self.tracker.listed.remove(&name);
+        let is_withdrawn = was.is_some() && published.is_none();
+        for outbox in &mut self.outboxes.all {
+            if is_withdrawn && is_by_list {
+                outbox.handle_absence();
+            } else if is_withdrawn {
+                outbox.handle_deletion(self.now, &name);
+            }
+            outbox.want(&name, published.is_some());
+        }
     }
 }
 

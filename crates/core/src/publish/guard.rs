@@ -1,48 +1,153 @@
-//! Keeps a wrong context or a mistyped selector from wiping a registry.
+//! Keeps a wrong context, a mistyped selector or a rebuilt cluster from wiping a registry.
+//!
+//! No Service is removed unless it was cleared: by a watch that reported it gone, or by a review that found few others
+//! missing. A review weighs all namespaces together, since each has a list of its own that may delete only a few.
 //!
 //! A daemon on the wrong cluster still registers that cluster's Services. Left unmarked, they would outnumber the spared
-//! ones at the next start, which would then delete those. So they are marked, and a start also judges without them.
+//! ones at the next start, which would then delete those. So they are marked, and a review also judges without them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Entry, Found, UNCONFIRMED_KEY};
-use crate::Name;
+use crate::sync::Standing;
+use crate::{Millis, Name, Str, Time};
 
-/// A first reconcile may always delete this many Services.
+/// A list may always delete this many Services.
 const FEW: usize = 10;
+/// How long a standby remembers a deletion, which the leader may not have written yet.
+const STANDBY_MEMORY: Millis = 600_000;
+
+/// What a review knows of the cluster.
+pub(crate) struct Evidence<'a> {
+    pub standing: &'a dyn Fn(&str) -> Standing,
+    pub is_published: &'a dyn Fn(&Name) -> bool,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Guard {
+    /// May be removed, and since when.
+    cleared: BTreeMap<Name, Time>,
     /// Found and not deleted. They stay spared until the cluster has them.
     spared: BTreeSet<Name>,
-    /// While any are spared, the Services that the registry holds without the mark.
+    /// Missing, and perhaps the first of many: the namespaces that are still listing will tell.
+    held: BTreeSet<Name>,
+    /// The namespaces that the last review could not judge, as they then stood.
+    awaited: BTreeMap<Str, Standing>,
+    /// While any are spared or held, the Services that the registry holds without the mark.
     confirmed: BTreeSet<Name>,
 }
 
+/// How the registry's Services divide.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    missing: usize,
+    unknown: usize,
+    total: usize,
+}
+
+impl Tally {
+    fn is_mass(self) -> bool {
+        self.missing > FEW && self.missing * 2 > self.total
+    }
+
+    fn may_be_mass(self) -> bool {
+        Tally { missing: self.missing + self.unknown, ..self }.is_mass()
+    }
+}
+
 impl Guard {
-    /// Takes what a read found. If it `may_trip` and most of that would be deleted, spares it all and returns true.
-    pub fn review(&mut self, found: &[Found], is_stray: impl Fn(&Name) -> bool, may_trip: bool) -> bool {
-        let names = |marked_too: bool| found.iter().filter(move |f| marked_too || !f.unconfirmed).map(|f| &f.service);
-        let is_mass = |marked_too: bool| {
-            let strays = names(marked_too).filter(|name| is_stray(name)).count();
-            strays > FEW && strays * 2 > names(marked_too).count()
-        };
-        let trips = may_trip && (is_mass(true) || is_mass(false));
-        let spared = names(true).filter(|name| (trips || self.spared.contains(name)) && is_stray(name));
-        self.spared = spared.cloned().collect();
-        self.confirmed = names(false).filter(|_| !self.spared.is_empty()).cloned().collect();
-        trips
+    /// Notes a deletion that a watch reported.
+    pub fn clear(&mut self, now: Time, service: &Name) {
+        self.cleared.insert(service.clone(), now);
+    }
+
+    /// Notes that the cluster has this Service again.
+    pub fn revoke(&mut self, service: &Name) {
+        self.cleared.remove(service);
+    }
+
+    /// Bounds the memory of a standby, which makes no reviews.
+    pub fn forget_old_deletions(&mut self, now: Time) {
+        if self.cleared.len().is_power_of_two() {
+            self.cleared.retain(|_, since| now.since(*since) < STANDBY_MEMORY);
+        }
+    }
+
+    /// Takes what a read found, and clears, holds or spares what the cluster lacks. Returns the newly spared.
+    pub fn review(&mut self, now: Time, found: &[Found], cluster: &Evidence<'_>, may_trip: bool) -> Vec<Name> {
+        let names: BTreeSet<_> = found.iter().map(|found| &found.service).collect();
+        self.cleared.retain(|name, _| names.contains(name));
+        self.spared.retain(|name| names.contains(name) && !(cluster.is_published)(name));
+        self.held.clear();
+        self.awaited.clear();
+
+        let mut missing = Vec::new();
+        let mut listing = BTreeSet::new();
+        // With the marked entries, and without them.
+        let mut tallies = [Tally::default(); 2];
+        for Found { service, unconfirmed, .. } in found {
+            let standing = (cluster.standing)(&service.namespace);
+            let is_missing = !(cluster.is_published)(service) && !self.cleared.contains_key(service);
+            match standing {
+                Standing::Current if is_missing => missing.push(service.clone()),
+                Standing::Current => {}
+                _ if is_missing => drop(self.awaited.insert(service.namespace.clone(), standing)),
+                _ => {}
+            }
+            if standing == Standing::Stale {
+                listing.insert(&service.namespace);
+            }
+            let counted_in = if *unconfirmed { &mut tallies[..1] } else { &mut tallies[..] };
+            for tally in counted_in {
+                tally.missing += usize::from(standing == Standing::Current && is_missing);
+                tally.unknown += usize::from(standing == Standing::Stale);
+                tally.total += usize::from(standing != Standing::Forbidden);
+            }
+        }
+
+        missing.retain(|name| !self.spared.contains(name));
+        let mut newly_spared = Vec::new();
+        if may_trip && tallies.iter().any(|tally| tally.is_mass()) {
+            self.spared.extend(missing.iter().cloned());
+            newly_spared = missing;
+        } else if may_trip && !missing.is_empty() && tallies.iter().any(|tally| tally.may_be_mass()) {
+            self.held.extend(missing);
+            self.awaited.extend(listing.into_iter().map(|namespace| (namespace.clone(), Standing::Stale)));
+        } else {
+            self.cleared.extend(missing.into_iter().map(|name| (name, now)));
+        }
+
+        self.confirmed.clear();
+        if self.kept() > 0 {
+            self.confirmed.extend(found.iter().filter(|found| !found.unconfirmed).map(|found| found.service.clone()));
+        }
+        newly_spared
+    }
+
+    /// Whether a namespace that the last review could not judge has had its answer.
+    pub fn has_news(&self, standing: &dyn Fn(&str) -> Standing) -> bool {
+        self.awaited.iter().any(|(namespace, then)| ![*then, Standing::Stale].contains(&standing(namespace)))
     }
 
     /// Notes that the cluster has this Service, and marks its entry if it is new beside spared ones.
     pub fn admit(&mut self, service: &Name, entry: &mut Entry) {
         self.spared.remove(service);
-        if !self.spared.is_empty() && !self.confirmed.contains(service) {
+        self.held.remove(service);
+        if self.kept() > 0 && !self.confirmed.contains(service) {
             entry.metadata.insert(UNCONFIRMED_KEY.into(), "true".into());
         }
     }
 
-    pub fn spared(&self) -> &BTreeSet<Name> {
-        &self.spared
+    pub fn may_remove(&self, service: &Name) -> bool {
+        self.cleared.contains_key(service)
+    }
+
+    pub fn keeps(&self, service: &Name) -> bool {
+        self.spared.contains(service) || self.held.contains(service)
+    }
+
+    /// How many Services it leaves in the registry.
+    pub fn kept(&self) -> usize {
+        self.spared.len() + self.held.len()
     }
 }

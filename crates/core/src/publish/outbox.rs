@@ -6,10 +6,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::{replace, take};
 
-use super::guard::Guard;
+use super::guard::{Evidence, Guard};
 use super::queue::Queue;
-use super::{Entry, Found, Job, Outcome, Policy, RegistryStatus, Reply, Write};
+use super::receipts::{Receipt, Receipts, Sent};
+use super::{Entry, Found, Job, Outcome, Policy, RegistryStatus, Remarks, Reply, Write};
+use crate::answer::{Registration, RegistrationState};
 use crate::notice::Notices;
+use crate::sync::Standing;
 use crate::{Level, Millis, Name, Str, Time};
 
 /// The most Services in one job. A change that arrives meanwhile waits for no more than these.
@@ -21,6 +24,10 @@ const LONGEST_PAUSE: Millis = 4_000;
 /// Changes wait while a registry is read, which takes a minute in a large cloud one. So the pause after a read is this
 /// many times as long as the read, up to this many intervals.
 const STRETCH: u64 = 10;
+/// How long a job may take. It doubles each time it runs out, so that a registry that is only slow gets through.
+const FIRST_JOB_TIMEOUT: Millis = 120_000;
+/// The pause before the removal of a lingering record is sent again.
+const LINGER_PAUSE: Millis = 1_000;
 
 /// What the view says about one Service.
 pub(crate) enum Wanted {
@@ -32,39 +39,53 @@ pub(crate) enum Wanted {
     Later,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 enum State {
     /// What the registry holds is not known. It is read at `next_read`.
+    #[default]
     Unread,
-    /// Since when.
-    Reading(Time),
+    Reading,
     /// Read, and waiting for a view to compare with.
     Read(Vec<Found>),
     Idle,
-    Writing(Vec<Name>),
+    Writing(Vec<Sent>),
     /// A job from before a change of leader is under way. Its reply is dropped.
     Abandoned,
 }
 
-#[derive(Debug)]
+/// The failures since the last reconcile that went through.
+#[derive(Debug, Default)]
+struct Outage {
+    failures: u32,
+    last_error: String,
+    is_unreadable: bool,
+}
+
+#[derive(Debug, Default)]
 pub(crate) struct Outbox {
     pub policy: Policy,
     state: State,
+    job_started: Time,
+    /// How many jobs were given up. Their replies may still come.
+    timeouts: u32,
     next_read: Time,
+    /// Whether nothing may be written before the next reconcile: the guard has to judge, or the registry lost records.
+    must_read: bool,
     /// Whether the first reconcile has happened.
     pub reconciled: bool,
     /// When this process could first have published: the registry's values count as current until then.
     pub took_over: Option<Time>,
+    /// The counts of the first read, until their namespaces are current and can hold them.
+    pub unrestored: BTreeMap<Name, u32>,
     changed: Queue,
     /// The Services that the reconcile under way has yet to compare.
     unchecked: Queue,
     postponed: BTreeSet<Name>,
+    lingering: BTreeSet<Name>,
+    linger_until: Time,
     guard: Guard,
-    /// The last conflict or rejection of each Service, so that each is reported once.
-    refusals: BTreeMap<Name, Outcome>,
-    /// Failures since the last reconcile that went through.
-    failures: u32,
-    last_error: String,
+    receipts: Receipts,
+    outage: Option<Outage>,
     /// The namespace of the last write that failed. A job ends at its first failure, so a reconcile starts after this
     /// one, and a namespace that always fails keeps no other from its turn.
     failed_in: Str,
@@ -74,46 +95,68 @@ pub(crate) struct Outbox {
 
 impl Outbox {
     pub fn new(policy: Policy) -> Self {
-        Outbox {
-            policy,
-            state: State::Unread,
-            next_read: Time(0),
-            reconciled: false,
-            took_over: None,
-            changed: Queue::default(),
-            unchecked: Queue::default(),
-            postponed: BTreeSet::new(),
-            guard: Guard::default(),
-            refusals: BTreeMap::new(),
-            failures: 0,
-            last_error: String::new(),
-            failed_in: Str::default(),
-            writes: 0,
-            errors: 0,
-        }
+        Outbox { policy, ..Outbox::default() }
     }
 
     /// Forgets what it knew of the registry, which another leader may have changed.
     pub fn start_over(&mut self) {
-        let busy = matches!(self.state, State::Reading(_) | State::Writing(_) | State::Abandoned);
-        let state = if busy { State::Abandoned } else { State::Unread };
-        let (guard, policy) = (take(&mut self.guard), take(&mut self.policy));
-        *self = Outbox { state, guard, writes: self.writes, errors: self.errors, ..Outbox::new(policy) };
+        *self = Outbox {
+            state: if self.is_busy() { State::Abandoned } else { State::Unread },
+            job_started: self.job_started,
+            timeouts: self.timeouts,
+            guard: take(&mut self.guard),
+            writes: self.writes,
+            errors: self.errors,
+            ..Outbox::new(take(&mut self.policy))
+        };
     }
 
-    pub fn want(&mut self, service: &Name) {
+    fn is_busy(&self) -> bool {
+        matches!(self.state, State::Reading | State::Writing(_) | State::Abandoned)
+    }
+
+    /// Queues a Service whose entry may have changed.
+    pub fn want(&mut self, service: &Name, is_published: bool) {
+        if is_published {
+            self.guard.revoke(service);
+        }
         if self.reconciled {
             self.changed.push(service);
         }
     }
 
+    /// Takes a Service that a watch showed to be gone.
+    pub fn handle_deletion(&mut self, now: Time, service: &Name) {
+        self.guard.clear(now, service);
+        if !self.reconciled {
+            self.guard.forget_old_deletions(now);
+        }
+    }
+
+    /// Takes the news that a list lacked a published Service.
+    pub fn handle_absence(&mut self) {
+        self.must_read = true;
+    }
+
     /// Queues the postponed Services whose view is current again.
-    pub fn thaw(&mut self, is_current: impl Fn(&Name) -> bool) {
-        self.postponed.extract_if(.., |name| is_current(name)).for_each(|name| self.unchecked.push(&name));
+    pub fn thaw(&mut self, standing: &dyn Fn(&str) -> Standing) {
+        for name in self.postponed.extract_if(.., |name| standing(&name.namespace) == Standing::Current) {
+            self.unchecked.push(&name);
+        }
+        self.must_read |= self.guard.has_news(standing);
     }
 
     pub fn poll_timeout(&self) -> Option<Time> {
-        matches!(self.state, State::Unread | State::Idle).then_some(self.next_read)
+        match self.state {
+            State::Read(_) => None,
+            State::Idle if !self.lingering.is_empty() => Some(self.next_read.min(self.linger_until)),
+            State::Unread | State::Idle => Some(self.next_read),
+            State::Reading | State::Writing(_) | State::Abandoned => Some(self.job_started + self.job_timeout()),
+        }
+    }
+
+    fn job_timeout(&self) -> Millis {
+        FIRST_JOB_TIMEOUT << self.timeouts.min(6)
     }
 
     /// Takes what a read found, for [`reconcile`](Self::reconcile).
@@ -127,28 +170,34 @@ impl Outbox {
     /// Queues every published Service, and those that only the registry has, to be compared.
     pub fn reconcile<'a>(
         &mut self,
+        now: Time,
         published: impl Iterator<Item = &'a Name> + Clone,
         found: &[Found],
-        is_stray: impl Fn(&Name) -> bool,
+        cluster: &Evidence<'_>,
         notices: &mut Notices,
     ) {
-        let may_trip = !replace(&mut self.reconciled, true) && !self.policy.allow_mass_delete;
-        let strays: Vec<_> = found.iter().map(|found| &found.service).filter(|name| is_stray(name)).collect();
-        if self.guard.review(found, is_stray, may_trip) {
+        self.reconciled = true;
+        self.must_read = false;
+        self.receipts.compare(found);
+        let spared = self.guard.review(now, found, cluster, !self.policy.allow_mass_delete);
+        if let Some(example) = spared.first() {
             let message = format!(
-                "{}: refusing to delete {} of this owner's {} Services, such as {}, which this cluster does not have or \
-                 does not select. Check the context and the selectors; to delete them, restart with --allow-mass-delete",
+                "{}: refusing to delete {} of this owner's {} Services, such as {example}, which this cluster does not \
+                 have or does not select. Check the context and the selectors; to delete them, restart with \
+                 --allow-mass-delete",
                 self.policy.name,
-                strays.len(),
+                self.guard.kept(),
                 found.len(),
-                strays[0],
             );
             notices.push(Level::Warning, message);
         }
         let failed_in = take(&mut self.failed_in);
         let after = published.clone().filter(|name| name.namespace > failed_in);
         after.chain(published).for_each(|name| self.unchecked.push(name));
-        strays.into_iter().chain(self.refusals.keys()).for_each(|name| self.unchecked.push(name));
+        let strays = found.iter().map(|found| &found.service).filter(|name| self.guard.may_remove(name));
+        for name in strays.chain(self.receipts.refusals().map(|(name, _)| name)) {
+            self.unchecked.push(name);
+        }
     }
 
     pub fn poll_job(
@@ -157,22 +206,37 @@ impl Outbox {
         wanted: impl Fn(&Name, &Policy) -> Wanted,
         notices: &mut Notices,
     ) -> Option<Job> {
-        if matches!(self.state, State::Idle) {
+        if self.is_busy() && now >= self.job_started + self.job_timeout() {
+            let message = format!("no reply came within {} s", self.job_timeout() / 1000);
+            self.timeouts += 1;
+            self.fail(now, message, notices);
+        }
+        if matches!(self.state, State::Idle) && !self.must_read {
+            if now >= self.linger_until {
+                take(&mut self.lingering).iter().for_each(|name| self.changed.push(name));
+            }
             let may_read = now >= self.next_read && self.unchecked.len() == 0;
             let writes = if may_read { Vec::new() } else { self.next_batch(wanted) };
             if !writes.is_empty() {
-                self.state = State::Writing(writes.iter().map(|write| write.service.clone()).collect());
+                self.state = State::Writing(writes.iter().map(Sent::from).collect());
+                self.job_started = now;
                 return Some(Job::Write(writes));
             }
-            if take(&mut self.failures) > 0 {
-                self.last_error.clear();
+            if self.outage.take().is_some() {
                 notices.push(Level::Info, format!("{}: working again", self.policy.name));
             }
         }
-        (self.poll_timeout()? <= now).then(|| {
-            self.state = State::Reading(now);
-            Job::Read
-        })
+        let is_due = match self.state {
+            State::Idle => self.must_read || now >= self.next_read,
+            State::Unread => now >= self.next_read,
+            _ => false,
+        };
+        if !is_due {
+            return None;
+        }
+        self.state = State::Reading;
+        self.job_started = now;
+        Some(Job::Read)
     }
 
     fn next_batch(&mut self, wanted: impl Fn(&Name, &Policy) -> Wanted) -> Vec<Write> {
@@ -188,8 +252,12 @@ impl Outbox {
                         self.guard.admit(&service, &mut entry);
                         Some(entry)
                     }
-                    Wanted::Absent if !self.guard.spared().contains(&service) => None,
-                    Wanted::Absent | Wanted::Undecided => continue,
+                    Wanted::Absent if self.guard.may_remove(&service) => None,
+                    Wanted::Absent => {
+                        self.receipts.forget_refusal(&service);
+                        continue;
+                    }
+                    Wanted::Undecided => continue,
                     Wanted::Later => {
                         self.postponed.insert(service);
                         continue;
@@ -203,68 +271,119 @@ impl Outbox {
         writes
     }
 
-    pub fn handle_reply(&mut self, now: Time, reply: Reply, notices: &mut Notices) {
-        let failure = match (replace(&mut self.state, State::Idle), reply) {
-            (State::Abandoned, _) => return self.state = State::Unread,
-            (state @ (State::Unread | State::Read(_) | State::Idle), _) => return self.state = state,
-            (State::Reading(began), Reply::Found(found)) => {
-                let interval = self.policy.reconcile_interval_ms.max(1);
-                self.next_read = now + now.since(began).min(interval).saturating_mul(STRETCH).max(interval);
-                return self.state = State::Read(found);
+    pub fn handle_remarks(&mut self, now: Time, remarks: Remarks, notices: &mut Notices) {
+        match self.state {
+            State::Reading if !self.reconciled => {
+                let counts = remarks.adoptable.into_iter().filter_map(|found| Some((found.service, found.count?)));
+                self.unrestored = counts.collect();
             }
-            (State::Writing(names), Reply::Outcomes(outcomes)) if names.len() == outcomes.len() => {
-                let failed = outcomes.iter().position(|outcome| matches!(outcome, Outcome::Failed(_)));
-                self.failed_in = failed.map(|at| names[at].namespace.clone()).unwrap_or_default();
-                names.into_iter().zip(outcomes).filter_map(|(name, outcome)| self.record(name, outcome, notices)).last()
+            State::Writing(_) => {
+                if self.lingering.is_empty() {
+                    self.linger_until = now + LINGER_PAUSE;
+                }
+                self.lingering.extend(remarks.lingering);
+                if remarks.lost_records {
+                    self.must_read = true;
+                    let message = format!("{}: records of this owner have vanished; reconciling", self.policy.name);
+                    notices.push(Level::Warning, message);
+                }
             }
-            (_, Reply::Failed(message)) => Some(message),
-            _ => Some("its reply does not fit the job".to_owned()),
-        };
-        if let Some(message) = failure {
-            // A failed write may have taken effect, so nothing more is written until the registry has been read again.
-            self.state = State::Unread;
-            self.next_read = now + (FIRST_PAUSE << self.failures.min(8)).min(LONGEST_PAUSE);
-            self.failures = self.failures.saturating_add(1);
-            self.errors += 1;
-            if self.last_error != message {
-                notices.push(
-                    Level::Warning,
-                    format!("{}: {message}; the newest values will be written when it answers", self.policy.name),
-                );
-                self.last_error = message;
-            }
+            _ => {}
         }
     }
 
-    /// Notes one outcome, and returns its message if it is a failure.
-    fn record(&mut self, service: Name, outcome: Outcome, notices: &mut Notices) -> Option<String> {
-        let message = match &outcome {
-            Outcome::Failed(message) => return Some(message.clone()),
-            Outcome::Written | Outcome::Unchanged => {
-                self.writes += u64::from(outcome == Outcome::Written);
-                self.refusals.remove(&service);
-                return None;
+    pub fn handle_reply(&mut self, now: Time, reply: Reply, notices: &mut Notices) {
+        match (&mut self.state, reply) {
+            (State::Unread | State::Read(_) | State::Idle, _) => {}
+            (State::Abandoned, _) => self.state = State::Unread,
+            (State::Reading, Reply::Found(found)) => {
+                let interval = self.policy.reconcile_interval_ms.max(1);
+                let took = now.since(self.job_started);
+                self.next_read = now + took.min(interval).saturating_mul(STRETCH).max(interval);
+                self.state = State::Read(found);
             }
-            Outcome::Conflict(why) => format!("{}: conflict over Service {service}: {why}", self.policy.name),
-            Outcome::Rejected(why) => format!("{}: cannot hold Service {service}: {why}", self.policy.name),
-        };
-        if self.refusals.insert(service, outcome.clone()) != Some(outcome) {
-            notices.push(Level::Warning, message);
+            (State::Writing(sent), Reply::Outcomes(outcomes)) if sent.len() == outcomes.len() => {
+                let sent = take(sent);
+                self.handle_outcomes(now, sent, outcomes, notices);
+            }
+            (_, Reply::Failed(message)) => self.fail(now, message, notices),
+            // It answers a job that was given up.
+            _ if self.timeouts > 0 => {}
+            _ => self.fail(now, "its reply does not fit the job".to_owned(), notices),
         }
-        None
+    }
+
+    fn handle_outcomes(&mut self, now: Time, sent: Vec<Sent>, outcomes: Vec<Outcome>, notices: &mut Notices) {
+        let mut failure = None;
+        for (sent, outcome) in sent.into_iter().zip(outcomes) {
+            if let Outcome::Failed(message) = outcome {
+                failure.get_or_insert((sent.service.namespace, message));
+                continue;
+            }
+            self.writes += u64::from(outcome == Outcome::Written);
+            self.receipts.record(sent, outcome, &self.lingering, &self.policy, notices);
+        }
+        self.state = State::Idle;
+        self.failed_in = Str::default();
+        if let Some((namespace, message)) = failure {
+            self.failed_in = namespace;
+            self.fail(now, message, notices);
+        }
+    }
+
+    /// A failed write may have taken effect, so nothing more is written until the registry has been read again.
+    fn fail(&mut self, now: Time, message: String, notices: &mut Notices) {
+        let outage = self.outage.get_or_insert_default();
+        outage.is_unreadable = matches!(replace(&mut self.state, State::Unread), State::Reading);
+        self.next_read = now + (FIRST_PAUSE << outage.failures.min(8)).min(LONGEST_PAUSE);
+        outage.failures = outage.failures.saturating_add(1);
+        self.errors += 1;
+        if outage.last_error != message {
+            let name = &self.policy.name;
+            notices
+                .push(Level::Warning, format!("{name}: {message}; the newest values will be written when it answers"));
+            outage.last_error = message;
+        }
+    }
+
+    pub fn take_receipts(&mut self) -> impl Iterator<Item = Receipt> + use<> {
+        self.receipts.take_unreported()
+    }
+
+    /// How a Service with this published value stands in the registry, if it should be there or is kept there.
+    pub fn registration(&self, service: &Name, published: Option<u32>, is_standby: bool) -> Option<Registration> {
+        use RegistrationState::{Conflict, Failing, Pending, Rejected, Spared, Written};
+        let (state, message) = match (published, &self.outage, self.receipts.refusal(service)) {
+            (None, ..) if self.guard.keeps(service) => {
+                (Spared, "the guard against mass deletion keeps its entry; see --allow-mass-delete")
+            }
+            (None, ..) => return None,
+            _ if is_standby => (Pending, "this daemon is a standby, and only the leader knows"),
+            (_, Some(outage), _) => (Failing, outage.last_error.as_str()),
+            (_, _, Some(Outcome::Conflict(why))) => (Conflict, why.as_str()),
+            (_, _, Some(Outcome::Rejected(why))) => (Rejected, why.as_str()),
+            _ if self.policy.dry_run => (Pending, "a dry run writes nothing"),
+            (Some(count), ..) if self.receipts.holds(service, count) => (Written, ""),
+            _ if self.postponed.contains(service) => (Pending, "nothing is written while the view is stale"),
+            _ => (Pending, "it waits for its turn"),
+        };
+        Some(Registration { name: self.policy.name.clone(), state, message: message.to_owned() })
     }
 
     pub fn status(&self) -> RegistryStatus {
-        let conflicts = self.refusals.values().filter(|outcome| matches!(outcome, Outcome::Conflict(_))).count();
+        let refusals = self.receipts.refusals().count();
+        let conflicts = self.receipts.refusals().filter(|(_, outcome)| matches!(outcome, Outcome::Conflict(_))).count();
         RegistryStatus {
             name: self.policy.name.clone(),
-            healthy: self.reconciled && self.failures == 0,
+            healthy: self.reconciled && self.outage.is_none(),
+            error: self.outage.as_ref().map(|outage| outage.last_error.clone()),
+            unreadable: self.outage.as_ref().is_some_and(|outage| outage.is_unreadable),
             writes: self.writes,
             errors: self.errors,
             conflicts: conflicts as u64,
-            rejected: (self.refusals.len() - conflicts) as u64,
-            spared: self.guard.spared().len() as u64,
-            pending: (self.changed.len() + self.unchecked.len() + self.postponed.len()) as u64,
+            rejected: (refusals - conflicts) as u64,
+            spared: self.guard.kept() as u64,
+            pending: (self.changed.len() + self.unchecked.len() + self.postponed.len() + self.lingering.len()) as u64,
         }
     }
 }

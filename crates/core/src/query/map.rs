@@ -60,6 +60,7 @@ impl View<'_> {
             findings: findings.into_iter().map(|finding| shorten(store, finding)).collect(),
             history: publication.map(|(steady, _)| steady.history()).unwrap_or_default(),
             window_ms: publication.map(|(_, rule)| rule.window_ms),
+            registries: self.registrations(name),
         })
     }
 }

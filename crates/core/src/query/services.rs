@@ -3,7 +3,7 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use crate::answer::{BackendItem, BackendPort, Delta, ServiceDetail, ServiceItem, TargetRef};
+use crate::answer::{BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef};
 use crate::count::{Backend, Backends, Listing};
 use crate::order::{Order, distinct};
 use crate::{Name, Since, Str, View};
@@ -30,7 +30,15 @@ impl<'a> View<'a> {
             backends,
             fqdns: fqdns.into_iter().collect(),
             external_name: present(row.external_name.clone()),
+            registries: self.registrations(name),
         })
+    }
+
+    /// How a Service stands in each registry. One that the cluster does not have may still be spared.
+    pub fn registrations(self, name: &Name) -> Vec<Registration> {
+        let outboxes = &self.engine.outboxes;
+        let published = self.engine.publication(name).map(|(steady, _)| steady.published());
+        outboxes.all.iter().filter_map(|outbox| outbox.registration(name, published, outboxes.is_standby)).collect()
     }
 
     /// What a reader of these Services has missed, or `None` if it is too far behind.

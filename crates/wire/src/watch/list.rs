@@ -40,6 +40,11 @@ impl ListBody {
         self.carry.feed(chunk, json::may_end_document(chunk), &mut |bytes| self.place.step(bytes, self.kind, sink))
     }
 
+    /// Whether the last item has arrived.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.place, Place::AfterJson(_) | Place::InProtobuf { left: Some(0), .. })
+    }
+
     /// Ends the body. Returns the list's own fields, or `None` if it was cut short.
     pub fn finish(&mut self, sink: Sink<'_>) -> Result<Option<&ListHead>, Failure> {
         self.carry.feed(&[], true, &mut |bytes| self.place.step(bytes, self.kind, sink))?;

@@ -1,17 +1,21 @@
 //! Decides which request comes next, when to give up on one, and when the view is current.
 
+mod supervision;
+
 use headcount_core::{Millis, Time};
 
+use self::supervision::Probe;
+use super::backlog::Backlog;
 use super::body::{Failure, Format, read_status};
 use super::fault::Attempt;
 use super::list::ListBody;
 use super::pace::{
-    BACKLOG_PAUSE, GRACE, LIST_PATIENCE, LONGEST_GRACE, LONGEST_PATIENCE, ONCE_PATIENCE, Pace, SHORT_PATIENCE,
-    SHORTEST_WATCH, WATCH_SLACK,
+    BACKLOG_PAUSE, DECISIVE_LIST_AGE, GRACE, LIST_AGE, LIST_PATIENCE, LONGEST_GRACE, LONGEST_PATIENCE,
+    LONGEST_RETRY_AFTER, ONCE_PATIENCE, Pace, SHORT_PATIENCE, SHORTEST_WATCH, WATCH_SLACK,
 };
+use super::paging::Paging;
 use super::stream::EventStream;
 use super::{Action, Cause, Event, Fault, Sink, Watch};
-use crate::schema::Status;
 use crate::source::excerpt;
 
 /// So many watches in a row that end at once, with nothing in them, are a fault.
@@ -25,11 +29,9 @@ enum Goal {
         page: String,
     },
     Watch,
-    /// A list of one item, which any cluster answers quickly. After a silent list it waits out a black hole, so that
-    /// more patience is spent only on a server that is there. Before a watch it shows the server's own version.
-    Probe {
-        then_watch: bool,
-    },
+    /// An empty list, which any cluster answers quickly. After a silent list it waits out a black hole, so that more
+    /// patience is spent only on a server that is there.
+    Contact,
 }
 
 enum Response {
@@ -44,13 +46,17 @@ struct Request {
     /// How long the body may be silent.
     patience: Millis,
     heard: Time,
+    /// How long the server asked us to wait after it.
+    retry_after: Millis,
     response: Response,
 }
 
 impl Request {
     fn deadline(&self, goal: &Goal) -> Time {
         match (&self.response, goal) {
-            (Response::Awaited, Goal::Watch) | (Response::Error { .. }, _) => self.heard + SHORT_PATIENCE,
+            (Response::Error { .. }, _) => self.heard + SHORT_PATIENCE,
+            (Response::Awaited, Goal::Watch) => self.heard + LIST_PATIENCE,
+            (Response::Watch { stream, .. }, _) if stream.is_within_event() => self.heard + LIST_PATIENCE,
             _ => self.heard + self.patience,
         }
     }
@@ -66,23 +72,28 @@ enum State {
 ///
 /// Call [`poll_action`](Self::poll_action) until it gives `None`, at the start and after each `handle_*` call. Report
 /// each request's response, bytes and end, and call [`handle_timeout`](Self::handle_timeout) at
-/// [`poll_timeout`](Self::poll_timeout). At most one request is open at a time.
+/// [`poll_timeout`](Self::poll_timeout). Unless it is [`supervised`](Self::supervised), at most one request is open at
+/// a time, and watches last a few seconds, so that a dead connection shows.
 pub struct Reflector {
     watch: Watch,
     pace: Pace,
+    paging: Paging,
     goal: Goal,
     state: State,
-    /// The newest request.
+    /// The newest list or watch.
     id: u32,
-    cancel: Option<u32>,
+    last_id: u32,
+    cancels: Vec<u32>,
     /// The version of the view. `0` asks for any version, and an empty one for the newest.
     version: String,
     is_live: bool,
-    /// Whether the server has been away and has shown no version since. One that was restored from a backup accepts a
-    /// watch from a version that it has not reached, and says nothing.
-    is_unconfirmed: bool,
     hollow_watches: u32,
     list_patience: Millis,
+    is_supervised: bool,
+    backlog: Backlog,
+    probe: Option<Probe>,
+    /// How much the watch has brought since it fell behind.
+    late_bytes: u64,
 }
 
 impl Reflector {
@@ -90,15 +101,20 @@ impl Reflector {
     pub fn new(watch: Watch, seed: u64) -> Self {
         Reflector {
             pace: Pace::new(seed),
+            paging: Paging::default(),
             goal: Goal::List { page: String::new() },
             state: State::Waiting { until: Time(0) },
             id: 0,
-            cancel: None,
+            last_id: 0,
+            cancels: Vec::new(),
             version: "0".into(),
             is_live: false,
-            is_unconfirmed: false,
             hollow_watches: 0,
             list_patience: if watch.once { ONCE_PATIENCE } else { LIST_PATIENCE },
+            is_supervised: false,
+            backlog: Backlog::default(),
+            probe: None,
+            late_bytes: 0,
             watch,
         }
     }
@@ -110,36 +126,49 @@ impl Reflector {
 
     /// The next thing to do, if one is due.
     pub fn poll_action(&mut self, now: Time) -> Option<Action> {
-        if let Some(id) = self.cancel.take() {
+        if let Some(id) = self.cancels.pop() {
             return Some(Action::Cancel { id });
         }
         if !matches!(self.state, State::Waiting { until } if until <= now) {
-            return None;
+            return self.start_probe();
         }
         let (path, patience) = match &self.goal {
-            Goal::List { page } => (self.watch.list_path(&self.version, page), self.list_patience),
-            Goal::Probe { .. } => (self.watch.probe_path(), LIST_PATIENCE),
+            Goal::List { page } => (self.watch.list_path(&self.version, page, self.paging.limit), self.list_patience),
+            Goal::Contact => (self.watch.version_path(), LIST_PATIENCE),
             Goal::Watch => {
-                let seconds = self.pace.watch_seconds();
+                let seconds =
+                    if self.is_supervised { self.pace.long_watch_seconds() } else { self.pace.short_watch_seconds() };
                 (self.watch.watch_path(&self.version, seconds), seconds * 1000 + WATCH_SLACK)
             }
         };
-        self.id = self.id.wrapping_add(1);
-        let request = Request { started: now, patience, heard: now, response: Response::Awaited };
+        self.id = self.next_id();
+        let request = Request { started: now, patience, heard: now, retry_after: 0, response: Response::Awaited };
         self.state = State::Requesting(Box::new(request));
         Some(Action::Get { id: self.id, path, accept: self.watch.accept() })
     }
 
+    /// Whether this request is worth an `Accept-Encoding: gzip`. The body must be passed on decoded.
+    pub fn wants_compression(&self, id: u32) -> bool {
+        id == self.id && matches!(self.goal, Goal::List { .. }) && self.paging.limit.is_some()
+    }
+
     /// When to call [`handle_timeout`](Self::handle_timeout) and then [`poll_action`](Self::poll_action).
     pub fn poll_timeout(&self) -> Option<Time> {
-        match &self.state {
-            State::Waiting { until } => Some(*until),
-            State::Requesting(request) => match request.response {
-                Response::Watch { live_at, .. } if !self.is_live => Some(live_at),
-                _ => Some(request.deadline(&self.goal)),
-            },
-            State::Done => None,
+        let request = match &self.state {
+            State::Waiting { until } => return Some(*until),
+            State::Requesting(request) => request,
+            State::Done => return None,
+        };
+        let mut due = request.deadline(&self.goal);
+        if let Response::Watch { live_at, .. } = request.response {
+            if !self.is_live && !self.backlog.is_behind() {
+                due = due.min(live_at);
+            }
+            if self.is_supervised {
+                due = due.min(self.backlog.poll_timeout().unwrap_or(due));
+            }
         }
+        Some(due)
     }
 
     /// Lets time pass. An early call does nothing.
@@ -149,43 +178,59 @@ impl Reflector {
             if matches!(request.response, Response::Watch { live_at, .. } if live_at <= now) {
                 self.go_live(sink);
             }
-            return;
+            return self.judge_backlog(now, sink);
         }
-        self.cancel = Some(self.id);
+        self.cancels.push(self.id);
         if let Response::Error { code, body } = &request.response {
             return self.fail(now, Failure::Refused(read_status(*code, body)), sink);
         }
         let why = format!("the server was silent for {} s; check it and the network", now.since(request.heard) / 1000);
         if matches!(self.goal, Goal::List { .. }) {
             self.list_patience = (self.list_patience * 2).min(LONGEST_PATIENCE);
-            self.goal = Goal::Probe { then_watch: false };
+            self.goal = Goal::Contact;
         }
-        self.lose(now, self.attempt().fault(Cause::Silent, &why), 0, sink);
+        self.lose(now, self.attempt().fault(Cause::Silent, &why), sink);
+    }
+
+    /// Takes a response's `Retry-After`, at any time before its end.
+    pub fn handle_retry_after(&mut self, id: u32, wait: Millis) {
+        let wait = wait.min(LONGEST_RETRY_AFTER);
+        match (&mut self.state, &mut self.probe) {
+            (State::Requesting(request), _) if id == self.id => request.retry_after = request.retry_after.max(wait),
+            (_, Some(Probe::Sent { id: probe, retry_after, .. })) if id == *probe => *retry_after = wait,
+            _ => {}
+        }
     }
 
     /// Takes the status and `Content-Type` of a response.
     pub fn handle_response(&mut self, now: Time, id: u32, status: u16, content_type: &str, sink: Sink<'_>) {
+        let format = if content_type.contains("protobuf") { Format::Protobuf } else { Format::Json };
+        if self.is_probe(id) {
+            return self.handle_probe_response(status, format);
+        }
         let State::Requesting(request) = &mut self.state else { return };
         if id != self.id || !matches!(request.response, Response::Awaited) {
             return;
         }
         request.heard = now;
-        let format = if content_type.contains("protobuf") { Format::Protobuf } else { Format::Json };
         request.response = match &self.goal {
             _ if status != 200 => Response::Error { code: status, body: Vec::new() },
             _ if content_type.contains("html") || (format == Format::Protobuf && self.watch.kind.is_workload()) => {
-                self.cancel = Some(id);
+                self.cancels.push(id);
                 let fault = self.attempt().garbled(&format!("the answer is of type {}", excerpt(content_type)));
-                return self.lose(now, fault, 0, sink);
+                return self.lose(now, fault, sink);
             }
             Goal::List { page } => {
                 if page.is_empty() {
+                    self.paging.start_list(now);
+                    self.is_live = false;
                     sink(Event::ListStarted);
                 }
                 Response::List(ListBody::new(self.watch.kind, format))
             }
-            Goal::Probe { .. } => Response::List(ListBody::new(self.watch.kind, format)),
+            Goal::Contact => Response::List(ListBody::new(self.watch.kind, format)),
             Goal::Watch => {
+                self.backlog.open(now);
                 let stream = EventStream::new(self.watch.kind, format);
                 Response::Watch { stream, opened: now, live_at: now + GRACE, is_hollow: true }
             }
@@ -194,6 +239,9 @@ impl Reflector {
 
     /// Takes the next part of a response's body.
     pub fn handle_bytes(&mut self, now: Time, id: u32, bytes: &[u8], sink: Sink<'_>) {
+        if self.is_probe(id) {
+            return self.handle_probe_bytes(bytes);
+        }
         let State::Requesting(request) = &mut self.state else { return };
         if id != self.id || bytes.is_empty() {
             return;
@@ -205,22 +253,40 @@ impl Reflector {
                 body.extend(bytes.iter().take(ERROR_BODY_LIMIT - body.len()));
                 if body.len() < ERROR_BODY_LIMIT { Ok(()) } else { Err(Failure::Refused(read_status(*code, body))) }
             }
-            Response::List(list) if matches!(self.goal, Goal::Probe { .. }) => list.feed(bytes, &mut |_| {}),
-            Response::List(list) => list.feed(bytes, sink),
+            Response::List(list) if matches!(self.goal, Goal::Contact) => list.feed(bytes, &mut |_| {}),
+            Response::List(list) => {
+                self.paging.bytes += bytes.len() as u64;
+                let outcome = list.feed(bytes, sink);
+                if outcome.is_ok() && !list.is_whole() && self.paging.is_crawling(now) {
+                    self.cancels.push(id);
+                    self.paging.use_pages();
+                    return self.start_list(now);
+                }
+                outcome
+            }
             Response::Watch { stream, opened, live_at, is_hollow } => {
                 *live_at = (now + BACKLOG_PAUSE).clamp(*live_at, *opened + LONGEST_GRACE);
-                (*is_hollow, self.is_unconfirmed) = (false, false);
-                stream.feed(bytes, &mut self.version, sink)
+                *is_hollow = false;
+                let outcome = stream.feed(bytes, &mut self.version, sink);
+                self.backlog.hear(now, stream.is_within_event());
+                self.late_bytes += bytes.len() as u64;
+                outcome
             }
         };
-        if let Err(failure) = outcome {
-            self.cancel = Some(id);
-            self.fail(now, failure, sink);
+        match outcome {
+            Ok(()) => self.judge_backlog(now, sink),
+            Err(failure) => {
+                self.cancels.push(id);
+                self.fail(now, failure, sink);
+            }
         }
     }
 
     /// Ends a request: cleanly, or with the fault that cut it or kept it from connecting.
     pub fn handle_end(&mut self, now: Time, id: u32, error: Option<Fault>, sink: Sink<'_>) {
+        if self.is_probe(id) {
+            return self.handle_probe_end(now, error, sink);
+        }
         let State::Requesting(request) = &mut self.state else { return };
         if id != self.id {
             return;
@@ -230,84 +296,96 @@ impl Reflector {
                 let status = read_status(*code, body);
                 return self.fail(now, Failure::Refused(status), sink);
             }
-            (_, Some(fault)) => return self.lose(now, fault, 0, sink),
-            (Response::List(list), None) if matches!(self.goal, Goal::Probe { .. }) => {
-                let version = list.finish(&mut |_| {}).ok().flatten().and_then(|head| head.version.parse().ok());
-                return self.end_probe(now, version, sink);
-            }
+            (_, Some(fault)) => return self.cut(now, fault, sink),
+            (Response::List(_), None) if matches!(self.goal, Goal::Contact) => return self.start_list(now),
             (Response::List(list), None) => match list.finish(sink) {
                 Ok(Some(head)) => {
-                    let (version, page) = (head.version.to_string(), head.next_page.to_string());
+                    let version = head.version.to_string();
+                    let page = head.next_page.to_string();
                     return self.end_page(now, version, page, sink);
                 }
                 Ok(None) => {}
                 Err(failure) => return self.fail(now, failure, sink),
             },
-            (Response::Watch { stream, live_at, is_hollow, .. }, None) => {
-                match stream.finish(&mut self.version, sink) {
-                    Ok(true) => {
-                        let (started, live_at, is_hollow) = (request.started, *live_at, *is_hollow);
-                        return self.end_watch(now, started, live_at, is_hollow, sink);
-                    }
-                    Ok(false) => {}
-                    Err(failure) => return self.fail(now, failure, sink),
-                }
-            }
+            (Response::Watch { stream, .. }, None) => match stream.finish(&mut self.version, sink) {
+                Ok(true) => return self.end_watch(now, sink),
+                Ok(false) => {}
+                Err(failure) => return self.fail(now, failure, sink),
+            },
             (Response::Awaited, None) => {}
         }
         let fault =
             self.attempt().fault(Cause::Unreachable, "the answer was cut short; check the server and the network");
-        self.lose(now, fault, 0, sink);
+        self.cut(now, fault, sink);
+    }
+
+    fn next_id(&mut self) -> u32 {
+        self.last_id = self.last_id.wrapping_add(1);
+        self.last_id
+    }
+
+    fn start_list(&mut self, at: Time) {
+        self.drop_probe();
+        self.goal = Goal::List { page: String::new() };
+        self.state = State::Waiting { until: at };
     }
 
     fn end_page(&mut self, now: Time, version: String, next: String, sink: Sink<'_>) {
+        self.state = State::Waiting { until: now };
         if !next.is_empty() {
             if matches!(&self.goal, Goal::List { page } if *page == next) {
                 return self.fail(now, "the same page came twice".into(), sink);
             }
-            (self.goal, self.state) = (Goal::List { page: next }, State::Waiting { until: now });
+            self.goal = Goal::List { page: next };
             return;
         }
         if version.is_empty() && !self.watch.once {
             return self.fail(now, "the list has no resourceVersion to watch from".into(), sink);
         }
-        (self.goal, self.version, self.is_unconfirmed) = (Goal::Watch, version, false);
-        self.state = if self.watch.once { State::Done } else { State::Waiting { until: now } };
+        if self.watch.once {
+            self.state = State::Done;
+        }
+        self.goal = Goal::Watch;
+        self.version = version;
+        self.backlog = Backlog::after_list(self.paging.started);
         sink(Event::ListCompleted);
         self.go_live(sink);
     }
 
-    /// Moves on, whatever the answer was. The real request will report what is wrong, if anything is.
-    fn end_probe(&mut self, now: Time, server_version: Option<u128>, sink: Sink<'_>) {
-        let then_watch = matches!(self.goal, Goal::Probe { then_watch: true });
-        self.goal = if then_watch { Goal::Watch } else { Goal::List { page: String::new() } };
-        (self.state, self.is_unconfirmed) = (State::Waiting { until: now }, false);
-        if then_watch && server_version.zip(self.version.parse().ok()).is_some_and(|(theirs, ours)| theirs < ours) {
-            self.fail(now, Failure::Refused(Status { version_too_large: true, ..Status::default() }), sink);
-        }
-    }
-
-    fn end_watch(&mut self, now: Time, started: Time, live_at: Time, is_hollow: bool, sink: Sink<'_>) {
+    fn end_watch(&mut self, now: Time, sink: Sink<'_>) {
+        let State::Requesting(request) = &self.state else { return };
+        let Response::Watch { live_at, is_hollow, .. } = request.response else { return };
+        let started = request.started;
         let has_worked = now.since(started) >= SHORTEST_WATCH;
+        let is_early = now + 2 * WATCH_SLACK < started + request.patience;
         self.hollow_watches = if is_hollow && !has_worked { self.hollow_watches.saturating_add(1) } else { 0 };
         if self.hollow_watches >= HOLLOW_WATCH_LIMIT {
             let why = "every watch is closed at once; check any proxy in front of the server";
-            return self.lose(now, self.attempt().fault(Cause::Server, why), 0, sink);
+            return self.lose(now, self.attempt().fault(Cause::Server, why), sink);
+        }
+        // A server that shuts down ends its watches cleanly, and another cluster may answer the next.
+        if is_early && self.is_supervised {
+            let fault = self.attempt().fault(Cause::Expired, "the watch was ended before its time; listing again");
+            return self.cut(now, fault, sink);
         }
         if has_worked {
             self.pace.forget_failures();
-            if self.is_unconfirmed {
-                self.goal = Goal::Probe { then_watch: true };
-            }
         }
         if live_at <= now {
             self.go_live(sink);
         }
-        self.state = State::Waiting { until: now.max(started + SHORTEST_WATCH) };
+        let next = now.max(started + SHORTEST_WATCH);
+        let longest_age = if self.watch.is_decisive() { DECISIVE_LIST_AGE } else { LIST_AGE };
+        if now.since(self.paging.started) >= longest_age {
+            self.start_list(next);
+        } else {
+            self.state = State::Waiting { until: next };
+        }
     }
 
     fn go_live(&mut self, sink: Sink<'_>) {
-        if !std::mem::replace(&mut self.is_live, true) {
+        if !self.is_live && !self.backlog.is_behind() {
+            self.is_live = true;
             sink(Event::Live);
         }
     }
@@ -316,40 +394,75 @@ impl Reflector {
         Attempt { verb: if matches!(self.goal, Goal::Watch) { "watch" } else { "list" }, watch: &self.watch }
     }
 
-    fn fail(&mut self, now: Time, failure: Failure, sink: Sink<'_>) {
-        if matches!(self.goal, Goal::Probe { .. }) {
-            return self.end_probe(now, None, sink);
-        }
-        let (fault, asked_wait) = match &failure {
-            Failure::Garbled(why) => (self.attempt().garbled(why), 0),
-            Failure::Refused(status) => {
-                (self.attempt().refused(status), Millis::from(status.retry_after_seconds) * 1000)
+    /// The request broke off, or never connected.
+    fn cut(&mut self, now: Time, fault: Fault, sink: Sink<'_>) {
+        if let State::Requesting(request) = &self.state {
+            let age = now.since(request.started);
+            match request.response {
+                Response::Watch { .. } => self.pace.note_cut(age),
+                // The server's timeout may have cut it. That is no fault yet, which would end a one-shot command.
+                Response::List(_) if matches!(self.goal, Goal::List { .. }) && self.paging.shrink(age) => {
+                    return self.start_list(now);
+                }
+                _ => {}
             }
-        };
-        let is_listing = matches!(self.goal, Goal::List { .. });
-        if matches!(&failure, Failure::Refused(status) if status.version_too_large || (is_listing && status.code == 410))
-        {
-            self.version.clear();
         }
-        // Resuming would meet the same garbled event again.
-        if matches!(fault.cause, Cause::Expired | Cause::Garbled) {
-            self.goal = Goal::List { page: String::new() };
-        }
-        self.lose(now, fault, asked_wait, sink);
+        self.lose(now, fault, sink);
     }
 
-    /// Reports a failure and sets the time of the next try. A list starts over, and a watch resumes.
-    fn lose(&mut self, now: Time, fault: Fault, asked_wait: Millis, sink: Sink<'_>) {
-        if let State::Requesting(request) = &self.state
-            && matches!(request.response, Response::Watch { opened, .. } if now.since(opened) >= SHORTEST_WATCH)
+    /// The server's answer is an error, or cannot be read.
+    fn fail(&mut self, now: Time, failure: Failure, sink: Sink<'_>) {
+        let status = match failure {
+            Failure::Garbled(why) => {
+                let fault = self.attempt().garbled(&why);
+                self.goal = Goal::List { page: String::new() };
+                return self.lose(now, fault, sink);
+            }
+            Failure::Refused(status) => status,
+        };
+        let fault = self.attempt().refused(&status);
+        self.handle_retry_after(self.id, Millis::from(status.retry_after_seconds) * 1000);
+        let is_listing = matches!(self.goal, Goal::List { .. });
+        if status.version_too_large || (is_listing && status.code == 410) {
+            self.version.clear();
+        } else if is_listing
+            && status.code == 504
+            && let State::Requesting(request) = &self.state
+            && self.paging.shrink(now.since(request.started))
+            && self.watch.once
         {
-            self.pace.forget_failures();
+            return self.start_list(now + request.retry_after);
         }
-        if let Goal::List { page } = &mut self.goal {
-            page.clear();
+        // Neither says that the server has changed, and a list would only add to its load.
+        if matches!(self.goal, Goal::Watch) && matches!(status.code, 401 | 429) {
+            return self.retry(now, fault, sink);
         }
-        self.state = State::Waiting { until: now + self.pace.backoff(asked_wait) };
-        (self.is_live, self.is_unconfirmed) = (false, true);
+        self.goal = Goal::List { page: String::new() };
+        self.lose(now, fault, sink);
+    }
+
+    /// Reports a failure, after which only a list can be trusted. A restored or replaced cluster would accept a watch
+    /// from our version, and never say how it differs.
+    fn lose(&mut self, now: Time, fault: Fault, sink: Sink<'_>) {
+        if !matches!(self.goal, Goal::Contact) {
+            self.goal = Goal::List { page: String::new() };
+        }
+        self.drop_probe();
+        self.retry(now, fault, sink);
+    }
+
+    /// Reports a failure, and sets the time of the next try.
+    fn retry(&mut self, now: Time, fault: Fault, sink: Sink<'_>) {
+        let mut retry_after = 0;
+        if let State::Requesting(request) = &self.state {
+            retry_after = request.retry_after;
+            if matches!(request.response, Response::Watch { opened, .. } if now.since(opened) >= SHORTEST_WATCH) {
+                self.pace.forget_failures();
+            }
+        }
+        let is_refusal = matches!(fault.cause, Cause::Forbidden | Cause::NotFound);
+        self.state = State::Waiting { until: now + self.pace.backoff(is_refusal).max(retry_after) };
+        self.is_live = false;
         sink(Event::Lost(fault));
     }
 }

@@ -21,10 +21,18 @@ impl Watch {
         if self.uses_protobuf() { "application/vnd.kubernetes.protobuf, application/json" } else { "application/json" }
     }
 
-    /// Services and slices decide what is deleted from registries, so they never come from a cache that may lag.
-    /// Other kinds may, which is faster, but not from one that is behind `version`.
-    pub(super) fn list_path(&self, version: &str, page: &str) -> String {
-        let must_be_newest = self.once || matches!(self.kind, Kind::Service | Kind::EndpointSlice);
+    /// Whether this kind decides what a registry holds.
+    pub(super) fn is_decisive(&self) -> bool {
+        matches!(self.kind, Kind::Service | Kind::EndpointSlice | Kind::Namespace)
+    }
+
+    /// A decisive kind never comes from a cache that may lag. Other kinds may, which is faster, but not from one that
+    /// is behind `version`, and not in pages, which a cache ignores.
+    pub(super) fn list_path(&self, version: &str, page: &str, limit: Option<u32>) -> String {
+        if let Some(limit) = limit {
+            return self.path(&[("limit", &limit.to_string()), ("continue", page)]);
+        }
+        let must_be_newest = self.once || self.is_decisive();
         match version {
             _ if must_be_newest || version.is_empty() || !page.is_empty() => self.path(&[("continue", page)]),
             "0" => self.path(&[("resourceVersion", "0")]),
@@ -42,15 +50,16 @@ impl Watch {
         ])
     }
 
-    /// It has no selectors, since the server might search a long time for their first match.
-    pub(super) fn probe_path(&self) -> String {
-        self.collection() + "?limit=1"
+    /// An empty list, for its version. With one name in one namespace, the server reads a single key.
+    pub(super) fn version_path(&self) -> String {
+        let namespace = self.kind.is_namespaced().then(|| self.scope().unwrap_or("default"));
+        self.collection(namespace) + "?limit=1&fieldSelector=metadata.name%3Dheadcount-probe"
     }
 
-    fn collection(&self) -> String {
+    fn collection(&self, namespace: Option<&str>) -> String {
         let api_version = self.kind.api_version();
         let mut path = format!("/{}/{api_version}/", if api_version.contains('/') { "apis" } else { "api" });
-        if let Some(namespace) = self.scope() {
+        if let Some(namespace) = namespace {
             path.push_str("namespaces/");
             escape(&mut path, namespace);
             path.push('/');
@@ -60,7 +69,7 @@ impl Watch {
 
     /// The collection with these parameters and the selectors. Empty ones are left out.
     fn path(&self, parameters: &[(&str, &str)]) -> String {
-        let mut path = self.collection();
+        let mut path = self.collection(self.scope());
         let selectors = [("labelSelector", &self.label_selector), ("fieldSelector", &self.field_selector)]
             .map(|(name, selector)| (name, selector.as_deref().unwrap_or("")));
         for (index, (name, value)) in parameters.iter().chain(&selectors).filter(|pair| !pair.1.is_empty()).enumerate()

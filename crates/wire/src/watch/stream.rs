@@ -26,7 +26,11 @@ impl EventStream {
     /// Ends the body, and returns whether that fell between two events.
     pub fn finish(&mut self, version: &mut String, sink: Sink<'_>) -> Result<bool, Failure> {
         self.feed(&[], version, sink)?;
-        Ok(self.carry.held().is_empty())
+        Ok(!self.is_within_event())
+    }
+
+    pub fn is_within_event(&self) -> bool {
+        !self.carry.held().is_empty()
     }
 
     /// Reads a chunk, and moves `version` past each event in it.

@@ -1,0 +1,117 @@
+//! One list and watch, and how its events reach the engine and the recording.
+
+use headcount_core::{Engine, Level, Scope, SyncEvent, Time};
+use headcount_wire::{Cause, Change, Event, Fault, Reflector};
+
+use crate::recording::Recorder;
+use crate::session::StreamId;
+
+/// What to do with one reflector.
+pub(super) type Step<'a> = &'a mut dyn FnMut(&mut Reflector, &mut dyn FnMut(Event<'_>));
+
+pub(super) struct Source {
+    pub reflector: Reflector,
+    /// The requests under way: the id of each in the session, and in the reflector.
+    pub requests: Vec<(StreamId, u32)>,
+    /// Whether the host notices by itself when the connection of the last response dies.
+    pub is_pinged: bool,
+    pub state: SourceState,
+}
+
+pub(super) struct SourceState {
+    pub scope: Scope,
+    pub optional: bool,
+    /// Whether it adds to a kind that an earlier round has listed. The engine gets its objects and no news of it, so it
+    /// sweeps nothing.
+    pub is_addition: bool,
+    /// Whether the answer's `omitted` is all that need be said of a missing right.
+    pub is_quiet: bool,
+    pub is_listed: bool,
+    /// Why it is not current.
+    pub fault: Option<Fault>,
+    /// Whether the recording has it as current, from its first list on.
+    pub recorded_live: Option<bool>,
+}
+
+impl Source {
+    pub fn step(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, step: Step<'_>) {
+        step(&mut self.reflector, &mut |event| self.state.handle(engine, recorder, now, event));
+    }
+}
+
+impl SourceState {
+    fn handle(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, event: Event<'_>) {
+        let kind = self.scope.kind;
+        let news = match event {
+            Event::Applied(object) => {
+                return match recorder {
+                    Some(recorder) => recorder.apply(engine, now, object),
+                    // The engine has reported an invalid object, and everything else goes on.
+                    None => drop(engine.apply(now, object)),
+                };
+            }
+            Event::Deleted(name) => {
+                if engine.delete(now, kind, &name)
+                    && let Some(recorder) = recorder
+                {
+                    recorder.record(engine.now(), &Change::Deleted(kind, name), false);
+                }
+                return;
+            }
+            Event::Unreadable { name, reason } => return engine.handle_unreadable(now, kind, &name, &reason),
+            Event::ListStarted => SyncEvent::ListStarted,
+            Event::ListCompleted => SyncEvent::ListCompleted,
+            Event::Live => {
+                if self.fault.take().is_some() {
+                    engine.notice(Level::Info, format!("{}: current again", self.subject()));
+                }
+                SyncEvent::Live
+            }
+            Event::Lost(fault) => {
+                self.report(engine, fault);
+                SyncEvent::Lost
+            }
+        };
+        self.is_listed |= news == SyncEvent::ListCompleted;
+        if self.is_addition {
+            return;
+        }
+        let is_forbidden = self.fault.as_ref().is_some_and(|fault| fault.cause == Cause::Forbidden);
+        let gone = if news == SyncEvent::Lost && is_forbidden {
+            engine.handle_forbidden(now, &self.scope);
+            Vec::new()
+        } else {
+            engine.handle_sync(now, &self.scope, news)
+        };
+        let Some(recorder) = recorder else { return };
+        gone.into_iter().for_each(|name| recorder.record(engine.now(), &Change::Deleted(kind, name), false));
+        recorder.observe(engine);
+        // A replay starts synced, so a first list needs no line.
+        let is_live = news == SyncEvent::Live;
+        if self.recorded_live.is_some_and(|was_live| was_live != is_live) {
+            let change = if is_live { Change::Live } else { Change::Stale };
+            recorder.record(engine.now(), &change(kind, self.scope.namespace.clone()), false);
+        }
+        self.recorded_live = (is_live || self.recorded_live.is_some()).then_some(is_live);
+    }
+
+    /// Logs a fault when its cause changes, and not at every retry.
+    fn report(&mut self, engine: &mut Engine, fault: Fault) {
+        let is_news = self.fault.as_ref().is_none_or(|last| last.cause != fault.cause);
+        if is_news && !(self.is_quiet && fault.cause == Cause::Forbidden) {
+            let level = if fault.cause == Cause::Expired { Level::Info } else { Level::Warning };
+            let outcome = if self.optional { format!("{} are left out: ", self.subject()) } else { String::new() };
+            engine.notice(level, outcome + &fault.message);
+        }
+        self.fault = Some(fault);
+    }
+
+    fn subject(&self) -> String {
+        let plural = self.scope.kind.plural();
+        match &self.scope.namespace {
+            Some(namespace) => format!("{plural} in {namespace}"),
+            None if self.is_addition => format!("{plural} in other namespaces"),
+            None => plural.to_owned(),
+        }
+    }
+}
