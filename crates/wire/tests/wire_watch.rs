@@ -154,13 +154,13 @@ fn a_version_that_the_server_has_not_reached_leads_to_a_fresh_list() {
 #[test]
 fn a_resumed_watch_is_live_after_its_backlog_and_a_grace() {
     let mut pretend = Pretend::watching();
-    pretend.cut();
+    pretend.answer(429, JSON, "");
     assert!(pretend.request().contains("watch=true&resourceVersion=10&"));
     pretend.respond(200, JSON);
     pretend.wait(450);
     pretend.send(json_event("DELETED", &json_item("a", 11)));
     pretend.wait(99);
-    assert_eq!(pretend.events(), "Unreachable -a");
+    assert_eq!(pretend.events(), "Server -a");
     pretend.wait(1);
     assert_eq!(pretend.events(), "live");
 }
@@ -168,25 +168,36 @@ fn a_resumed_watch_is_live_after_its_backlog_and_a_grace() {
 #[test]
 fn a_resumed_watch_that_has_expired_is_never_live() {
     let mut pretend = Pretend::watching();
-    pretend.cut();
+    pretend.answer(429, JSON, "");
     pretend.request();
     pretend.respond(200, JSON);
     pretend.wait(400);
     pretend.send(expired());
     pretend.request();
-    assert_eq!(pretend.events(), "Unreachable Expired");
+    assert_eq!(pretend.events(), "Server Expired");
 }
 
 #[test]
-fn half_an_event_resumes_and_a_garbled_one_lists_again() {
+fn after_any_fault_but_a_429_only_a_list_is_trusted() {
     let event = json_event("ADDED", &json_item("b", 11));
-    for (body, events, resumes) in
-        [(&event[..30], "Unreachable", true), ("{]\n", "Garbled", false), ("{}", "Garbled", false)]
-    {
+    for (status, body, events) in [
+        (200, &event[..30], "Unreachable"),
+        (200, "{]\n", "Garbled"),
+        (200, "{}", "Garbled"),
+        (401, "", "Unauthorized"),
+        (403, "", "Forbidden"),
+        (502, "", "Server"),
+    ] {
         let mut pretend = Pretend::watching();
-        pretend.answer(200, JSON, body);
-        assert_eq!(pretend.request().contains("watch=true&resourceVersion=10&"), resumes);
+        pretend.answer(status, JSON, body);
+        assert!(!pretend.request().contains("watch"), "{status} {body}");
         assert_eq!(pretend.events(), events);
+    }
+    for status in [200, 429] {
+        let mut pretend = Pretend::watching();
+        pretend.respond(status, JSON);
+        pretend.cut();
+        assert!(!pretend.request().contains("watch"), "{status}");
     }
 }
 
@@ -255,39 +266,6 @@ fn a_list_that_takes_a_minute_to_begin_is_waited_for_in_the_end() {
 }
 
 #[test]
-fn a_server_that_went_back_in_time_is_found_out() {
-    let mut pretend = Pretend::watching();
-    pretend.cut();
-    pretend.request();
-    pretend.respond(200, JSON);
-    pretend.wait(7_000);
-    pretend.end();
-    let probe = pretend.exchange(200, JSON, json_list("Pod", 3, &["b"]));
-    assert_eq!(probe, "/api/v1/pods?limit=1");
-    assert_eq!(pretend.exchange(200, JSON, json_list("Pod", 3, &["b"])), "/api/v1/pods");
-    assert_eq!(pretend.events(), "Unreachable live Expired started +b completed live");
-}
-
-#[test]
-fn a_quiet_server_is_asked_for_its_version_only_once() {
-    let mut pretend = Pretend::watching();
-    pretend.cut();
-    let mut probes = 0;
-    for _ in 0..5 {
-        let is_probe = pretend.request().contains("limit=1");
-        pretend.respond(200, JSON);
-        if is_probe {
-            probes += 1;
-            pretend.send(json_list("Pod", 10, &["a"]));
-        } else {
-            pretend.wait(7_000);
-        }
-        pretend.end();
-    }
-    assert_eq!((probes, pretend.events().as_str()), (1, "Unreachable live"));
-}
-
-#[test]
 fn no_answer_makes_a_hot_loop() {
     for (status, body) in [(200, String::new()), (200, expired()), (500, String::new()), (403, String::new())] {
         let (mut pretend, mut requests) = (Pretend::watching(), 0);
@@ -299,17 +277,54 @@ fn no_answer_makes_a_hot_loop() {
             }
             (path, requests) = (pretend.request(), requests + 1);
         }
-        assert!((15..=60).contains(&requests), "{requests} requests for {status} {body}");
+        assert!((5..=60).contains(&requests), "{requests} requests for {status} {body}");
         assert_ne!(pretend.events(), "");
     }
 }
 
 #[test]
-fn the_servers_wish_to_wait_is_honoured_within_the_cap() {
-    for (asked, waited) in [(2, 2_000), (600, 4_000)] {
+fn the_servers_wish_to_wait_is_obeyed_from_the_header_or_the_body() {
+    for (header, body, waited) in [(0, 2, 2_000), (0, 600, 600_000), (20_000, 0, 20_000), (20_000, 1, 20_000)] {
         let mut pretend = pods();
-        pretend.exchange(429, JSON, format!(r#"{{"details":{{"retryAfterSeconds":{asked}}}}}"#));
+        pretend.request();
+        pretend.reflector.handle_retry_after(pretend.id, header);
+        pretend.answer(429, JSON, format!(r#"{{"details":{{"retryAfterSeconds":{body}}}}}"#));
         assert_eq!(pretend.reflector.poll_timeout(), Some(pretend.now + waited));
+    }
+}
+
+#[test]
+fn a_list_that_outlasts_the_servers_timeout_goes_over_to_ever_smaller_pages() {
+    let mut pretend = Pretend::new(Watch { once: true, ..watch_of(Kind::Pod) }, 1);
+    let mut paths = Vec::new();
+    for status in [200, 504, 200, 200] {
+        paths.push((pretend.request(), pretend.reflector.wants_compression(pretend.id)));
+        pretend.wait(2_000);
+        pretend.respond(status, JSON);
+        pretend.cut();
+    }
+    let asked = |query, is_compressed| (format!("/api/v1/pods{query}"), is_compressed);
+    assert_eq!(
+        paths,
+        [asked("", false), asked("?limit=500", true), asked("?limit=100", true), asked("?limit=20", true)]
+    );
+    assert_eq!(pretend.events(), "started started started Unreachable", "only the last is a fault");
+}
+
+#[test]
+fn a_list_that_crawls_goes_over_to_pages_and_a_quick_one_does_not() {
+    for (bytes_a_second, is_paged) in [(250_000, true), (1_000_000, false)] {
+        let mut pretend = pods();
+        pretend.request();
+        pretend.respond(200, JSON);
+        for _ in 0..4 {
+            pretend.wait(1_000);
+            pretend.send(vec![b' '; bytes_a_second]);
+        }
+        pretend.send(json_list("Pod", 10, &["a"]));
+        pretend.end();
+        assert_eq!(pretend.request() == "/api/v1/pods?limit=500", is_paged);
+        assert_eq!(pretend.events(), if is_paged { "started" } else { "started +a completed live" });
     }
 }
 

@@ -253,3 +253,15 @@ fn aliases_in_a_cycle_or_to_nowhere_end() {
         assert_eq!((&answer["verdict"], answer["aliases"].as_array().unwrap().len()), (&json!(verdict), followed));
     }
 }
+
+#[test]
+fn a_backend_is_given_out_only_where_it_is_ready() {
+    let leaving = with(endpoint(1), "conditions", json!({"ready": false, "serving": true, "terminating": true}));
+    let old = slice("old", "web", [at("10.0.0.0", leaving)]);
+    let mut session = holding(&[service("web"), old, v6("new", [at("fd00::1", endpoint(1))])]);
+    assert_eq!(targets(&mut session, json!({})), ["[fd00::1]:8080"]);
+    assert_eq!(targets(&mut session, json!({"family": "ipv4"})), [""; 0]);
+    assert_eq!(data(&mut session, "A", "web.shop.svc."), [""; 0]);
+    assert_eq!(data(&mut session, "AAAA", "web.shop.svc."), ["fd00::1"]);
+    assert_eq!(resolve(&mut session, "PTR", "0.0.0.10.in-addr.arpa")["verdict"], "no-such-name");
+}

@@ -3,6 +3,7 @@
 mod corpus;
 mod discovery;
 mod findings;
+mod following;
 mod looking;
 mod naive;
 mod near_misses;

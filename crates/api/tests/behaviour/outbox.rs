@@ -1,5 +1,8 @@
 //! What reaches a registry, and when: through outages, restarts, wrong clusters and a stale view.
 
+mod guard;
+mod states;
+
 use headcount_core::publish::{Addresses, Policy, Reply};
 use headcount_core::{Config, Debounce, Engine, Kind, Scope, SyncEvent, Time};
 use serde_json::{Value, json};
@@ -187,59 +190,6 @@ fn nothing_is_written_or_deleted_until_every_first_list_is_complete() {
         site.sync(kind, &[SyncEvent::ListCompleted, SyncEvent::Live]);
     }
     assert_eq!(site.wait(0), "web=2 -old");
-}
-
-#[test]
-fn the_guard_needs_more_than_half_and_more_than_ten() {
-    for (strays, live, allowed, left) in [(11, 10, false, 11), (11, 11, false, 0), (10, 0, false, 0), (30, 0, true, 0)]
-    {
-        let mut site = Site::with(|_, policy| policy.allow_mass_delete = allowed);
-        site.seed_strays(strays);
-        for name in (0..live).map(|number| format!("live{number}")) {
-            site.registry.seed(&name, 1);
-            site.scale(&name, 1);
-        }
-        site.wait(0);
-        assert_eq!(site.registry.entries.len(), live + left, "{strays} of {live}");
-        assert_eq!(site.warnings("--allow-mass-delete"), usize::from(left > 0));
-    }
-}
-
-#[test]
-fn what_the_guard_spared_outlasts_later_reconciles_outages_and_failovers() {
-    let mut site = Site::new();
-    site.seed_strays(12);
-    (0..30).for_each(|number| site.scale(&format!("wrong{number}"), 1));
-    for is_down in [false, true, false] {
-        site.is_down = is_down;
-        site.wait(10 * WINDOW);
-    }
-    site.fail_over();
-    site.wait(10 * WINDOW);
-    assert_eq!((site.registry.entries.len(), site.engine.status().registries[0].spared), (42, 12));
-
-    site.scale("stray3", 2);
-    assert_eq!(site.wait(0), "stray3=2");
-    site.delete("stray3");
-    assert_eq!(site.wait(0), "-stray3");
-}
-
-#[test]
-fn a_second_start_on_the_wrong_cluster_deletes_nothing_either() {
-    let restart = |registry, allowed| {
-        let mut site = Site { registry, ..Site::with(|_, policy| policy.allow_mass_delete = allowed) };
-        (0..30).for_each(|number| site.scale(&format!("wrong{number}"), 1));
-        site
-    };
-    let mut first = restart(Registry::default(), false);
-    first.seed_strays(12);
-    first.wait(WINDOW);
-    let mut second = restart(first.registry, false);
-    assert_eq!((second.wait(HOUR), second.warnings("--allow-mass-delete")), (String::new(), 1));
-    let mut allowed = restart(second.registry, true);
-    allowed.wait(0);
-    assert_eq!(allowed.registry.entries.len(), 30);
-    assert!(allowed.registry.entries.values().all(|entry| entry.metadata.is_empty()));
 }
 
 #[test]

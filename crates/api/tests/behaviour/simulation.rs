@@ -7,6 +7,7 @@ mod cluster;
 mod daemon;
 mod dice;
 mod oracle;
+mod registry;
 mod server;
 
 use std::collections::BTreeMap;
@@ -14,17 +15,19 @@ use std::panic::catch_unwind;
 
 use headcount_core::publish::Job;
 use headcount_core::{Debounce, Name};
+use headcount_registry::Registry;
 
-use self::cluster::{Cluster, SERVICES, publishable};
+use self::cluster::{Cluster, SERVICES, publishable, steady_services};
 use self::daemon::Daemon;
 use self::dice::{Dice, Fault};
+use self::registry::Store;
 use crate::objects::name;
 use crate::properties::pick;
-use crate::registry::Registry;
 
 const STORM: u64 = 40_000;
-/// Long enough for the longest pause after a slow read of the registry, and for every window to end.
-const CALM: u64 = 125_000;
+/// Long enough for the longest pause after a slow read of the registry or for a lost job's deadline, and then for
+/// every window to end.
+const CALM: u64 = 150_000;
 /// Enough entries from another cluster to set off the guard against mass deletion.
 const MANY_GHOSTS: usize = 14;
 
@@ -34,6 +37,9 @@ struct Settings {
     reconcile_interval: u64,
     /// How many entries of this owner the registry starts with, for Services that the cluster never has.
     ghosts: usize,
+    /// Whether the cluster and the registry start with the [`steady_services`].
+    has_steady_services: bool,
+    addresses: &'static str,
 }
 
 impl Settings {
@@ -48,43 +54,70 @@ struct World {
     settings: Settings,
     dice: Dice,
     cluster: Cluster,
-    registry: Registry,
+    is_lab_forbidden: bool,
+    registry: Store,
     /// The jobs of crashed daemons, and when each reaches the registry.
-    orphans: Vec<(u64, Job)>,
+    orphans: Vec<(u64, Job, Box<dyn Registry>)>,
 }
 
 impl World {
     fn new(seed: u64) -> Self {
         let mut dice = Dice::new(seed);
         let random = &mut dice.random;
+        let ghosts = pick(random, &[0, 3, MANY_GHOSTS]);
         let settings = Settings {
             rule: Debounce {
                 window_ms: pick(random, &[0, 700, 4_000, 9_000]),
                 min_interval_ms: pick(random, &[0, 100, 1_000]),
                 hold_zero: random.u8(..4) == 0,
             },
-            namespaces: pick::<&[&str]>(random, &[&[], &[], &["shop"], &["lab", "shop"]]),
+            namespaces: pick::<&[&str]>(random, &[&[], &["shop"], &["lab", "shop"], &["lab", "shop"]]),
             reconcile_interval: random.u64(3_000..10_000),
-            ghosts: pick(random, &[0, 3, MANY_GHOSTS]),
+            ghosts,
+            has_steady_services: ghosts < MANY_GHOSTS && random.bool(),
+            addresses: pick(random, &["none", "pods"]),
         };
-        let mut registry = Registry::default();
-        registry.foreign.insert(name(SERVICES[0]));
-        (0..settings.ghosts).for_each(|number| registry.seed(&format!("ghost{number}"), 1));
+        let registry = Store::default();
+        registry.memory.put(&name(SERVICES[0]), &[("owner", "them")]);
+        (0..settings.ghosts).for_each(|number| registry.seed(&name(&format!("ghost{number}")), 1));
         if random.bool() {
-            SERVICES[1..].iter().for_each(|service| registry.seed(service, random.u32(..8)));
+            SERVICES[1..].iter().for_each(|service| registry.seed(&name(service), random.u32(..8)));
         }
         let mut cluster = Cluster::default();
+        if settings.has_steady_services {
+            steady_services().for_each(|service| registry.seed(&service, 0));
+            cluster.add_steady_services();
+        }
         (0..30).for_each(|_| cluster.churn(&mut dice));
-        World { now: 0, settings, dice, cluster, registry, orphans: Vec::new() }
+        World { now: 0, settings, dice, cluster, is_lab_forbidden: false, registry, orphans: Vec::new() }
     }
 
     fn storm(&mut self, daemons: &mut [Daemon], leader: &mut usize) {
         (0..self.dice.random.u8(..4)).for_each(|_| self.cluster.churn(&mut self.dice));
-        if self.dice.strikes(Fault::Tampering) {
-            let service = pick(&mut self.dice.random, &SERVICES[1..]);
-            if self.settings.covers(&name(service)) {
-                self.registry.seed(service, self.dice.random.u32(..8));
+        let is_swap = self.dice.strikes(Fault::Swap);
+        if is_swap || self.dice.strikes(Fault::Restore) {
+            // A snapshot has all of the steady Services or none.
+            let shared = if is_swap { 0 } else { self.dice.random.usize(20..self.cluster.history.len()) };
+            let is_back = is_swap && self.settings.has_steady_services && self.dice.random.bool();
+            self.cluster = self.cluster.diverge(shared, is_back, &mut self.dice);
+            daemons.iter_mut().for_each(|daemon| daemon.disconnect(self, |_| true));
+        }
+        if self.settings.namespaces.len() > 1 && self.dice.strikes(Fault::Forbidden) {
+            self.is_lab_forbidden = !self.is_lab_forbidden;
+            for daemon in daemons.iter_mut() {
+                daemon.disconnect(self, |scope| scope.namespace.as_deref() == Some("lab"));
             }
+        }
+        if self.dice.strikes(Fault::Tampering) {
+            let service = name(pick(&mut self.dice.random, &SERVICES[1..]));
+            if self.settings.covers(&service) {
+                self.registry.seed(&service, self.dice.random.u32(..8));
+            }
+        }
+        if self.dice.strikes(Fault::Emptied) {
+            daemons.iter_mut().for_each(|daemon| daemon.lose_entries(&self.registry.counts()));
+            self.registry.memory.empty();
+            self.registry.memory.put(&name(SERVICES[0]), &[("owner", "them")]);
         }
         if self.dice.strikes(Fault::Crash) {
             let victim = self.dice.random.usize(..daemons.len());
@@ -98,17 +131,43 @@ impl World {
         }
     }
 
-    fn counts(&self) -> BTreeMap<Name, u32> {
-        self.registry.entries.iter().map(|(name, entry)| (name.clone(), entry.count.unwrap())).collect()
+    /// No watch ever reports a ghost or a steady Service as deleted, so only a list can take one out of the registry.
+    fn check_deletions(&mut self) {
+        // Otherwise few enough of them may be within reach to be deleted.
+        let are_all_weighed = self.settings.covers(&name("lab/any"))
+            && !self.dice.struck.iter().any(|fault| matches!(fault, Fault::Forbidden | Fault::Emptied));
+        for deletion in self.registry.memory.take_deletions() {
+            let is_guarded = deletion.service.name.starts_with("steady") && are_all_weighed
+                || deletion.service.name.starts_with("ghost") && self.settings.ghosts == MANY_GHOSTS;
+            assert!(!is_guarded && deletion.owner != "them", "{deletion:?} is past the guard");
+        }
+    }
+
+    /// The registry must equal the cluster, but for what the guard has spared and what is out of the daemons' reach.
+    fn check_truth(&self, spared: u64) {
+        let is_reached = |name: &Name| {
+            self.settings.covers(name)
+                && !(self.is_lab_forbidden && name.namespace == "lab")
+                && *name != self::name(SERVICES[0])
+        };
+        let live = publishable(&self.cluster.states()).into_iter().map(|(name, service)| (name, service.ready));
+        let truth = BTreeMap::from_iter(live.filter(|(name, _)| is_reached(name)));
+        let mut found = self.registry.counts();
+        found.retain(|name, _| is_reached(name));
+        let left = Vec::from_iter(found.extract_if(.., |name, _| !truth.contains_key(name)));
+        assert_eq!(found, truth, "the registry is not the truth");
+        assert!(left.len() as u64 <= spared, "the registry still has {left:?}");
+        let may_trip = self.settings.ghosts == MANY_GHOSTS || self.settings.has_steady_services;
+        assert!(may_trip || spared == 0, "the guard spares {left:?}");
     }
 }
 
 fn simulate(seed: u64) -> World {
     let mut world = World::new(seed);
-    let at_start = world.counts();
     let mut daemons = Vec::from_iter((0..1 + seed % 2).map(|number| Daemon::start(&mut world, number == 0)));
     let (mut leader, mut next_gust, mut changes_when_calm) = (0, 0, 0);
     while world.now < STORM + CALM + 2 * world.settings.reconcile_interval {
+        world.registry.memory.set_time(world.now);
         if world.now == next_gust && world.now < STORM {
             world.storm(&mut daemons, &mut leader);
             // Round times make inputs meet deadlines in the same millisecond.
@@ -118,27 +177,20 @@ fn simulate(seed: u64) -> World {
             world.cluster.repair();
             next_gust = u64::MAX;
         }
-        for (_, job) in world.orphans.extract_if(.., |(due, _)| *due <= world.now) {
-            world.registry.serve(&job);
+        world.cluster.times.resize(world.cluster.history.len(), world.now);
+        for (_, job, mut adapter) in world.orphans.extract_if(.., |(due, ..)| *due <= world.now) {
+            world.registry.serve(&mut *adapter, &job, &mut world.dice);
         }
         let next = daemons.iter_mut().map(|daemon| daemon.step(&mut world)).fold(next_gust, u64::min);
+        world.check_deletions();
         if world.now < STORM + CALM {
             changes_when_calm = world.registry.log.len();
         }
         world.now = next.max(world.now + 1);
     }
     assert_eq!(world.registry.log.len(), changes_when_calm, "an idle cluster is still written");
+    world.check_truth(daemons[leader].status().registries[0].spared);
     daemons.into_iter().for_each(|daemon| daemon.stop(&mut world));
-
-    let mut truth = at_start;
-    truth.retain(|service, _| !world.settings.covers(service));
-    let live = publishable(&world.cluster.states()).into_iter().map(|(name, service)| (name, service.ready));
-    truth.extend(live.filter(|(name, _)| world.settings.covers(name) && !world.registry.foreign.contains(name)));
-    let mut found = world.counts();
-    if world.settings.ghosts == MANY_GHOSTS {
-        found.retain(|service, _| truth.contains_key(service));
-    }
-    assert_eq!(found, truth, "the registry is not the truth");
     world
 }
 

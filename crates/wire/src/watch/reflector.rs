@@ -292,9 +292,13 @@ impl Reflector {
             return;
         }
         match (&mut request.response, error) {
-            (Response::Error { code, body }, _) => {
+            (Response::Error { code, body }, error) => {
                 let status = read_status(*code, body);
-                return self.fail(now, Failure::Refused(status), sink);
+                self.fail(now, Failure::Refused(status), sink);
+                if error.is_some() && self.is_watching() {
+                    self.goal = Goal::List { page: String::new() };
+                }
+                return;
             }
             (_, Some(fault)) => return self.cut(now, fault, sink),
             (Response::List(_), None) if matches!(self.goal, Goal::Contact) => return self.start_list(now),
@@ -433,8 +437,8 @@ impl Reflector {
         {
             return self.start_list(now + request.retry_after);
         }
-        // Neither says that the server has changed, and a list would only add to its load.
-        if matches!(self.goal, Goal::Watch) && matches!(status.code, 401 | 429) {
+        // The server is the same one, and a list would only add to its load.
+        if matches!(self.goal, Goal::Watch) && status.code == 429 {
             return self.retry(now, fault, sink);
         }
         self.goal = Goal::List { page: String::new() };

@@ -42,9 +42,44 @@ pub struct Cluster {
     pub history: Vec<(Key, Stored, bool)>,
     /// No watch can go on from a version before this one.
     pub compacted: usize,
+    /// When each version was first seen by the world.
+    pub times: Vec<u64>,
+    /// Tells it from the clusters that had its address before.
+    pub incarnation: usize,
+}
+
+/// Services that never change: few in each namespace, and together enough for the guard against mass deletion.
+pub fn steady_services() -> impl Iterator<Item = Name> {
+    ["shop", "lab"].into_iter().flat_map(|namespace| (0..7).map(move |n| Name::new(namespace, format!("steady{n}"))))
 }
 
 impl Cluster {
+    pub fn add_steady_services(&mut self) {
+        for name in steady_services() {
+            let state = State::Service { uid: self.history.len(), window: None, publish: true };
+            self.put((Kind::Service, name), Stored { state, is_readable: true });
+        }
+    }
+
+    /// The cluster that has this one's first versions, and then a history of its own that runs a little further.
+    pub fn diverge(&self, shared: usize, has_steady_services: bool, dice: &mut Dice) -> Cluster {
+        let mut next = Cluster { incarnation: self.incarnation + 1, ..Cluster::default() };
+        for (key, stored, is_deletion) in self.history[..shared].iter().cloned() {
+            next.put(key.clone(), stored);
+            if is_deletion {
+                next.objects.remove(&key);
+                next.history.last_mut().unwrap().2 = true;
+            }
+        }
+        if has_steady_services {
+            next.add_steady_services();
+        }
+        while next.history.len() <= self.history.len() {
+            next.churn(dice);
+        }
+        next
+    }
+
     /// Changes one object.
     pub fn churn(&mut self, dice: &mut Dice) {
         let service = name(pick(&mut dice.random, &SERVICES));

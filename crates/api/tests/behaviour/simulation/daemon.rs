@@ -1,18 +1,19 @@
 //! The host's loop around one session, with the simulated world in place of sockets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use headcount_api::ops::{self, Http};
 use headcount_api::{Cause, Session, StreamId};
-use headcount_core::publish::{Entry, Job, Outcome, Reply, Write};
-use headcount_core::{Change, Name, Time};
+use headcount_core::publish::{Job, Outcome, Reply};
+use headcount_core::{Change, Name, Scope, Status, Time};
+use headcount_registry::Registry;
 use serde_json::json;
 
 use super::World;
 use super::dice::Fault;
 use super::oracle::Oracle;
-use super::server::{Connection, Piece};
-use crate::{configured, replay};
+use super::server::{Connection, News, Piece};
+use crate::{call, configured, replay};
 
 struct Pending {
     job: Job,
@@ -25,9 +26,16 @@ pub struct Daemon {
     session: Session,
     oracle: Oracle,
     connections: BTreeMap<StreamId, Connection>,
+    /// The scopes whose next request meets a connection to a server that has gone.
+    severed: BTreeSet<Scope>,
+    adapter: Box<dyn Registry>,
     pending: Option<Pending>,
-    /// Like the real adapters, this one sends only what differs from what it remembers.
-    remembered: BTreeMap<Name, Entry>,
+    /// What the last read found, and has not been removed since.
+    known: BTreeSet<Name>,
+    /// Those of them that the registry has lost.
+    lost: BTreeSet<Name>,
+    /// Whether a write has shown that loss.
+    must_read: bool,
     published: BTreeMap<Name, u32>,
     /// Timed from the first sync, as in a recording.
     changes: Vec<Change>,
@@ -42,7 +50,7 @@ impl Daemon {
             "seed": world.dice.random.u32(..),
             "namespaces": world.settings.namespaces,
             "debounce": world.settings.rule,
-            "registries": [{"reconcileIntervalMs": world.settings.reconcile_interval}],
+            "registries": [{"reconcileIntervalMs": world.settings.reconcile_interval, "addresses": world.settings.addresses}],
             "record": true,
         }));
         session.call(ops::Follow::default()).unwrap();
@@ -51,7 +59,11 @@ impl Daemon {
             oracle: Oracle::default(),
             connections: BTreeMap::new(),
             pending: None,
-            remembered: BTreeMap::new(),
+            severed: BTreeSet::new(),
+            adapter: world.registry.adapter(world.settings.namespaces),
+            known: BTreeSet::new(),
+            lost: BTreeSet::new(),
+            must_read: false,
             published: BTreeMap::new(),
             changes: Vec::new(),
             recording: Vec::new(),
@@ -68,9 +80,30 @@ impl Daemon {
         self.pending.iter_mut().for_each(|pending| pending.is_outdated = true);
     }
 
+    pub fn status(&mut self) -> Status {
+        self.session.call(ops::Status {}).unwrap()
+    }
+
+    /// Ends the connections that these scopes have, to a server that is going away.
+    pub fn disconnect(&mut self, world: &mut World, is_hit: impl Fn(&Scope) -> bool) {
+        let scopes =
+            self.status().watches.into_iter().map(|watch| Scope { kind: watch.kind, namespace: watch.namespace });
+        self.severed.extend(scopes.filter(&is_hit));
+        for connection in self.connections.values_mut().filter(|connection| is_hit(&connection.scope)) {
+            connection.close(world.now, world.dice.random.bool());
+            if !connection.is_probe {
+                self.severed.remove(&connection.scope);
+            }
+        }
+    }
+
+    pub fn lose_entries(&mut self, lost: &BTreeMap<Name, u32>) {
+        self.lost.extend(self.known.iter().filter(|name| lost.contains_key(name)).cloned());
+    }
+
     /// Ends the process. Its job may still arrive, and its recording must publish what it did.
     pub fn stop(self, world: &mut World) {
-        world.orphans.extend(self.pending.map(|pending| (pending.due, pending.job)));
+        world.orphans.extend(self.pending.map(|pending| (pending.due, pending.job, self.adapter)));
         if let Some(synced_at) = self.synced_at.filter(|_| !self.oracle.has_restored) {
             let mut replayed = replay(world.settings.rule, &self.recording);
             replayed.retain(|change| change.at.0 <= self.polled_at - synced_at);
@@ -86,6 +119,8 @@ impl Daemon {
             if let (Reply::Found(found), false) = (&reply, is_outdated) {
                 self.oracle.hear_registry(found);
             }
+            let remarks = self.adapter.take_remarks();
+            call(&mut self.session, json!({"op": "remarked", "now": world.now, "remarks": remarks}));
             self.session.call(ops::Replied { now: Time(world.now), registry: 0, reply }).unwrap();
         }
         let next = self.poll(world);
@@ -95,11 +130,17 @@ impl Daemon {
 
     fn receive(&mut self, world: &mut World) {
         let (now, session) = (Time(world.now), &mut self.session);
+        // After a failure the session may drop other requests. The oracle must not hear more of them than it does.
+        let mut has_failed = false;
         self.connections.retain(|&stream, connection| {
-            while let Some((piece, news)) = connection.poll(world) {
-                self.oracle.hear(now.0, &connection.scope, news);
+            while !has_failed && let Some((piece, news)) = connection.poll(world) {
+                has_failed = matches!(news, News::Failure);
+                if !connection.is_probe {
+                    self.oracle.hear(&connection.scope, news);
+                }
                 match piece {
                     Piece::Head(status) => {
+                        call(session, json!({"op": "transport", "stream": stream, "pinged": true}));
                         session.call(ops::Responded { now, stream, status, content_type: "json".into() })
                     }
                     Piece::Bytes(bytes) => session.feed(now, stream, &bytes),
@@ -124,7 +165,13 @@ impl Daemon {
         self.recording.extend(output.recording);
         for request in output.http {
             match request {
-                Http::Get { stream, path, .. } => self.connections.insert(stream, Connection::open(&path, world)),
+                Http::Get { stream, path, .. } => {
+                    let mut connection = Connection::open(&path, world);
+                    if !connection.is_probe && self.severed.remove(&connection.scope) {
+                        connection.close(now + 1, false);
+                    }
+                    self.connections.insert(stream, connection)
+                }
                 Http::Cancel { stream } => self.connections.remove(&stream),
             };
         }
@@ -138,12 +185,18 @@ impl Daemon {
             change.at = Time(now - self.synced_at.expect("nothing is published before the first sync"));
             self.changes.push(change);
         }
-        let expected = self.oracle.step(now, &world.settings, self.session.call(ops::Status {}).unwrap());
+        let lags = Vec::from_iter(self.connections.values().map(|open| (open.scope.clone(), open.lag(world))));
+        let status = self.status();
+        let expected = self.oracle.step(now, &world.settings, status, &lags);
         assert_eq!(self.published, expected, "at {now}, the debounce rule is broken");
         for ops::RegistryJob { job, .. } in output.jobs {
             assert!(self.pending.is_none(), "at {now}, the registry gets a second job");
             if let Job::Write(writes) = &job {
+                assert!(!self.must_read, "at {now}, a registry that came back empty is not read at once");
                 writes.iter().for_each(|write| self.oracle.check_write(now, &world.settings, write));
+            }
+            if world.dice.strikes(Fault::LostJob) {
+                continue;
             }
             let longest = if world.dice.strikes(Fault::SlowReply) { 10_000 } else { 20 };
             self.pending = Some(Pending { job, due: now + world.dice.random.u64(1..longest), is_outdated: false });
@@ -152,30 +205,23 @@ impl Daemon {
     }
 
     fn perform(&mut self, job: &Job, world: &mut World) -> Reply {
-        if world.dice.strikes(Fault::FailedJob) {
-            return Reply::Failed("unreachable".into());
+        let reply = world.registry.serve(&mut *self.adapter, job, &mut world.dice);
+        match (job, &reply) {
+            (_, Reply::Found(found)) => {
+                self.known = found.iter().map(|found| found.service.clone()).collect();
+                self.lost.clear();
+                self.must_read = false;
+            }
+            (Job::Write(writes), Reply::Outcomes(outcomes)) => {
+                for (write, outcome) in writes.iter().zip(outcomes) {
+                    self.must_read |= *outcome == Outcome::Written && self.lost.contains(&write.service);
+                    if write.entry.is_none() {
+                        self.known.remove(&write.service);
+                    }
+                }
+            }
+            _ => {}
         }
-        if world.dice.strikes(Fault::LostReply) {
-            world.registry.serve(job);
-            return Reply::Failed("timed out".into());
-        }
-        let Job::Write(writes) = job else {
-            self.remembered.clone_from(&world.registry.entries);
-            return world.registry.serve(job);
-        };
-        Reply::Outcomes(writes.iter().map(|write| self.write(write, world)).collect())
-    }
-
-    fn write(&mut self, write: &Write, world: &mut World) -> Outcome {
-        if self.remembered.get(&write.service) == write.entry.as_ref() {
-            return Outcome::Unchanged;
-        }
-        if world.dice.strikes(Fault::FailedWrite) {
-            return Outcome::Failed("busy".into());
-        }
-        let outcome = world.registry.write(write);
-        self.remembered.remove(&write.service);
-        self.remembered.extend(world.registry.entries.get(&write.service).map(|e| (write.service.clone(), e.clone())));
-        outcome
+        reply
     }
 }

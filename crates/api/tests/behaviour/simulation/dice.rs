@@ -8,10 +8,18 @@ pub enum Fault {
     Cut,
     /// A list or watch ends at any byte, as if it were complete.
     EarlyEnd,
-    /// A connection stays open and says nothing more.
+    /// A connection stays open and says nothing more, until the host's pings find that out.
     Silence,
     /// One stream falls seconds behind the others.
     Lag,
+    /// A watch carries less than the cluster's churn, for as long as it is open.
+    Throttle,
+    /// The cluster goes back to a snapshot, and then runs past its old version.
+    Restore,
+    /// Another cluster answers at the same address.
+    Swap,
+    /// The rights in one namespace are taken away, or given back.
+    Forbidden,
     /// A request gets an error status, 410 among them.
     Refusal,
     /// The server forgets its history, so a watch that is behind gets a 410 as an event.
@@ -23,9 +31,11 @@ pub enum Fault {
     Undecodable,
     /// A registry job fails without effect.
     FailedJob,
-    /// One write of a job fails.
-    FailedWrite,
     SlowReply,
+    /// A registry job is never answered.
+    LostJob,
+    /// The registry comes back empty.
+    Emptied,
     /// A registry job takes effect and is reported as failed.
     LostReply,
     /// Someone else changes an entry.
@@ -36,19 +46,24 @@ pub enum Fault {
 
 impl Fault {
     /// Each fault strikes at one in so many of its chances.
-    pub const ODDS: [(Fault, u32); 16] = [
+    pub const ODDS: [(Fault, u32); 21] = [
         (Fault::Cut, 100),
         (Fault::EarlyEnd, 100),
         (Fault::Silence, 300),
         (Fault::Lag, 40),
+        (Fault::Throttle, 6),
+        (Fault::Restore, 60),
+        (Fault::Swap, 60),
+        (Fault::Forbidden, 50),
         (Fault::Refusal, 8),
         (Fault::Expiry, 60),
         (Fault::Garbage, 200),
         (Fault::Recreation, 6),
         (Fault::Undecodable, 8),
         (Fault::FailedJob, 8),
-        (Fault::FailedWrite, 15),
         (Fault::SlowReply, 10),
+        (Fault::LostJob, 100),
+        (Fault::Emptied, 60),
         (Fault::LostReply, 8),
         (Fault::Tampering, 40),
         (Fault::Crash, 50),

@@ -1,26 +1,28 @@
 //! What one daemon must publish and may write, worked out from what it has been told.
 //!
 //! The daemon chooses when a view that may be current is current again. The oracle checks that it never says so after a
-//! failure, during a list, or after a long silence.
+//! failure, during a list, or with a watch far behind.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use headcount_core::publish::{Found, Write};
 use headcount_core::{Debounce, Kind, Name, Scope, Status};
 
+use super::Settings;
 use super::cluster::{Key, State, publishable};
 use super::server::{News, is_in};
-use super::{MANY_GHOSTS, Settings};
 use crate::naive::Timeline;
 
-/// The longest that a watch may be silent and still count as current.
-const LONGEST_SILENCE: u64 = 12_000;
+/// The furthest that a watch may be behind and still count as current.
+const LONGEST_LAG: u64 = 30_000;
 
 #[derive(Default)]
 struct Feed {
     is_listed: bool,
+    /// Only a list mends it.
     is_broken: bool,
-    heard: u64,
+    /// A watch mends it too.
+    is_turned_away: bool,
     /// What the list under way has named.
     seen: BTreeSet<Key>,
 }
@@ -31,6 +33,8 @@ struct Lead {
     took_over: Option<u64>,
     found: Option<Vec<Found>>,
     is_reconciled: bool,
+    /// What it found in the namespaces that have not been current since.
+    unrestored: Vec<Found>,
 }
 
 #[derive(Default)]
@@ -48,16 +52,16 @@ pub struct Oracle {
 }
 
 impl Oracle {
-    pub fn hear(&mut self, now: u64, scope: &Scope, news: News) {
+    pub fn hear(&mut self, scope: &Scope, news: News) {
         let feed = self.feeds.entry(scope.clone()).or_default();
-        feed.heard = now;
         match news {
             News::Nothing => {}
             News::Failure => feed.is_broken = true,
-            News::WatchOpened => feed.is_broken = false,
+            News::TooManyRequests => feed.is_turned_away = true,
+            News::WatchOpened => feed.is_turned_away = false,
             News::ListStarted => (feed.is_broken, feed.seen) = (true, BTreeSet::new()),
             News::ListCompleted => {
-                (feed.is_broken, feed.is_listed) = (false, true);
+                *feed = Feed { is_listed: true, seen: std::mem::take(&mut feed.seen), ..Feed::default() };
                 let stays = |key: &Key| !is_in(scope, key) || feed.seen.contains(key);
                 self.objects.retain(|key, _| stays(key));
                 self.unreadable.retain(stays);
@@ -91,21 +95,35 @@ impl Oracle {
     }
 
     /// Ends a millisecond, and returns what must be published.
-    pub fn step(&mut self, now: u64, settings: &Settings, status: Status) -> BTreeMap<Name, u32> {
+    pub fn step(
+        &mut self,
+        now: u64,
+        settings: &Settings,
+        status: Status,
+        lags: &[(Scope, u64)],
+    ) -> BTreeMap<Name, u32> {
         let mut is_synced = true;
         self.frozen.clear();
         for watch in status.watches {
             let scope = Scope { kind: watch.kind, namespace: watch.namespace };
             let feed = self.feeds.entry(scope.clone()).or_default();
-            let must_be_stale = feed.is_listed && (feed.is_broken || now - feed.heard > LONGEST_SILENCE);
+            let is_late = lags.iter().any(|(lagging, lag)| *lagging == scope && *lag > LONGEST_LAG);
+            let must_be_stale = feed.is_listed && (feed.is_broken || feed.is_turned_away || is_late);
             assert!(watch.stale_for_ms.is_some() || !must_be_stale, "at {now}, {scope:?} passes for current");
-            is_synced &= feed.is_listed;
-            self.frozen.extend((watch.stale_for_ms.is_some() && scope.kind != Kind::Pod).then_some(scope));
+            let is_unread = scope.namespace.as_ref().is_some_and(|name| status.unread_namespaces.contains(name));
+            is_synced &= feed.is_listed || is_unread;
+            if is_unread || watch.stale_for_ms.is_some() && scope.kind != Kind::Pod {
+                self.frozen.push(scope);
+            }
         }
         assert_eq!(status.synced, is_synced, "at {now}, synced");
+        for namespace in &status.unread_namespaces {
+            let mut feeds = self.feeds.iter().filter(|(scope, _)| scope.namespace.as_ref() == Some(namespace));
+            assert!(feeds.any(|(_, feed)| !feed.is_listed), "at {now}, {namespace} passes for unread");
+        }
         if is_synced {
             self.follow(now, settings.rule);
-            self.restore(now);
+            self.restore(now, settings);
         }
         self.timelines.iter().map(|(name, (.., timeline))| (name.clone(), timeline.published)).collect()
     }
@@ -121,18 +139,26 @@ impl Oracle {
         self.timelines = timelines;
     }
 
-    fn restore(&mut self, now: u64) {
-        let Some(lead) = self.lead.as_mut().filter(|lead| !lead.is_reconciled && self.frozen.is_empty()) else {
-            return;
-        };
-        let took_over = *lead.took_over.get_or_insert(now);
-        lead.is_reconciled = lead.found.is_some();
-        for Found { service, count, .. } in lead.found.iter().flatten() {
-            if let Some((_, rule, timeline)) = self.timelines.get_mut(service) {
-                timeline.restore(now, count.unwrap(), took_over, *rule);
+    fn restore(&mut self, now: u64, settings: &Settings) {
+        let Some(mut lead) = self.lead.take() else { return };
+        let mut namespaces = settings.namespaces.iter();
+        if self.frozen.is_empty() || namespaces.any(|namespace| !self.is_frozen(&Name::new(*namespace, ""))) {
+            lead.took_over.get_or_insert(now);
+        }
+        let mut ended = now;
+        if let Some(found) = lead.found.take().filter(|_| !lead.is_reconciled) {
+            lead.is_reconciled = true;
+            lead.unrestored = found;
+            ended = *lead.took_over.get_or_insert(now);
+        }
+        let current = Vec::from_iter(lead.unrestored.extract_if(.., |found| !self.is_frozen(&found.service)));
+        for Found { service, count, .. } in current {
+            if let Some(((_, rule, timeline), count)) = self.timelines.get_mut(&service).zip(count) {
+                timeline.restore(now, count, ended, *rule);
                 self.has_restored = true;
             }
         }
+        self.lead = Some(lead);
     }
 
     pub fn check_write(&self, now: u64, settings: &Settings, Write { service, entry }: &Write) {
@@ -144,7 +170,6 @@ impl Oracle {
                 "with another value than the published one"
             }
             None if self.unreadable.contains(&(Kind::Service, service.clone())) => "though it is only unreadable",
-            None if settings.ghosts == MANY_GHOSTS && service.name.starts_with("ghost") => "past the guard",
             _ => return,
         };
         panic!("at {now}, {service} is written {complaint}: {entry:?}");

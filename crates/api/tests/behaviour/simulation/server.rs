@@ -22,6 +22,8 @@ pub enum News {
     ListStarted,
     ListCompleted,
     WatchOpened,
+    /// The watch may resume after it.
+    TooManyRequests,
     Object(Key, Stored),
     Deleted(Key),
     Failure,
@@ -29,14 +31,23 @@ pub enum News {
 
 pub struct Connection {
     pub scope: Scope,
+    opened: u64,
     /// When it can send next.
     ready_at: u64,
     queue: VecDeque<(Piece, News)>,
     /// The version that a watch has reached, and when it times out.
     watch: Option<(usize, u64)>,
     /// The answer to a probe tells the view nothing, even if it is a failure.
-    is_probe: bool,
+    pub is_probe: bool,
+    is_throttled: bool,
+    /// The last version that a watch has delivered in whole.
+    delivered: usize,
 }
+
+/// How long the host's pings take to end a dead connection.
+const PING_TIME: u64 = 20_000;
+/// Short enough to pass for a busy watch, and not for one that has paused.
+const THROTTLED_GAP: u64 = 1_500;
 
 pub fn is_in(scope: &Scope, (kind, name): &Key) -> bool {
     scope.kind == *kind && scope.namespace.as_ref().is_none_or(|namespace| *namespace == name.namespace)
@@ -55,29 +66,66 @@ impl Connection {
             kind: *Kind::ALL.iter().find(|kind| collection.ends_with(kind.plural())).unwrap(),
             namespace: collection.split('/').skip_while(|part| *part != "namespaces").nth(1).map(Into::into),
         };
-        let is_probe = number("limit").is_some();
-        let mut connection =
-            Connection { scope, ready_at: world.now + 1, queue: VecDeque::new(), watch: None, is_probe };
-        if world.dice.strikes(Fault::Refusal) {
-            let code = pick(&mut world.dice.random, &[401, 403, 410, 429, 500]);
-            connection.queue.push_back((Piece::Head(code), News::Nothing));
-            connection.send(status(code), News::Nothing);
-            connection.queue.push_back((Piece::End, News::Failure));
+        let is_forbidden = world.is_lab_forbidden && scope.namespace.as_deref() == Some("lab");
+        let mut connection = Connection {
+            scope,
+            opened: world.now,
+            ready_at: world.now + 1,
+            queue: VecDeque::new(),
+            watch: None,
+            is_probe: parameter("fieldSelector").is_some(),
+            is_throttled: false,
+            delivered: usize::MAX,
+        };
+        let token = parameter("continue").map(|token| Vec::from_iter(token.split('-').map(|n| n.parse().unwrap())));
+        if is_forbidden {
+            connection.refuse(403);
+        } else if world.dice.strikes(Fault::Refusal) {
+            connection.refuse(pick(&mut world.dice.random, &[401, 410, 429, 500]));
         } else if let Some(seconds) = number("timeoutSeconds") {
             connection.queue.push_back((Piece::Head(200), News::WatchOpened));
-            connection.watch = Some((number("resourceVersion").unwrap(), world.now + 1_000 * seconds as u64));
+            connection.delivered = number("resourceVersion").unwrap();
+            connection.watch = Some((connection.delivered, world.now + 1_000 * seconds as u64));
+            connection.is_throttled = world.dice.strikes(Fault::Throttle);
         } else {
-            let token = parameter("continue").and_then(|token| token.split_once('-'));
-            connection.list(token.map(|(version, sent)| (version.parse().unwrap(), sent.parse().unwrap())), world);
+            match token.as_deref() {
+                None => connection.list(None, world),
+                Some(&[of, version, sent]) if of == world.cluster.incarnation => {
+                    connection.list(Some((version, sent)), world);
+                }
+                Some(_) => connection.refuse(410),
+            }
         }
         connection
+    }
+
+    fn refuse(&mut self, code: u16) {
+        self.queue.push_back((Piece::Head(code), News::Nothing));
+        self.send(status(code), News::Nothing);
+        self.queue.push_back((Piece::End, if code == 429 { News::TooManyRequests } else { News::Failure }));
+    }
+
+    /// The server goes away. One that shuts down in good order ends its watches cleanly.
+    pub fn close(&mut self, now: u64, is_graceful: bool) {
+        let is_watch = self.delivered != usize::MAX;
+        self.queue = [(if is_graceful && is_watch { Piece::End } else { Piece::Cut }, News::Failure)].into();
+        self.watch = None;
+        self.delivered = usize::MAX;
+        self.ready_at = now;
+    }
+
+    /// How long ago the oldest change happened that a watch has yet to deliver.
+    pub fn lag(&self, world: &World) -> u64 {
+        let Cluster { history, times, .. } = &world.cluster;
+        let oldest = (self.delivered..history.len()).find(|at| is_in(&self.scope, &history[*at].0));
+        oldest.map_or(0, |at| world.now - times[at])
     }
 
     fn send(&mut self, text: String, news: News) {
         self.queue.push_back((Piece::Bytes(text.into_bytes()), news));
     }
 
-    /// Queues a page. A token holds the list's version, and how many of its items were sent.
+    /// Queues a page. A token holds the cluster's incarnation, the list's version, and how many of its items were sent.
     fn list(&mut self, token: Option<(usize, usize)>, world: &mut World) {
         let history = &world.cluster.history;
         let (version, sent) = token.unwrap_or((history.len(), 0));
@@ -86,7 +134,8 @@ impl Connection {
         snapshot.extend(past.map(|(key, stored, is_deletion)| (key, (!is_deletion).then_some(stored))));
         let items = Vec::from_iter(snapshot.into_iter().filter_map(|(key, stored)| Some((key, stored?))));
         let end = items.len().min(sent + pick(&mut world.dice.random, &[2, 99]));
-        let next = if end < items.len() { format!("{version}-{end}") } else { String::new() };
+        let next =
+            if end < items.len() { format!("{}-{version}-{end}", world.cluster.incarnation) } else { String::new() };
 
         self.queue.push_back((Piece::Head(200), if token.is_none() { News::ListStarted } else { News::Nothing }));
         let metadata = format!(r#"{{"resourceVersion":"{version}","continue":"{next}"}}"#);
@@ -150,7 +199,10 @@ impl Connection {
         let dice = &mut world.dice;
         let (piece, news) = match self.queue.pop_front()? {
             _ if dice.strikes(Fault::Cut) => (Piece::Cut, News::Failure),
-            (Piece::Bytes(_), _) if dice.strikes(Fault::EarlyEnd) => (Piece::End, News::Nothing),
+            (Piece::Bytes(_), _) if dice.strikes(Fault::EarlyEnd) => match self.queue.pop_back() {
+                Some(end @ (_, News::TooManyRequests)) => end,
+                _ => (Piece::End, News::Failure),
+            },
             // The last two bytes stay together, since an event is whole without its line end.
             (Piece::Bytes(mut bytes), news) if bytes.len() > 2 && dice.random.u8(..4) == 0 => {
                 let rest = bytes.split_off(dice.random.usize(1..bytes.len() - 1));
@@ -161,10 +213,20 @@ impl Connection {
         };
         self.ready_at = match piece {
             Piece::End | Piece::Cut => u64::MAX,
-            _ if dice.strikes(Fault::Silence) => u64::MAX,
+            _ if self.is_throttled => world.now + THROTTLED_GAP,
+            _ if dice.strikes(Fault::Silence) => {
+                self.queue = [(Piece::Cut, News::Failure)].into();
+                self.watch = None;
+                world.now + PING_TIME
+            }
             _ if dice.strikes(Fault::Lag) => world.now + dice.random.u64(..4_000),
+            // The session may drop a list that crawls, and says so when it is next polled.
+            _ if self.delivered == usize::MAX && world.now - self.opened >= 3_000 => world.now + 1,
             _ => world.now + pick(&mut dice.random, &[0, 0, 0, 0, 1, 30]),
         };
-        Some((piece, if self.is_probe { News::Nothing } else { news }))
+        if let (Some((version, _)), true) = (self.watch, self.queue.is_empty()) {
+            self.delivered = version;
+        }
+        Some((piece, news))
     }
 }
