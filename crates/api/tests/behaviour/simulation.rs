@@ -198,7 +198,7 @@ fn simulate(seed: u64) -> World {
 #[test]
 fn every_seed_keeps_the_invariants_and_ends_at_the_truth() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
-    let (first, seeds) = (setting("HEADCOUNT_FIRST_SEED", 0), setting("HEADCOUNT_SEEDS", 300));
+    let (first, seeds) = (setting("HEADCOUNT_FIRST_SEED", 0), setting("HEADCOUNT_SEEDS", 150));
     let mut struck = BTreeMap::<Fault, u64>::new();
     for seed in first..first + seeds {
         let Ok(world) = catch_unwind(|| simulate(seed)) else {

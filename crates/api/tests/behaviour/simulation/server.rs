@@ -31,6 +31,7 @@ pub enum News {
 
 pub struct Connection {
     pub scope: Scope,
+    /// For a later page, as long ago as can be.
     opened: u64,
     /// When it can send next.
     ready_at: u64,
@@ -69,7 +70,7 @@ impl Connection {
         let is_forbidden = world.is_lab_forbidden && scope.namespace.as_deref() == Some("lab");
         let mut connection = Connection {
             scope,
-            opened: world.now,
+            opened: if parameter("continue").is_some() { 0 } else { world.now },
             ready_at: world.now + 1,
             queue: VecDeque::new(),
             watch: None,
