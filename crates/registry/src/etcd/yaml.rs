@@ -1,7 +1,8 @@
 //! Strings as go-yaml v3 writes them, since the operator's values are compared and parsed by other people's tools.
 //!
-//! No Rust emitter makes the same choices of quoting and order. The one departure: multi-line text with unusual white
-//! space is double-quoted here, which reads back the same.
+//! No Rust emitter makes the same choices of quoting and order. There are two departures, which read back the same.
+//! Multi-line text with unusual white space is double-quoted here. So is what only other parsers take for another
+//! type, such as `=` and `2024-13-01`, for which PyYAML would refuse the whole record.
 
 use std::fmt::Write;
 
@@ -116,33 +117,42 @@ fn has_syntax(text: &str) -> bool {
 }
 
 fn reads_as_another_type(text: &str) -> bool {
-    const WORDS: &str = "~ << null Null NULL true True TRUE false False FALSE y Y yes Yes YES on On ON n N no No NO \
+    const WORDS: &str = "~ << = null Null NULL true True TRUE false False FALSE y Y yes Yes YES on On ON n N no No NO \
         off Off OFF .nan .NaN .NAN .inf .Inf .INF +.inf +.Inf +.INF -.inf -.Inf -.INF";
     let numeric = text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
     text.is_empty()
         || text.len() <= 5 && WORDS.split(' ').any(|word| word == text)
-        || numeric && (is_number(&text.replace('_', "")) || is_date(text))
+        || numeric && (is_number(text) || is_date(text))
 }
 
-fn is_number(text: &str) -> bool {
-    let text = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase();
-    let in_radix = |prefix, radix| text.strip_prefix(prefix).is_some_and(|digits| all_digits(digits, radix));
-    let decimal = !text.starts_with(['+', '-']) && text.parse().is_ok_and(f64::is_finite);
+fn is_number(spelled: &str) -> bool {
+    let text = spelled.replace('_', "").to_ascii_lowercase();
+    let text = unsigned(&text);
+    // To YAML 1.1 an underscore is as good as a digit.
+    let is_blank = spelled.contains('_') && matches!(text, "" | "." | "0x" | "0o" | "0b");
+    // go-yaml takes a sign after the prefix too.
+    let in_radix = |prefix, radix| text.strip_prefix(prefix).is_some_and(|digits| all_digits(unsigned(digits), radix));
+    // One that is too large for a float is a number all the same.
+    let decimal = text.starts_with(|c: char| c.is_ascii_digit() || c == '.') && text.parse::<f64>().is_ok();
     // YAML 1.1 reads `1:30` as ninety.
-    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let base_60 = whole.split_once(':').is_some_and(|(first, rest)| {
         let is_sixtieth = |part: &str| all_digits(part, 10) && (part.len() == 1 || part.len() == 2 && part < "60");
         all_digits(first, 10) && rest.split(':').all(is_sixtieth) && fraction.bytes().all(|b| b.is_ascii_digit())
     });
-    decimal || base_60 || in_radix("0x", 16) || in_radix("0o", 8) || in_radix("0b", 2)
+    is_blank || decimal || base_60 || in_radix("0x", 16) || in_radix("0o", 8) || in_radix("0b", 2)
 }
 
-/// `2006-1-2`, alone or before a time of day.
+fn unsigned(text: &str) -> &str {
+    text.strip_prefix(['+', '-']).unwrap_or(text)
+}
+
+/// `2006-1-2`, alone or before a time of day, whether or not there is such a day.
 fn is_date(text: &str) -> bool {
     let (date, time) = text.split_once(['T', 't', ' ']).unwrap_or((text, "0:0:0"));
-    let is_up_to = |part: &str, max| all_digits(part, 10) && part.parse().is_ok_and(|n: u8| (1..=max).contains(&n));
+    let is_short = |part: &str| part.len() <= 2 && all_digits(part, 10);
     matches!(*date.split('-').collect::<Vec<_>>(), [year, month, day]
-        if year.len() == 4 && all_digits(year, 10) && is_up_to(month, 12) && is_up_to(day, 31))
+        if year.len() == 4 && all_digits(year, 10) && is_short(month) && is_short(day))
         && time.matches(':').count() >= 2
 }
 
@@ -166,6 +176,9 @@ mod tests {
             assert_eq!(written(text), text);
         }
         for text in ["", "3", "-1", "1e3", ".5", "0x1F", "1_000", "1:30", "true", "no", "null", "~", "2024-01-02"] {
+            assert_eq!(written(text), format!("\"{text}\""));
+        }
+        for text in ["=", "<<", "1e999", "2024-13-45", "0x_", "._", "-_", "0b-1", "0o+7"] {
             assert_eq!(written(text), format!("\"{text}\""));
         }
         for text in ["fd00::", "a: b", "a #b", " a", "*", "{\"a\":1}", "- a"] {
