@@ -2,26 +2,31 @@
 
 mod agent;
 mod instance;
+mod node;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use async_trait::async_trait;
 use headcount_core::Name;
-use headcount_core::publish::Entry;
+use headcount_core::publish::{Entry, Outcome};
 use reqwest::StatusCode;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use url::form_urlencoded::byte_serialize;
 
 use self::agent::Agent;
-use self::instance::{Instance, PLACEHOLDER, identify, namesakes, operations, service_name};
+use self::instance::{Instance, PLACEHOLDER, cost, identify, namesakes, operations, service_name};
+use self::node::{Listed, Node};
+use crate::error::one_line;
 use crate::limits::{MetadataLimits, Rule, check_labels};
-use crate::mirror::{
-    Action, Fault, Id, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version, Wanted,
-};
+use crate::mirror::{Action, Fault, Id, Ledger, Place, Reading, Record, Scope, Step, Store, Version, Wanted};
 use crate::{Error, Options};
 
-const NODE_PREFIX: &str = "headcount-";
+/// Starts the [`Id`] of an instance on the former owner's node. No such ID is ever wanted, so a write registers the
+/// instance on our node and then deletes this one, in the same transaction where they fit.
+const FORMER: &str = "former/";
+/// A DNS label holds no more.
+const MAX_DNS_NAME: usize = 63;
 /// The limit before Consul 1.14, which doubled it.
 const MAX_OPERATIONS: usize = 64;
 /// The metadata in one transaction. With JSON's escapes it stays within Consul's 512 KiB a request.
@@ -43,51 +48,25 @@ const META: MetadataLimits = MetadataLimits {
 
 pub(crate) struct Consul {
     agent: Agent,
-    owner: String,
-    node: String,
-    node_exists: bool,
-    /// About how many instances the node has. It only says when to look whether the node can go.
-    instances: usize,
+    count_key: String,
+    node: Node,
+    adopt_owner: Option<String>,
+    /// That owner's node, unless it is ours as well.
+    former: Option<Node>,
     /// Whom each service name is for, since `a-b` in `c` and `a` in `b-c` would share one.
     claims: HashMap<String, Claim>,
     /// The names that another owner registered at the same moment, and that we give up.
     yielded: HashSet<String>,
+    /// The names of ours that a stranger has joined, each with the stranger's node.
+    joined: BTreeMap<String, String>,
+    /// The last name that was searched for strangers.
+    searched: String,
 }
 
 struct Claim {
     service: Name,
-    /// How many of ours have the name.
+    /// How many of our instances, or of the former owner's, have the name.
     instances: usize,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct NodeListing {
-    node: Node,
-    services: HashMap<String, Instance>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Node {
-    node: String,
-    meta: Option<Metadata>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Listed {
-    node: Node,
-    service: Instance,
-    checks: Vec<Check>,
-}
-
-#[derive(Deserialize)]
-struct Check {
-    #[serde(rename = "CheckID")]
-    id: String,
-    #[serde(rename = "Status")]
-    status: String,
 }
 
 #[derive(Deserialize)]
@@ -111,15 +90,17 @@ struct TxnError {
 
 impl Consul {
     pub fn new(host: &str, options: &Options) -> Result<Self, Error> {
-        let node = options.owner.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let node = Node::new(&options.owner);
         Ok(Consul {
             agent: Agent::new(host, options)?,
-            owner: options.owner.clone(),
-            node: format!("{NODE_PREFIX}{node}"),
-            node_exists: false,
-            instances: 0,
+            count_key: options.count_key.clone(),
+            former: options.adopt_owner.as_deref().map(Node::new).filter(|former| former.name != node.name),
+            node,
+            adopt_owner: options.adopt_owner.clone(),
             claims: HashMap::new(),
             yielded: HashSet::new(),
+            joined: BTreeMap::new(),
+            searched: String::new(),
         })
     }
 
@@ -133,32 +114,56 @@ impl Consul {
         Ok(names.into_iter().map(|(name, tags)| (name.to_lowercase(), tags.unwrap_or_default())).collect())
     }
 
-    async fn node_listing(&self) -> Result<Option<NodeListing>, Error> {
-        self.agent.get(&format!("catalog/node/{}", self.node)).await
+    async fn instances(&self, name: &str) -> Result<Vec<Listed>, Error> {
+        self.agent.get(&format!("health/service/{name}")).await
+    }
+
+    fn is_former(&self, node: &str) -> bool {
+        self.former.as_ref().is_some_and(|former| former.name == node)
+    }
+
+    /// Whether an instance is ours, or ours to take over.
+    fn manages(&self, listed: &Listed) -> bool {
+        let (Some(owner), Some(_)) = (listed.service.owner(), listed.service.place()) else { return false };
+        let is_adoptable = self.adopt_owner.as_deref() == Some(owner);
+        if listed.node() == self.node.name {
+            owner == self.node.owner || is_adoptable
+        } else {
+            self.is_former(listed.node()) && is_adoptable
+        }
+    }
+
+    /// The node and the ID of the instance at `place`.
+    fn locate(&self, place: &Place) -> (&str, String) {
+        if let (Some(former), Place::Endpoint(service, Id::Other(id))) = (&self.former, place)
+            && let Some(id) = id.strip_prefix(FORMER)
+        {
+            return (&former.name, identify(&Place::Endpoint(service.clone(), Id::parse(id))));
+        }
+        (&self.node.name, identify(place))
     }
 
     fn claim(&mut self, service: &Name) -> &mut Claim {
         self.claims.entry(service_name(service)).or_insert_with(|| Claim { service: service.clone(), instances: 0 })
     }
 
-    /// Notes the instances on our node. Any of `names` that has none of ours is someone else's service.
-    fn note(
-        &mut self,
-        found: Vec<Instance>,
-        checks: &[Check],
-        names: HashSet<String>,
-        scope: Scope,
-        ledger: &mut Ledger,
-    ) {
-        let critical: HashSet<_> = checks.iter().filter(|check| check.status == "critical").map(|c| &c.id).collect();
-        for instance in found {
-            let Some((service, id)) = instance.place() else { continue };
-            let is_critical = critical.contains(&instance.id);
-            let reading = instance.reading(&self.node, &service, is_critical);
-            if reading.record.get(OWNER_KEY) == Some(&self.owner) {
+    /// Notes the instances on our node, and those to take over. Any of `names` that has none of ours is someone
+    /// else's service.
+    fn note(&mut self, found: &[Listed], names: HashSet<String>, scope: Scope, ledger: &mut Ledger) {
+        for listed in found {
+            let Some((service, mut id)) = listed.service.place() else { continue };
+            let is_managed = self.manages(listed);
+            if is_managed {
                 self.claim(&service).instances += 1;
             }
+            if listed.node() != self.node.name {
+                if !is_managed {
+                    continue;
+                }
+                id = Id::Other(format!("{FORMER}{id}").into());
+            }
             if scope.holds(&service) {
+                let reading = listed.service.reading(&self.node.name, &service, listed.status(), &self.count_key);
                 ledger.note(Place::Endpoint(service, id), &reading);
             }
         }
@@ -167,6 +172,40 @@ impl Consul {
                 ledger.note(Place::Service(service), &Reading::default());
             }
         }
+    }
+
+    /// `found` is every instance of the service `name`.
+    fn note_strangers(&mut self, name: &str, found: &[Listed]) {
+        match found.iter().find(|listed| !self.manages(listed)) {
+            Some(stranger) if self.claims.contains_key(name) => {
+                self.joined.insert(name.to_owned(), stranger.node().to_owned());
+            }
+            _ => drop(self.joined.remove(name)),
+        }
+    }
+
+    /// Looks for strangers in our services. `found` is what our nodes hold.
+    ///
+    /// Consul before 1.14 ignores the filter, which makes every service a suspect. So each read asks about as many as
+    /// the rate limit allows at once, and the next goes on from there.
+    async fn search_for_strangers(&mut self, found: &[Listed]) -> Result<(), Error> {
+        let nodes = [&self.node].into_iter().chain(&self.former);
+        let filter = nodes.map(|node| format!("Node != \"{}\"", node.name)).collect::<Vec<_>>().join(" and ");
+        let filter: String = byte_serialize(filter.as_bytes()).collect();
+        let elsewhere: HashMap<String, IgnoredAny> =
+            self.agent.get(&format!("catalog/services?filter={filter}")).await?;
+        let guests = found.iter().filter(|listed| !self.manages(listed)).map(|listed| &listed.service.service);
+        let mut suspects: BTreeSet<_> = elsewhere.keys().chain(guests).map(|name| name.to_lowercase()).collect();
+        suspects.retain(|name| self.claims.contains_key(name));
+        self.joined.retain(|name, _| suspects.contains(name));
+
+        let (earlier, later): (Vec<_>, Vec<_>) = suspects.into_iter().partition(|name| *name <= self.searched);
+        for name in later.into_iter().chain(earlier).take(self.agent.burst()) {
+            let instances = self.instances(&name).await?;
+            self.note_strangers(&name, &instances);
+            self.searched = name;
+        }
+        Ok(())
     }
 
     async fn transact(&mut self, steps: &[Step]) -> Result<HashMap<String, Version>, Fault> {
@@ -180,49 +219,47 @@ impl Consul {
                 return Err(Fault::Stale);
             }
         }
-        if !names.is_empty() && !self.node_exists {
-            let meta = json!({"external-node": "true", "external-source": "headcount", OWNER_KEY: self.owner});
-            let node = json!({"Node": self.node, "Address": "127.0.0.1", "NodeMeta": meta, "SkipNodeUpdate": true});
-            self.agent.parse::<IgnoredAny>(&self.agent.put("catalog/register", &node).await?)?;
-            self.node_exists = true;
+        if !names.is_empty() && !self.node.exists {
+            self.node.register(&self.agent).await?;
         }
-        let reply =
-            self.agent.put("txn", &steps.iter().flat_map(|step| operations(&self.node, step)).collect()).await?;
+        let mut transaction = Vec::new();
+        for step in steps {
+            let (node, id) = self.locate(&step.place);
+            transaction.extend(operations(&self.agent, node, &id, step, &self.count_key));
+        }
+        let reply = self.agent.put("txn", &transaction.into()).await?;
         let outcome: TxnReply = match (reply.status, reply.json()) {
             (StatusCode::CONFLICT, Ok(rolled_back)) => rolled_back,
             (StatusCode::PAYLOAD_TOO_LARGE, _) => return Err(refused(&reply.excerpt())),
             _ => self.agent.parse(&reply)?,
         };
         if let Some(TxnError { what }) = outcome.errors.iter().flatten().next() {
-            self.node_exists = false;
+            self.node.exists = false;
             let is_stale = ["stale", "missing", "doesn't exist"].iter().any(|sign| what.to_lowercase().contains(sign));
             return Err(if is_stale { Fault::Stale } else { refused(what) });
         }
-        for (step, service) in steps.iter().filter_map(|step| Some((step, step.place.service()?))) {
-            let change = isize::from(step.seen.is_none()) - isize::from(matches!(step.action, Action::Delete));
-            self.instances = self.instances.saturating_add_signed(change);
-            let claim = self.claim(service);
-            claim.instances = claim.instances.saturating_add_signed(change);
-        }
-        if self.instances == 0
-            && let Err(error) = self.remove_node_if_empty().await
-        {
-            tracing::warn!(node = self.node, %error, "the empty node stays in Consul");
+        steps.iter().for_each(|step| self.tally(step));
+        for node in [&mut self.node].into_iter().chain(&mut self.former).filter(|node| node.exists) {
+            if let Err(error) = node.remove_if_empty(&self.agent).await {
+                tracing::warn!(node = node.name, %error, "the empty node stays in Consul");
+            }
         }
         let written = outcome.results.into_iter().flatten().filter_map(|result| result.service);
         Ok(written.map(|instance| (instance.id, instance.modify_index)).collect())
     }
 
-    /// Deregistering a node takes everything on it along, so it is read once more first.
-    async fn remove_node_if_empty(&mut self) -> Result<(), Error> {
-        let Some(NodeListing { node, services }) = self.node_listing().await? else { return Ok(()) };
-        self.instances = services.len();
-        if services.is_empty() && node.meta.unwrap_or_default().get(OWNER_KEY).is_some_and(|o| *o == *self.owner) {
-            self.node_exists = false;
-            self.agent
-                .parse::<IgnoredAny>(&self.agent.put("catalog/deregister", &json!({"Node": self.node})).await?)?;
-        }
-        Ok(())
+    /// Counts the instance that a step has added or deleted.
+    fn tally(&mut self, step: &Step) {
+        let Some(service) = step.place.service() else { return };
+        let change = isize::from(step.seen.is_none()) - isize::from(matches!(step.action, Action::Delete));
+        let is_former = self.is_former(self.locate(&step.place).0);
+        let node = match &mut self.former {
+            Some(former) if is_former => former,
+            _ => &mut self.node,
+        };
+        node.instances = node.instances.saturating_add_signed(change);
+        let claim = self.claim(service);
+        claim.instances = claim.instances.saturating_add_signed(change);
     }
 }
 
@@ -252,46 +289,59 @@ impl Store for Consul {
         Ok(Wanted { namespace: None, service: None, endpoints })
     }
 
+    fn flaw(&self, service: &Name) -> Option<Outcome> {
+        let name = service_name(service);
+        if let Some(node) = self.joined.get(&name) {
+            return Some(Outcome::Conflict(one_line(&format!(
+                "an instance of another owner on the node {node} has joined the service {name} and shares its \
+                 traffic; ours stay current. Deregister it, or rename one of the two"
+            ))));
+        }
+        (name.len() > MAX_DNS_NAME).then(|| {
+            Outcome::Rejected(format!(
+                "it is registered as {name}, which DNS cannot serve since it has more than {MAX_DNS_NAME} characters; \
+                 shorten the name of the Service or of its namespace"
+            ))
+        })
+    }
+
     fn path(&self, place: &Place) -> String {
+        let (node, id) = self.locate(place);
         match place {
-            Place::Endpoint(..) => format!("{}/{}", self.node, identify(place)),
-            _ => format!("the service {}", identify(place)),
+            Place::Endpoint(..) => format!("{node}/{id}"),
+            _ => format!("the service {id}"),
         }
     }
 
     fn fits(&self, batch: &[Step], next: &Step) -> bool {
-        let records = || batch.iter().chain([next]).filter_map(Step::record);
-        let checks = records().filter(|record| record.socket.is_none()).count();
-        batch.len() + 1 + checks <= MAX_OPERATIONS && records().map(Record::size).sum::<usize>() <= MAX_BYTES
+        let steps = || batch.iter().chain([next]);
+        steps().map(cost).sum::<usize>() <= MAX_OPERATIONS
+            && steps().filter_map(Step::record).map(Record::size).sum::<usize>() <= MAX_BYTES
     }
 
     async fn load(&mut self, scope: Scope<'_>, ledger: &mut Ledger) -> Result<(), Error> {
         if let Scope::Service(service) = scope {
             let name = service_name(service);
-            let listed: Vec<Listed> = self.agent.get(&format!("health/service/{name}")).await?;
+            let found = self.instances(&name).await?;
             self.claims.remove(&name);
-            let names = listed.first().map(|_| name).into_iter().collect();
-            let ours = listed.into_iter().filter(|listed| listed.node.node == self.node);
-            let (instances, checks): (_, Vec<_>) = ours.map(|listed| (listed.service, listed.checks)).unzip();
-            self.note(instances, &checks.into_iter().flatten().collect::<Vec<_>>(), names, scope, ledger);
+            let names = if found.is_empty() { HashSet::new() } else { HashSet::from([name.clone()]) };
+            self.note(&found, names, scope, ledger);
+            self.note_strangers(&name, &found);
             return Ok(());
         }
         let catalog = self.catalog().await?;
-        let listing = self.node_listing().await?;
-        let ours = || catalog.iter().filter(|(_, tags)| tags.contains(&self.node));
-        if listing.is_none() && ours().next().is_some() {
-            return Err(Error::server(format!("Consul hides the node {}; give the token node:write on it", self.node)));
+        let mut found = Vec::new();
+        for node in [&mut self.node].into_iter().chain(&mut self.former) {
+            let is_in_use = catalog.values().any(|tags| tags.contains(&node.name));
+            found.extend(node.read(&self.agent, is_in_use).await?);
         }
         // Two owners that found a name free at once have both registered it. The first in order keeps it.
-        let has_prior = |tags: &[String]| tags.iter().any(|tag| tag.starts_with(NODE_PREFIX) && *tag < self.node);
-        self.yielded = ours().filter(|(_, tags)| has_prior(tags)).map(|(name, _)| name.clone()).collect();
-        let checks: Vec<Check> = self.agent.get(&format!("health/node/{}", self.node)).await?;
-        self.node_exists = listing.is_some();
-        let instances: Vec<_> = listing.into_iter().flat_map(|listing| listing.services.into_values()).collect();
-        self.instances = instances.len();
+        let is_prior = |tag: &String| tag.starts_with(node::PREFIX) && *tag < self.node.name && !self.is_former(tag);
+        let lost = catalog.iter().filter(|(_, tags)| tags.contains(&self.node.name) && tags.iter().any(is_prior));
+        self.yielded = lost.map(|(name, _)| name.clone()).collect();
         self.claims.clear();
-        self.note(instances, &checks, catalog.into_keys().collect(), scope, ledger);
-        Ok(())
+        self.note(&found, catalog.into_keys().collect(), scope, ledger);
+        self.search_for_strangers(&found).await
     }
 
     async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {

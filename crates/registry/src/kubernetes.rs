@@ -1,4 +1,4 @@
-//! A BackendCount beside each Service. It is created once, and from then on only its status is written.
+//! A BackendCount beside each Service. Once it is created or taken over, only its status is written.
 
 mod resource;
 
@@ -109,6 +109,15 @@ impl Kubernetes {
         let path = format!("{collection}/{}", service.name);
         let mut known = if step.seen.is_some() { Some(self.known.get(service).ok_or(Fault::Stale)?) } else { None };
         let uid = record.and_then(|record| record.get(UID_KEY));
+        let adopted;
+        if let (Some(old), Some(uid)) = (known, uid)
+            && step.seen.is_some_and(|seen| seen.is_adoptable())
+        {
+            let mut patch = BackendCount::manifest(service, uid, &self.owner);
+            patch["metadata"]["resourceVersion"] = old.resource_version.as_str().into();
+            adopted = Known::from(self.call::<BackendCount>(Method::PATCH, &path, Some(patch)).await?);
+            known = Some(&adopted);
+        }
         // One that belongs to an earlier Service of this name is about to be collected, so it is replaced.
         if let Some(old) = known.take_if(|known| uid != Some(&known.service_uid)) {
             let unchanged = json!({"preconditions": {"resourceVersion": old.resource_version}});
@@ -143,7 +152,8 @@ fn list_of(service: &Name) -> String {
 
 fn classify(method: &Method, code: u16, message: &str) -> Fault {
     let says = |next| format!("the API server answered: {}; {next}", message.trim());
-    let rights = "grant list, create and delete on backendcounts.headcount.dev, and patch on backendcounts/status";
+    let rights = "grant list, create and delete on backendcounts.headcount.dev, and patch on backendcounts/status; \
+        --adopt-from also needs patch on backendcounts";
     match (code, method.as_str()) {
         (404, "GET") => Error::server(
             "the cluster has no BackendCount resource; install the Helm chart, or apply its crds/backendcounts.yaml",
@@ -199,8 +209,6 @@ impl Store for Kubernetes {
                     let (count, unconfirmed) = (object.status.published, object.status.unconfirmed == Some(true));
                     let record = self.record(&object.spec.owner, &object.service_uid(), count, unconfirmed);
                     let reading = Reading { record, version: 0, irregular: !object.status.is_consistent() };
-                    // The spec is never written, so an object cannot be taken over.
-                    let reading = if object.spec.owner == self.owner { reading } else { Reading::default() };
                     if !ledger.note(Place::Service(service.clone()), &reading) {
                         known.insert(service, object.into());
                     }

@@ -154,6 +154,7 @@ impl<S: Store> Mirror<S> {
                     "{} belongs to another owner and was left alone; remove it, or publish elsewhere",
                     self.store.path(&place)
                 ))),
+                (None, None) if write.entry.is_some() => self.store.flaw(service).unwrap_or(Outcome::Unchanged),
                 (None, None) => Outcome::Unchanged,
             });
         }

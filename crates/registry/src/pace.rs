@@ -26,6 +26,11 @@ impl Pace {
         Pace { interval, paid: Mutex::new(Instant::now()) }
     }
 
+    /// How many requests may go at once.
+    pub fn burst(&self) -> usize {
+        self.interval.as_secs_f64().recip().round().max(1.0) as usize
+    }
+
     /// Waits until one more request may go.
     pub async fn admit(&self) {
         let now = Instant::now();

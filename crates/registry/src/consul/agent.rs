@@ -23,6 +23,9 @@ pub(super) struct Agent {
     url: Url,
     client: reqwest::Client,
     pace: Pace,
+    /// The parts of Consul Enterprise to work in.
+    namespace: Option<String>,
+    partition: Option<String>,
 }
 
 impl Agent {
@@ -44,7 +47,34 @@ impl Agent {
         }
         token()?;
         let client = builder.build().map_err(|error| unusable(root_cause(&error)))?;
-        Ok(Agent { host: host.to_owned(), url, client, pace: Pace::new(options, DEFAULT_RATE) })
+        Ok(Agent {
+            host: host.to_owned(),
+            url,
+            client,
+            pace: Pace::new(options, DEFAULT_RATE),
+            namespace: variable("CONSUL_NAMESPACE"),
+            partition: variable("CONSUL_PARTITION"),
+        })
+    }
+
+    pub fn has_namespace(&self) -> bool {
+        self.namespace.is_some()
+    }
+
+    /// How many requests go without a wait.
+    pub fn burst(&self) -> usize {
+        self.pace.burst()
+    }
+
+    /// Names the namespace and the partition in an object to be written. A transaction ignores those in its URL.
+    pub fn in_tenancy(&self, mut object: Value) -> Value {
+        if let Some(namespace) = &self.namespace {
+            object["Namespace"] = namespace.as_str().into();
+        }
+        if let Some(partition) = &self.partition {
+            object["Partition"] = partition.as_str().into();
+        }
+        object
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Error> {
@@ -57,6 +87,7 @@ impl Agent {
 
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, Error> {
         let mut request = self.client.request(method, format!("{}v1/{path}", self.url));
+        request = request.query(&[("ns", &self.namespace), ("partition", &self.partition)]);
         if let Some(token) = token()? {
             request = request.header("X-Consul-Token", token);
         }
@@ -83,6 +114,9 @@ impl Agent {
             },
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
                 "set CONSUL_HTTP_TOKEN to a token with node:write and service:write"
+            }
+            StatusCode::BAD_REQUEST if self.namespace.is_some() || self.partition.is_some() => {
+                "check CONSUL_NAMESPACE and CONSUL_PARTITION, which need Consul Enterprise"
             }
             _ => "check the address and CONSUL_HTTP_SSL, and see the agent's log",
         };

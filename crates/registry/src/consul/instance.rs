@@ -3,16 +3,18 @@
 use std::net::SocketAddr;
 
 use headcount_core::Name;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::mirror::{Action, Id, Metadata, Place, Reading, Record, Step, Version};
+use super::agent::Agent;
+use crate::mirror::{Action, Id, Metadata, OWNER_KEY, Place, Reading, Record, Step, Version};
 
 /// Consul has no service without an instance, so a Service with no address gets one with this ID to carry its count.
 /// A critical check keeps it out of DNS and of every query for healthy instances.
 pub(super) const PLACEHOLDER: &str = "count";
 /// consul-k8s removes what it does not know among the instances tagged `k8s`, so ours differs.
 const TAG: &str = "headcount";
+const CRITICAL: &str = "critical";
 
 /// An instance as Consul lists it.
 #[derive(Deserialize)]
@@ -29,7 +31,45 @@ pub(super) struct Instance {
     address: String,
     #[serde(default)]
     port: u16,
+    #[serde(default)]
+    weights: Option<Weights>,
     pub modify_index: Version,
+}
+
+#[derive(PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Weights {
+    passing: u32,
+    warning: u32,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Check {
+    #[serde(rename = "CheckID")]
+    pub id: String,
+    #[serde(rename = "Status")]
+    pub status: String,
+}
+
+/// What an instance tells those who route by it.
+struct Health {
+    weights: Weights,
+    /// The output of its check, which is critical. A healthy instance has no check.
+    failure: Option<&'static str>,
+}
+
+impl Health {
+    fn of(record: &Record, count_key: &str) -> Self {
+        let count = record.count(count_key);
+        let failure = match (record.socket, count) {
+            (None, _) => Some("This Service has no address to register. This instance only carries its count."),
+            (_, Some(0)) => Some("This Service has no ready backend."),
+            _ => None,
+        };
+        // Consul takes no passing weight of zero, and an SRV record holds 16 bits.
+        let passing = count.unwrap_or(1).clamp(1, u16::MAX.into());
+        Health { weights: Weights { passing, warning: 1 }, failure }
+    }
 }
 
 impl Instance {
@@ -39,13 +79,21 @@ impl Instance {
         Some((Name::new(parts.next()?, parts.next()?), Id::parse(parts.next()?)))
     }
 
-    /// `critical` says whether it has the check that a placeholder needs.
-    pub fn reading(self, node: &str, service: &Name, critical: bool) -> Reading {
+    pub fn owner(&self) -> Option<&str> {
+        self.meta.as_ref()?.get(OWNER_KEY).map(|owner| owner.as_str())
+    }
+
+    /// `status` is that of its check.
+    pub fn reading(&self, node: &str, service: &Name, status: Option<&str>, count_key: &str) -> Reading {
         let socket = self.address.parse().ok().map(|ip| SocketAddr::new(ip, self.port));
+        let record = Record::new(self.meta.clone().unwrap_or_default(), socket);
+        let health = Health::of(&record, count_key);
         let irregular = self.service != service_name(service)
-            || self.tags.is_none_or(|tags| tags != [TAG, node])
-            || socket.is_none() && !(critical && self.address.is_empty() && self.port == 0);
-        Reading { record: Record::new(self.meta.unwrap_or_default(), socket), version: self.modify_index, irregular }
+            || self.tags.as_ref().is_none_or(|tags| *tags != [TAG, node])
+            || socket.is_none() && !(self.address.is_empty() && self.port == 0)
+            || self.weights != Some(health.weights)
+            || status != health.failure.and(Some(CRITICAL));
+        Reading { record, version: self.modify_index, irregular }
     }
 }
 
@@ -68,37 +116,39 @@ pub(super) fn identify(place: &Place) -> String {
     }
 }
 
-/// The transaction's operations for one step.
-pub(super) fn operations(node: &str, step: &Step) -> Vec<Value> {
-    let (id, index) = (identify(&step.place), step.seen.map_or(0, |seen| seen.version));
+/// The most operations that a step takes.
+pub(super) fn cost(step: &Step) -> usize {
+    1 + usize::from(step.record().is_some())
+}
+
+/// The transaction's operations for one step on the instance `id` of `node`.
+pub(super) fn operations(agent: &Agent, node: &str, id: &str, step: &Step, count_key: &str) -> Vec<Value> {
     let name = step.place.service().map(service_name);
-    let Some(record) = step.record() else {
-        let instance = json!({"ID": id, "Service": name, "ModifyIndex": index});
-        let verb = if matches!(step.action, Action::Verify) { "get" } else { "delete-cas" };
-        return vec![json!({"Service": {"Verb": verb, "Node": node, "Service": instance}})];
+    let index = step.seen.map_or(0, |seen| seen.version);
+    let mut instance = agent.in_tenancy(json!({"ID": id, "Service": name, "ModifyIndex": index}));
+    let on_service = |verb, instance| json!({"Service": {"Verb": verb, "Node": node, "Service": instance}});
+    let record = match &step.action {
+        Action::Put(record) => record,
+        Action::Delete => return vec![on_service("delete-cas", instance)],
+        Action::Verify => return vec![on_service("get", instance)],
     };
-    let instance = json!({
-        "ID": id,
-        "Service": name,
-        // The list of services shows tags and no nodes, so this one lets owners see each other there.
-        "Tags": [TAG, node],
-        "Meta": record.metadata,
-        "Address": record.socket.map(|socket| socket.ip().to_string()).unwrap_or_default(),
-        "Port": record.socket.map_or(0, |socket| socket.port()),
-        "Weights": {"Passing": 1, "Warning": 1},
-        "ModifyIndex": index,
-    });
-    let mut operations = vec![json!({"Service": {"Verb": "cas", "Node": node, "Service": instance}})];
-    if record.socket.is_none() {
-        operations.push(json!({"Check": {"Verb": "set", "Check": {
-            "Node": node,
-            "CheckID": id,
-            "ServiceID": id,
-            "ServiceName": name,
-            "Name": "Address",
-            "Status": "critical",
-            "Output": "This Service has no address to register. This instance only carries its count.",
-        }}}));
+    let health = Health::of(record, count_key);
+    // The list of services shows tags and no nodes, so this one lets owners see each other there.
+    instance["Tags"] = json!([TAG, node]);
+    instance["Meta"] = json!(record.metadata);
+    instance["Address"] = json!(record.socket.map(|socket| socket.ip().to_string()).unwrap_or_default());
+    instance["Port"] = json!(record.socket.map_or(0, |socket| socket.port()));
+    instance["Weights"] = json!(health.weights);
+    let mut operations = vec![on_service("cas", instance)];
+
+    let mut check = agent.in_tenancy(json!({"Node": node, "CheckID": id, "ServiceID": id, "ServiceName": name}));
+    if let Some(output) = health.failure {
+        check["Name"] = json!(if record.socket.is_some() { "Backends" } else { "Address" });
+        check["Status"] = json!(CRITICAL);
+        check["Output"] = json!(output);
+        operations.push(json!({"Check": {"Verb": "set", "Check": check}}));
+    } else if step.seen.is_some() {
+        operations.push(json!({"Check": {"Verb": "delete", "Check": check}}));
     }
     operations
 }

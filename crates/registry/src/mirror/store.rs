@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use headcount_core::Name;
-use headcount_core::publish::Entry;
+use headcount_core::publish::{Entry, Outcome};
 
 use super::ledger::{Ledger, Version};
 use super::plan::Step;
@@ -26,6 +26,11 @@ pub(crate) trait Store: Send + 'static {
     /// Turns CN-WAN's tree for `entry` into the records that this registry would give back once it is written.
     /// An error says why it cannot hold them.
     fn shape(&mut self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String>;
+
+    /// What to report about a Service although all of its records are written.
+    fn flaw(&self, _service: &Name) -> Option<Outcome> {
+        None
+    }
 
     /// What this registry's users call the record at `place`.
     fn path(&self, place: &Place) -> String;
