@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use aws_sdk_servicediscovery::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_servicediscovery::types::{
     FilterCondition, NamespaceType, OperationTargetType, ServiceFilter, ServiceFilterName, ServiceTypeOption,
 };
@@ -14,10 +15,10 @@ use futures_util::future::join_all;
 use headcount_core::{Name, Str};
 
 use self::api::Api;
-use crate::Options;
 use crate::limits::is_label;
-use crate::mirror::{Fault, Id, Place, Record, Scope, Wanted};
+use crate::mirror::{Fault, Id, OWNER_KEY, Place, Record, Scope, Wanted};
 use crate::tree::Tree;
+use crate::{Error, Options};
 
 const PAGE: i32 = 100;
 /// How many resources of one list have their tags read at once.
@@ -25,6 +26,8 @@ const TAG_READS: usize = 8;
 
 pub(crate) struct CloudMap {
     api: Api,
+    /// Ours, and the one whose entries are taken over.
+    owners: Vec<String>,
     /// For each namespace and service, by [`Place::name`]. Cloud Map takes no names once a resource exists.
     handles: Mutex<BTreeMap<Name, Handle>>,
 }
@@ -35,11 +38,22 @@ struct Handle {
     arn: Option<String>,
     /// Whether it is in DNS, as nothing that we make is.
     is_dns: bool,
+    tags: Tags,
+}
+
+/// What a resource's tags said when they were last asked for.
+#[derive(Clone, Copy, PartialEq)]
+enum Tags {
+    Unread,
+    Ours,
+    Foreign,
+    Hidden,
 }
 
 impl CloudMap {
-    pub async fn new(region: &str, options: &Options) -> Self {
-        CloudMap { api: Api::new(region, options).await, handles: Mutex::default() }
+    pub async fn new(region: &str, options: &Options) -> Result<Self, Error> {
+        let owners = [&options.owner].into_iter().chain(&options.adopt_owner).cloned().collect();
+        Ok(CloudMap { api: Api::new(region, options).await?, owners, handles: Mutex::default() })
     }
 
     fn handles(&self) -> MutexGuard<'_, BTreeMap<Name, Handle>> {
@@ -61,7 +75,7 @@ impl CloudMap {
         found.sort_by_key(|namespace| std::cmp::Reverse(namespace.create_date));
         let named = found.into_iter().map(|n| {
             let is_dns = matches!(n.r#type, Some(NamespaceType::DnsPrivate | NamespaceType::DnsPublic));
-            (Name::new(n.name.unwrap_or_default(), ""), Handle { id: n.id, arn: n.arn, is_dns })
+            (Name::new(n.name.unwrap_or_default(), ""), Handle { id: n.id, arn: n.arn, is_dns, tags: Tags::Unread })
         });
         Ok(named.collect())
     }
@@ -79,9 +93,9 @@ impl CloudMap {
         for service in found {
             let name = Name::new(namespace.namespace().clone(), service.name.unwrap_or_default());
             let known = self.handles().get(&name).is_some_and(|handle| handle.id == service.id);
-            if scope.holds(&name) && (known || self.namespace_of(&service.id).await? == Some(id.clone())) {
+            if scope.holds(&name) && (known || self.is_in(&id, &service.id).await?) {
                 let is_dns = service.dns_config.is_some_and(|dns| !dns.dns_records.is_empty());
-                services.push((name, Handle { id: service.id, arn: service.arn, is_dns }));
+                services.push((name, Handle { id: service.id, arn: service.arn, is_dns, tags: Tags::Unread }));
             }
         }
         Ok(services)
@@ -89,18 +103,73 @@ impl CloudMap {
 
     /// A listed service does not name its namespace, and emulators ignore the filter. Taking `web` in one namespace
     /// for `web` in another would publish a wrong count, so each service is asked about once.
-    async fn namespace_of(&self, service_id: &Option<String>) -> Result<Option<String>, Fault> {
-        match self.api.call(self.api.client.get_service().set_id(service_id.clone()).send()).await {
-            Err(Fault::Stale) => Ok(None),
-            answer => Ok(answer?.service.and_then(|service| service.namespace_id)),
+    async fn is_in(&self, namespace_id: &str, service_id: &Option<String>) -> Result<bool, Fault> {
+        match self.api.call_if_allowed(self.api.client.get_service().set_id(service_id.clone()).send()).await {
+            Ok(Some(answer)) => Ok(answer.service().and_then(|service| service.namespace_id()) == Some(namespace_id)),
+            // Only AWS itself checks rights, and it heeds the filter.
+            Ok(None) => Ok(true),
+            Err(Fault::Stale) => Ok(false),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    /// A call about a resource. A refusal fails it only if the resource is known to be ours: one that we may not
+    /// look at is a stranger's.
+    async fn ask<T, E>(
+        &self,
+        handle: &Handle,
+        request: impl Future<Output = Result<T, SdkError<E>>>,
+    ) -> Result<Option<T>, Fault>
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        if handle.tags == Tags::Ours {
+            self.api.call(request).await.map(Some)
+        } else {
+            self.api.call_if_allowed(request).await
+        }
+    }
+
+    /// The record of a namespace or a service, which is empty if its tags are hidden.
+    async fn read_tags(&self, place: &Place, handle: &Handle) -> Result<Record, Fault> {
+        let request = self.api.client.list_tags_for_resource().set_resource_arn(handle.arn.clone());
+        let answer = self.ask(handle, request.send()).await?;
+        let record = answer.as_ref().map(|answer| shape::from_tags(answer.tags())).unwrap_or_default();
+        let tags = match answer {
+            None => Tags::Hidden,
+            Some(_) if self.owners.iter().any(|owner| record.get(OWNER_KEY) == Some(owner)) => Tags::Ours,
+            Some(_) => Tags::Foreign,
+        };
+        if tags == Tags::Hidden && handle.tags != Tags::Hidden {
+            tracing::warn!(
+                "Cloud Map hides the tags of {}, so it counts as another owner's; if it is ours, grant \
+                 servicediscovery:ListTagsForResource on it",
+                place.path()
+            );
+        }
+        if let Some(handle) = self.handles().get_mut(&place.name()) {
+            handle.tags = tags;
+        }
+        Ok(record)
+    }
+
+    /// Keeps what is known about the tags of a resource that is listed again.
+    fn remember(&self, found: BTreeMap<Name, Handle>) {
+        let mut handles = self.handles();
+        for (name, mut handle) in found {
+            if let Some(known) = handles.get(&name).filter(|known| known.id == handle.id) {
+                handle.tags = known.tags;
+            }
+            handles.insert(name, handle);
         }
     }
 
     async fn instances(&self, service: &Name) -> Result<Vec<(Place, Record)>, Fault> {
-        let id = self.handle(&Place::Service(service.clone()))?.id;
+        let handle = self.handle(&Place::Service(service.clone()))?;
         let found = all_pages(|token| async {
-            let page = self.api.client.list_instances().set_service_id(id.clone()).max_results(PAGE);
-            self.api.call(page.set_next_token(token).send()).await.map(|page| (page.instances, page.next_token))
+            let page = self.api.client.list_instances().set_service_id(handle.id.clone()).max_results(PAGE);
+            let page = self.ask(&handle, page.set_next_token(token).send()).await?;
+            Ok(page.map(|page| (page.instances, page.next_token)).unwrap_or_default())
         })
         .await?;
         let place = |id: &str| Place::Endpoint(service.clone(), Id::from_name(&service.name, id));
@@ -115,7 +184,7 @@ impl CloudMap {
         let operation = self.api.finish(self.api.call(request.send()).await?.operation_id).await?;
         let id = operation.targets.and_then(|mut targets| targets.remove(&OperationTargetType::Namespace));
         let created = self.api.call(self.api.client.get_namespace().set_id(id.clone()).send()).await?;
-        Ok(Handle { id, arn: created.namespace.and_then(|namespace| namespace.arn), is_dns: false })
+        Ok(Handle { id, arn: created.namespace.and_then(|namespace| namespace.arn), is_dns: false, tags: Tags::Ours })
     }
 
     async fn create_service(&self, service: &Name, record: &Record) -> Result<Handle, Fault> {
@@ -123,7 +192,7 @@ impl CloudMap {
         let request = self.api.client.create_service().name(service.name.as_str()).set_namespace_id(namespace.id);
         let request = request.r#type(ServiceTypeOption::Http).set_tags(Some(shape::tags(record)));
         let created = self.api.call(request.send()).await?.service.ok_or(Fault::Stale)?;
-        Ok(Handle { id: created.id, arn: created.arn, is_dns: false })
+        Ok(Handle { id: created.id, arn: created.arn, is_dns: false, tags: Tags::Ours })
     }
 
     /// Old tags go first, to make room within the limit.
@@ -150,13 +219,13 @@ impl Tree for CloudMap {
             Some((namespace, None)) => self.services(namespace, scope).await?,
             Some((_, Some(service))) => return self.instances(service).await,
         };
-        let mut found: BTreeMap<_, _> = found.into_iter().filter(|(name, _)| scope.holds(name)).collect();
+        let found: BTreeMap<_, _> = found.into_iter().filter(|(name, _)| scope.holds(name)).collect();
         let place = |name: &Name| match parent {
             None => Place::Namespace(name.namespace.clone()),
             Some(_) => Place::Service(name.clone()),
         };
         let places: Vec<_> = found.keys().map(place).collect();
-        self.handles().append(&mut found);
+        self.remember(found);
         let mut children = Vec::new();
         for places in places.chunks(TAG_READS) {
             for (place, record) in places.iter().zip(join_all(places.iter().map(|place| self.get(place))).await) {
@@ -182,8 +251,7 @@ impl Tree for CloudMap {
         if handle.is_dns || !is_label(place.service().map_or(place.namespace(), |service| &service.name)) {
             return Ok(Record::default());
         }
-        let answer = self.api.call(client.list_tags_for_resource().set_resource_arn(handle.arn).send()).await?;
-        Ok(shape::from_tags(answer.tags()))
+        self.read_tags(place, &handle).await
     }
 
     async fn put(&self, place: &Place, record: &Record, current: Option<&Record>) -> Result<(), Fault> {

@@ -94,7 +94,7 @@ pub async fn open(address: &Address, options: &Options) -> Result<Box<dyn Regist
         Target::SkyDns { servers, path } => Mirror::open(skydns::SkyDns::new(servers, path, options)?, options),
         Target::Consul { host } => Mirror::open(consul::Consul::new(host, options)?, options),
         #[cfg(feature = "cloudmap")]
-        Target::CloudMap { region } => tree::open(cloudmap::CloudMap::new(region, options).await, options),
+        Target::CloudMap { region } => tree::open(cloudmap::CloudMap::new(region, options).await?, options),
         #[cfg(feature = "servicedirectory")]
         Target::ServiceDirectory { project, region } => {
             tree::open(servicedirectory::ServiceDirectory::new(project, region, options)?, options)

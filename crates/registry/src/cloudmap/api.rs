@@ -8,6 +8,8 @@ use aws_config::{BehaviorVersion, Region};
 use aws_sdk_servicediscovery::Client;
 use aws_sdk_servicediscovery::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_servicediscovery::types::{Operation, OperationStatus};
+use aws_smithy_http_client::Connector;
+use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::Provider;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use tokio::time::{Instant, sleep};
@@ -15,6 +17,7 @@ use tokio::time::{Instant, sleep};
 use crate::error::root_cause;
 use crate::mirror::Fault;
 use crate::pace::{CONNECT_DEADLINE, Pace, REQUEST_DEADLINE};
+use crate::rest::variable;
 use crate::{Error, Options};
 
 const DEFAULT_RATE: f64 = 20.0;
@@ -30,33 +33,52 @@ pub(super) struct Api {
 
 impl Api {
     /// Credentials are looked for on first use.
-    pub async fn new(region: &str, options: &Options) -> Self {
-        let https = aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring));
+    pub async fn new(region: &str, options: &Options) -> Result<Self, Error> {
+        let proxy = proxy()?;
+        let https = aws_smithy_http_client::Builder::new().build_with_connector_fn(move |settings, components| {
+            let mut connector = Connector::builder().proxy_config(proxy.clone());
+            connector.set_connector_settings(settings.cloned());
+            connector.set_sleep_impl(components.and_then(|components| components.sleep_impl()));
+            connector.tls_provider(Provider::Rustls(CryptoMode::Ring)).build()
+        });
         let deadlines = TimeoutConfig::builder()
             .connect_timeout(CONNECT_DEADLINE)
             .operation_attempt_timeout(REQUEST_DEADLINE)
             .operation_timeout(PATIENCE);
         let config = aws_config::defaults(BehaviorVersion::latest())
             .region(Region::new(region.to_owned()))
-            .http_client(https.build_https())
+            .http_client(https)
             .retry_config(RetryConfig::standard().with_max_attempts(ATTEMPTS))
             .timeout_config(deadlines.build());
-        Api { client: Client::new(&config.load().await), pace: Pace::new(options, DEFAULT_RATE) }
+        Ok(Api { client: Client::new(&config.load().await), pace: Pace::new(options, DEFAULT_RATE) })
     }
 
     pub async fn call<T, E>(&self, request: impl Future<Output = Result<T, SdkError<E>>>) -> Result<T, Fault>
     where
         E: ProvideErrorMetadata + std::error::Error + 'static,
     {
+        self.send(request).await.map_err(|error| fault(&error))
+    }
+
+    /// A call about a resource that may be a stranger's. `None` means that we have no right to ask.
+    pub async fn call_if_allowed<T, E>(
+        &self,
+        request: impl Future<Output = Result<T, SdkError<E>>>,
+    ) -> Result<Option<T>, Fault>
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        match self.send(request).await {
+            Ok(answer) => Ok(Some(answer)),
+            Err(error) if error.code() == Some("AccessDeniedException") => Ok(None),
+            Err(error) => Err(fault(&error)),
+        }
+    }
+
+    async fn send<T>(&self, request: impl Future<Output = T>) -> T {
         self.pace.admit().await;
         // The SDK's futures are large, and many of ours nest.
-        Box::pin(request).await.map_err(|error| match error.code() {
-            Some(code) => classify(code, error.message().unwrap_or("no reason given")),
-            None => Fault::Failed(Error::server(format!(
-                "cannot reach Cloud Map: {}; check the network, the region and the AWS credentials",
-                root_cause(&error)
-            ))),
-        })
+        Box::pin(request).await
     }
 
     /// Waits for an asynchronous operation to succeed.
@@ -80,6 +102,33 @@ impl Api {
             let next = format!("see `aws servicediscovery get-operation --operation-id {id}`");
             return Err(Error::server(format!("an operation in Cloud Map {cause}; {next}")).into());
         }
+    }
+}
+
+/// `HTTP_PROXY` is left aside: what goes over plain HTTP is the request for a Node's or a pod's own credentials.
+fn proxy() -> Result<ProxyConfig, Error> {
+    let Some(mut url) = variable("HTTPS_PROXY").or_else(|| variable("https_proxy")) else {
+        return Ok(ProxyConfig::disabled());
+    };
+    if !url.contains("://") {
+        url.insert_str(0, "http://");
+    }
+    // The cause would repeat the URL, which may hold a password.
+    let proxy = ProxyConfig::https(url)
+        .map_err(|_| Error::usage("Cloud Map cannot use the proxy in HTTPS_PROXY; write http://HOST:PORT"))?;
+    Ok(match variable("NO_PROXY").or_else(|| variable("no_proxy")) {
+        Some(exceptions) => proxy.no_proxy(exceptions),
+        None => proxy,
+    })
+}
+
+fn fault<E: ProvideErrorMetadata + std::error::Error + 'static>(error: &SdkError<E>) -> Fault {
+    match error.code() {
+        Some(code) => classify(code, error.message().unwrap_or("no reason given")),
+        None => Fault::Failed(Error::server(format!(
+            "cannot reach Cloud Map: {}; check the network, any proxy, the region and the AWS credentials",
+            root_cause(error)
+        ))),
     }
 }
 
