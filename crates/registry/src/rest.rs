@@ -1,5 +1,6 @@
 //! JSON over HTTP, for the registries that have no SDK here.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 
 use reqwest::header::HeaderValue;
@@ -66,9 +67,13 @@ impl Reply {
         serde_json::from_slice(&self.body)
     }
 
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.body)
+    }
+
     /// The status and the start of the body.
     pub fn excerpt(&self) -> String {
-        let text = String::from_utf8_lossy(&self.body);
+        let text = self.text();
         format!("HTTP {}: {}", self.status.as_u16(), text.trim().chars().take(MAX_EXCERPT).collect::<String>())
     }
 }

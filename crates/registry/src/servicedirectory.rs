@@ -1,6 +1,7 @@
 //! Google Service Directory v1, as the CN-WAN operator v0.7.0 fills it.
 
 mod api;
+mod credentials;
 
 use std::net::SocketAddr;
 

@@ -1,25 +1,22 @@
 //! Authenticated requests to Service Directory's REST API.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use gcp_auth::{CustomServiceAccount, TokenProvider};
-use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::header::AUTHORIZATION;
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::OnceCell;
 use url::Url;
 
+use super::credentials::Credentials;
 use crate::error::root_cause;
 use crate::mirror::Fault;
-use crate::pace::{Pace, REQUEST_DEADLINE};
-use crate::rest::{self, Reply, secret_header, variable};
+use crate::pace::Pace;
+use crate::rest::{self, Reply, variable};
 use crate::{Error, Options};
 
-/// These two have the same meaning for gcloud.
+/// It has the same meaning for gcloud.
 const ENDPOINT_VARIABLE: &str = "CLOUDSDK_API_ENDPOINT_OVERRIDES_SERVICEDIRECTORY";
-const TOKEN_VARIABLE: &str = "CLOUDSDK_AUTH_ACCESS_TOKEN";
 const DEFAULT_RATE: f64 = 20.0;
 /// The pauses before a throttled request is sent again.
 const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];
@@ -28,9 +25,7 @@ pub(super) struct Api {
     /// The URL of the location, with a final slash.
     location: String,
     client: reqwest::Client,
-    fixed_token: Option<HeaderValue>,
-    /// Found on first use, since the search may ask a metadata server.
-    provider: OnceCell<Arc<dyn TokenProvider>>,
+    credentials: Credentials,
     pace: Pace,
 }
 
@@ -42,38 +37,12 @@ impl Api {
         let client = rest::client(&url).build().map_err(|error| {
             Error::usage(format!("cannot set up TLS: {}; install the system's CA certificates", root_cause(&error)))
         })?;
-        let fixed_token =
-            variable(TOKEN_VARIABLE).map(|token| secret_header(&format!("Bearer {token}"), TOKEN_VARIABLE));
-        let account = if fixed_token.is_some() { Ok(None) } else { CustomServiceAccount::from_env() };
-        let account = account.map_err(|error| {
-            Error::usage(format!("cannot use GOOGLE_APPLICATION_CREDENTIALS: {error}; give a service account's key"))
-        })?;
         Ok(Api {
             location: format!("{}/v1/projects/{project}/locations/{region}/", url.as_str().trim_end_matches('/')),
             client,
-            fixed_token: fixed_token.transpose()?,
-            provider: OnceCell::new_with(account.map(|account| Arc::new(account) as _)),
+            credentials: Credentials::from_env()?,
             pace: Pace::new(options, DEFAULT_RATE),
         })
-    }
-
-    async fn authorization(&self) -> Result<HeaderValue, Error> {
-        if let Some(token) = &self.fixed_token {
-            return Ok(token.clone());
-        }
-        let fetch = async {
-            let provider = self.provider.get_or_try_init(gcp_auth::provider).await?;
-            provider.token(&["https://www.googleapis.com/auth/cloud-platform"]).await
-        };
-        let cause = match tokio::time::timeout(REQUEST_DEADLINE, fetch).await {
-            Ok(Ok(token)) => return secret_header(&format!("Bearer {}", token.as_str()), "Google's answer"),
-            Ok(Err(error)) => root_cause(&error),
-            Err(_) => "no answer in time".to_owned(),
-        };
-        Err(Error::server(format!(
-            "cannot get a Google access token: {cause}; set GOOGLE_APPLICATION_CREDENTIALS, use Workload Identity, \
-             or run `gcloud auth application-default login`"
-        )))
     }
 
     /// `path` starts below the location.
@@ -87,7 +56,10 @@ impl Api {
         let mut pauses = PAUSES.into_iter();
         loop {
             let mut request = self.client.request(method.clone(), format!("{}{path}", self.location)).query(query);
-            request = request.header(AUTHORIZATION, self.authorization().await?);
+            request = request.header(AUTHORIZATION, self.credentials.authorization().await?);
+            if let Some(project) = self.credentials.quota_project() {
+                request = request.header("x-goog-user-project", project);
+            }
             if let Some(body) = body {
                 request = request.json(body);
             }
