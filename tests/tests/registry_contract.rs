@@ -4,13 +4,14 @@
 
 mod registries;
 
-use headcount_tests::{Daemon, Etcd, Proxy, eventually, eventually_eq};
+use headcount_tests::{Daemon, Etcd, Output, Proxy, eventually, eventually_eq};
 use registries::cloud_map::CloudMap;
 use registries::consul::Consul;
 use registries::directory::Directory;
 use registries::kubernetes::Kubernetes;
 use registries::skydns::SkyDns;
 use registries::{Stage, Subject};
+use serde_json::json;
 
 fn an_entry_follows_its_service(stage: Stage<impl Subject>) {
     let _daemon = stage.run_unaware().ready();
@@ -134,6 +135,48 @@ fn a_purge_leaves_no_trace(stage: Stage<impl Subject>) {
     assert!(stage.registry.is_empty(&stage.shop));
 }
 
+fn another_owners_entries_are_taken_over_in_place(stage: Stage<impl Subject>) {
+    let former = format!("former-{}", stage.shop.name());
+    stage.expose("web", 3);
+    stage.set_addresses("web", &["203.0.113.7", "203.0.113.8"]);
+    stage.expose("left", 1);
+    let mut daemon = Daemon::spawn(&mut stage.command_as(&former, &["run"]));
+    eventually("the former owner's entries", || stage.listing("web").is_some() && stage.listing("left").is_some());
+    eventually_eq("its last write", Some(2.0), || daemon.metric("headcount_registry_writes_total", &[]));
+    daemon.kill();
+    let birth = stage.registry.birth(&stage.shop, "web");
+    let left = stage.listing("left");
+    stage.shop.patch("Service", "left", &json!({"metadata": {"annotations": {"headcount.dev/publish": "false"}}}));
+    stage.set_addresses("web", &["203.0.113.7"]);
+
+    let daemon = Daemon::spawn(stage.run_command("100ms", "1s").args(["--adopt-from", &former]));
+    stage.wait_for("web", 3);
+    stage.reconcile();
+    drop(daemon);
+    assert_eq!(stage.registry.birth(&stage.shop, "web"), birth);
+    assert_eq!(stage.listing("left"), left);
+
+    Output::of(&mut stage.command_as(&former, &["purge", "--yes"])).success();
+    stage.wait_for("web", 3);
+    stage.purge().success();
+    assert!(stage.registry.is_empty(&stage.shop));
+}
+
+fn a_write_that_finds_its_entry_gone_brings_the_others_back(stage: Stage<impl Subject>) {
+    let names = ["web", "cart"];
+    names.into_iter().for_each(|name| stage.expose(name, 1));
+    let daemon = stage.run_unaware();
+    eventually_eq("both writes", Some(2.0), || daemon.metric("headcount_registry_writes_total", &[]));
+    names.into_iter().for_each(|name| stage.registry.erase(&stage.shop, name));
+    stage.shop.set_backends("web", 2);
+    stage.wait_for("cart", 1);
+    stage.wait_for("web", 2);
+
+    names.into_iter().for_each(|name| stage.registry.erase(&stage.shop, name));
+    stage.shop.service_with_backends("new", 0);
+    stage.wait_for("cart", 1);
+}
+
 #[test]
 fn a_silent_registry_holds_up_no_other() {
     let (stage, consul, directory) = (Stage::<Etcd>::new(), Consul::start(), Directory::start());
@@ -163,6 +206,8 @@ macro_rules! contract {
                 an_outage_ends_with_the_newest_values
                 a_dry_run_prints_each_change_once_and_writes_nothing
                 a_purge_leaves_no_trace
+                another_owners_entries_are_taken_over_in_place
+                a_write_that_finds_its_entry_gone_brings_the_others_back
             );
         }
     )*};

@@ -1,5 +1,5 @@
-//! Cloud Map as moto emulates it, behind a front that adds what moto leaves out: pages, throttling, operations that
-//! take time, and the refusal to delete a service with instances.
+//! Cloud Map as moto emulates it, behind a front that adds what moto leaves out: pages, throttling, rights,
+//! operations that take time, instances that are registered anew, and the refusal to delete a service with instances.
 
 use std::collections::BTreeSet;
 use std::process::Command;
@@ -14,7 +14,8 @@ use super::{Listing, Subject, Traffic, items, text};
 
 /// moto keeps regions apart, so each test has one of its own.
 const REGIONS: &str = "us-east-1 us-east-2 us-west-1 us-west-2 eu-west-1 eu-west-2 eu-west-3 eu-central-1 eu-north-1 \
-    ap-south-1 ap-northeast-1 ap-northeast-2 ap-southeast-1 ap-southeast-2 ca-central-1 sa-east-1";
+    ap-south-1 ap-northeast-1 ap-northeast-2 ap-southeast-1 ap-southeast-2 ca-central-1 sa-east-1 \
+    ap-northeast-3 eu-south-1 af-south-1 ap-east-1";
 const PAGE: usize = 2;
 
 static MOTO: LazyLock<(u16, Process)> = LazyLock::new(|| {
@@ -46,6 +47,8 @@ struct Front {
     region: &'static str,
     traffic: Traffic,
     throttle_next: usize,
+    /// The IDs of the resources about which every request is denied.
+    hidden: Vec<String>,
     /// Operations that have been reported as pending once.
     polled: BTreeSet<String>,
     /// Operations that have begun and have not been reported as done.
@@ -60,6 +63,10 @@ impl Handler for Front {
             self.throttle_next -= 1;
             return refuse("ThrottlingException");
         }
+        let subjects = ["Id", "ServiceId", "ResourceARN"].map(|field| text(&request.body[field]));
+        if self.hidden.iter().any(|id| subjects.iter().any(|subject| subject.ends_with(id))) {
+            return refuse("AccessDeniedException");
+        }
         self.traffic.writes += usize::from(!(operation.starts_with("List") || operation.starts_with("Get")));
         let (id, operation_id) = (&request.body["Id"], text(&request.body["OperationId"]));
         match operation {
@@ -67,6 +74,10 @@ impl Handler for Front {
                 return (200, json!({"Operation": {"Status": "PENDING"}}));
             }
             "GetOperation" => drop(self.pending.remove(&operation_id)),
+            "RegisterInstance" => {
+                let old = json!({"ServiceId": request.body["ServiceId"], "InstanceId": request.body["InstanceId"]});
+                try_call(MOTO.0, self.region, "DeregisterInstance", &old).unwrap();
+            }
             "DeleteService"
                 if call(self.region, "ListInstances", &json!({"ServiceId": id}))["Instances"] != json!([]) =>
             {
@@ -94,6 +105,12 @@ impl Handler for Front {
 impl CloudMap {
     pub fn throttle_next(&self, requests: usize) {
         self.front.state().throttle_next = requests;
+    }
+
+    /// Denies every request about a service, or without a name about its namespace.
+    pub fn hide(&self, shop: &Namespace, name: Option<&str>) {
+        let id = name.map_or_else(|| text(&self.namespace_id(shop).unwrap()), |name| self.birth(shop, name));
+        self.front.state().hidden.push(id);
     }
 
     /// Whether the daemon has seen the end of every operation that it began.
@@ -150,6 +167,10 @@ impl Subject for CloudMap {
         Some(Listing::new(&Value::Object(tags), endpoints))
     }
 
+    fn birth(&self, shop: &Namespace, name: &str) -> String {
+        text(&self.service(shop, name).unwrap()["Id"])
+    }
+
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
         if self.namespace_id(shop).is_none() {
             call(self.region, "CreateHttpNamespace", &json!({"Name": shop.name()}));
@@ -172,7 +193,10 @@ impl Subject for CloudMap {
     }
 
     fn erase(&self, shop: &Namespace, name: &str) {
-        call(self.region, "DeleteService", &json!({"Id": self.service(shop, name).unwrap()["Id"]}));
+        let service = self.service(shop, name).unwrap();
+        call(self.region, "DeleteService", &json!({"Id": service["Id"]}));
+        // moto would go on showing its tags.
+        self.ask("UntagResource", &json!({"ResourceARN": service["Arn"], "TagKeys": ["owner"]}));
     }
 
     fn is_empty(&self, shop: &Namespace) -> bool {

@@ -56,13 +56,25 @@ pub static AGENT: LazyLock<Agent> = LazyLock::new(|| Agent::start(json!({})));
 /// The shared agent, behind a front that counts one test's requests.
 pub struct Consul(Server<Front>);
 
-struct Front(Traffic);
+#[derive(Default)]
+struct Front {
+    traffic: Traffic,
+    /// The services that a transaction has left without an instance.
+    vanished: Vec<String>,
+}
 
 impl Handler for Front {
     fn answer(&mut self, request: &Request) -> (u16, Value) {
-        self.0.reads += usize::from(request.url.path().starts_with("/v1/health/node/"));
-        self.0.writes += usize::from(request.method != "GET");
-        request.forward(AGENT.port)
+        self.traffic.reads += usize::from(request.url.path().starts_with("/v1/health/node/"));
+        self.traffic.writes += usize::from(request.method != "GET");
+        let answer = request.forward(AGENT.port);
+        let deletions = items(&request.body).map(|step| &step["Service"]).filter(|step| step["Verb"] == "delete-cas");
+        for name in deletions.map(|step| text(&step["Service"]["Service"])) {
+            if AGENT.get(&format!("catalog/service/{name}")) == json!([]) {
+                self.vanished.push(name);
+            }
+        }
+        answer
     }
 }
 
@@ -73,7 +85,7 @@ fn instances(shop: &Namespace, name: &str) -> Vec<Value> {
 impl Subject for Consul {
     fn start() -> Self {
         LazyLock::force(&AGENT);
-        Self(Server::start(Front(Traffic::default())))
+        Self(Server::start(Front::default()))
     }
 
     fn port(&self) -> u16 {
@@ -84,14 +96,18 @@ impl Subject for Consul {
         command.args(["--registry", &format!("consul://127.0.0.1:{}", proxy.port())]);
     }
 
-    /// The endpoints are the healthy instances, which are those that DNS hands out.
     fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing> {
         let instances = instances(shop, name);
         let meta = &instances.first()?["Service"]["Meta"];
-        let healthy = instances.iter().filter(|instance| items(&instance["Checks"]).all(|c| c["Status"] == "passing"));
-        let endpoints = healthy.map(|i| format!("{}:{}", text(&i["Service"]["Address"]), i["Service"]["Port"]));
+        let addressed = instances.iter().filter(|instance| instance["Service"]["Address"] != "");
+        let endpoints = addressed.map(|i| format!("{}:{}", text(&i["Service"]["Address"]), i["Service"]["Port"]));
         let agreed = instances.iter().all(|instance| instance["Service"]["Meta"] == *meta);
         Some(Listing::new(if agreed { meta } else { &Value::Null }, endpoints))
+    }
+
+    fn birth(&self, shop: &Namespace, name: &str) -> String {
+        let service = format!("{name}-{}", shop.name());
+        self.0.state().vanished.iter().filter(|vanished| **vanished == service).count().to_string()
     }
 
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
@@ -120,6 +136,6 @@ impl Subject for Consul {
     }
 
     fn traffic(&self) -> Traffic {
-        self.0.state().0
+        self.0.state().traffic
     }
 }

@@ -12,7 +12,7 @@ use super::server::{Handler, Request, Server};
 use super::{Listing, Subject, Traffic, text};
 
 const LOCATION: &str = "projects/test/locations/us-east1/";
-const TOKEN: &str = "test-token";
+pub const TOKEN: &str = "test-token";
 /// A server may return fewer than were asked for.
 const PAGE: usize = 2;
 
@@ -25,6 +25,9 @@ pub struct Fake {
     pub throttle_next: usize,
     /// How many requests broke a rule.
     pub invalid: usize,
+    /// The project that the last request was billed to, if it named one.
+    pub billed: String,
+    deleted: Vec<String>,
     traffic: Traffic,
 }
 
@@ -45,6 +48,7 @@ fn require(holds: bool, code: u16, why: &'static str) -> Result<(), Refusal> {
 impl Fake {
     fn route(&mut self, request: &Request) -> Result<Value, Refusal> {
         require(request.header("authorization") == format!("Bearer {TOKEN}"), 401, "invalid credentials")?;
+        self.billed = request.header("x-goog-user-project").to_owned();
         let throttled = self.throttle_next > 0;
         self.throttle_next = self.throttle_next.saturating_sub(1);
         require(!throttled, 429, "quota exceeded for requests per minute")?;
@@ -119,6 +123,7 @@ impl Fake {
 
     /// A parent takes its children along.
     fn delete(&mut self, name: &str) {
+        self.deleted.push(name.to_owned());
         self.resources.retain(|other, _| other != name && !other.starts_with(&format!("{name}/")));
     }
 }
@@ -173,6 +178,10 @@ impl Subject for Directory {
         let endpoints = fake.children(&collection).map(|name| &fake.resources[name]);
         let endpoints = endpoints.map(|endpoint| format!("{}:{}", text(&endpoint["address"]), endpoint["port"]));
         Some(Listing::new(&fake.resources.get(&service)?["annotations"], endpoints))
+    }
+
+    fn birth(&self, shop: &Namespace, name: &str) -> String {
+        self.0.state().deleted.iter().filter(|deleted| **deleted == path(shop, name)).count().to_string()
     }
 
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {

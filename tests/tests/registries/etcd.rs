@@ -36,6 +36,10 @@ impl Subject for Etcd {
         Some(Listing::new(&metadata, endpoints))
     }
 
+    fn birth(&self, shop: &Namespace, name: &str) -> String {
+        self.births(&key(shop, name))[&key(shop, name)].clone()
+    }
+
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
         self.put(&key(shop, name), &format!("name: {name}\nmetadata:\n    count: \"7\"\n    owner: {owner}\n"));
     }

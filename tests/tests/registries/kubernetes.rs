@@ -44,6 +44,10 @@ impl Subject for Kubernetes {
         Some(Listing::new(&json!({"owner": object["spec"]["owner"], "count": object["status"]["published"]}), []))
     }
 
+    fn birth(&self, shop: &Namespace, name: &str) -> String {
+        shop.get(KIND, name)["metadata"]["uid"].to_string()
+    }
+
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
         let (version, spec) = ("headcount.dev/v1alpha1", json!({"owner": owner}));
         shop.create(&json!({"apiVersion": version, "kind": KIND, "metadata": {"name": name}, "spec": spec}));

@@ -2,7 +2,9 @@
 
 mod adapter;
 pub mod cloud_map;
+mod clouds;
 pub mod consul;
+mod consul_readers;
 pub mod directory;
 pub mod etcd;
 pub mod kubernetes;
@@ -10,6 +12,7 @@ mod quirks;
 mod remarks;
 mod server;
 pub mod skydns;
+mod yaml;
 
 use std::process::Command;
 
@@ -52,6 +55,8 @@ pub trait Subject {
     /// Points a command at the registry, through `proxy`.
     fn connect(&self, command: &mut Command, proxy: &Proxy);
     fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing>;
+    /// Something that changes when the entry is deleted and made again.
+    fn birth(&self, shop: &Namespace, name: &str) -> String;
     /// Adds an entry as another program would, with the count 7.
     fn plant(&self, shop: &Namespace, name: &str, owner: &str);
     /// Sets the count of an entry to 99.
@@ -77,8 +82,12 @@ impl<S: Subject> Stage<S> {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
+        self.command_as(self.shop.name(), arguments)
+    }
+
+    pub fn command_as(&self, owner: &str, arguments: &[&str]) -> Command {
         let mut command = headcount_command(arguments);
-        command.args(["--owner", self.shop.name(), "-n", self.shop.name()]);
+        command.args(["--owner", owner, "-n", self.shop.name()]);
         command.env("KUBECONFIG", ControlPlane::shared().kubeconfig());
         self.registry.connect(&mut command, &self.proxy);
         command

@@ -87,7 +87,7 @@ fn consul_gives_up_a_name_that_a_prior_owner_took_at_the_same_moment_or_after_ou
     adapter.write(&[remove("back")]);
     join("back", "stranger");
     let outcomes = adapter.write(&all);
-    assert!(matches!(outcomes[..], [Outcome::Conflict(_), Outcome::Unchanged, Outcome::Conflict(_)]), "{outcomes:?}");
+    assert!(outcomes.iter().all(|outcome| matches!(outcome, Outcome::Conflict(_))), "{outcomes:?}");
     assert_eq!(adapter.read().unwrap(), ["shop/kept=1"]);
 }
 

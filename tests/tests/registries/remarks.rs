@@ -1,11 +1,12 @@
-//! What an adapter tells beside its outcomes: records that vanished, and records that linger.
+//! What an adapter tells beside its outcomes: records that vanished, records to take over, and those that linger.
 
 use std::time::Duration;
 
 use headcount_core::Name;
 use headcount_core::publish::Outcome::{Unchanged, Written};
 use headcount_core::publish::Write;
-use headcount_tests::{Etcd, Proxy, eventually};
+use headcount_registry::Options;
+use headcount_tests::{Etcd, Process, Proxy, eventually};
 use serde_json::json;
 
 use super::adapter::{Adapter, options, put, remove, with_metadata};
@@ -49,6 +50,36 @@ fn a_write_shows_that_consul_came_back_empty() {
             agent.put("catalog/deregister", &json!({"Node": node["Node"]}));
         }
     });
+}
+
+#[test]
+fn a_read_tells_the_counts_of_the_owner_whose_entries_are_taken_over() {
+    let (etcd, agent) = (Etcd::start(), Agent::start(json!({})));
+    let others = [format!("skydns://127.0.0.1:{}", etcd.port()), format!("consul://127.0.0.1:{}", agent.port)];
+    for address in others.into_iter().chain([etcd.registry()]) {
+        let former = Options { owner: "former".into(), ..options() };
+        Adapter::open(&address, &former).write(&[put("cart", 4, 0), put("web", 7, 2)]);
+        let mut adapter = Adapter::open(&address, &Options { adopt_owner: Some(former.owner), ..options() });
+        let adoptable = |adapter: &mut Adapter| -> Vec<_> {
+            adapter.registry.take_remarks().adoptable.iter().map(|found| found.count.unwrap()).collect()
+        };
+        assert_eq!(adoptable(&mut adapter), [4, 7], "{address}");
+        assert_eq!(adapter.write(&[put("web", 7, 1), remove("cart")]), [Written, Unchanged]);
+        assert_eq!(adapter.read().unwrap(), ["shop/web=7"]);
+        assert_eq!(adoptable(&mut adapter), [4], "{address}");
+    }
+}
+
+#[test]
+fn a_removal_finishes_a_takeover_that_was_cut_short() {
+    let etcd = Etcd::start();
+    let former = Options { owner: "former".into(), ..options() };
+    Adapter::open(&etcd.registry(), &former).write(&[put("web", 7, 2)]);
+    for key in [SHOP, WEB] {
+        etcd.put(key, &etcd.get(key).unwrap().replace("former", "prod-eu"));
+    }
+    Adapter::open(&etcd.registry(), &Options { adopt_owner: Some(former.owner), ..options() }).write(&[remove("web")]);
+    assert_eq!(etcd.count(""), 0);
 }
 
 fn lingering(adapter: &mut Adapter, writes: &[Write]) -> Vec<String> {
@@ -105,7 +136,7 @@ fn a_purge_gives_readers_time_to_look_the_service_up() {
     let daemon = stage.run_unaware();
     stage.wait_for("web", 3);
     drop(daemon);
-    let mut purge = headcount_tests::Process::spawn(&mut stage.command(&["purge", "--yes"]));
+    let mut purge = Process::spawn(&mut stage.command(&["purge", "--yes"]));
     stage.wait_for_endpoints("web", 0, &[]);
     assert!(purge.wait().success());
     assert_eq!(stage.registry.count(""), 0);

@@ -1,5 +1,6 @@
 //! A small HTTP server, for a fake or for a front that watches the requests to a real server.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
@@ -10,12 +11,15 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName};
 use serde_json::Value;
 
+#[derive(Clone)]
 pub struct Request {
     pub method: String,
     pub url: Url,
     pub headers: HeaderMap,
     /// Null when there is none.
     pub body: Value,
+    /// The body, read as a form.
+    pub form: BTreeMap<String, String>,
 }
 
 impl Request {
@@ -74,9 +78,13 @@ fn serve(mut stream: &TcpStream, handler: &Weak<Mutex<impl Handler>>) -> io::Res
     let mut headers: HeaderMap = pairs.map(|(k, v)| (k.parse::<HeaderName>().unwrap(), v.parse().unwrap())).collect();
     let mut body = vec![0; headers.remove("content-length").map_or(0, |n| n.to_str().unwrap().parse().unwrap())];
     reader.read_exact(&mut body)?;
-    let url = format!("http://127.0.0.1{target}").parse().unwrap();
+    // The target of a CONNECT is a host and a port.
+    let url = format!("http://127.0.0.1/{}", target.trim_start_matches('/')).parse().unwrap();
+    let mut form: Url = "http://127.0.0.1/".parse().unwrap();
+    form.set_query(Some(&String::from_utf8_lossy(&body)));
+    let form = form.query_pairs().into_owned().collect();
     let body = serde_json::from_slice(&body).unwrap_or_default();
-    let (status, body) = handler.lock().unwrap().answer(&Request { method: method.into(), url, headers, body });
+    let (status, body) = handler.lock().unwrap().answer(&Request { method: method.into(), url, headers, body, form });
     let body = if body == "" { String::new() } else { body.to_string() };
     let head = format!("HTTP/1.1 {status} Status\r\nconnection: close\r\ncontent-length: {}", body.len());
     stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())

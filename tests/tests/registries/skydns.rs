@@ -39,6 +39,10 @@ impl Subject for SkyDns {
         Some(Listing::new(&self.message(shop, name)?["metadata"], []))
     }
 
+    fn birth(&self, shop: &Namespace, name: &str) -> String {
+        self.0.births(&key(shop, name))[&key(shop, name)].clone()
+    }
+
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
         self.0.put(
             &key(shop, name),
