@@ -5,6 +5,7 @@
 
 mod absent;
 mod clues;
+mod kubectl;
 mod near_miss;
 mod others;
 mod pods;

@@ -2,6 +2,7 @@
 
 mod against_kubernetes;
 mod fetching;
+mod fixes;
 mod manifests;
 mod output;
 mod watching;

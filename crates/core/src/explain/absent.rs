@@ -1,6 +1,7 @@
 //! Why a Service with no ready backend has no pods either.
 
 use super::clues::Clues;
+use super::kubectl;
 use super::words::{count, list, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Severity};
@@ -58,13 +59,15 @@ impl<'a> Case<'a> {
     fn idle(&self, workloads: &[&WorkloadRow], must_answer: bool) -> Option<Finding> {
         let title = |workload: &&WorkloadRow| format!("{} {}", workload.kind, workload.name.name);
         let (first, namespace) = (workloads.first()?, &self.service.name.namespace);
-        let path = |workload: &WorkloadRow| format!("-n {namespace} {}/{}", workload.kind.plural(), workload.name.name);
+        let command = |verb, workload: &WorkloadRow| {
+            kubectl::on_path(verb, workload.kind.plural(), namespace, &workload.name.name)
+        };
         let Some(wanting) = workloads.iter().find(|workload| workload.replicas > 0) else {
             let verb = if workloads.len() == 1 { "is" } else { "are" };
             let words = Words {
                 summary: "scaled to zero".into(),
                 message: format!("{} {verb} scaled to zero", list(workloads.iter().map(title))),
-                fix: format!("If the Service should answer: kubectl scale {} --replicas=1", path(first)),
+                fix: format!("If the Service should answer: {} --replicas=1", command("scale", first)),
             };
             return Some(self.finding(Code::ScaledToZero, Severity::Warning, [], words));
         };
@@ -79,7 +82,7 @@ impl<'a> Case<'a> {
         let words = Words {
             summary: format!("{} has {none}", wanting.kind),
             message: format!("{}{wants} matches the selector and has {none}", title(wanting)),
-            fix: format!("Look for a quota, an admission rule or a node selector: kubectl describe {}", path(wanting)),
+            fix: format!("Look for a quota, an admission rule or a node selector: {}", command("describe", wanting)),
         };
         must_answer.then(|| self.finding(Code::NoMatchingPods, Severity::Error, [], words))
     }
@@ -122,7 +125,7 @@ impl<'a> Case<'a> {
             let fix = "Correct the selector, or add the manifest of the workload that makes these pods to the input.";
             ("pod or pod template", fix.to_owned())
         } else {
-            ("pod", format!("Deploy the pods, or correct the selector: kubectl get pods -n {namespace} --show-labels"))
+            ("pod", format!("Deploy the pods, or correct the selector: {}", kubectl::pod_labels(namespace)))
         };
         let message = format!("no {what} in {namespace} matches {selector}");
         self.finding(

@@ -1,5 +1,6 @@
 //! The step at which each selected pod drops out, with pods of one cause in one finding.
 
+use super::kubectl;
 use super::trouble::{Trouble, complaint, describe, gist};
 use super::words::{HAS, IS, count, list, quoted, subject};
 use super::{Case, Words};
@@ -140,9 +141,8 @@ impl<'a> Case<'a> {
                 summary: format!("{some} on a missing Node"),
                 message: format!("{are} on {}, which the cluster does not have", nodes(pods)),
                 fix: format!(
-                    "Bring the Node back, or have the pod replaced: kubectl delete pod -n {} {}",
-                    pod.namespace(),
-                    pod.name
+                    "Bring the Node back, or have the pod replaced: {}",
+                    kubectl::on("delete", "pod", pod.namespace(), &pod.name)
                 ),
             },
             Step::WrongFamily => {

@@ -1,5 +1,6 @@
 //! What the slices show by themselves, and where they disagree with the pods.
 
+use super::kubectl;
 use super::ports::{port_label, service_port_label};
 use super::words::{IS, count, list, subject};
 use super::{Case, Words};
@@ -109,7 +110,8 @@ impl<'a> Case<'a> {
             summary: format!("{} left over", count(names.len(), "slice")),
             message: format!("{} left over from {origin}: {}", subject(names.len(), "slice", IS), list(&names)),
             fix: format!(
-                "Nothing keeps it up to date, so delete it: kubectl delete endpointslice -n {namespace} {first}"
+                "Nothing keeps it up to date, so delete it: {}",
+                kubectl::on("delete", "endpointslice", namespace, first)
             ),
         };
         Some(self.finding(Code::StaleSlice, Severity::Warning, [], words))

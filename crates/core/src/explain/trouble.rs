@@ -1,5 +1,6 @@
 //! Why one pod is not a ready backend, from its status.
 
+use super::kubectl;
 use super::words::{count, list, quoted};
 use crate::object::{Condition, ContainerState, ContainerStatus, PodStatus};
 use crate::order::distinct;
@@ -129,7 +130,7 @@ impl<'a> Trouble<'a> {
 
     /// The next step, shown for one of the pods.
     pub fn fix(self, pod: &PodRow) -> String {
-        let logs = |container| format!("kubectl logs -n {} {} -c {container}", pod.namespace(), pod.name);
+        let logs = |container| kubectl::logs(pod.namespace(), &pod.name, container);
         let describe = describe(pod);
         let last = status_of(pod).and_then(|status| status.last_exit.as_ref()).map_or("", |(_, reason)| reason);
         match self {
@@ -203,5 +204,5 @@ fn truth(status: Option<bool>) -> &'static str {
 
 /// The command that shows a pod's events.
 pub(super) fn describe(pod: &PodRow) -> String {
-    format!("kubectl describe pod -n {} {}", pod.namespace(), pod.name)
+    kubectl::on("describe", "pod", pod.namespace(), &pod.name)
 }
