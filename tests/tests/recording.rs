@@ -61,3 +61,22 @@ fn a_malformed_line_is_named() {
     let file = folder.write("events", event(0, "ADDED", objects::service("web")) + "{\"at\": \"noon\"}\n");
     headcount(&["replay", &file]).failure(2, &[&format!("{file}:2")]);
 }
+
+#[test]
+fn a_recording_that_is_cut_anywhere_in_its_last_line_replays_the_lines_before_it() {
+    let folder = Folder::default();
+    let whole = event(0, "ADDED", objects::service("web")) + &event(0, "ADDED", objects::slice("web", "web", 4));
+    let last = event(5_000, "ADDED", objects::slice("é", "web", 5));
+    let within_a_character = last.find('é').unwrap() + 1;
+    let mut ends = Vec::from([1, 7, within_a_character, last.len() - 2].map(|length| &last.as_bytes()[..length]));
+    // A crash can leave a file longer than what was written to it.
+    ends.push(&[0; 100]);
+    for end in ends {
+        let output = headcount(&["replay", &folder.write("events", [whole.as_bytes(), end].concat())]).success();
+        assert_eq!(output.json()["published"], 4);
+        assert!(output.stderr.contains("cut short in line 3"), "{output:?}");
+    }
+    assert_eq!(replay(&[&folder.write("events", whole.clone() + last.trim_end())]).len(), 2);
+    headcount(&["replay", &folder.write("events", format!("{whole}{{\n{last}"))]).failure(2, &["events:3"]);
+    headcount(&["replay", &folder.write("events", whole + r#"{"at": "noon"}"#)]).failure(2, &["events:3"]);
+}

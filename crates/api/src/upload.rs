@@ -3,6 +3,7 @@
 use headcount_core::object::Object;
 use headcount_core::{Engine, Level, Place, Staged, Str, Time};
 use headcount_wire::{FileError, FileReader, Utf8Stream, read_record};
+use serde::de::IgnoredAny;
 
 use crate::ops::{Format, Loaded};
 use crate::recording::{apply_change, run_until};
@@ -83,7 +84,7 @@ impl Upload {
             }
             Reader::Recording(utf8, mut lines) => {
                 let rest = utf8.finish().map_err(|message| lines.error(message));
-                let ended = rest.and_then(|rest| lines.feed(session, &rest)).and_then(|()| lines.end_line(session));
+                let ended = rest.and_then(|rest| lines.feed(session, &rest)).and_then(|()| lines.finish(session));
                 ended.map_err(|error| located(name, &error))?;
                 run_until(session, Time(u64::MAX));
                 Ok(lines.read)
@@ -108,9 +109,13 @@ fn located(file: &str, FileError { line, column, message }: &FileError) -> Error
 }
 
 impl Lines {
+    /// The number of the line that is being read.
+    fn line(&self) -> u32 {
+        u32::try_from(self.read.objects + self.read.skipped + 1).unwrap_or(u32::MAX)
+    }
+
     fn error(&self, message: String) -> FileError {
-        let line = u32::try_from(self.read.objects + self.read.skipped + 1).unwrap_or(u32::MAX);
-        FileError { line, column: None, message }
+        FileError { line: self.line(), column: None, message }
     }
 
     fn feed(&mut self, session: &mut Session, text: &[u8]) -> Result<(), FileError> {
@@ -128,11 +133,25 @@ impl Lines {
         Ok(())
     }
 
+    /// A full disk or a crash leaves the last line without its end. With no line before it, this is no recording.
+    fn finish(&mut self, session: &mut Session) -> Result<(), FileError> {
+        let is_cut =
+            !self.partial.trim_ascii().is_empty() && serde_json::from_slice::<IgnoredAny>(&self.partial).is_err();
+        if !is_cut || self.read.objects == 0 {
+            return self.end_line(session);
+        }
+        let message =
+            format!("the recording is cut short in line {}; only the lines before it are played", self.line());
+        session.engine.notice(Level::Warning, message);
+        self.read.skipped += 1;
+        Ok(())
+    }
+
     fn end_line(&mut self, session: &mut Session) -> Result<(), FileError> {
         match read_record(&self.partial).map_err(|message| self.error(message))? {
             Some(record) => {
                 if record.at < session.engine.now() && !std::mem::replace(&mut self.ran_backwards, true) {
-                    let line = self.error(String::new()).line;
+                    let line = self.line();
                     let message =
                         format!("time runs backwards at line {line}; such lines count at the latest time before them");
                     session.engine.notice(Level::Warning, message);
