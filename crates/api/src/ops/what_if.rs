@@ -1,5 +1,5 @@
 //! Edits to loaded files, with the EndpointSlices that the controller would then make. [`Poll`](super::Poll) moves the
-//! clock. A session that follows a cluster refuses them, since what it publishes must be true.
+//! clock. A session that follows a cluster or has a registry refuses them, since what it publishes must be true.
 
 use headcount_core::{Kind, Labels, Name, Selector, Time, parse_duration};
 use serde::{Deserialize, Serialize};
@@ -97,8 +97,15 @@ impl Op for SupposeWindow {
 }
 
 fn only_on_files(session: &Session) -> Result<(), Error> {
-    let refusal = || Error::new(ErrorCode::BadRequest, "this session follows a cluster; load a dump to ask what if");
-    session.follower.is_empty().then_some(()).ok_or_else(refusal)
+    if !session.follower.is_empty() {
+        return Err(Error::new(ErrorCode::BadRequest, "this session follows a cluster; load a dump to ask what if"));
+    }
+    // A registry comes only with `Configure`, which drops what was supposed before.
+    if !session.engine.status().registries.is_empty() {
+        let message = "this session publishes to a registry; configure one without `registries` to ask what if";
+        return Err(Error::new(ErrorCode::BadRequest, message));
+    }
+    Ok(())
 }
 
 fn subject(session: &mut Session, kind: Kind, namespace: &Option<String>, name: &str) -> Result<Name, Error> {

@@ -153,6 +153,27 @@ fn a_session_that_follows_a_cluster_supposes_nothing() {
 }
 
 #[test]
+fn nothing_that_is_supposed_reaches_a_registry() {
+    let publishing = json!({"op": "configure", "debounce": {}, "registries": [{}]});
+    let edits = [
+        json!({"op": "suppose-service", "namespace": "shop", "name": "checkout", "selector": "app=chekout"}),
+        json!({"op": "suppose-pod", "namespace": "shop", "name": "checkout-0", "labels": "app=checkout"}),
+        json!({"op": "suppose-window", "window": "1s"}),
+    ];
+    let session = &mut loaded(FAULTS);
+    for edit in &edits {
+        call(session, edit.clone());
+    }
+    call(session, publishing);
+    assert_eq!(call(session, json!({"op": "services"}))["items"], json!([]));
+    call(session, json!({"op": "load", "text": FAULTS}));
+    for edit in edits {
+        let error = refusal(session, edit);
+        assert!(error["message"].as_str().unwrap().contains("publishes to a registry"), "{error}");
+    }
+}
+
+#[test]
 fn kept_verdicts_equal_fresh_ones_after_any_change() {
     let session = &mut loaded(FAULTS);
     let objects = serde_json::from_str::<Value>(FAULTS).unwrap()["items"].take();
