@@ -201,3 +201,15 @@ fn the_zone_its_server_and_the_ttl_can_be_chosen() {
     headcount(&["run", "--dns-zone", "a..b"]).failure(2, &["--dns-zone", "headcount.internal"]);
     headcount(&["run", "--dns-ttl", "500ms"]).failure(2, &["--dns-ttl", "whole seconds"]);
 }
+
+#[test]
+fn an_edns_option_is_ignored_whatever_it_holds() {
+    let server = Server::start(&[]);
+    for option in ["+subnet=0", "+subnet=192.0.2.0/24", "+ednsopt=8", "+ednsopt=8:00030000", "+ednsopt=65001:ff"] {
+        for transport in ["+notcp", "+tcp"] {
+            let reply = server.dig(&format!("{transport} {option} A web.shop.svc.@"));
+            assert_eq!(reply.data(), ["10.0.0.1", "10.0.0.2"], "{option}");
+            assert!(reply.text.contains("EDNS: version: 0"), "{}", reply.text);
+        }
+    }
+}

@@ -2,9 +2,9 @@
 
 use headcount_core::discovery::RecordType;
 use hickory_proto::ProtoError;
-use hickory_proto::op::{Edns, Header, HeaderCounts, Message, MessageType, Metadata, OpCode, ResponseCode};
+use hickory_proto::op::{Edns, Header, HeaderCounts, Message, MessageType, Metadata, OpCode, Query, ResponseCode};
 use hickory_proto::rr::{self, DNSClass};
-use hickory_proto::serialize::binary::{BinDecodable, BinEncodable};
+use hickory_proto::serialize::binary::{BinDecodable, BinDecoder, BinEncodable, DecodeError};
 
 use super::records::Answer;
 
@@ -39,7 +39,7 @@ impl Request {
         }
         // A query has one question and at most an OPT and a TSIG record, so more is not worth decoding.
         let is_plain = counts.queries <= 1 && counts.answers.max(counts.authorities).max(counts.additionals) <= 2;
-        let mut message = is_plain.then(|| Message::from_vec(packet).ok()).flatten().unwrap_or_else(Message::query);
+        let mut message = is_plain.then(|| decode(packet)).flatten().unwrap_or_else(Message::query);
         message.metadata = metadata;
         let request = Request(message);
         let question = request.question();
@@ -116,6 +116,31 @@ impl Request {
     }
 }
 
+/// We implement no EDNS option, so all must be ignored. hickory refuses some, such as a client subnet of family 0.
+fn decode(packet: &[u8]) -> Option<Message> {
+    Message::from_vec(packet).or_else(|_| Message::from_vec(&without_options(packet)?)).ok()
+}
+
+/// The packet with its OPT record emptied.
+fn without_options(packet: &[u8]) -> Result<Vec<u8>, DecodeError> {
+    const CLASS_AND_TTL: usize = 6;
+    let mut decoder = BinDecoder::new(packet);
+    for _ in 0..Header::read(&mut decoder)?.counts.queries {
+        Query::read(&mut decoder)?;
+    }
+    loop {
+        rr::Name::read(&mut decoder)?;
+        let kind = rr::RecordType::read(&mut decoder)?;
+        decoder.read_slice(CLASS_AND_TTL)?;
+        let before_length = &packet[..decoder.index()];
+        let length = decoder.read_u16()?.unverified();
+        decoder.read_slice(length.into())?;
+        if kind == rr::RecordType::OPT {
+            return Ok([before_length, &[0, 0], &packet[decoder.index()..]].concat());
+        }
+    }
+}
+
 fn opt_record(asked: &Edns, code: ResponseCode) -> Result<Vec<u8>, ProtoError> {
     let mut edns = Edns::new();
     edns.set_max_payload(LARGEST_DATAGRAM).set_dnssec_ok(asked.flags().dnssec_ok).set_rcode_high(code.high());
@@ -146,8 +171,6 @@ impl Reply {
 
 #[cfg(test)]
 mod tests {
-    use hickory_proto::op::Query;
-
     use super::*;
 
     #[test]
