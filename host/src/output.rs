@@ -5,6 +5,7 @@ pub mod graph;
 pub mod rows;
 pub mod sarif;
 mod table;
+mod yaml;
 
 use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
@@ -14,6 +15,7 @@ use headcount_api::answer::Caveats;
 use headcount_api::ops::Viewed;
 use serde::Serialize;
 pub use table::{Table, fields, joined};
+pub use yaml::yaml;
 
 use crate::failure::Failure;
 
@@ -31,7 +33,8 @@ pub enum Format {
 
 /// Whether a character could steer a terminal or forge a line.
 fn steers(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{206f}')
 }
 
 /// Text from a cluster, with such characters written out as escapes.
@@ -84,10 +87,6 @@ pub fn json_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> 
 fn json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(Escaping(out), value)?;
     writeln!(out)
-}
-
-pub fn yaml(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    out.write_all(serde_saphyr::to_string(value).map_err(io::Error::other)?.as_bytes())
 }
 
 /// Prints an answer. `for_people` draws its table, and is told whether that is to be wide.

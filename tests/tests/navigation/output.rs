@@ -88,6 +88,27 @@ fn a_hostile_name_stays_text_in_every_format() {
 }
 
 #[test]
+fn no_format_lets_text_turn_round() {
+    let text = "a\u{202e}\u{2066}\u{61c}\u{9b}b";
+    let mut service = headcount_tests::objects::service(text);
+    service["spec"]["selector"][text] = json!("key");
+    let tables = ["services", "service", "why", "check"].map(|command| (command, &["wide", "json", "yaml"][..]));
+    for (command, formats) in
+        tables.into_iter().chain([("check", &["sarif"][..]), ("graph", &["table", "dot", "yaml"])])
+    {
+        for format in formats {
+            let mut process = headcount_command(&[command, "-f", "-", "-o", format]);
+            process.args(["service", "why"].contains(&command).then_some(text));
+            let Output { stdout, stderr, .. } = Output::with_input(&mut process, service.to_string());
+            assert!(
+                stdout.to_lowercase().contains("202e") && stdout.is_ascii() && stderr.is_ascii(),
+                "{command}: {stdout:?} {stderr:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn kubectl_runs_it_as_a_plugin() {
     let folder = Folder::default();
     symlink(headcount_command(&[]).get_program(), folder.path("kubectl-headcount")).unwrap();
