@@ -1,8 +1,10 @@
 //! Asks a running daemon over HTTP.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use headcount_api::{Op, ops};
+use headcount_api::{ErrorCode, Op, ops};
+use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
@@ -45,6 +47,7 @@ routes! {
 pub struct Remote {
     base: Url,
     token: Option<String>,
+    token_file: Option<PathBuf>,
     client: reqwest::Client,
 }
 
@@ -60,6 +63,23 @@ fn text(value: &Value) -> String {
 #[derive(Deserialize)]
 struct Refusal {
     error: headcount_api::Error,
+}
+
+/// A request that failed.
+struct Setback {
+    failure: Failure,
+    /// Whether waiting will not mend it.
+    lasts: bool,
+}
+
+impl From<Setback> for Failure {
+    fn from(setback: Setback) -> Self {
+        setback.failure
+    }
+}
+
+fn is_about_certificate(error: &(dyn std::error::Error + 'static)) -> bool {
+    root_cause(error).contains("certificate")
 }
 
 impl Remote {
@@ -89,7 +109,8 @@ impl Remote {
             Some(path) => read_tokens(path).map_err(Failure::usage)?.into_iter().next(),
             None => std::env::var("HEADCOUNT_TOKEN").ok().map(|t| t.trim().to_owned()).filter(|t| !t.is_empty()),
         };
-        Ok(Remote { base, token, client: client.build().map_err(|error| Failure::usage(root_cause(&error)))? })
+        let client = client.build().map_err(|error| Failure::usage(root_cause(&error)))?;
+        Ok(Remote { base, token, token_file: global.daemon_token_file.clone(), client })
     }
 
     fn url<O: Routed>(&self, op: &O) -> Url {
@@ -114,7 +135,7 @@ impl Remote {
     fn unreachable(&self, why: &(dyn std::error::Error + 'static)) -> Failure {
         let daemon = self.base.origin().ascii_serialization();
         let cause = root_cause(why);
-        let step = if cause.contains("certificate") {
+        let step = if is_about_certificate(why) {
             "name its authority with --daemon-ca-file, and use a host that its certificate names"
         } else {
             "check that `headcount run` listens there"
@@ -122,17 +143,49 @@ impl Remote {
         Failure::unavailable(format!("no answer from a daemon at {daemon}: {cause}; {step}"))
     }
 
-    async fn get(&self, op: &impl Routed) -> Result<reqwest::Response, Failure> {
+    /// The file is read for each request, since it may be rotated while a watch runs.
+    fn token(&self) -> Option<String> {
+        let latest = self.token_file.as_ref().and_then(|path| read_tokens(path).ok()?.into_iter().next());
+        latest.or_else(|| self.token.clone())
+    }
+
+    async fn get(&self, op: &impl Routed) -> Result<reqwest::Response, Setback> {
         let mut request = self.client.get(self.url(op));
-        if let Some(token) = &self.token {
+        if let Some(token) = self.token() {
             request = request.bearer_auth(token);
         }
-        let response = request.send().await.map_err(|error| self.unreachable(&error.without_url()))?;
-        let Err(status) = response.error_for_status_ref() else { return Ok(response) };
-        Err(response
-            .json::<Refusal>()
-            .await
-            .map_or_else(|_| self.unreachable(&status.without_url()), |refusal| refusal.error.into()))
+        let response = request.send().await.map_err(|error| Setback {
+            lasts: is_about_certificate(&error),
+            failure: self.unreachable(&error.without_url()),
+        })?;
+        let Err(error) = response.error_for_status_ref() else { return Ok(response) };
+        let status = response.status();
+        Err(match response.json().await {
+            Ok(Refusal { error }) => Setback {
+                lasts: !matches!(error.code, ErrorCode::NotSynced | ErrorCode::Unavailable),
+                failure: error.into(),
+            },
+            // This is a proxy's answer, and some say 404 while the daemon behind them restarts.
+            Err(_) => Setback {
+                lasts: matches!(
+                    status,
+                    StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::PROXY_AUTHENTICATION_REQUIRED
+                ),
+                failure: self.unreachable(&error.without_url()),
+            },
+        })
+    }
+
+    /// Tries until the daemon answers, or refuses for good.
+    async fn reconnect(&self, op: &impl Routed) -> Result<reqwest::Response, Failure> {
+        loop {
+            tokio::time::sleep(RECONNECT_PAUSE).await;
+            match self.get(op).await {
+                Ok(response) => return Ok(response),
+                Err(setback) if setback.lasts => return Err(setback.failure),
+                Err(_) => {}
+            }
+        }
     }
 
     pub async fn ask<O: Op + Routed>(&self, op: &O) -> Result<O::Answer, Failure> {
@@ -163,12 +216,7 @@ impl Remote {
                 }
             }
             tracing::warn!("the daemon has gone; trying again");
-            response = loop {
-                tokio::time::sleep(RECONNECT_PAUSE).await;
-                if let Ok(response) = self.get(&op).await {
-                    break response;
-                }
-            };
+            response = self.reconnect(&op).await?;
         }
     }
 }

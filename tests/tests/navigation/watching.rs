@@ -2,7 +2,10 @@
 
 use std::io::{BufRead, BufReader, Lines};
 
-use headcount_tests::{ControlPlane, Daemon, Namespace, Process, eventually_eq, headcount_command, http, objects};
+use headcount_tests::{
+    ControlPlane, Daemon, Folder, Namespace, Process, corpus, eventually, eventually_eq, free_port, headcount_command,
+    http, objects,
+};
 use reqwest::blocking::Response;
 use serde_json::{Map, Value, json};
 
@@ -136,4 +139,29 @@ fn pods_w_prints_the_pods_that_enter_and_leave_the_filter() {
     relabel(&shop, "a", json!({"app": "db"}));
     shop.patch("Pod", "b/status", &json!({"status": {"phase": "Running"}}));
     wait_for(&["set", "add", "remove", "remove"]);
+}
+
+#[test]
+fn a_watch_of_a_daemon_follows_its_token_file_and_ends_when_it_is_refused() {
+    let (folder, port) = (Folder::default(), free_port());
+    let start = |token: &str| {
+        let tokens = folder.write("daemon", token.repeat(32));
+        let mut run = headcount_command(&["run", "-f", &corpus("faults.json"), "--token-file", &tokens]);
+        Daemon::spawn_on(port, &mut run).ready()
+    };
+    let mut daemon = start("a");
+    let mut watch = headcount_command(&["services", "-w", "-o", "json", "--daemon", &daemon.url("")]);
+    let mut watcher = Process::spawn(watch.args(["--daemon-token-file", &folder.write("client", "a".repeat(32))]));
+    let sets = |watcher: &Process| watcher.stdout().matches(r#""type":"set""#).count();
+    eventually("the first list", || sets(&watcher) == 1);
+
+    daemon.kill();
+    folder.write("client", "b".repeat(32));
+    daemon = start("b");
+    eventually("the second list", || sets(&watcher) == 2);
+
+    daemon.kill();
+    let _daemon = start("c");
+    assert_eq!(watcher.wait().code(), Some(3));
+    assert!(watcher.stderr().contains("the token is not the one"), "{}", watcher.stderr());
 }
