@@ -102,8 +102,10 @@ fn fault(server: &str, error: &(dyn Error + 'static)) -> Fault {
         };
         return no_credentials(&format!("{why}; they may have expired, so log in again"));
     }
-    let is_unanswered_ping = find_cause(error).is_some_and(hyper::Error::is_timeout);
-    let why = if is_unanswered_ping { "the connection no longer answers".to_owned() } else { root_cause(error) };
+    // After an unanswered ping, hyper tells a request that it timed out, and a body that its pipe is broken.
+    let is_lost = find_cause(error).is_some_and(hyper::Error::is_timeout)
+        || find_cause(error).and_then(h2::Error::get_io).is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe);
+    let why = if is_lost { "the connection was closed or no longer answers".to_owned() } else { root_cause(error) };
     let advice = "check that the cluster is up and that the kubeconfig's context is the right one";
     Fault { cause: Cause::Unreachable, message: format!("cannot reach the API server at {server}: {why}; {advice}") }
 }

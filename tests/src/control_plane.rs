@@ -2,12 +2,13 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::http::{answers, client};
-use crate::{Api, Etcd, Folder, Namespace, Output, Process, Proxy, free_port, objects, tool};
+use crate::{Api, Etcd, Folder, Namespace, Output, Process, Proxy, certificates, free_port, objects, tool};
 
 const CONTROLLERS: &str = "endpointslice-controller,endpointslice-mirroring-controller,endpoints-controller,\
     deployment-controller,replicaset-controller,statefulset-controller,namespace-controller,\
@@ -44,6 +45,7 @@ impl ControlPlane {
         let signing = rcgen::KeyPair::generate().expect("a key");
         folder.write("accounts.key", signing.serialize_pem());
         folder.write("accounts.pub", signing.public_key_pem());
+        certificates::write_client_authority(&folder);
         let token = format!("{:032x}", fastrand::u128(..));
         folder.write("tokens.csv", format!("{token},admin,admin,system:masters\n"));
 
@@ -101,6 +103,11 @@ impl ControlPlane {
     /// The administrator's bearer token.
     pub fn admin_token(&self) -> &str {
         &self.api.token
+    }
+
+    /// An administrator's new client certificate and its key, in PEM form.
+    pub fn client_certificate(&self, life: Duration) -> (String, String) {
+        certificates::issue_to_administrator(&self.folder, life)
     }
 
     /// Creates a namespace called `PREFIX-NUMBER`.
@@ -165,6 +172,7 @@ fn launch(folder: &Folder, etcd: &Etcd, port: u16, api: &Api) -> Process {
         "--service-account-key-file=accounts.pub",
         "--service-account-signing-key-file=accounts.key",
         "--token-auth-file=tokens.csv",
+        "--client-ca-file=clients.crt",
         "--authorization-mode=RBAC",
         "--disable-admission-plugins=ServiceAccount",
         "--allow-privileged",

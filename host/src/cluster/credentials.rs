@@ -147,6 +147,10 @@ impl Credentials {
         }
         let outcome = fetched.map(Arc::new);
         let mut latest = self.latest();
+        // A refusal may be all that the log has told so far. The first failure ends the command, which reports it.
+        if let (Err(Unavailable(why)), Some(Latest { outcome: Ok(_), .. })) = (&outcome, &*latest) {
+            tracing::warn!("cannot renew the credentials: {}", printable(why));
+        }
         let pause = match &*latest {
             Some(before) if !before.was_accepted => LONGEST_PAUSE.min(before.pause * 2),
             _ => FIRST_PAUSE,
