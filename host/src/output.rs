@@ -114,6 +114,10 @@ pub fn note_caveats(caveats: &Caveats) {
 }
 
 fn note_omitted(caveats: &Caveats) {
+    if !caveats.unread_namespaces.is_empty() {
+        let namespaces = joined(&caveats.unread_namespaces);
+        note(&format!("These namespaces are left out, since the daemon cannot read them: {namespaces}."));
+    }
     if !caveats.omitted.is_empty() {
         note(&format!(
             "These kinds are left out, for want of the right to list them or of a daemon's --watch-related: {}.",

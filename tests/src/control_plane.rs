@@ -21,6 +21,7 @@ pub struct ControlPlane {
     etcd: Etcd,
     api: Api,
     port: u16,
+    flags: Vec<String>,
     folder: Folder,
 }
 
@@ -37,8 +38,12 @@ impl ControlPlane {
 
     /// A control plane of the test's own, to restart or to watch as a whole. It starts without controllers.
     pub fn start() -> Self {
-        let (folder, port) = (Folder::default(), free_port());
-        let etcd = Etcd::start_with(None, &["--unsafe-no-fsync", "--quota-backend-bytes=8000000000"]);
+        Self::start_with(&[])
+    }
+
+    /// The same, with more flags for the API server.
+    pub fn start_with(flags: &[&str]) -> Self {
+        let folder = Folder::default();
         let serving = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).expect("a certificate");
         folder.write("tls.crt", serving.cert.pem());
         folder.write("tls.key", serving.signing_key.serialize_pem());
@@ -47,12 +52,28 @@ impl ControlPlane {
         folder.write("accounts.pub", signing.public_key_pem());
         certificates::write_client_authority(&folder);
         let token = format!("{:032x}", fastrand::u128(..));
-        folder.write("tokens.csv", format!("{token},admin,admin,system:masters\n"));
+        folder.write("tokens.csv", format!("{token},admin,admin,system:masters\n{token}-user,user,user\n"));
+        Self::launch(folder, token, flags)
+    }
 
-        let api = Api { client: client(Some(&serving.cert.pem())), url: format!("https://127.0.0.1:{port}"), token };
-        let server = launch(&folder, &etcd, port, &api);
+    /// Another, empty cluster that has this one's certificate and static tokens.
+    pub fn twin(&self) -> Self {
+        let folder = Folder::default();
+        for file in ["tls.crt", "tls.key", "accounts.key", "accounts.pub", "clients.crt", "tokens.csv"] {
+            folder.write(file, self.folder.read(file));
+        }
+        Self::launch(folder, self.api.token.clone(), &[])
+    }
+
+    fn launch(folder: Folder, token: String, flags: &[&str]) -> Self {
+        let port = free_port();
+        let etcd = Etcd::start_with(None, &["--unsafe-no-fsync", "--quota-backend-bytes=8000000000"]);
+        let flags = Vec::from_iter(flags.iter().map(ToString::to_string));
+        let api =
+            Api { client: client(Some(&folder.read("tls.crt"))), url: format!("https://127.0.0.1:{port}"), token };
+        let server = launch_api(&folder, &etcd, port, &flags, &api);
         api.post("/api/v1/nodes", &objects::node(objects::NODE, "zone-a"));
-        Self { controllers: None, server, etcd, api, port, folder }
+        Self { controllers: None, server, etcd, api, port, flags, folder }
     }
 
     /// Starts kube-controller-manager with these controllers, separated by commas.
@@ -72,7 +93,12 @@ impl ControlPlane {
     /// a watch from before the latest change gets 410 Gone.
     pub fn restart_api(&mut self) {
         self.stop_api();
-        self.server = launch(&self.folder, &self.etcd, self.port, &self.api);
+        self.server = launch_api(&self.folder, &self.etcd, self.port, &self.flags, &self.api);
+    }
+
+    /// Waits until the API server says that it is ready.
+    pub fn wait_until_ready(&mut self) {
+        self.server.wait_until(|| answers(self.api.request(Method::GET, "/readyz")));
     }
 
     /// The API server's process, to pause or to measure.
@@ -93,6 +119,16 @@ impl ControlPlane {
     /// The etcd in which the API server keeps its objects, under `/registry/`.
     pub fn etcd(&self) -> &Etcd {
         &self.etcd
+    }
+
+    /// The same, to stop or to restore.
+    pub fn etcd_mut(&mut self) -> &mut Etcd {
+        &mut self.etcd
+    }
+
+    /// The token of `user`, who has no rights until a binding gives some.
+    pub fn user_token(&self) -> String {
+        format!("{}-user", self.api.token)
     }
 
     /// The path of the certificate that clients must trust.
@@ -157,7 +193,7 @@ impl ControlPlane {
     }
 }
 
-fn launch(folder: &Folder, etcd: &Etcd, port: u16, api: &Api) -> Process {
+fn launch_api(folder: &Folder, etcd: &Etcd, port: u16, flags: &[String], api: &Api) -> Process {
     let mut server = tool("kube-apiserver");
     server.current_dir(folder.path("")).args([
         &format!("--etcd-servers={}", etcd.url()),
@@ -177,7 +213,7 @@ fn launch(folder: &Folder, etcd: &Etcd, port: u16, api: &Api) -> Process {
         "--disable-admission-plugins=ServiceAccount",
         "--allow-privileged",
     ]);
-    let mut process = Process::spawn(&mut server);
+    let mut process = Process::spawn(server.args(flags));
     process.wait_until(|| answers(api.request(Method::GET, "/readyz")));
     process
 }

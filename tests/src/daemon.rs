@@ -30,6 +30,13 @@ impl Daemon {
         Self { process, port }.answering("/healthz")
     }
 
+    /// Like [`Daemon::spawn`], with all output read by the second process, which a test can stop.
+    pub fn spawn_piped(command: &mut Command) -> (Self, Process) {
+        let port = free_port();
+        let (process, reader) = Process::spawn_piped(command.args(["--listen", &format!("127.0.0.1:{port}")]));
+        (Self { process, port }.answering("/healthz"), reader)
+    }
+
     /// Waits until `/readyz` says so.
     pub fn ready(self) -> Self {
         self.answering("/readyz")

@@ -14,7 +14,8 @@ pub struct Etcd {
     process: Process,
     flags: Vec<String>,
     port: u16,
-    _data: Folder,
+    peer: String,
+    data: Folder,
 }
 
 impl Etcd {
@@ -40,7 +41,7 @@ impl Etcd {
         // A lone member still waits out one election, which takes a second by default.
         let quick = ["--heartbeat-interval=10", "--election-timeout=100"];
         flags.extend(quick.iter().chain(extra_flags).map(ToString::to_string));
-        Self { process: launch(&flags, port), flags, port, _data: data }
+        Self { process: launch(&flags, port), flags, port, peer, data }
     }
 
     /// The plain client port.
@@ -67,6 +68,42 @@ impl Etcd {
     pub fn restart(&mut self) {
         self.stop();
         self.process = launch(&self.flags, self.port);
+    }
+
+    /// Starts the server again with no data.
+    pub fn restart_empty(&mut self) {
+        self.stop();
+        std::fs::remove_dir_all(self.data.path("etcd")).expect("its data");
+        self.restart();
+    }
+
+    /// Saves a snapshot, for [`restore`](Self::restore).
+    pub fn save(&self) {
+        self.ctl(&["snapshot", "save", &self.data.path("snapshot")]);
+    }
+
+    /// Starts the server again from the last snapshot, and writes until its revision has passed the one it had.
+    pub fn restore(&mut self) {
+        let revision = self.revision();
+        self.stop();
+        std::fs::remove_dir_all(self.data.path("etcd")).expect("its data");
+        self.ctl(&[
+            "snapshot",
+            "restore",
+            &self.data.path("snapshot"),
+            &format!("--data-dir={}", self.data.path("etcd")),
+            &format!("--initial-advertise-peer-urls={}", self.peer),
+            &format!("--initial-cluster=default={}", self.peer),
+        ]);
+        self.restart();
+        self.run_past(revision);
+    }
+
+    /// Writes until the revision is higher than this.
+    pub fn run_past(&self, revision: u64) {
+        for _ in self.revision()..=revision {
+            self.put("/filler", "");
+        }
     }
 
     /// Freezes the server: connections stay open and nothing is answered.

@@ -1,6 +1,7 @@
 //! A child process that cannot outlive its test, and whose log explains a failure.
 
 use std::fs::File;
+use std::io::PipeWriter;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
@@ -24,11 +25,28 @@ impl Process {
         Self::spawn_with_input(command, Stdio::null())
     }
 
+    /// Starts `command` with both of its outputs piped into a second process, whose standard output they become.
+    pub fn spawn_piped(command: &mut Command) -> (Self, Self) {
+        let (reader, writer) = std::io::pipe().expect("a pipe");
+        (
+            Self::spawn_with(command, Stdio::null(), Some(writer)),
+            Self::spawn_with_input(&mut Command::new("cat"), reader.into()),
+        )
+    }
+
     pub(crate) fn spawn_with_input(command: &mut Command, input: Stdio) -> Self {
+        Self::spawn_with(command, input, None)
+    }
+
+    fn spawn_with(command: &mut Command, input: Stdio, pipe: Option<PipeWriter>) -> Self {
         let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
         let output = Folder::default();
         let file = |name| File::create(output.path(name)).expect("a log file");
-        let child = command.stdin(input).stdout(file("stdout")).stderr(file("stderr")).spawn();
+        command.stdin(input).stdout(file("stdout")).stderr(file("stderr"));
+        if let Some(pipe) = pipe {
+            command.stdout(pipe.try_clone().expect("a second handle")).stderr(pipe);
+        }
+        let child = command.spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
         Self { will: Some(LastWill::new(r#"kill -KILL "$1""#, child.id().to_string())), name, child, output }
     }

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
+use std::time::Duration;
 
 use crate::free_port;
 
@@ -22,6 +23,10 @@ struct Shared {
 #[derive(Default)]
 struct State {
     mode: Mode,
+    /// The server's loopback port.
+    target: u16,
+    /// The bytes a second that each connection carries each way, if that is limited.
+    rate: Option<u32>,
     /// How many connections were forwarded. Each is known by its place in that order.
     connections: usize,
     /// Connections before this one stay silent in every mode.
@@ -45,8 +50,9 @@ impl Proxy {
     pub fn start(target: u16) -> Self {
         let (port, shared) = (free_port(), Arc::<Shared>::default());
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).expect("a reserved port");
+        shared.lock().target = target;
         let accepting = shared.clone();
-        thread::spawn(move || accept(&listener, target, &accepting));
+        thread::spawn(move || accept(&listener, &accepting));
         Self { port, shared }
     }
 
@@ -68,6 +74,19 @@ impl Proxy {
     /// Silences the open connections for good, as a firewall that forgets them does. New ones are not affected.
     pub fn abandon_connections(&self) {
         self.change(|state| state.abandoned = state.connections);
+    }
+
+    /// Closes every connection, and leads new ones to another server.
+    pub fn redirect(&self, target: u16) {
+        self.change(|state| {
+            state.sever(Mode::Forward);
+            state.target = target;
+        });
+    }
+
+    /// Limits each connection to so many bytes a second, or with `None` lifts the limit.
+    pub fn throttle(&self, rate: Option<u32>) {
+        self.change(|state| state.rate = rate);
     }
 
     /// Ends a cut or a silence.
@@ -111,7 +130,7 @@ impl Shared {
     }
 }
 
-fn accept(listener: &TcpListener, target: u16, shared: &Arc<Shared>) {
+fn accept(listener: &TcpListener, shared: &Arc<Shared>) {
     for client in listener.incoming().flatten() {
         let mut state = shared.lock();
         match state.mode {
@@ -119,7 +138,7 @@ fn accept(listener: &TcpListener, target: u16, shared: &Arc<Shared>) {
             Mode::Cut => continue,
             Mode::Forward | Mode::Silent => {}
         }
-        let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, target)) else { continue };
+        let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, state.target)) else { continue };
         let (client, server, connection) = (Arc::new(client), Arc::new(server), state.connections);
         state.connections += 1;
         // Closes the sockets that no thread copies any more.
@@ -136,7 +155,12 @@ fn copy(mut from: &TcpStream, mut to: &TcpStream, connection: usize, shared: &Sh
     let _ = to.set_nodelay(true);
     let mut buffer = [0; 16 * 1024];
     loop {
-        let length = from.read(&mut buffer).unwrap_or(0);
+        let room = shared.lock().rate.map_or(buffer.len(), |rate| buffer.len().min(rate as usize / 10));
+        let length = from.read(&mut buffer[..room]).unwrap_or(0);
+        let rate = shared.lock().rate;
+        if let Some(rate) = rate {
+            thread::sleep(Duration::from_secs(length as u64) / rate);
+        }
         // A silence holds back the end of the stream too.
         shared.wait_while_silent(connection);
         if length == 0 || to.write_all(&buffer[..length]).is_err() {

@@ -84,7 +84,7 @@ impl Site {
     }
 }
 
-fn count_in(entry: &str) -> usize {
+pub(crate) fn count_in(entry: &str) -> usize {
     let count = entry.lines().find_map(|line| line.strip_prefix("    count: \"")?.strip_suffix('"')?.parse().ok());
     count.unwrap_or_else(|| panic!("no count in the entry:\n{entry}"))
 }

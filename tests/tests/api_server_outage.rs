@@ -1,8 +1,12 @@
 //! The API server restarts, is cut off or falls silent while the daemon watches it.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::time::Duration;
 
-use headcount_tests::{ControlPlane, Daemon, Proxy, Site, eventually, eventually_eq, never, objects};
+use headcount_tests::{
+    ControlPlane, Daemon, Folder, Proxy, Site, eventually, eventually_eq, headcount, headcount_command, never, objects,
+};
 use serde_json::json;
 
 /// A site with `web` at three backends, whose daemons reach the API server through the proxy.
@@ -52,17 +56,54 @@ fn a_delete_during_a_restart_of_the_api_server_is_found_by_the_relist() {
 }
 
 #[test]
-fn a_cut_watch_resumes_without_a_relist() {
+fn a_cut_watch_is_followed_by_a_list() {
     let (site, proxy) = behind_a_proxy(ControlPlane::shared());
     let daemon = site.start(&[]);
     site.wait_for("web", 3);
-    let relists_before = relists(&daemon);
     proxy.cut();
     eventually("a stale view", || is_stale(&daemon));
     site.shop.set_backends("web", 4);
     proxy.resume();
     site.wait_for("web", 4);
-    assert_eq!(relists(&daemon), relists_before);
+    eventually_eq("a list of each kind", 3.0, || relists(&daemon));
+}
+
+#[test]
+fn a_list_that_outlasts_the_servers_timeout_on_a_slow_link_comes_in_pages() {
+    let plane = ControlPlane::start_with(&["--request-timeout=10s"]);
+    let (site, proxy) = behind_a_proxy(&plane);
+    let mut pod = objects::pod("", "web");
+    pod["metadata"]["annotations"] = json!({"padding": "many pods look much alike. ".repeat(600)});
+    for number in 0..600 {
+        pod["metadata"]["name"] = json!(format!("web-{number}"));
+        site.shop.create(&pod);
+    }
+    proxy.throttle(Some(250_000));
+    let pods = headcount(&["pods", "--kubeconfig", &site.kubeconfig, "-n", site.shop.name(), "-o", "json"]);
+    assert_eq!(pods.success().json()["items"].as_array().unwrap().len(), 600);
+    assert_eq!(site.start(&[]).metric("headcount_objects", &[("kind", "Pod")]), Some(600.0));
+}
+
+#[test]
+fn a_server_that_asks_for_a_pause_gets_it() {
+    let (folder, listener) = (Folder::default(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let config = json!({
+        "clusters": [{"name": "busy", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
+        "contexts": [{"name": "busy", "context": {"cluster": "busy"}}],
+        "current-context": "busy",
+    });
+    let _daemon =
+        Daemon::spawn(&mut headcount_command(&["run", "--kubeconfig", &folder.write("config", config.to_string())]));
+    // A fake, since the real server cannot be made to ask for so long a pause. Each kind asks once.
+    for stream in listener.incoming().take(3) {
+        let mut stream = stream.unwrap();
+        BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).for_each(drop);
+        stream
+            .write_all(b"HTTP/1.1 429 Busy\r\nretry-after: 600\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")
+            .unwrap();
+    }
+    listener.set_nonblocking(true).unwrap();
+    never("another request", Duration::from_secs(6), || listener.accept().is_ok());
 }
 
 #[test]

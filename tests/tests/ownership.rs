@@ -1,6 +1,6 @@
 //! Only this owner's entries are changed or deleted, and never by mistake.
 
-use headcount_tests::{ControlPlane, Daemon, Output, Site, eventually, eventually_eq, headcount_command};
+use headcount_tests::{ControlPlane, Daemon, Output, Site, eventually, eventually_eq, headcount, headcount_command};
 use serde_json::json;
 
 /// Leaves an entry as a daemon of `owner` would have written it, and returns its value.
@@ -48,6 +48,26 @@ fn a_name_that_the_other_owner_gives_up_is_published() {
     site.settle();
     site.etcd.delete(&site.key("web"));
     site.wait_for("web", 2);
+}
+
+#[test]
+fn a_renamed_owner_adopts_its_entries_in_place_and_holds_their_counts() {
+    let site = Site::shared();
+    plant(&site, "web", "former");
+    plant(&site, "api", "prod-us");
+    let births = site.etcd.births(&site.key("web"));
+    ["web", "api"].iter().for_each(|name| site.shop.service_with_backends(name, 2));
+    let daemon = site.start(&["--adopt-from", "former", "--window", "1h"]);
+    daemon.wait_for_log(&["published", "service=web", "count=7"]);
+    assert!(site.etcd.get(&site.key("web")).unwrap().contains("owner: prod-eu"));
+    assert_eq!((site.history("web"), site.etcd.births(&site.key("web"))), (vec![Some(7)], births));
+
+    site.settle();
+    assert!(!daemon.log().contains("service=api"), "{}", daemon.log());
+    let shown =
+        |name| headcount(&["service", name, "-n", site.shop.name(), "--daemon", &daemon.url("")]).success().stdout;
+    assert!(shown("web").contains("written") && shown("api").contains("conflict"), "{}", shown("api"));
+    Output::of(&mut site.command("same", &["--adopt-from", "same"])).failure(2, &["--adopt-from"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `run --record` writes what the daemon saw, and `replay` plays it back under any settings.
 
-use headcount_tests::{Folder, Site, eventually_eq, headcount, objects};
+use headcount_tests::{Daemon, Folder, Site, eventually_eq, headcount, objects};
 use serde_json::{Value, json};
 
 fn replay(arguments: &[&str]) -> Vec<Value> {
@@ -79,4 +79,21 @@ fn a_recording_that_is_cut_anywhere_in_its_last_line_replays_the_lines_before_it
     assert_eq!(replay(&[&folder.write("events", whole.clone() + last.trim_end())]).len(), 2);
     headcount(&["replay", &folder.write("events", format!("{whole}{{\n{last}"))]).failure(2, &["events:3"]);
     headcount(&["replay", &folder.write("events", whole + r#"{"at": "noon"}"#)]).failure(2, &["events:3"]);
+}
+
+#[test]
+fn neither_a_recording_nor_a_dry_run_that_nobody_reads_stops_the_daemon() {
+    let (site, folder) = (Site::shared(), Folder::default());
+    let pipe = folder.path("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let mut run =
+        site.command(Site::OWNER, &["-n", site.shop.name(), "--record", &pipe, "--dry-run", "--addresses=pods"]);
+    let (mut daemon, mut reader) = Daemon::spawn_piped(&mut run);
+    reader.signal("STOP");
+    // Each fills a pipe by itself.
+    for name in ["a", "b", "c"] {
+        site.shop.service_with_backends(name, 1000);
+        eventually_eq("the count", Some(1000.0), || daemon.metric("headcount_service_published", &[("service", name)]));
+    }
+    assert!(daemon.terminate().success());
 }

@@ -1,5 +1,6 @@
 //! Two daemons and one Lease: only one writes, and a change of leader shows no dip and no deletion.
 
+use std::process::Command;
 use std::time::Duration;
 
 use headcount_tests::{
@@ -79,6 +80,22 @@ fn sigterm_releases_the_lease() {
     site.settle();
     assert_eq!(lease(&site)["leaseTransitions"], 1);
     assert_eq!(site.history("web"), [Some(3)]);
+}
+
+#[test]
+fn sighup_releases_the_lease_too_unless_the_daemon_runs_under_nohup() {
+    let site = Site::shared();
+    let mut leader = candidate(&site, "1h", &[]);
+    site.settle();
+    leader.process().signal("HUP");
+    assert!(leader.process().wait().success());
+    assert_eq!(lease(&site)["holderIdentity"], Value::Null);
+
+    let run = site.command(Site::OWNER, &["-n", site.shop.name()]);
+    let mut daemon =
+        Daemon::spawn(Command::new("nohup").env_clear().arg(run.get_program()).args(run.get_args())).ready();
+    daemon.process().signal("HUP");
+    site.settle();
 }
 
 #[test]

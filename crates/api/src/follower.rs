@@ -219,7 +219,7 @@ impl Follower {
         })
     }
 
-    /// Steps one source. If that loses its watch, so are those that cannot be trusted without it.
+    /// Steps one source. If it goes from its watch to a list, so do those that cannot be trusted without it.
     fn step(&mut self, engine: &mut Engine, index: usize, now: Time, step: Step<'_>) {
         let source = &mut self.sources[index];
         let was_watching = source.reflector.is_watching();
@@ -227,17 +227,18 @@ impl Follower {
         if !was_watching || source.reflector.is_watching() {
             return;
         }
-        let Some(cause) = source.state.fault.as_ref().map(|fault| fault.cause) else { return };
-        if matches!(cause, Cause::Forbidden | Cause::NotFound) {
+        let cause = source.state.fault.as_ref().map(|fault| fault.cause);
+        if matches!(cause, Some(Cause::Forbidden | Cause::NotFound)) {
             return;
         }
         let lost = source.state.scope.clone();
         let why = format!("the watch of {} was lost; listing again", lost.kind.plural());
-        let is_server_gone = self.prober.take_if(|prober| *prober == index).is_some();
+        let is_server_gone = self.prober.take_if(|prober| *prober == index).is_some() && cause.is_some();
         for other in &mut self.sources {
             if is_server_gone && !other.is_pinged || are_counted_together(&lost, &other.state.scope) {
-                other.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
-                    reflector.relist(now, cause, &why, sink);
+                other.step(engine, &mut self.recorder, now, &mut |reflector, sink| match cause {
+                    Some(cause) => reflector.relist(now, cause, &why, sink),
+                    None => reflector.refresh(now, sink),
                 });
             }
         }

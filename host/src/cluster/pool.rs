@@ -29,7 +29,12 @@ pub type Body = BoxBody<Bytes, hyper::Error>;
 pub enum Lane {
     /// Each has a connection to itself.
     List,
+    /// A list of Services or slices. The watches that follow it get a new connection: the old one may be clogged with
+    /// a backlog, or still lead to a cluster that has been replaced.
+    CountedList,
     Watch,
+    /// A watch of Services or slices, which must not wait behind the pods' changes.
+    CountedWatch,
     /// Short requests, such as the Lease's.
     #[default]
     Call,
@@ -39,7 +44,14 @@ impl Lane {
     /// The lane of a list's or a watch's path.
     pub fn of(path: &str) -> Lane {
         let is_watch = path.split(['?', '&']).any(|parameter| parameter == "watch=true");
-        if is_watch { Lane::Watch } else { Lane::List }
+        let collection = path.split('?').next().and_then(|path| path.rsplit('/').next());
+        let is_counted = matches!(collection, Some("services" | "endpointslices"));
+        match (is_watch, is_counted) {
+            (true, true) => Lane::CountedWatch,
+            (true, false) => Lane::Watch,
+            (false, true) if !path.contains("fieldSelector=") => Lane::CountedList,
+            (false, _) => Lane::List,
+        }
     }
 }
 
@@ -118,8 +130,12 @@ impl Pool {
         Ok(response.map(|body| body.map_frame(hold_link).boxed()))
     }
 
-    fn link(&self, lane: Lane) -> Arc<Link> {
+    fn link(&self, mut lane: Lane) -> Arc<Link> {
         let mut links = self.links.lock().expect("nothing panics with the lock");
+        if lane == Lane::CountedList {
+            links.retain(|link| link.lane != Lane::CountedWatch);
+            lane = Lane::List;
+        }
         links.retain(|link| !link.is_retired.load(Ordering::Relaxed));
         if let Some(link) = links.iter().find(|link| link.lane == lane && link.has_room()) {
             return link.clone();

@@ -163,7 +163,7 @@ fn an_idle_day_is_long_watches_and_a_list_now_and_then() {
     let seconds = scene.requests.iter().filter_map(|path| path.split_once("timeoutSeconds=")?.1.parse::<u32>().ok());
     assert!(seconds.clone().all(|seconds| (300..=600).contains(&seconds)));
     assert_eq!(scene.requests.len(), seconds.count() + scene.lists(""), "nothing is probed");
-    assert!((36..=48).contains(&scene.lists("services")) && (36..=48).contains(&scene.lists("slices")));
+    assert!((36..=48).contains(&scene.lists("services")) && scene.lists("slices") == scene.lists("services"));
     assert_eq!((scene.lists("pods"), scene.failures()), (3, 0));
 }
 

@@ -87,6 +87,8 @@ pub struct Reflector {
     /// The version of the view. `0` asks for any version, and an empty one for the newest.
     version: String,
     is_live: bool,
+    /// Whether the next list was announced ahead of its response.
+    is_list_announced: bool,
     hollow_watches: u32,
     list_patience: Millis,
     is_supervised: bool,
@@ -109,6 +111,7 @@ impl Reflector {
             cancels: Vec::new(),
             version: "0".into(),
             is_live: false,
+            is_list_announced: false,
             hollow_watches: 0,
             list_patience: if watch.once { ONCE_PATIENCE } else { LIST_PATIENCE },
             is_supervised: false,
@@ -223,8 +226,9 @@ impl Reflector {
             Goal::List { page } => {
                 if page.is_empty() {
                     self.paging.start_list(now);
-                    self.is_live = false;
-                    sink(Event::ListStarted);
+                    if !std::mem::take(&mut self.is_list_announced) {
+                        sink(Event::ListStarted);
+                    }
                 }
                 Response::List(ListBody::new(self.watch.kind, format))
             }
@@ -378,12 +382,10 @@ impl Reflector {
         if live_at <= now {
             self.go_live(sink);
         }
-        let next = now.max(started + SHORTEST_WATCH);
+        self.state = State::Waiting { until: now.max(started + SHORTEST_WATCH) };
         let longest_age = if self.watch.is_decisive() { DECISIVE_LIST_AGE } else { LIST_AGE };
         if now.since(self.paging.started) >= longest_age {
-            self.start_list(next);
-        } else {
-            self.state = State::Waiting { until: next };
+            self.refresh(now, sink);
         }
     }
 
@@ -467,6 +469,7 @@ impl Reflector {
         let is_refusal = matches!(fault.cause, Cause::Forbidden | Cause::NotFound);
         self.state = State::Waiting { until: now + self.pace.backoff(is_refusal).max(retry_after) };
         self.is_live = false;
+        self.is_list_announced = false;
         sink(Event::Lost(fault));
     }
 }

@@ -59,6 +59,12 @@ impl Churn {
         }
     }
 
+    /// Makes changes that the registry must lose again, since a restore is about to undo them.
+    pub fn stray(&self) {
+        self.namespace.service_with_backends("undone", 1);
+        self.namespace.set_backends("lasting-0", 99);
+    }
+
     /// Waits until the registry equals the namespace, and checks that nothing was lost on the way.
     pub fn check(&mut self, site: &Site) {
         let prefix = site.key(&format!("{}/", self.namespace.name()));

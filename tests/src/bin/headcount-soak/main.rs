@@ -1,4 +1,5 @@
-//! Kills and pauses a real API server, a real etcd and the daemon in turn, under churn. `cargo xtask soak` starts this.
+//! Takes two daemons through the [`ordeal`], and then kills and pauses real servers and daemons in turn, under churn.
+//! `cargo xtask soak` starts this.
 //!
 //! After each fault the registry must come to equal the cluster, with no lasting entry ever deleted. One daemon is never
 //! killed, so that its use of memory, tasks and files can be followed from start to end.
@@ -11,11 +12,12 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use churn::Churn;
+use headcount_tests::ordeal::{self, Ordeal};
 use headcount_tests::{ControlPlane, Daemon, Site};
 use usage::Usage;
 
 /// Longer than any silence that a watch puts up with.
-const OUTAGE: Duration = Duration::from_secs(13);
+const OUTAGE: Duration = Duration::from_secs(23);
 const CALM: Duration = Duration::from_secs(2);
 
 struct Soak {
@@ -28,7 +30,7 @@ struct Soak {
 
 type Fault = (&'static str, fn(&mut Soak));
 
-const FAULTS: [Fault; 6] = [
+const FAULTS: [Fault; 8] = [
     ("API server killed", |soak| {
         soak.plane.stop_api();
         sleep(OUTAGE);
@@ -38,6 +40,20 @@ const FAULTS: [Fault; 6] = [
         soak.site.etcd.stop();
         soak.churn(OUTAGE);
         soak.site.etcd.restart();
+    }),
+    ("the control plane's etcd killed", |soak| {
+        soak.plane.etcd_mut().stop();
+        sleep(OUTAGE);
+        soak.plane.etcd_mut().restart();
+        soak.plane.wait_until_ready();
+    }),
+    ("the control plane's etcd restored", |soak| {
+        soak.plane.etcd().save();
+        soak.churns.iter().for_each(Churn::stray);
+        sleep(CALM);
+        soak.plane.stop_api();
+        soak.plane.etcd_mut().restore();
+        soak.plane.restart_api();
     }),
     ("daemon killed", |soak| {
         soak.daemons[1].kill();
@@ -76,6 +92,15 @@ impl Soak {
     }
 }
 
+fn endure_the_ordeal() {
+    println!("| Fault | Seconds |\n|---|--:|");
+    let mut scene = Ordeal::start();
+    for (name, strike) in ordeal::FAULTS {
+        println!("| {name} | {:.1} |", strike(&mut scene).as_secs_f64());
+    }
+    println!();
+}
+
 fn main() -> ExitCode {
     let minutes = match &Vec::from_iter(std::env::args().skip(1))[..] {
         [] => Some(10),
@@ -86,6 +111,7 @@ fn main() -> ExitCode {
         eprintln!("Usage: cargo xtask soak [--minutes N]");
         return ExitCode::from(2);
     };
+    endure_the_ordeal();
     let plane = ControlPlane::start();
     let site = Site::on(&plane);
     let mut churns = [Churn::new(site.shop.clone(), 1), Churn::new(plane.namespace("victim"), 2)];

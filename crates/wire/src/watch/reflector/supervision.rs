@@ -42,6 +42,23 @@ impl Reflector {
         true
     }
 
+    /// Replaces the watch by a list, though nothing has failed.
+    pub fn refresh(&mut self, now: Time, sink: Sink<'_>) {
+        if !self.is_watching() {
+            return;
+        }
+        match self.state {
+            State::Waiting { until } => self.start_list(until),
+            _ => {
+                self.cancels.push(self.id);
+                self.start_list(now);
+            }
+        }
+        self.is_live = false;
+        self.is_list_announced = true;
+        sink(Event::ListStarted);
+    }
+
     /// Gives up a watch that can no longer be trusted, and lists again.
     pub fn relist(&mut self, now: Time, cause: Cause, why: &str, sink: Sink<'_>) {
         if !self.is_watching() {
