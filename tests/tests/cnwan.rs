@@ -139,6 +139,20 @@ fn the_operators_entries_are_taken_over_in_place_and_none_is_deleted() {
 }
 
 #[test]
+fn the_operators_count_is_held_as_after_a_restart() {
+    let site = Site::shared();
+    create_qualified(&site, "web");
+    site.shop.patch("Service", "web", &json!({"metadata": {"labels": {"operator.cnwan.io/pods-count": "enabled"}}}));
+    site.etcd.put(&key(&site, "web"), "name: web\nmetadata:\n    owner: cnwan-operator\n    pods: \"9\"\n");
+    let settings = "watchNamespacesByDefault: true\nserviceAnnotations: [cnwan.io/*]\n\
+        service: {registerPodsCount: {annotationKey: pods}}";
+    let _daemon = start(&site, settings, &["--window", "1h"]);
+    let entry = || site.etcd.get(&key(&site, "web")).expect("the entry");
+    eventually("the takeover", || entry().contains(Site::OWNER));
+    assert!(entry().contains("    pods: \"9\"\n"), "{}", entry());
+}
+
+#[test]
 fn a_registry_on_the_command_line_replaces_that_of_the_settings() {
     let site = Site::shared();
     create_qualified(&site, "web");
