@@ -30,7 +30,7 @@ pub(in crate::servicedirectory) struct Exchange {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Grant {
     AuthorizedUser(User),
-    ExternalAccount(Federation),
+    ExternalAccount(Box<Federation>),
 }
 
 #[derive(Deserialize)]
@@ -88,8 +88,8 @@ impl Exchange {
     pub fn new(file: Value) -> Result<Self, String> {
         let quota_project = file["quota_project_id"].as_str().map(str::to_owned);
         let grant = Grant::deserialize(file).map_err(|error| error.to_string())?;
-        if let Grant::ExternalAccount(Federation { credential_source: source, .. }) = &grant
-            && (source.environment_id.is_some() || source.file.is_none() && source.url.is_none())
+        if let Grant::ExternalAccount(federation) = &grant
+            && !federation.credential_source.is_supported()
         {
             return Err("its credential_source must be a file or a URL that gives a token".to_owned());
         }
@@ -151,6 +151,10 @@ impl Federation {
 }
 
 impl Source {
+    fn is_supported(&self) -> bool {
+        self.environment_id.is_none() && (self.file.is_some() || self.url.is_some())
+    }
+
     /// Read each time, since the kubelet renews a projected token in its file.
     async fn token(&self) -> Result<String, String> {
         let text = if let Some(path) = &self.file {
