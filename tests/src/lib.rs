@@ -31,6 +31,7 @@ pub mod objects;
 mod port;
 mod process;
 mod proxy;
+pub mod release;
 pub mod scaling;
 mod site;
 mod tool;

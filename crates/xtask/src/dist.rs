@@ -62,8 +62,7 @@ fn optimise(tools: &Tools, passes: &str, from: &Path, to: &Path) -> Result {
 }
 
 fn pack(tools: &Tools) -> Result {
-    web::prepare(tools)?;
-    web::npm(tools, "run --silent types").run()?;
+    web::declare_types(tools)?;
     // npm leaves symbolic links out.
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
         fs::copy(root().join(licence), web::folder().join(licence))?;

@@ -3,6 +3,7 @@
 //! This crate has no dependencies, so that the first command on a fresh machine starts at once.
 
 mod bench;
+mod compat;
 mod dist;
 mod lint;
 mod package;
@@ -29,6 +30,11 @@ const TASKS: &[Task] = &[
     Task { name: "tools", about: "install the pinned servers and toolchains into the cache", run: tools::run },
     Task { name: "test", about: "install the tools and run every test; arguments go to cargo test", run: test::run },
     Task { name: "lint", about: "check formatting, lints and types", run: lint::run },
+    Task {
+        name: "compat",
+        about: "check that what the last release offered and stored still works: [--record]",
+        run: compat::run,
+    },
     Task {
         name: "bench",
         about: "measure beside peers: [events|navigation|wasm|dns|targets|page] [--pods N]",

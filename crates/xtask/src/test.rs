@@ -2,13 +2,14 @@
 
 use crate::shell::{Run, cargo};
 use crate::tools::Tools;
-use crate::{Result, dist, web};
+use crate::{Result, compat, dist, web};
 
 pub fn run(arguments: &[String]) -> Result {
     let tools = Tools::install()?;
     // With `--workspace` the dependencies get the same features as under `cargo test`, and are compiled once.
     cargo("build --workspace --locked --bin headcount --example host").run()?;
     dist::build(&tools)?;
+    compat::build_plugin(&tools)?;
     // Arguments pick some of the Rust tests.
     let node = if arguments.is_empty() { web::npm(&tools, "test").run() } else { Ok(()) };
     cargo("test --workspace --locked --no-fail-fast").args(arguments).run().and(node)

@@ -25,5 +25,6 @@ pub fn build(tools: &Tools, package: &str, profile: &str, flags: &str) -> Result
     cargo.args([TARGET, "--package", package, "--profile", profile]).env("RUSTC", tools.path("wasm-rustc"));
     // The user's own flags are meant for their machine.
     cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", flags).run()?;
-    Ok(target().join("wasm").join(TARGET).join(profile).join(package.replace('-', "_") + ".wasm"))
+    let folder = if profile == "dev" { "debug" } else { profile };
+    Ok(target().join("wasm").join(TARGET).join(folder).join(package.replace('-', "_") + ".wasm"))
 }

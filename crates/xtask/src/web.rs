@@ -30,6 +30,12 @@ pub fn prepare(tools: &Tools) -> Result {
     Ok(fs::write(folder().join("generated/api.d.ts"), types + "\n")?)
 }
 
+/// Writes every declaration file of the package.
+pub fn declare_types(tools: &Tools) -> Result {
+    prepare(tools)?;
+    npm(tools, "run --silent types").run()
+}
+
 /// Installs the tools, unless they came from this very lock file.
 fn install(tools: &Tools) -> Result {
     let (wanted, record) = (fs::read(folder().join("package-lock.json"))?, folder().join("node_modules/.installed"));

@@ -25,7 +25,7 @@ static MOTO: LazyLock<(u16, Process)> = LazyLock::new(|| {
     (port, process)
 });
 
-fn try_call(port: u16, region: &str, operation: &str, body: &Value) -> reqwest::Result<Reply> {
+pub fn try_call(port: u16, region: &str, operation: &str, body: &Value) -> reqwest::Result<Reply> {
     let scope = format!("AWS4-HMAC-SHA256 Credential=test/20260101/{region}/servicediscovery/aws4_request");
     let request = http().post(format!("http://127.0.0.1:{port}/")).header("authorization", scope);
     let request = request.header("x-amz-target", format!("Route53AutoNaming_v20170314.{operation}"));

@@ -9,6 +9,7 @@ pub mod kubernetes;
 mod quirks;
 mod server;
 pub mod skydns;
+mod stored;
 
 use std::process::Command;
 

@@ -1,0 +1,88 @@
+# Stored in each registry entry. Required with a registry. No two clusters may share one.
+owner: ""
+
+# Values of --registry. Unset means [kubernetes], or the registry of cnwan.settings. [] publishes nothing.
+registries: null
+
+# The namespaces to watch, each of which gets a Role. [] means all, with a ClusterRole.
+namespaces: []
+# Label selectors that narrow the namespaces and the Services.
+namespaceSelector: ""
+serviceSelector: ""
+# Also watch Nodes, workloads and policies, for fuller explanations.
+watchRelated: false
+
+# Any other flag of `headcount run`, such as --window=2m.
+extraArgs: []
+
+cnwan:
+  # The text of the CN-WAN operator's settings.yaml: --set-file cnwan.settings=settings.yaml
+  settings: ""
+
+api:
+  # A Secret with the key `token`. Without one a token is generated, and kept across upgrades.
+  existingSecret: ""
+  # Serve the API with no token.
+  allowAnonymous: false
+  # A kubernetes.io/tls Secret, to serve HTTPS.
+  tlsSecret: ""
+
+dns:
+  enabled: false
+  zone: headcount.internal
+
+etcd:
+  # A Secret with the keys `username` and `password`.
+  credentialsSecret: ""
+  # A Secret with the key `ca.crt`.
+  caSecret: ""
+  # A kubernetes.io/tls Secret with a client certificate.
+  clientSecret: ""
+
+# One replica writes, and all of them serve reads.
+replicas: 2
+
+image:
+  # No image is published: build the Containerfile and push it where your cluster can pull it.
+  repository: headcount
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Where pods have IPv6 addresses, use "[::]", which serves both families.
+listenAddress: 0.0.0.0
+
+service:
+  type: ClusterIP
+  port: 8470
+  annotations: {}
+
+serviceAccount:
+  # For a cloud's workload identity.
+  annotations: {}
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+
+# For the credentials of Consul, AWS or Google.
+env: []
+envFrom: []
+volumes: []
+volumeMounts: []
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
