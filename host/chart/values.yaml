@@ -1,5 +1,7 @@
 # Stored in each registry entry. Required with a registry. No two clusters may share one.
 owner: ""
+# An earlier owner, whose entries are taken over in place.
+adoptFrom: ""
 
 # Values of --registry. Unset means [kubernetes], or the registry of cnwan.settings. [] publishes nothing.
 registries: null
@@ -28,8 +30,11 @@ api:
   tlsSecret: ""
 
 dns:
+  # Serve the zone on port 53 of the Service NAME-dns, over UDP and TCP.
   enabled: false
   zone: headcount.internal
+  serviceType: ClusterIP
+  serviceAnnotations: {}
 
 etcd:
   # A Secret with the keys `username` and `password`.

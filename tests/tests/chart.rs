@@ -12,6 +12,10 @@ use headcount_tests::{
 use serde_json::{Value, json};
 
 const NAME: &str = "headcount";
+const CHART: &str = "host/chart";
+const RELEASED_CHART: &str = "tests/compat/released/chart";
+const CLIENT_SIDE: &str = "--server-side=false";
+const SERVER_SIDE: &str = "--server-side=true";
 
 /// A release in a namespace of its own, which enforces the strictest Pod Security Standard.
 struct Release {
@@ -29,13 +33,40 @@ impl Release {
     }
 
     fn helm(&self, verb: &str, values: &Value) -> Output {
+        self.helm_with(&[verb, NAME, CHART], values)
+    }
+
+    fn helm_with(&self, arguments: &[&str], values: &Value) -> Output {
         // Two installs at once would both try to create the CRD.
         static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
         let _turn = TURN.lock();
         let mut helm = tool("helm");
         helm.env("HOME", self.folder.path("home")).env("KUBECONFIG", self.plane.kubeconfig()).current_dir(workspace());
         let values = self.folder.write("values.json", values.to_string());
-        Output::of(helm.args([verb, NAME, "host/chart", "-n", self.home.name(), "--values", &values]))
+        Output::of(helm.args(arguments).args(["-n", self.home.name(), "--values", &values]))
+    }
+
+    fn switch_dns(&self, chart: &str, method: &str, enabled: bool) {
+        let values = json!({"registries": [], "dns": {"enabled": enabled}});
+        self.helm_with(&["upgrade", "--install", NAME, chart, method], &values).success();
+    }
+
+    /// Each DNS port of the container and of the Services, as `HOLDER:PROTOCOL`.
+    fn dns_ports(&self) -> BTreeSet<String> {
+        let mut found = BTreeSet::new();
+        let container = self.home.get("Deployment", NAME)["spec"]["template"]["spec"]["containers"][0].take();
+        for port in items(&container["ports"]).filter(|port| port["containerPort"] == 8053) {
+            found.insert(format!("container:{}", text(&port["protocol"])));
+        }
+        for service in self.home.list("Service") {
+            for port in items(&service["spec"]["ports"]).filter(|port| port["port"] == 53) {
+                let target = &port["targetPort"];
+                let is_declared = items(&container["ports"]).any(|declared| declared["name"] == *target);
+                assert!(*target == 8053 || is_declared, "{port} leads nowhere");
+                found.insert(format!("{}:{}", text(&service["metadata"]["name"]), text(&port["protocol"])));
+            }
+        }
+        found
     }
 
     fn secret(&self, name: &str, key: &str) -> String {
@@ -202,4 +233,56 @@ fn a_missing_owner_or_a_mistyped_value_is_refused() {
     let release = Release::new();
     release.helm("template", &json!({})).failure(1, &["--set owner="]);
     release.helm("template", &json!({"owner": "a", "namespace": "shop"})).failure(1, &["'namespace' not allowed"]);
+}
+
+const DNS_SERVICE: &str = "headcount-dns:UDP headcount-dns:TCP";
+const MAIN_PORTS: &str = "headcount:UDP headcount:TCP container:UDP container:TCP";
+
+#[test]
+fn an_upgrade_turns_dns_on_and_off_for_udp_and_tcp_together() {
+    for (first_chart, method) in [(CHART, CLIENT_SIDE), (RELEASED_CHART, CLIENT_SIDE), (CHART, SERVER_SIDE)] {
+        let release = Release::new();
+        release.switch_dns(first_chart, SERVER_SIDE, false);
+        for _ in 0..2 {
+            release.switch_dns(CHART, method, true);
+            assert_eq!(release.dns_ports(), words(DNS_SERVICE), "from {first_chart} with {method}");
+        }
+        release.switch_dns(CHART, method, false);
+        assert_eq!(release.dns_ports(), words(""), "from {first_chart} with {method}");
+    }
+}
+
+#[test]
+fn an_install_with_dns_keeps_it_on_the_main_service_until_it_is_turned_off() {
+    for (first_chart, method) in [(CHART, CLIENT_SIDE), (RELEASED_CHART, CLIENT_SIDE), (RELEASED_CHART, SERVER_SIDE)] {
+        let release = Release::new();
+        release.switch_dns(first_chart, method, true);
+        release.switch_dns(CHART, method, true);
+        assert_eq!(release.dns_ports(), &words(DNS_SERVICE) | &words(MAIN_PORTS), "from {first_chart} with {method}");
+        release.switch_dns(CHART, method, false);
+        assert_eq!(release.dns_ports(), words(""), "from {first_chart} with {method}");
+    }
+}
+
+#[test]
+fn a_service_that_lost_tcp_keeps_udp_and_is_mended_by_a_server_side_upgrade() {
+    let release = Release::new();
+    release.switch_dns(RELEASED_CHART, CLIENT_SIDE, false);
+    release.switch_dns(RELEASED_CHART, CLIENT_SIDE, true);
+    let only_udp = words("headcount:UDP container:UDP");
+    assert_eq!(release.dns_ports(), only_udp);
+    release.helm_with(&["upgrade", NAME, CHART, CLIENT_SIDE, "--reuse-values"], &json!({})).success();
+    assert_eq!(release.dns_ports(), &words(DNS_SERVICE) | &only_udp);
+    release.switch_dns(CHART, SERVER_SIDE, true);
+    assert_eq!(release.dns_ports(), &words(DNS_SERVICE) | &words(MAIN_PORTS));
+}
+
+#[test]
+fn adopting_passes_the_flag_and_grants_the_right_to_change_an_owner() {
+    let release = Release::new();
+    let shop = release.plane.namespace("shop");
+    release.helm("install", &json!({"owner": "new", "adoptFrom": "old", "namespaces": [shop.name()]})).success();
+    let container = release.home.get("Deployment", NAME)["spec"]["template"]["spec"]["containers"][0].take();
+    assert!(items(&container["args"]).any(|argument| argument == "--adopt-from=old"), "{container}");
+    eventually("the right", || release.rights(shop.name()).contains("backendcounts:patch"));
 }

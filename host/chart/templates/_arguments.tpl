@@ -28,6 +28,9 @@ cnwan: {source: {configMap: {name: {{ include "headcount.name" . }}}}, flags: {c
 - {{ printf "--listen=%s:8470" .Values.listenAddress | quote }}
 {{- if include "headcount.publishes" . }}
 - {{ required "set owner to an ID that no other cluster uses: --set owner=prod-eu" .Values.owner | printf "--owner=%s" | quote }}
+{{- with .Values.adoptFrom }}
+- {{ printf "--adopt-from=%s" . | quote }}
+{{- end }}
 - --leader-elect
 - --lease-name={{ include "headcount.name" . }}
 - --lease-namespace={{ .Release.Namespace }}

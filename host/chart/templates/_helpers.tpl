@@ -42,3 +42,21 @@ labels: {{- include "headcount.labels" . | nindent 2 }}
 {{- define "headcount.tokenSecret" -}}
 {{- if not .Values.api.allowAnonymous }}{{ .Values.api.existingSecret | default (include "headcount.name" .) }}{{ end }}
 {{- end }}
+
+{{- define "headcount.dnsName" -}}
+{{ include "headcount.name" . | trunc 59 | trimSuffix "-" }}-dns
+{{- end }}
+
+{{/*
+Not empty when the main Service and the container list the DNS ports. A client-side upgrade merges ports by number
+alone, so it would add UDP and lose TCP. They are therefore listed from the start, or kept, and never added.
+*/}}
+{{- define "headcount.listsDnsPorts" -}}
+{{- if .Values.dns.enabled }}
+{{- $installed := lookup "v1" "Service" .Release.Namespace (include "headcount.name" .) }}
+{{- if not $installed }}true{{ end }}
+{{- range dig "spec" "ports" list $installed }}
+{{- if eq .name "dns" }}true{{ end }}
+{{- end }}
+{{- end }}
+{{- end }}

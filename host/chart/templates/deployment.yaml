@@ -38,7 +38,7 @@ spec:
           args: {{- include "headcount.arguments" . | nindent 12 }}
           ports:
             - {name: http, containerPort: 8470, protocol: TCP}
-            {{- if .Values.dns.enabled }}
+            {{- if include "headcount.listsDnsPorts" . }}
             - {name: dns, containerPort: 8053, protocol: UDP}
             - {name: dns-tcp, containerPort: 8053, protocol: TCP}
             {{- end }}

@@ -12,6 +12,9 @@
 {{- if include "headcount.registries" . | fromJsonArray | has "kubernetes" }}
 - {apiGroups: [headcount.dev], resources: [backendcounts], verbs: [list, create, delete]}
 - {apiGroups: [headcount.dev], resources: [backendcounts/status], verbs: [patch]}
+{{- if .Values.adoptFrom }}
+- {apiGroups: [headcount.dev], resources: [backendcounts], verbs: [patch]}
+{{- end }}
 {{- end }}
 {{- end }}
 

@@ -9,7 +9,7 @@ spec:
   selector: {{- include "headcount.selector" . | nindent 4 }}
   ports:
     - {name: http, port: {{ .Values.service.port }}, targetPort: http, protocol: TCP}
-    {{- if .Values.dns.enabled }}
+    {{- if include "headcount.listsDnsPorts" . }}
     - {name: dns, port: 53, targetPort: dns, protocol: UDP}
     - {name: dns-tcp, port: 53, targetPort: dns-tcp, protocol: TCP}
     {{- end }}
