@@ -108,15 +108,17 @@ fn the_example_finds_an_annotated_pod_that_no_service_selects() {
 #[test]
 fn the_example_is_valid_and_its_alerts_read_metrics_that_exist() {
     let etcd = Etcd::start();
-    let daemon = Daemon::start(&["-f", &shop(), "-n", "shop", "--owner", "prod-eu", "--registry", &etcd.registry()]);
+    let plane = ControlPlane::shared();
+    let shop = plane.namespace("shop");
+    shop.service_with_backends("web", 1);
+    let mut run = headcount_command(&["run", "--kubeconfig", &plane.kubeconfig(), "-n", shop.name()]);
+    let daemon = Daemon::spawn(run.args(["--owner", "prod-eu", "--registry", &etcd.registry()])).ready();
     let prometheus = Prometheus::new(&daemon, "shop");
     Output::of(tool("promtool").args(["check", "config", &prometheus.0.path("prometheus.yml")])).success();
     Output::of(tool("promtool").args(["test", "rules", &example("alerts_test.yml")])).success();
     let rules = fs::read_to_string(example("alerts.yml")).unwrap();
     for name in rules.split(|c: char| !c.is_ascii_lowercase() && c != '_').filter(|w| w.starts_with("headcount_")) {
-        if name != "headcount_namespace_synced" {
-            assert!(daemon.metric(name, &[]).is_some(), "{name}");
-        }
+        assert!(daemon.metric(name, &[]).is_some(), "{name}");
     }
     assert_eq!(daemon.metric("headcount_leader", &[]), Some(1.0));
 }

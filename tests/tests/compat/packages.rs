@@ -58,6 +58,7 @@ fn the_plugin_interface_is_kept() {
     let breaks = [
         Break { from: "headcount_free", to: "headcount_drop", loses: "headcount_free(i32, i32) -> ()" },
         Break { from: "feed(i64", to: "feed(f64", loses: "headcount_feed(i64, i32, i32, i32) -> (i64)" },
+        Break { from: "\"next\"", to: "\"wake\"", loses: "poll: $.next is there" },
         Break { from: "\"pulse\"", to: "\"generation\"", loses: "poll: $.pulse is a number" },
     ];
     assert_kept("plugin.txt", &vec![("module".to_owned(), offered)], describe_module, &breaks);
