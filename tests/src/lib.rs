@@ -33,6 +33,7 @@ pub mod ordeal;
 mod port;
 mod process;
 mod proxy;
+pub mod release;
 pub mod scaling;
 mod site;
 mod tool;

@@ -108,7 +108,11 @@ fn the_example_finds_an_annotated_pod_that_no_service_selects() {
 #[test]
 fn the_example_is_valid_and_its_alerts_read_metrics_that_exist() {
     let etcd = Etcd::start();
-    let daemon = Daemon::start(&["-f", &shop(), "--owner", "prod-eu", "--registry", &etcd.registry()]);
+    let plane = ControlPlane::shared();
+    let shop = plane.namespace("shop");
+    shop.service_with_backends("web", 1);
+    let mut run = headcount_command(&["run", "--kubeconfig", &plane.kubeconfig(), "-n", shop.name()]);
+    let daemon = Daemon::spawn(run.args(["--owner", "prod-eu", "--registry", &etcd.registry()])).ready();
     let prometheus = Prometheus::new(&daemon, "shop");
     Output::of(tool("promtool").args(["check", "config", &prometheus.0.path("prometheus.yml")])).success();
     Output::of(tool("promtool").args(["test", "rules", &example("alerts_test.yml")])).success();

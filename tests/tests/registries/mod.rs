@@ -12,6 +12,7 @@ mod quirks;
 mod remarks;
 mod server;
 pub mod skydns;
+mod stored;
 mod yaml;
 
 use std::process::Command;
