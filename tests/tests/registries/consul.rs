@@ -3,55 +3,13 @@
 use std::process::Command;
 use std::sync::LazyLock;
 
-use headcount_tests::{Folder, Namespace, Process, Proxy, Reply, free_port, http, tool};
+use headcount_tests::{ConsulAgent, Namespace, Proxy};
 use serde_json::{Value, json};
 
 use super::server::{Handler, Request, Server};
 use super::{Listing, Subject, Traffic, items, text};
 
-/// The token that may do everything, where ACLs are on.
-pub const ROOT_TOKEN: &str = "11111111-2222-4333-8444-555555555555";
-
-pub struct Agent {
-    pub port: u16,
-    _process: Process,
-    _folder: Folder,
-}
-
-impl Agent {
-    /// `config` is added to that of a development agent.
-    pub fn start(mut config: Value) -> Self {
-        let (port, folder) = (free_port(), Folder::default());
-        for (name, port) in [("http", port), ("serf_lan", free_port()), ("server", free_port())] {
-            config["ports"][name] = port.into();
-        }
-        for name in ["dns", "grpc", "serf_wan"] {
-            config["ports"][name] = (-1).into();
-        }
-        config["disable_update_check"] = true.into();
-        let config = folder.write("consul.json", config.to_string());
-        let flags = ["agent", "-dev", "-log-level=warn", "-node=agent", "-bind=127.0.0.1", "-config-file", &config];
-        let mut process = Process::spawn(tool("consul").args(flags));
-        let url = format!("http://127.0.0.1:{port}/v1/catalog/services");
-        let services = || Reply::to(http().get(&url).header("X-Consul-Token", ROOT_TOKEN));
-        process.wait_until(|| services().is_ok_and(|reply| reply.body.contains("\"consul\"")));
-        Self { port, _process: process, _folder: folder }
-    }
-
-    pub fn get(&self, path: &str) -> Value {
-        self.send(http().get(format!("http://127.0.0.1:{}/v1/{path}", self.port)))
-    }
-
-    pub fn put(&self, path: &str, body: &Value) -> Value {
-        self.send(http().put(format!("http://127.0.0.1:{}/v1/{path}", self.port)).json(body))
-    }
-
-    fn send(&self, request: reqwest::blocking::RequestBuilder) -> Value {
-        Reply::to(request.header("X-Consul-Token", ROOT_TOKEN)).unwrap().success().json()
-    }
-}
-
-pub static AGENT: LazyLock<Agent> = LazyLock::new(|| Agent::start(json!({})));
+pub static AGENT: LazyLock<ConsulAgent> = LazyLock::new(|| ConsulAgent::start(json!({})));
 
 /// The shared agent, behind a front that counts one test's requests.
 pub struct Consul(Server<Front>);

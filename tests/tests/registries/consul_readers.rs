@@ -2,11 +2,11 @@
 
 use headcount_core::publish::Outcome::{Conflict, Unchanged, Written};
 use headcount_registry::Options;
-use headcount_tests::{ControlPlane, Daemon, Output, eventually_eq, headcount_command};
+use headcount_tests::{ConsulAgent, ControlPlane, Daemon, Output, eventually_eq, headcount_command};
 use serde_json::{Value, json};
 
 use super::adapter::{Adapter, options, put};
-use super::consul::{AGENT, Agent, Consul};
+use super::consul::{AGENT, Consul};
 use super::server::{Handler, Request, Server};
 use super::{Stage, items, text};
 
@@ -15,7 +15,7 @@ fn address(port: u16) -> String {
 }
 
 /// The weight of each healthy instance.
-fn weights(agent: &Agent, name: &str) -> Vec<u64> {
+fn weights(agent: &ConsulAgent, name: &str) -> Vec<u64> {
     let healthy = agent.get(&format!("health/service/{name}?passing"));
     items(&healthy).map(|instance| instance["Service"]["Weights"]["Passing"].as_u64().unwrap()).collect()
 }
@@ -34,7 +34,7 @@ fn consul_weighs_an_instance_by_the_count_and_fails_it_at_zero() {
 
 #[test]
 fn consul_instances_without_weights_or_checks_are_mended_in_place() {
-    let agent = Agent::start(json!({}));
+    let agent = ConsulAgent::start(json!({}));
     let node = "headcount-prod-eu";
     let services = [("none", 0), ("one", 1), ("some", 3), ("many", 70_000)];
     for (name, count) in services {
@@ -108,7 +108,7 @@ impl Handler for Filtering {
 #[test]
 fn consul_reports_a_stranger_who_joins_our_service_and_keeps_ours_current() {
     for (heeds_filter, node) in [(false, "elsewhere"), (true, "elsewhere"), (true, "headcount-prod-eu")] {
-        let agent = Agent::start(json!({}));
+        let agent = ConsulAgent::start(json!({}));
         let front = Server::start(Filtering { port: agent.port, heeds_filter, questions: 0 });
         let mut adapter = Adapter::open(&address(front.port), &options());
         adapter.write(&[put("cart", 1, 1), put("web", 1, 1)]);
@@ -132,7 +132,7 @@ fn consul_reports_a_stranger_who_joins_our_service_and_keeps_ours_current() {
 
 #[test]
 fn consul_without_filters_is_searched_for_strangers_in_turns() {
-    let agent = Agent::start(json!({}));
+    let agent = ConsulAgent::start(json!({}));
     let front = Server::start(Filtering { port: agent.port, heeds_filter: false, questions: 0 });
     let mut adapter = Adapter::open(&address(front.port), &options());
     let writes: Vec<_> = (100..250).map(|number| put(&format!("s{number}"), 1, 1)).collect();
@@ -150,7 +150,7 @@ fn consul_without_filters_is_searched_for_strangers_in_turns() {
 fn consul_instances_move_to_the_node_of_the_owner_who_takes_them_over() {
     // The first comes before ours in the order that settles a tie, and the last has our node's name.
     for former in ["a", "z", "prod.eu"] {
-        let agent = Agent::start(json!({}));
+        let agent = ConsulAgent::start(json!({}));
         let writes = [put("cart", 0, 0), put("web", 70, 70)];
         Adapter::open(&address(agent.port), &Options { owner: former.into(), ..options() }).write(&writes);
         let mut adapter =

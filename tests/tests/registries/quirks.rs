@@ -1,13 +1,13 @@
 //! What only one registry does.
 
 use headcount_core::publish::Outcome;
-use headcount_tests::{Certificates, ControlPlane, Daemon, Output, eventually, eventually_eq, free_port};
+use headcount_tests::{Certificates, ConsulAgent, ControlPlane, Daemon, Output, eventually, eventually_eq, free_port};
 use headcount_tests::{headcount_command, objects};
 use serde_json::json;
 
 use super::adapter::{Adapter, options, put, remove, with_metadata};
 use super::cloud_map::CloudMap;
-use super::consul::{AGENT, Agent, Consul};
+use super::consul::{AGENT, Consul};
 use super::directory::{self, Directory};
 use super::kubernetes::Kubernetes;
 use super::{Stage, Subject, items, text};
@@ -73,7 +73,7 @@ fn consul_keeps_a_stranger_on_our_node_and_out_of_our_way() {
 
 #[test]
 fn consul_gives_up_a_name_that_a_prior_owner_took_at_the_same_moment_or_after_our_last_instance() {
-    let agent = Agent::start(json!({}));
+    let agent = ConsulAgent::start(json!({}));
     let mut adapter = Adapter::open(&format!("consul://127.0.0.1:{}", agent.port), &options());
     let join = |name: &str, node: &str| {
         let service = json!({"Service": format!("{name}-shop"), "Tags": [node]});
@@ -94,11 +94,11 @@ fn consul_gives_up_a_name_that_a_prior_owner_took_at_the_same_moment_or_after_ou
 #[test]
 fn consul_is_reached_with_the_token_and_tls_of_its_usual_variables() {
     let (files, port) = (Certificates::issue("server.dc1.consul"), free_port());
-    let agent = Agent::start(json!({
+    let agent = ConsulAgent::start(json!({
         "ports": {"https": port},
         "ca_file": files.ca, "cert_file": files.cert, "key_file": files.key, "verify_incoming_https": true,
         "primary_datacenter": "dc1",
-        "acl": {"enabled": true, "default_policy": "deny", "tokens": {"master": super::consul::ROOT_TOKEN}},
+        "acl": {"enabled": true, "default_policy": "deny", "tokens": {"master": ConsulAgent::ROOT_TOKEN}},
     }));
     let rules = r#"node "headcount-prod" { policy = "write" }
         service_prefix "" { policy = "read" }

@@ -6,11 +6,10 @@ use headcount_core::Name;
 use headcount_core::publish::Outcome::{Unchanged, Written};
 use headcount_core::publish::Write;
 use headcount_registry::Options;
-use headcount_tests::{Etcd, Process, Proxy, eventually};
+use headcount_tests::{ConsulAgent, Etcd, Process, Proxy, eventually};
 use serde_json::json;
 
 use super::adapter::{Adapter, options, put, remove, with_metadata};
-use super::consul::Agent;
 use super::{Stage, items};
 
 const SHOP: &str = "/service-registry/namespaces/shop";
@@ -44,7 +43,7 @@ fn a_write_shows_that_etcd_came_back_empty() {
 
 #[test]
 fn a_write_shows_that_consul_came_back_empty() {
-    let agent = Agent::start(json!({}));
+    let agent = ConsulAgent::start(json!({}));
     every_kind_of_write_shows_a_loss(&format!("consul://127.0.0.1:{}", agent.port), || {
         for node in items(&agent.get("catalog/nodes")).filter(|node| node["Node"] != "agent") {
             agent.put("catalog/deregister", &json!({"Node": node["Node"]}));
@@ -54,7 +53,7 @@ fn a_write_shows_that_consul_came_back_empty() {
 
 #[test]
 fn a_read_tells_the_counts_of_the_owner_whose_entries_are_taken_over() {
-    let (etcd, agent) = (Etcd::start(), Agent::start(json!({})));
+    let (etcd, agent) = (Etcd::start(), ConsulAgent::start(json!({})));
     let others = [format!("skydns://127.0.0.1:{}", etcd.port()), format!("consul://127.0.0.1:{}", agent.port)];
     for address in others.into_iter().chain([etcd.registry()]) {
         let former = Options { owner: "former".into(), ..options() };

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 use headcount_tests::{
-    ControlPlane, Daemon, Etcd, Folder, Process, Proxy, eventually, free_port, headcount_command, objects, release,
-    tool, workspace,
+    ConsulAgent, ControlPlane, Daemon, Etcd, Folder, Process, Proxy, eventually, free_port, headcount_command, objects,
+    release, tool, workspace,
 };
 use serde_json::{Value, json};
 
-use super::consul::Agent;
 use super::directory::Directory;
 use super::{Subject, items, text};
 
@@ -140,7 +139,7 @@ fn pick(object: &Value, fields: &[&str]) -> Value {
     fields.iter().map(|&field| (field, object[field].clone())).collect()
 }
 
-impl Agent {
+impl ConsulAgent {
     /// Each instance but Consul's own, with its node and its checks.
     fn instances(&self) -> Vec<Value> {
         let names = self.get("catalog/services");
@@ -149,7 +148,7 @@ impl Agent {
     }
 }
 
-impl Archive for Agent {
+impl Archive for ConsulAgent {
     fn connect(&self, command: &mut Command) {
         command.args(["--registry", &format!("consul://127.0.0.1:{}", self.port)]);
     }
@@ -347,7 +346,7 @@ fn skydns() {
 
 #[test]
 fn consul() {
-    assert_opens("consul", || Agent::start(json!({})));
+    assert_opens("consul", || ConsulAgent::start(json!({})));
 }
 
 #[test]

@@ -5,6 +5,7 @@
 mod chart;
 mod cluster;
 mod discovery;
+mod idle;
 mod load;
 mod page;
 mod peers;
@@ -22,6 +23,7 @@ fn main() {
     match arguments.first().map(String::as_str) {
         Some("dns") => discovery::dns(&arguments[1..]),
         Some("targets") => discovery::targets(&arguments[1..]),
+        Some("idle") => idle::run(),
         Some("page") => page::run(&arguments[1..]),
         Some("wasm") => wasm::run(&arguments[1..]),
         _ => first_sync(&arguments),
