@@ -106,7 +106,11 @@ fn fault(server: &str, error: &(dyn Error + 'static)) -> Fault {
     let is_lost = find_cause(error).is_some_and(hyper::Error::is_timeout)
         || find_cause(error).and_then(h2::Error::get_io).is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe);
     let why = if is_lost { "the connection was closed or no longer answers".to_owned() } else { root_cause(error) };
-    let advice = "check that the cluster is up and that the kubeconfig's context is the right one";
+    let advice = if why.contains("peer certificate") {
+        "check the kubeconfig's certificate-authority and tls-server-name, and that its context is the right one"
+    } else {
+        "check that the cluster is up and that the kubeconfig's context is the right one"
+    };
     Fault { cause: Cause::Unreachable, message: format!("cannot reach the API server at {server}: {why}; {advice}") }
 }
 

@@ -85,9 +85,14 @@ struct Latest {
 impl Latest {
     fn stands(&self) -> bool {
         match &self.outcome {
-            Ok(credential) if !self.is_refused => !credential.has_expired(),
+            Ok(credential) if credential.has_expired() => false,
+            Ok(_) if !self.is_refused => true,
             _ => self.ended.elapsed() < self.pause,
         }
+    }
+
+    fn was_in_vain(&self) -> bool {
+        self.outcome.is_err() || (self.is_refused && !self.was_accepted)
     }
 }
 
@@ -152,7 +157,7 @@ impl Credentials {
             tracing::warn!("cannot renew the credentials: {}", printable(why));
         }
         let pause = match &*latest {
-            Some(before) if !before.was_accepted => LONGEST_PAUSE.min(before.pause * 2),
+            Some(before) if before.was_in_vain() => LONGEST_PAUSE.min(before.pause * 2),
             _ => FIRST_PAUSE,
         };
         let ended = Instant::now();

@@ -20,6 +20,8 @@ const PING_PATIENCE: Duration = Duration::from_secs(10);
 const WINDOW: u32 = 2 << 20;
 /// Servers allow about 100 streams on a connection, and hyper would queue the rest until a watch ends.
 const MOST_STREAMS: usize = 32;
+/// For a request that is turned away unread. A server that sheds connections at random may do so several times running.
+const MOST_TRIES: usize = 6;
 const IDLE_LIST_CONNECTION: Duration = Duration::from_secs(30);
 
 pub type Body = BoxBody<Bytes, hyper::Error>;
@@ -99,10 +101,13 @@ impl Pool {
 
     /// Sends a request in the [`Lane`] that its extensions name.
     pub async fn send(&self, request: Request<Full<Bytes>>) -> Result<Response<Body>, Error> {
-        match self.send_once(request.clone()).await {
-            Err(error) if is_turned_away(&error) => self.send_once(request).await,
-            outcome => outcome,
+        for _ in 1..MOST_TRIES {
+            match self.send_once(request.clone()).await {
+                Err(error) if is_turned_away(&error) => {}
+                outcome => return outcome,
+            }
         }
+        self.send_once(request).await
     }
 
     async fn send_once(&self, request: Request<Full<Bytes>>) -> Result<Response<Body>, Error> {
