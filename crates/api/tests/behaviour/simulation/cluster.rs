@@ -56,7 +56,7 @@ pub fn steady_services() -> impl Iterator<Item = Name> {
 impl Cluster {
     pub fn add_steady_services(&mut self) {
         for name in steady_services() {
-            let state = State::Service { uid: self.history.len(), window: None, publish: true };
+            let state = State::Service { uid: self.new_uid(), window: None, publish: true };
             self.put((Kind::Service, name), Stored { state, is_readable: true });
         }
     }
@@ -96,7 +96,7 @@ impl Cluster {
             }
             (Kind::Service, _) => {
                 let window = pick(&mut dice.random, &[None, None, Some(2_000)]);
-                State::Service { uid: self.history.len(), window, publish: true }
+                State::Service { uid: self.new_uid(), window, publish: true }
             }
             (Kind::EndpointSlice, _) => State::Slice {
                 service: if dice.random.u8(..10) == 0 { "web".into() } else { service.name },
@@ -112,6 +112,10 @@ impl Cluster {
         for (key, stored) in self.objects.clone().into_iter().filter(|(_, stored)| !stored.is_readable) {
             self.put(key, Stored { is_readable: true, ..stored });
         }
+    }
+
+    fn new_uid(&self) -> usize {
+        self.incarnation * 1_000_000 + self.history.len()
     }
 
     fn put(&mut self, key: Key, stored: Stored) {
