@@ -1,10 +1,12 @@
 //! Runs the lists and watches, and passes what they bring to the engine.
 
+mod lag;
 mod source;
 
 use headcount_core::{Engine, Kind, Millis, Scope, Time};
 use headcount_wire::{Action, Cause, Fault, Reflector, Watch};
 
+use self::lag::SharedLag;
 use self::source::{Source, SourceState, Step};
 use crate::ops::{Http, Output};
 use crate::plan::Plan;
@@ -30,6 +32,7 @@ pub(crate) struct Follower {
     heard: Time,
     /// The source whose probe stands for all that have no pings.
     prober: Option<usize>,
+    lag: SharedLag,
 }
 
 impl Follower {
@@ -64,9 +67,19 @@ impl Follower {
         let is_quiet = optional && watch.once && !is_addition;
         let reflector =
             Reflector::new(watch, engine.config().seed.wrapping_add(self.sources.len() as u64)).supervised();
-        let state =
-            SourceState { scope, optional, is_addition, is_quiet, is_listed: false, fault: None, recorded_live: None };
-        self.sources.push(Source { reflector, requests: Vec::new(), is_pinged: false, state });
+        let state = SourceState {
+            scope,
+            optional,
+            is_addition,
+            is_quiet,
+            is_listed: false,
+            fault: None,
+            recorded_live: None,
+            listed_at: Time(0),
+            has_object: false,
+            has_swept: false,
+        };
+        self.sources.push(Source { reflector, requests: Vec::new(), is_pinged: false, left_watch: Time(0), state });
     }
 
     pub fn is_empty(&self) -> bool {
@@ -197,6 +210,28 @@ impl Follower {
         let Some((index, id)) = self.find(stream) else { return };
         self.hear(now);
         self.step(engine, index, now, &mut |reflector, sink| reflector.handle_bytes(now, id, bytes, sink));
+        if self.sources[index].is_one_of_many_slice_watches(engine) {
+            self.check_shared_lag(engine, index, now);
+        }
+    }
+
+    fn check_shared_lag(&mut self, engine: &mut Engine, index: usize, now: Time) {
+        let Source { reflector, state, .. } = &mut self.sources[index];
+        if self.lag.hear(now) {
+            reflector.probe(now);
+        }
+        let is_late = |version| self.lag.is_late(now, version, state.listed_at);
+        if !state.has_object || state.fault.is_some() || !reflector.version().is_some_and(is_late) {
+            return;
+        }
+        // They all wait in the same queue.
+        let why = "changes arrive more than 10 s late; check the speed of the link to the API server";
+        for source in self.sources.iter_mut().filter(|source| is_counted(&source.state.scope)) {
+            source.left_watch = now;
+            source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
+                reflector.relist(now, Cause::Silent, why, sink);
+            });
+        }
     }
 
     pub fn handle_end(&mut self, engine: &mut Engine, now: Time, stream: StreamId, mut fault: Option<Fault>) {
@@ -204,6 +239,12 @@ impl Follower {
         let Some((index, id)) = self.find(stream) else { return };
         self.sources[index].requests.retain(|(open, _)| *open != stream);
         self.step(engine, index, now, &mut |reflector, sink| reflector.handle_end(now, id, fault.take(), sink));
+        let source = &self.sources[index];
+        if source.is_one_of_many_slice_watches(engine)
+            && let Some((sent, version)) = source.reflector.server_version()
+        {
+            self.lag.handle_probe(sent, version);
+        }
     }
 
     fn hear(&mut self, now: Time) {
@@ -224,9 +265,14 @@ impl Follower {
         let source = &mut self.sources[index];
         let was_watching = source.reflector.is_watching();
         source.step(engine, &mut self.recorder, now, step);
+        if source.state.has_swept && source.state.scope.kind == Kind::Service {
+            let since = source.left_watch;
+            return self.refresh_older_views(engine, now, since);
+        }
         if !was_watching || source.reflector.is_watching() {
             return;
         }
+        source.left_watch = now;
         let cause = source.state.fault.as_ref().map(|fault| fault.cause);
         if matches!(cause, Some(Cause::Forbidden | Cause::NotFound)) {
             return;
@@ -236,6 +282,9 @@ impl Follower {
         let is_server_gone = self.prober.take_if(|prober| *prober == index).is_some() && cause.is_some();
         for other in &mut self.sources {
             if is_server_gone && !other.is_pinged || are_counted_together(&lost, &other.state.scope) {
+                if other.reflector.is_watching() {
+                    other.left_watch = now;
+                }
                 other.step(engine, &mut self.recorder, now, &mut |reflector, sink| match cause {
                     Some(cause) => reflector.relist(now, cause, &why, sink),
                     None => reflector.refresh(now, sink),
@@ -243,10 +292,25 @@ impl Follower {
             }
         }
     }
+
+    /// A list that lacks Services may come from another cluster. The guard against mass deletion weighs all namespaces
+    /// together, so those that were last listed before `since` must be listed there too.
+    fn refresh_older_views(&mut self, engine: &mut Engine, now: Time, since: Time) {
+        for source in &mut self.sources {
+            if is_counted(&source.state.scope) && source.state.listed_at < since && source.reflector.is_watching() {
+                // Every view that is older than this one's is being refreshed now.
+                source.left_watch = since;
+                source.step(engine, &mut self.recorder, now, &mut |reflector, sink| reflector.refresh(now, sink));
+            }
+        }
+    }
+}
+
+fn is_counted(scope: &Scope) -> bool {
+    matches!(scope.kind, Kind::Service | Kind::EndpointSlice)
 }
 
 /// A new list may come from another cluster. Its slices beside the old one's Services would count to zero.
 fn are_counted_together(a: &Scope, b: &Scope) -> bool {
-    let is_counted = |scope: &Scope| matches!(scope.kind, Kind::Service | Kind::EndpointSlice);
     a.namespace == b.namespace && is_counted(a) && is_counted(b)
 }

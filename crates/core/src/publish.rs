@@ -107,7 +107,7 @@ pub struct RegistryStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub error: Option<String>,
-    /// Whether that failure was a read's.
+    /// Whether it has not been read since it began to fail, or its last read failed too.
     #[serde(default, skip_serializing_if = "crate::answer::is_false")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub unreadable: bool,

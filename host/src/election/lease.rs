@@ -13,6 +13,8 @@ use crate::clock;
 use crate::cluster::retry_after;
 use crate::failure::root_cause;
 
+/// A longer `Retry-After` is taken for a mistake.
+const LONGEST_WAIT_SECONDS: u64 = 3600;
 const FAILING: &str = "headcount.dev/failing-registries";
 const SUCCESSOR: &str = "headcount.dev/successor";
 
@@ -117,7 +119,7 @@ impl LeaseClient {
         let request = request.body(body.into()).map_err(Error::unanswered)?;
         let (head, body) = self.client.send(request).await.map_err(Error::unanswered)?.into_parts();
         if let Some(wait) = retry_after(&head.headers) {
-            self.resumes_at = clock::now() + wait.as_secs().saturating_mul(1000);
+            self.resumes_at = clock::now() + wait.as_secs().min(LONGEST_WAIT_SECONDS) * 1000;
         }
         let body = body.collect_bytes().await.map_err(Error::unanswered)?;
         if head.status.is_success() {

@@ -1,6 +1,6 @@
 //! One list and watch, and how its events reach the engine and the recording.
 
-use headcount_core::{Engine, Level, Scope, SyncEvent, Time};
+use headcount_core::{Engine, Kind, Level, Scope, SyncEvent, Time};
 use headcount_wire::{Cause, Change, Event, Fault, Reflector};
 
 use crate::recording::Recorder;
@@ -15,6 +15,8 @@ pub(super) struct Source {
     pub requests: Vec<(StreamId, u32)>,
     /// Whether the host notices by itself when the connection of the last response dies.
     pub is_pinged: bool,
+    /// When it last went from a watch to a list.
+    pub left_watch: Time,
     pub state: SourceState,
 }
 
@@ -31,10 +33,24 @@ pub(super) struct SourceState {
     pub fault: Option<Fault>,
     /// Whether the recording has it as current, from its first list on.
     pub recorded_live: Option<bool>,
+    /// When its last list began.
+    pub listed_at: Time,
+    /// Whether the current step has brought an object.
+    pub has_object: bool,
+    /// Whether the current step has completed a list that lacked objects of the view.
+    pub has_swept: bool,
 }
 
 impl Source {
+    pub fn is_one_of_many_slice_watches(&self, engine: &Engine) -> bool {
+        self.state.scope.kind == Kind::EndpointSlice
+            && self.reflector.is_watching()
+            && engine.config().namespaces.len() > 1
+    }
+
     pub fn step(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, step: Step<'_>) {
+        self.state.has_object = false;
+        self.state.has_swept = false;
         step(&mut self.reflector, &mut |event| self.state.handle(engine, recorder, now, event));
     }
 }
@@ -42,6 +58,7 @@ impl Source {
 impl SourceState {
     fn handle(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, event: Event<'_>) {
         let kind = self.scope.kind;
+        self.has_object |= matches!(event, Event::Applied(_) | Event::Deleted(_));
         let news = match event {
             Event::Applied(object) => {
                 return match recorder {
@@ -59,7 +76,10 @@ impl SourceState {
                 return;
             }
             Event::Unreadable { name, reason } => return engine.handle_unreadable(now, kind, &name, &reason),
-            Event::ListStarted => SyncEvent::ListStarted,
+            Event::ListStarted => {
+                self.listed_at = now;
+                SyncEvent::ListStarted
+            }
             Event::ListCompleted => SyncEvent::ListCompleted,
             Event::Live => {
                 if self.fault.take().is_some() {
@@ -83,6 +103,7 @@ impl SourceState {
         } else {
             engine.handle_sync(now, &self.scope, news)
         };
+        self.has_swept |= !gone.is_empty();
         let Some(recorder) = recorder else { return };
         gone.into_iter().for_each(|name| recorder.record(engine.now(), &Change::Deleted(kind, name), false));
         recorder.observe(engine);

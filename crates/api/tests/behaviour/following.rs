@@ -13,7 +13,7 @@ use crate::{call, configured};
 const DAY: u64 = 86_400_000;
 
 struct Watch {
-    is_of_slices: bool,
+    path: String,
     ends_at: u64,
 }
 
@@ -28,6 +28,7 @@ struct Scene {
     /// The age at which a proxy cuts each watch.
     proxy_limit: u64,
     version: u64,
+    is_empty: bool,
     /// Blanks that make a list large.
     padding: usize,
     watches: BTreeMap<StreamId, Watch>,
@@ -46,6 +47,7 @@ impl Scene {
             forbidden: "nowhere",
             proxy_limit: DAY,
             version: 1,
+            is_empty: false,
             padding: 0,
             watches: BTreeMap::new(),
             requests: Vec::new(),
@@ -93,7 +95,7 @@ impl Scene {
         self.session.call(ops::Responded { now: Time(self.now), stream, status, content_type: String::new() }).unwrap();
         if let Some((_, seconds)) = path.split_once("timeoutSeconds=").filter(|_| status == 200) {
             let lasts = (seconds.parse::<u64>().unwrap() * 1000).min(self.proxy_limit);
-            self.watches.insert(stream, Watch { is_of_slices: path.contains("slices"), ends_at: self.now + lasts });
+            self.watches.insert(stream, Watch { path, ends_at: self.now + lasts });
             return;
         }
         let (kind, mut items) = match () {
@@ -101,7 +103,7 @@ impl Scene {
             _ if path.contains("slices") => ("EndpointSliceList", vec![backends("web", 3)]),
             _ => ("PodList", vec![]),
         };
-        items.retain(|_| !path.contains("/lab/"));
+        items.retain(|_| !self.is_empty && (path.contains("/shop/") || !path.contains("/namespaces/")));
         let list = json!({"kind": kind, "metadata": {"resourceVersion": self.version.to_string()}, "items": items});
         self.session.feed(Time(self.now), stream, (" ".repeat(self.padding) + &list.to_string()).as_bytes()).unwrap();
         self.end(stream, None);
@@ -112,7 +114,7 @@ impl Scene {
     }
 
     fn slice_watch(&self) -> Option<StreamId> {
-        self.watches.iter().find(|(_, watch)| watch.is_of_slices).map(|(stream, _)| *stream)
+        self.watches.iter().find(|(_, watch)| watch.path.contains("slices")).map(|(stream, _)| *stream)
     }
 
     /// For so many seconds, the cluster makes `made` changes a second and the watch delivers one. Returns the second in
@@ -260,5 +262,44 @@ fn a_question_gets_no_partial_answer_nor_does_a_daemon_that_can_read_nothing() {
         let mut scene = Scene { forbidden, ..Scene::new(json!({"namespaces": ["shop", "lab"], "debounce": debounce})) };
         scene.wait(60_000);
         assert_eq!(scene.error(json!({"op": "services"}))["code"], "not-synced");
+    }
+}
+
+#[test]
+fn a_list_that_lacks_a_service_has_the_other_namespaces_listed_too() {
+    for (is_empty, lists) in [(false, 0), (true, 1)] {
+        let mut scene = Scene::new(json!({"namespaces": ["shop", "lab"], "debounce": {}}));
+        scene.wait(1_000);
+        scene.requests.clear();
+        scene.is_empty = is_empty;
+        let (stream, _) = scene.watches.extract_if(.., |_, watch| watch.path.contains("shop/services")).next().unwrap();
+        scene.end(stream, None);
+        scene.wait(60_000);
+        assert_eq!(
+            ["shop/services", "lab/services", "lab/endpointslices"].map(|path| scene.lists(path)),
+            [1, lists, lists]
+        );
+    }
+}
+
+#[test]
+fn a_lag_that_is_spread_over_namespaces_whose_watches_each_pause_is_found_within_30_seconds() {
+    for (made, is_late) in [(1, false), (5, true)] {
+        let namespaces = ["a", "b", "c", "d", "e"];
+        let mut scene = Scene::new(json!({"namespaces": namespaces}));
+        for (delivered, namespace) in (2..31).zip(namespaces.iter().cycle()) {
+            scene.wait(1_000);
+            scene.version += made;
+            let mut slice = backends(&format!("{namespace}/web"), 3);
+            slice["metadata"]["resourceVersion"] = json!(delivered.to_string());
+            let event = json!({"type": "MODIFIED", "object": slice}).to_string() + "\n";
+            let path = format!("/{namespace}/endpointslices");
+            let (stream, _) = scene.watches.iter().find(|(_, watch)| watch.path.contains(&path)).unwrap();
+            scene.session.feed(Time(scene.now), *stream, event.as_bytes()).unwrap();
+            if scene.failures() > 0 {
+                break;
+            }
+        }
+        assert_eq!(scene.stale_watches(), if is_late { 10 } else { 0 });
     }
 }

@@ -28,6 +28,8 @@ pub struct Succession {
     failing_since: Option<Time>,
     do_writes_fail: bool,
     next_trial: Time,
+    /// How many trials the leader's present failure has had.
+    trials: u32,
     penalty: Millis,
     abstains_until: Time,
 }
@@ -41,6 +43,7 @@ impl Succession {
             failing_since: None,
             do_writes_fail: false,
             next_trial: Time(0),
+            trials: 0,
             penalty: FIRST_PENALTY,
             abstains_until: Time(0),
         }
@@ -70,6 +73,7 @@ impl Succession {
             return false;
         }
         self.abstains_until = now + self.duration_ms;
+        self.trials = 0;
         if self.do_writes_fail {
             self.next_trial = now + self.penalty;
             self.penalty = self.penalty.saturating_mul(2);
@@ -84,10 +88,15 @@ impl Succession {
 
     /// Takes what a standby read on the Lease. Returns whether to try reading the registries.
     pub fn should_try(&mut self, now: Time, read: &Handover) -> bool {
+        if read.failing == 0 {
+            self.trials = 0;
+        }
         if read.failing == 0 || read.successor.is_some() || now < self.next_trial {
             return false;
         }
-        self.next_trial = now + self.duration_ms / 2;
+        // A trial also reads the registries that work, and may share a quota with the leader.
+        self.next_trial = now + ((self.duration_ms / 2) << self.trials.min(2));
+        self.trials = self.trials.saturating_add(1);
         true
     }
 

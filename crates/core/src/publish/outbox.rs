@@ -4,7 +4,7 @@
 //! goes out, and memory is bounded by the number of Services.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem::{replace, take};
+use std::mem::take;
 
 use super::guard::{Evidence, Guard};
 use super::queue::Queue;
@@ -58,7 +58,8 @@ enum State {
 struct Outage {
     failures: u32,
     last_error: String,
-    is_unreadable: bool,
+    /// Whether a read has gone through since the first failure, and none has failed after it.
+    is_readable: bool,
 }
 
 #[derive(Debug, Default)]
@@ -66,8 +67,10 @@ pub(crate) struct Outbox {
     pub policy: Policy,
     state: State,
     job_started: Time,
-    /// How many jobs were given up. Their replies may still come.
+    /// How many jobs were given up since a read was last quick.
     timeouts: u32,
+    /// Whether any job was given up, so that its reply may still come.
+    has_timed_out: bool,
     next_read: Time,
     /// Whether nothing may be written before the next reconcile: the guard has to judge, or the registry lost records.
     must_read: bool,
@@ -104,6 +107,7 @@ impl Outbox {
             state: if self.is_busy() { State::Abandoned } else { State::Unread },
             job_started: self.job_started,
             timeouts: self.timeouts,
+            has_timed_out: self.has_timed_out,
             guard: take(&mut self.guard),
             writes: self.writes,
             errors: self.errors,
@@ -209,6 +213,7 @@ impl Outbox {
         if self.is_busy() && now >= self.job_started + self.job_timeout() {
             let message = format!("no reply came within {} s", self.job_timeout() / 1000);
             self.timeouts += 1;
+            self.has_timed_out = true;
             self.fail(now, message, notices);
         }
         if matches!(self.state, State::Idle) && !self.must_read {
@@ -301,6 +306,12 @@ impl Outbox {
                 let took = now.since(self.job_started);
                 self.next_read = now + took.min(interval).saturating_mul(STRETCH).max(interval);
                 self.state = State::Read(found);
+                if took < FIRST_JOB_TIMEOUT {
+                    self.timeouts = 0;
+                }
+                if let Some(outage) = &mut self.outage {
+                    outage.is_readable = true;
+                }
             }
             (State::Writing(sent), Reply::Outcomes(outcomes)) if sent.len() == outcomes.len() => {
                 let sent = take(sent);
@@ -308,7 +319,7 @@ impl Outbox {
             }
             (_, Reply::Failed(message)) => self.fail(now, message, notices),
             // It answers a job that was given up.
-            _ if self.timeouts > 0 => {}
+            _ if self.has_timed_out => {}
             _ => self.fail(now, "its reply does not fit the job".to_owned(), notices),
         }
     }
@@ -334,7 +345,8 @@ impl Outbox {
     /// A failed write may have taken effect, so nothing more is written until the registry has been read again.
     fn fail(&mut self, now: Time, message: String, notices: &mut Notices) {
         let outage = self.outage.get_or_insert_default();
-        outage.is_unreadable = matches!(replace(&mut self.state, State::Unread), State::Reading);
+        outage.is_readable &= !matches!(self.state, State::Reading);
+        self.state = State::Unread;
         self.next_read = now + (FIRST_PAUSE << outage.failures.min(8)).min(LONGEST_PAUSE);
         outage.failures = outage.failures.saturating_add(1);
         self.errors += 1;
@@ -377,7 +389,7 @@ impl Outbox {
             name: self.policy.name.clone(),
             healthy: self.reconciled && self.outage.is_none(),
             error: self.outage.as_ref().map(|outage| outage.last_error.clone()),
-            unreadable: self.outage.as_ref().is_some_and(|outage| outage.is_unreadable),
+            unreadable: self.outage.as_ref().is_some_and(|outage| !outage.is_readable),
             writes: self.writes,
             errors: self.errors,
             conflicts: conflicts as u64,

@@ -36,6 +36,8 @@ pub(super) struct Backlog {
     is_within_event: bool,
     check: Option<Check>,
     is_behind: bool,
+    /// When the last answered probe was sent, and the version that it gave.
+    pub server_version: Option<(Time, u128)>,
 }
 
 impl Backlog {
@@ -75,6 +77,7 @@ impl Backlog {
     pub fn handle_version(&mut self, version: u128) {
         if let Some(check) = &mut self.check {
             check.target = Some(version);
+            self.server_version = Some((check.sent, version));
         }
     }
 

@@ -130,11 +130,11 @@ impl Daemon {
 
     fn receive(&mut self, world: &mut World) {
         let (now, session) = (Time(world.now), &mut self.session);
-        // After a failure the session may drop other requests. The oracle must not hear more of them than it does.
-        let mut has_failed = false;
+        // After a failure or a list the session may drop other requests. The oracle must not hear more of them than it does.
+        let mut may_drop = false;
         self.connections.retain(|&stream, connection| {
-            while !has_failed && let Some((piece, news)) = connection.poll(world) {
-                has_failed = matches!(news, News::Failure);
+            while !may_drop && let Some((piece, news)) = connection.poll(world) {
+                may_drop = matches!(news, News::Failure | News::ListCompleted);
                 if !connection.is_probe {
                     self.oracle.hear(&connection.scope, news);
                 }
@@ -205,6 +205,9 @@ impl Daemon {
     }
 
     fn perform(&mut self, job: &Job, world: &mut World) -> Reply {
+        // Someone else may have put an entry back since.
+        let held = world.registry.counts();
+        self.lost.retain(|name| !held.contains_key(name));
         let reply = world.registry.serve(&mut *self.adapter, job, &mut world.dice);
         match (job, &reply) {
             (_, Reply::Found(found)) => {

@@ -42,6 +42,16 @@ impl Reflector {
         true
     }
 
+    /// The version that the view has reached, if it is a number.
+    pub fn version(&self) -> Option<u128> {
+        self.version.parse().ok()
+    }
+
+    /// When the last answered probe was sent, and the server's version then.
+    pub fn server_version(&self) -> Option<(Time, u128)> {
+        self.backlog.server_version
+    }
+
     /// Replaces the watch by a list, though nothing has failed.
     pub fn refresh(&mut self, now: Time, sink: Sink<'_>) {
         if !self.is_watching() {
@@ -86,7 +96,7 @@ impl Reflector {
         if !self.is_supervised || !self.is_streaming() {
             return;
         }
-        match self.backlog.judge(now, self.version.parse().unwrap_or_default()) {
+        match self.backlog.judge(now, self.version().unwrap_or_default()) {
             Some(Verdict::SendProbe) => self.probe = Some(Probe::Due),
             Some(Verdict::Current) => self.go_live(sink),
             Some(Verdict::Behind) => {
