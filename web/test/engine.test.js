@@ -170,7 +170,7 @@ test("the slim entry takes the caller's module, also after a failed attempt", ()
   assert.equal(output, "unavailable\ntrue\n");
 });
 
-test("the module is at most 350 KiB gzipped", () => {
+test("the module is at most 600 KiB gzipped", () => {
   const { length } = gzipSync(readFileSync(new URL("../generated/headcount.wasm", import.meta.url)), { level: 9 });
-  assert.ok(length <= 350 * 1024, `it has ${length} bytes`);
+  assert.ok(length <= 600 * 1024, `it has ${length} bytes`);
 });

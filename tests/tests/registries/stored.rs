@@ -139,13 +139,11 @@ fn pick(object: &Value, fields: &[&str]) -> Value {
     fields.iter().map(|&field| (field, object[field].clone())).collect()
 }
 
-impl ConsulAgent {
-    /// Each instance but Consul's own, with its node and its checks.
-    fn instances(&self) -> Vec<Value> {
-        let names = self.get("catalog/services");
-        let names = names.as_object().unwrap().keys().filter(|name| *name != "consul");
-        names.flat_map(|name| self.get(&format!("health/service/{name}")).as_array().unwrap().clone()).collect()
-    }
+/// Each instance but Consul's own, with its node and its checks.
+fn instances(agent: &ConsulAgent) -> Vec<Value> {
+    let names = agent.get("catalog/services");
+    let names = names.as_object().unwrap().keys().filter(|name| *name != "consul");
+    names.flat_map(|name| agent.get(&format!("health/service/{name}")).as_array().unwrap().clone()).collect()
 }
 
 impl Archive for ConsulAgent {
@@ -155,7 +153,7 @@ impl Archive for ConsulAgent {
 
     fn save(&self) -> Records {
         let mut records = Records::new();
-        for instance in self.instances() {
+        for instance in instances(self) {
             let check_fields = ["CheckID", "ServiceID", "Name", "Status", "Output"];
             let registration = json!({
                 "Node": instance["Node"]["Node"],
@@ -176,7 +174,7 @@ impl Archive for ConsulAgent {
     }
 
     fn births(&self) -> BTreeMap<String, String> {
-        let instances = self.instances();
+        let instances = instances(self);
         instances.iter().map(|each| (text(&each["Service"]["ID"]), text(&each["Service"]["CreateIndex"]))).collect()
     }
 
