@@ -189,7 +189,5 @@ fn a_server_that_is_behind_the_view_is_listed_again() {
     follower.handle(|reflector, now, sink| reflector.handle_end(now, id, None, sink));
 
     let restored = ControlPlane::start();
-    assert_eq!(follower.step(restored.api(), ""), "Unreachable Live", "the watch itself shows nothing amiss");
-    assert_eq!(follower.step(restored.api(), ""), "Expired");
-    assert_eq!(follower.step(restored.api(), ""), "ListStarted ListCompleted Live");
+    assert_eq!(follower.step(restored.api(), ""), "Unreachable ListStarted ListCompleted Live");
 }

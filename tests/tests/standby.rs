@@ -85,15 +85,19 @@ fn sigterm_releases_the_lease() {
 #[test]
 fn sighup_releases_the_lease_too_unless_the_daemon_runs_under_nohup() {
     let site = Site::shared();
-    let mut leader = candidate(&site, "1h", &[]);
+    let run =
+        site.command(Site::OWNER, &["-n", site.shop.name(), "--leader-elect", "--lease-namespace", site.shop.name()]);
+    // The tests themselves may run under nohup, which a child would inherit.
+    let start = |wrapper: &str| {
+        Daemon::spawn(Command::new("env").args(["-i", wrapper]).arg(run.get_program()).args(run.get_args())).ready()
+    };
+    let mut leader = start("--default-signal=HUP");
     site.settle();
     leader.process().signal("HUP");
     assert!(leader.process().wait().success());
     assert_eq!(lease(&site)["holderIdentity"], Value::Null);
 
-    let run = site.command(Site::OWNER, &["-n", site.shop.name()]);
-    let mut daemon =
-        Daemon::spawn(Command::new("nohup").env_clear().arg(run.get_program()).args(run.get_args())).ready();
+    let mut daemon = start("--ignore-signal=HUP");
     daemon.process().signal("HUP");
     site.settle();
 }

@@ -208,6 +208,8 @@ impl Random<'_> {
                     Value::Array(writes) => json!({"outcomes": vec!["written"; writes.len()]}),
                     _ => json!({"found": [{"service": {"namespace": "shop", "name": "big"}, "count": 200}]}),
                 };
+                let remarks = json!({"lostRecords": round % 7 == 0});
+                self.script.call(json!({"op": "remarked", "now": self.now, "registry": 0, "remarks": remarks}));
                 self.script.call(json!({"op": "replied", "now": self.now, "registry": 0, "reply": reply}));
             }
             if round % 10 == 0 {
@@ -225,6 +227,7 @@ impl Random<'_> {
             ["Pod", "Service", "EndpointSlice"].into_iter().find(|kind| path.contains(&kind.to_lowercase())).unwrap();
         let status = self.rng.choice([200, 200, 200, 200, 200, 200, 410, 503]).unwrap();
         let (now, content_type) = (self.now, "application/json");
+        self.script.call(json!({"op": "transport", "stream": stream, "retryAfterMs": 100, "pinged": now % 2 == 0}));
         self.script.call(
             json!({"op": "responded", "now": now, "stream": stream, "status": status, "contentType": content_type}),
         );

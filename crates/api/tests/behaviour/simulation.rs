@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::panic::catch_unwind;
 
 use headcount_core::publish::Job;
-use headcount_core::{Debounce, Name};
+use headcount_core::{Debounce, Kind, Name};
 use headcount_registry::Registry;
 
 use self::cluster::{Cluster, SERVICES, publishable, steady_services};
@@ -54,7 +54,8 @@ struct World {
     settings: Settings,
     dice: Dice,
     cluster: Cluster,
-    is_lab_forbidden: bool,
+    /// The kinds that may not be read in `lab`.
+    forbidden: &'static [Kind],
     registry: Store,
     /// The jobs of crashed daemons, and when each reaches the registry.
     orphans: Vec<(u64, Job, Box<dyn Registry>)>,
@@ -89,7 +90,7 @@ impl World {
             cluster.add_steady_services();
         }
         (0..30).for_each(|_| cluster.churn(&mut dice));
-        World { now: 0, settings, dice, cluster, is_lab_forbidden: false, registry, orphans: Vec::new() }
+        World { now: 0, settings, dice, cluster, forbidden: &[], registry, orphans: Vec::new() }
     }
 
     fn storm(&mut self, daemons: &mut [Daemon], leader: &mut usize) {
@@ -103,7 +104,7 @@ impl World {
             daemons.iter_mut().for_each(|daemon| daemon.disconnect(self, |_| true));
         }
         if self.settings.namespaces.len() > 1 && self.dice.strikes(Fault::Forbidden) {
-            self.is_lab_forbidden = !self.is_lab_forbidden;
+            self.forbidden = pick::<&[Kind]>(&mut self.dice.random, &[&[], &[Kind::Pod], Kind::ALL]);
             for daemon in daemons.iter_mut() {
                 daemon.disconnect(self, |scope| scope.namespace.as_deref() == Some("lab"));
             }
@@ -147,7 +148,7 @@ impl World {
     fn check_truth(&self, spared: u64) {
         let is_reached = |name: &Name| {
             self.settings.covers(name)
-                && !(self.is_lab_forbidden && name.namespace == "lab")
+                && (self.forbidden.is_empty() || name.namespace != "lab")
                 && *name != self::name(SERVICES[0])
         };
         let live = publishable(&self.cluster.states()).into_iter().map(|(name, service)| (name, service.ready));

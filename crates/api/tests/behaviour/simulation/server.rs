@@ -67,7 +67,7 @@ impl Connection {
             kind: *Kind::ALL.iter().find(|kind| collection.ends_with(kind.plural())).unwrap(),
             namespace: collection.split('/').skip_while(|part| *part != "namespaces").nth(1).map(Into::into),
         };
-        let is_forbidden = world.is_lab_forbidden && scope.namespace.as_deref() == Some("lab");
+        let is_forbidden = world.forbidden.contains(&scope.kind) && scope.namespace.as_deref() == Some("lab");
         let mut connection = Connection {
             scope,
             opened: if parameter("continue").is_some() { 0 } else { world.now },
