@@ -60,7 +60,8 @@ pub const BUGS: &[Bug] = &[
         "the mirror trusts what it remembers",
         MIRROR,
         "self.store.load(Scope::Namespaces(&self.namespaces), &mut fresh).await?;",
-        "if self.has_read { return Ok(self.ledger.found()) } self.store.load(Scope::Namespaces(&self.namespaces), &mut fresh).await?;",
+        "if self.has_read { std::mem::swap(&mut fresh, &mut self.ledger) } \
+         else { self.store.load(Scope::Namespaces(&self.namespaces), &mut fresh).await? }",
     ),
     bug(
         "a reconcile compares nothing",
