@@ -82,9 +82,8 @@ impl Etcd {
         self.ctl(&["snapshot", "save", &self.data.path("snapshot")]);
     }
 
-    /// Starts the server again from the last snapshot, and writes until its revision has passed the one it had.
+    /// Starts the server again from the last snapshot.
     pub fn restore(&mut self) {
-        let revision = self.revision();
         self.stop();
         std::fs::remove_dir_all(self.data.path("etcd")).expect("its data");
         self.ctl(&[
@@ -96,7 +95,6 @@ impl Etcd {
             &format!("--initial-cluster=default={}", self.peer),
         ]);
         self.restart();
-        self.run_past(revision);
     }
 
     /// Writes until the revision is higher than this.

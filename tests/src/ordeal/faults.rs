@@ -65,9 +65,14 @@ pub fn restore_the_cluster(ordeal: &mut Ordeal) -> Duration {
     ordeal.shop.create(&objects::pod("late", "late"));
     ordeal.counts.insert("late-shop".to_owned(), 2);
     ordeal.check();
+    let revision = ordeal.plane.etcd().revision();
+    ordeal.front.cut();
     ordeal.plane.stop_api();
     ordeal.plane.etcd_mut().restore();
     ordeal.plane.restart_api();
+    // Only now, or the API server would answer a resumed watch with 410.
+    ordeal.plane.etcd().run_past(revision);
+    ordeal.front.resume();
     ordeal.counts = saved;
     let took = timed(|| ordeal.check());
     for replica in &ordeal.replicas {
