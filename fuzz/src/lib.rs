@@ -8,26 +8,49 @@ pub const JSON: &str = "application/json";
 pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
 /// The kinds that come as protobuf.
-pub const KINDS: [Kind; 5] = [Kind::Pod, Kind::Service, Kind::EndpointSlice, Kind::Namespace, Kind::Node];
+pub const KINDS: [Kind; 5] = [
+    Kind::Pod,
+    Kind::Service,
+    Kind::EndpointSlice,
+    Kind::Namespace,
+    Kind::Node,
+];
 
 /// Answers a reflector's requests in turn, each with a content type and a body, and returns its events. Their objects
 /// go on to an engine.
 pub fn follow(kind: Kind, answers: &[(&str, &[u8])], chunk_size: usize) -> Vec<String> {
-    let watch =
-        Watch { kind, namespace: None, label_selector: None, field_selector: None, once: false, protobuf: true };
-    let (mut reflector, mut engine, now) = (Reflector::new(watch, 0), Engine::new(Config::default()), Time(0));
+    let watch = Watch {
+        kind,
+        namespace: None,
+        label_selector: None,
+        field_selector: None,
+        once: false,
+        protobuf: true,
+    };
+    let (mut reflector, mut engine, now) = (
+        Reflector::new(watch, 0),
+        Engine::new(Config::default()),
+        Time(0),
+    );
     let mut events = Vec::new();
     let sink = &mut |event: Event<'_>| {
         // How a failure is worded may depend on how much of the body had arrived.
-        events.push(if matches!(event, Event::Lost(_)) { "lost".to_owned() } else { format!("{event:?}") });
+        events.push(if matches!(event, Event::Lost(_)) {
+            "lost".to_owned()
+        } else {
+            format!("{event:?}")
+        });
         if let Event::Applied(object) = event {
             let _ = engine.apply(now, object);
         }
     };
     for (content_type, body) in answers {
-        let Some(Action::Get { id, .. }) = reflector.poll_action(now) else { break };
+        let Some(Action::Get { id, .. }) = reflector.poll_action(now) else {
+            break;
+        };
         reflector.handle_response(now, id, 200, content_type, sink);
-        body.chunks(chunk_size).for_each(|chunk| reflector.handle_bytes(now, id, chunk, sink));
+        body.chunks(chunk_size)
+            .for_each(|chunk| reflector.handle_bytes(now, id, chunk, sink));
         reflector.handle_end(now, id, None, sink);
     }
     events
@@ -35,7 +58,9 @@ pub fn follow(kind: Kind, answers: &[(&str, &[u8])], chunk_size: usize) -> Vec<S
 
 /// Asks every question that needs no name.
 pub fn ask_everything(session: &mut Session) {
-    for op in ["poll", "services", "pods", "check", "graph", "status", "targets", "overview"] {
+    for op in [
+        "poll", "services", "pods", "check", "graph", "status", "targets", "overview",
+    ] {
         session.call_json(format!(r#"{{"op":"{op}"}}"#).as_bytes());
     }
 }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{check, completions, demo, graph, ip, pod, pods, purge, replay, run, service, services, why};
+use crate::commands::{
+    check, completions, demo, graph, ip, pod, pods, purge, replay, run, service, services, why,
+};
 use crate::failure::Failure;
 use crate::logging::Logging;
 use crate::output::Format;
@@ -70,7 +72,12 @@ pub struct Global {
     #[arg(long, global = true, value_name = "NAME")]
     pub context: Option<String>,
     /// Read saved objects instead of a cluster; repeatable
-    #[arg(short = 'f', long = "filename", global = true, value_name = "FILE|DIR|-")]
+    #[arg(
+        short = 'f',
+        long = "filename",
+        global = true,
+        value_name = "FILE|DIR|-"
+    )]
     pub files: Vec<PathBuf>,
     /// Ask a running daemon instead of a cluster
     #[arg(long, global = true, value_name = "URL")]
@@ -94,7 +101,13 @@ pub struct Global {
     #[arg(long, global = true, value_name = "SELECTOR")]
     pub service_selector: Option<String>,
     /// The output format
-    #[arg(short, long, global = true, value_name = "FORMAT", help_heading = "Output")]
+    #[arg(
+        short,
+        long,
+        global = true,
+        value_name = "FORMAT",
+        help_heading = "Output"
+    )]
     pub output: Option<Format>,
     #[command(flatten)]
     pub logging: Logging,
@@ -103,27 +116,50 @@ pub struct Global {
 }
 
 fn namespace(text: &str) -> Result<String, &'static str> {
-    let is_valid = (1..=63).contains(&text.len()) && text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
-    is_valid
-        .then(|| text.to_owned())
-        .ok_or("a namespace has up to 63 lower-case letters, digits and '-'; repeat -n to name several")
+    let is_valid = (1..=63).contains(&text.len())
+        && text
+            .chars()
+            .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
+    is_valid.then(|| text.to_owned()).ok_or(
+        "a namespace has up to 63 lower-case letters, digits and '-'; repeat -n to name several",
+    )
 }
 
 /// The definition, under the name by which the program was called.
 pub fn command() -> clap::Command {
-    let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
-    let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-headcount");
-    Cli::command().bin_name(if is_plugin { "kubectl headcount" } else { "headcount" })
+    let program = std::env::args_os()
+        .next()
+        .map(PathBuf::from)
+        .unwrap_or_default();
+    let is_plugin = program
+        .file_stem()
+        .is_some_and(|name| name == "kubectl-headcount");
+    Cli::command().bin_name(if is_plugin {
+        "kubectl headcount"
+    } else {
+        "headcount"
+    })
 }
 
 /// Reads the process's arguments, variables and configuration file, or exits with the usage.
 pub fn parse() -> Result<Cli, Failure> {
-    let arguments = settings::complete(command(), std::env::args_os().collect(), std::env::vars_os());
+    let arguments = settings::complete(
+        command(),
+        std::env::args_os().collect(),
+        std::env::vars_os(),
+    );
     let arguments = arguments.map_err(Failure::usage)?;
-    let mut cli = Cli::from_arg_matches(&command().get_matches_from(&arguments)).unwrap_or_else(|error| error.exit());
+    let mut cli = Cli::from_arg_matches(&command().get_matches_from(&arguments))
+        .unwrap_or_else(|error| error.exit());
     // Of a global flag given on both sides of the command's name, clap keeps one side. A dropped -n would withdraw Services.
-    let local = command().mut_args(|arg| arg.global(false)).ignore_errors(true).try_get_matches_from(&arguments);
-    if let Some(before) = local.ok().and_then(|matches| Global::from_arg_matches(&matches).ok()) {
+    let local = command()
+        .mut_args(|arg| arg.global(false))
+        .ignore_errors(true)
+        .try_get_matches_from(&arguments);
+    if let Some(before) = local
+        .ok()
+        .and_then(|matches| Global::from_arg_matches(&matches).ok())
+    {
         prepend(&mut cli.global.namespaces, before.namespaces);
         prepend(&mut cli.global.files, before.files);
     }

@@ -19,7 +19,11 @@ pub fn now() -> Time {
 
 /// Sleeps until `time`, or with `None` for ever.
 pub async fn sleep_until(time: Option<Time>) {
-    match time.and_then(|time| START.0.checked_add(Duration::from_millis(time.since(START.1)))) {
+    match time.and_then(|time| {
+        START
+            .0
+            .checked_add(Duration::from_millis(time.since(START.1)))
+    }) {
         Some(instant) => tokio::time::sleep_until(instant).await,
         None => std::future::pending().await,
     }

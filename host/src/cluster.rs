@@ -69,7 +69,11 @@ impl Cluster {
         let server = origin(&target.config.cluster_url);
         let may_compress = !target.config.disable_compression;
         match transport::client(target).await {
-            Ok(client) => Ok(Cluster { client, server, may_compress }),
+            Ok(client) => Ok(Cluster {
+                client,
+                server,
+                may_compress,
+            }),
             Err(error) => Err(Failure::unavailable(fault(&server, &*error).message)),
         }
     }
@@ -77,13 +81,21 @@ impl Cluster {
 
 /// A URL without its path, and without the password that it may hold.
 fn origin(url: &Uri) -> String {
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-    format!("{}://{}{port}", url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default())
+    let port = url
+        .port()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    format!(
+        "{}://{}{port}",
+        url.scheme_str().unwrap_or("https"),
+        url.host().unwrap_or_default()
+    )
 }
 
 /// The first error of a type in a chain of causes.
 fn find_cause<'a, E: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a E> {
-    std::iter::successors(Some(error), |&error| error.source()).find_map(|cause| cause.downcast_ref())
+    std::iter::successors(Some(error), |&error| error.source())
+        .find_map(|cause| cause.downcast_ref())
 }
 
 fn fault(server: &str, error: &(dyn Error + 'static)) -> Fault {
@@ -104,14 +116,23 @@ fn fault(server: &str, error: &(dyn Error + 'static)) -> Fault {
     }
     // After an unanswered ping, hyper tells a request that it timed out, and a body that its pipe is broken.
     let is_lost = find_cause(error).is_some_and(hyper::Error::is_timeout)
-        || find_cause(error).and_then(h2::Error::get_io).is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe);
-    let why = if is_lost { "the connection was closed or no longer answers".to_owned() } else { root_cause(error) };
+        || find_cause(error)
+            .and_then(h2::Error::get_io)
+            .is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe);
+    let why = if is_lost {
+        "the connection was closed or no longer answers".to_owned()
+    } else {
+        root_cause(error)
+    };
     let advice = if why.contains("peer certificate") {
         "check the kubeconfig's certificate-authority and tls-server-name, and that its context is the right one"
     } else {
         "check that the cluster is up and that the kubeconfig's context is the right one"
     };
-    Fault { cause: Cause::Unreachable, message: format!("cannot reach the API server at {server}: {why}; {advice}") }
+    Fault {
+        cause: Cause::Unreachable,
+        message: format!("cannot reach the API server at {server}: {why}; {advice}"),
+    }
 }
 
 #[async_trait]
@@ -119,21 +140,47 @@ impl ApiServer for Cluster {
     async fn get(&self, path: &str, accept: &str, compressed: bool) -> Result<Response, Fault> {
         let request = Request::get(path)
             .header(ACCEPT, accept)
-            .header(ACCEPT_ENCODING, if compressed && self.may_compress { "gzip" } else { "identity" })
+            .header(
+                ACCEPT_ENCODING,
+                if compressed && self.may_compress {
+                    "gzip"
+                } else {
+                    "identity"
+                },
+            )
             .extension(Lane::of(path))
             .body(kube::client::Body::empty());
-        let request = request
-            .map_err(|error| Fault { cause: Cause::Garbled, message: format!("cannot ask for {path}: {error}") })?;
-        let (head, body) = self.client.send(request).await.map_err(|error| fault(&self.server, &error))?.into_parts();
-        let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let request = request.map_err(|error| Fault {
+            cause: Cause::Garbled,
+            message: format!("cannot ask for {path}: {error}"),
+        })?;
+        let (head, body) = self
+            .client
+            .send(request)
+            .await
+            .map_err(|error| fault(&self.server, &error))?
+            .into_parts();
+        let header = |name| {
+            head.headers
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+                .unwrap_or_default()
+        };
         let server = self.server.clone();
-        let body = body.into_data_stream().map_err(move |error| fault(&server, &error)).boxed();
+        let body = body
+            .into_data_stream()
+            .map_err(move |error| fault(&server, &error))
+            .boxed();
         Ok(Response {
             status: head.status.as_u16(),
             content_type: header(CONTENT_TYPE).to_owned(),
             retry_after: retry_after(&head.headers),
             is_pinged: head.version == Version::HTTP_2,
-            body: if header(CONTENT_ENCODING).eq_ignore_ascii_case("gzip") { inflate(body) } else { body },
+            body: if header(CONTENT_ENCODING).eq_ignore_ascii_case("gzip") {
+                inflate(body)
+            } else {
+                body
+            },
         })
     }
 }
@@ -147,7 +194,10 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 fn parse_wait(header: &str, now: SystemTime) -> Option<Duration> {
     match header.parse::<u32>() {
         Ok(seconds) => Some(Duration::from_secs(seconds.into())),
-        Err(_) => httpdate::parse_http_date(header).ok()?.duration_since(now).ok(),
+        Err(_) => httpdate::parse_http_date(header)
+            .ok()?
+            .duration_since(now)
+            .ok(),
     }
 }
 
@@ -158,10 +208,14 @@ fn inflate(body: Body) -> Body {
     let explain = |error: io::Error| {
         error.downcast().unwrap_or_else(|error| Fault {
             cause: Cause::Garbled,
-            message: format!("the API server's answer is not sound gzip: {error}; check any proxy in between"),
+            message: format!(
+                "the API server's answer is not sound gzip: {error}; check any proxy in between"
+            ),
         })
     };
-    ReaderStream::with_capacity(decoder, INFLATED_CHUNK).map_err(explain).boxed()
+    ReaderStream::with_capacity(decoder, INFLATED_CHUNK)
+        .map_err(explain)
+        .boxed()
 }
 
 #[cfg(test)]
@@ -174,19 +228,29 @@ mod tests {
 
     async fn gzip(text: &[u8]) -> Vec<u8> {
         let mut packed = Vec::new();
-        GzipEncoder::new(text).read_to_end(&mut packed).await.unwrap();
+        GzipEncoder::new(text)
+            .read_to_end(&mut packed)
+            .await
+            .unwrap();
         packed
     }
 
     async fn inflated(packed: &[u8], end: Option<Fault>) -> Result<Vec<Bytes>, Fault> {
-        let chunks: Vec<_> = packed.chunks(7).map(Bytes::copy_from_slice).map(Ok).chain(end.map(Err)).collect();
+        let chunks: Vec<_> = packed
+            .chunks(7)
+            .map(Bytes::copy_from_slice)
+            .map(Ok)
+            .chain(end.map(Err))
+            .collect();
         inflate(stream::iter(chunks).boxed()).try_collect().await
     }
 
     #[tokio::test]
     async fn every_member_is_inflated_in_bounded_chunks() {
         let large = vec![b'x'; 1 << 20];
-        let chunks = inflated(&[gzip(&large).await, gzip(b"end").await].concat(), None).await.unwrap();
+        let chunks = inflated(&[gzip(&large).await, gzip(b"end").await].concat(), None)
+            .await
+            .unwrap();
         assert!(chunks.iter().all(|chunk| chunk.len() <= INFLATED_CHUNK));
         assert!(chunks.concat() == [&large[..], b"end"].concat());
     }
@@ -196,7 +260,10 @@ mod tests {
         let packed = gzip(b"a list").await;
         let cut = &packed[..packed.len() - 3];
         assert_eq!(inflated(cut, None).await.unwrap_err().cause, Cause::Garbled);
-        let lost = Fault { cause: Cause::Unreachable, message: "lost".to_owned() };
+        let lost = Fault {
+            cause: Cause::Unreachable,
+            message: "lost".to_owned(),
+        };
         assert_eq!(inflated(cut, Some(lost.clone())).await, Err(lost));
     }
 

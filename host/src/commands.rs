@@ -18,11 +18,20 @@ use crate::cli::{Cli, Command};
 use crate::failure::Failure;
 use crate::output::Format;
 
-pub async fn run(Cli { command, mut global }: Cli) -> Result<(), Failure> {
+pub async fn run(
+    Cli {
+        command,
+        mut global,
+    }: Cli,
+) -> Result<(), Failure> {
     global.logging.start(matches!(command, Command::Run(_)));
-    if global.all_namespaces && !global.namespaces.is_empty() && matches!(command, Command::Run(_) | Command::Purge(_))
+    if global.all_namespaces
+        && !global.namespaces.is_empty()
+        && matches!(command, Command::Run(_) | Command::Purge(_))
     {
-        return Err(Failure::usage("-n and -A disagree on whose entries may be deleted; give only one"));
+        return Err(Failure::usage(
+            "-n and -A disagree on whose entries may be deleted; give only one",
+        ));
     }
     // For a question, -A wins over -n, as in kubectl.
     if global.all_namespaces {
@@ -30,9 +39,14 @@ pub async fn run(Cli { command, mut global }: Cli) -> Result<(), Failure> {
     }
     let format = global.output.unwrap_or_default();
     match (format, &command) {
-        (Format::Sarif, Command::Why(_) | Command::Check(_)) | (Format::Dot | Format::Mermaid, Command::Graph(_)) => {}
-        (Format::Sarif, _) => return Err(Failure::usage("-o sarif is for why and check; try -o json")),
-        (Format::Dot | Format::Mermaid, _) => return Err(Failure::usage("-o dot and -o mermaid are for graph")),
+        (Format::Sarif, Command::Why(_) | Command::Check(_))
+        | (Format::Dot | Format::Mermaid, Command::Graph(_)) => {}
+        (Format::Sarif, _) => {
+            return Err(Failure::usage("-o sarif is for why and check; try -o json"));
+        }
+        (Format::Dot | Format::Mermaid, _) => {
+            return Err(Failure::usage("-o dot and -o mermaid are for graph"));
+        }
         _ => {}
     }
     match command {

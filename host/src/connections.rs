@@ -27,7 +27,11 @@ impl Busy {
 }
 
 pub fn cannot_listen(listen: &str, flag: &str) -> impl Fn(io::Error) -> Failure {
-    move |error| Failure::usage(format!("cannot listen on {listen}: {error}; choose another ADDRESS:PORT with {flag}"))
+    move |error| {
+        Failure::usage(format!(
+            "cannot listen on {listen}: {error}; choose another ADDRESS:PORT with {flag}"
+        ))
+    }
 }
 
 /// Listens where `flag` says, on the first of its addresses that works, provided that `check` accepts them all.
@@ -45,7 +49,11 @@ pub async fn bind(
 }
 
 /// Gives each connection a task. Beyond `most`, the oldest idle one is closed, or the new one if all are busy.
-pub async fn accept<F>(listener: TcpListener, most: usize, serve: impl Fn(TcpStream, Busy) -> F) -> Infallible
+pub async fn accept<F>(
+    listener: TcpListener,
+    most: usize,
+    serve: impl Fn(TcpStream, Busy) -> F,
+) -> Infallible
 where
     F: Future<Output = ()> + Send + 'static,
 {
@@ -62,7 +70,9 @@ where
         open.retain(|(task, _)| !task.is_finished());
         if open.len() >= most {
             let oldest = open.iter().position(|(_, busy)| busy.is_idle());
-            let Some((task, _)) = oldest.and_then(|at| open.remove(at)) else { continue };
+            let Some((task, _)) = oldest.and_then(|at| open.remove(at)) else {
+                continue;
+            };
             task.abort();
         }
         tune(&stream);

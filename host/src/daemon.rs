@@ -22,7 +22,10 @@ pub async fn serve(core: Handle, server: Server) -> Result<(), Failure> {
 }
 
 async fn supervise(mut core: Handle) -> Result<(), Failure> {
-    while tokio::time::timeout(PROGRESS_INTERVAL, core.wait_for(|state| state.synced)).await.is_err() {
+    while tokio::time::timeout(PROGRESS_INTERVAL, core.wait_for(|state| state.synced))
+        .await
+        .is_err()
+    {
         // A failing list is logged by itself.
         if core.state().fault.is_none()
             && let Ok(status) = core.call(ops::Status {}).await
@@ -31,7 +34,11 @@ async fn supervise(mut core: Handle) -> Result<(), Failure> {
         }
     }
     core.wait_for(|state| state.synced).await?;
-    let objects = core.call(ops::Status {}).await.map(|status| status.objects).unwrap_or_default();
+    let objects = core
+        .call(ops::Status {})
+        .await
+        .map(|status| status.objects)
+        .unwrap_or_default();
     let count = |kind| objects.get(&kind).copied().unwrap_or_default();
     tracing::info!(
         services = count(Kind::Service),
@@ -61,7 +68,11 @@ pub async fn until_stopped(work: impl Future<Output = Result<(), Failure>>) -> R
 async fn stop_signal() -> std::io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = if is_hangup_ignored() { None } else { Some(signal(SignalKind::hangup())?) };
+    let mut hangup = if is_hangup_ignored() {
+        None
+    } else {
+        Some(signal(SignalKind::hangup())?)
+    };
     tokio::select! {
         _ = terminate.recv() => Ok(()),
         Some(()) = async { hangup.as_mut()?.recv().await } => Ok(()),
@@ -73,7 +84,9 @@ async fn stop_signal() -> std::io::Result<()> {
 #[cfg(unix)]
 fn is_hangup_ignored() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let mask = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     mask.is_some_and(|mask| mask & 1 != 0)
 }
 

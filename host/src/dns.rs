@@ -50,7 +50,10 @@ fn seconds(text: &str) -> Result<u32, String> {
 
 impl ZoneOptions {
     pub fn for_registries(&self) -> DnsOptions {
-        DnsOptions { zone: self.dns_zone.clone(), ttl: self.dns_ttl }
+        DnsOptions {
+            zone: self.dns_zone.clone(),
+            ttl: self.dns_ttl,
+        }
     }
 }
 
@@ -81,24 +84,48 @@ impl ListenOptions {
         options: &ZoneOptions,
         check: impl Fn(SocketAddr) -> Result<(), Failure>,
     ) -> Result<Option<Server>, Failure> {
-        let Some(listen) = &self.dns_listen else { return Ok(None) };
+        let Some(listen) = &self.dns_listen else {
+            return Ok(None);
+        };
         let (tcp, address) = connections::bind(listen, "--dns-listen", check).await?;
-        let udp = UdpSocket::bind(address).await.map_err(connections::cannot_listen(listen, "--dns-listen"))?;
+        let udp = UdpSocket::bind(address)
+            .await
+            .map_err(connections::cannot_listen(listen, "--dns-listen"))?;
         let mut zone = Zone::default();
         (zone.name, zone.server_addresses) = (options.dns_zone.clone(), self.dns_advertise.clone());
         if zone.server_addresses.is_empty() && !address.ip().is_unspecified() {
             zone.server_addresses.push(address.ip());
         }
-        Ok(Some(Server { udp, tcp, address, zone, ttl: options.dns_ttl }))
+        Ok(Some(Server {
+            udp,
+            tcp,
+            address,
+            zone,
+            ttl: options.dns_ttl,
+        }))
     }
 }
 
 impl Server {
     pub async fn serve(self, core: Handle) -> Infallible {
-        let Server { udp, tcp, address, zone, ttl } = self;
+        let Server {
+            udp,
+            tcp,
+            address,
+            zone,
+            ttl,
+        } = self;
         tracing::info!(%address, zone = zone.name.as_str(), "serving DNS");
-        let responder = Arc::new(Responder { core, zone, ttl, cache: Cache::default(), overflow: Once::new() });
-        let streams = connections::accept(tcp, MOST_CONNECTIONS, |stream, _| responder.clone().converse(stream));
+        let responder = Arc::new(Responder {
+            core,
+            zone,
+            ttl,
+            cache: Cache::default(),
+            overflow: Once::new(),
+        });
+        let streams = connections::accept(tcp, MOST_CONNECTIONS, |stream, _| {
+            responder.clone().converse(stream)
+        });
         tokio::select! {
             never = responder.serve_datagrams(&udp) => never,
             never = streams => never,
@@ -119,7 +146,9 @@ impl Responder {
         let mut packet = vec![0; LARGEST_QUERY];
         loop {
             // An error concerns one datagram, such as an earlier reply that could not be delivered.
-            let Ok((length, client)) = socket.recv_from(&mut packet).await else { continue };
+            let Ok((length, client)) = socket.recv_from(&mut packet).await else {
+                continue;
+            };
             if let Some(reply) = self.reply(&packet[..length], Transport::Udp).await {
                 let _ = socket.send_to(&reply, client).await;
             }
@@ -135,7 +164,10 @@ impl Responder {
         stream.read_exact(&mut packet).await.ok()?;
         let reply = self.reply(&packet, Transport::Tcp).await?;
         let length = u16::try_from(reply.len()).ok()?;
-        stream.write_all(&[&length.to_be_bytes(), &reply[..]].concat()).await.ok()
+        stream
+            .write_all(&[&length.to_be_bytes(), &reply[..]].concat())
+            .await
+            .ok()
     }
 
     async fn reply(&self, packet: &[u8], transport: Transport) -> Option<Vec<u8>> {
@@ -145,9 +177,13 @@ impl Responder {
             Err(code) => Arc::new(Answer::failure(*code)),
         };
         let (reply, is_whole) = request.reply(&answer, transport).ok()?;
-        if let (Ok(Question { name, .. }), Transport::Tcp, false) = (&question, transport, is_whole) {
+        if let (Ok(Question { name, .. }), Transport::Tcp, false) = (&question, transport, is_whole)
+        {
             self.overflow.call_once(|| {
-                tracing::warn!(name, "a DNS answer is cut off at 64 KiB; /sd/prometheus lists a Service of any size");
+                tracing::warn!(
+                    name,
+                    "a DNS answer is cut off at 64 KiB; /sd/prometheus lists a Service of any size"
+                );
             });
         }
         Some(reply)
@@ -159,9 +195,15 @@ impl Responder {
         if let Some(answer) = self.cache.get(pulse, question) {
             return answer;
         }
-        let op = Resolve { name: question.name.clone(), kind: question.kind, zone: self.zone.clone() };
+        let op = Resolve {
+            name: question.name.clone(),
+            kind: question.kind,
+            zone: self.zone.clone(),
+        };
         let resolution = self.core.call(op).await.ok();
-        match resolution.and_then(|resolution| Answer::encode(&question.name, &resolution, self.ttl).ok()) {
+        match resolution
+            .and_then(|resolution| Answer::encode(&question.name, &resolution, self.ttl).ok())
+        {
             Some(answer) => self.cache.put(pulse, question, answer),
             None => Arc::new(Answer::failure(hickory_proto::op::ResponseCode::ServFail)),
         }

@@ -32,7 +32,11 @@ const REFRESH: Millis = 50;
 
 /// What the tasks that do IO report.
 enum Input {
-    Head { transport: Transport, status: u16, content_type: String },
+    Head {
+        transport: Transport,
+        status: u16,
+        content_type: String,
+    },
     Bytes(StreamId, Bytes),
     End(StreamId, Option<Fault>),
     Reply(usize, Remarks, Reply),
@@ -62,9 +66,15 @@ fn stopped() -> Error {
 }
 
 impl Handle {
-    pub async fn call<O: Op<Answer: Send> + Send + 'static>(&self, op: O) -> Result<O::Answer, Error> {
+    pub async fn call<O: Op<Answer: Send> + Send + 'static>(
+        &self,
+        op: O,
+    ) -> Result<O::Answer, Error> {
         let (answer, answered) = oneshot::channel();
-        self.calls.send(Box::new(|core| drop(answer.send(core.call(op))))).await.map_err(|_| stopped())?;
+        self.calls
+            .send(Box::new(|core| drop(answer.send(core.call(op)))))
+            .await
+            .map_err(|_| stopped())?;
         answered.await.map_err(|_| stopped())?
     }
 
@@ -77,8 +87,15 @@ impl Handle {
         self.state.changed().await.map_err(|_| stopped())
     }
 
-    pub async fn wait_for(&mut self, condition: impl FnMut(&State) -> bool) -> Result<State, Error> {
-        self.state.wait_for(condition).await.map(|state| state.clone()).map_err(|_| stopped())
+    pub async fn wait_for(
+        &mut self,
+        condition: impl FnMut(&State) -> bool,
+    ) -> Result<State, Error> {
+        self.state
+            .wait_for(condition)
+            .await
+            .map(|state| state.clone())
+            .map_err(|_| stopped())
     }
 }
 
@@ -131,17 +148,30 @@ pub fn spawn(core: Core, wiring: Wiring) -> Handle {
             tracing::error!("{error}");
         }
     });
-    Handle { calls, state: watched }
+    Handle {
+        calls,
+        state: watched,
+    }
 }
 
 impl Driver {
-    async fn run(&mut self, calls: &mut mpsc::Receiver<Call>, mut inputs: mpsc::Receiver<Input>) -> Result<(), Error> {
+    async fn run(
+        &mut self,
+        calls: &mut mpsc::Receiver<Call>,
+        mut inputs: mpsc::Receiver<Input>,
+    ) -> Result<(), Error> {
         loop {
-            let due = if self.is_fed { Some(Time((self.polled.0 + 1).saturating_sub(LEAD))) } else { self.next_poll };
+            let due = if self.is_fed {
+                Some(Time((self.polled.0 + 1).saturating_sub(LEAD)))
+            } else {
+                self.next_poll
+            };
             if due.is_some_and(|due| due <= clock::now()) {
                 // What has arrived together is applied together.
                 for _ in 0..inputs.len() {
-                    inputs.try_recv().map_or(Ok(()), |input| self.handle(input))?;
+                    inputs
+                        .try_recv()
+                        .map_or(Ok(()), |input| self.handle(input))?;
                 }
                 self.poll()?;
                 continue;
@@ -169,10 +199,19 @@ impl Driver {
         let now = self.now();
         self.is_fed = true;
         match input {
-            Input::Head { transport, status, content_type } => {
+            Input::Head {
+                transport,
+                status,
+                content_type,
+            } => {
                 let stream = transport.stream;
                 if_known(self.core.call(transport))?;
-                self.core.call(Responded { now, stream, status, content_type })
+                self.core.call(Responded {
+                    now,
+                    stream,
+                    status,
+                    content_type,
+                })
             }
             Input::Bytes(stream, bytes) => self.core.feed(now, stream, &bytes),
             Input::End(stream, fault) => {
@@ -185,7 +224,11 @@ impl Driver {
                 remarked.registry = registry;
                 remarked.remarks = remarks;
                 if_known(self.core.call(remarked))?;
-                self.core.call(Replied { now, registry, reply })
+                self.core.call(Replied {
+                    now,
+                    registry,
+                    reply,
+                })
             }
         }
     }
@@ -200,7 +243,9 @@ impl Driver {
         for request in output.http {
             self.request(request, &output.compress);
         }
-        self.wiring.recording.take_if(|recording| !recording.append(&output.recording));
+        self.wiring
+            .recording
+            .take_if(|recording| !recording.append(&output.recording));
         if !(self.wiring.gives_up && !output.synced && output.fault.is_some()) {
             output.notices.iter().for_each(logging::notice);
         }
@@ -208,14 +253,21 @@ impl Driver {
             logging::changes(&output.changes);
         }
         logging::receipts(&output.receipts);
-        let state = State { synced: output.synced, fault: output.fault, pulse: output.pulse };
-        self.state.send_if_modified(|old| std::mem::replace(old, state) != *old);
+        let state = State {
+            synced: output.synced,
+            fault: output.fault,
+            pulse: output.pulse,
+        };
+        self.state
+            .send_if_modified(|old| std::mem::replace(old, state) != *old);
         Ok(())
     }
 
     /// Does a job in a task of its own, so that a slow registry delays nothing else.
     fn start_job(&mut self, registry: usize, job: Job) {
-        let Some(publisher) = self.wiring.publishers.get(registry) else { return };
+        let Some(publisher) = self.wiring.publishers.get(registry) else {
+            return;
+        };
         let work = publisher.perform(job, self.wiring.fence.clone());
         let inputs = self.inputs.clone();
         let task = tokio::spawn(async move {
@@ -230,7 +282,14 @@ impl Driver {
 
     fn request(&mut self, request: Http, compress: &[StreamId]) {
         match (request, self.wiring.server.clone()) {
-            (Http::Get { stream, path, accept }, Some(server)) => {
+            (
+                Http::Get {
+                    stream,
+                    path,
+                    accept,
+                },
+                Some(server),
+            ) => {
                 let inputs = self.inputs.clone();
                 let compressed = compress.contains(&stream);
                 let task = tokio::spawn(async move {
@@ -243,7 +302,11 @@ impl Driver {
                 });
                 self.requests.insert(stream, task.abort_handle());
             }
-            (Http::Cancel { stream }, _) => self.requests.remove(&stream).iter().for_each(AbortHandle::abort),
+            (Http::Cancel { stream }, _) => self
+                .requests
+                .remove(&stream)
+                .iter()
+                .for_each(AbortHandle::abort),
             (Http::Get { .. }, None) => {}
         }
     }
@@ -251,16 +314,32 @@ impl Driver {
 
 /// A `--wasm-module` of an earlier release refuses the reports that it does not know, and works without them.
 fn if_known(outcome: Result<(), Error>) -> Result<(), Error> {
-    outcome.or_else(|error| if error.code == ErrorCode::BadRequest { Ok(()) } else { Err(error) })
+    outcome.or_else(|error| {
+        if error.code == ErrorCode::BadRequest {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// Passes a response on as it arrives.
-async fn forward(mut response: Response, stream: StreamId, inputs: &mpsc::Sender<Input>) -> Result<(), Fault> {
+async fn forward(
+    mut response: Response,
+    stream: StreamId,
+    inputs: &mpsc::Sender<Input>,
+) -> Result<(), Fault> {
     let mut transport = Transport::default();
     transport.stream = stream;
-    transport.retry_after_ms = response.retry_after.map(|wait| wait.as_secs().saturating_mul(1000));
+    transport.retry_after_ms = response
+        .retry_after
+        .map(|wait| wait.as_secs().saturating_mul(1000));
     transport.pinged = response.is_pinged;
-    let mut input = Input::Head { transport, status: response.status, content_type: response.content_type };
+    let mut input = Input::Head {
+        transport,
+        status: response.status,
+        content_type: response.content_type,
+    };
     while inputs.send(input).await.is_ok()
         && let Some(chunk) = response.body.next().await
     {

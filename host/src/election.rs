@@ -48,21 +48,36 @@ pub struct ElectionOptions {
 
 fn duration(text: &str) -> Result<Millis, String> {
     let duration = parse_duration(text).map_err(|error| error.to_string())?;
-    if duration < 2_000 { Err("it must be at least 2s".to_owned()) } else { Ok(duration) }
+    if duration < 2_000 {
+        Err("it must be at least 2s".to_owned())
+    } else {
+        Ok(duration)
+    }
 }
 
 impl ElectionOptions {
     /// This daemon's part in the election, if there is one. No request is made yet.
-    pub fn candidate(&self, owner: Option<&str>, cluster: Option<&Cluster>) -> Result<Option<Candidate>, Failure> {
+    pub fn candidate(
+        &self,
+        owner: Option<&str>,
+        cluster: Option<&Cluster>,
+    ) -> Result<Option<Candidate>, Failure> {
         if !self.leader_elect {
             return Ok(None);
         }
-        let cluster = cluster.ok_or_else(|| Failure::usage("--leader-elect needs a cluster, and -f has none"))?;
+        let cluster = cluster
+            .ok_or_else(|| Failure::usage("--leader-elect needs a cluster, and -f has none"))?;
         // Daemons of different owners must all write, so by default they share no Lease.
         let usual = owner.map_or("headcount".to_owned(), |owner| format!("headcount-{owner}"));
         let name = self.lease_name.clone().unwrap_or(usual);
-        let namespace = self.lease_namespace.as_deref().unwrap_or(cluster.client.default_namespace());
-        for (flag, name) in [("--lease-name", name.as_str()), ("--lease-namespace", namespace)] {
+        let namespace = self
+            .lease_namespace
+            .as_deref()
+            .unwrap_or(cluster.client.default_namespace());
+        for (flag, name) in [
+            ("--lease-name", name.as_str()),
+            ("--lease-namespace", namespace),
+        ] {
             if !is_object_name(name) {
                 return Err(Failure::usage(format!(
                     "Kubernetes takes no name like {name:?}; give {flag} one of lowercase letters, digits and dashes"
@@ -78,7 +93,13 @@ impl ElectionOptions {
             renewed: None,
             trial: None,
             title: format!("{namespace}/{name}"),
-            lease: LeaseClient::new(cluster.client.clone(), namespace, name, identity, self.lease_duration),
+            lease: LeaseClient::new(
+                cluster.client.clone(),
+                namespace,
+                name,
+                identity,
+                self.lease_duration,
+            ),
             term: watch::Sender::new(None),
             may_hold: false,
             last_news: String::new(),
@@ -88,7 +109,9 @@ impl ElectionOptions {
 
 fn is_object_name(name: &str) -> bool {
     let is_label = |label: &str| {
-        let is_plain = label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        let is_plain = label
+            .bytes()
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         is_plain && !label.is_empty() && label.trim_matches('-') == label
     };
     name.len() <= 253 && name.split('.').all(is_label)
@@ -118,7 +141,11 @@ impl Candidate {
     }
 
     /// Runs for as long as the core does, which must have started as a standby.
-    pub async fn campaign(&mut self, mut core: Handle, registries: &[Publisher]) -> Result<(), Failure> {
+    pub async fn campaign(
+        &mut self,
+        mut core: Handle,
+        registries: &[Publisher],
+    ) -> Result<(), Failure> {
         // A daemon that cannot list would hold the Lease and publish nothing.
         core.wait_for(|state| state.synced).await?;
         let mut next = clock::now();
@@ -130,7 +157,8 @@ impl Candidate {
             }
             // A sandboxed core has no status while it restarts.
             if let Ok(status) = core.call(Status {}).await {
-                self.succession.handle_status(clock::now(), &status.registries);
+                self.succession
+                    .handle_status(clock::now(), &status.registries);
             }
             let deadline = self.within_term(clock::now() + self.election.patience());
             let outcome = tokio::select! {
@@ -138,9 +166,16 @@ impl Candidate {
                 () = clock::sleep_until(Some(deadline)) => Err("the API server does not answer".to_owned()),
             };
             if let Some(why) = outcome.err().filter(|why| self.is_news(why)) {
-                tracing::warn!(lease = self.title, "cannot take or renew the Lease: {}", printable(&why));
+                tracing::warn!(
+                    lease = self.title,
+                    "cannot take or renew the Lease: {}",
+                    printable(&why)
+                );
             }
-            next = self.election.next_read(clock::now()).max(self.lease.resumes_at);
+            next = self
+                .election
+                .next_read(clock::now())
+                .max(self.lease.resumes_at);
             self.announce(&core).await?;
         }
     }
@@ -154,7 +189,10 @@ impl Candidate {
         match tokio::time::timeout(RELEASE_DEADLINE, self.lease.release()).await {
             Ok(Ok(true)) => tracing::info!(lease = self.title, "released the Lease"),
             Ok(Ok(false)) => {}
-            _ => tracing::warn!(lease = self.title, "cannot release the Lease; a standby takes it when it expires"),
+            _ => tracing::warn!(
+                lease = self.title,
+                "cannot release the Lease; a standby takes it when it expires"
+            ),
         }
     }
 
@@ -174,10 +212,14 @@ impl Candidate {
         let now = clock::now();
         let is_ours_to_claim = self.election.handle_read(now, summary.as_ref());
         if self.election.term(now).is_some() && self.succession.should_yield(now, &handover) {
-            tracing::warn!(lease = self.title, "giving up the Lease to a standby that reaches more of the registries");
+            tracing::warn!(
+                lease = self.title,
+                "giving up the Lease to a standby that reaches more of the registries"
+            );
             self.election.stand_down();
             // This ends the jobs at once. The core hears of it next.
-            self.term.send_modify(|term| *term = term.map(|term| Term { until: now, ..term }));
+            self.term
+                .send_modify(|term| *term = term.map(|term| Term { until: now, ..term }));
             self.lease.release().await?;
         } else if is_ours_to_claim {
             if self.succession.may_claim(now) {
@@ -199,7 +241,10 @@ impl Candidate {
         }
         let sent = clock::now();
         self.may_hold = true;
-        self.renewed = self.lease.claim(lease, &self.succession.announcement(sent)).await?;
+        self.renewed = self
+            .lease
+            .claim(lease, &self.succession.announcement(sent))
+            .await?;
         if self.renewed.is_some() {
             self.election.handle_claimed(sent, clock::now());
             self.last_news.clear();
@@ -208,14 +253,21 @@ impl Candidate {
     }
 
     /// Tries the registries that fail for the leader, and offers to take over if they work from here.
-    async fn stand_by(&mut self, lease: Lease, registries: &[Publisher]) -> Result<(), lease::Error> {
+    async fn stand_by(
+        &mut self,
+        lease: Lease,
+        registries: &[Publisher],
+    ) -> Result<(), lease::Error> {
         let handover = lease::handover(&lease);
         let finished = self.trial.take_if(|trial| trial.is_finished());
         if let Some(Ok(failed)) = finished.and_then(FutureExt::now_or_never)
             && self.succession.should_offer(failed, &handover)
             && self.lease.offer(lease).await?
         {
-            tracing::info!(lease = self.title, "offered to take over, since registries fail for the leader");
+            tracing::info!(
+                lease = self.title,
+                "offered to take over, since registries fail for the leader"
+            );
         } else if self.trial.is_none() && self.succession.should_try(clock::now(), &handover) {
             self.trial = Some(tokio::spawn(count_unreadable(registries.to_vec())));
         }
@@ -231,19 +283,42 @@ impl Candidate {
         let term = self.election.term(clock::now());
         let [before, after] = [*self.term.borrow(), term].map(|term| term.map(|term| term.number));
         if before.is_some() && before != after {
-            tracing::warn!(lease = self.title, "no longer the leader; writing has stopped");
-            core.call(Standby { now: clock::now(), standby: true }).await?;
+            tracing::warn!(
+                lease = self.title,
+                "no longer the leader; writing has stopped"
+            );
+            core.call(Standby {
+                now: clock::now(),
+                standby: true,
+            })
+            .await?;
         }
         self.term.send_replace(term);
         if after.is_some() && before != after {
-            tracing::info!(lease = self.title, identity = self.lease.identity, "leading");
-            core.call(Standby { now: clock::now(), standby: false }).await?;
+            tracing::info!(
+                lease = self.title,
+                identity = self.lease.identity,
+                "leading"
+            );
+            core.call(Standby {
+                now: clock::now(),
+                standby: false,
+            })
+            .await?;
         }
         Ok(())
     }
 }
 
 async fn count_unreadable(registries: Vec<Publisher>) -> usize {
-    let reads = join_all(registries.iter().map(|registry| tokio::time::timeout(TRIAL_DEADLINE, registry.read()))).await;
-    reads.iter().filter(|read| !matches!(read, Ok(Ok(_)))).count()
+    let reads = join_all(
+        registries
+            .iter()
+            .map(|registry| tokio::time::timeout(TRIAL_DEADLINE, registry.read())),
+    )
+    .await;
+    reads
+        .iter()
+        .filter(|read| !matches!(read, Ok(Ok(_))))
+        .count()
 }

@@ -21,23 +21,35 @@ pub struct Failure {
 impl Failure {
     /// Status 1: not found, or a check that fails.
     pub fn negative(message: impl ToString) -> Self {
-        Failure { status: 1, message: message.to_string() }
+        Failure {
+            status: 1,
+            message: message.to_string(),
+        }
     }
 
     /// Status 2: bad usage or input.
     pub fn usage(message: impl ToString) -> Self {
-        Failure { status: 2, message: message.to_string() }
+        Failure {
+            status: 2,
+            message: message.to_string(),
+        }
     }
 
     /// Status 3: a server refused or cannot be reached.
     pub fn unavailable(message: impl ToString) -> Self {
-        Failure { status: 3, message: message.to_string() }
+        Failure {
+            status: 3,
+            message: message.to_string(),
+        }
     }
 
     /// A failure to write to stdout. A reader that has gone, as `head` does, has had what it wanted.
     pub fn stdout(error: io::Error) -> Self {
         if error.kind() == io::ErrorKind::BrokenPipe {
-            return Failure { status: 0, message: String::new() };
+            return Failure {
+                status: 0,
+                message: String::new(),
+            };
         }
         Failure::usage(format!("cannot write the output: {error}"))
     }
@@ -68,10 +80,12 @@ impl From<headcount_api::Error> for Failure {
     fn from(error: headcount_api::Error) -> Self {
         match error.code {
             ErrorCode::NotFound => Failure::negative(error),
-            ErrorCode::NotSynced | ErrorCode::Unavailable | ErrorCode::Forbidden => Failure::unavailable(error),
-            ErrorCode::Unauthorized => {
-                Failure::unavailable(format!("{error}; give it with --daemon-token-file or HEADCOUNT_TOKEN"))
+            ErrorCode::NotSynced | ErrorCode::Unavailable | ErrorCode::Forbidden => {
+                Failure::unavailable(error)
             }
+            ErrorCode::Unauthorized => Failure::unavailable(format!(
+                "{error}; give it with --daemon-token-file or HEADCOUNT_TOKEN"
+            )),
             _ => Failure::usage(error),
         }
     }
@@ -79,7 +93,11 @@ impl From<headcount_api::Error> for Failure {
 
 impl From<headcount_registry::Error> for Failure {
     fn from(error: headcount_registry::Error) -> Self {
-        if error.is_usage() { Failure::usage(error) } else { Failure::unavailable(error) }
+        if error.is_usage() {
+            Failure::usage(error)
+        } else {
+            Failure::unavailable(error)
+        }
     }
 }
 
@@ -88,5 +106,9 @@ pub fn root_cause(mut error: &(dyn Error + 'static)) -> String {
     while let Some(source) = error.source() {
         error = source;
     }
-    if error.is::<tokio::time::error::Elapsed>() { "no answer in time".to_owned() } else { error.to_string() }
+    if error.is::<tokio::time::error::Elapsed>() {
+        "no answer in time".to_owned()
+    } else {
+        error.to_string()
+    }
 }

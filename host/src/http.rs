@@ -34,18 +34,32 @@ use crate::driver::Handle;
 pub const ANY_NAMESPACE: &str = "-";
 
 fn router(core: Handle, access: Access) -> Router {
-    let streams = Slots::new(access.max_streams, Duration::ZERO, "too many watch streams are open; see --max-streams");
+    let streams = Slots::new(
+        access.max_streams,
+        Duration::ZERO,
+        "too many watch streams are open; see --max-streams",
+    );
     let streams = from_fn_with_state(streams, concurrency);
     // These need no token, so they must show nothing of the cluster.
-    let open = page::files().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready));
+    let open = page::files()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready));
     let private = Router::new()
-        .route("/sd/prometheus", get(targets::list).layer(from_fn_with_state(targets::slots(), concurrency)))
+        .route(
+            "/sd/prometheus",
+            get(targets::list).layer(from_fn_with_state(targets::slots(), concurrency)),
+        )
         .route("/metrics", get(metrics::page))
         .route("/api/v1/status", get(by_query::<ops::Status>))
         .route("/api/v1/services", get(list::<ops::Services, _>))
         .route(
             "/api/v1/services/{namespace}/{name}",
-            get(|core, path| by_name(core, path, |namespace, name| ops::Service { namespace, name })),
+            get(|core, path| {
+                by_name(core, path, |namespace, name| ops::Service {
+                    namespace,
+                    name,
+                })
+            }),
         )
         .route(
             "/api/v1/services/{namespace}/{name}/why",
@@ -58,20 +72,42 @@ fn router(core: Handle, access: Access) -> Router {
             "/api/v1/pods/{namespace}/{name}",
             get(|core, path| by_name(core, path, |namespace, name| ops::Pod { namespace, name })),
         )
-        .route("/api/v1/services/{namespace}/{name}/map", get(page::service_map))
+        .route(
+            "/api/v1/services/{namespace}/{name}/map",
+            get(page::service_map),
+        )
         .route("/api/v1/overview", get(by_query::<ops::Overview>))
         .route("/api/v1/ips/{address}", get(ip))
-        .route("/api/v1/watch/services", get(events::stream::<ops::WatchServices>).layer(streams.clone()))
-        .route("/api/v1/watch/pods", get(events::stream::<ops::WatchPods>).layer(streams))
+        .route(
+            "/api/v1/watch/services",
+            get(events::stream::<ops::WatchServices>).layer(streams.clone()),
+        )
+        .route(
+            "/api/v1/watch/pods",
+            get(events::stream::<ops::WatchPods>).layer(streams),
+        )
         .fallback(async || {
-            Refusal(Error::new(ErrorCode::NotFound, "there is no such route; the API is under /api/v1/"))
+            Refusal(Error::new(
+                ErrorCode::NotFound,
+                "there is no such route; the API is under /api/v1/",
+            ))
         });
     let wrong_method = async || {
-        (StatusCode::METHOD_NOT_ALLOWED, Refusal(Error::new(ErrorCode::BadRequest, "the API only reads; use GET")))
+        (
+            StatusCode::METHOD_NOT_ALLOWED,
+            Refusal(Error::new(
+                ErrorCode::BadRequest,
+                "the API only reads; use GET",
+            )),
+        )
     };
-    let [open, private] = [open, private].map(|routes| routes.method_not_allowed_fallback(wrong_method));
+    let [open, private] =
+        [open, private].map(|routes| routes.method_not_allowed_fallback(wrong_method));
     // The engine shares this thread, so speed counts for more than size.
-    access.guard(open, private).layer(CompressionLayer::new().quality(CompressionLevel::Fastest)).with_state(core)
+    access
+        .guard(open, private)
+        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
+        .with_state(core)
 }
 
 /// An error, as a status and `{"error": {"code", "message"}}`.
@@ -114,7 +150,10 @@ async fn ready(State(core): State<Handle>) -> Result<&'static str, Refusal> {
         return Ok("ok\n");
     }
     // The route is open to everyone, so the reason stays in the log.
-    Err(Refusal(Error::new(ErrorCode::NotSynced, "the first lists are not complete yet")))
+    Err(Refusal(Error::new(
+        ErrorCode::NotSynced,
+        "the first lists are not complete yet",
+    )))
 }
 
 async fn by_query<O>(
@@ -133,19 +172,34 @@ async fn by_name<O: Op<Answer: Send> + Send + 'static>(
     op: impl FnOnce(Option<String>, String) -> O,
 ) -> Result<Json<O::Answer>, Refusal> {
     let Path((namespace, name)) = path?;
-    Ok(Json(core.call(op(Some(namespace).filter(|namespace| namespace != ANY_NAMESPACE), name)).await?))
+    Ok(Json(
+        core.call(op(
+            Some(namespace).filter(|namespace| namespace != ANY_NAMESPACE),
+            name,
+        ))
+        .await?,
+    ))
 }
 
-async fn ip(State(core): State<Handle>, path: Result<Path<String>, PathRejection>) -> Result<Response, Refusal> {
+async fn ip(
+    State(core): State<Handle>,
+    path: Result<Path<String>, PathRejection>,
+) -> Result<Response, Refusal> {
     Ok(Json(core.call(ops::Ip { address: path?.0 }).await?).into_response())
 }
 
-async fn list<O, T>(State(core): State<Handle>, query: Result<Query<O>, QueryRejection>) -> Result<Response, Refusal>
+async fn list<O, T>(
+    State(core): State<Handle>,
+    query: Result<Query<O>, QueryRejection>,
+) -> Result<Response, Refusal>
 where
     O: Op<Answer = Viewed<List<T>>> + DeserializeOwned + Send + 'static,
     T: Serialize + Send + 'static,
 {
     let mut answer = core.call(query?.0).await?;
     let items = std::mem::take(&mut answer.body.items);
-    Ok(body::streamed("application/json", futures_util::stream::iter(body::with_items(&answer, items))))
+    Ok(body::streamed(
+        "application/json",
+        futures_util::stream::iter(body::with_items(&answer, items)),
+    ))
 }

@@ -45,7 +45,9 @@ pub struct Stderr;
 
 impl Write for Stderr {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let Some(spool) = SPOOL.get() else { return io::stderr().write(line) };
+        let Some(spool) = SPOOL.get() else {
+            return io::stderr().write(line);
+        };
         if !spool.push(line.to_vec()) {
             DROPPED_LINES.fetch_add(1, Ordering::Relaxed);
         }
@@ -76,14 +78,26 @@ pub fn is_json() -> bool {
 impl Logging {
     /// Starts the log. Only our own crates write to it: those of others can quote a request with its credentials.
     pub fn start(&self, is_daemon: bool) {
-        let level = self.log_level.unwrap_or(if is_daemon { LevelFilter::INFO } else { LevelFilter::WARN });
+        let level = self.log_level.unwrap_or(if is_daemon {
+            LevelFilter::INFO
+        } else {
+            LevelFilter::WARN
+        });
         if is_daemon {
             SPOOL.get_or_init(|| Spool::start(MOST_WAITING, write_or_count));
         }
         let colour = crate::output::has_colour(&io::stderr());
-        let log = tracing_subscriber::fmt().with_env_filter(EnvFilter::new(format!("headcount={level}")));
-        let log = log.with_writer(|| Stderr).with_target(false).with_ansi(colour).log_internal_errors(false);
-        IS_JSON.store(matches!(self.log_format, LogFormat::Json) && level != LevelFilter::OFF, Ordering::Relaxed);
+        let log =
+            tracing_subscriber::fmt().with_env_filter(EnvFilter::new(format!("headcount={level}")));
+        let log = log
+            .with_writer(|| Stderr)
+            .with_target(false)
+            .with_ansi(colour)
+            .log_internal_errors(false);
+        IS_JSON.store(
+            matches!(self.log_format, LogFormat::Json) && level != LevelFilter::OFF,
+            Ordering::Relaxed,
+        );
         match self.log_format {
             LogFormat::Json => log.json().flatten_event(true).init(),
             LogFormat::Text if is_daemon => log.init(),
@@ -105,7 +119,13 @@ pub fn changes(changes: &[Change]) {
     if changes.len() > MOST_LINES && !tracing::enabled!(tracing::Level::DEBUG) {
         return tracing::info!(services = changes.len(), "counted");
     }
-    for Change { namespace, name, published, .. } in changes {
+    for Change {
+        namespace,
+        name,
+        published,
+        ..
+    } in changes
+    {
         let namespace = printable(namespace);
         let service = printable(name);
         match published {
@@ -121,14 +141,24 @@ pub fn receipts(receipts: &[Receipt]) {
         let registry = &receipts[0].registry;
         if receipts.len() > MOST_LINES && !tracing::enabled!(tracing::Level::DEBUG) {
             let withdrawn = receipts.iter().filter(|receipt| receipt.removed).count();
-            for (services, what) in [(receipts.len() - withdrawn, "published"), (withdrawn, "withdrawn")] {
+            for (services, what) in [
+                (receipts.len() - withdrawn, "published"),
+                (withdrawn, "withdrawn"),
+            ] {
                 if services > 0 {
                     tracing::info!(services, %registry, "{what}");
                 }
             }
             continue;
         }
-        for Receipt { namespace, name, count, removed, .. } in receipts {
+        for Receipt {
+            namespace,
+            name,
+            count,
+            removed,
+            ..
+        } in receipts
+        {
             let namespace = printable(namespace);
             let service = printable(name);
             let what = if *removed { "withdrawn" } else { "published" };

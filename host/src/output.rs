@@ -42,7 +42,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(steers) {
         return text.into();
     }
-    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if steers(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// Whether a stream is a terminal whose user has not asked for plain text.
@@ -53,7 +61,9 @@ pub fn has_colour(stream: &impl io::IsTerminal) -> bool {
 /// Writes to stdout through a buffer.
 pub fn emit(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
     let mut out = BufWriter::new(io::stdout().lock());
-    write(&mut out).and_then(|()| out.flush()).map_err(Failure::stdout)
+    write(&mut out)
+        .and_then(|()| out.flush())
+        .map_err(Failure::stdout)
 }
 
 /// Writes a line that is not data to stderr.
@@ -98,17 +108,23 @@ pub fn answer<T: Serialize>(
     match format {
         Format::Json => emit(|out| json(out, answer)).inspect(|()| note_omitted(&answer.caveats)),
         Format::Yaml => emit(|out| yaml(out, answer)).inspect(|()| note_omitted(&answer.caveats)),
-        _ => emit(|out| for_people(out, format == Format::Wide)).inspect(|()| note_caveats(&answer.caveats)),
+        _ => emit(|out| for_people(out, format == Format::Wide))
+            .inspect(|()| note_caveats(&answer.caveats)),
     }
 }
 
 /// Says on stderr what the JSON would have said in its fields.
 pub fn note_caveats(caveats: &Caveats) {
     if caveats.predicted {
-        note("The input has no EndpointSlice, so backends are predicted from its pods and workloads.");
+        note(
+            "The input has no EndpointSlice, so backends are predicted from its pods and workloads.",
+        );
     }
     if let Some(age) = caveats.stale_for_ms {
-        note(&format!("This view is stale: the watch was lost {}s ago.", age / 1000));
+        note(&format!(
+            "This view is stale: the watch was lost {}s ago.",
+            age / 1000
+        ));
     }
     note_omitted(caveats);
 }
@@ -116,7 +132,9 @@ pub fn note_caveats(caveats: &Caveats) {
 fn note_omitted(caveats: &Caveats) {
     if !caveats.unread_namespaces.is_empty() {
         let namespaces = joined(&caveats.unread_namespaces);
-        note(&format!("These namespaces are left out, since the daemon cannot read them: {namespaces}."));
+        note(&format!(
+            "These namespaces are left out, since the daemon cannot read them: {namespaces}."
+        ));
     }
     if !caveats.omitted.is_empty() {
         note(&format!(

@@ -30,7 +30,12 @@ pub async fn show(core: Handle) -> std::convert::Infallible {
 
 /// How many objects of each watched kind have arrived.
 pub fn describe(status: &Status) -> String {
-    let held = status.objects.iter().filter(|(kind, _)| status.watches.iter().any(|watch| watch.kind == **kind));
-    let held: Vec<_> = held.map(|(kind, count)| format!("{} {}", HumanCount(*count), kind.plural())).collect();
+    let held = status
+        .objects
+        .iter()
+        .filter(|(kind, _)| status.watches.iter().any(|watch| watch.kind == **kind));
+    let held: Vec<_> = held
+        .map(|(kind, count)| format!("{} {}", HumanCount(*count), kind.plural()))
+        .collect();
     format!("listing: {}", held.join(", "))
 }

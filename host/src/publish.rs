@@ -84,7 +84,9 @@ impl RegistryOptions {
         let (addresses, owner) = (self.addresses()?, self.owner.clone().unwrap_or_default());
         let kube = match cluster {
             Some(cluster) => Some(cluster.client.clone()),
-            None if addresses.iter().any(Address::needs_kube) => Some(Cluster::open(global).await?.client),
+            None if addresses.iter().any(Address::needs_kube) => {
+                Some(Cluster::open(global).await?.client)
+            }
             None => None,
         };
         let etcd = EtcdOptions {
@@ -92,10 +94,16 @@ impl RegistryOptions {
             cert_file: self.etcd_cert_file.clone(),
             key_file: self.etcd_key_file.clone(),
             user: self.etcd_user()?,
-            password: secret(self.etcd_password_file.as_deref(), "HEADCOUNT_ETCD_PASSWORD")?.map(Into::into),
+            password: secret(
+                self.etcd_password_file.as_deref(),
+                "HEADCOUNT_ETCD_PASSWORD",
+            )?
+            .map(Into::into),
         };
-        let (count_key, namespaces) =
-            (self.count_key.as_deref().unwrap_or("count").to_owned(), global.namespaces.clone());
+        let (count_key, namespaces) = (
+            self.count_key.as_deref().unwrap_or("count").to_owned(),
+            global.namespaces.clone(),
+        );
         let options = Options {
             owner,
             count_key,
@@ -110,7 +118,11 @@ impl RegistryOptions {
         let mut publishers = Vec::new();
         for address in addresses {
             let registry = headcount_registry::open(&address, &options).await?;
-            publishers.push(Publisher::new(address, registry, self.dry_run.then(|| preview.clone())));
+            publishers.push(Publisher::new(
+                address,
+                registry,
+                self.dry_run.then(|| preview.clone()),
+            ));
         }
         Ok(publishers)
     }
@@ -118,8 +130,16 @@ impl RegistryOptions {
 
 /// A credential from a file or a variable. A flag's value would show in the process list.
 fn secret(file: Option<&Path>, variable: &str) -> Result<Option<String>, Failure> {
-    let Some(file) = file else { return Ok(std::env::var(variable).ok().filter(|value| !value.is_empty())) };
+    let Some(file) = file else {
+        return Ok(std::env::var(variable)
+            .ok()
+            .filter(|value| !value.is_empty()));
+    };
     let text = std::fs::read_to_string(file)
         .map_err(|error| Failure::usage(format!("cannot read {}: {error}", file.display())))?;
-    Ok(Some(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
+    Ok(Some(
+        text.trim_start_matches('\u{feff}')
+            .trim_end_matches(['\r', '\n'])
+            .to_owned(),
+    ))
 }

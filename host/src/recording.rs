@@ -16,13 +16,23 @@ pub struct Recording(Spool);
 impl Recording {
     /// Keeps the last recording as `FILE.old`, since a restart often follows the very outage that it holds.
     pub fn start(path: &Path) -> Result<Self, Failure> {
-        let refused = |error| Failure::usage(format!("cannot record to {}: {error}", path.display()));
-        if path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
+        let refused =
+            |error| Failure::usage(format!("cannot record to {}: {error}", path.display()));
+        if path
+            .symlink_metadata()
+            .is_ok_and(|file| file.is_file() && file.len() > 0)
+        {
             std::fs::rename(path, path.with_added_extension("old")).map_err(refused)?;
         }
         // Opening a named pipe waits for its reader.
-        let may_block = path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
-        let mut file = if may_block { None } else { Some(File::create(path).map_err(refused)?) };
+        let may_block = path
+            .metadata()
+            .is_ok_and(|file| !file.is_file() && !file.is_dir());
+        let mut file = if may_block {
+            None
+        } else {
+            Some(File::create(path).map_err(refused)?)
+        };
         let path = path.to_owned();
         let mut has_failed = false;
         Ok(Recording(Spool::start(MOST_WAITING, move |lines| {
@@ -41,7 +51,9 @@ impl Recording {
     pub fn append(&self, lines: &[String]) -> bool {
         let is_queued = lines.is_empty() || self.0.push((lines.join("\n") + "\n").into_bytes());
         if !is_queued {
-            tracing::warn!("the recording stops here, since its file or pipe takes the lines too slowly");
+            tracing::warn!(
+                "the recording stops here, since its file or pipe takes the lines too slowly"
+            );
         }
         is_queued
     }

@@ -20,7 +20,10 @@ pub enum Core {
 
 impl Core {
     pub fn open(options: &WasmOptions) -> Result<Self, Failure> {
-        Ok(Sandbox::open(options)?.map_or_else(|| Core::Native(Box::default()), |sandbox| Core::Wasm(sandbox.into())))
+        Ok(Sandbox::open(options)?.map_or_else(
+            || Core::Native(Box::default()),
+            |sandbox| Core::Wasm(sandbox.into()),
+        ))
     }
 
     pub fn call<O: Op>(&mut self, op: O) -> Result<O::Answer, Error> {
@@ -46,14 +49,22 @@ impl Core {
 
     /// Why the sandboxed core has stopped, if it has. Until it is restarted, that is the answer to every request.
     pub fn stopped(&self) -> Option<&Error> {
-        if let Core::Wasm(sandbox) = self { sandbox.stopped.as_ref() } else { None }
+        if let Core::Wasm(sandbox) = self {
+            sandbox.stopped.as_ref()
+        } else {
+            None
+        }
     }
 
     /// Gives a fresh instance the last one's settings and files. It may have stopped again when this returns.
     pub fn restart(&mut self) -> Result<(), Failure> {
-        let Core::Wasm(sandbox) = self else { return Ok(()) };
+        let Core::Wasm(sandbox) = self else {
+            return Ok(());
+        };
         let snapshots = sandbox.files.clone();
-        let restarted = sandbox.restart().and_then(|()| files::load_again(self, &snapshots));
+        let restarted = sandbox
+            .restart()
+            .and_then(|()| files::load_again(self, &snapshots));
         restarted.or_else(|failure| self.stopped().map(drop).ok_or(failure))
     }
 }

@@ -22,8 +22,12 @@ const DAEMON: &str = "run";
 const NEVER_STORED: [&str; 1] = ["yes"];
 
 /// Pairs of flags that answer one question, so that the stronger source settles both.
-const RIVALS: [[&str; 2]; 4] =
-    [["namespace", "all-namespaces"], ["daemon", "filename"], ["daemon", "kubeconfig"], ["daemon", "context"]];
+const RIVALS: [[&str; 2]; 4] = [
+    ["namespace", "all-namespaces"],
+    ["daemon", "filename"],
+    ["daemon", "kubeconfig"],
+    ["daemon", "context"],
+];
 
 /// What one variable or one key says about a flag.
 struct Setting {
@@ -40,48 +44,89 @@ pub fn complete(
     environment: impl IntoIterator<Item = (OsString, OsString)>,
 ) -> Result<Vec<OsString>, String> {
     // A required flag may be yet to come. What is really wrong with the command line, the final parse reports.
-    let Ok(matches) = command.clone().ignore_errors(true).try_get_matches_from(&arguments) else {
+    let Ok(matches) = command
+        .clone()
+        .ignore_errors(true)
+        .try_get_matches_from(&arguments)
+    else {
         return Ok(arguments);
     };
-    let Some((name, given)) = matches.subcommand() else { return Ok(arguments) };
+    let Some((name, given)) = matches.subcommand() else {
+        return Ok(arguments);
+    };
     command.build();
-    let Some(chosen) = command.find_subcommand(name) else { return Ok(arguments) };
-    let is_given =
-        |flag: &&Arg| given.value_source(flag.get_id().as_str()).is_some_and(|s| s != ValueSource::DefaultValue);
+    let Some(chosen) = command.find_subcommand(name) else {
+        return Ok(arguments);
+    };
+    let is_given = |flag: &&Arg| {
+        given
+            .value_source(flag.get_id().as_str())
+            .is_some_and(|s| s != ValueSource::DefaultValue)
+    };
     // Each flag that is settled, and whether it is there, as opposed to switched off.
-    let mut decided: Vec<_> = settable(chosen).filter(is_given).map(|flag| (flag, true)).collect();
+    let mut decided: Vec<_> = settable(chosen)
+        .filter(is_given)
+        .map(|flag| (flag, true))
+        .collect();
 
     let variables = Variables::new(environment, command.get_subcommands().flat_map(settable))?;
     let path = given.try_get_one::<PathBuf>(CONFIG).ok().flatten().cloned();
-    let keys = settable(chosen).chain(command.find_subcommand(DAEMON).into_iter().flat_map(settable));
-    let keys: Vec<_> = keys.filter_map(Arg::get_long).filter(|key| *key != CONFIG).collect();
-    let file = path.or_else(|| variables.get(CONFIG).map(PathBuf::from)).map(|path| file::read(&path, &keys));
+    let keys = settable(chosen).chain(
+        command
+            .find_subcommand(DAEMON)
+            .into_iter()
+            .flat_map(settable),
+    );
+    let keys: Vec<_> = keys
+        .filter_map(Arg::get_long)
+        .filter(|key| *key != CONFIG)
+        .collect();
+    let file = path
+        .or_else(|| variables.get(CONFIG).map(PathBuf::from))
+        .map(|path| file::read(&path, &keys));
 
     let mut added = Vec::new();
-    for layer in [variables.settings(settable(chosen)), file.transpose()?.unwrap_or_default()] {
+    for layer in [
+        variables.settings(settable(chosen)),
+        file.transpose()?.unwrap_or_default(),
+    ] {
         let above = decided.clone();
         for setting in layer {
-            let Some(flag) = settable(chosen).find(|flag| flag.get_long() == Some(&setting.flag)) else { continue };
-            let is_daemons_source = name == "purge" && ["filename", "daemon"].contains(&&*setting.flag);
+            let Some(flag) = settable(chosen).find(|flag| flag.get_long() == Some(&setting.flag))
+            else {
+                continue;
+            };
+            let is_daemons_source =
+                name == "purge" && ["filename", "daemon"].contains(&&*setting.flag);
             if is_daemons_source
-                || above.iter().any(|&(other, is_on)| other == flag || is_on && exclude_each_other(chosen, flag, other))
+                || above.iter().any(|&(other, is_on)| {
+                    other == flag || is_on && exclude_each_other(chosen, flag, other)
+                })
             {
                 continue;
             }
-            let spelled = spell(flag, &setting.values).map_err(|problem| format!("{}: {problem}", setting.origin))?;
+            let spelled = spell(flag, &setting.values)
+                .map_err(|problem| format!("{}: {problem}", setting.origin))?;
             decided.push((flag, !spelled.is_empty()));
             added.extend(spelled);
         }
     }
-    let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+    let end = arguments
+        .iter()
+        .position(|argument| argument == "--")
+        .unwrap_or(arguments.len());
     arguments.splice(end..end, added);
     Ok(arguments)
 }
 
 fn settable(command: &Command) -> impl Iterator<Item = &Arg> {
     command.get_arguments().filter(|flag| {
-        matches!(flag.get_action(), ArgAction::Set | ArgAction::Append | ArgAction::SetTrue | ArgAction::Count)
-            && flag.get_long().is_some_and(|long| !NEVER_STORED.contains(&long))
+        matches!(
+            flag.get_action(),
+            ArgAction::Set | ArgAction::Append | ArgAction::SetTrue | ArgAction::Count
+        ) && flag
+            .get_long()
+            .is_some_and(|long| !NEVER_STORED.contains(&long))
     })
 }
 
@@ -105,10 +150,17 @@ fn spell(flag: &Arg, values: &[OsString]) -> Result<Vec<OsString>, String> {
             "false" | "no" | "off" | "0" => 0,
             _ => return Err("write true or false".into()),
         },
-        (ArgAction::Count, [value]) => value.to_string_lossy().parse::<u8>().or(Err("write a small number"))?,
+        (ArgAction::Count, [value]) => value
+            .to_string_lossy()
+            .parse::<u8>()
+            .or(Err("write a small number"))?,
         (ArgAction::Append, _) | (_, [_]) => {
-            let joined = values.iter().map(|value| [name.as_os_str(), value].join("=".as_ref()));
-            return joined.map(|argument| check(flag, &argument).map(|()| argument)).collect();
+            let joined = values
+                .iter()
+                .map(|value| [name.as_os_str(), value].join("=".as_ref()));
+            return joined
+                .map(|argument| check(flag, &argument).map(|()| argument))
+                .collect();
         }
         _ => return Err("write one value, not a list".into()),
     };
@@ -122,11 +174,19 @@ fn check(flag: &Arg, argument: &OsString) -> Result<(), String> {
         .value_parser(flag.get_value_parser().clone())
         .value_delimiter(flag.get_value_delimiter())
         .ignore_case(flag.is_ignore_case_set());
-    let Err(error) = Command::new("").no_binary_name(true).arg(alone).try_get_matches_from([argument]) else {
+    let Err(error) = Command::new("")
+        .no_binary_name(true)
+        .arg(alone)
+        .try_get_matches_from([argument])
+    else {
         return Ok(());
     };
     // Clap's own message repeats the value, which may hold a password.
-    let choices: Vec<_> = flag.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
+    let choices: Vec<_> = flag
+        .get_possible_values()
+        .iter()
+        .map(|value| value.get_name().to_owned())
+        .collect();
     Err(match error.source() {
         Some(cause) => cause.to_string(),
         None if choices.is_empty() => "the value is empty or is not text".into(),
@@ -138,7 +198,12 @@ fn check(flag: &Arg, argument: &OsString) -> Result<(), String> {
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let letters = |name: &str| name.to_lowercase().replace(['-', '_', '.', ' '], "");
     let typed = letters(typed);
-    let ranked = known.into_iter().map(|name| (strsim::osa_distance(&typed, &letters(name)), name));
+    let ranked = known
+        .into_iter()
+        .map(|name| (strsim::osa_distance(&typed, &letters(name)), name));
     // Two slips turn any short word into another.
-    ranked.filter(|(slips, _)| *slips <= (typed.len() / 3).min(2)).min().map(|(_, name)| name)
+    ranked
+        .filter(|(slips, _)| *slips <= (typed.len() / 3).min(2))
+        .min()
+        .map(|(_, name)| name)
 }

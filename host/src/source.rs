@@ -31,7 +31,12 @@ pub struct Question {
 
 impl Question {
     pub fn new(need: Need) -> Self {
-        Question { need, watch: false, namespace: None, cluster_wide: false }
+        Question {
+            need,
+            watch: false,
+            namespace: None,
+            cluster_wide: false,
+        }
     }
 }
 
@@ -47,11 +52,17 @@ impl std::str::FromStr for Subject {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.split('/').collect::<Vec<_>>()[..] {
-            ["." | "..", ..] | [.., "." | ".."] => Err("write NAME or NAMESPACE/NAME, and not a path"),
-            [name] if !name.is_empty() => Ok(Subject { namespace: None, name: name.to_owned() }),
-            [namespace, name] if !namespace.is_empty() && !name.is_empty() => {
-                Ok(Subject { namespace: Some(namespace.to_owned()), name: name.to_owned() })
+            ["." | "..", ..] | [.., "." | ".."] => {
+                Err("write NAME or NAMESPACE/NAME, and not a path")
             }
+            [name] if !name.is_empty() => Ok(Subject {
+                namespace: None,
+                name: name.to_owned(),
+            }),
+            [namespace, name] if !namespace.is_empty() && !name.is_empty() => Ok(Subject {
+                namespace: Some(namespace.to_owned()),
+                name: name.to_owned(),
+            }),
             _ => Err("write NAME or NAMESPACE/NAME"),
         }
     }
@@ -73,7 +84,11 @@ impl Global {
     pub fn settings(&self) -> Configure {
         let mut settings = Configure::default();
         settings.seed = fastrand::u32(..);
-        settings.namespaces = self.namespaces.iter().map(|namespace| namespace.as_str().into()).collect();
+        settings.namespaces = self
+            .namespaces
+            .iter()
+            .map(|namespace| namespace.as_str().into())
+            .collect();
         settings.namespace_selector = self.namespace_selector.clone();
         settings.service_selector = self.service_selector.clone();
         settings
@@ -97,16 +112,26 @@ impl Source {
             core.call(global.settings())?;
             core.call(follow.clone())?;
             let cluster = Cluster::open(&global).await?;
-            let is_wide = question.cluster_wide || global.all_namespaces || global.namespace_selector.is_some();
+            let is_wide = question.cluster_wide
+                || global.all_namespaces
+                || global.namespace_selector.is_some();
             if global.namespaces.is_empty() && !is_wide {
-                global.namespaces.push(cluster.client.default_namespace().to_owned());
+                global
+                    .namespaces
+                    .push(cluster.client.default_namespace().to_owned());
             }
             core.call(global.settings())?;
             core.call(follow)?;
-            let wiring = Wiring { server: Some(Arc::new(cluster)), gives_up: true, ..Wiring::default() };
+            let wiring = Wiring {
+                server: Some(Arc::new(cluster)),
+                gives_up: true,
+                ..Wiring::default()
+            };
             Backend::Local(synced(driver::spawn(core, wiring)).await?)
         } else if question.watch {
-            return Err(Failure::usage("files do not change, so -w needs a cluster or --daemon URL"));
+            return Err(Failure::usage(
+                "files do not change, so -w needs a cluster or --daemon URL",
+            ));
         } else {
             let mut core = Core::open(&global.wasm)?;
             core.call(global.settings())?;
@@ -115,11 +140,16 @@ impl Source {
         };
         Ok(Source {
             backend,
-            namespace: Some(global.namespaces).filter(|all| all.len() == 1).and_then(|mut all| all.pop()),
+            namespace: Some(global.namespaces)
+                .filter(|all| all.len() == 1)
+                .and_then(|mut all| all.pop()),
         })
     }
 
-    pub async fn ask<O: Op<Answer: Send> + Routed + Send + 'static>(&self, op: O) -> Result<O::Answer, Failure> {
+    pub async fn ask<O: Op<Answer: Send> + Routed + Send + 'static>(
+        &self,
+        op: O,
+    ) -> Result<O::Answer, Failure> {
         match &self.backend {
             Backend::Local(core) => Ok(core.call(op).await?),
             Backend::Remote(daemon) => daemon.ask(&op).await,
@@ -137,7 +167,10 @@ impl Source {
             Backend::Local(core) => {
                 let mut feed = Feed::new(core.clone(), op);
                 loop {
-                    feed.next().await?.into_iter().try_for_each(|(_, event)| each(event))?;
+                    feed.next()
+                        .await?
+                        .into_iter()
+                        .try_for_each(|(_, event)| each(event))?;
                     feed.changed().await?;
                 }
             }
@@ -152,5 +185,8 @@ async fn synced(mut core: Handle) -> Result<Handle, Failure> {
         state = core.wait_for(|state| state.synced || state.fault.is_some()) => state?,
         never = progress => match never {},
     };
-    state.fault.filter(|_| !state.synced).map_or(Ok(core), |fault| Err(Failure::unavailable(fault.message)))
+    state
+        .fault
+        .filter(|_| !state.synced)
+        .map_or(Ok(core), |fault| Err(Failure::unavailable(fault.message)))
 }

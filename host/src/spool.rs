@@ -24,7 +24,11 @@ impl Spool {
     pub fn start(limit: usize, mut write: impl FnMut(&[u8]) + Send + 'static) -> Self {
         let (chunks, incoming) = mpsc::channel::<Vec<u8>>();
         let waiting = Arc::<AtomicUsize>::default();
-        let spool = Spool { chunks, waiting: waiting.clone(), limit };
+        let spool = Spool {
+            chunks,
+            waiting: waiting.clone(),
+            limit,
+        };
         thread::spawn(move || {
             for chunk in incoming {
                 write(&chunk);

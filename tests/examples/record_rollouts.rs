@@ -23,14 +23,23 @@ fn main() {
     for (app, _) in APPS {
         shop.create(&objects::service(app));
         shop.create(&objects::deployment(app, PODS));
-        eventually_eq("the first pods", PODS, || shop.get("Deployment", app)["status"]["availableReplicas"].clone());
+        eventually_eq("the first pods", PODS, || {
+            shop.get("Deployment", app)["status"]["availableReplicas"].clone()
+        });
     }
     drop(kubelet);
     // The slices follow the pods a moment later.
     sleep(Duration::from_secs(5));
 
     let recording = folder.path("recording");
-    let mut daemon = Daemon::start(&["--kubeconfig", &plane.kubeconfig(), "-n", shop.name(), "--record", &recording]);
+    let mut daemon = Daemon::start(&[
+        "--kubeconfig",
+        &plane.kubeconfig(),
+        "-n",
+        shop.name(),
+        "--record",
+        &recording,
+    ]);
     sleep(Duration::from_secs(2));
     for (app, _) in APPS {
         let mut pods = objects::deployment(app, PODS)["spec"]["template"].take();
@@ -39,7 +48,9 @@ fn main() {
     }
     tend_until_rolled_out(&shop);
     for (app, _) in APPS {
-        eventually_eq("the new pods", PODS, || daemon.service(shop.name(), app)["ready"].clone());
+        eventually_eq("the new pods", PODS, || {
+            daemon.service(shop.name(), app)["ready"].clone()
+        });
     }
     daemon.terminate();
     print!("{}", folder.read("recording"));
@@ -54,16 +65,29 @@ fn tend_until_rolled_out(shop: &Namespace) {
             let name = pod["metadata"]["name"].as_str().expect("a name");
             let is_terminating = pod["metadata"]["deletionTimestamp"].is_string();
             if !is_terminating && pod["status"]["conditions"][0]["status"] == "True" {
-                updated += usize::from(pod["spec"]["containers"][0]["image"] == "app.invalid/app:2");
+                updated +=
+                    usize::from(pod["spec"]["containers"][0]["image"] == "app.invalid/app:2");
                 continue;
             }
-            let (_, startup) = APPS.into_iter().find(|(app, _)| name.starts_with(app)).expect("one of ours");
-            let due = *due.entry((name.to_owned(), is_terminating)).or_insert_with(|| {
-                Instant::now() + Duration::from_millis(if is_terminating { SHUTDOWN_MS } else { random.u64(startup) })
-            });
+            let (_, startup) = APPS
+                .into_iter()
+                .find(|(app, _)| name.starts_with(app))
+                .expect("one of ours");
+            let due = *due
+                .entry((name.to_owned(), is_terminating))
+                .or_insert_with(|| {
+                    Instant::now()
+                        + Duration::from_millis(if is_terminating {
+                            SHUTDOWN_MS
+                        } else {
+                            random.u64(startup)
+                        })
+                });
             match (is_terminating, due <= Instant::now()) {
                 (true, true) => shop.delete("Pod", name),
-                (false, _) if pod["status"]["podIP"].is_null() => drop(shop.report_running(name, false)),
+                (false, _) if pod["status"]["podIP"].is_null() => {
+                    drop(shop.report_running(name, false))
+                }
                 (false, true) => shop.set_ready(name, true),
                 (_, false) => {}
             }

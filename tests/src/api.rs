@@ -22,7 +22,9 @@ impl Api {
 
     /// An authenticated request, for [`Reply::to`] or to read as a stream.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
+        self.client
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token)
     }
 
     /// Reads an object or a list.
@@ -46,10 +48,15 @@ impl Api {
     }
 
     pub(crate) fn patch_request(&self, path: &str, patch: &Value) -> RequestBuilder {
-        self.request(Method::PATCH, path).header("content-type", "application/merge-patch+json").json(patch)
+        self.request(Method::PATCH, path)
+            .header("content-type", "application/merge-patch+json")
+            .json(patch)
     }
 }
 
 fn send(request: RequestBuilder) -> Value {
-    Reply::to(request).expect("the API server answers").success().json()
+    Reply::to(request)
+        .expect("the API server answers")
+        .success()
+        .json()
 }

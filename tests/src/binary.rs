@@ -11,7 +11,11 @@ use crate::{Folder, Process};
 /// `headcount` in a clean environment, where the user's own kubeconfig is out of reach.
 pub fn headcount_command(arguments: &[&str]) -> Command {
     let binary = path_variable("HEADCOUNT_BIN").unwrap_or_else(|| target().join("debug/headcount"));
-    assert!(binary.is_file(), "{} is missing: run `cargo build --workspace --bin headcount`", binary.display());
+    assert!(
+        binary.is_file(),
+        "{} is missing: run `cargo build --workspace --bin headcount`",
+        binary.display()
+    );
     let mut command = isolated(&binary);
     command.args(arguments);
     command
@@ -44,7 +48,11 @@ impl Output {
         let folder = Folder::default();
         let input = File::open(folder.write("stdin", input)).expect("the file just written");
         let mut process = Process::spawn_with_input(command, input.into());
-        Self { code: process.wait().code(), stdout: process.stdout(), stderr: process.stderr() }
+        Self {
+            code: process.wait().code(),
+            stdout: process.stdout(),
+            stderr: process.stderr(),
+        }
     }
 
     /// Fails unless the exit status is 0.
@@ -59,7 +67,10 @@ impl Output {
     pub fn failure(self, code: i32, words: &[&str]) -> Self {
         assert_eq!(self.code, Some(code), "{self:#?}");
         for word in words {
-            assert!(self.stderr.to_lowercase().contains(&word.to_lowercase()), "no {word:?} in {self:#?}");
+            assert!(
+                self.stderr.to_lowercase().contains(&word.to_lowercase()),
+                "no {word:?} in {self:#?}"
+            );
         }
         self
     }
@@ -67,6 +78,7 @@ impl Output {
     /// The standard output as JSON, whatever the exit status.
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("not JSON ({error}): {self:#?}"))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("not JSON ({error}): {self:#?}"))
     }
 }

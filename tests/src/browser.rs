@@ -5,7 +5,10 @@ use std::io::{PipeWriter, Write};
 use serde_json::{Value, json};
 
 use crate::http::answers;
-use crate::{Folder, Process, dist, eventually_eq, eventually_some, free_port, http, tool, tool_path, workspace};
+use crate::{
+    Folder, Process, dist, eventually_eq, eventually_some, free_port, http, tool, tool_path,
+    workspace,
+};
 
 /// One tab. An uncaught exception, or anything that the Content-Security-Policy blocks, fails the next call.
 pub struct Browser {
@@ -23,7 +26,12 @@ impl Browser {
         node.arg(workspace().join("web/test/page/browser.js"))
             .arg(tool_path("chromium"))
             .env("TMPDIR", profile.path(""));
-        Self { driver: Process::spawn_with_input(&mut node, output.into()), input, calls: 0, _profile: profile }
+        Self {
+            driver: Process::spawn_with_input(&mut node, output.into()),
+            input,
+            calls: 0,
+            _profile: profile,
+        }
     }
 
     /// Starts Chromium at a URL.
@@ -55,8 +63,12 @@ impl Browser {
     /// The visible text of each element that matches, on one line.
     #[track_caller]
     pub fn texts(&mut self, selector: &str) -> Vec<String> {
-        let texts: Vec<String> = serde_json::from_value(self.act("texts", &[selector])).expect("texts");
-        texts.iter().map(|text| Vec::from_iter(text.split_whitespace()).join(" ")).collect()
+        let texts: Vec<String> =
+            serde_json::from_value(self.act("texts", &[selector])).expect("texts");
+        texts
+            .iter()
+            .map(|text| Vec::from_iter(text.split_whitespace()).join(" "))
+            .collect()
     }
 
     /// Waits until an element that matches shows `text`.
@@ -64,7 +76,11 @@ impl Browser {
     pub fn wait_for(&mut self, selector: &str, text: &str) {
         eventually_eq(&format!("the text of {selector}"), text, || {
             let texts = self.texts(selector);
-            if texts.iter().any(|shown| shown.contains(text)) { text.to_owned() } else { format!("{texts:?}") }
+            if texts.iter().any(|shown| shown.contains(text)) {
+                text.to_owned()
+            } else {
+                format!("{texts:?}")
+            }
         });
     }
 }
@@ -80,10 +96,23 @@ impl StaticSite {
     /// Starts the server.
     pub fn serve() -> Self {
         let port = free_port().to_string();
-        let arguments = ["-m", "http.server", &port, "--bind", "127.0.0.1", "--directory", &dist("site/..")];
-        let (mut server, url) =
-            (Process::spawn(tool("python").args(arguments)), format!("http://127.0.0.1:{port}/site/"));
+        let arguments = [
+            "-m",
+            "http.server",
+            &port,
+            "--bind",
+            "127.0.0.1",
+            "--directory",
+            &dist("site/.."),
+        ];
+        let (mut server, url) = (
+            Process::spawn(tool("python").args(arguments)),
+            format!("http://127.0.0.1:{port}/site/"),
+        );
         server.wait_until(|| answers(http().get(&url)));
-        Self { _server: server, url }
+        Self {
+            _server: server,
+            url,
+        }
     }
 }

@@ -22,7 +22,8 @@ impl Certificates {
     pub fn issue(host: &str) -> Self {
         let authority = authority(KeyPair::generate().expect("a key"));
         let key = KeyPair::generate().expect("a key");
-        let cert = CertificateParams::new([host.to_owned()]).and_then(|leaf| leaf.signed_by(&key, &authority));
+        let cert = CertificateParams::new([host.to_owned()])
+            .and_then(|leaf| leaf.signed_by(&key, &authority));
         let folder = Folder::default();
         Self {
             ca: folder.write("ca.pem", authority.pem()),
@@ -36,7 +37,9 @@ impl Certificates {
 fn authority(key: KeyPair) -> CertifiedIssuer<'static, KeyPair> {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "test authority");
+    authority
+        .distinguished_name
+        .push(DnType::CommonName, "test authority");
     CertifiedIssuer::self_signed(authority, key).expect("a CA")
 }
 
@@ -49,10 +52,19 @@ pub(crate) fn write_client_authority(folder: &Folder) {
 
 /// A certificate of that authority, and its key.
 pub(crate) fn issue_to_administrator(folder: &Folder, life: Duration) -> (String, String) {
-    let authority = authority(KeyPair::from_pem(&folder.read("clients.key")).expect("the authority's key"));
+    let authority =
+        authority(KeyPair::from_pem(&folder.read("clients.key")).expect("the authority's key"));
     let mut client = CertificateParams::default();
-    client.distinguished_name.push(DnType::OrganizationName, "system:masters");
+    client
+        .distinguished_name
+        .push(DnType::OrganizationName, "system:masters");
     client.not_after = (SystemTime::now() + life).into();
     let key = KeyPair::generate().expect("a key");
-    (client.signed_by(&key, &authority).expect("a certificate").pem(), key.serialize_pem())
+    (
+        client
+            .signed_by(&key, &authority)
+            .expect("a certificate")
+            .pem(),
+        key.serialize_pem(),
+    )
 }

@@ -8,7 +8,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::http::{answers, client};
-use crate::{Api, Etcd, Folder, Namespace, Output, Process, Proxy, certificates, free_port, objects, tool};
+use crate::{
+    Api, Etcd, Folder, Namespace, Output, Process, Proxy, certificates, free_port, objects, tool,
+};
 
 const CONTROLLERS: &str = "endpointslice-controller,endpointslice-mirroring-controller,endpoints-controller,\
     deployment-controller,replicaset-controller,statefulset-controller,namespace-controller,\
@@ -44,7 +46,8 @@ impl ControlPlane {
     /// The same, with more flags for the API server.
     pub fn start_with(flags: &[&str]) -> Self {
         let folder = Folder::default();
-        let serving = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).expect("a certificate");
+        let serving =
+            rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).expect("a certificate");
         folder.write("tls.crt", serving.cert.pem());
         folder.write("tls.key", serving.signing_key.serialize_pem());
         let signing = rcgen::KeyPair::generate().expect("a key");
@@ -52,14 +55,24 @@ impl ControlPlane {
         folder.write("accounts.pub", signing.public_key_pem());
         certificates::write_client_authority(&folder);
         let token = format!("{:032x}", fastrand::u128(..));
-        folder.write("tokens.csv", format!("{token},admin,admin,system:masters\n{token}-user,user,user\n"));
+        folder.write(
+            "tokens.csv",
+            format!("{token},admin,admin,system:masters\n{token}-user,user,user\n"),
+        );
         Self::launch(folder, token, flags)
     }
 
     /// Another, empty cluster that has this one's certificate and static tokens.
     pub fn twin(&self) -> Self {
         let folder = Folder::default();
-        for file in ["tls.crt", "tls.key", "accounts.key", "accounts.pub", "clients.crt", "tokens.csv"] {
+        for file in [
+            "tls.crt",
+            "tls.key",
+            "accounts.key",
+            "accounts.pub",
+            "clients.crt",
+            "tokens.csv",
+        ] {
             folder.write(file, self.folder.read(file));
         }
         Self::launch(folder, self.api.token.clone(), &[])
@@ -67,20 +80,44 @@ impl ControlPlane {
 
     fn launch(folder: Folder, token: String, flags: &[&str]) -> Self {
         let port = free_port();
-        let etcd = Etcd::start_with(None, &["--unsafe-no-fsync", "--quota-backend-bytes=8000000000"]);
+        let etcd = Etcd::start_with(
+            None,
+            &["--unsafe-no-fsync", "--quota-backend-bytes=8000000000"],
+        );
         let flags = Vec::from_iter(flags.iter().map(ToString::to_string));
-        let api =
-            Api { client: client(Some(&folder.read("tls.crt"))), url: format!("https://127.0.0.1:{port}"), token };
+        let api = Api {
+            client: client(Some(&folder.read("tls.crt"))),
+            url: format!("https://127.0.0.1:{port}"),
+            token,
+        };
         let server = launch_api(&folder, &etcd, port, &flags, &api);
         api.post("/api/v1/nodes", &objects::node(objects::NODE, "zone-a"));
-        Self { controllers: None, server, etcd, api, port, flags, folder }
+        Self {
+            controllers: None,
+            server,
+            etcd,
+            api,
+            port,
+            flags,
+            folder,
+        }
     }
 
     /// Starts kube-controller-manager with these controllers, separated by commas.
     pub fn start_controllers(&mut self, controllers: &str) {
         let mut manager = tool("kube-controller-manager");
-        manager.args(["--kubeconfig", &self.kubeconfig(), "--controllers", controllers]);
-        manager.args(["--leader-elect=false", "--secure-port=0", "--kube-api-qps=2000", "--kube-api-burst=4000"]);
+        manager.args([
+            "--kubeconfig",
+            &self.kubeconfig(),
+            "--controllers",
+            controllers,
+        ]);
+        manager.args([
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=2000",
+            "--kube-api-burst=4000",
+        ]);
         self.controllers = Some(Process::spawn(&mut manager));
     }
 
@@ -98,7 +135,8 @@ impl ControlPlane {
 
     /// Waits until the API server says that it is ready.
     pub fn wait_until_ready(&mut self) {
-        self.server.wait_until(|| answers(self.api.request(Method::GET, "/readyz")));
+        self.server
+            .wait_until(|| answers(self.api.request(Method::GET, "/readyz")));
     }
 
     /// The API server's process, to pause or to measure.
@@ -173,8 +211,7 @@ impl ControlPlane {
 
     /// The path of a kubeconfig for a loopback port and any `user` section. Its context is called `test`.
     pub fn kubeconfig_with(&self, port: u16, user: &Value) -> String {
-        let cluster =
-            json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": self.certificate()});
+        let cluster = json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": self.certificate()});
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
@@ -189,7 +226,12 @@ impl ControlPlane {
     /// Runs the real kubectl as the administrator.
     pub fn kubectl(&self, arguments: &[&str]) -> Output {
         let mut kubectl = tool("kubectl");
-        Output::of(kubectl.env("HOME", self.folder.path("home")).env("KUBECONFIG", self.kubeconfig()).args(arguments))
+        Output::of(
+            kubectl
+                .env("HOME", self.folder.path("home"))
+                .env("KUBECONFIG", self.kubeconfig())
+                .args(arguments),
+        )
     }
 }
 

@@ -33,7 +33,8 @@ impl Daemon {
     /// Like [`Daemon::spawn`], with all output read by the second process, which a test can stop.
     pub fn spawn_piped(command: &mut Command) -> (Self, Process) {
         let port = free_port();
-        let (process, reader) = Process::spawn_piped(command.args(["--listen", &format!("127.0.0.1:{port}")]));
+        let (process, reader) =
+            Process::spawn_piped(command.args(["--listen", &format!("127.0.0.1:{port}")]));
         (Self { process, port }.answering("/healthz"), reader)
     }
 
@@ -74,17 +75,33 @@ impl Daemon {
     #[track_caller]
     pub fn service(&self, namespace: &str, name: &str) -> Value {
         let reply = self.get(&format!("/api/v1/services/{namespace}/{name}"));
-        if reply.status == 404 { Value::Null } else { reply.success().json() }
+        if reply.status == 404 {
+            Value::Null
+        } else {
+            reply.success().json()
+        }
     }
 
     /// The sum of a metric's samples that have these labels, or `None` when there is no such sample.
     pub fn metric(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         let page = self.get("/metrics").success().body;
-        let samples =
-            page.lines().filter_map(|line| line.strip_prefix(name)).filter(|rest| rest.starts_with(['{', ' ']));
+        let samples = page
+            .lines()
+            .filter_map(|line| line.strip_prefix(name))
+            .filter(|rest| rest.starts_with(['{', ' ']));
         samples
-            .filter(|sample| labels.iter().all(|(label, value)| sample.contains(&format!("{label}=\"{value}\""))))
-            .map(|sample| sample.rsplit(' ').next().and_then(|value| value.parse::<f64>().ok()).expect("a number"))
+            .filter(|sample| {
+                labels
+                    .iter()
+                    .all(|(label, value)| sample.contains(&format!("{label}=\"{value}\"")))
+            })
+            .map(|sample| {
+                sample
+                    .rsplit(' ')
+                    .next()
+                    .and_then(|value| value.parse::<f64>().ok())
+                    .expect("a number")
+            })
             .reduce(|sum, value| sum + value)
     }
 
@@ -96,7 +113,11 @@ impl Daemon {
     /// Waits for a line in the log that has all these words.
     #[track_caller]
     pub fn wait_for_log(&self, words: &[&str]) {
-        let logged = || self.log().lines().any(|line| words.iter().all(|word| line.contains(word)));
+        let logged = || {
+            self.log()
+                .lines()
+                .any(|line| words.iter().all(|word| line.contains(word)))
+        };
         eventually(&format!("a log line with {words:?}"), logged);
     }
 

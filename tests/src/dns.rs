@@ -25,12 +25,30 @@ impl Dig {
     /// Asks the server on a loopback port. `question` is dig's arguments, with `@` for the default zone.
     pub fn ask(port: u16, question: &str) -> Self {
         let mut dig = tool("dig");
-        dig.args(["@127.0.0.1", "-p", &port.to_string(), "+time=10", "+nottlid", "+noclass"]);
+        dig.args([
+            "@127.0.0.1",
+            "-p",
+            &port.to_string(),
+            "+time=10",
+            "+nottlid",
+            "+noclass",
+        ]);
         let text = Output::of(dig.args(question.replace('@', Self::ZONE).split(' '))).stdout;
-        let between = |start: &str, end: &str| text.split_once(start).and_then(|(_, rest)| rest.split(end).next());
+        let between = |start: &str, end: &str| {
+            text.split_once(start)
+                .and_then(|(_, rest)| rest.split(end).next())
+        };
         let section = |name: &str| {
-            let lines = between(&format!("{name} SECTION:\n"), "\n\n").unwrap_or_default().lines();
-            lines.map(|line| Vec::from_iter(line.split_whitespace()).join(" ").replace(Self::ZONE, "@")).collect()
+            let lines = between(&format!("{name} SECTION:\n"), "\n\n")
+                .unwrap_or_default()
+                .lines();
+            lines
+                .map(|line| {
+                    Vec::from_iter(line.split_whitespace())
+                        .join(" ")
+                        .replace(Self::ZONE, "@")
+                })
+                .collect()
         };
         Self {
             status: between("status: ", ",").unwrap_or_default().to_owned(),
@@ -46,7 +64,11 @@ impl Dig {
     #[track_caller]
     pub fn data(&self) -> Vec<String> {
         assert_eq!(self.status, "NOERROR", "{}", self.text);
-        let mut data: Vec<_> = self.answer.iter().filter_map(|r| Some(r.splitn(3, ' ').nth(2)?.to_owned())).collect();
+        let mut data: Vec<_> = self
+            .answer
+            .iter()
+            .filter_map(|r| Some(r.splitn(3, ' ').nth(2)?.to_owned()))
+            .collect();
         data.sort();
         data
     }
@@ -63,10 +85,17 @@ impl CoreDns {
     /// Starts it with these lines of a Corefile, and waits until it answers.
     pub fn start(plugins: &str) -> Self {
         let (port, folder) = (free_port(), Folder::default());
-        let corefile = folder.write("Corefile", format!("{}:{port} {{\nbind 127.0.0.1\n{plugins}\n}}\n", Dig::ZONE));
+        let corefile = folder.write(
+            "Corefile",
+            format!("{}:{port} {{\nbind 127.0.0.1\n{plugins}\n}}\n", Dig::ZONE),
+        );
         let mut process = Process::spawn(tool("coredns").args(["-conf", &corefile]));
         process.wait_until(|| Dig::ask(port, "+tcp SOA @").status == "NOERROR");
-        Self { port, _process: process, _folder: folder }
+        Self {
+            port,
+            _process: process,
+            _folder: folder,
+        }
     }
 
     /// Its port, for UDP and TCP.

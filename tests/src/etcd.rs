@@ -29,7 +29,9 @@ impl Etcd {
     pub fn start_with(tls_port: Option<u16>, extra_flags: &[&str]) -> Self {
         let (port, data) = (free_port(), Folder::default());
         let peer = format!("http://127.0.0.1:{}", free_port());
-        let secure = tls_port.map(|port| format!(",https://127.0.0.1:{port}")).unwrap_or_default();
+        let secure = tls_port
+            .map(|port| format!(",https://127.0.0.1:{port}"))
+            .unwrap_or_default();
         let mut flags = vec![
             format!("--data-dir={}", data.path("etcd")),
             format!("--listen-client-urls=http://127.0.0.1:{port}{secure}"),
@@ -41,7 +43,13 @@ impl Etcd {
         // A lone member still waits out one election, which takes a second by default.
         let quick = ["--heartbeat-interval=10", "--election-timeout=100"];
         flags.extend(quick.iter().chain(extra_flags).map(ToString::to_string));
-        Self { process: launch(&flags, port), flags, port, peer, data }
+        Self {
+            process: launch(&flags, port),
+            flags,
+            port,
+            peer,
+            data,
+        }
     }
 
     /// The plain client port.
@@ -116,7 +124,9 @@ impl Etcd {
 
     /// The value of a key.
     pub fn get(&self, key: &str) -> Option<String> {
-        self.call("range", &json!({"key": STANDARD.encode(key)}))["kvs"].get(0).map(|pair| text(&pair["value"]))
+        self.call("range", &json!({"key": STANDARD.encode(key)}))["kvs"]
+            .get(0)
+            .map(|pair| text(&pair["value"]))
     }
 
     /// Every key that starts with `prefix`, with its value.
@@ -126,61 +136,102 @@ impl Etcd {
 
     /// How many keys start with `prefix`.
     pub fn count(&self, prefix: &str) -> usize {
-        self.range(prefix, true)["count"].as_str().map_or(0, |count| count.parse().expect("a number"))
+        self.range(prefix, true)["count"]
+            .as_str()
+            .map_or(0, |count| count.parse().expect("a number"))
     }
 
     /// Writes a key.
     pub fn put(&self, key: &str, value: &str) {
-        self.call("put", &json!({"key": STANDARD.encode(key), "value": STANDARD.encode(value)}));
+        self.call(
+            "put",
+            &json!({"key": STANDARD.encode(key), "value": STANDARD.encode(value)}),
+        );
     }
 
     /// Deletes a key, which must exist.
     pub fn delete(&self, key: &str) {
-        assert_eq!(self.call("deleterange", &json!({"key": STANDARD.encode(key)}))["deleted"], "1", "no key {key}");
+        assert_eq!(
+            self.call("deleterange", &json!({"key": STANDARD.encode(key)}))["deleted"],
+            "1",
+            "no key {key}"
+        );
     }
 
     /// The store's revision, which every write raises, even one of an unchanged value.
     pub fn revision(&self) -> u64 {
         let reply = self.call("range", &json!({"key": STANDARD.encode("\0")}));
-        reply["header"]["revision"].as_str().and_then(|revision| revision.parse().ok()).expect("a revision")
+        reply["header"]["revision"]
+            .as_str()
+            .and_then(|revision| revision.parse().ok())
+            .expect("a revision")
     }
 
     /// The revision at which each key that starts with `prefix` was last written.
     pub fn versions(&self, prefix: &str) -> BTreeMap<String, String> {
-        self.column(prefix, |pair| pair["mod_revision"].as_str().expect("a revision").to_owned())
+        self.column(prefix, |pair| {
+            pair["mod_revision"]
+                .as_str()
+                .expect("a revision")
+                .to_owned()
+        })
     }
 
     /// The revision at which each key that starts with `prefix` was created. It changes only through a deletion.
     pub fn births(&self, prefix: &str) -> BTreeMap<String, String> {
-        self.column(prefix, |pair| pair["create_revision"].as_str().expect("a revision").to_owned())
+        self.column(prefix, |pair| {
+            pair["create_revision"]
+                .as_str()
+                .expect("a revision")
+                .to_owned()
+        })
     }
 
     /// The value that a key had at an earlier revision.
     pub fn get_at(&self, key: &str, revision: u64) -> Option<String> {
-        let reply = self.call("range", &json!({"key": STANDARD.encode(key), "revision": revision}));
+        let reply = self.call(
+            "range",
+            &json!({"key": STANDARD.encode(key), "revision": revision}),
+        );
         reply["kvs"].get(0).map(|pair| text(&pair["value"]))
     }
 
     /// Runs `etcdctl` against the plain port, and returns what it printed.
     pub fn ctl(&self, arguments: &[&str]) -> String {
         let mut etcdctl = tool("etcdctl");
-        Output::of(etcdctl.args(["--command-timeout=60s", "--endpoints", &self.url()]).args(arguments)).success().stdout
+        Output::of(
+            etcdctl
+                .args(["--command-timeout=60s", "--endpoints", &self.url()])
+                .args(arguments),
+        )
+        .success()
+        .stdout
     }
 
     fn column(&self, prefix: &str, read: impl Fn(&Value) -> String) -> BTreeMap<String, String> {
         let reply = self.range(prefix, false);
-        reply["kvs"].as_array().into_iter().flatten().map(|pair| (text(&pair["key"]), read(pair))).collect()
+        reply["kvs"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|pair| (text(&pair["key"]), read(pair)))
+            .collect()
     }
 
     fn range(&self, prefix: &str, count_only: bool) -> Value {
         let start = STANDARD.encode(if prefix.is_empty() { "\0" } else { prefix });
         // No byte of UTF-8 is 0xff.
         let end = STANDARD.encode([prefix.as_bytes(), &[0xff]].concat());
-        self.call("range", &json!({"key": start, "range_end": end, "count_only": count_only}))
+        self.call(
+            "range",
+            &json!({"key": start, "range_end": end, "count_only": count_only}),
+        )
     }
 
     fn call(&self, method: &str, body: &Value) -> Value {
-        let request = http().post(format!("{}/v3/kv/{method}", self.url())).json(body);
+        let request = http()
+            .post(format!("{}/v3/kv/{method}", self.url()))
+            .json(body);
         Reply::to(request).expect("etcd answers").success().json()
     }
 }
@@ -194,5 +245,10 @@ fn launch(flags: &[String], port: u16) -> Process {
 
 /// The gateway leaves out an empty value.
 fn text(base64: &Value) -> String {
-    String::from_utf8_lossy(&STANDARD.decode(base64.as_str().unwrap_or_default()).expect("base64")).into_owned()
+    String::from_utf8_lossy(
+        &STANDARD
+            .decode(base64.as_str().unwrap_or_default())
+            .expect("base64"),
+    )
+    .into_owned()
 }

@@ -19,12 +19,16 @@ impl Kubelet {
     pub fn start(namespace: &Namespace) -> Self {
         let (namespace, (stop, stopped)) = (namespace.clone(), mpsc::channel());
         let thread = thread::spawn(move || {
-            while stopped.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+            while stopped.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout)
+            {
                 // What fails, as when a pod has just gone or the server restarts, is tried again in the next round.
                 let _ = tend(&namespace);
             }
         });
-        Self { stop, thread: Some(thread) }
+        Self {
+            stop,
+            thread: Some(thread),
+        }
     }
 }
 
@@ -39,14 +43,19 @@ fn tend(namespace: &Namespace) -> reqwest::Result<()> {
     let (api, pods) = (&namespace.api, namespace.path("Pod"));
     let list = Reply::to(api.request(Method::GET, &format!("{pods}?resourceVersion=0")))?.json();
     for pod in list["items"].as_array().into_iter().flatten() {
-        let path = format!("{pods}/{}", pod["metadata"]["name"].as_str().expect("a name"));
+        let path = format!(
+            "{pods}/{}",
+            pod["metadata"]["name"].as_str().expect("a name")
+        );
         if pod["metadata"]["deletionTimestamp"].is_string() {
-            api.request(Method::DELETE, &format!("{path}?gracePeriodSeconds=0")).send()?;
+            api.request(Method::DELETE, &format!("{path}?gracePeriodSeconds=0"))
+                .send()?;
         } else if pod["status"]["podIP"].is_null() {
             let mut status = objects::running(true);
             // The list may be behind; with its version, the patch cannot give a pod a second address.
             status["metadata"]["resourceVersion"] = pod["metadata"]["resourceVersion"].clone();
-            api.patch_request(&format!("{path}/status"), &status).send()?;
+            api.patch_request(&format!("{path}/status"), &status)
+                .send()?;
         }
     }
     Ok(())

@@ -12,8 +12,18 @@ impl LastWill {
     pub(crate) fn new(script: &str, argument: impl AsRef<OsStr>) -> Self {
         // The shell waits on a pipe that only our exit closes. In a group of its own, it survives Ctrl-C.
         let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("read -r _; {script}"), "last-will"]).arg(argument).process_group(0);
-        Self(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("sh starts"))
+        shell
+            .args(["-c", &format!("read -r _; {script}"), "last-will"])
+            .arg(argument)
+            .process_group(0);
+        Self(
+            shell
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .expect("sh starts"),
+        )
     }
 }
 

@@ -6,7 +6,10 @@ use crate::{Folder, Output, corpus, dist, tool};
 
 /// Assembles the fields of a module, and returns its path.
 pub fn assemble(folder: &Folder, fields: &str) -> String {
-    let (source, module) = (folder.write("module.wat", format!("(module {fields})")), folder.path("module.wasm"));
+    let (source, module) = (
+        folder.write("module.wat", format!("(module {fields})")),
+        folder.path("module.wasm"),
+    );
     Output::of(tool("wasm-as").args([&source, "-o", &module])).success();
     module
 }
@@ -27,8 +30,15 @@ pub fn impostor(folder: &Folder, version: i32, body: &str) -> String {
 /// The real module, except that it loops for ever when asked for the address `loop`, and traps for `trap`.
 pub fn sabotaged(folder: &Folder) -> String {
     let ends_with = |word: &str| {
-        let tail = i64::from_le_bytes(format!(":\"{word}\"}}").into_bytes().try_into().expect("eight bytes"));
-        format!("(i64.eq (i64.const {tail}) (i64.load (i32.sub (i32.add (local.get 0) (local.get 1)) (i32.const 8))))")
+        let tail = i64::from_le_bytes(
+            format!(":\"{word}\"}}")
+                .into_bytes()
+                .try_into()
+                .expect("eight bytes"),
+        );
+        format!(
+            "(i64.eq (i64.const {tail}) (i64.load (i32.sub (i32.add (local.get 0) (local.get 1)) (i32.const 8))))"
+        )
     };
     let fields = format!(
         r#"(import "real" "memory" (memory 1))
@@ -42,14 +52,26 @@ pub fn sabotaged(folder: &Folder) -> String {
     );
     let (wrapper, merged) = (assemble(folder, &fields), folder.path("sabotaged.wasm"));
     let mut merge = tool("wasm-merge");
-    merge.args([&wrapper, "wrapper", &dist("headcount.wasm"), "real", "--rename-export-conflicts", "--all-features"]);
+    merge.args([
+        &wrapper,
+        "wrapper",
+        &dist("headcount.wasm"),
+        "real",
+        "--rename-export-conflicts",
+        "--all-features",
+    ]);
     Output::of(merge.args(["--disable-gc", "-o", &merged])).success();
     merged
 }
 
 /// A line `NAMESPACE/NAME: N ready` for each Service of a dump in the corpus, from its expected counts.
 pub fn counts_of(dump: &str) -> String {
-    let expected = std::fs::read(corpus(&format!("{dump}.expected.json"))).expect("a file of the corpus");
-    let expected: std::collections::BTreeMap<String, Value> = serde_json::from_slice(&expected).expect("an object");
-    expected.iter().map(|(name, counts)| format!("{name}: {} ready\n", counts["ready"])).collect()
+    let expected =
+        std::fs::read(corpus(&format!("{dump}.expected.json"))).expect("a file of the corpus");
+    let expected: std::collections::BTreeMap<String, Value> =
+        serde_json::from_slice(&expected).expect("an object");
+    expected
+        .iter()
+        .map(|(name, counts)| format!("{name}: {} ready\n", counts["ready"]))
+        .collect()
 }

@@ -17,7 +17,10 @@ pub struct Namespace {
 impl Namespace {
     pub(crate) fn create_in(api: &Api, name: String) -> Self {
         api.post("/api/v1/namespaces", &json!({"metadata": {"name": name}}));
-        Self { api: api.clone(), name }
+        Self {
+            api: api.clone(),
+            name,
+        }
     }
 
     /// Its name.
@@ -27,7 +30,10 @@ impl Namespace {
 
     /// Merges labels into the namespace's own; `null` removes one.
     pub fn label(&self, labels: &Value) {
-        self.api.patch(&format!("/api/v1/namespaces/{}", self.name), &json!({"metadata": {"labels": labels}}));
+        self.api.patch(
+            &format!("/api/v1/namespaces/{}", self.name),
+            &json!({"metadata": {"labels": labels}}),
+        );
     }
 
     /// The path of a kind's collection.
@@ -53,7 +59,8 @@ impl Namespace {
 
     /// Creates an object, and returns it as stored.
     pub fn create(&self, object: &Value) -> Value {
-        self.api.post(&self.path(object["kind"].as_str().expect("a kind")), object)
+        self.api
+            .post(&self.path(object["kind"].as_str().expect("a kind")), object)
     }
 
     /// Reads an object.
@@ -68,12 +75,14 @@ impl Namespace {
 
     /// Applies a JSON merge patch. `name` may end in a subresource: `web/status`.
     pub fn patch(&self, kind: &str, name: &str, patch: &Value) -> Value {
-        self.api.patch(&format!("{}/{name}", self.path(kind)), patch)
+        self.api
+            .patch(&format!("{}/{name}", self.path(kind)), patch)
     }
 
     /// Deletes an object at once, even a pod.
     pub fn delete(&self, kind: &str, name: &str) {
-        self.api.delete(&format!("{}/{name}?gracePeriodSeconds=0", self.path(kind)));
+        self.api
+            .delete(&format!("{}/{name}?gracePeriodSeconds=0", self.path(kind)));
     }
 
     /// Creates a Service and a slice of the same name with this many ready backends. No controller is needed.
@@ -85,12 +94,20 @@ impl Namespace {
 
     /// Changes the number of backends of a Service made by [`Namespace::service_with_backends`], in one event.
     pub fn set_backends(&self, name: &str, ready: usize) {
-        self.patch("EndpointSlice", name, &json!({"endpoints": objects::endpoints(ready)}));
+        self.patch(
+            "EndpointSlice",
+            name,
+            &json!({"endpoints": objects::endpoints(ready)}),
+        );
     }
 
     /// Sets a Deployment's replicas.
     pub fn scale(&self, deployment: &str, replicas: usize) {
-        self.patch("Deployment", deployment, &json!({"spec": {"replicas": replicas}}));
+        self.patch(
+            "Deployment",
+            deployment,
+            &json!({"spec": {"replicas": replicas}}),
+        );
     }
 
     /// Creates a pod (see [`objects::pod`]), reports it as running, and returns it with its address.
@@ -106,12 +123,19 @@ impl Namespace {
 
     /// Makes a running pod ready or not ready.
     pub fn set_ready(&self, pod: &str, ready: bool) {
-        self.patch("Pod", &format!("{pod}/status"), &json!({"status": {"conditions": objects::conditions(ready)}}));
+        self.patch(
+            "Pod",
+            &format!("{pod}/status"),
+            &json!({"status": {"conditions": objects::conditions(ready)}}),
+        );
     }
 
     /// Starts a pod's termination, which lasts until it is deleted.
     pub fn terminate(&self, pod: &str) {
-        self.api.delete(&format!("{}/{pod}?gracePeriodSeconds=3600", self.path("Pod")));
+        self.api.delete(&format!(
+            "{}/{pod}?gracePeriodSeconds=3600",
+            self.path("Pod")
+        ));
     }
 
     /// The token of a new ServiceAccount that has these RBAC rules in this namespace alone.
@@ -121,8 +145,14 @@ impl Namespace {
 
     /// A token of an existing ServiceAccount.
     pub fn token_of(&self, account: &str) -> String {
-        let reply = self.api.post(&format!("{}/{account}/token", self.path("ServiceAccount")), &json!({"spec": {}}));
-        reply["status"]["token"].as_str().expect("a token").to_owned()
+        let reply = self.api.post(
+            &format!("{}/{account}/token", self.path("ServiceAccount")),
+            &json!({"spec": {}}),
+        );
+        reply["status"]["token"]
+            .as_str()
+            .expect("a token")
+            .to_owned()
     }
 
     pub(crate) fn grant(&self, role_kind: &str, rules: &Value) -> String {
@@ -136,15 +166,21 @@ impl Namespace {
         let mut rules = rules.as_array().expect("a list of rules").clone();
         rules.push(json!({"apiGroups": ["rbac.authorization.k8s.io"], "resources": ["*"], "resourceNames": [name], "verbs": ["get"]}));
         self.create(&json!({"kind": "ServiceAccount", "metadata": {"name": name}}));
-        self.api.post(&roles, &json!({"metadata": {"name": name}, "rules": rules}));
+        self.api
+            .post(&roles, &json!({"metadata": {"name": name}, "rules": rules}));
         let binding = json!({
             "metadata": {"name": name},
             "roleRef": {"kind": role_kind, "name": name},
             "subjects": [{"kind": "ServiceAccount", "namespace": self.name, "name": name}],
         });
         self.api.post(&bindings, &binding);
-        let account = Api { token: self.token_of(&name), ..self.api.clone() };
-        eventually("the role to apply", || answers(account.request(Method::GET, &format!("{roles}/{name}"))));
+        let account = Api {
+            token: self.token_of(&name),
+            ..self.api.clone()
+        };
+        eventually("the role to apply", || {
+            answers(account.request(Method::GET, &format!("{roles}/{name}")))
+        });
         account.token
     }
 }

@@ -14,15 +14,32 @@ pub struct NpmProject {
 impl NpmProject {
     /// Installs the tarball, and copies in these files of the workspace.
     pub fn with(files: &[&str]) -> Self {
-        let project = Self { folder: Folder::default() };
-        project.folder.write("package.json", r#"{"type": "module"}"#);
-        let tarball = dist(concat!("headcount-core-", env!("CARGO_PKG_VERSION"), ".tgz"));
+        let project = Self {
+            folder: Folder::default(),
+        };
+        project
+            .folder
+            .write("package.json", r#"{"type": "module"}"#);
+        let tarball = dist(concat!(
+            "headcount-core-",
+            env!("CARGO_PKG_VERSION"),
+            ".tgz"
+        ));
         let cache = project.folder.path(".npm");
-        Output::of(project.command("npm").args(["install", "--offline", "--no-audit", "--cache", &cache, &tarball]))
-            .success();
+        Output::of(project.command("npm").args([
+            "install",
+            "--offline",
+            "--no-audit",
+            "--cache",
+            &cache,
+            &tarball,
+        ]))
+        .success();
         for file in files {
             let content = fs::read(workspace().join(file)).expect("a file of the workspace");
-            project.folder.write(file.rsplit('/').next().unwrap_or(file), content);
+            project
+                .folder
+                .write(file.rsplit('/').next().unwrap_or(file), content);
         }
         project
     }
@@ -45,7 +62,9 @@ impl NpmProject {
     #[track_caller]
     pub fn browse(&self, folder: &str, file: Option<&str>) -> String {
         let mut node = self.command("node");
-        node.arg(workspace().join("tests/tools/browse.mjs")).arg(tool_path("chromium")).arg(self.folder.path(folder));
+        node.arg(workspace().join("tests/tools/browse.mjs"))
+            .arg(tool_path("chromium"))
+            .arg(self.folder.path(folder));
         Output::of(node.args(file)).success().stdout
     }
 }

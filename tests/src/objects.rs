@@ -48,7 +48,10 @@ pub fn slice(name: &str, service: &str, ready: usize) -> Value {
 /// Ready endpoints, at the addresses from 10.1.0.1 up.
 pub fn endpoints(ready: usize) -> Value {
     let addresses = Ipv4Addr::new(10, 1, 0, 1)..Ipv4Addr::new(10, 2, 0, 0);
-    addresses.take(ready).map(|address| json!({"addresses": [address], "conditions": {"ready": true}})).collect()
+    addresses
+        .take(ready)
+        .map(|address| json!({"addresses": [address], "conditions": {"ready": true}}))
+        .collect()
 }
 
 /// A pod on [`NODE`].
@@ -80,8 +83,7 @@ pub fn reader_rules() -> Value {
 }
 
 fn pod_template(app: &str) -> Value {
-    let container =
-        json!({"name": "app", "image": "app.invalid/app", "ports": [{"name": "http", "containerPort": 8080}]});
+    let container = json!({"name": "app", "image": "app.invalid/app", "ports": [{"name": "http", "containerPort": 8080}]});
     json!({"metadata": {"labels": {"app": app}}, "spec": {"nodeName": NODE, "containers": [container]}})
 }
 

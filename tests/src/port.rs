@@ -11,7 +11,9 @@ pub fn free_port() -> u16 {
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     for port in std::iter::repeat_with(|| fastrand::u16(PORTS)).take(PORTS.len()) {
         // Holding a twin port is the reservation: it is atomic, and the kernel ends it however we exit.
-        let Ok(reservation) = bind(port + (PORTS.end - PORTS.start)) else { continue };
+        let Ok(reservation) = bind(port + (PORTS.end - PORTS.start)) else {
+            continue;
+        };
         if bind(port).is_ok() && UdpSocket::bind((Ipv4Addr::LOCALHOST, port)).is_ok() {
             std::mem::forget(reservation);
             return port;

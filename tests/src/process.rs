@@ -39,16 +39,30 @@ impl Process {
     }
 
     fn spawn_with(command: &mut Command, input: Stdio, pipe: Option<PipeWriter>) -> Self {
-        let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
+        let name = Path::new(command.get_program())
+            .file_name()
+            .unwrap_or_default()
+            .display()
+            .to_string();
         let output = Folder::default();
         let file = |name| File::create(output.path(name)).expect("a log file");
-        command.stdin(input).stdout(file("stdout")).stderr(file("stderr"));
+        command
+            .stdin(input)
+            .stdout(file("stdout"))
+            .stderr(file("stderr"));
         if let Some(pipe) = pipe {
-            command.stdout(pipe.try_clone().expect("a second handle")).stderr(pipe);
+            command
+                .stdout(pipe.try_clone().expect("a second handle"))
+                .stderr(pipe);
         }
         let child = command.spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
-        Self { will: Some(LastWill::new(r#"kill -KILL "$1""#, child.id().to_string())), name, child, output }
+        Self {
+            will: Some(LastWill::new(r#"kill -KILL "$1""#, child.id().to_string())),
+            name,
+            child,
+            output,
+        }
     }
 
     /// The process id.
@@ -90,9 +104,20 @@ impl Process {
 
     /// Sends a signal such as `TERM`, `STOP` or `CONT`.
     pub fn signal(&mut self, signal: &str) {
-        assert_eq!(self.status(), None, "{} exited before SIG{signal}", self.name);
-        let sent = Command::new("sh").args(["-c", &format!("kill -{signal} {}", self.id())]).status();
-        assert!(sent.is_ok_and(|status| status.success()), "cannot send SIG{signal} to {}", self.name);
+        assert_eq!(
+            self.status(),
+            None,
+            "{} exited before SIG{signal}",
+            self.name
+        );
+        let sent = Command::new("sh")
+            .args(["-c", &format!("kill -{signal} {}", self.id())])
+            .status();
+        assert!(
+            sent.is_ok_and(|status| status.success()),
+            "cannot send SIG{signal} to {}",
+            self.name
+        );
     }
 
     /// `kill -9`, and waits until the program is gone.

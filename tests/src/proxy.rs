@@ -124,7 +124,8 @@ impl Shared {
 
     fn wait_while_silent(&self, connection: usize) {
         let silent = |state: &mut State| {
-            connection >= state.severed && (state.mode == Mode::Silent || connection < state.abandoned)
+            connection >= state.severed
+                && (state.mode == Mode::Silent || connection < state.abandoned)
         };
         drop(self.changed.wait_while(self.lock(), silent));
     }
@@ -138,7 +139,9 @@ fn accept(listener: &TcpListener, shared: &Arc<Shared>) {
             Mode::Cut => continue,
             Mode::Forward | Mode::Silent => {}
         }
-        let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, state.target)) else { continue };
+        let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, state.target)) else {
+            continue;
+        };
         let (client, server, connection) = (Arc::new(client), Arc::new(server), state.connections);
         state.connections += 1;
         // Closes the sockets that no thread copies any more.
@@ -155,7 +158,10 @@ fn copy(mut from: &TcpStream, mut to: &TcpStream, connection: usize, shared: &Sh
     let _ = to.set_nodelay(true);
     let mut buffer = [0; 16 * 1024];
     loop {
-        let room = shared.lock().rate.map_or(buffer.len(), |rate| buffer.len().min(rate as usize / 10));
+        let room = shared
+            .lock()
+            .rate
+            .map_or(buffer.len(), |rate| buffer.len().min(rate as usize / 10));
         let length = from.read(&mut buffer[..room]).unwrap_or(0);
         let rate = shared.lock().rate;
         if let Some(rate) = rate {

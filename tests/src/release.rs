@@ -7,7 +7,12 @@ use crate::workspace;
 
 /// The path of a file in `tests/compat`.
 pub fn path(name: &str) -> String {
-    workspace().join("tests/compat").join(name).to_str().expect("a UTF-8 path").to_owned()
+    workspace()
+        .join("tests/compat")
+        .join(name)
+        .to_str()
+        .expect("a UTF-8 path")
+        .to_owned()
 }
 
 /// The text of a baseline. Under `cargo xtask compat --record` this tree is the release, and `make` writes it anew.
@@ -21,6 +26,8 @@ pub fn baseline(name: &str, make: impl FnOnce() -> String) -> String {
 
 /// The lines of a baseline, whose order means nothing.
 pub fn baseline_lines(name: &str, make: impl FnOnce() -> BTreeSet<String>) -> BTreeSet<String> {
-    let text = baseline(name, || make().into_iter().map(|line| line + "\n").collect());
+    let text = baseline(name, || {
+        make().into_iter().map(|line| line + "\n").collect()
+    });
     text.lines().map(str::to_owned).collect()
 }

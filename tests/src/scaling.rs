@@ -18,7 +18,9 @@ pub fn the_count_follows_a_deployment(daemon_arguments: &[&str]) {
     shop.scale("web", 5);
     site.wait_for("web", 5);
     shop.scale("web", 4);
-    eventually_eq("ready backends", 4, || daemon.service(shop.name(), "web")["ready"].clone());
+    eventually_eq("ready backends", 4, || {
+        daemon.service(shop.name(), "web")["ready"].clone()
+    });
     site.settle();
     assert_eq!(site.count("web"), Some(5));
     assert_eq!(daemon.service(shop.name(), "web")["published"], 5);
@@ -29,7 +31,11 @@ pub fn the_count_follows_a_deployment(daemon_arguments: &[&str]) {
     let scaled = Instant::now();
     shop.scale("web", 1);
     eventually_eq("a fall", true, || site.count("web") < Some(4));
-    assert!(scaled.elapsed() >= Duration::from_secs(2), "the fall took only {:?}", scaled.elapsed());
+    assert!(
+        scaled.elapsed() >= Duration::from_secs(2),
+        "the fall took only {:?}",
+        scaled.elapsed()
+    );
     site.wait_for("web", 1);
 
     shop.scale("web", 0);

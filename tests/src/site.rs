@@ -26,19 +26,33 @@ impl Site {
 
     /// A site on any control plane.
     pub fn on(plane: &ControlPlane) -> Self {
-        Self { shop: plane.namespace("shop"), etcd: Etcd::start(), kubeconfig: plane.kubeconfig() }
+        Self {
+            shop: plane.namespace("shop"),
+            etcd: Etcd::start(),
+            kubeconfig: plane.kubeconfig(),
+        }
     }
 
     /// `headcount run` with the site's cluster and registry, and no namespace chosen.
     pub fn command(&self, owner: &str, arguments: &[&str]) -> Command {
-        let mut run = headcount_command(&["run", "--kubeconfig", &self.kubeconfig, "--min-interval", "10ms"]);
-        run.args(["--registry", &self.etcd.registry(), "--owner", owner]).args(arguments);
+        let mut run = headcount_command(&[
+            "run",
+            "--kubeconfig",
+            &self.kubeconfig,
+            "--min-interval",
+            "10ms",
+        ]);
+        run.args(["--registry", &self.etcd.registry(), "--owner", owner])
+            .args(arguments);
         run
     }
 
     /// Starts a daemon that publishes the namespace, and does not wait for its first sync.
     pub fn spawn(&self, arguments: &[&str]) -> Daemon {
-        Daemon::spawn(self.command(Self::OWNER, arguments).args(["-n", self.shop.name()]))
+        Daemon::spawn(
+            self.command(Self::OWNER, arguments)
+                .args(["-n", self.shop.name()]),
+        )
     }
 
     /// Starts a daemon that publishes the namespace, and waits until it is ready.
@@ -48,26 +62,38 @@ impl Site {
 
     /// The etcd key of a Service, named `NAME` or `NAMESPACE/NAME`.
     pub fn key(&self, service: &str) -> String {
-        let (namespace, name) = service.split_once('/').unwrap_or((self.shop.name(), service));
+        let (namespace, name) = service
+            .split_once('/')
+            .unwrap_or((self.shop.name(), service));
         format!("/service-registry/namespaces/{namespace}/services/{name}")
     }
 
     /// The count in the registry, or `None` without an entry.
     pub fn count(&self, service: &str) -> Option<usize> {
-        self.etcd.get(&self.key(service)).map(|entry| count_in(&entry))
+        self.etcd
+            .get(&self.key(service))
+            .map(|entry| count_in(&entry))
     }
 
     /// Waits until the registry has this count, or with `None` no entry.
     #[track_caller]
     pub fn wait_for(&self, service: &str, count: impl Into<Option<usize>>) {
-        eventually_eq(&format!("the count of {service} in etcd"), count.into(), || self.count(service));
+        eventually_eq(
+            &format!("the count of {service} in etcd"),
+            count.into(),
+            || self.count(service),
+        );
     }
 
     /// Every count that the registry has had since the entry first appeared, in order, with `None` for a deletion.
     /// It comes from etcd's own history, so it misses no value, however brief.
     pub fn history(&self, service: &str) -> Vec<Option<usize>> {
-        let entries = (1..=self.etcd.revision()).map(|revision| self.etcd.get_at(&self.key(service), revision));
-        let mut counts: Vec<_> = entries.skip_while(Option::is_none).map(|entry| Some(count_in(&entry?))).collect();
+        let entries = (1..=self.etcd.revision())
+            .map(|revision| self.etcd.get_at(&self.key(service), revision));
+        let mut counts: Vec<_> = entries
+            .skip_while(Option::is_none)
+            .map(|entry| Some(count_in(&entry?)))
+            .collect();
         counts.dedup();
         counts
     }
@@ -85,6 +111,11 @@ impl Site {
 }
 
 pub(crate) fn count_in(entry: &str) -> usize {
-    let count = entry.lines().find_map(|line| line.strip_prefix("    count: \"")?.strip_suffix('"')?.parse().ok());
+    let count = entry.lines().find_map(|line| {
+        line.strip_prefix("    count: \"")?
+            .strip_suffix('"')?
+            .parse()
+            .ok()
+    });
     count.unwrap_or_else(|| panic!("no count in the entry:\n{entry}"))
 }

@@ -6,18 +6,29 @@ use std::process::Command;
 
 /// The workspace's root folder.
 pub fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the tests live in the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("the tests live in the workspace")
 }
 
 /// The path of a file in `tests/corpus`.
 pub fn corpus(name: &str) -> String {
-    workspace().join("tests/corpus").join(name).to_str().expect("a UTF-8 path").to_owned()
+    workspace()
+        .join("tests/corpus")
+        .join(name)
+        .to_str()
+        .expect("a UTF-8 path")
+        .to_owned()
 }
 
 /// The path of a file that `cargo xtask dist` builds. A missing one fails the test.
 pub fn dist(name: &str) -> String {
     let path = target().join("dist").join(name);
-    assert!(path.exists(), "{} is missing: run `cargo xtask dist`", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing: run `cargo xtask dist`",
+        path.display()
+    );
     path.to_str().expect("a UTF-8 path").to_owned()
 }
 
@@ -33,7 +44,11 @@ pub fn tool_path(program: &str) -> PathBuf {
         .or_else(|| Some(path_variable("HOME")?.join(".cache/headcount")))
         .expect("no home folder: set HEADCOUNT_CACHE");
     let path = cache.join("bin").join(program);
-    assert!(path.is_file(), "{} is missing: run `cargo xtask tools`", path.display());
+    assert!(
+        path.is_file(),
+        "{} is missing: run `cargo xtask tools`",
+        path.display()
+    );
     path
 }
 
@@ -45,12 +60,18 @@ pub fn tool(program: &str) -> Command {
 /// A command that sees none of the user's clusters, credentials or proxies, and looks for no metadata server.
 pub(crate) fn isolated(program: &Path) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
-    command.env("HOME", workspace().join("target/no-home")).env("AWS_EC2_METADATA_DISABLED", "true");
+    command
+        .env_clear()
+        .envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    command
+        .env("HOME", workspace().join("target/no-home"))
+        .env("AWS_EC2_METADATA_DISABLED", "true");
     command
 }
 
 /// A path from the environment. A relative one starts at the workspace's root.
 pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(|value| workspace().join(value))
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(|value| workspace().join(value))
 }

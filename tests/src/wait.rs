@@ -21,7 +21,9 @@ fn poll<T>(limit: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
 /// Waits until `probe` gives a value, and returns it.
 #[track_caller]
 pub fn eventually_some<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
-    let Some(value) = poll(DEADLINE, probe) else { panic!("waited {DEADLINE:?} in vain for: {what}") };
+    let Some(value) = poll(DEADLINE, probe) else {
+        panic!("waited {DEADLINE:?} in vain for: {what}")
+    };
     value
 }
 
@@ -33,7 +35,11 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
 
 /// Waits until `probe` gives `expected`. A failure shows the last value.
 #[track_caller]
-pub fn eventually_eq<E: Debug, T: PartialEq<E> + Debug>(what: &str, expected: E, mut probe: impl FnMut() -> T) {
+pub fn eventually_eq<E: Debug, T: PartialEq<E> + Debug>(
+    what: &str,
+    expected: E,
+    mut probe: impl FnMut() -> T,
+) {
     if poll(DEADLINE, || (probe() == expected).then_some(())).is_none() {
         assert_eq!(probe(), expected, "waited {DEADLINE:?} in vain for: {what}");
     }
@@ -42,5 +48,8 @@ pub fn eventually_eq<E: Debug, T: PartialEq<E> + Debug>(what: &str, expected: E,
 /// Fails if `condition` holds at any time in the next `period`.
 #[track_caller]
 pub fn never(what: &str, period: Duration, mut condition: impl FnMut() -> bool) {
-    assert!(poll(period, || condition().then_some(())).is_none(), "this must not happen: {what}");
+    assert!(
+        poll(period, || condition().then_some(())).is_none(),
+        "this must not happen: {what}"
+    );
 }

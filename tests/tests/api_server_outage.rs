@@ -5,7 +5,8 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use headcount_tests::{
-    ControlPlane, Daemon, Folder, Proxy, Site, eventually, eventually_eq, headcount, headcount_command, never, objects,
+    ControlPlane, Daemon, Folder, Proxy, Site, eventually, eventually_eq, headcount,
+    headcount_command, never, objects,
 };
 use serde_json::json;
 
@@ -22,7 +23,9 @@ fn is_stale(daemon: &Daemon) -> bool {
 }
 
 fn relists(daemon: &Daemon) -> f64 {
-    daemon.metric("headcount_relists_total", &[]).expect("a metric")
+    daemon
+        .metric("headcount_relists_total", &[])
+        .expect("a metric")
 }
 
 #[test]
@@ -43,7 +46,11 @@ fn a_delete_during_a_restart_of_the_api_server_is_found_by_the_relist() {
     site.shop.create(&objects::slice("web-new", "web", 5));
     plane.restart_api();
     assert!(is_stale(&daemon));
-    assert_eq!(daemon.service(site.shop.name(), "doomed")["ready"], 2, "the old view is still served");
+    assert_eq!(
+        daemon.service(site.shop.name(), "doomed")["ready"],
+        2,
+        "the old view is still served"
+    );
     proxy.resume();
 
     site.wait_for("doomed", None);
@@ -79,9 +86,24 @@ fn a_list_that_outlasts_the_servers_timeout_on_a_slow_link_comes_in_pages() {
         site.shop.create(&pod);
     }
     proxy.throttle(Some(250_000));
-    let pods = headcount(&["pods", "--kubeconfig", &site.kubeconfig, "-n", site.shop.name(), "-o", "json"]);
-    assert_eq!(pods.success().json()["items"].as_array().unwrap().len(), 600);
-    assert_eq!(site.start(&[]).metric("headcount_objects", &[("kind", "Pod")]), Some(600.0));
+    let pods = headcount(&[
+        "pods",
+        "--kubeconfig",
+        &site.kubeconfig,
+        "-n",
+        site.shop.name(),
+        "-o",
+        "json",
+    ]);
+    assert_eq!(
+        pods.success().json()["items"].as_array().unwrap().len(),
+        600
+    );
+    assert_eq!(
+        site.start(&[])
+            .metric("headcount_objects", &[("kind", "Pod")]),
+        Some(600.0)
+    );
 }
 
 #[test]
@@ -92,18 +114,27 @@ fn a_server_that_asks_for_a_pause_gets_it() {
         "contexts": [{"name": "busy", "context": {"cluster": "busy"}}],
         "current-context": "busy",
     });
-    let _daemon =
-        Daemon::spawn(&mut headcount_command(&["run", "--kubeconfig", &folder.write("config", config.to_string())]));
+    let _daemon = Daemon::spawn(&mut headcount_command(&[
+        "run",
+        "--kubeconfig",
+        &folder.write("config", config.to_string()),
+    ]));
     // A fake, since the real server cannot be made to ask for so long a pause. Each kind asks once.
     for stream in listener.incoming().take(3) {
         let mut stream = stream.unwrap();
-        BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).for_each(drop);
+        BufReader::new(&stream)
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty())
+            .for_each(drop);
         stream
             .write_all(b"HTTP/1.1 429 Busy\r\nretry-after: 600\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")
             .unwrap();
     }
     listener.set_nonblocking(true).unwrap();
-    never("another request", Duration::from_secs(6), || listener.accept().is_ok());
+    never("another request", Duration::from_secs(6), || {
+        listener.accept().is_ok()
+    });
 }
 
 #[test]
@@ -112,9 +143,13 @@ fn a_held_fall_stands_still_while_the_view_is_stale() {
     let daemon = site.start(&["--window", "6s"]);
     site.wait_for("web", 3);
     site.shop.set_backends("web", 1);
-    eventually_eq("ready backends", 1, || daemon.service(site.shop.name(), "web")["ready"].clone());
+    eventually_eq("ready backends", 1, || {
+        daemon.service(site.shop.name(), "web")["ready"].clone()
+    });
     proxy.cut();
-    never("a fall from a stale view", Duration::from_secs(7), || site.count("web") != Some(3));
+    never("a fall from a stale view", Duration::from_secs(7), || {
+        site.count("web") != Some(3)
+    });
     proxy.resume();
     site.wait_for("web", 1);
 }
@@ -129,7 +164,10 @@ fn a_silent_server_makes_the_view_stale_and_deletes_nothing() {
     site.shop.set_backends("web", 4);
     eventually("a stale view", || is_stale(&daemon));
     let services = daemon.json("/api/v1/services");
-    assert!(services["stale"] == true && services["staleForMs"].as_u64() > Some(0), "{services}");
+    assert!(
+        services["stale"] == true && services["staleForMs"].as_u64() > Some(0),
+        "{services}"
+    );
 
     // The daemon has to give up on the connections it has, since they never speak again.
     proxy.abandon_connections();
@@ -152,7 +190,10 @@ fn an_undecodable_object_keeps_its_last_good_state_and_stops_nothing() {
     slice["metadata"]["resourceVersion"] = json!("");
     slice["addressType"] = json!("IPv9");
     slice["endpoints"] = objects::endpoints(9);
-    plane.etcd().put(&format!("/registry/endpointslices/{}/web", site.shop.name()), &slice.to_string());
+    plane.etcd().put(
+        &format!("/registry/endpointslices/{}/web", site.shop.name()),
+        &slice.to_string(),
+    );
     daemon.wait_for_log(&["WARN", site.shop.name(), "web"]);
     site.settle();
     assert_eq!(site.history("web"), [Some(3)]);

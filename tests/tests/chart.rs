@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use headcount_tests::{
-    ControlPlane, Daemon, Etcd, Folder, Namespace, Output, Reply, eventually, eventually_eq, free_port,
-    headcount_command, http, objects, tool, workspace,
+    ControlPlane, Daemon, Etcd, Folder, Namespace, Output, Reply, eventually, eventually_eq,
+    free_port, headcount_command, http, objects, tool, workspace,
 };
 use serde_json::{Value, json};
 
@@ -29,7 +29,11 @@ impl Release {
         let plane = ControlPlane::shared();
         let home = plane.namespace("system");
         home.label(&json!({"pod-security.kubernetes.io/enforce": "restricted"}));
-        Release { plane, home, folder: Folder::default() }
+        Release {
+            plane,
+            home,
+            folder: Folder::default(),
+        }
     }
 
     fn helm(&self, verb: &str, values: &Value) -> Output {
@@ -41,29 +45,41 @@ impl Release {
         static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
         let _turn = TURN.lock();
         let mut helm = tool("helm");
-        helm.env("HOME", self.folder.path("home")).env("KUBECONFIG", self.plane.kubeconfig()).current_dir(workspace());
+        helm.env("HOME", self.folder.path("home"))
+            .env("KUBECONFIG", self.plane.kubeconfig())
+            .current_dir(workspace());
         let values = self.folder.write("values.json", values.to_string());
-        Output::of(helm.args(arguments).args(["-n", self.home.name(), "--values", &values]))
+        Output::of(
+            helm.args(arguments)
+                .args(["-n", self.home.name(), "--values", &values]),
+        )
     }
 
     fn switch_dns(&self, chart: &str, method: &str, enabled: bool) {
         let values = json!({"registries": [], "dns": {"enabled": enabled}});
-        self.helm_with(&["upgrade", "--install", NAME, chart, method], &values).success();
+        self.helm_with(&["upgrade", "--install", NAME, chart, method], &values)
+            .success();
     }
 
     /// Each DNS port of the container and of the Services, as `HOLDER:PROTOCOL`.
     fn dns_ports(&self) -> BTreeSet<String> {
         let mut found = BTreeSet::new();
-        let container = self.home.get("Deployment", NAME)["spec"]["template"]["spec"]["containers"][0].take();
+        let container =
+            self.home.get("Deployment", NAME)["spec"]["template"]["spec"]["containers"][0].take();
         for port in items(&container["ports"]).filter(|port| port["containerPort"] == 8053) {
             found.insert(format!("container:{}", text(&port["protocol"])));
         }
         for service in self.home.list("Service") {
             for port in items(&service["spec"]["ports"]).filter(|port| port["port"] == 53) {
                 let target = &port["targetPort"];
-                let is_declared = items(&container["ports"]).any(|declared| declared["name"] == *target);
+                let is_declared =
+                    items(&container["ports"]).any(|declared| declared["name"] == *target);
                 assert!(*target == 8053 || is_declared, "{port} leads nowhere");
-                found.insert(format!("{}:{}", text(&service["metadata"]["name"]), text(&port["protocol"])));
+                found.insert(format!(
+                    "{}:{}",
+                    text(&service["metadata"]["name"]),
+                    text(&port["protocol"])
+                ));
             }
         }
         found
@@ -77,25 +93,41 @@ impl Release {
     /// The content of a file in the container.
     fn mounted(&self, pod: &Value, path: &str) -> String {
         let (folder, key) = path.rsplit_once('/').unwrap();
-        let mount = items(&pod["containers"][0]["volumeMounts"]).find(|mount| mount["mountPath"] == folder).unwrap();
-        let volume = items(&pod["volumes"]).find(|volume| volume["name"] == mount["name"]).unwrap();
+        let mount = items(&pod["containers"][0]["volumeMounts"])
+            .find(|mount| mount["mountPath"] == folder)
+            .unwrap();
+        let volume = items(&pod["volumes"])
+            .find(|volume| volume["name"] == mount["name"])
+            .unwrap();
         match volume["secret"]["secretName"].as_str() {
             Some(secret) => self.secret(secret, key),
-            None => text(&self.home.get("ConfigMap", text(&volume["configMap"]["name"]))["data"][key]).to_owned(),
+            None => text(
+                &self
+                    .home
+                    .get("ConfigMap", text(&volume["configMap"]["name"]))["data"][key],
+            )
+            .to_owned(),
         }
     }
 
     /// Only the listening addresses and the root of the files differ from the container's.
     fn start_pod(&self) -> Daemon {
         let pod = self.home.get("Deployment", NAME)["spec"]["template"]["spec"].take();
-        let kubeconfig = self.plane.kubeconfig_for(&self.home.token_of(text(&pod["serviceAccountName"])));
+        let kubeconfig = self
+            .plane
+            .kubeconfig_for(&self.home.token_of(text(&pod["serviceAccountName"])));
         let mut command = headcount_command(&[]);
         for argument in items(&pod["containers"][0]["args"]).map(text) {
             match argument.split_once('=') {
                 Some(("--listen", address)) => assert_eq!(address, "0.0.0.0:8470"),
-                Some((flag @ "--dns-listen", _)) => drop(command.arg(format!("{flag}=127.0.0.1:{}", free_port()))),
+                Some((flag @ "--dns-listen", _)) => {
+                    drop(command.arg(format!("{flag}=127.0.0.1:{}", free_port())))
+                }
                 Some((flag, path)) if path.starts_with('/') => {
-                    command.args([flag, &self.folder.write(&path[1..], self.mounted(&pod, path))]);
+                    command.args([
+                        flag,
+                        &self.folder.write(&path[1..], self.mounted(&pod, path)),
+                    ]);
                 }
                 _ => drop(command.arg(argument)),
             }
@@ -105,7 +137,14 @@ impl Release {
     }
 
     fn get(&self, daemon: &Daemon, path: &str) -> Value {
-        Reply::to(http().get(daemon.url(path)).bearer_auth(self.secret(NAME, "token"))).unwrap().success().json()
+        Reply::to(
+            http()
+                .get(daemon.url(path))
+                .bearer_auth(self.secret(NAME, "token")),
+        )
+        .unwrap()
+        .success()
+        .json()
     }
 
     /// What the ServiceAccount may do in a namespace beyond what any may, as `resource:verb`.
@@ -114,13 +153,21 @@ impl Release {
             let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectRulesReview", "spec": {"namespace": namespace}});
             let user = format!("--as=system:serviceaccount:{}:{account}", self.home.name());
             let file = self.folder.write("review.json", review.to_string());
-            let review =
-                self.plane.kubectl(&["create", &user, "--validate=false", "-o=json", "-f", &file]).success().json();
+            let review = self
+                .plane
+                .kubectl(&["create", &user, "--validate=false", "-o=json", "-f", &file])
+                .success()
+                .json();
             let mut rights = BTreeSet::new();
             for rule in items(&review["status"]["resourceRules"]) {
                 for resource in items(&rule["resources"]).map(text) {
-                    let only: String = items(&rule["resourceNames"]).map(|name| format!("/{}", text(name))).collect();
-                    rights.extend(items(&rule["verbs"]).map(|verb| format!("{resource}{only}:{}", text(verb))));
+                    let only: String = items(&rule["resourceNames"])
+                        .map(|name| format!("/{}", text(name)))
+                        .collect();
+                    rights.extend(
+                        items(&rule["verbs"])
+                            .map(|verb| format!("{resource}{only}:{}", text(verb))),
+                    );
                 }
             }
             rights
@@ -141,23 +188,39 @@ fn words(list: &str) -> BTreeSet<String> {
     list.split_whitespace().map(str::to_owned).collect()
 }
 
-const READING: &str = "pods:list pods:watch services:list services:watch endpointslices:list endpointslices:watch";
+const READING: &str =
+    "pods:list pods:watch services:list services:watch endpointslices:list endpointslices:watch";
 const LEADING: &str = "leases/headcount:get leases/headcount:create leases/headcount:update";
 
 #[test]
 fn the_default_install_does_the_whole_job_with_its_own_token() {
     let release = Release::new();
-    release.helm("install", &json!({"owner": "prod-eu"})).success();
-    eventually_eq("two pods that pass the restricted standard", 2, || release.home.list("Pod").len());
+    release
+        .helm("install", &json!({"owner": "prod-eu"}))
+        .success();
+    eventually_eq("two pods that pass the restricted standard", 2, || {
+        release.home.list("Pod").len()
+    });
     let container = release.home.list("Pod")[0]["spec"]["containers"][0].take();
     assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], true);
-    let writing = "backendcounts:list backendcounts:create backendcounts:delete backendcounts/status:patch";
-    assert_eq!(release.rights("default"), words(&format!("{READING} {writing}")));
-    assert_eq!(release.rights(release.home.name()), words(&format!("{READING} {writing} {LEADING}")));
+    let writing =
+        "backendcounts:list backendcounts:create backendcounts:delete backendcounts/status:patch";
+    assert_eq!(
+        release.rights("default"),
+        words(&format!("{READING} {writing}"))
+    );
+    assert_eq!(
+        release.rights(release.home.name()),
+        words(&format!("{READING} {writing} {LEADING}"))
+    );
 
     let shop = release.plane.namespace("shop");
     shop.service_with_backends("web", 3);
-    let published = || shop.list("BackendCount").pop().map(|count| count["status"]["published"].clone());
+    let published = || {
+        shop.list("BackendCount")
+            .pop()
+            .map(|count| count["status"]["published"].clone())
+    };
     let mut leader = release.start_pod();
     eventually_eq("the count", Some(json!(3)), published);
     let standby = release.start_pod();
@@ -168,7 +231,11 @@ fn the_default_install_does_the_whole_job_with_its_own_token() {
     assert!(leader.terminate().success());
     shop.set_backends("web", 5);
     eventually_eq("the standby's count", Some(json!(5)), published);
-    shop.patch("Service", "web", &json!({"metadata": {"annotations": {"headcount.dev/publish": "false"}}}));
+    shop.patch(
+        "Service",
+        "web",
+        &json!({"metadata": {"annotations": {"headcount.dev/publish": "false"}}}),
+    );
     eventually_eq("the withdrawal", None, published);
     for log in [leader.log(), standby.log()] {
         assert!(!log.contains("forbidden"), "{log}");
@@ -188,7 +255,9 @@ fn every_feature_at_once_has_the_rights_and_files_that_it_needs() {
     etcd.ctl(&["user", "grant-role", "root", "root"]);
     etcd.ctl(&["auth", "enable"]);
     let login = json!({"username": "root", "password": "secret"});
-    release.home.create(&json!({"kind": "Secret", "metadata": {"name": "etcd-credentials"}, "stringData": login}));
+    release.home.create(
+        &json!({"kind": "Secret", "metadata": {"name": "etcd-credentials"}, "stringData": login}),
+    );
     let settings = json!({
         "watchNamespacesByDefault": true,
         "serviceAnnotations": ["cnwan.io/*"],
@@ -206,33 +275,55 @@ fn every_feature_at_once_has_the_rights_and_files_that_it_needs() {
         "extraArgs": ["--window=2m"],
     });
     release.helm("install", &values).success();
-    assert_eq!(release.rights("default"), words("namespaces:list namespaces:watch nodes:list nodes:watch"));
+    assert_eq!(
+        release.rights("default"),
+        words("namespaces:list namespaces:watch nodes:list nodes:watch")
+    );
 
     let daemon = release.start_pod();
-    eventually("the entry", || etcd.ctl(&["--user=root:secret", "get", "--prefix", "/"]).contains("web-970cde8619"));
-    assert_eq!(release.get(&daemon, "/api/v1/services")["omitted"], Value::Null);
+    eventually("the entry", || {
+        etcd.ctl(&["--user=root:secret", "get", "--prefix", "/"])
+            .contains("web-970cde8619")
+    });
+    assert_eq!(
+        release.get(&daemon, "/api/v1/services")["omitted"],
+        Value::Null
+    );
     assert!(!daemon.log().contains("forbidden"), "{}", daemon.log());
 }
 
 #[test]
 fn without_a_registry_it_only_reads_and_its_token_survives_an_upgrade() {
     let release = Release::new();
-    release.helm("install", &json!({"registries": []})).success();
+    release
+        .helm("install", &json!({"registries": []}))
+        .success();
     assert_eq!(release.rights(release.home.name()), words(READING));
     let token = release.secret(NAME, "token");
     assert_eq!(token.len(), 43);
-    release.helm("upgrade", &json!({"registries": [], "replicas": 3})).success();
+    release
+        .helm("upgrade", &json!({"registries": [], "replicas": 3}))
+        .success();
     assert_eq!(release.secret(NAME, "token"), token);
 
-    release.helm("upgrade", &json!({"registries": [], "api": {"allowAnonymous": true}})).success();
+    release
+        .helm(
+            "upgrade",
+            &json!({"registries": [], "api": {"allowAnonymous": true}}),
+        )
+        .success();
     release.start_pod().get("/api/v1/services").success();
 }
 
 #[test]
 fn a_missing_owner_or_a_mistyped_value_is_refused() {
     let release = Release::new();
-    release.helm("template", &json!({})).failure(1, &["--set owner="]);
-    release.helm("template", &json!({"owner": "a", "namespace": "shop"})).failure(1, &["'namespace' not allowed"]);
+    release
+        .helm("template", &json!({}))
+        .failure(1, &["--set owner="]);
+    release
+        .helm("template", &json!({"owner": "a", "namespace": "shop"}))
+        .failure(1, &["'namespace' not allowed"]);
 }
 
 const DNS_SERVICE: &str = "headcount-dns:UDP headcount-dns:TCP";
@@ -240,27 +331,51 @@ const MAIN_PORTS: &str = "headcount:UDP headcount:TCP container:UDP container:TC
 
 #[test]
 fn an_upgrade_turns_dns_on_and_off_for_udp_and_tcp_together() {
-    for (first_chart, method) in [(CHART, CLIENT_SIDE), (RELEASED_CHART, CLIENT_SIDE), (CHART, SERVER_SIDE)] {
+    for (first_chart, method) in [
+        (CHART, CLIENT_SIDE),
+        (RELEASED_CHART, CLIENT_SIDE),
+        (CHART, SERVER_SIDE),
+    ] {
         let release = Release::new();
         release.switch_dns(first_chart, SERVER_SIDE, false);
         for _ in 0..2 {
             release.switch_dns(CHART, method, true);
-            assert_eq!(release.dns_ports(), words(DNS_SERVICE), "from {first_chart} with {method}");
+            assert_eq!(
+                release.dns_ports(),
+                words(DNS_SERVICE),
+                "from {first_chart} with {method}"
+            );
         }
         release.switch_dns(CHART, method, false);
-        assert_eq!(release.dns_ports(), words(""), "from {first_chart} with {method}");
+        assert_eq!(
+            release.dns_ports(),
+            words(""),
+            "from {first_chart} with {method}"
+        );
     }
 }
 
 #[test]
 fn an_install_with_dns_keeps_it_on_the_main_service_until_it_is_turned_off() {
-    for (first_chart, method) in [(CHART, CLIENT_SIDE), (RELEASED_CHART, CLIENT_SIDE), (RELEASED_CHART, SERVER_SIDE)] {
+    for (first_chart, method) in [
+        (CHART, CLIENT_SIDE),
+        (RELEASED_CHART, CLIENT_SIDE),
+        (RELEASED_CHART, SERVER_SIDE),
+    ] {
         let release = Release::new();
         release.switch_dns(first_chart, method, true);
         release.switch_dns(CHART, method, true);
-        assert_eq!(release.dns_ports(), &words(DNS_SERVICE) | &words(MAIN_PORTS), "from {first_chart} with {method}");
+        assert_eq!(
+            release.dns_ports(),
+            &words(DNS_SERVICE) | &words(MAIN_PORTS),
+            "from {first_chart} with {method}"
+        );
         release.switch_dns(CHART, method, false);
-        assert_eq!(release.dns_ports(), words(""), "from {first_chart} with {method}");
+        assert_eq!(
+            release.dns_ports(),
+            words(""),
+            "from {first_chart} with {method}"
+        );
     }
 }
 
@@ -271,18 +386,37 @@ fn a_service_that_lost_tcp_keeps_udp_and_is_mended_by_a_server_side_upgrade() {
     release.switch_dns(RELEASED_CHART, CLIENT_SIDE, true);
     let only_udp = words("headcount:UDP container:UDP");
     assert_eq!(release.dns_ports(), only_udp);
-    release.helm_with(&["upgrade", NAME, CHART, CLIENT_SIDE, "--reuse-values"], &json!({})).success();
+    release
+        .helm_with(
+            &["upgrade", NAME, CHART, CLIENT_SIDE, "--reuse-values"],
+            &json!({}),
+        )
+        .success();
     assert_eq!(release.dns_ports(), &words(DNS_SERVICE) | &only_udp);
     release.switch_dns(CHART, SERVER_SIDE, true);
-    assert_eq!(release.dns_ports(), &words(DNS_SERVICE) | &words(MAIN_PORTS));
+    assert_eq!(
+        release.dns_ports(),
+        &words(DNS_SERVICE) | &words(MAIN_PORTS)
+    );
 }
 
 #[test]
 fn adopting_passes_the_flag_and_grants_the_right_to_change_an_owner() {
     let release = Release::new();
     let shop = release.plane.namespace("shop");
-    release.helm("install", &json!({"owner": "new", "adoptFrom": "old", "namespaces": [shop.name()]})).success();
-    let container = release.home.get("Deployment", NAME)["spec"]["template"]["spec"]["containers"][0].take();
-    assert!(items(&container["args"]).any(|argument| argument == "--adopt-from=old"), "{container}");
-    eventually("the right", || release.rights(shop.name()).contains("backendcounts:patch"));
+    release
+        .helm(
+            "install",
+            &json!({"owner": "new", "adoptFrom": "old", "namespaces": [shop.name()]}),
+        )
+        .success();
+    let container =
+        release.home.get("Deployment", NAME)["spec"]["template"]["spec"]["containers"][0].take();
+    assert!(
+        items(&container["args"]).any(|argument| argument == "--adopt-from=old"),
+        "{container}"
+    );
+    eventually("the right", || {
+        release.rights(shop.name()).contains("backendcounts:patch")
+    });
 }

@@ -7,17 +7,33 @@ use serde_json::Value;
 fn run(file: impl AsRef<[u8]>, variables: &[(&str, &str)], arguments: &[&str]) -> Output {
     let folder = Folder::default();
     let service = |namespace| {
-        format!("---\n{{apiVersion: v1, kind: Service, metadata: {{name: web, namespace: {namespace}}}}}\n")
+        format!(
+            "---\n{{apiVersion: v1, kind: Service, metadata: {{name: web, namespace: {namespace}}}}}\n"
+        )
     };
     let objects = folder.write("objects.yaml", ["a", "b", "c"].map(service).concat());
     let mut command = headcount_command(arguments);
-    command.env("HEADCOUNT_CONFIG", folder.write("headcount.yaml", file)).env("HEADCOUNT_FILENAME", objects);
+    command
+        .env("HEADCOUNT_CONFIG", folder.write("headcount.yaml", file))
+        .env("HEADCOUNT_FILENAME", objects);
     Output::of(command.envs(variables.iter().copied()))
 }
 
 fn namespaces(file: impl AsRef<[u8]>, variables: &[(&str, &str)], arguments: &[&str]) -> String {
-    let list = run(file, variables, &[arguments, &["services", "-o", "json"]].concat()).success().json();
-    list["items"].as_array().unwrap().iter().map(|item| &item["namespace"]).filter_map(Value::as_str).collect()
+    let list = run(
+        file,
+        variables,
+        &[arguments, &["services", "-o", "json"]].concat(),
+    )
+    .success()
+    .json();
+    list["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| &item["namespace"])
+        .filter_map(Value::as_str)
+        .collect()
 }
 
 #[test]
@@ -28,13 +44,31 @@ fn a_flag_wins_over_a_variable_and_a_variable_over_the_file() {
     assert_eq!(namespaces(file, &variable, &[]), "bc");
     assert_eq!(namespaces(file, &variable, &["-n", "a"]), "a");
     assert_eq!(namespaces(file, &variable, &["-A"]), "abc");
-    assert_eq!(namespaces(file, &[("HEADCOUNT_NAMESPACE", ""), ("HEADCOUNT_ALL_NAMESPACES", "false")], &[]), "ab");
+    assert_eq!(
+        namespaces(
+            file,
+            &[
+                ("HEADCOUNT_NAMESPACE", ""),
+                ("HEADCOUNT_ALL_NAMESPACES", "false")
+            ],
+            &[]
+        ),
+        "ab"
+    );
 }
 
 #[test]
 fn the_file_is_read_however_it_was_saved() {
-    let utf16 = Vec::from_iter("\u{feff}namespace: b\r\n".encode_utf16().flat_map(u16::to_le_bytes));
-    for file in [&utf16, "\u{feff}---\r\nnamespace:\r\n- b\r\n---\r\n".as_bytes(), br#"{"namespace": "b"}"#] {
+    let utf16 = Vec::from_iter(
+        "\u{feff}namespace: b\r\n"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes),
+    );
+    for file in [
+        &utf16,
+        "\u{feff}---\r\nnamespace:\r\n- b\r\n---\r\n".as_bytes(),
+        br#"{"namespace": "b"}"#,
+    ] {
         assert_eq!(namespaces(file, &[], &[]), "b");
     }
 }
@@ -58,7 +92,10 @@ fn the_variables_of_kubernetes_and_of_other_tools_are_left_alone() {
 #[test]
 fn a_mistake_names_its_place_and_the_likely_fix() {
     for (file, words) in [
-        ("owner: a\nwindwo: 5s", &["headcount.yaml:2", "did you mean `window`"][..]),
+        (
+            "owner: a\nwindwo: 5s",
+            &["headcount.yaml:2", "did you mean `window`"][..],
+        ),
         ("minInterval: 5s", &["`min-interval`"]),
         ("registries: [kubernetes]", &["`registry`"]),
         ("namespaces: [a]", &["`namespace`"]),
@@ -82,20 +119,32 @@ fn a_mistake_names_its_place_and_the_likely_fix() {
         run(file, &[], &["run"]).failure(2, words);
     }
     run("", &[("HEADCOUNT_DRYRUN", "true")], &["run"]).failure(2, &["HEADCOUNT_DRY_RUN"]);
-    run("", &[("HEADCOUNT_REGISTRIES", "kubernetes")], &["run"]).failure(2, &["HEADCOUNT_REGISTRY"]);
-    run("", &[("HEADCOUNT_LEADER_ELECTION", "true")], &["run"]).failure(2, &["HEADCOUNT_LEADER_ELECT?"]);
+    run("", &[("HEADCOUNT_REGISTRIES", "kubernetes")], &["run"])
+        .failure(2, &["HEADCOUNT_REGISTRY"]);
+    run("", &[("HEADCOUNT_LEADER_ELECTION", "true")], &["run"])
+        .failure(2, &["HEADCOUNT_LEADER_ELECT?"]);
     run("window: soon", &[("HEADCOUNT_WINDOW", " ")], &["run"]).failure(2, &["headcount.yaml:1"]);
     run("", &[("HEADCOUNT_WINDOW", "soon")], &["run"]).failure(2, &["HEADCOUNT_WINDOW", "unit"]);
-    run("", &[], &["run", "--config", "absent.yaml"]).failure(2, &["absent.yaml", "cannot be read"]);
+    run("", &[], &["run", "--config", "absent.yaml"])
+        .failure(2, &["absent.yaml", "cannot be read"]);
     run("windwo: 5s", &[], &["run", "--help"]).success();
 }
 
 #[test]
 fn no_error_repeats_a_password() {
-    for file in
-        ["owner: a\nregistry: etcd://root:hunter2@a", "password=hunter2", "etcd-password: hunter2", "a: [hunter2"]
-    {
-        assert!(!run(file, &[], &["run"]).failure(2, &[]).stderr.contains("hunter2"), "{file}");
+    for file in [
+        "owner: a\nregistry: etcd://root:hunter2@a",
+        "password=hunter2",
+        "etcd-password: hunter2",
+        "a: [hunter2",
+    ] {
+        assert!(
+            !run(file, &[], &["run"])
+                .failure(2, &[])
+                .stderr
+                .contains("hunter2"),
+            "{file}"
+        );
     }
 }
 
@@ -110,11 +159,18 @@ fn one_file_serves_the_daemon_and_purge_with_its_values_as_written() {
     let file = folder.write("headcount.yaml", settings);
     let command = |arguments: &[&str]| {
         let mut command = headcount_command(&["--config", &file]);
-        command.args(arguments).env("HEADCOUNT_DRY_RUN", "false").env("HEADCOUNT_YES", "true");
+        command
+            .args(arguments)
+            .env("HEADCOUNT_DRY_RUN", "false")
+            .env("HEADCOUNT_YES", "true");
         command
     };
     let mut daemon = Daemon::spawn(&mut command(&["run"]));
-    let entry = eventually_some("an entry", || etcd.list("").into_values().find(|entry| entry.contains("\"no\": ")));
+    let entry = eventually_some("an entry", || {
+        etcd.list("")
+            .into_values()
+            .find(|entry| entry.contains("\"no\": "))
+    });
     assert!(entry.contains("owner: \"1.10\""), "{entry}");
     daemon.terminate();
 

@@ -9,7 +9,9 @@ fn fill(site: &Site) -> Daemon {
     site.shop.service_with_backends("web", 3);
     site.shop.service_with_backends("api", 2);
     let daemon = site.start(&["--addresses", "pods"]);
-    eventually_eq("a namespace, two entries and five endpoints", 8, || site.etcd.count(""));
+    eventually_eq("a namespace, two entries and five endpoints", 8, || {
+        site.etcd.count("")
+    });
     daemon
 }
 
@@ -61,7 +63,9 @@ fn nothing_is_written_or_answered_until_the_cluster_has_been_listed() {
     let daemon = site.spawn(&["--addresses", "pods", "--reconcile-interval", "100ms"]);
     // The lists time out, and an error is not an empty list.
     daemon.wait_for_log(&["WARN", "cannot reach the API server"]);
-    never("a write", Duration::from_millis(500), || site.etcd.versions("") != before);
+    never("a write", Duration::from_millis(500), || {
+        site.etcd.versions("") != before
+    });
     assert_eq!(daemon.get("/readyz").status, 503);
     let services = daemon.get("/api/v1/services");
     assert_eq!(services.status, 503);

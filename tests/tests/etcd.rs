@@ -29,9 +29,16 @@ fn keys(etcd: &Etcd) -> Vec<String> {
 #[test]
 fn values_are_the_bytes_that_the_cnwan_operator_writes() {
     let (etcd, mut adapter) = start();
-    let mut web = with_metadata(with_metadata(put("web", 3, 1), "traffic-profile", "video"), "owner", "forged");
+    let mut web = with_metadata(
+        with_metadata(put("web", 3, 1), "traffic-profile", "video"),
+        "owner",
+        "forged",
+    );
     let endpoints = &mut web.entry.as_mut().unwrap().endpoints;
-    endpoints.push(Socket { protocol: Protocol::Udp, ..endpoints[0].clone() });
+    endpoints.push(Socket {
+        protocol: Protocol::Udp,
+        ..endpoints[0].clone()
+    });
     let revision = etcd.revision();
     assert_eq!(adapter.write(&[web.clone()]), [Written]);
     assert_eq!(etcd.revision(), revision + 1, "one transaction");
@@ -47,12 +54,20 @@ fn values_are_the_bytes_that_the_cnwan_operator_writes() {
              address: 203.0.113.7\nport: 80\n",
         ),
     ];
-    assert_eq!(etcd.list(""), expected.map(|(key, value)| (key.to_owned(), value.to_owned())).into());
+    assert_eq!(
+        etcd.list(""),
+        expected
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+            .into()
+    );
 
     let mut restarted = Adapter::open(&etcd.registry(), &options());
     assert_eq!(restarted.read().unwrap(), ["shop/web=3"]);
     assert_eq!(restarted.write(&[web]), [Unchanged]);
-    assert_eq!(restarted.operations(&[put("web", 4, 1)]), [format!("put {WEB} count=4 owner=prod-eu")]);
+    assert_eq!(
+        restarted.operations(&[put("web", 4, 1)]),
+        [format!("put {WEB} count=4 owner=prod-eu")]
+    );
 }
 
 #[test]
@@ -60,8 +75,13 @@ fn a_service_goes_after_its_endpoints_and_leaves_its_neighbour() {
     let (etcd, mut adapter) = start();
     adapter.write(&[put("web", 1, 1), put("web-admin", 1, 1)]);
     let (neighbour, revision) = (etcd.list(&format!("{WEB}-admin")), etcd.revision());
-    assert_eq!(adapter.write(&[remove("web"), remove("never-there")]), [Written, Unchanged]);
-    assert!(etcd.get_at(ENDPOINT, revision + 1).is_none() && etcd.get_at(WEB, revision + 1).is_some());
+    assert_eq!(
+        adapter.write(&[remove("web"), remove("never-there")]),
+        [Written, Unchanged]
+    );
+    assert!(
+        etcd.get_at(ENDPOINT, revision + 1).is_none() && etcd.get_at(WEB, revision + 1).is_some()
+    );
     assert_eq!((etcd.list(WEB), neighbour.len()), (neighbour, 2));
     assert!(etcd.get(SHOP).is_some());
     adapter.write(&[remove("web-admin")]);
@@ -78,7 +98,10 @@ fn a_foreign_or_unreadable_service_is_a_conflict_and_a_foreign_namespace_is_shar
         // First the keys are a surprise, and then they are known.
         for cart in [Written, Unchanged] {
             let outcomes = adapter.write(&[put("web", 3, 1), put("cart", 1, 0)]);
-            assert!(matches!(&outcomes[0], Conflict(why) if why.contains(WEB)), "{outcomes:?}");
+            assert!(
+                matches!(&outcomes[0], Conflict(why) if why.contains(WEB)),
+                "{outcomes:?}"
+            );
             assert_eq!(outcomes[1], cart);
             assert_eq!(adapter.read().unwrap(), ["shop/cart=1"]);
         }
@@ -95,14 +118,22 @@ fn a_service_that_changed_hands_since_the_read_is_never_touched() {
         etcd.put(WEB, THEIRS);
         let before = etcd.list("");
         let outcome = adapter.write(std::slice::from_ref(&write)).remove(0);
-        assert!(if write.entry.is_some() { matches!(outcome, Conflict(_)) } else { outcome == Unchanged });
+        assert!(if write.entry.is_some() {
+            matches!(outcome, Conflict(_))
+        } else {
+            outcome == Unchanged
+        });
         assert_eq!(etcd.list(""), before);
     }
 }
 
 #[test]
 fn a_parent_with_a_foreign_child_stays_without_its_count() {
-    for child in [format!("{WEB}/endpoints/theirs"), format!("{WEB}/notes"), ENDPOINT.to_owned()] {
+    for child in [
+        format!("{WEB}/endpoints/theirs"),
+        format!("{WEB}/notes"),
+        ENDPOINT.to_owned(),
+    ] {
         let (etcd, mut adapter) = start();
         adapter.write(&[put("web", 3, 2)]);
         etcd.put(&child, THEIRS);
@@ -147,12 +178,24 @@ fn any_edit_of_our_records_is_repaired() {
 #[test]
 fn the_operators_records_are_taken_over_in_place_and_never_removed() {
     let etcd = Etcd::start();
-    let operator = Options { owner: "cnwan-operator".into(), ..options() };
+    let operator = Options {
+        owner: "cnwan-operator".into(),
+        ..options()
+    };
     Adapter::open(&etcd.registry(), &operator).write(&[put("web", 1, 1), put("cart", 1, 1)]);
-    let mut adapter = Adapter::open(&etcd.registry(), &Options { adopt_owner: Some(operator.owner), ..options() });
+    let mut adapter = Adapter::open(
+        &etcd.registry(),
+        &Options {
+            adopt_owner: Some(operator.owner),
+            ..options()
+        },
+    );
     assert_eq!(adapter.read().unwrap(), [""; 0]);
     let operations = adapter.operations(&[put("web", 1, 1), remove("cart")]);
-    assert!(operations.len() == 3 && operations.iter().all(|line| line.starts_with("put ")), "{operations:?}");
+    assert!(
+        operations.len() == 3 && operations.iter().all(|line| line.starts_with("put ")),
+        "{operations:?}"
+    );
     assert_eq!(adapter.read().unwrap(), ["shop/web=1"]);
     assert_eq!(keys(&etcd).len(), 5);
 }
@@ -163,7 +206,10 @@ fn large_batches_stay_within_the_servers_limits() {
         let etcd = Etcd::start_with(None, flags);
         let mut adapter = Adapter::open(&etcd.registry(), &options());
         let mut writes: Vec<_> = (0..300).map(|n| put(&format!("s{n}"), n, 1)).collect();
-        writes.extend((0..9).map(|n| with_metadata(put(&format!("wide{n}"), 1, 0), "k", &"x".repeat(200_000))));
+        writes.extend(
+            (0..9)
+                .map(|n| with_metadata(put(&format!("wide{n}"), 1, 0), "k", &"x".repeat(200_000))),
+        );
         writes.push(put("web", endpoints, endpoints));
         assert_eq!(adapter.write(&writes), vec![Written; 310]);
         assert_eq!(keys(&etcd).len(), 1 + 310 + 300 + endpoints as usize);
@@ -178,31 +224,57 @@ fn large_batches_stay_within_the_servers_limits() {
 #[test]
 fn what_etcd_cannot_hold_is_rejected_for_that_service_alone() {
     let (_etcd, mut adapter) = start();
-    let mut writes: Vec<_> = ["web/endpoints/x", "", "..", "a\nb", "a b"].map(|name| put(name, 1, 0)).into();
-    writes.push(Write { service: Name::new("a/b", "web"), ..put("web", 1, 0) });
+    let mut writes: Vec<_> = ["web/endpoints/x", "", "..", "a\nb", "a b"]
+        .map(|name| put(name, 1, 0))
+        .into();
+    writes.push(Write {
+        service: Name::new("a/b", "web"),
+        ..put("web", 1, 0)
+    });
     writes.extend(
-        [1_600_000, 3_000_000].map(|size| with_metadata(put(&format!("s{size}"), 1, 1), "k", &"x".repeat(size))),
+        [1_600_000, 3_000_000]
+            .map(|size| with_metadata(put(&format!("s{size}"), 1, 1), "k", &"x".repeat(size))),
     );
     writes.push(put("web", 1, 0));
     let mut outcomes = adapter.write(&writes);
     assert_eq!(outcomes.pop(), Some(Written));
-    assert!(outcomes.iter().all(|outcome| matches!(outcome, Rejected(_))), "{outcomes:?}");
+    assert!(
+        outcomes
+            .iter()
+            .all(|outcome| matches!(outcome, Rejected(_))),
+        "{outcomes:?}"
+    );
     assert_eq!(adapter.read().unwrap(), ["shop/web=1"]);
 }
 
 #[test]
 fn writes_to_one_service_in_one_call_apply_in_order() {
     let (_etcd, mut adapter) = start();
-    assert_eq!(adapter.write(&[put("web", 1, 1), remove("web"), put("web", 2, 0)]), [Written, Written, Written]);
+    assert_eq!(
+        adapter.write(&[put("web", 1, 1), remove("web"), put("web", 2, 0)]),
+        [Written, Written, Written]
+    );
     assert_eq!(adapter.read().unwrap(), ["shop/web=2"]);
 }
 
 #[test]
 fn a_read_keeps_to_its_prefix_and_namespaces() {
     let (etcd, mut adapter) = start();
-    adapter.write(&[put("web", 1, 0), Write { service: Name::new("shop-2", "web"), ..put("web", 2, 0) }]);
-    let narrow = Options { namespaces: vec!["shop".into()], ..options() };
-    assert_eq!(Adapter::open(&etcd.registry(), &narrow).read().unwrap(), ["shop/web=1"]);
+    adapter.write(&[
+        put("web", 1, 0),
+        Write {
+            service: Name::new("shop-2", "web"),
+            ..put("web", 2, 0)
+        },
+    ]);
+    let narrow = Options {
+        namespaces: vec!["shop".into()],
+        ..options()
+    };
+    assert_eq!(
+        Adapter::open(&etcd.registry(), &narrow).read().unwrap(),
+        ["shop/web=1"]
+    );
     let mut elsewhere = Adapter::open(&format!("{}/service", etcd.registry()), &options());
     assert_eq!(elsewhere.read().unwrap(), [""; 0]);
     elsewhere.write(&[put("web", 1, 0)]);
@@ -214,8 +286,17 @@ fn a_dry_run_reports_each_change_once_and_sends_none() {
     let (etcd, mut adapter) = start();
     adapter.write(&[put("old", 1, 0)]);
     let revision = etcd.revision();
-    let mut dry = Adapter::open(&etcd.registry(), &Options { dry_run: true, ..options() });
-    let writes = [with_metadata(put("web", 3, 1), "note", "a b\n\u{1b}"), remove("old")];
+    let mut dry = Adapter::open(
+        &etcd.registry(),
+        &Options {
+            dry_run: true,
+            ..options()
+        },
+    );
+    let writes = [
+        with_metadata(put("web", 3, 1), "note", "a b\n\u{1b}"),
+        remove("old"),
+    ];
     let expected = [
         format!(r#"put {WEB} count=3 note="a b\n\u{{1b}}" owner=prod-eu"#),
         format!("put {ENDPOINT} address=203.0.113.7 port=80 owner=prod-eu"),
@@ -231,14 +312,23 @@ fn a_dry_run_reports_each_change_once_and_sends_none() {
 fn an_outage_fails_every_change_and_the_next_member_takes_over() {
     let etcd = Etcd::start();
     let members = [Proxy::start(etcd.port()), Proxy::start(etcd.port())];
-    let address =
-        format!("etcd://127.0.0.1:{},127.0.0.1:{},127.0.0.1:{}", free_port(), members[0].port(), members[1].port());
+    let address = format!(
+        "etcd://127.0.0.1:{},127.0.0.1:{},127.0.0.1:{}",
+        free_port(),
+        members[0].port(),
+        members[1].port()
+    );
     let mut adapter = Adapter::open(&address, &options());
     members[0].cut();
     assert_eq!(adapter.write(&[put("web", 1, 0)]), [Written]);
     members[1].cut();
     let outcomes = adapter.write(&[put("big", 1, 300), put("web", 2, 0)]);
-    assert!(outcomes.iter().all(|o| matches!(o, Failed(why) if why.contains("cannot reach etcd"))), "{outcomes:?}");
+    assert!(
+        outcomes
+            .iter()
+            .all(|o| matches!(o, Failed(why) if why.contains("cannot reach etcd"))),
+        "{outcomes:?}"
+    );
     assert!(!adapter.read().unwrap_err().is_usage());
     members[0].resume();
     assert_eq!(adapter.read().unwrap(), ["shop/web=1"]);
@@ -250,31 +340,65 @@ fn a_silent_connection_ends_at_a_deadline() {
     let proxy = Proxy::start(etcd.port());
     let mut adapter = Adapter::open(&format!("etcd://127.0.0.1:{}", proxy.port()), &options());
     proxy.abandon_connections();
-    assert!(matches!(&adapter.write(&[put("web", 1, 0)])[0], Failed(why) if why.contains("no answer")));
+    assert!(
+        matches!(&adapter.write(&[put("web", 1, 0)])[0], Failed(why) if why.contains("no answer"))
+    );
     assert_eq!(adapter.write(&[put("web", 1, 0)]), [Written]);
 }
 
 #[test]
 fn tls_checks_both_certificates() {
-    let (ours, strangers, port) = (Certificates::issue("127.0.0.1"), Certificates::issue("127.0.0.1"), free_port());
-    let flags =
-        ["--client-cert-auth", "--trusted-ca-file", &ours.ca, "--cert-file", &ours.cert, "--key-file", &ours.key];
+    let (ours, strangers, port) = (
+        Certificates::issue("127.0.0.1"),
+        Certificates::issue("127.0.0.1"),
+        free_port(),
+    );
+    let flags = [
+        "--client-cert-auth",
+        "--trusted-ca-file",
+        &ours.ca,
+        "--cert-file",
+        &ours.cert,
+        "--key-file",
+        &ours.key,
+    ];
     let _etcd = Etcd::start_with(Some(port), &flags);
     let read = |files: [Option<&String>; 3]| {
         let [ca_file, cert_file, key_file] = files.map(|path| path.map(Into::into));
-        let etcd = EtcdOptions { ca_file, cert_file, key_file, ..EtcdOptions::default() };
-        Adapter::try_open(&format!("etcd://127.0.0.1:{port}"), &Options { etcd, ..options() })?.read()
+        let etcd = EtcdOptions {
+            ca_file,
+            cert_file,
+            key_file,
+            ..EtcdOptions::default()
+        };
+        Adapter::try_open(
+            &format!("etcd://127.0.0.1:{port}"),
+            &Options { etcd, ..options() },
+        )?
+        .read()
     };
     let (ca, cert, key) = (Some(&ours.ca), Some(&ours.cert), Some(&ours.key));
     eventually("the TLS port", || read([ca, cert, key]).is_ok());
     let stranger = [ca, Some(&strangers.cert), Some(&strangers.key)];
-    for refused in [[None; 3], [ca, None, None], [Some(&strangers.ca), cert, key], stranger] {
+    for refused in [
+        [None; 3],
+        [ca, None, None],
+        [Some(&strangers.ca), cert, key],
+        stranger,
+    ] {
         let error = read(refused).unwrap_err();
-        assert!(!error.is_usage() && error.to_string().contains("TLS"), "{error}");
+        assert!(
+            !error.is_usage() && error.to_string().contains("TLS"),
+            "{error}"
+        );
     }
     let missing = format!("{}.missing", ours.ca);
-    for unusable in [[ca, cert, None], [key, cert, key], [Some(&missing), cert, key], [ca, cert, Some(&strangers.key)]]
-    {
+    for unusable in [
+        [ca, cert, None],
+        [key, cert, key],
+        [Some(&missing), cert, key],
+        [ca, cert, Some(&strangers.key)],
+    ] {
         assert!(read(unusable).unwrap_err().is_usage(), "{unusable:?}");
     }
 }
@@ -285,7 +409,11 @@ fn a_user_logs_in_again_when_its_token_is_no_longer_good() {
     let address = etcd.registry();
     let open = |user: &str, password: &str| {
         let (user, password) = (Some(user.to_owned()), Some(password.to_owned().into()));
-        let etcd = EtcdOptions { user, password, ..EtcdOptions::default() };
+        let etcd = EtcdOptions {
+            user,
+            password,
+            ..EtcdOptions::default()
+        };
         Adapter::try_open(&address, &Options { etcd, ..options() }).unwrap()
     };
     let mut adapter = open("writer", "hunter2");
@@ -308,7 +436,11 @@ fn a_user_logs_in_again_when_its_token_is_no_longer_good() {
     assert_eq!(adapter.write(&[remove("web")]), [Written]);
 
     let anonymous = Adapter::try_open(&address, &options()).unwrap();
-    let refusals = [(open("writer", "hunter3"), "password"), (open("nobody", "hunter2"), "grant"), (anonymous, "user")];
+    let refusals = [
+        (open("writer", "hunter3"), "password"),
+        (open("nobody", "hunter2"), "grant"),
+        (anonymous, "user"),
+    ];
     for (mut adapter, hint) in refusals {
         let error = adapter.read().unwrap_err().to_string();
         assert!(error.contains(hint) && !error.contains("hunter"), "{error}");

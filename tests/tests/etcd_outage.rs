@@ -4,7 +4,9 @@ use headcount_tests::{Daemon, Etcd, Site, eventually, eventually_eq};
 
 fn raise(site: &Site, daemon: &Daemon, ready: usize) {
     site.shop.set_backends("web", ready);
-    eventually_eq("ready backends", ready, || daemon.service(site.shop.name(), "web")["ready"].clone());
+    eventually_eq("ready backends", ready, || {
+        daemon.service(site.shop.name(), "web")["ready"].clone()
+    });
 }
 
 #[test]
@@ -23,9 +25,15 @@ fn while_etcd_is_down_the_daemon_keeps_watching_and_then_writes_only_the_newest_
         raise(&site, &daemon, ready);
     }
     site.shop.delete("Service", "brief");
-    eventually("the deletion to be seen", || daemon.service(site.shop.name(), "brief").is_null());
-    eventually_eq("the published value", 5, || daemon.service(site.shop.name(), "web")["published"].clone());
-    eventually("an error in the metrics", || daemon.metric("headcount_registry_errors_total", &[]) >= Some(1.0));
+    eventually("the deletion to be seen", || {
+        daemon.service(site.shop.name(), "brief").is_null()
+    });
+    eventually_eq("the published value", 5, || {
+        daemon.service(site.shop.name(), "web")["published"].clone()
+    });
+    eventually("an error in the metrics", || {
+        daemon.metric("headcount_registry_errors_total", &[]) >= Some(1.0)
+    });
     daemon.wait_for_log(&["WARN", &site.etcd.port().to_string()]);
     assert_eq!(daemon.get("/healthz").status, 200);
 
@@ -52,14 +60,18 @@ fn a_frozen_registry_delays_no_other() {
     let (site, mut frozen) = (Site::shared(), Etcd::start());
     site.shop.service_with_backends("web", 1);
     let _daemon = site.start(&["--registry", &frozen.registry()]);
-    eventually("both registries", || site.count("web").is_some() && frozen.get(&site.key("web")).is_some());
+    eventually("both registries", || {
+        site.count("web").is_some() && frozen.get(&site.key("web")).is_some()
+    });
     frozen.pause();
     for ready in 2..=4 {
         site.shop.set_backends("web", ready);
         site.wait_for("web", ready);
     }
     frozen.resume();
-    eventually_eq("the thawed registry", site.etcd.list(""), || frozen.list(""));
+    eventually_eq("the thawed registry", site.etcd.list(""), || {
+        frozen.list("")
+    });
 }
 
 #[test]

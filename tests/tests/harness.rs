@@ -11,10 +11,16 @@ fn etcd_keeps_its_data_across_a_restart() {
     etcd.put("/b", "two");
     let revision = etcd.revision();
     etcd.restart();
-    assert_eq!(Vec::from_iter(etcd.list("/a/")), [("/a/1".to_owned(), "one".to_owned())]);
+    assert_eq!(
+        Vec::from_iter(etcd.list("/a/")),
+        [("/a/1".to_owned(), "one".to_owned())]
+    );
     assert_eq!(etcd.revision(), revision);
     etcd.delete("/b");
-    assert_eq!((etcd.get("/b"), etcd.get_at("/b", revision)), (None, Some("two".to_owned())));
+    assert_eq!(
+        (etcd.get("/b"), etcd.get_at("/b", revision)),
+        (None, Some("two".to_owned()))
+    );
 }
 
 #[test]
@@ -25,7 +31,12 @@ fn the_proxy_cuts_silences_and_resumes() {
     proxy.cut();
     assert!(request().send().is_err_and(|error| !error.is_timeout()));
     proxy.silence();
-    assert!(request().timeout(Duration::from_millis(300)).send().is_err_and(|error| error.is_timeout()));
+    assert!(
+        request()
+            .timeout(Duration::from_millis(300))
+            .send()
+            .is_err_and(|error| error.is_timeout())
+    );
     proxy.resume();
     assert!(request().send().is_ok());
 }
@@ -39,8 +50,17 @@ fn the_real_controllers_slice_the_pods_that_the_kubelet_reports() {
     shop.run_pod(&objects::pod("extra", "web"), false);
     eventually_eq("ready and unready endpoints", [2, 1], || {
         let slices = shop.list("EndpointSlice");
-        let endpoints = || slices.iter().filter_map(|slice| slice["endpoints"].as_array()).flatten();
-        [true, false].map(|ready| endpoints().filter(|endpoint| endpoint["conditions"]["ready"] == ready).count())
+        let endpoints = || {
+            slices
+                .iter()
+                .filter_map(|slice| slice["endpoints"].as_array())
+                .flatten()
+        };
+        [true, false].map(|ready| {
+            endpoints()
+                .filter(|endpoint| endpoint["conditions"]["ready"] == ready)
+                .count()
+        })
     });
 }
 
@@ -48,10 +68,20 @@ fn the_real_controllers_slice_the_pods_that_the_kubelet_reports() {
 fn a_token_has_only_the_rights_it_was_given() {
     let plane = ControlPlane::shared();
     let shop = plane.namespace("shop");
-    let lists_pods =
-        |token: &str, scope: &str| plane.kubectl(&["--token", token, "get", "pods", scope]).code == Some(0);
+    let lists_pods = |token: &str, scope: &str| {
+        plane
+            .kubectl(&["--token", token, "get", "pods", scope])
+            .code
+            == Some(0)
+    };
     let namespaced = shop.token(&objects::reader_rules());
-    assert!(lists_pods(&namespaced, &format!("--namespace={}", shop.name())));
+    assert!(lists_pods(
+        &namespaced,
+        &format!("--namespace={}", shop.name())
+    ));
     assert!(!lists_pods(&namespaced, "--all-namespaces"));
-    assert!(lists_pods(&plane.token(&objects::reader_rules()), "--all-namespaces"));
+    assert!(lists_pods(
+        &plane.token(&objects::reader_rules()),
+        "--all-namespaces"
+    ));
 }

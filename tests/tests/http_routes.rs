@@ -3,8 +3,8 @@
 use std::net::TcpListener;
 
 use headcount_tests::{
-    ControlPlane, Daemon, Process, Site, corpus, eventually, eventually_eq, eventually_some, free_port, headcount,
-    headcount_command,
+    ControlPlane, Daemon, Process, Site, corpus, eventually, eventually_eq, eventually_some,
+    free_port, headcount, headcount_command,
 };
 use serde_json::Value;
 
@@ -19,7 +19,9 @@ fn items(list: &Value) -> &[Value] {
 #[test]
 fn the_routes_answer_with_the_json_of_the_commands() {
     let (daemon, file) = (serving_faults(), corpus("faults.json"));
-    let from_file = headcount(&["services", "-f", &file, "-o", "json"]).success().json();
+    let from_file = headcount(&["services", "-f", &file, "-o", "json"])
+        .success()
+        .json();
     let served = daemon.json("/api/v1/services");
     assert_eq!(items(&served).len(), items(&from_file).len());
     for (served, from_file) in items(&served).iter().zip(items(&from_file)) {
@@ -28,9 +30,13 @@ fn the_routes_answer_with_the_json_of_the_commands() {
             assert_eq!(&served[field], value, "{field} of {from_file}");
         }
     }
-    let dual = headcount(&["service", "shop/dual", "-f", &file, "-o", "json"]).success().json();
+    let dual = headcount(&["service", "shop/dual", "-f", &file, "-o", "json"])
+        .success()
+        .json();
     assert_eq!(daemon.service("shop", "dual")["backends"], dual["backends"]);
-    let remote = headcount(&["services", "-A", "--daemon", &daemon.url(""), "-o", "json"]).success().json();
+    let remote = headcount(&["services", "-A", "--daemon", &daemon.url(""), "-o", "json"])
+        .success()
+        .json();
     assert_eq!(remote["items"], served["items"]);
 }
 
@@ -38,7 +44,9 @@ fn the_routes_answer_with_the_json_of_the_commands() {
 fn pages_add_up_to_the_list_of_a_namespace() {
     let daemon = serving_faults();
     let whole = daemon.json("/api/v1/services?namespace=shop");
-    assert!(items(&whole).len() > 4 && items(&whole).iter().all(|item| item["namespace"] == "shop"));
+    assert!(
+        items(&whole).len() > 4 && items(&whole).iter().all(|item| item["namespace"] == "shop")
+    );
     assert!(!whole["revision"].is_null());
 
     let first = "/api/v1/services?namespace=shop&limit=4";
@@ -52,12 +60,17 @@ fn pages_add_up_to_the_list_of_a_namespace() {
 #[test]
 fn errors_have_a_code_and_a_message() {
     let daemon = serving_faults();
-    for (path, status) in
-        [("/api/v1/services/shop/absent", 404), ("/api/v1/services?limit=many", 400), ("/api/v2", 404)]
-    {
+    for (path, status) in [
+        ("/api/v1/services/shop/absent", 404),
+        ("/api/v1/services?limit=many", 400),
+        ("/api/v2", 404),
+    ] {
         let reply = daemon.get(path);
         let error = &reply.json()["error"];
-        assert!(reply.status == status && error["code"].is_string() && error["message"].is_string(), "{reply:?}");
+        assert!(
+            reply.status == status && error["code"].is_string() && error["message"].is_string(),
+            "{reply:?}"
+        );
     }
 }
 
@@ -65,7 +78,8 @@ fn errors_have_a_code_and_a_message() {
 fn a_port_in_use_is_named() {
     let taken = TcpListener::bind(("127.0.0.1", free_port())).unwrap();
     let address = taken.local_addr().unwrap().to_string();
-    headcount(&["run", "-f", &corpus("faults.json"), "--listen", &address]).failure(2, &[&address, "--listen"]);
+    headcount(&["run", "-f", &corpus("faults.json"), "--listen", &address])
+        .failure(2, &[&address, "--listen"]);
 }
 
 #[test]
@@ -76,20 +90,42 @@ fn metrics_show_zeros_held_falls_and_writes_and_forget_a_deleted_service() {
     let daemon = site.start(&["--window", "1h"]);
     site.wait_for("web", 3);
     let backends = |service, state| {
-        let labels = [("namespace", site.shop.name()), ("service", service), ("state", state)];
+        let labels = [
+            ("namespace", site.shop.name()),
+            ("service", service),
+            ("state", state),
+        ];
         daemon.metric("headcount_service_backends", &labels)
     };
-    assert_eq!([backends("web", "ready"), backends("web", "terminating")], [Some(3.0), Some(0.0)]);
+    assert_eq!(
+        [backends("web", "ready"), backends("web", "terminating")],
+        [Some(3.0), Some(0.0)]
+    );
     assert_eq!(backends("idle", "ready"), Some(0.0));
-    for quiet in ["held_falls", "stale_seconds", "registry_errors_total", "registry_conflicts"] {
-        assert_eq!(daemon.metric(&format!("headcount_{quiet}"), &[]), Some(0.0), "{quiet}");
+    for quiet in [
+        "held_falls",
+        "stale_seconds",
+        "registry_errors_total",
+        "registry_conflicts",
+    ] {
+        assert_eq!(
+            daemon.metric(&format!("headcount_{quiet}"), &[]),
+            Some(0.0),
+            "{quiet}"
+        );
     }
-    eventually("writes", || daemon.metric("headcount_registry_writes_total", &[]) >= Some(2.0));
+    eventually("writes", || {
+        daemon.metric("headcount_registry_writes_total", &[]) >= Some(2.0)
+    });
 
     site.shop.set_backends("web", 1);
-    eventually_eq("held falls", Some(1.0), || daemon.metric("headcount_held_falls", &[]));
+    eventually_eq("held falls", Some(1.0), || {
+        daemon.metric("headcount_held_falls", &[])
+    });
     site.shop.delete("Service", "web");
-    eventually_eq("the deleted Service's series", None, || backends("web", "ready"));
+    eventually_eq("the deleted Service's series", None, || {
+        backends("web", "ready")
+    });
 }
 
 #[test]
@@ -99,7 +135,10 @@ fn json_logs_are_one_object_a_line_on_stderr() {
     assert_eq!(daemon.process().stdout(), "");
     assert_ne!(daemon.log(), "");
     for line in daemon.log().lines() {
-        assert!(serde_json::from_str::<Value>(line).is_ok_and(|entry| entry["level"].is_string()), "{line}");
+        assert!(
+            serde_json::from_str::<Value>(line).is_ok_and(|entry| entry["level"].is_string()),
+            "{line}"
+        );
     }
 }
 
@@ -108,11 +147,22 @@ fn services_w_prints_a_row_for_each_change() {
     let plane = ControlPlane::shared();
     let shop = plane.namespace("shop");
     shop.service_with_backends("web", 11);
-    let arguments = ["services", "-w", "--kubeconfig", &plane.kubeconfig(), "-n", shop.name()];
+    let arguments = [
+        "services",
+        "-w",
+        "--kubeconfig",
+        &plane.kubeconfig(),
+        "-n",
+        shop.name(),
+    ];
     let watch = Process::spawn(&mut headcount_command(&arguments));
     let prints = |name: &str, ready: &str| {
         eventually(&format!("a row for {name} with {ready}"), || {
-            watch.stdout().lines().last().is_some_and(|row| row.contains(name) && row.contains(&format!(" {ready}")))
+            watch
+                .stdout()
+                .lines()
+                .last()
+                .is_some_and(|row| row.contains(name) && row.contains(&format!(" {ready}")))
         });
     };
     prints("web", "11");
@@ -130,6 +180,9 @@ fn the_demo_needs_no_cluster_and_shows_a_held_fall_and_a_broken_service() {
     assert!(services().iter().any(|service| service["ready"] == 0));
     let is_held = |service: &Value| service["published"].as_u64() > service["ready"].as_u64();
     eventually_some("a held fall", || services().into_iter().find(is_held));
-    assert!((daemon.log() + &daemon.process().stdout()).contains(&daemon.url("")), "it prints its address");
+    assert!(
+        (daemon.log() + &daemon.process().stdout()).contains(&daemon.url("")),
+        "it prints its address"
+    );
     assert!(daemon.terminate().success());
 }

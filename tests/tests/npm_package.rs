@@ -3,22 +3,35 @@
 use std::fs;
 
 use headcount_tests::modules::counts_of;
-use headcount_tests::{ControlPlane, NpmProject, Output, Process, corpus, dist, eventually, free_port, headcount};
+use headcount_tests::{
+    ControlPlane, NpmProject, Output, Process, corpus, dist, eventually, free_port, headcount,
+};
 use serde_json::Value;
 
 #[test]
 fn the_node_example_counts_a_dump() {
     let project = NpmProject::with(&["examples/count.mjs"]);
-    let output = Output::of(project.command("node").args(["count.mjs", &corpus("faults.json")])).success();
+    let output = Output::of(
+        project
+            .command("node")
+            .args(["count.mjs", &corpus("faults.json")]),
+    )
+    .success();
     assert_eq!(output.stdout, counts_of("faults"));
 }
 
 #[test]
 fn the_browser_example_works_as_it_is_and_built_by_vite() {
     let project = NpmProject::with(&["examples/index.html"]);
-    assert_eq!(project.browse("", Some(&corpus("faults.json"))), counts_of("faults"));
+    assert_eq!(
+        project.browse("", Some(&corpus("faults.json"))),
+        counts_of("faults")
+    );
     project.run_tool("vite", &["build"]);
-    assert_eq!(project.browse("dist", Some(&corpus("faults.json"))), counts_of("faults"));
+    assert_eq!(
+        project.browse("dist", Some(&corpus("faults.json"))),
+        counts_of("faults")
+    );
 }
 
 #[test]
@@ -31,9 +44,27 @@ fn answers_equal_the_json_of_the_cli() {
         engine.load(readFileSync(file), { name: file });
         console.log(JSON.stringify(engine[method](argument)));"#;
     let script = project.folder.write("ask.js", script);
-    for question in [&["services"][..], &["service", "shop/big"], &["pods"], &["why", "cart"], &["check"], &["graph"]] {
-        let answer: Value = Output::of(project.command("node").args([&script, &file]).args(question)).success().json();
-        assert_eq!(answer, headcount(&[question, &["-f", &file, "-o", "json"]].concat()).json(), "{question:?}");
+    for question in [
+        &["services"][..],
+        &["service", "shop/big"],
+        &["pods"],
+        &["why", "cart"],
+        &["check"],
+        &["graph"],
+    ] {
+        let answer: Value = Output::of(
+            project
+                .command("node")
+                .args([&script, &file])
+                .args(question),
+        )
+        .success()
+        .json();
+        assert_eq!(
+            answer,
+            headcount(&[question, &["-f", &file, "-o", "json"]].concat()).json(),
+            "{question:?}"
+        );
     }
 }
 
@@ -41,28 +72,50 @@ fn answers_equal_the_json_of_the_cli() {
 fn a_consumer_passes_tsc_strict_and_its_mistakes_do_not() {
     let project = NpmProject::with(&["web/test/consumer.ts"]);
     for resolution in [["nodenext", "nodenext"], ["esnext", "bundler"]] {
-        let flags = ["--module", resolution[0], "--moduleResolution", resolution[1]];
-        project.run_tool("tsc", &[&["--strict", "--noEmit", "consumer.ts"], &flags[..]].concat());
+        let flags = [
+            "--module",
+            resolution[0],
+            "--moduleResolution",
+            resolution[1],
+        ];
+        project.run_tool(
+            "tsc",
+            &[&["--strict", "--noEmit", "consumer.ts"], &flags[..]].concat(),
+        );
     }
 }
 
 #[test]
 fn no_type_is_any() {
-    let files =
-        ["package/types", "package/generated"].into_iter().flat_map(|folder| fs::read_dir(dist(folder)).unwrap());
-    let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "ts");
-    let text: String = paths.map(|path| fs::read_to_string(path).unwrap()).collect();
+    let files = ["package/types", "package/generated"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(dist(folder)).unwrap());
+    let paths = files
+        .map(|file| file.unwrap().path())
+        .filter(|path| path.extension().unwrap() == "ts");
+    let text: String = paths
+        .map(|path| fs::read_to_string(path).unwrap())
+        .collect();
     assert!(text.contains("class Engine") && text.contains("type ServiceItem"));
-    for line in text.lines().filter(|line| !line.trim_start().starts_with(['*', '/'])) {
+    for line in text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with(['*', '/']))
+    {
         // The even parts lie outside string literals.
-        let mut words = line.split('"').step_by(2).flat_map(|code| code.split(|c: char| !c.is_alphanumeric()));
+        let mut words = line
+            .split('"')
+            .step_by(2)
+            .flat_map(|code| code.split(|c: char| !c.is_alphanumeric()));
         assert!(!words.any(|word| word == "any"), "{line}");
     }
 }
 
 #[test]
 fn the_node_example_follows_a_real_cluster_through_kubectl_proxy_and_its_restart() {
-    let (plane, project) = (ControlPlane::start(), NpmProject::with(&["examples/count.mjs"]));
+    let (plane, project) = (
+        ControlPlane::start(),
+        NpmProject::with(&["examples/count.mjs"]),
+    );
     let (shop, port) = (plane.namespace("shop"), free_port().to_string());
     let start_proxy = || {
         let mut proxy = Process::spawn(project.command("kubectl").args([
@@ -77,11 +130,18 @@ fn the_node_example_follows_a_real_cluster_through_kubectl_proxy_and_its_restart
     };
     shop.service_with_backends("web", 2);
     let mut proxy = start_proxy();
-    let node = Process::spawn(project.command("node").args(["count.mjs", &format!("http://127.0.0.1:{port}")]));
+    let node = Process::spawn(
+        project
+            .command("node")
+            .args(["count.mjs", &format!("http://127.0.0.1:{port}")]),
+    );
     let prefix = format!("{}/web: ", shop.name());
     let expect = |counts: &[&str]| {
         eventually(&format!("the counts {counts:?}"), || {
-            node.stdout().lines().filter_map(|line| line.strip_prefix(&prefix)).eq(counts.iter().copied())
+            node.stdout()
+                .lines()
+                .filter_map(|line| line.strip_prefix(&prefix))
+                .eq(counts.iter().copied())
         })
     };
     expect(&["2"]);

@@ -1,12 +1,18 @@
 //! Only this owner's entries are changed or deleted, and never by mistake.
 
-use headcount_tests::{ControlPlane, Daemon, Output, Site, eventually, eventually_eq, headcount, headcount_command};
+use headcount_tests::{
+    ControlPlane, Daemon, Output, Site, eventually, eventually_eq, headcount, headcount_command,
+};
 use serde_json::json;
 
 /// Leaves an entry as a daemon of `owner` would have written it, and returns its value.
 fn plant(site: &Site, service: &str, owner: &str) -> String {
-    let (namespace, name) = service.split_once('/').unwrap_or((site.shop.name(), service));
-    let entry = format!("name: {name}\nnamespaceName: {namespace}\nmetadata:\n    count: \"7\"\n    owner: {owner}\n");
+    let (namespace, name) = service
+        .split_once('/')
+        .unwrap_or((site.shop.name(), service));
+    let entry = format!(
+        "name: {name}\nnamespaceName: {namespace}\nmetadata:\n    count: \"7\"\n    owner: {owner}\n"
+    );
     site.etcd.put(&site.key(service), &entry);
     entry
 }
@@ -19,7 +25,13 @@ fn plant_another_cluster(site: &Site) {
 }
 
 fn purge(site: &Site, arguments: &[&str], input: &str) -> Output {
-    let mut purge = headcount_command(&["purge", "--registry", &site.etcd.registry(), "--owner", Site::OWNER]);
+    let mut purge = headcount_command(&[
+        "purge",
+        "--registry",
+        &site.etcd.registry(),
+        "--owner",
+        Site::OWNER,
+    ]);
     Output::with_input(purge.args(arguments), input)
 }
 
@@ -56,17 +68,41 @@ fn a_renamed_owner_adopts_its_entries_in_place_and_holds_their_counts() {
     plant(&site, "web", "former");
     plant(&site, "api", "prod-us");
     let births = site.etcd.births(&site.key("web"));
-    ["web", "api"].iter().for_each(|name| site.shop.service_with_backends(name, 2));
+    ["web", "api"]
+        .iter()
+        .for_each(|name| site.shop.service_with_backends(name, 2));
     let daemon = site.start(&["--adopt-from", "former", "--window", "1h"]);
     daemon.wait_for_log(&["published", "service=web", "count=7"]);
-    assert!(site.etcd.get(&site.key("web")).unwrap().contains("owner: prod-eu"));
-    assert_eq!((site.history("web"), site.etcd.births(&site.key("web"))), (vec![Some(7)], births));
+    assert!(
+        site.etcd
+            .get(&site.key("web"))
+            .unwrap()
+            .contains("owner: prod-eu")
+    );
+    assert_eq!(
+        (site.history("web"), site.etcd.births(&site.key("web"))),
+        (vec![Some(7)], births)
+    );
 
     site.settle();
     assert!(!daemon.log().contains("service=api"), "{}", daemon.log());
-    let shown =
-        |name| headcount(&["service", name, "-n", site.shop.name(), "--daemon", &daemon.url("")]).success().stdout;
-    assert!(shown("web").contains("written") && shown("api").contains("conflict"), "{}", shown("api"));
+    let shown = |name| {
+        headcount(&[
+            "service",
+            name,
+            "-n",
+            site.shop.name(),
+            "--daemon",
+            &daemon.url(""),
+        ])
+        .success()
+        .stdout
+    };
+    assert!(
+        shown("web").contains("written") && shown("api").contains("conflict"),
+        "{}",
+        shown("api")
+    );
     Output::of(&mut site.command("same", &["--adopt-from", "same"])).failure(2, &["--adopt-from"]);
 }
 
@@ -75,12 +111,19 @@ fn two_owners_in_one_namespace_leave_each_others_entries() {
     let site = Site::shared();
     for (service, region) in [("web", "eu"), ("api", "us")] {
         site.shop.service_with_backends(service, 1);
-        site.shop.patch("Service", service, &json!({"metadata": {"labels": {"region": region}}}));
+        site.shop.patch(
+            "Service",
+            service,
+            &json!({"metadata": {"labels": {"region": region}}}),
+        );
     }
     let often = ["--reconcile-interval", "100ms"];
     let _europe = site.start(&[&often[..], &["--service-selector", "region!=us"]].concat());
     site.wait_for("web", 1);
-    let mut america = site.command("prod-us", &["-n", site.shop.name(), "--service-selector", "region=us"]);
+    let mut america = site.command(
+        "prod-us",
+        &["-n", site.shop.name(), "--service-selector", "region=us"],
+    );
     let _america = Daemon::spawn(america.args(often));
     site.wait_for("api", 1);
 
@@ -97,7 +140,9 @@ fn removing_web_leaves_web_admin() {
     site.shop.service_with_backends("web", 1);
     site.shop.service_with_backends("web-admin", 2);
     let _daemon = site.start(&["--addresses", "pods"]);
-    eventually_eq("two entries and three endpoints", 5, || site.etcd.count(&site.key("web")));
+    eventually_eq("two entries and three endpoints", 5, || {
+        site.etcd.count(&site.key("web"))
+    });
     let admin = site.etcd.versions(&site.key("web-admin"));
     site.shop.delete("Service", "web");
     site.wait_for("web", None);
@@ -133,7 +178,13 @@ fn nor_does_a_second_start_on_the_wrong_cluster() {
         let daemon = site.start(&[]);
         daemon.wait_for_log(&["--allow-mass-delete"]);
         site.settle();
-        assert_eq!((site.etcd.count(&site.key("old-")), site.etcd.count(&site.key("new-"))), (12, 15));
+        assert_eq!(
+            (
+                site.etcd.count(&site.key("old-")),
+                site.etcd.count(&site.key("new-"))
+            ),
+            (12, 15)
+        );
     }
 }
 
@@ -153,7 +204,10 @@ fn a_mistyped_selector_does_not_wipe_the_registry() {
 #[test]
 fn leftovers_are_deleted_only_in_the_watched_namespaces() {
     let site = Site::shared();
-    let elsewhere = format!("{}/gone", ControlPlane::shared().namespace("elsewhere").name());
+    let elsewhere = format!(
+        "{}/gone",
+        ControlPlane::shared().namespace("elsewhere").name()
+    );
     plant(&site, "gone", Site::OWNER);
     plant(&site, &elsewhere, Site::OWNER);
     let _daemon = site.start(&[]);
@@ -180,14 +234,21 @@ fn purge_needs_a_confirmation_and_removes_only_this_owners_entries() {
     let others = site.etcd.versions("");
     site.shop.service_with_backends("web", 2);
     let daemon = site.start(&["--addresses", "pods"]);
-    eventually("an entry and its endpoints", || site.etcd.count(&site.key("web")) == 3);
+    eventually("an entry and its endpoints", || {
+        site.etcd.count(&site.key("web")) == 3
+    });
     drop(daemon);
 
     let revision = site.etcd.revision();
     for answer in ["", "n\n"] {
         assert_ne!(purge(&site, &[], answer).code, Some(0));
     }
-    assert!(purge(&site, &["--dry-run"], "").success().stdout.contains(&format!("delete {}\n", site.key("web"))));
+    assert!(
+        purge(&site, &["--dry-run"], "")
+            .success()
+            .stdout
+            .contains(&format!("delete {}\n", site.key("web")))
+    );
     assert_eq!(site.etcd.revision(), revision);
 
     purge(&site, &[], "y\n").success();

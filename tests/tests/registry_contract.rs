@@ -22,7 +22,11 @@ fn an_entry_follows_its_service(stage: Stage<impl Subject>) {
         stage.wait_for("web", ready);
     }
     stage.set_addresses("web", &["203.0.113.8", "203.0.113.9", "2001:db8::1"]);
-    stage.wait_for_endpoints("web", 0, &["203.0.113.8:80", "203.0.113.9:80", "2001:db8::1:80"]);
+    stage.wait_for_endpoints(
+        "web",
+        0,
+        &["203.0.113.8:80", "203.0.113.9:80", "2001:db8::1:80"],
+    );
     stage.set_addresses("web", &[]);
     stage.wait_for_endpoints("web", 0, &[]);
     stage.shop.delete("Service", "web");
@@ -46,7 +50,9 @@ fn idling_a_held_fall_and_a_restart_write_nothing<S: Subject>(stage: Stage<S>) {
     let mut writes = stage.registry.traffic().writes;
     assert!(writes > 0, "the registry's writes are not being counted");
     stage.shop.set_backends("web", 2);
-    eventually_eq("the fall", 2, || daemon.service(stage.shop.name(), "web")["ready"].clone());
+    eventually_eq("the fall", 2, || {
+        daemon.service(stage.shop.name(), "web")["ready"].clone()
+    });
     stage.reconcile();
     if S::IS_DNS {
         // The addresses that left, in one transaction.
@@ -61,7 +67,9 @@ fn idling_a_held_fall_and_a_restart_write_nothing<S: Subject>(stage: Stage<S>) {
 
 fn foreign_entries_survive_a_run_and_a_purge(stage: Stage<impl Subject>) {
     let names = ["web", "theirs"];
-    names.into_iter().for_each(|name| stage.registry.plant(&stage.shop, name, "prod-us"));
+    names
+        .into_iter()
+        .for_each(|name| stage.registry.plant(&stage.shop, name, "prod-us"));
     let theirs = names.map(|name| Some(stage.listing(name).unwrap()));
     stage.expose("web", 3);
     stage.expose("cart", 2);
@@ -115,13 +123,26 @@ fn a_dry_run_prints_each_change_once_and_writes_nothing<S: Subject>(stage: Stage
     stage.expose("web", 3);
     let writes = stage.registry.traffic().writes;
     let mut daemon = Daemon::spawn(stage.run_command("100ms", "1s").arg("--dry-run"));
-    let mut puts =
-        |count| daemon.process().stdout().lines().filter(|l| l.contains("put ") && l.contains(count)).count();
+    let mut puts = |count| {
+        daemon
+            .process()
+            .stdout()
+            .lines()
+            .filter(|l| l.contains("put ") && l.contains(count))
+            .count()
+    };
     eventually_eq("the first value", records, || puts("count=3"));
     stage.shop.set_backends("web", 4);
     eventually_eq("the rise", records, || puts("count=4"));
     stage.reconcile();
-    assert_eq!([puts("count=3"), puts("count=4"), stage.registry.traffic().writes], [records, records, writes]);
+    assert_eq!(
+        [
+            puts("count=3"),
+            puts("count=4"),
+            stage.registry.traffic().writes
+        ],
+        [records, records, writes]
+    );
     assert!(stage.registry.is_empty(&stage.shop));
 }
 
@@ -141,15 +162,27 @@ fn another_owners_entries_are_taken_over_in_place(stage: Stage<impl Subject>) {
     stage.set_addresses("web", &["203.0.113.7", "203.0.113.8"]);
     stage.expose("left", 1);
     let mut daemon = Daemon::spawn(&mut stage.command_as(&former, &["run"]));
-    eventually("the former owner's entries", || stage.listing("web").is_some() && stage.listing("left").is_some());
-    eventually_eq("its last write", Some(2.0), || daemon.metric("headcount_registry_writes_total", &[]));
+    eventually("the former owner's entries", || {
+        stage.listing("web").is_some() && stage.listing("left").is_some()
+    });
+    eventually_eq("its last write", Some(2.0), || {
+        daemon.metric("headcount_registry_writes_total", &[])
+    });
     daemon.kill();
     let birth = stage.registry.birth(&stage.shop, "web");
     let left = stage.listing("left");
-    stage.shop.patch("Service", "left", &json!({"metadata": {"annotations": {"headcount.dev/publish": "false"}}}));
+    stage.shop.patch(
+        "Service",
+        "left",
+        &json!({"metadata": {"annotations": {"headcount.dev/publish": "false"}}}),
+    );
     stage.set_addresses("web", &["203.0.113.7"]);
 
-    let daemon = Daemon::spawn(stage.run_command("100ms", "1s").args(["--adopt-from", &former]));
+    let daemon = Daemon::spawn(
+        stage
+            .run_command("100ms", "1s")
+            .args(["--adopt-from", &former]),
+    );
     stage.wait_for("web", 3);
     stage.reconcile();
     drop(daemon);
@@ -166,13 +199,19 @@ fn a_write_that_finds_its_entry_gone_brings_the_others_back(stage: Stage<impl Su
     let names = ["web", "cart"];
     names.into_iter().for_each(|name| stage.expose(name, 1));
     let daemon = stage.run_unaware();
-    eventually_eq("both writes", Some(2.0), || daemon.metric("headcount_registry_writes_total", &[]));
-    names.into_iter().for_each(|name| stage.registry.erase(&stage.shop, name));
+    eventually_eq("both writes", Some(2.0), || {
+        daemon.metric("headcount_registry_writes_total", &[])
+    });
+    names
+        .into_iter()
+        .for_each(|name| stage.registry.erase(&stage.shop, name));
     stage.shop.set_backends("web", 2);
     stage.wait_for("cart", 1);
     stage.wait_for("web", 2);
 
-    names.into_iter().for_each(|name| stage.registry.erase(&stage.shop, name));
+    names
+        .into_iter()
+        .for_each(|name| stage.registry.erase(&stage.shop, name));
     stage.shop.service_with_backends("new", 0);
     stage.wait_for("cart", 1);
 }
@@ -188,10 +227,14 @@ fn a_silent_registry_holds_up_no_other() {
     stage.expose("web", 3);
     let _daemon = Daemon::spawn(&mut command);
     stage.wait_for("web", 3);
-    eventually_eq("Service Directory", stage.listing("web"), || directory.listing(&stage.shop, "web"));
+    eventually_eq("Service Directory", stage.listing("web"), || {
+        directory.listing(&stage.shop, "web")
+    });
     assert_eq!(consul.listing(&stage.shop, "web"), None);
     to_consul.resume();
-    eventually_eq("Consul", stage.listing("web"), || consul.listing(&stage.shop, "web"));
+    eventually_eq("Consul", stage.listing("web"), || {
+        consul.listing(&stage.shop, "web")
+    });
 }
 
 macro_rules! contract {

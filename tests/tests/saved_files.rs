@@ -3,7 +3,9 @@
 use std::fs;
 use std::process::Stdio;
 
-use headcount_tests::{ControlPlane, Folder, Output, corpus, free_port, headcount, headcount_command};
+use headcount_tests::{
+    ControlPlane, Folder, Output, corpus, free_port, headcount, headcount_command,
+};
 use serde_json::{Value, json};
 
 const WEB: &str = "\
@@ -35,15 +37,31 @@ fn counts(files: &[&str], input: &str) -> Value {
     let mut services = headcount_command(&["services", "-o", "json"]);
     services.args(files.iter().flat_map(|file| ["-f", file]));
     let items = Output::with_input(&mut services, input).success().json()["items"].take();
-    items.as_array().unwrap().iter().map(|item| json!([item["name"], item["ready"]])).collect()
+    items
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| json!([item["name"], item["ready"]]))
+        .collect()
 }
 
 #[test]
 fn encodings_and_line_ends_make_no_difference() {
-    let (folder, windows) = (Folder::default(), format!("\u{feff}{}", WEB.replace('\n', "\r\n")));
+    let (folder, windows) = (
+        Folder::default(),
+        format!("\u{feff}{}", WEB.replace('\n', "\r\n")),
+    );
     let powershell: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for (name, bytes) in [("unix", WEB.as_bytes()), ("windows", windows.as_bytes()), ("powershell", &powershell)] {
-        assert_eq!(counts(&[&folder.write(name, bytes)], ""), json!([["web", 2]]), "{name}");
+    for (name, bytes) in [
+        ("unix", WEB.as_bytes()),
+        ("windows", windows.as_bytes()),
+        ("powershell", &powershell),
+    ] {
+        assert_eq!(
+            counts(&[&folder.write(name, bytes)], ""),
+            json!([["web", 2]]),
+            "{name}"
+        );
     }
     assert_eq!(counts(&["-"], WEB), json!([["web", 2]]));
 }
@@ -55,15 +73,30 @@ fn what_kubectl_and_the_raw_api_print_counts_like_the_cluster() {
     shop.service_with_backends("web", 3);
     let expected = json!([["web", 3]]);
     for format in ["json", "yaml"] {
-        let dump = plane.kubectl(&["get", "services,endpointslices", "-n", shop.name(), "-o", format]).success();
+        let dump = plane
+            .kubectl(&[
+                "get",
+                "services,endpointslices",
+                "-n",
+                shop.name(),
+                "-o",
+                format,
+            ])
+            .success();
         assert_eq!(counts(&["-"], &dump.stdout), expected, "{format}");
     }
 
     let kinds = ["Service", "EndpointSlice"];
-    let lines = kinds.map(|kind| format!("{}\n", shop.get(kind, "web"))).concat();
+    let lines = kinds
+        .map(|kind| format!("{}\n", shop.get(kind, "web")))
+        .concat();
     assert_eq!(counts(&["-"], &lines), expected);
-    let [services, slices] =
-        kinds.map(|kind| folder.write(&format!("{kind}.json"), plane.api().get(&shop.path(kind)).to_string()));
+    let [services, slices] = kinds.map(|kind| {
+        folder.write(
+            &format!("{kind}.json"),
+            plane.api().get(&shop.path(kind)).to_string(),
+        )
+    });
     assert_eq!(counts(&[&services, &slices], ""), expected);
     folder.write("README.md", "Not a manifest: [");
     assert_eq!(counts(&[&folder.path("")], ""), expected);
@@ -80,14 +113,33 @@ fn a_malformed_file_is_named_with_the_place_and_the_cause() {
             3,
             "expected",
         ),
-        ("cut.json", "{\"kind\": \"List\",\n\"items\": [{\"kind\":".to_owned(), 2, "cut"),
-        ("tab.yaml", "kind: Service\nmetadata:\n\tname: web\n".to_owned(), 3, "tab"),
-        ("port.yaml", WEB.replace("port: 80}", "port: eighty}"), 8, "port"),
+        (
+            "cut.json",
+            "{\"kind\": \"List\",\n\"items\": [{\"kind\":".to_owned(),
+            2,
+            "cut",
+        ),
+        (
+            "tab.yaml",
+            "kind: Service\nmetadata:\n\tname: web\n".to_owned(),
+            3,
+            "tab",
+        ),
+        (
+            "port.yaml",
+            WEB.replace("port: 80}", "port: eighty}"),
+            8,
+            "port",
+        ),
     ];
     for (name, text, line, cause) in cases {
         let path = folder.write(name, text);
-        let refused = headcount(&["services", "-f", &good, "-f", &path]).failure(2, &[&format!("{path}:{line}")]);
-        assert!(refused.stderr.replace(&path, "").contains(cause), "{refused:#?}");
+        let refused = headcount(&["services", "-f", &good, "-f", &path])
+            .failure(2, &[&format!("{path}:{line}")]);
+        assert!(
+            refused.stderr.replace(&path, "").contains(cause),
+            "{refused:#?}"
+        );
         assert_eq!(refused.stdout, "", "no answer comes from half of the input");
     }
 }
@@ -95,27 +147,50 @@ fn a_malformed_file_is_named_with_the_place_and_the_cause() {
 #[test]
 fn a_missing_or_binary_file_is_refused() {
     let folder = Folder::default();
-    for path in [folder.path("absent.yaml"), folder.write("dump.json.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xab\xae")] {
+    for path in [
+        folder.path("absent.yaml"),
+        folder.write("dump.json.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xab\xae"),
+    ] {
         headcount(&["services", "-f", &path]).failure(2, &[&path]);
     }
 }
 
 #[test]
 fn a_table_has_aligned_columns_and_shows_zero_plainly() {
-    let table = headcount(&["services", "-f", &corpus("faults.json"), "-n", "shop"]).success().stdout;
+    let table = headcount(&["services", "-f", &corpus("faults.json"), "-n", "shop"])
+        .success()
+        .stdout;
     let column = table.find("READY").expect("a heading");
-    let ready = |name| table.lines().find(|row| row.split(' ').next() == Some(name)).map(|row| &row[column..]);
-    assert!(ready("drained").is_some_and(|cell| cell.starts_with('0')), "{table}");
-    assert!(ready("big").is_some_and(|cell| cell.starts_with("105")), "{table}");
+    let ready = |name| {
+        table
+            .lines()
+            .find(|row| row.split(' ').next() == Some(name))
+            .map(|row| &row[column..])
+    };
+    assert!(
+        ready("drained").is_some_and(|cell| cell.starts_with('0')),
+        "{table}"
+    );
+    assert!(
+        ready("big").is_some_and(|cell| cell.starts_with("105")),
+        "{table}"
+    );
     assert!(!table.contains('\x1b'), "no colour goes into a pipe");
 }
 
 #[test]
 fn one_service_is_shown_with_its_backends_or_is_not_found() {
     let file = corpus("faults.json");
-    let big = headcount(&["service", "shop/big", "-f", &file, "-o", "json"]).success().json();
+    let big = headcount(&["service", "shop/big", "-f", &file, "-o", "json"])
+        .success()
+        .json();
     assert_eq!(big["backends"].as_array().map(Vec::len), Some(105));
-    assert_eq!(headcount(&["service", "big", "-n", "shop", "-f", &file, "-o", "json"]).success().json(), big);
+    assert_eq!(
+        headcount(&["service", "big", "-n", "shop", "-f", &file, "-o", "json"])
+            .success()
+            .json(),
+        big
+    );
     headcount(&["service", "shop/bgi", "-f", &file]).failure(1, &["bgi"]);
 }
 
@@ -125,8 +200,12 @@ fn a_closed_pipe_is_not_a_panic() {
     for format in ["table", "json", "yaml"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let mut services = headcount_command(&["services", "-f", &corpus("mixed.json"), "-o", format]);
-        services.stdin(Stdio::null()).stdout(writer).stderr(fs::File::create(folder.path("stderr")).unwrap());
+        let mut services =
+            headcount_command(&["services", "-f", &corpus("mixed.json"), "-o", format]);
+        services
+            .stdin(Stdio::null())
+            .stdout(writer)
+            .stderr(fs::File::create(folder.path("stderr")).unwrap());
         assert_eq!(services.status().unwrap().code(), Some(0), "{format}");
         assert_eq!(folder.read("stderr"), "", "{format}");
     }
@@ -134,16 +213,23 @@ fn a_closed_pipe_is_not_a_panic() {
 
 #[test]
 fn bad_usage_is_refused_before_anything_starts() {
-    let (file, registry) = (corpus("faults.json"), format!("etcd://127.0.0.1:{}", free_port()));
+    let (file, registry) = (
+        corpus("faults.json"),
+        format!("etcd://127.0.0.1:{}", free_port()),
+    );
     let listen = format!("127.0.0.1:{}", free_port());
     let cases: [(&[&str], _); 5] = [
         (&["--registry", &registry], "--owner"),
-        (&["--registry", "zookeeper://127.0.0.1:1", "--owner", "a"], "etcd://"),
+        (
+            &["--registry", "zookeeper://127.0.0.1:1", "--owner", "a"],
+            "etcd://",
+        ),
         (&["--window", "soon"], "soon"),
         (&["--service-selector", "tier in (a"], "tier in (a"),
         (&["--addresses", "all"], "external"),
     ];
     for (arguments, cause) in cases {
-        Output::of(headcount_command(&["run", "-f", &file, "--listen", &listen]).args(arguments)).failure(2, &[cause]);
+        Output::of(headcount_command(&["run", "-f", &file, "--listen", &listen]).args(arguments))
+            .failure(2, &[cause]);
     }
 }

@@ -18,7 +18,9 @@ fn a_dip_shorter_than_the_window_is_never_published() {
     site.wait_for("web", 5);
     for ready in [2, 3, 5] {
         site.shop.set_backends("web", ready);
-        eventually_eq("ready backends", ready, || daemon.service(site.shop.name(), "web")["ready"].clone());
+        eventually_eq("ready backends", ready, || {
+            daemon.service(site.shop.name(), "web")["ready"].clone()
+        });
     }
     site.shop.set_backends("web", 6);
     site.wait_for("web", 6);
@@ -44,7 +46,9 @@ fn hold_zero_makes_zero_wait_like_any_fall() {
     let daemon = site.start(&["--window", "1h", "--hold-zero"]);
     site.wait_for("web", 5);
     site.shop.set_backends("web", 0);
-    eventually_eq("ready backends", 0, || daemon.service(site.shop.name(), "web")["ready"].clone());
+    eventually_eq("ready backends", 0, || {
+        daemon.service(site.shop.name(), "web")["ready"].clone()
+    });
     site.settle();
     assert_eq!(site.history("web"), [Some(5)]);
 }
@@ -61,10 +65,14 @@ fn unready_and_terminating_pods_are_listed_but_not_counted() {
     site.wait_for("web", 3);
     shop.set_ready("a", false);
     shop.terminate("b");
-    eventually_eq("ready, serving, terminating and total", [1, 2, 1, 3], || {
-        let web = daemon.service(shop.name(), "web");
-        ["ready", "serving", "terminating", "total"].map(|state| web[state].clone())
-    });
+    eventually_eq(
+        "ready, serving, terminating and total",
+        [1, 2, 1, 3],
+        || {
+            let web = daemon.service(shop.name(), "web");
+            ["ready", "serving", "terminating", "total"].map(|state| web[state].clone())
+        },
+    );
     site.wait_for("web", 1);
 }
 
@@ -76,9 +84,19 @@ fn updates_that_change_no_count_write_nothing() {
     let _daemon = site.start(&["--reconcile-interval", "100ms"]);
     site.wait_for("web", 1);
     let revision = site.etcd.revision();
-    site.shop.patch("Pod", "a/status", &json!({"status": {"message": "still here"}}));
-    site.shop.patch("Service", "web", &json!({"metadata": {"annotations": {"note": "hello"}}}));
-    never("a write", Duration::from_millis(1500), || site.etcd.revision() != revision);
+    site.shop.patch(
+        "Pod",
+        "a/status",
+        &json!({"status": {"message": "still here"}}),
+    );
+    site.shop.patch(
+        "Service",
+        "web",
+        &json!({"metadata": {"annotations": {"note": "hello"}}}),
+    );
+    never("a write", Duration::from_millis(1500), || {
+        site.etcd.revision() != revision
+    });
 }
 
 #[test]
@@ -105,7 +123,11 @@ fn a_slice_that_moves_to_another_service_is_recounted_for_both() {
     site.shop.create(&objects::service_without_selector("new"));
     let _daemon = site.start(&[]);
     site.wait_for("old", 2);
-    site.shop.patch("EndpointSlice", "old", &json!({"metadata": {"labels": {"kubernetes.io/service-name": "new"}}}));
+    site.shop.patch(
+        "EndpointSlice",
+        "old",
+        &json!({"metadata": {"labels": {"kubernetes.io/service-name": "new"}}}),
+    );
     site.wait_for("old", 0);
     site.wait_for("new", 2);
 }

@@ -1,6 +1,8 @@
 //! Pod environment values and credentials never reach a log, an error, a recording, a registry or the API.
 
-use headcount_tests::{ControlPlane, Daemon, Folder, Output, Site, eventually, headcount, headcount_command, objects};
+use headcount_tests::{
+    ControlPlane, Daemon, Folder, Output, Site, eventually, headcount, headcount_command, objects,
+};
 use serde_json::{Value, json};
 
 const SECRET: &str = "s3cr3t-canary";
@@ -20,7 +22,8 @@ fn pod_with_secrets() -> Value {
     let mut pod = objects::pod("web-1", "web");
     pod["spec"]["containers"][0]["env"] = json!([{"name": "PASSWORD", "value": SECRET}]);
     pod["spec"]["containers"][0]["args"] = json!([format!("--password={SECRET}")]);
-    pod["metadata"]["annotations"] = json!({"kubectl.kubernetes.io/last-applied-configuration": pod.to_string()});
+    pod["metadata"]["annotations"] =
+        json!({"kubectl.kubernetes.io/last-applied-configuration": pod.to_string()});
     pod
 }
 
@@ -44,16 +47,32 @@ fn a_daemon_shows_neither_an_environment_nor_its_token() {
     let shop = site.shop.name();
     let (service, pod) = (format!("services/{shop}/web"), format!("pods/{shop}/web-1"));
     let [why, map] = ["why", "map"].map(|view| format!("{service}/{view}"));
-    let api = ["services", "pods", "status", "check", "graph", "overview", &service, &pod, &why, &map];
-    let others = ["/metrics", "/sd/prometheus?role=all-pods&includeNotReady=true"].map(str::to_owned);
-    let paths = api.map(|path| format!("/api/v1/{path}")).into_iter().chain(others);
+    let api = [
+        "services", "pods", "status", "check", "graph", "overview", &service, &pod, &why, &map,
+    ];
+    let others = [
+        "/metrics",
+        "/sd/prometheus?role=all-pods&includeNotReady=true",
+    ]
+    .map(str::to_owned);
+    let paths = api
+        .map(|path| format!("/api/v1/{path}"))
+        .into_iter()
+        .chain(others);
     let mut seen = Vec::from_iter(paths.map(|path| daemon.get(&path).success().body));
     daemon.terminate();
     assert!(folder.read("recording").contains("web-1"));
-    seen.extend([daemon.log(), folder.read("recording"), format!("{:?}", site.etcd.list("/"))]);
+    seen.extend([
+        daemon.log(),
+        folder.read("recording"),
+        format!("{:?}", site.etcd.list("/")),
+    ]);
     for text in seen {
         assert_clean("the daemon", &text);
-        assert!(!text.contains(ControlPlane::shared().admin_token()), "the token leaks: {text}");
+        assert!(
+            !text.contains(ControlPlane::shared().admin_token()),
+            "the token leaks: {text}"
+        );
     }
 }
 
@@ -66,7 +85,11 @@ fn files_leak_no_environment_whether_they_are_good_or_malformed() {
         )
     };
     let good = folder.write("good.json", &pod);
-    for command in [&["pods", "-o", "json"][..], &["pod", "web-1", "-o", "yaml"], &["pod", "web-1"]] {
+    for command in [
+        &["pods", "-o", "json"][..],
+        &["pod", "web-1", "-o", "yaml"],
+        &["pod", "web-1"],
+    ] {
         assert_clean_output(&Output::of(headcount_command(command).args(["-f", &good])).success());
     }
     for malformed in [
@@ -80,7 +103,10 @@ fn files_leak_no_environment_whether_they_are_good_or_malformed() {
     ] {
         let file = folder.write("bad", &malformed);
         assert_clean_output(&headcount(&["pods", "-f", &file]).failure(2, &["bad"]));
-        let recording = folder.write("bad", format!(r#"{{"at":0,"type":"ADDED","object":{malformed}}}"#));
+        let recording = folder.write(
+            "bad",
+            format!(r#"{{"at":0,"type":"ADDED","object":{malformed}}}"#),
+        );
         assert_clean_output(&headcount(&["replay", &recording]).failure(2, &["bad"]));
     }
 }
@@ -111,8 +137,18 @@ fn a_refused_or_malformed_cluster_credential_is_not_quoted() {
 
 #[test]
 fn a_proxys_password_is_not_quoted() {
-    let mut services = headcount_command(&["services", "--kubeconfig", &ControlPlane::shared().kubeconfig()]);
-    services.env("HTTPS_PROXY", format!("socks4://user:{SECRET}@127.0.0.1:{}", headcount_tests::free_port()));
+    let mut services = headcount_command(&[
+        "services",
+        "--kubeconfig",
+        &ControlPlane::shared().kubeconfig(),
+    ]);
+    services.env(
+        "HTTPS_PROXY",
+        format!(
+            "socks4://user:{SECRET}@127.0.0.1:{}",
+            headcount_tests::free_port()
+        ),
+    );
     assert_clean_output(&Output::of(&mut services).failure(3, &["socks4://", "HTTPS_PROXY"]));
 }
 
@@ -123,11 +159,22 @@ fn a_refused_registry_password_is_not_quoted() {
         site.etcd.ctl(&Vec::from_iter(command.split(' ')));
     }
     let mut run = site.command(Site::OWNER, &["--log-level=trace", "-n", site.shop.name()]);
-    let daemon = Daemon::spawn(run.env("HEADCOUNT_ETCD_USER", "root").env("HEADCOUNT_ETCD_PASSWORD", SECRET)).ready();
-    eventually("a refusal", || daemon.metric("headcount_registry_errors_total", &[]) > Some(0.0));
+    let daemon = Daemon::spawn(
+        run.env("HEADCOUNT_ETCD_USER", "root")
+            .env("HEADCOUNT_ETCD_PASSWORD", SECRET),
+    )
+    .ready();
+    eventually("a refusal", || {
+        daemon.metric("headcount_registry_errors_total", &[]) > Some(0.0)
+    });
     daemon.wait_for_log(&["password"]);
-    assert_clean("the daemon", &(daemon.log() + &daemon.get("/api/v1/status").body));
+    assert_clean(
+        "the daemon",
+        &(daemon.log() + &daemon.get("/api/v1/status").body),
+    );
 
     let address = format!("etcd://root:{SECRET}@127.0.0.1:{}", site.etcd.port());
-    assert_clean_output(&headcount(&["purge", "--yes", "--owner=me", "--registry", &address]).failure(2, &[]));
+    assert_clean_output(
+        &headcount(&["purge", "--yes", "--owner=me", "--registry", &address]).failure(2, &[]),
+    );
 }

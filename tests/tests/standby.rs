@@ -4,14 +4,21 @@ use std::process::Command;
 use std::time::Duration;
 
 use headcount_tests::{
-    ControlPlane, Daemon, Output, Proxy, Site, eventually, eventually_eq, eventually_some, headcount, never,
+    ControlPlane, Daemon, Output, Proxy, Site, eventually, eventually_eq, eventually_some,
+    headcount, never,
 };
 use serde_json::{Value, json};
 
 const LEASE: &str = "headcount-prod-eu";
 
 fn candidate(site: &Site, lease_duration: &str, more: &[&str]) -> Daemon {
-    let election = ["--leader-elect", "--lease-namespace", site.shop.name(), "--lease-duration", lease_duration];
+    let election = [
+        "--leader-elect",
+        "--lease-namespace",
+        site.shop.name(),
+        "--lease-duration",
+        lease_duration,
+    ];
     site.start(&[&election, more].concat())
 }
 
@@ -24,7 +31,9 @@ fn lease(site: &Site) -> Value {
 }
 
 fn wait_until_seen(daemon: &Daemon, site: &Site, ready: usize) {
-    eventually_eq("the daemon's count", ready, || daemon.service(site.shop.name(), "web")["ready"].clone());
+    eventually_eq("the daemon's count", ready, || {
+        daemon.service(site.shop.name(), "web")["ready"].clone()
+    });
 }
 
 #[test]
@@ -51,16 +60,19 @@ fn after_kill_9_the_standby_publishes_with_no_dip_and_no_deletion() {
 fn a_standby_serves_reads_and_writes_nothing_until_the_lease_is_free() {
     let site = Site::shared();
     site.shop.service_with_backends("web", 3);
-    let held =
-        json!({"holderIdentity": "other", "leaseDurationSeconds": 3600, "renewTime": "2001-01-01T00:00:00.000000Z"});
-    site.shop.create(&json!({"kind": "Lease", "metadata": {"name": LEASE}, "spec": held}));
+    let held = json!({"holderIdentity": "other", "leaseDurationSeconds": 3600, "renewTime": "2001-01-01T00:00:00.000000Z"});
+    site.shop
+        .create(&json!({"kind": "Lease", "metadata": {"name": LEASE}, "spec": held}));
     let standby = candidate(&site, "6s", &[]);
     standby.wait_for_log(&["standing by", "other"]);
     wait_until_seen(&standby, &site, 3);
     // The holder's clock is far behind ours, which must not matter.
-    never("a write by a standby", Duration::from_secs(2), || site.etcd.count("") > 0 || leads(&standby));
+    never("a write by a standby", Duration::from_secs(2), || {
+        site.etcd.count("") > 0 || leads(&standby)
+    });
 
-    site.shop.patch("Lease", LEASE, &json!({"spec": {"holderIdentity": null}}));
+    site.shop
+        .patch("Lease", LEASE, &json!({"spec": {"holderIdentity": null}}));
     site.wait_for("web", 3);
 }
 
@@ -73,7 +85,11 @@ fn sigterm_releases_the_lease() {
     let holder = lease(&site)["holderIdentity"].take();
 
     assert!(candidate(&site, "6s", &[]).terminate().success());
-    assert_eq!(lease(&site)["holderIdentity"], holder, "a standby has nothing to release");
+    assert_eq!(
+        lease(&site)["holderIdentity"],
+        holder,
+        "a standby has nothing to release"
+    );
 
     let _standby = candidate(&site, "6s", &[]);
     assert!(leader.terminate().success());
@@ -85,11 +101,25 @@ fn sigterm_releases_the_lease() {
 #[test]
 fn sighup_releases_the_lease_too_unless_the_daemon_runs_under_nohup() {
     let site = Site::shared();
-    let run =
-        site.command(Site::OWNER, &["-n", site.shop.name(), "--leader-elect", "--lease-namespace", site.shop.name()]);
+    let run = site.command(
+        Site::OWNER,
+        &[
+            "-n",
+            site.shop.name(),
+            "--leader-elect",
+            "--lease-namespace",
+            site.shop.name(),
+        ],
+    );
     // The tests themselves may run under nohup, which a child would inherit.
     let start = |wrapper: &str| {
-        Daemon::spawn(Command::new("env").args(["-i", wrapper]).arg(run.get_program()).args(run.get_args())).ready()
+        Daemon::spawn(
+            Command::new("env")
+                .args(["-i", wrapper])
+                .arg(run.get_program())
+                .args(run.get_args()),
+        )
+        .ready()
     };
     let mut leader = start("--default-signal=HUP");
     site.settle();
@@ -126,7 +156,9 @@ fn a_paused_leader_drops_the_writes_that_it_had_queued() {
     // Enough for several transactions in one job, which the rate limit spreads over many seconds.
     site.shop.service_with_backends("web", 1000);
     let mut leader = candidate(&site, "6s", &["--addresses", "pods", "--rate-limit", "0.2"]);
-    let written = eventually_some("the first transaction", || Some(site.etcd.count("")).filter(|keys| *keys > 0));
+    let written = eventually_some("the first transaction", || {
+        Some(site.etcd.count("")).filter(|keys| *keys > 0)
+    });
     leader.process().signal("STOP");
     assert!(written < 500, "the job must still be under way");
 
@@ -136,7 +168,9 @@ fn a_paused_leader_drops_the_writes_that_it_had_queued() {
     let revision = site.etcd.revision();
     leader.process().signal("CONT");
     leader.wait_for_log(&["standing by", "other"]);
-    never("a write after the pause", Duration::from_secs(6), || site.etcd.revision() != revision);
+    never("a write after the pause", Duration::from_secs(6), || {
+        site.etcd.revision() != revision
+    });
     assert!(!leads(&leader));
 }
 
@@ -153,7 +187,8 @@ fn a_deleted_lease_is_made_again() {
 #[test]
 fn without_the_right_to_the_lease_nothing_is_written_and_the_log_says_why() {
     let (plane, mut site) = (ControlPlane::shared(), Site::shared());
-    site.kubeconfig = plane.kubeconfig_for(&site.shop.token(&headcount_tests::objects::reader_rules()));
+    site.kubeconfig =
+        plane.kubeconfig_for(&site.shop.token(&headcount_tests::objects::reader_rules()));
     site.shop.service_with_backends("web", 3);
     let daemon = candidate(&site, "6s", &[]);
     daemon.wait_for_log(&["forbidden", "grant get, create and update"]);
@@ -174,6 +209,7 @@ fn an_election_that_cannot_work_is_bad_usage() {
     let file = headcount_tests::corpus("faults.json");
     headcount(&["run", "-f", &file, "--leader-elect"]).failure(2, &["--leader-elect"]);
     headcount(&["run", "--leader-elect", "--lease-duration", "10ms"]).failure(2, &["at least"]);
-    Output::of(&mut Site::shared().command("Prod EU", &["--leader-elect"])).failure(2, &["--lease-name"]);
+    Output::of(&mut Site::shared().command("Prod EU", &["--leader-elect"]))
+        .failure(2, &["--lease-name"]);
     headcount(&["run", "--lease-name", "a"]).failure(2, &["--leader-elect"]);
 }

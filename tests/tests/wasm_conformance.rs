@@ -29,7 +29,12 @@ fn successes(suite: &Suite) -> impl Iterator<Item = (&str, &Value, &Value)> {
 fn the_suite_has_a_success_of_every_request() {
     let message = Request::from_json(br#"{"op": ""}"#).unwrap_err().message;
     let all: BTreeSet<_> = message.split('`').skip(3).step_by(2).collect();
-    assert_eq!(successes(&SUITE).map(|(op, ..)| op).collect::<BTreeSet<_>>(), all);
+    assert_eq!(
+        successes(&SUITE)
+            .map(|(op, ..)| op)
+            .collect::<BTreeSet<_>>(),
+        all
+    );
 }
 
 #[test]
@@ -40,10 +45,12 @@ fn wasmtime_answers_as_native_code_does() {
         let answer = match step {
             Step::Call(request) => instance.call_json(request.to_string().as_bytes()).unwrap(),
             Step::Feed { now, stream, bytes } => {
-                answer_json(instance.feed(Time(*now), *stream, bytes).map_err(|error| match error {
-                    Error::Refused(error) => error,
-                    Error::Stopped(stop) => panic!("{stop}"),
-                }))
+                answer_json(instance.feed(Time(*now), *stream, bytes).map_err(
+                    |error| match error {
+                        Error::Refused(error) => error,
+                        Error::Stopped(stop) => panic!("{stop}"),
+                    },
+                ))
             }
         };
         serde_json::from_slice(&answer).unwrap()
@@ -54,7 +61,13 @@ fn wasmtime_answers_as_native_code_does() {
 fn player() -> NpmProject {
     let project = NpmProject::with(&["tests/tools/play.mjs"]);
     let steps = Value::from_iter(NPM_SUITE.steps.iter().map(|(step, _)| step.to_json()));
-    project.folder.write("steps.js", format!("export default JSON.parse({});", Value::from(steps.to_string())));
+    project.folder.write(
+        "steps.js",
+        format!(
+            "export default JSON.parse({});",
+            Value::from(steps.to_string())
+        ),
+    );
     project
 }
 
@@ -69,8 +82,15 @@ fn lines(text: &str) -> impl Iterator<Item = Value> {
 #[test]
 fn node_answers_as_native_code_does() {
     let project = player();
-    let script = format!(r#"import {{ Engine }} from "@headcount/core"; {PLAY} process.stdout.write(answers);"#);
-    let output = Output::of(project.command("node").arg(project.folder.write("main.js", script))).success();
+    let script = format!(
+        r#"import {{ Engine }} from "@headcount/core"; {PLAY} process.stdout.write(answers);"#
+    );
+    let output = Output::of(
+        project
+            .command("node")
+            .arg(project.folder.write("main.js", script)),
+    )
+    .success();
     NPM_SUITE.assert_answered(lines(&output.stdout));
 }
 
@@ -100,11 +120,16 @@ fn real_requests_and_answers_have_their_typescript_types() {
         let seen: &mut BTreeSet<String> = shapes.entry(op).or_default();
         if !names.is_subset(seen) {
             seen.extend(names);
-            checks.push(format!("({request}) satisfies {{ op: {op:?} }} & Input<{op:?}>;"));
+            checks.push(format!(
+                "({request}) satisfies {{ op: {op:?} }} & Input<{op:?}>;"
+            ));
             checks.push(format!("({answer}) satisfies Answer<{op:?}>;"));
         }
     }
     let project = NpmProject::with(&[]);
     let file = project.folder.write("answers.ts", checks.join("\n"));
-    project.run_tool("tsc", &["--strict", "--noEmit", "--module", "nodenext", &file]);
+    project.run_tool(
+        "tsc",
+        &["--strict", "--noEmit", "--module", "nodenext", &file],
+    );
 }

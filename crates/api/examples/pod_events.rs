@@ -13,23 +13,42 @@ const CHUNK: u64 = 64 << 10;
 
 /// Answers the head of the one request that is due.
 fn respond(session: &mut Session, content_type: &str) -> Result<StreamId, Error> {
-    let [ops::Http::Get { stream, .. }] = session.call(ops::Poll::default())?.http[..] else { panic!("no request") };
-    session.call(ops::Responded { now: Time(0), stream, status: 200, content_type: content_type.into() })?;
+    let [ops::Http::Get { stream, .. }] = session.call(ops::Poll::default())?.http[..] else {
+        panic!("no request")
+    };
+    session.call(ops::Responded {
+        now: Time(0),
+        stream,
+        status: 200,
+        content_type: content_type.into(),
+    })?;
     Ok(stream)
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (mut session, mut follow) = (Session::default(), ops::Follow::default());
-    follow.need = Need::Pods { label_selector: None, field_selector: None };
+    follow.need = Need::Pods {
+        label_selector: None,
+        field_selector: None,
+    };
     session.call(follow)?;
     let stream = respond(&mut session, "application/json")?;
-    session.feed(Time(0), stream, br#"{"kind":"PodList","metadata":{"resourceVersion":"1"},"items":[]}"#)?;
-    session.call(ops::Ended { now: Time(0), stream, fault: None })?;
+    session.feed(
+        Time(0),
+        stream,
+        br#"{"kind":"PodList","metadata":{"resourceVersion":"1"},"items":[]}"#,
+    )?;
+    session.call(ops::Ended {
+        now: Time(0),
+        stream,
+        fault: None,
+    })?;
     // With a reader, every change is also kept in the journal.
     session.call(ops::WatchPods::default())?;
     let stream = respond(&mut session, "application/vnd.kubernetes.protobuf")?;
 
-    let (mut chunk, mut now, mut spent, mut pods, mut most) = (Vec::new(), Time(0), Duration::ZERO, 0, 0);
+    let (mut chunk, mut now, mut spent, mut pods, mut most) =
+        (Vec::new(), Time(0), Duration::ZERO, 0, 0);
     while std::io::stdin().take(CHUNK).read_to_end(&mut chunk)? > 0 {
         let start = Instant::now();
         session.feed(now, stream, &chunk)?;
@@ -40,8 +59,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         (now, most) = (now + 1, most.max(pods));
         chunk.clear();
     }
-    assert!(most > 0 && pods == 0, "the stream must add pods and delete them all");
+    assert!(
+        most > 0 && pods == 0,
+        "the stream must add pods and delete them all"
+    );
     let events = most * EVENTS_PER_POD;
-    println!("{events} events of {most} pods in {spent:.2?}: {:.0} a second", events as f64 / spent.as_secs_f64());
+    println!(
+        "{events} events of {most} pods in {spent:.2?}: {:.0} a second",
+        events as f64 / spent.as_secs_f64()
+    );
     Ok(())
 }

@@ -46,12 +46,19 @@ pub struct Error {
 impl Error {
     /// An error with this code and message.
     pub fn new(code: ErrorCode, message: impl ToString) -> Self {
-        Error { code, message: message.to_string(), position: None }
+        Error {
+            code,
+            message: message.to_string(),
+            position: None,
+        }
     }
 }
 
 /// Reads a label or field selector. An absent one matches everything.
-pub(crate) fn selector<S: std::str::FromStr<Err = SelectorError>>(what: &str, text: Option<&str>) -> Result<S, Error> {
+pub(crate) fn selector<S: std::str::FromStr<Err = SelectorError>>(
+    what: &str,
+    text: Option<&str>,
+) -> Result<S, Error> {
     let text = text.unwrap_or_default();
     text.parse().map_err(|error: SelectorError| Error {
         code: ErrorCode::BadSelector,

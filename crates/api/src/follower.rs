@@ -47,11 +47,18 @@ impl Follower {
     }
 
     fn start_rounds(&mut self, engine: &mut Engine) {
-        let is_over = |Source { state, .. }: &Source| state.is_listed || (state.optional && state.fault.is_some());
+        let is_over = |Source { state, .. }: &Source| {
+            state.is_listed || (state.optional && state.fault.is_some())
+        };
         while self.plan.is_some() && self.sources.iter().all(is_over) {
             let watches = self.plan.as_mut().and_then(|plan| plan.next_round(engine));
-            self.plan.take_if(|plan| watches.is_none() || !plan.is_inquiry());
-            let listed: Vec<_> = self.sources.iter().map(|source| source.state.scope.kind).collect();
+            self.plan
+                .take_if(|plan| watches.is_none() || !plan.is_inquiry());
+            let listed: Vec<_> = self
+                .sources
+                .iter()
+                .map(|source| source.state.scope.kind)
+                .collect();
             for (watch, optional) in watches.into_iter().flatten() {
                 let is_addition = listed.contains(&watch.kind);
                 self.add(engine, watch, optional, is_addition);
@@ -60,13 +67,19 @@ impl Follower {
     }
 
     fn add(&mut self, engine: &mut Engine, watch: Watch, optional: bool, is_addition: bool) {
-        let scope = Scope { kind: watch.kind, namespace: watch.namespace.clone() };
+        let scope = Scope {
+            kind: watch.kind,
+            namespace: watch.namespace.clone(),
+        };
         if !is_addition {
             engine.expect(scope.clone(), optional);
         }
         let is_quiet = optional && watch.once && !is_addition;
-        let reflector =
-            Reflector::new(watch, engine.config().seed.wrapping_add(self.sources.len() as u64)).supervised();
+        let reflector = Reflector::new(
+            watch,
+            engine.config().seed.wrapping_add(self.sources.len() as u64),
+        )
+        .supervised();
         let state = SourceState {
             scope,
             optional,
@@ -79,7 +92,13 @@ impl Follower {
             has_object: false,
             has_swept: false,
         };
-        self.sources.push(Source { reflector, requests: Vec::new(), is_pinged: false, left_watch: Time(0), state });
+        self.sources.push(Source {
+            reflector,
+            requests: Vec::new(),
+            is_pinged: false,
+            left_watch: Time(0),
+            state,
+        });
     }
 
     pub fn is_empty(&self) -> bool {
@@ -87,30 +106,44 @@ impl Follower {
     }
 
     pub fn is_watching(&self) -> bool {
-        self.sources.iter().any(|source| !source.reflector.watch().once)
+        self.sources
+            .iter()
+            .any(|source| !source.reflector.watch().once)
     }
 
     /// Which of these kinds a session that watches does not follow.
     pub fn unwatched(&self, kinds: impl Iterator<Item = Kind>) -> Vec<Kind> {
-        let is_followed = |kind: &Kind| self.sources.iter().any(|source| source.state.scope.kind == *kind);
-        kinds.filter(|kind| self.is_watching() && !is_followed(kind)).collect()
+        let is_followed = |kind: &Kind| {
+            self.sources
+                .iter()
+                .any(|source| source.state.scope.kind == *kind)
+        };
+        kinds
+            .filter(|kind| self.is_watching() && !is_followed(kind))
+            .collect()
     }
 
     /// Why a required list or watch is failing.
     pub fn fault(&self) -> Option<&Fault> {
-        self.sources.iter().filter(|source| !source.state.optional).find_map(|source| source.state.fault.as_ref())
+        self.sources
+            .iter()
+            .filter(|source| !source.state.optional)
+            .find_map(|source| source.state.fault.as_ref())
     }
 
     /// Why a required list or watch of this namespace is failing.
     pub fn fault_in(&self, namespace: &str) -> Option<&Fault> {
         let states = self.sources.iter().map(|source| &source.state);
-        let mut required =
-            states.filter(|state| !state.optional && state.scope.namespace.as_deref() == Some(namespace));
+        let mut required = states
+            .filter(|state| !state.optional && state.scope.namespace.as_deref() == Some(namespace));
         required.find_map(|state| state.fault.as_ref())
     }
 
     pub fn poll_timeout(&self) -> Option<Time> {
-        let deadlines = self.sources.iter().filter_map(|source| source.reflector.poll_timeout());
+        let deadlines = self
+            .sources
+            .iter()
+            .filter_map(|source| source.reflector.poll_timeout());
         let heartbeat = self.is_watching().then_some(self.called + HEARTBEAT);
         let probe = self.unpinged().next().map(|_| self.heard + LONGEST_SILENCE);
         deadlines.chain(heartbeat).chain(probe).min()
@@ -128,12 +161,20 @@ impl Follower {
     /// hold may run out after it, whichever input happens to come first.
     pub fn catch_up(&mut self, engine: &mut Engine, now: Time) {
         if now.since(self.called) > LONGEST_PAUSE {
-            let why = format!("this process was paused for {} s; listing again", now.since(self.called) / 1000);
+            let why = format!(
+                "this process was paused for {} s; listing again",
+                now.since(self.called) / 1000
+            );
             let missed = self.called + HEARTBEAT;
             for source in &mut self.sources {
-                source.step(engine, &mut self.recorder, missed, &mut |reflector, sink| {
-                    reflector.relist(now, Cause::Silent, &why, sink);
-                });
+                source.step(
+                    engine,
+                    &mut self.recorder,
+                    missed,
+                    &mut |reflector, sink| {
+                        reflector.relist(now, Cause::Silent, &why, sink);
+                    },
+                );
             }
         }
         self.called = self.called.max(now);
@@ -142,23 +183,34 @@ impl Follower {
 
     fn meet_deadlines(&mut self, engine: &mut Engine, now: Time, is_due: impl Fn(Time) -> bool) {
         let deadlines = self.sources.iter().enumerate();
-        let deadlines = deadlines.filter_map(|(index, source)| Some((source.reflector.poll_timeout()?, index)));
+        let deadlines =
+            deadlines.filter_map(|(index, source)| Some((source.reflector.poll_timeout()?, index)));
         let mut due: Vec<_> = deadlines.filter(|(due, _)| is_due(*due)).collect();
         due.sort_unstable();
         for (due, index) in due {
-            self.step(engine, index, due, &mut |reflector, sink| reflector.handle_timeout(now, sink));
+            self.step(engine, index, due, &mut |reflector, sink| {
+                reflector.handle_timeout(now, sink)
+            });
         }
     }
 
     /// Meets the reflectors' deadlines, and puts the requests to start and to cancel in `output`.
-    pub fn poll(&mut self, engine: &mut Engine, now: Time, last_stream: &mut StreamId, output: &mut Output) {
+    pub fn poll(
+        &mut self,
+        engine: &mut Engine,
+        now: Time,
+        last_stream: &mut StreamId,
+        output: &mut Output,
+    ) {
         self.catch_up(engine, now);
         self.meet_deadlines(engine, now, |due| due <= now);
         self.start_rounds(engine);
         if now >= self.heard + LONGEST_SILENCE {
             self.heard = now;
             let unpinged: Vec<_> = self.unpinged().collect();
-            self.prober = unpinged.into_iter().find(|index| self.sources[*index].reflector.probe(now));
+            self.prober = unpinged
+                .into_iter()
+                .find(|index| self.sources[*index].reflector.probe(now));
         }
         for source in &mut self.sources {
             while let Some(action) = source.reflector.poll_action(now) {
@@ -166,22 +218,35 @@ impl Follower {
                     Action::Get { id, path, accept } => {
                         let stream = next_stream(last_stream);
                         source.requests.push((stream, id));
-                        output.http.push(Http::Get { stream, path, accept: accept.to_owned() });
+                        output.http.push(Http::Get {
+                            stream,
+                            path,
+                            accept: accept.to_owned(),
+                        });
                         if source.reflector.wants_compression(id) {
                             output.compress.push(stream);
                         }
                     }
                     Action::Cancel { id } => {
                         let cancelled = source.requests.extract_if(.., |(_, open)| *open == id);
-                        output.http.extend(cancelled.map(|(stream, _)| Http::Cancel { stream }));
+                        output
+                            .http
+                            .extend(cancelled.map(|(stream, _)| Http::Cancel { stream }));
                     }
                 }
             }
         }
     }
 
-    pub fn handle_transport(&mut self, stream: StreamId, retry_after: Option<Millis>, is_pinged: bool) {
-        let Some((index, id)) = self.find(stream) else { return };
+    pub fn handle_transport(
+        &mut self,
+        stream: StreamId,
+        retry_after: Option<Millis>,
+        is_pinged: bool,
+    ) {
+        let Some((index, id)) = self.find(stream) else {
+            return;
+        };
         let source = &mut self.sources[index];
         source.is_pinged = is_pinged;
         if let Some(wait) = retry_after {
@@ -198,7 +263,9 @@ impl Follower {
         content_type: &str,
     ) {
         self.catch_up(engine, now);
-        let Some((index, id)) = self.find(stream) else { return };
+        let Some((index, id)) = self.find(stream) else {
+            return;
+        };
         self.hear(now);
         self.step(engine, index, now, &mut |reflector, sink| {
             reflector.handle_response(now, id, status, content_type, sink);
@@ -207,16 +274,22 @@ impl Follower {
 
     pub fn handle_bytes(&mut self, engine: &mut Engine, now: Time, stream: StreamId, bytes: &[u8]) {
         self.catch_up(engine, now);
-        let Some((index, id)) = self.find(stream) else { return };
+        let Some((index, id)) = self.find(stream) else {
+            return;
+        };
         self.hear(now);
-        self.step(engine, index, now, &mut |reflector, sink| reflector.handle_bytes(now, id, bytes, sink));
+        self.step(engine, index, now, &mut |reflector, sink| {
+            reflector.handle_bytes(now, id, bytes, sink)
+        });
         if self.sources[index].is_one_of_many_slice_watches(engine) {
             self.check_shared_lag(engine, index, now);
         }
     }
 
     fn check_shared_lag(&mut self, engine: &mut Engine, index: usize, now: Time) {
-        let Source { reflector, state, .. } = &mut self.sources[index];
+        let Source {
+            reflector, state, ..
+        } = &mut self.sources[index];
         if self.lag.hear(now) {
             reflector.probe(now);
         }
@@ -225,8 +298,13 @@ impl Follower {
             return;
         }
         // They all wait in the same queue.
-        let why = "changes arrive more than 10 s late; check the speed of the link to the API server";
-        for source in self.sources.iter_mut().filter(|source| is_counted(&source.state.scope)) {
+        let why =
+            "changes arrive more than 10 s late; check the speed of the link to the API server";
+        for source in self
+            .sources
+            .iter_mut()
+            .filter(|source| is_counted(&source.state.scope))
+        {
             source.left_watch = now;
             source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
                 reflector.relist(now, Cause::Silent, why, sink);
@@ -234,11 +312,23 @@ impl Follower {
         }
     }
 
-    pub fn handle_end(&mut self, engine: &mut Engine, now: Time, stream: StreamId, mut fault: Option<Fault>) {
+    pub fn handle_end(
+        &mut self,
+        engine: &mut Engine,
+        now: Time,
+        stream: StreamId,
+        mut fault: Option<Fault>,
+    ) {
         self.catch_up(engine, now);
-        let Some((index, id)) = self.find(stream) else { return };
-        self.sources[index].requests.retain(|(open, _)| *open != stream);
-        self.step(engine, index, now, &mut |reflector, sink| reflector.handle_end(now, id, fault.take(), sink));
+        let Some((index, id)) = self.find(stream) else {
+            return;
+        };
+        self.sources[index]
+            .requests
+            .retain(|(open, _)| *open != stream);
+        self.step(engine, index, now, &mut |reflector, sink| {
+            reflector.handle_end(now, id, fault.take(), sink)
+        });
         let source = &self.sources[index];
         if source.is_one_of_many_slice_watches(engine)
             && let Some((sent, version)) = source.reflector.server_version()
@@ -278,17 +368,27 @@ impl Follower {
             return;
         }
         let lost = source.state.scope.clone();
-        let why = format!("the watch of {} was lost; listing again", lost.kind.plural());
-        let is_server_gone = self.prober.take_if(|prober| *prober == index).is_some() && cause.is_some();
+        let why = format!(
+            "the watch of {} was lost; listing again",
+            lost.kind.plural()
+        );
+        let is_server_gone =
+            self.prober.take_if(|prober| *prober == index).is_some() && cause.is_some();
         for other in &mut self.sources {
-            if is_server_gone && !other.is_pinged || are_counted_together(&lost, &other.state.scope) {
+            if is_server_gone && !other.is_pinged || are_counted_together(&lost, &other.state.scope)
+            {
                 if other.reflector.is_watching() {
                     other.left_watch = now;
                 }
-                other.step(engine, &mut self.recorder, now, &mut |reflector, sink| match cause {
-                    Some(cause) => reflector.relist(now, cause, &why, sink),
-                    None => reflector.refresh(now, sink),
-                });
+                other.step(
+                    engine,
+                    &mut self.recorder,
+                    now,
+                    &mut |reflector, sink| match cause {
+                        Some(cause) => reflector.relist(now, cause, &why, sink),
+                        None => reflector.refresh(now, sink),
+                    },
+                );
             }
         }
     }
@@ -297,10 +397,15 @@ impl Follower {
     /// together, so those that were last listed before `since` must be listed there too.
     fn refresh_older_views(&mut self, engine: &mut Engine, now: Time, since: Time) {
         for source in &mut self.sources {
-            if is_counted(&source.state.scope) && source.state.listed_at < since && source.reflector.is_watching() {
+            if is_counted(&source.state.scope)
+                && source.state.listed_at < since
+                && source.reflector.is_watching()
+            {
                 // Every view that is older than this one's is being refreshed now.
                 source.left_watch = since;
-                source.step(engine, &mut self.recorder, now, &mut |reflector, sink| reflector.refresh(now, sink));
+                source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
+                    reflector.refresh(now, sink)
+                });
             }
         }
     }

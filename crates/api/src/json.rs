@@ -33,12 +33,15 @@ impl Request {
     /// # Errors
     /// When it is not JSON, is too large, or has an unknown `op` or field.
     pub fn from_json(json: &[u8]) -> Result<Request, Error> {
-        let refuse = |why: String| Error::new(ErrorCode::BadRequest, format!("invalid request: {why}"));
+        let refuse =
+            |why: String| Error::new(ErrorCode::BadRequest, format!("invalid request: {why}"));
         if json.len() <= TREE_LIMIT {
             return read_tree(json).map_err(|error| refuse(error.to_string()));
         }
         match (json.len() <= REQUEST_LIMIT).then(|| serde_json::from_slice(json)) {
-            Some(Ok(LargeLoad { op, text, name })) if op == "load" => Ok(ops::Load { text, name }.into()),
+            Some(Ok(LargeLoad { op, text, name })) if op == "load" => {
+                Ok(ops::Load { text, name }.into())
+            }
             _ => Err(refuse(format!(
                 "it may have {} MiB, or {} MiB if it is a well-formed load; send a file with open, feed and finish",
                 TREE_LIMIT >> 20,
@@ -50,8 +53,12 @@ impl Request {
 
 fn read_tree(json: &[u8]) -> serde_json::Result<Request> {
     let mut fields: Value = serde_json::from_slice(json)?;
-    let op = fields.as_object_mut().and_then(|fields| fields.remove("op"));
-    let op = op.ok_or_else(|| serde_json::Error::custom(r#"expected an object such as {"op": "services"}"#))?;
+    let op = fields
+        .as_object_mut()
+        .and_then(|fields| fields.remove("op"));
+    let op = op.ok_or_else(|| {
+        serde_json::Error::custom(r#"expected an object such as {"op": "services"}"#)
+    })?;
     Request::read(Reader(&op), Reader(&fields))
 }
 
@@ -64,7 +71,8 @@ enum Envelope<T> {
 
 /// Writes `{"ok": ...}` or `{"error": {"code", "message"}}`.
 pub fn answer_json(answer: Result<impl Serialize, Error>) -> Vec<u8> {
-    serde_json::to_vec(&answer.map_or_else(Envelope::Error, Envelope::Ok)).expect("answers have only string keys")
+    serde_json::to_vec(&answer.map_or_else(Envelope::Error, Envelope::Ok))
+        .expect("answers have only string keys")
 }
 
 impl Session {

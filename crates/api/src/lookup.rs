@@ -5,19 +5,36 @@ use headcount_core::{Kind, Name, View};
 use crate::{Error, ErrorCode};
 
 /// Finds a Service or a pod. Without a namespace, the name must be in only one.
-pub(crate) fn resolve(view: View<'_>, kind: Kind, namespace: Option<&str>, name: &str) -> Result<Name, Error> {
+pub(crate) fn resolve(
+    view: View<'_>,
+    kind: Kind,
+    namespace: Option<&str>,
+    name: &str,
+) -> Result<Name, Error> {
     let mut found = view.find(kind, namespace, name);
     if found.len() > 1 {
-        let message =
-            format!("{} namespaces have a {kind} named {name:?}; name one, such as {}", found.len(), listed(&found));
+        let message = format!(
+            "{} namespaces have a {kind} named {name:?}; name one, such as {}",
+            found.len(),
+            listed(&found)
+        );
         return Err(Error::new(ErrorCode::BadRequest, message));
     }
     found.pop().ok_or_else(|| {
-        let place = namespace.map(|namespace| format!(" in namespace {namespace:?}")).unwrap_or_default();
+        let place = namespace
+            .map(|namespace| format!(" in namespace {namespace:?}"))
+            .unwrap_or_default();
         let nearest = view.nearest_names(kind, namespace, name);
-        let hint = if nearest.is_empty() { String::new() } else { format!("; did you mean {}?", listed(&nearest)) };
+        let hint = if nearest.is_empty() {
+            String::new()
+        } else {
+            format!("; did you mean {}?", listed(&nearest))
+        };
         let remark = remark(view, kind, namespace, name);
-        Error::new(ErrorCode::NotFound, format!("there is no {kind} named {name:?}{place}{remark}{hint}"))
+        Error::new(
+            ErrorCode::NotFound,
+            format!("there is no {kind} named {name:?}{place}{remark}{hint}"),
+        )
     })
 }
 
@@ -25,16 +42,34 @@ pub(crate) fn resolve(view: View<'_>, kind: Kind, namespace: Option<&str>, name:
 fn remark(view: View<'_>, kind: Kind, namespace: Option<&str>, name: &str) -> String {
     let Some(namespace) = namespace else {
         let unread = view.caveats().unread_namespaces;
-        return unread.first().map(|first| format!(", unless in {first}, which cannot be read")).unwrap_or_default();
+        return unread
+            .first()
+            .map(|first| format!(", unless in {first}, which cannot be read"))
+            .unwrap_or_default();
     };
-    let registrations =
-        if kind == Kind::Service { view.registrations(&Name::new(namespace, name)) } else { Vec::new() };
+    let registrations = if kind == Kind::Service {
+        view.registrations(&Name::new(namespace, name))
+    } else {
+        Vec::new()
+    };
     registrations
         .iter()
-        .map(|entry| format!("; in {} it is {}: {}", entry.name, entry.state.name(), entry.message))
+        .map(|entry| {
+            format!(
+                "; in {} it is {}: {}",
+                entry.name,
+                entry.state.name(),
+                entry.message
+            )
+        })
         .collect()
 }
 
 fn listed(names: &[Name]) -> String {
-    names.iter().take(3).map(Name::to_string).collect::<Vec<_>>().join(" or ")
+    names
+        .iter()
+        .take(3)
+        .map(Name::to_string)
+        .collect::<Vec<_>>()
+        .join(" or ")
 }

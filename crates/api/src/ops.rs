@@ -15,7 +15,8 @@ mod what_if;
 
 pub use discovery::{Resolve, TargetList, Targets};
 pub use driving::{
-    Ended, Follow, Http, Output, Poll, RegistryJob, Remarked, Replied, Responded, Standby, Status, Transport,
+    Ended, Follow, Http, Output, Poll, RegistryJob, Remarked, Replied, Responded, Standby, Status,
+    Transport,
 };
 pub use explaining::{Check, Findings, Graph, Why};
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};

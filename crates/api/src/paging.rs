@@ -19,7 +19,10 @@ impl Session {
     pub(crate) fn read_revision(&mut self, text: &str) -> Option<Since> {
         let number = text.strip_prefix(&format!("{:x}-", self.engine.config().seed))?;
         let revision = number.trim_end_matches(PAGED).parse().ok()?;
-        (revision <= self.engine.view().revision()).then_some(Since { revision, paged: number.ends_with(PAGED) })
+        (revision <= self.engine.view().revision()).then_some(Since {
+            revision,
+            paged: number.ends_with(PAGED),
+        })
     }
 
     /// One page of a list. `fetch` gives up to so many items after a name. Every page carries the first one's revision,
@@ -39,7 +42,9 @@ impl Session {
         if is_live {
             self.engine.keep_changes();
         }
-        let limit = limit.filter(|limit| *limit > 0).map_or(usize::MAX, |limit| limit as usize);
+        let limit = limit
+            .filter(|limit| *limit > 0)
+            .map_or(usize::MAX, |limit| limit as usize);
         let view = self.view()?;
         let mut items = fetch(view, after.as_ref(), limit.saturating_add(1));
         let has_more = items.len() > limit;
@@ -52,7 +57,14 @@ impl Session {
             .filter(|_| has_more)
             .map(name_of)
             .map(|last| format!("{revision}.{}.{}", hex(&last.namespace), hex(&last.name)));
-        Ok(Viewed::new(view, List { items, revision: is_live.then_some(revision), next }))
+        Ok(Viewed::new(
+            view,
+            List {
+                items,
+                revision: is_live.then_some(revision),
+                next,
+            },
+        ))
     }
 }
 
@@ -62,11 +74,16 @@ fn hex(text: &str) -> String {
 
 fn read_token(token: &str) -> Result<(String, Name), Error> {
     let unhex = |text: &str| {
-        let bytes = (0..text.len()).step_by(2).map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok());
+        let bytes = (0..text.len())
+            .step_by(2)
+            .map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok());
         String::from_utf8(bytes.collect::<Option<_>>()?).ok()
     };
     let parts = || match token.split('.').collect::<Vec<_>>()[..] {
-        [revision, namespace, name] => Some((revision.to_owned(), Name::new(unhex(namespace)?, unhex(name)?))),
+        [revision, namespace, name] => Some((
+            revision.to_owned(),
+            Name::new(unhex(namespace)?, unhex(name)?),
+        )),
         _ => None,
     };
     parts().ok_or_else(|| {

@@ -11,13 +11,24 @@ use crate::Error;
 use crate::error::selector;
 
 /// The kinds that make pods.
-pub(crate) const CONTROLLERS: [Kind; 6] =
-    [Kind::ReplicationController, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Job];
+pub(crate) const CONTROLLERS: [Kind; 6] = [
+    Kind::ReplicationController,
+    Kind::ReplicaSet,
+    Kind::Deployment,
+    Kind::StatefulSet,
+    Kind::DaemonSet,
+    Kind::Job,
+];
 
 /// What will be asked of a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(tag = "for", deny_unknown_fields, rename_all = "kebab-case", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "for",
+    deny_unknown_fields,
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
 #[non_exhaustive]
 pub enum Need {
     /// Anything about Pods, Services and EndpointSlices.
@@ -85,32 +96,57 @@ struct Part {
 
 impl Part {
     fn optional(self) -> Part {
-        Part { optional: true, ..self }
+        Part {
+            optional: true,
+            ..self
+        }
     }
 
     fn within(self, namespace: &Str) -> Part {
-        Part { reach: Reach::Namespace(namespace.clone()), ..self }
+        Part {
+            reach: Reach::Namespace(namespace.clone()),
+            ..self
+        }
     }
 }
 
 fn all(kind: Kind) -> Part {
-    Part { kind, reach: Reach::Session, labels: None, fields: None, optional: false }
+    Part {
+        kind,
+        reach: Reach::Session,
+        labels: None,
+        fields: None,
+        optional: false,
+    }
 }
 
 fn backends() -> Vec<Part> {
-    [Kind::Service, Kind::EndpointSlice, Kind::Pod].map(all).into()
+    [Kind::Service, Kind::EndpointSlice, Kind::Pod]
+        .map(all)
+        .into()
 }
 
 fn named(kind: Kind, name: &str) -> Part {
-    let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
-    Part { fields: Some(format!("metadata.name={escaped}")), ..all(kind) }
+    let escaped = name
+        .replace('\\', r"\\")
+        .replace(',', r"\,")
+        .replace('=', r"\=");
+    Part {
+        fields: Some(format!("metadata.name={escaped}")),
+        ..all(kind)
+    }
 }
 
 /// The slices of a Service, unless no slice can carry such a name.
 fn slices_of(service: &str) -> Option<Part> {
-    let labels =
-        format!("{SERVICE_NAME_LABEL}={service}").parse::<Selector>().ok().filter(|_| !service.contains(','))?;
-    Some(Part { labels: Some(labels.to_string()), ..all(Kind::EndpointSlice) })
+    let labels = format!("{SERVICE_NAME_LABEL}={service}")
+        .parse::<Selector>()
+        .ok()
+        .filter(|_| !service.contains(','))?;
+    Some(Part {
+        labels: Some(labels.to_string()),
+        ..all(Kind::EndpointSlice)
+    })
 }
 
 /// All that `need` could come to, for a session that watches and so cannot choose as it goes.
@@ -118,14 +154,31 @@ fn whole(need: &Need) -> Vec<Part> {
     match need {
         Need::Backends | Need::Graph { .. } | Need::Ip { .. } => backends(),
         Need::Everything | Need::Why { .. } | Need::Check | Need::Pod { .. } => {
-            let related = Kind::ALL.iter().filter(|kind| kind.is_workload() || **kind == Kind::Node);
-            backends().into_iter().chain(related.map(|kind| all(*kind).optional())).collect()
+            let related = Kind::ALL
+                .iter()
+                .filter(|kind| kind.is_workload() || **kind == Kind::Node);
+            backends()
+                .into_iter()
+                .chain(related.map(|kind| all(*kind).optional()))
+                .collect()
         }
         Need::Services => backends()[..2].into(),
-        Need::Service { name } => [all(Kind::Service)].into_iter().chain(slices_of(name)).collect(),
-        Need::Pods { label_selector, field_selector } => {
-            let labels = label_selector.clone().filter(|labels| !labels.trim().is_empty());
-            vec![Part { labels, fields: field_selector.clone(), ..all(Kind::Pod) }]
+        Need::Service { name } => [all(Kind::Service)]
+            .into_iter()
+            .chain(slices_of(name))
+            .collect(),
+        Need::Pods {
+            label_selector,
+            field_selector,
+        } => {
+            let labels = label_selector
+                .clone()
+                .filter(|labels| !labels.trim().is_empty());
+            vec![Part {
+                labels,
+                fields: field_selector.clone(),
+                ..all(Kind::Pod)
+            }]
         }
     }
 }
@@ -140,16 +193,29 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(need: Need, once: bool, protobuf: bool) -> Result<Self, Error> {
-        if let Need::Pods { label_selector, field_selector } = &need {
+        if let Need::Pods {
+            label_selector,
+            field_selector,
+        } = &need
+        {
             selector::<Selector>("label selector", label_selector.as_deref())?;
             selector::<FieldSelector>("field selector", field_selector.as_deref())?;
         }
-        Ok(Plan { need, once, protobuf, round: 0 })
+        Ok(Plan {
+            need,
+            once,
+            protobuf,
+            round: 0,
+        })
     }
 
     /// Whether there may be more than one round.
     pub fn is_inquiry(&self) -> bool {
-        self.once && !matches!(self.need, Need::Backends | Need::Everything | Need::Services | Need::Pods { .. })
+        self.once
+            && !matches!(
+                self.need,
+                Need::Backends | Need::Everything | Need::Services | Need::Pods { .. }
+            )
     }
 
     /// The next round's watches, each with whether it may fail, or `None` after the last. Ask once the round before has
@@ -166,7 +232,14 @@ impl Plan {
         }
         self.round += 1;
         let mut watches = Vec::new();
-        for Part { kind, reach, labels, fields, optional } in parts {
+        for Part {
+            kind,
+            reach,
+            labels,
+            fields,
+            optional,
+        } in parts
+        {
             let namespaces = match reach {
                 Reach::Session if kind.is_namespaced() && !namespaces.is_empty() => {
                     namespaces.iter().cloned().map(Some).collect()
@@ -177,7 +250,17 @@ impl Plan {
             let (once, protobuf) = (self.once, self.protobuf);
             watches.extend(namespaces.into_iter().map(|namespace| {
                 let (label_selector, field_selector) = (labels.clone(), fields.clone());
-                (Watch { kind, namespace, label_selector, field_selector, once, protobuf }, optional)
+                (
+                    Watch {
+                        kind,
+                        namespace,
+                        label_selector,
+                        field_selector,
+                        once,
+                        protobuf,
+                    },
+                    optional,
+                )
             }));
         }
         Some(watches)

@@ -24,35 +24,65 @@ impl Recorder {
         self.synced_at = self.synced_at.or(engine.is_synced().then(|| engine.now()));
         let unread: Vec<_> = engine.unread_namespaces().cloned().collect();
         let before = std::mem::replace(&mut self.unread, unread.clone());
-        for namespace in unread.iter().filter(|namespace| !before.contains(namespace)) {
-            self.record(engine.now(), &Change::Stale(Kind::Namespace, Some(namespace.clone())), false);
+        for namespace in unread
+            .iter()
+            .filter(|namespace| !before.contains(namespace))
+        {
+            self.record(
+                engine.now(),
+                &Change::Stale(Kind::Namespace, Some(namespace.clone())),
+                false,
+            );
         }
-        for namespace in before.into_iter().filter(|namespace| !unread.contains(namespace)) {
-            self.record(engine.now(), &Change::Live(Kind::Namespace, Some(namespace)), false);
+        for namespace in before
+            .into_iter()
+            .filter(|namespace| !unread.contains(namespace))
+        {
+            self.record(
+                engine.now(),
+                &Change::Live(Kind::Namespace, Some(namespace)),
+                false,
+            );
         }
     }
 
     pub fn record(&mut self, now: Time, change: &Change<'_>, added: bool) {
-        self.lines.push(write_record(Time(self.synced_at.map_or(0, |start| now.since(start))), change, added));
+        self.lines.push(write_record(
+            Time(self.synced_at.map_or(0, |start| now.since(start))),
+            change,
+            added,
+        ));
     }
 
     /// Applies an object, and records it if that changed anything.
     pub fn apply(&mut self, engine: &mut Engine, now: Time, mut object: Object<'_>) {
         engine.config().trim(&mut object);
         if let Ok(effect @ (Effect::Added | Effect::Modified)) = engine.apply(now, object.clone()) {
-            self.record(engine.now(), &Change::Applied(object), effect == Effect::Added);
+            self.record(
+                engine.now(),
+                &Change::Applied(object),
+                effect == Effect::Added,
+            );
         }
     }
 }
 
-pub(crate) fn apply_change(engine: &mut Engine, at: Time, change: Change<'_>) -> Result<(), InvalidObject> {
+pub(crate) fn apply_change(
+    engine: &mut Engine,
+    at: Time,
+    change: Change<'_>,
+) -> Result<(), InvalidObject> {
     match change {
         Change::Applied(object) => return engine.apply(at, object).map(drop),
         Change::Deleted(kind, name) => {
             engine.delete(at, kind, &name);
         }
-        Change::Stale(kind, namespace) => drop(engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Lost)),
-        Change::Live(kind, namespace) => drop(engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Live)),
+        Change::Stale(kind, namespace) => {
+            drop(engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Lost))
+        }
+        Change::Live(kind, namespace) => {
+            drop(engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Live))
+        }
     }
     Ok(())
 }
@@ -61,7 +91,11 @@ pub(crate) fn apply_change(engine: &mut Engine, at: Time, change: Change<'_>) ->
 pub(crate) fn run_until(session: &mut Session, end: Time) {
     let mut last = None;
     // A deadline that stays is a registry's, which a replay does not serve.
-    while let Some(due) = session.engine.poll_timeout().filter(|due| *due < end && Some(*due) != last) {
+    while let Some(due) = session
+        .engine
+        .poll_timeout()
+        .filter(|due| *due < end && Some(*due) != last)
+    {
         session.engine.handle_timeout(due);
         session.replayed.extend(session.engine.poll_changes());
         last = Some(due);

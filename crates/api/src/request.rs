@@ -22,7 +22,8 @@ pub trait Op: Into<Request> {
 pub(crate) const DAEMON: bool = cfg!(feature = "daemon");
 
 pub(crate) fn left_out() -> Error {
-    let message = "this build has no registries, Prometheus targets or DNS; the plugin module has them";
+    let message =
+        "this build has no registries, Prometheus targets or DNS; the plugin module has them";
     Error::new(ErrorCode::BadRequest, message)
 }
 

@@ -53,7 +53,8 @@ impl Session {
     /// When a file is malformed, which ends its stream. A fault in a response is the watch's to recover from.
     pub fn feed(&mut self, now: Time, stream: StreamId, bytes: &[u8]) -> Result<(), Error> {
         let Some(mut upload) = self.uploads.remove(&stream) else {
-            self.follower.handle_bytes(&mut self.engine, now, stream, bytes);
+            self.follower
+                .handle_bytes(&mut self.engine, now, stream, bytes);
             return Ok(());
         };
         match upload.feed(self, bytes) {
@@ -66,19 +67,37 @@ impl Session {
     /// The view, once there is a whole one.
     pub(crate) fn view(&mut self) -> Result<View<'_>, Error> {
         if !self.follower.is_synced(&self.engine) {
-            let why = self.follower.fault().map(|fault| format!(": {}", fault.message)).unwrap_or_default();
-            return Err(Error::new(ErrorCode::NotSynced, format!("the first lists are not complete yet{why}")));
+            let why = self
+                .follower
+                .fault()
+                .map(|fault| format!(": {}", fault.message))
+                .unwrap_or_default();
+            return Err(Error::new(
+                ErrorCode::NotSynced,
+                format!("the first lists are not complete yet{why}"),
+            ));
         }
         Ok(self.engine.view())
     }
 
     /// The same, for a question about one namespace or all. An empty answer about an unread one would be a wrong one.
     pub(crate) fn view_of(&mut self, namespace: Option<&str>) -> Result<View<'_>, Error> {
-        let Some(unread) = self.engine.unread_namespaces().find(|unread| Some(unread.as_str()) == namespace) else {
+        let Some(unread) = self
+            .engine
+            .unread_namespaces()
+            .find(|unread| Some(unread.as_str()) == namespace)
+        else {
             return self.view();
         };
-        let why = self.follower.fault_in(unread).map(|fault| format!(": {}", fault.message)).unwrap_or_default();
-        Err(Error::new(ErrorCode::NotSynced, format!("namespace {unread} has not been read yet{why}")))
+        let why = self
+            .follower
+            .fault_in(unread)
+            .map(|fault| format!(": {}", fault.message))
+            .unwrap_or_default();
+        Err(Error::new(
+            ErrorCode::NotSynced,
+            format!("namespace {unread} has not been read yet{why}"),
+        ))
     }
 
     /// Whether time or a watch can change the answers, so that lists carry a revision.

@@ -26,14 +26,21 @@ export type Answer<O extends Op> = Operations[O]["answer"];
 /// When two different types have one name.
 pub fn typescript() -> String {
     let config = Config::new().with_large_int("number");
-    let mut all = Declarations { config, seen: HashSet::new(), types: BTreeMap::new(), operations: String::new() };
+    let mut all = Declarations {
+        config,
+        seen: HashSet::new(),
+        types: BTreeMap::new(),
+        operations: String::new(),
+    };
     request::describe_all(&mut all);
     // No answer holds the first, and `Configure` names the others only inside `Partial`.
     all.visit::<Error>();
     all.visit::<Debounce>();
     all.visit::<Policy>();
     let (operations, types) = (all.operations, String::from_iter(all.types.into_values()));
-    format!("// Generated from Rust.\n\nexport interface Operations {{\n{operations}}}\n\n{SHORTHANDS}{types}")
+    format!(
+        "// Generated from Rust.\n\nexport interface Operations {{\n{operations}}}\n\n{SHORTHANDS}{types}"
+    )
 }
 
 pub(crate) struct Declarations {
@@ -45,10 +52,16 @@ pub(crate) struct Declarations {
 
 impl Declarations {
     /// A request's fields are written in place, since many share a name with their answer.
-    pub fn operation<O: Op<Answer: TS + 'static> + TS + DeserializeOwned + 'static>(&mut self, name: &str) {
-        let kebab = name.replace(char::is_lowercase, "").chars().fold(name.to_owned(), |name, capital| {
-            name.replacen(capital, &format!("-{}", capital.to_ascii_lowercase()), 1)
-        });
+    pub fn operation<O: Op<Answer: TS + 'static> + TS + DeserializeOwned + 'static>(
+        &mut self,
+        name: &str,
+    ) {
+        let kebab =
+            name.replace(char::is_lowercase, "")
+                .chars()
+                .fold(name.to_owned(), |name, capital| {
+                    name.replacen(capital, &format!("-{}", capital.to_ascii_lowercase()), 1)
+                });
         let input = match O::inline(&self.config) {
             fields if !fields.starts_with('{') => "object".to_owned(),
             // ts-rs does not see `#[serde(default)]` on a struct.
@@ -56,7 +69,10 @@ impl Declarations {
             fields => fields,
         };
         let (docs, answer) = (O::docs().unwrap_or_default(), O::Answer::name(&self.config));
-        self.operations += &format!("{docs}{:?}: {{ input: {input}; answer: {answer} }};\n", &kebab[1..]);
+        self.operations += &format!(
+            "{docs}{:?}: {{ input: {input}; answer: {answer} }};\n",
+            &kebab[1..]
+        );
         O::visit_dependencies(self);
         self.visit::<O::Answer>();
     }
@@ -72,8 +88,14 @@ impl TypeVisitor for Declarations {
             // ts-rs lets a `*/` in the text end the comment.
             let docs = T::docs().unwrap_or_default().replace("`*/", "`*\\/");
             let declaration = format!("\n{docs}export {}\n", T::decl(&self.config));
-            let other = self.types.insert(T::ident(&self.config), declaration.clone());
-            assert!(other.is_none_or(|other| other == declaration), "{} needs a `ts(rename)`", type_name::<T>());
+            let other = self
+                .types
+                .insert(T::ident(&self.config), declaration.clone());
+            assert!(
+                other.is_none_or(|other| other == declaration),
+                "{} needs a `ts(rename)`",
+                type_name::<T>()
+            );
         }
         T::visit_dependencies(self);
         T::visit_generics(self);

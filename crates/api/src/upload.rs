@@ -31,17 +31,28 @@ struct Lines {
 
 impl Upload {
     pub fn new(name: Option<String>, format: Format, namespaces: &[Str]) -> Self {
-        let home = if let [only] = namespaces { only.clone() } else { Str::default() };
+        let home = if let [only] = namespaces {
+            only.clone()
+        } else {
+            Str::default()
+        };
         let reader = match format {
-            Format::Objects => Reader::Objects(FileReader::in_namespace(home).into(), Staged::default()),
+            Format::Objects => {
+                Reader::Objects(FileReader::in_namespace(home).into(), Staged::default())
+            }
             Format::Recording => Reader::Recording(Utf8Stream::new(), Lines::default()),
         };
-        Upload { name: name.as_deref().unwrap_or("input").into(), reader }
+        Upload {
+            name: name.as_deref().unwrap_or("input").into(),
+            reader,
+        }
     }
 
     pub fn feed(&mut self, session: &mut Session, bytes: &[u8]) -> Result<(), FileError> {
         match &mut self.reader {
-            Reader::Objects(reader, staged) => reader.feed(bytes, &mut stager(&mut session.engine, staged, &self.name)),
+            Reader::Objects(reader, staged) => {
+                reader.feed(bytes, &mut stager(&mut session.engine, staged, &self.name))
+            }
             Reader::Recording(utf8, lines) => {
                 let text = utf8.feed(bytes).map_err(|message| lines.error(message))?;
                 lines.feed(session, &text)
@@ -80,11 +91,16 @@ impl Upload {
                     .commit(engine.now(), staged)
                     .map_err(|error| Error::new(ErrorCode::BadInput, format!("{name}: {error}")))?;
                 engine.add_providers(summary.providers);
-                Ok(Loaded { objects: summary.objects, skipped: summary.skipped })
+                Ok(Loaded {
+                    objects: summary.objects,
+                    skipped: summary.skipped,
+                })
             }
             Reader::Recording(utf8, mut lines) => {
                 let rest = utf8.finish().map_err(|message| lines.error(message));
-                let ended = rest.and_then(|rest| lines.feed(session, &rest)).and_then(|()| lines.finish(session));
+                let ended = rest
+                    .and_then(|rest| lines.feed(session, &rest))
+                    .and_then(|()| lines.finish(session));
                 ended.map_err(|error| located(name, &error))?;
                 run_until(session, Time(u64::MAX));
                 Ok(lines.read)
@@ -99,13 +115,34 @@ fn stager<'a>(
     file: &'a Str,
 ) -> impl FnMut(Object<'_>, u32) -> Result<(), String> + 'a {
     |object, line| {
-        engine.stage(staged, object, Some(Place { file: file.clone(), line })).map_err(|error| error.to_string())
+        engine
+            .stage(
+                staged,
+                object,
+                Some(Place {
+                    file: file.clone(),
+                    line,
+                }),
+            )
+            .map_err(|error| error.to_string())
     }
 }
 
-fn located(file: &str, FileError { line, column, message }: &FileError) -> Error {
-    let column = column.map(|column| format!(":{column}")).unwrap_or_default();
-    Error::new(ErrorCode::BadInput, format!("{file}:{line}{column}: {message}"))
+fn located(
+    file: &str,
+    FileError {
+        line,
+        column,
+        message,
+    }: &FileError,
+) -> Error {
+    let column = column
+        .map(|column| format!(":{column}"))
+        .unwrap_or_default();
+    Error::new(
+        ErrorCode::BadInput,
+        format!("{file}:{line}{column}: {message}"),
+    )
 }
 
 impl Lines {
@@ -115,15 +152,20 @@ impl Lines {
     }
 
     fn error(&self, message: String) -> FileError {
-        FileError { line: self.line(), column: None, message }
+        FileError {
+            line: self.line(),
+            column: None,
+            message,
+        }
     }
 
     fn feed(&mut self, session: &mut Session, text: &[u8]) -> Result<(), FileError> {
         for part in text.split_inclusive(|byte| *byte == b'\n') {
             if self.partial.len() + part.len() > LONGEST_LINE {
-                return Err(
-                    self.error(format!("a line may be {} MiB long at most; is this a recording?", LONGEST_LINE >> 20))
-                );
+                return Err(self.error(format!(
+                    "a line may be {} MiB long at most; is this a recording?",
+                    LONGEST_LINE >> 20
+                )));
             }
             self.partial.extend_from_slice(part);
             if part.ends_with(b"\n") {
@@ -135,13 +177,15 @@ impl Lines {
 
     /// A full disk or a crash leaves the last line without its end. With no line before it, this is no recording.
     fn finish(&mut self, session: &mut Session) -> Result<(), FileError> {
-        let is_cut =
-            !self.partial.trim_ascii().is_empty() && serde_json::from_slice::<IgnoredAny>(&self.partial).is_err();
+        let is_cut = !self.partial.trim_ascii().is_empty()
+            && serde_json::from_slice::<IgnoredAny>(&self.partial).is_err();
         if !is_cut || self.read.objects == 0 {
             return self.end_line(session);
         }
-        let message =
-            format!("the recording is cut short in line {}; only the lines before it are played", self.line());
+        let message = format!(
+            "the recording is cut short in line {}; only the lines before it are played",
+            self.line()
+        );
         session.engine.notice(Level::Warning, message);
         self.read.skipped += 1;
         Ok(())
@@ -150,10 +194,13 @@ impl Lines {
     fn end_line(&mut self, session: &mut Session) -> Result<(), FileError> {
         match read_record(&self.partial).map_err(|message| self.error(message))? {
             Some(record) => {
-                if record.at < session.engine.now() && !std::mem::replace(&mut self.ran_backwards, true) {
+                if record.at < session.engine.now()
+                    && !std::mem::replace(&mut self.ran_backwards, true)
+                {
                     let line = self.line();
-                    let message =
-                        format!("time runs backwards at line {line}; such lines count at the latest time before them");
+                    let message = format!(
+                        "time runs backwards at line {line}; such lines count at the latest time before them"
+                    );
                     session.engine.notice(Level::Warning, message);
                 }
                 run_until(session, record.at);

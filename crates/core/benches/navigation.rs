@@ -6,7 +6,8 @@ use std::net::Ipv4Addr;
 use std::time::Instant;
 
 use headcount_core::object::{
-    Body, Condition, Endpoint, Meta, Object, Pairs, Phase, Pod, PodStatus, SERVICE_NAME_LABEL, Service, Slice, Target,
+    Body, Condition, Endpoint, Meta, Object, Pairs, Phase, Pod, PodStatus, SERVICE_NAME_LABEL,
+    Service, Slice, Target,
 };
 use headcount_core::{Config, Engine, Name, Text, Time};
 
@@ -24,14 +25,24 @@ struct Shape {
 }
 
 const SHAPES: [Shape; 3] = [
-    Shape { name: "20 Services a namespace", services_per_namespace: 20, unique_labels: false, broken_one_in: 10 },
+    Shape {
+        name: "20 Services a namespace",
+        services_per_namespace: 20,
+        unique_labels: false,
+        broken_one_in: 10,
+    },
     Shape {
         name: "One namespace, unique labels",
         services_per_namespace: usize::MAX,
         unique_labels: true,
         broken_one_in: 10,
     },
-    Shape { name: "The same, all broken", services_per_namespace: usize::MAX, unique_labels: true, broken_one_in: 1 },
+    Shape {
+        name: "The same, all broken",
+        services_per_namespace: usize::MAX,
+        unique_labels: true,
+        broken_one_in: 1,
+    },
 ];
 
 impl Shape {
@@ -48,40 +59,87 @@ impl Shape {
         for service in 0..pods / REPLICAS {
             let mut add = |name: &str, labels, body| {
                 let (namespace, uid) = (self.namespace(service).into(), uid(name));
-                let meta = Meta { namespace, name: name.into(), uid, labels, ..Meta::default() };
-                engine.apply(Time(0), Object { meta, body }).expect("a valid object");
+                let meta = Meta {
+                    namespace,
+                    name: name.into(),
+                    uid,
+                    labels,
+                    ..Meta::default()
+                };
+                engine
+                    .apply(Time(0), Object { meta, body })
+                    .expect("a valid object");
             };
             let app = format!("checkout-{service}");
             let mut endpoints = Vec::new();
             for pod in service * REPLICAS..(service + 1) * REPLICAS {
-                let (name, ip) = (self.pod_name(pod).name, Text::from(address(pod).to_string()));
+                let (name, ip) = (
+                    self.pod_name(pod).name,
+                    Text::from(address(pod).to_string()),
+                );
                 let mut labels = labels(&app, "v2");
                 if self.unique_labels {
-                    labels.extend([(format!("z-{pod}").into(), "all".into()), ("zz-pod".into(), name.clone().into())]);
+                    labels.extend([
+                        (format!("z-{pod}").into(), "all".into()),
+                        ("zz-pod".into(), name.clone().into()),
+                    ]);
                 }
-                let conditions = vec![Condition { name: "Ready".into(), status: Some(true), ..Condition::default() }];
+                let conditions = vec![Condition {
+                    name: "Ready".into(),
+                    status: Some(true),
+                    ..Condition::default()
+                }];
                 let status = PodStatus {
                     phase: Some(Phase::Running),
                     ips: vec![ip.clone()],
                     conditions,
                     ..PodStatus::default()
                 };
-                add(&name, labels, Body::Pod(Pod { status, ..Pod::default() }));
-                let target =
-                    Some(Target { kind: "Pod".into(), uid: uid(&name), name: name.into(), ..Target::default() });
-                endpoints.push(Endpoint { address: ip, target, ..Endpoint::default() });
+                add(
+                    &name,
+                    labels,
+                    Body::Pod(Pod {
+                        status,
+                        ..Pod::default()
+                    }),
+                );
+                let target = Some(Target {
+                    kind: "Pod".into(),
+                    uid: uid(&name),
+                    name: name.into(),
+                    ..Target::default()
+                });
+                endpoints.push(Endpoint {
+                    address: ip,
+                    target,
+                    ..Endpoint::default()
+                });
             }
             let selector = match (service % self.broken_one_in, service % 3) {
                 (0, 0) => labels(&format!("chekout-{service}"), "v2"),
                 (0, 1) => labels(&app, "v1"),
                 (0, _) => labels(&format!("nothing-{service}"), "v2"),
                 _ => {
-                    let slice = Body::EndpointSlice(Slice { endpoints, ..Slice::default() });
-                    add(&app, vec![(SERVICE_NAME_LABEL.into(), app.clone().into())], slice);
+                    let slice = Body::EndpointSlice(Slice {
+                        endpoints,
+                        ..Slice::default()
+                    });
+                    add(
+                        &app,
+                        vec![(SERVICE_NAME_LABEL.into(), app.clone().into())],
+                        slice,
+                    );
                     labels(&app, "v2")
                 }
             };
-            add(&app, Vec::new(), Body::Service(Service { selector, ..Service::default() }));
+            add(
+                &app,
+                Vec::new(),
+                Body::Service(Service {
+                    selector,
+                    ..Service::default()
+                }),
+            );
         }
         engine
     }
@@ -89,18 +147,32 @@ impl Shape {
     /// The seconds that `check` takes.
     fn check(&self, engine: &mut Engine, pods: usize) -> f64 {
         let view = engine.view();
-        median(|| assert_eq!(view.check(None).len(), (pods / REPLICAS).div_ceil(self.broken_one_in)))
+        median(|| {
+            assert_eq!(
+                view.check(None).len(),
+                (pods / REPLICAS).div_ceil(self.broken_one_in)
+            )
+        })
     }
 }
 
 fn labels(app: &str, version: &'static str) -> Pairs<'static> {
-    vec![("app".into(), app.to_owned().into()), ("fleet".into(), "all".into()), ("version".into(), version.into())]
+    vec![
+        ("app".into(), app.to_owned().into()),
+        ("fleet".into(), "all".into()),
+        ("version".into(), version.into()),
+    ]
 }
 
 /// A UUID, as the API server gives every object.
 fn uid(name: &str) -> Text<'static> {
     let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
-    format!("{:08x}-0000-4000-8000-{:012x}", hash >> 32, hash & 0xffff_ffff_ffff).into()
+    format!(
+        "{:08x}-0000-4000-8000-{:012x}",
+        hash >> 32,
+        hash & 0xffff_ffff_ffff
+    )
+    .into()
 }
 
 fn address(pod: usize) -> Ipv4Addr {
@@ -118,22 +190,46 @@ fn median(mut work: impl FnMut()) -> f64 {
 }
 
 fn main() {
-    let pods = std::env::args().skip(1).find(|argument| argument != "--bench");
-    let pods = pods.map_or(150_000, |pods| pods.parse::<usize>().expect("a number of pods")).max(1);
+    let pods = std::env::args()
+        .skip(1)
+        .find(|argument| argument != "--bench");
+    let pods = pods
+        .map_or(150_000, |pods| {
+            pods.parse::<usize>().expect("a number of pods")
+        })
+        .max(1);
     let pods = pods.next_multiple_of(10 * REPLICAS);
-    println!("{pods} pods, {REPLICAS} a Service. Medians of {ROUNDS}; lookups are means over {LOOKUPS} random pods.\n");
-    println!("| Cluster | A pod's Services, µs | An IP's owner, µs | `check` on a tenth, ms | `check`, ms | Ratio |");
+    println!(
+        "{pods} pods, {REPLICAS} a Service. Medians of {ROUNDS}; lookups are means over {LOOKUPS} random pods.\n"
+    );
+    println!(
+        "| Cluster | A pod's Services, µs | An IP's owner, µs | `check` on a tenth, ms | `check`, ms | Ratio |"
+    );
     println!("|---|--:|--:|--:|--:|--:|");
     for shape in SHAPES {
         let tenth = shape.check(&mut shape.cluster(pods / 10), pods / 10) * 1e3;
         let mut engine = shape.cluster(pods);
         let whole = shape.check(&mut engine, pods) * 1e3;
         let (view, mut random) = (engine.view(), fastrand::Rng::with_seed(1));
-        let sample: Vec<_> =
-            (0..LOOKUPS).map(|_| random.usize(..pods)).map(|pod| (shape.pod_name(pod), address(pod))).collect();
-        let pod = median(|| sample.iter().for_each(|(name, _)| assert!(black_box(view.pod(name)).is_some())));
-        let ip = median(|| sample.iter().for_each(|(_, ip)| assert_eq!(view.ip_owners((*ip).into()).len(), 1)));
+        let sample: Vec<_> = (0..LOOKUPS)
+            .map(|_| random.usize(..pods))
+            .map(|pod| (shape.pod_name(pod), address(pod)))
+            .collect();
+        let pod = median(|| {
+            sample
+                .iter()
+                .for_each(|(name, _)| assert!(black_box(view.pod(name)).is_some()))
+        });
+        let ip = median(|| {
+            sample
+                .iter()
+                .for_each(|(_, ip)| assert_eq!(view.ip_owners((*ip).into()).len(), 1))
+        });
         let [pod, ip] = [pod, ip].map(|seconds| seconds * 1e6 / LOOKUPS as f64);
-        println!("| {} | {pod:.1} | {ip:.1} | {tenth:.1} | {whole:.1} | {:.1} |", shape.name, whole / tenth);
+        println!(
+            "| {} | {pod:.1} | {ip:.1} | {tenth:.1} | {whole:.1} | {:.1} |",
+            shape.name,
+            whole / tenth
+        );
     }
 }

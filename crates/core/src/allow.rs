@@ -14,13 +14,16 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 impl AllowList {
     /// Whether an annotation with this key is kept.
     pub fn allows(&self, key: &str) -> bool {
-        let wildcard_matches = |pattern: &str| match (pattern.split_once('/'), key.split_once('/')) {
+        let wildcard_matches = |pattern: &str| match (pattern.split_once('/'), key.split_once('/'))
+        {
             (Some(("*", "*")), _) => true,
             (Some((prefix, "*")), Some((key_prefix, _))) => prefix == key_prefix,
             (Some(("*", name)), Some((_, key_name))) => name == key_name,
             _ => false,
         };
-        self.0.iter().any(|pattern| pattern == key || (wildcard_matches(pattern) && key != LAST_APPLIED))
+        self.0
+            .iter()
+            .any(|pattern| pattern == key || (wildcard_matches(pattern) && key != LAST_APPLIED))
     }
 }
 
@@ -31,9 +34,17 @@ mod tests {
     #[test]
     fn wildcards_stand_for_a_whole_prefix_or_name() {
         let allows = |pattern: &str, key: &str| AllowList(vec![pattern.to_owned()]).allows(key);
-        assert!(allows("a.io/*", "a.io/x") && allows("*/x", "a.io/x") && allows("*/*", "x") && allows("x", "x"));
         assert!(
-            !allows("a.io/*", "b.a.io/x") && !allows("*/x", "x") && !allows("*", "x") && !allows("a.io/x*", "a.io/xy")
+            allows("a.io/*", "a.io/x")
+                && allows("*/x", "a.io/x")
+                && allows("*/*", "x")
+                && allows("x", "x")
+        );
+        assert!(
+            !allows("a.io/*", "b.a.io/x")
+                && !allows("*/x", "x")
+                && !allows("*", "x")
+                && !allows("a.io/x*", "a.io/xy")
         );
         assert!(!allows("*/*", LAST_APPLIED) && allows(LAST_APPLIED, LAST_APPLIED));
     }

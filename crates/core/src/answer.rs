@@ -13,7 +13,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::finding::{Code, Finding, Label, Severity};
 pub use self::graph::{Graph, GraphEdge, GraphNode, Relation};
-pub use self::map::{Grouping, MapFinding, MapGroup, Member, MemberState, Sample, ServiceMap, StateCount};
+pub use self::map::{
+    Grouping, MapFinding, MapGroup, Member, MemberState, Sample, ServiceMap, StateCount,
+};
 pub use self::overview::{Health, HealthTally, Overview, RatedService, SearchKind};
 pub use self::registration::{Registration, RegistrationState};
 use crate::object::{Phase, Protocol, ServiceType};

@@ -26,15 +26,25 @@ pub struct Cnwan {
 
 impl Cnwan {
     pub(crate) fn watches(self, namespace: &Labels) -> bool {
-        let exception = if self.watch_by_default { BLOCKED_LABEL } else { ALLOWED_LABEL };
+        let exception = if self.watch_by_default {
+            BLOCKED_LABEL
+        } else {
+            ALLOWED_LABEL
+        };
         let is_listed = self.list_labels && namespace.get(exception).is_some();
         switch(namespace, WATCH_LABEL).unwrap_or(self.watch_by_default != is_listed)
     }
 
     /// Whether a Service has both metadata and an endpoint to register.
     pub(crate) fn has_entry(service: &ServiceRow, annotations: &AllowList) -> bool {
-        service.annotations.iter().any(|(key, _)| annotations.allows(key))
-            && service.addresses.iter().any(|(role, _)| *role != AddressRole::Cluster)
+        service
+            .annotations
+            .iter()
+            .any(|(key, _)| annotations.allows(key))
+            && service
+                .addresses
+                .iter()
+                .any(|(role, _)| *role != AddressRole::Cluster)
             && !service.ports.is_empty()
     }
 
@@ -57,22 +67,44 @@ mod tests {
 
     /// The verdicts of the default, watching by default, an allow list and a block list.
     fn verdicts(labels: &[(&str, &str)]) -> [bool; 4] {
-        [(false, false), (true, false), (false, true), (true, true)].map(|(watch_by_default, list_labels)| {
-            Cnwan { watch_by_default, list_labels, counts: false }.watches(&labels.iter().copied().collect())
-        })
+        [(false, false), (true, false), (false, true), (true, true)].map(
+            |(watch_by_default, list_labels)| {
+                Cnwan {
+                    watch_by_default,
+                    list_labels,
+                    counts: false,
+                }
+                .watches(&labels.iter().copied().collect())
+            },
+        )
     }
 
     #[test]
     fn the_watch_label_decides_in_any_letter_case_and_other_values_fall_back() {
-        assert_eq!(verdicts(&[(WATCH_LABEL, "Enabled"), (BLOCKED_LABEL, "")]), [true; 4]);
-        assert_eq!(verdicts(&[(WATCH_LABEL, "DISABLED"), (ALLOWED_LABEL, "")]), [false; 4]);
-        assert_eq!(verdicts(&[(WATCH_LABEL, "true")]), [false, true, false, true]);
+        assert_eq!(
+            verdicts(&[(WATCH_LABEL, "Enabled"), (BLOCKED_LABEL, "")]),
+            [true; 4]
+        );
+        assert_eq!(
+            verdicts(&[(WATCH_LABEL, "DISABLED"), (ALLOWED_LABEL, "")]),
+            [false; 4]
+        );
+        assert_eq!(
+            verdicts(&[(WATCH_LABEL, "true")]),
+            [false, true, false, true]
+        );
         assert_eq!(verdicts(&[]), [false, true, false, true]);
     }
 
     #[test]
     fn a_list_label_counts_by_its_presence_and_only_under_its_own_policy() {
-        assert_eq!(verdicts(&[(ALLOWED_LABEL, "no")]), [false, true, true, true]);
-        assert_eq!(verdicts(&[(BLOCKED_LABEL, "")]), [false, true, false, false]);
+        assert_eq!(
+            verdicts(&[(ALLOWED_LABEL, "no")]),
+            [false, true, true, true]
+        );
+        assert_eq!(
+            verdicts(&[(BLOCKED_LABEL, "")]),
+            [false, true, false, false]
+        );
     }
 }

@@ -35,11 +35,19 @@ impl<'a> Listing<'a> {
         let identity = if !endpoint.uid.is_none() {
             Identity::Uid(&endpoint.uid)
         } else if endpoint.has_target() {
-            Identity::Named(endpoint.target_namespace(&slice.name.namespace), &endpoint.name, &endpoint.site.kind)
+            Identity::Named(
+                endpoint.target_namespace(&slice.name.namespace),
+                &endpoint.name,
+                &endpoint.site.kind,
+            )
         } else {
             Identity::Address(endpoint.ip)
         };
-        Listing { identity, slice, endpoint }
+        Listing {
+            identity,
+            slice,
+            endpoint,
+        }
     }
 }
 
@@ -51,20 +59,30 @@ impl<'a> Backend<'a, '_> {
     /// Where listings disagree, non-terminating wins, then ready, then serving.
     pub fn conditions(self) -> Conditions {
         let all = self.0.iter().map(|listing| listing.endpoint.conditions);
-        all.max_by_key(|conditions| conditions.rank()).unwrap_or(self.0[0].endpoint.conditions)
+        all.max_by_key(|conditions| conditions.rank())
+            .unwrap_or(self.0[0].endpoint.conditions)
     }
 
     /// The listings that agree with its conditions, and so say where it takes traffic. A pod that got a new address is
     /// still listed at the old one for a moment.
     pub fn current(self) -> impl Iterator<Item = Listing<'a>> {
-        let Conditions { ready, terminating, .. } = self.conditions();
+        let Conditions {
+            ready, terminating, ..
+        } = self.conditions();
         let agrees = move |its: Conditions| its.ready == ready && its.terminating == terminating;
-        self.0.iter().copied().filter(move |listing| agrees(listing.endpoint.conditions))
+        self.0
+            .iter()
+            .copied()
+            .filter(move |listing| agrees(listing.endpoint.conditions))
     }
 
     /// The listing that describes the backend: one with a reference, if there is any.
     pub fn main(self) -> Listing<'a> {
-        self.0.iter().copied().find(|listing| listing.endpoint.has_target()).unwrap_or(self.0[0])
+        self.0
+            .iter()
+            .copied()
+            .find(|listing| listing.endpoint.has_target())
+            .unwrap_or(self.0[0])
     }
 
     /// Whether it is an address without a reference.
@@ -85,13 +103,16 @@ impl<'a> Backend<'a, '_> {
     }
 
     pub fn is_listed_under(self, port: &ServicePort<'_>) -> bool {
-        self.0.iter().any(|listing| listing.slice.port_for(port).is_some())
+        self.0
+            .iter()
+            .any(|listing| listing.slice.port_for(port).is_some())
     }
 
     /// Whether the backend counts toward the Service's `ready`.
     pub fn takes_traffic(self, service: &ServiceRow) -> bool {
         self.conditions().ready
-            && (service.needs_no_port() || service.ports.iter().any(|port| self.is_listed_under(port)))
+            && (service.needs_no_port()
+                || service.ports.iter().any(|port| self.is_listed_under(port)))
     }
 }
 
@@ -110,13 +131,21 @@ impl<'a> Backends<'a> {
         /// Each listing that is kept costs a pass over the rest, so beyond these sorting is cheaper.
         const MOST_KEPT: usize = 8;
         let mut rest = listings(slices);
-        let mut take = |near: &dyn Fn(&Listing<'a>) -> bool| Vec::from_iter(rest.extract_if(.., |other| near(other)));
+        let mut take = |near: &dyn Fn(&Listing<'a>) -> bool| {
+            Vec::from_iter(rest.extract_if(.., |other| near(other)))
+        };
         let (mut kept, mut next) = (take(&|listing| wanted(listing.endpoint)), 0);
-        while let Some(&Listing { identity, endpoint, .. }) = kept.get(next) {
+        while let Some(&Listing {
+            identity, endpoint, ..
+        }) = kept.get(next)
+        {
             let (hostname, is_large) = (&endpoint.site.hostname, kept.len() > MOST_KEPT);
             kept.extend(take(&|other| {
                 let same_name = !hostname.is_empty() && other.endpoint.site.hostname == *hostname;
-                is_large || same_name || other.identity == identity || other.endpoint.ip == endpoint.ip
+                is_large
+                    || same_name
+                    || other.identity == identity
+                    || other.endpoint.ip == endpoint.ip
             }));
             next += 1;
         }
@@ -124,7 +153,10 @@ impl<'a> Backends<'a> {
     }
 
     fn group(mut listings: Vec<Listing<'a>>) -> Self {
-        if listings.iter().any(|listing| !listing.endpoint.has_target()) {
+        if listings
+            .iter()
+            .any(|listing| !listing.endpoint.has_target())
+        {
             adopt_bare_addresses(&mut listings);
         }
         listings.order_by(|a, b| a.identity.cmp(&b.identity));
@@ -137,8 +169,13 @@ impl<'a> Backends<'a> {
 
     /// The backends whose [key](Backend::key) follows this one.
     pub fn after(&self, key: Option<&str>) -> impl Iterator<Item = Backend<'a, '_>> + use<'a, '_> {
-        let done = key.map_or(0, |key| self.0.partition_point(|listing| *Backend(&[*listing]).key() <= *key));
-        self.0[done..].chunk_by(|a, b| a.identity == b.identity).map(Backend)
+        let done = key.map_or(0, |key| {
+            self.0
+                .partition_point(|listing| *Backend(&[*listing]).key() <= *key)
+        });
+        self.0[done..]
+            .chunk_by(|a, b| a.identity == b.identity)
+            .map(Backend)
     }
 
     pub fn count(&self, service: &ServiceRow) -> Counts {
@@ -150,15 +187,24 @@ impl<'a> Backends<'a> {
 fn are_distinct(slices: &[&SliceRow]) -> bool {
     let length = slices.iter().map(|slice| slice.endpoints.len()).sum();
     let mut seen = HashSet::with_capacity_and_hasher(length, FixedState::default());
-    let mut is_new =
-        |endpoint: &EndpointRow| matches!(endpoint.uid, Uid::Uuid(high, low) if seen.insert(high.get() ^ low));
-    slices.iter().all(|slice| slice.address_type != AddressType::FQDN && slice.endpoints.iter().all(&mut is_new))
+    let mut is_new = |endpoint: &EndpointRow| matches!(endpoint.uid, Uid::Uuid(high, low) if seen.insert(high.get() ^ low));
+    slices.iter().all(|slice| {
+        slice.address_type != AddressType::FQDN && slice.endpoints.iter().all(&mut is_new)
+    })
 }
 
 fn listings<'a>(slices: &[&'a SliceRow]) -> Vec<Listing<'a>> {
     let mut listings = Vec::with_capacity(slices.iter().map(|slice| slice.endpoints.len()).sum());
-    for &slice in slices.iter().filter(|slice| slice.address_type != AddressType::FQDN) {
-        listings.extend(slice.endpoints.iter().map(|endpoint| Listing::new(slice, endpoint)));
+    for &slice in slices
+        .iter()
+        .filter(|slice| slice.address_type != AddressType::FQDN)
+    {
+        listings.extend(
+            slice
+                .endpoints
+                .iter()
+                .map(|endpoint| Listing::new(slice, endpoint)),
+        );
     }
     listings
 }
@@ -166,12 +212,18 @@ fn listings<'a>(slices: &[&'a SliceRow]) -> Vec<Listing<'a>> {
 /// An address that is also listed with a reference is that backend. Of several, it is the best listed.
 fn adopt_bare_addresses(listings: &mut [Listing<'_>]) {
     let mut owners = BTreeMap::new();
-    for listing in listings.iter().filter(|listing| listing.endpoint.has_target()) {
+    for listing in listings
+        .iter()
+        .filter(|listing| listing.endpoint.has_target())
+    {
         let claim = (listing.endpoint.conditions.rank(), listing.identity);
         let best = owners.entry(listing.endpoint.ip).or_insert(claim);
         *best = claim.max(*best);
     }
-    for listing in listings.iter_mut().filter(|listing| !listing.endpoint.has_target()) {
+    for listing in listings
+        .iter_mut()
+        .filter(|listing| !listing.endpoint.has_target())
+    {
         if let Some((_, identity)) = owners.get(&listing.endpoint.ip) {
             listing.identity = *identity;
         }
@@ -196,7 +248,10 @@ impl Counts {
         }
         Self::of_backends(service, &mut |each| {
             for slice in slices {
-                slice.endpoints.iter().for_each(|endpoint| each(Backend(&[Listing::new(slice, endpoint)])));
+                slice
+                    .endpoints
+                    .iter()
+                    .for_each(|endpoint| each(Backend(&[Listing::new(slice, endpoint)])));
             }
         })
     }
@@ -214,8 +269,15 @@ impl Counts {
                 tally.add(backend, conditions.ready && backend.is_listed_under(port));
             }
         });
-        let [ready, serving, terminating, total] = [ready, serving, terminating, total].map(Tally::sum);
-        Counts { ready, serving, terminating, total, ports: ports.into_iter().map(Tally::sum).collect() }
+        let [ready, serving, terminating, total] =
+            [ready, serving, terminating, total].map(Tally::sum);
+        Counts {
+            ready,
+            serving,
+            terminating,
+            total,
+            ports: ports.into_iter().map(Tally::sum).collect(),
+        }
     }
 }
 

@@ -21,7 +21,11 @@ pub struct Debounce {
 
 impl Default for Debounce {
     fn default() -> Self {
-        Debounce { window_ms: 60_000, min_interval_ms: 1_000, hold_zero: false }
+        Debounce {
+            window_ms: 60_000,
+            min_interval_ms: 1_000,
+            hold_zero: false,
+        }
     }
 }
 
@@ -65,11 +69,19 @@ impl Steady {
     /// The recent counts, ending in the present ones.
     pub fn history(&self) -> Vec<Sample> {
         let samples = self.history.samples();
-        if samples.is_empty() { vec![self.sample(self.changed)] } else { samples.to_vec() }
+        if samples.is_empty() {
+            vec![self.sample(self.changed)]
+        } else {
+            samples.to_vec()
+        }
     }
 
     fn sample(&self, at: Time) -> Sample {
-        Sample { at, ready: self.current, published: self.published }
+        Sample {
+            at,
+            ready: self.current,
+            published: self.published,
+        }
     }
 
     fn target(&self) -> u32 {
@@ -79,7 +91,10 @@ impl Steady {
     /// Applies the rule, given the count after everything that happened in the millisecond `now`.
     pub fn update(&mut self, now: Time, value: u32, rule: Debounce) {
         let before = self.sample(self.changed);
-        self.peaks.push(Peak { value: self.current, ended: now });
+        self.peaks.push(Peak {
+            value: self.current,
+            ended: now,
+        });
         if self.current == 0 {
             self.zero_ended = now;
         }
@@ -95,7 +110,10 @@ impl Steady {
     pub fn restore(&mut self, now: Time, value: u32, ended: Time, rule: Debounce) {
         let before = self.sample(self.changed);
         if rule.hold_zero || self.zero_ended <= ended {
-            self.peaks.insert(self.peaks.partition_point(|peak| peak.ended <= ended), Peak { value, ended });
+            self.peaks.insert(
+                self.peaks.partition_point(|peak| peak.ended <= ended),
+                Peak { value, ended },
+            );
         }
         self.drop_spent_peaks(now, rule);
         // The registry already shows this value, so taking it up is no change that the minimum interval could pace.
@@ -119,12 +137,20 @@ impl Steady {
     /// When the published value changes next if the count stays as it is, and to what.
     pub fn next_change(&self, rule: Debounce) -> Option<(Time, u32)> {
         let end = |peak: &Peak| peak.ended + rule.window_ms;
-        let target_at =
-            |at: Time| self.peaks.iter().find(|peak| at < end(peak)).map_or(self.current, |peak| peak.value);
+        let target_at = |at: Time| {
+            self.peaks
+                .iter()
+                .find(|peak| at < end(peak))
+                .map_or(self.current, |peak| peak.value)
+        };
         let earliest = self.changed + rule.min_interval_ms;
-        let moments = [earliest].into_iter().chain(self.peaks.iter().map(|peak| end(peak).max(earliest)));
+        let moments = [earliest]
+            .into_iter()
+            .chain(self.peaks.iter().map(|peak| end(peak).max(earliest)));
         // While the target equals the published value, nothing is due at the end of the interval.
         let moments = moments.skip(usize::from(self.target() == self.published));
-        moments.map(|at| (at, target_at(at))).find(|(_, target)| *target != self.published)
+        moments
+            .map(|at| (at, target_at(at)))
+            .find(|(_, target)| *target != self.published)
     }
 }

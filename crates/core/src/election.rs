@@ -52,7 +52,13 @@ pub struct Election {
 impl Election {
     /// A standby. No other process may ever use its `identity`.
     pub fn new(identity: String, duration_ms: Millis) -> Self {
-        Election { identity, duration_ms, rival: None, term: None, terms: 0 }
+        Election {
+            identity,
+            duration_ms,
+            rival: None,
+            term: None,
+            terms: 0,
+        }
     }
 
     /// Takes the Lease, or `None` if there is none, as received at `now`. Returns whether to claim or renew it.
@@ -60,11 +66,23 @@ impl Election {
         match lease {
             Some(lease) if lease.holder == self.identity => self.rival = None,
             Some(lease) if lease.holder.is_empty() => (self.rival, self.term) = (None, None),
-            Some(Lease { duration_ms, version, .. }) => {
+            Some(Lease {
+                duration_ms,
+                version,
+                ..
+            }) => {
                 self.term = None;
-                if self.rival.as_ref().is_none_or(|rival| rival.version.as_ref() != Some(version)) {
+                if self
+                    .rival
+                    .as_ref()
+                    .is_none_or(|rival| rival.version.as_ref() != Some(version))
+                {
                     let duration_ms = duration_ms.unwrap_or(self.duration_ms);
-                    self.rival = Some(Rival { version: Some(version.clone()), duration_ms, seen: now });
+                    self.rival = Some(Rival {
+                        version: Some(version.clone()),
+                        duration_ms,
+                        seen: now,
+                    });
                 }
             }
             // Its holder may have renewed it just before it was deleted, and still be writing.
@@ -81,7 +99,10 @@ impl Election {
     pub fn handle_claimed(&mut self, sent: Time, now: Time) {
         self.terms += u64::from(self.term(now).is_none());
         // The last third is for requests that are under way to land before a standby reads the registries.
-        self.term = Some(Term { number: self.terms, until: sent + self.duration_ms * 2 / 3 });
+        self.term = Some(Term {
+            number: self.terms,
+            until: sent + self.duration_ms * 2 / 3,
+        });
         self.rival = None;
     }
 
@@ -102,7 +123,9 @@ impl Election {
             Some(term) => now + (term.until.since(now) * 3 / 10).max(self.duration_ms / 30),
             None => now + self.duration_ms / 4,
         };
-        self.expiry().filter(|expiry| *expiry > now).map_or(usual, |expiry| expiry.min(usual))
+        self.expiry()
+            .filter(|expiry| *expiry > now)
+            .map_or(usual, |expiry| expiry.min(usual))
     }
 
     /// How long to wait for one attempt: a silent connection must leave time for another within the term.
@@ -111,7 +134,9 @@ impl Election {
     }
 
     fn expiry(&self) -> Option<Time> {
-        self.rival.as_ref().map(|rival| rival.seen + rival.duration_ms)
+        self.rival
+            .as_ref()
+            .map(|rival| rival.seen + rival.duration_ms)
     }
 }
 
@@ -122,7 +147,11 @@ mod tests {
     const DURATION: Millis = 15_000;
 
     fn held(holder: &str, version: u64) -> Lease {
-        Lease { holder: holder.into(), duration_ms: Some(DURATION), version: version.to_string() }
+        Lease {
+            holder: holder.into(),
+            duration_ms: Some(DURATION),
+            version: version.to_string(),
+        }
     }
 
     fn candidate(identity: &str) -> Election {
@@ -160,7 +189,13 @@ mod tests {
     fn a_term_counts_from_the_sending_and_a_break_starts_a_new_one() {
         let mut a = candidate("a");
         a.handle_claimed(Time(0), Time(3_000));
-        assert_eq!(a.term(Time(9_999)), Some(Term { number: 1, until: Time(10_000) }));
+        assert_eq!(
+            a.term(Time(9_999)),
+            Some(Term {
+                number: 1,
+                until: Time(10_000)
+            })
+        );
         a.handle_claimed(Time(5_000), Time(9_999));
         assert_eq!(a.term(Time(14_999)).map(|term| term.number), Some(1));
         assert_eq!(a.term(Time(15_000)), None);
@@ -183,18 +218,24 @@ mod tests {
         let mut handovers = 0;
         for seed in 0..100 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let mut candidates = ["a", "b", "c"].map(|name| (candidate(name), Stage::Idle, Time(0)));
+            let mut candidates =
+                ["a", "b", "c"].map(|name| (candidate(name), Stage::Idle, Time(0)));
             let (mut lease, mut version) = (held("", 0), 0);
             for _ in 0..2_000 {
-                let (election, stage, due) = candidates.iter_mut().min_by_key(|(.., due)| *due).unwrap();
+                let (election, stage, due) =
+                    candidates.iter_mut().min_by_key(|(.., due)| *due).unwrap();
                 let now = *due;
                 *stage = match std::mem::replace(stage, Stage::Idle) {
                     _ if random.u8(..10) == 0 => Stage::Idle,
                     Stage::Idle => Stage::Read(lease.clone()),
-                    Stage::Read(read) if election.handle_read(now, Some(&read)) => {
-                        Stage::Sent { at: now, version: read.version }
-                    }
-                    Stage::Sent { at, version: expected } if expected == lease.version => {
+                    Stage::Read(read) if election.handle_read(now, Some(&read)) => Stage::Sent {
+                        at: now,
+                        version: read.version,
+                    },
+                    Stage::Sent {
+                        at,
+                        version: expected,
+                    } if expected == lease.version => {
                         handovers += u32::from(lease.holder != election.identity);
                         version += 1;
                         lease = held(&election.identity, version);
@@ -206,12 +247,25 @@ mod tests {
                     }
                     Stage::Read(_) | Stage::Sent { .. } => Stage::Idle,
                 };
-                let delay = if random.u8(..30) == 0 { random.u64(..3 * DURATION) } else { random.u64(..50) };
-                *due = if matches!(stage, Stage::Idle) { election.next_read(now) } else { now } + delay;
-                let leaders = candidates.iter().filter(|(election, ..)| election.term(now).is_some());
+                let delay = if random.u8(..30) == 0 {
+                    random.u64(..3 * DURATION)
+                } else {
+                    random.u64(..50)
+                };
+                *due = if matches!(stage, Stage::Idle) {
+                    election.next_read(now)
+                } else {
+                    now
+                } + delay;
+                let leaders = candidates
+                    .iter()
+                    .filter(|(election, ..)| election.term(now).is_some());
                 assert!(leaders.count() <= 1, "seed {seed} at {now:?}");
             }
         }
-        assert!(handovers > 500, "only {handovers} changes of leader were tried");
+        assert!(
+            handovers > 500,
+            "only {handovers} changes of leader were tried"
+        );
     }
 }

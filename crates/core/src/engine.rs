@@ -21,7 +21,10 @@ use crate::order::distinct;
 use crate::publish::Outboxes;
 use crate::store::{Mark, Origin, PodRow, Pool, Row, ServiceRow, SliceRow, Store};
 use crate::sync::Scopes;
-use crate::{Config, InvalidObject, Kind, Labels, Level, Name, Notice, Place, Scope, Str, SyncEvent, Time, View};
+use crate::{
+    Config, InvalidObject, Kind, Labels, Level, Name, Notice, Place, Scope, Str, SyncEvent, Time,
+    View,
+};
 
 /// Holds a cluster's objects and follows each Service's count.
 ///
@@ -138,8 +141,14 @@ impl Engine {
     /// When Kubernetes would have refused the object. Its last good state stays.
     pub fn apply(&mut self, now: Time, object: Object<'_>) -> Result<Effect, InvalidObject> {
         self.advance(now);
-        let (kind, row) = (object.kind(), self.prepare(object, None).and_then(|row| self.check_stand_ins(row)));
-        let row = row.inspect_err(|error| self.handle_unreadable(now, error.kind, &error.name, &error.reason))?;
+        let (kind, row) = (
+            object.kind(),
+            self.prepare(object, None)
+                .and_then(|row| self.check_stand_ins(row)),
+        );
+        let row = row.inspect_err(|error| {
+            self.handle_unreadable(now, error.kind, &error.name, &error.reason)
+        })?;
         self.prepare_for_change(kind);
         Ok(self.put(row))
     }
@@ -155,10 +164,24 @@ impl Engine {
     /// Reports an object that exists and could not be decoded. It keeps its last good state.
     pub fn handle_unreadable(&mut self, now: Time, kind: Kind, name: &Name, reason: &str) {
         self.advance(now);
-        let known = self.store.table(kind).is_some_and(|table| table.mark(name, self.scopes.mark));
-        if self.unreadable.insert((kind, name.clone()), self.scopes.mark).is_none() {
-            let outcome = if known { "keeps its last good state" } else { "is left out" };
-            self.notice(Level::Warning, format!("{kind} {name} cannot be read and {outcome}: {reason}"));
+        let known = self
+            .store
+            .table(kind)
+            .is_some_and(|table| table.mark(name, self.scopes.mark));
+        if self
+            .unreadable
+            .insert((kind, name.clone()), self.scopes.mark)
+            .is_none()
+        {
+            let outcome = if known {
+                "keeps its last good state"
+            } else {
+                "is left out"
+            };
+            self.notice(
+                Level::Warning,
+                format!("{kind} {name} cannot be read and {outcome}: {reason}"),
+            );
         }
     }
 
@@ -169,14 +192,22 @@ impl Engine {
         let unread = self.scopes.unread().clone();
         if let Some(mark) = self.scopes.handle(self.now, scope, event) {
             let namespace = scope.namespace.as_deref();
-            let unseen = self.store.table(scope.kind).into_iter().flat_map(|t| t.unseen(namespace, mark));
-            let in_scope = |name: &Name| namespace.is_none_or(|namespace| name.namespace == namespace);
-            let unreadable = self
-                .unreadable
-                .iter()
-                .filter(|((kind, name), seen)| *kind == scope.kind && in_scope(name) && **seen < mark);
+            let unseen = self
+                .store
+                .table(scope.kind)
+                .into_iter()
+                .flat_map(|t| t.unseen(namespace, mark));
+            let in_scope =
+                |name: &Name| namespace.is_none_or(|namespace| name.namespace == namespace);
+            let unreadable = self.unreadable.iter().filter(|((kind, name), seen)| {
+                *kind == scope.kind && in_scope(name) && **seen < mark
+            });
             let unseen = distinct(unseen.chain(unreadable.map(|((_, name), _)| name.clone())));
-            gone.extend(unseen.into_iter().filter(|name| self.delete(now, scope.kind, name)));
+            gone.extend(
+                unseen
+                    .into_iter()
+                    .filter(|name| self.delete(now, scope.kind, name)),
+            );
             for name in &gone {
                 self.note_listed(scope.kind, name);
             }
@@ -210,14 +241,29 @@ impl Engine {
     ) -> Result<bool, InvalidObject> {
         self.advance(now);
         self.recount();
-        let Some(mut pod) = self.store.pods.table.get(&name.namespace, &name.name).cloned() else { return Ok(false) };
-        let invalid = |reason| InvalidObject { kind: Kind::Pod, name: name.clone(), reason };
+        let Some(mut pod) = self
+            .store
+            .pods
+            .table
+            .get(&name.namespace, &name.name)
+            .cloned()
+        else {
+            return Ok(false);
+        };
+        let invalid = |reason| InvalidObject {
+            kind: Kind::Pod,
+            name: name.clone(),
+            reason,
+        };
         pod.set_status(status, &mut self.pool).map_err(invalid)?;
         if let Some((labels, mut annotations)) = metadata {
             annotations.retain(|(key, _)| self.config.pod_annotations.allows(key));
             let annotations = self.pool.labels(&annotations);
             pod.labels = self.pool.labels(&labels);
-            pod.origin = self.pool.origin(&Origin { annotations, ..(*pod.origin).clone() });
+            pod.origin = self.pool.origin(&Origin {
+                annotations,
+                ..(*pod.origin).clone()
+            });
         }
         self.keep_stand_ins_of(&pod);
         self.prepare_for_change(Kind::Pod);
@@ -235,13 +281,25 @@ impl Engine {
         self.notices.take()
     }
 
-    fn prepare(&mut self, mut object: Object<'_>, place: Option<Place>) -> Result<Row, InvalidObject> {
+    fn prepare(
+        &mut self,
+        mut object: Object<'_>,
+        place: Option<Place>,
+    ) -> Result<Row, InvalidObject> {
         self.config.trim(&mut object);
-        let (kind, namespace, name) = (object.kind(), object.meta.namespace.clone(), object.meta.name.clone());
+        let (kind, namespace, name) = (
+            object.kind(),
+            object.meta.namespace.clone(),
+            object.meta.name.clone(),
+        );
         let place = place.filter(|_| matches!(object.body, Body::Service(_) | Body::Workload(..)));
         Row::new(object, place, &mut self.pool).map_err(|reason| {
             self.pool.release(1);
-            InvalidObject { kind, name: Name::new(namespace.to_str(), name.to_str()), reason }
+            InvalidObject {
+                kind,
+                name: Name::new(namespace.to_str(), name.to_str()),
+                reason,
+            }
         })
     }
 
@@ -251,18 +309,36 @@ impl Engine {
         let count = |store: &Store| store.table(kind).map_or(0, |table| table.count());
         let before = count(&self.store);
         let changed = match row {
-            Row::Pod(pod) => self.store.pods.put(pod, mark).map(|old| self.note_pod(&name, old)).is_some(),
+            Row::Pod(pod) => self
+                .store
+                .pods
+                .put(pod, mark)
+                .map(|old| self.note_pod(&name, old))
+                .is_some(),
             Row::Service(service) => self.store.services.put(*service, mark),
             Row::Slice(slice) => {
                 let service = slice.service_name();
-                let Some(old) = self.store.slices.put(slice, mark) else { return Effect::Unchanged };
-                service.into_iter().for_each(|name| self.tracker.touch(name));
+                let Some(old) = self.store.slices.put(slice, mark) else {
+                    return Effect::Unchanged;
+                };
+                service
+                    .into_iter()
+                    .for_each(|name| self.tracker.touch(name));
                 old.iter().for_each(|old| self.drop_slice(old));
                 true
             }
-            Row::Namespace(_, labels) => self.store.namespaces.put(name.clone(), labels, mark).is_changed(),
+            Row::Namespace(_, labels) => self
+                .store
+                .namespaces
+                .put(name.clone(), labels, mark)
+                .is_changed(),
             Row::Node(_, zone) => self.store.nodes.put(name.clone(), zone, mark).is_changed(),
-            Row::Workload(workload) => self.store.workloads.entry(kind).or_default().put(*workload, mark),
+            Row::Workload(workload) => self
+                .store
+                .workloads
+                .entry(kind)
+                .or_default()
+                .put(*workload, mark),
         };
         if !changed {
             return Effect::Unchanged;
@@ -277,12 +353,26 @@ impl Engine {
 
     pub(crate) fn remove(&mut self, kind: Kind, name: &Name) -> bool {
         let found = match kind {
-            Kind::Pod => self.store.pods.remove(name).map(|old| self.note_pod(name, Some(old))).is_some(),
+            Kind::Pod => self
+                .store
+                .pods
+                .remove(name)
+                .map(|old| self.note_pod(name, Some(old)))
+                .is_some(),
             Kind::Service => self.store.services.remove(name),
-            Kind::EndpointSlice => self.store.slices.remove(name).map(|old| self.drop_slice(&old)).is_some(),
+            Kind::EndpointSlice => self
+                .store
+                .slices
+                .remove(name)
+                .map(|old| self.drop_slice(&old))
+                .is_some(),
             Kind::Namespace => self.store.namespaces.remove(name).is_some(),
             Kind::Node => self.store.nodes.remove(name).is_some(),
-            _ => self.store.workloads.get_mut(&kind).is_some_and(|workloads| workloads.remove(name)),
+            _ => self
+                .store
+                .workloads
+                .get_mut(&kind)
+                .is_some_and(|workloads| workloads.remove(name)),
         };
         if found {
             self.touch(kind, name);
@@ -297,7 +387,9 @@ impl Engine {
     }
 
     fn drop_slice(&mut self, old: &SliceRow) {
-        old.service_name().into_iter().for_each(|name| self.tracker.touch(name));
+        old.service_name()
+            .into_iter()
+            .for_each(|name| self.tracker.touch(name));
         // Most of its strings are still held by the pods, or by the slice that replaced it.
         self.pool.release(old.endpoints.len() / 16);
     }
@@ -344,8 +436,12 @@ impl Engine {
     /// Whether the settings let a namespace be shown and published.
     pub(crate) fn shows_namespace(&self, namespace: &str) -> bool {
         let selector = &self.config.namespace_selector;
-        let labelled =
-            || self.store.namespaces.get("", namespace).is_some_and(|labels: &Labels| selector.matches(labels));
+        let labelled = || {
+            self.store
+                .namespaces
+                .get("", namespace)
+                .is_some_and(|labels: &Labels| selector.matches(labels))
+        };
         self.config.covers(namespace)
             && !self.scopes.unread().contains(namespace)
             && (selector.is_empty() || labelled())
@@ -353,10 +449,14 @@ impl Engine {
 
     /// The Service of this name, if the settings let it be shown.
     pub(crate) fn shown_service(&self, name: &Name) -> Option<&ServiceRow> {
-        self.store.services.get(name).filter(|service| self.shows_service(service))
+        self.store
+            .services
+            .get(name)
+            .filter(|service| self.shows_service(service))
     }
 
     pub(crate) fn shows_service(&self, service: &ServiceRow) -> bool {
-        self.shows_namespace(&service.name.namespace) && self.config.service_selector.matches(&service.labels)
+        self.shows_namespace(&service.name.namespace)
+            && self.config.service_selector.matches(&service.labels)
     }
 }

@@ -42,12 +42,22 @@ impl View<'_> {
 pub(crate) fn explain<'a>(engine: &'a Engine, services: &'a [&'a ServiceRow]) -> Vec<Finding> {
     let mut clues = Clues::new(&engine.store, services);
     let mut findings = Vec::new();
-    for service in services.iter().filter(|service| service.service_type != ServiceType::ExternalName) {
+    for service in services
+        .iter()
+        .filter(|service| service.service_type != ServiceType::ExternalName)
+    {
         let slices = engine.store.slices.of(&service.name);
         let backends = Backends::new(&slices);
         let mut pods: Vec<_> = engine.store.selected_by(service).collect();
         pods.order_by_key(|pod| &pod.name);
-        let case = Case { engine, service, counts: backends.count(service), pods, slices, backends };
+        let case = Case {
+            engine,
+            service,
+            counts: backends.count(service),
+            pods,
+            slices,
+            backends,
+        };
         findings.extend(case.findings(&mut clues));
     }
     findings
@@ -80,9 +90,15 @@ impl<'a> Case<'a> {
             causes.extend(self.absence_findings(clues, &causes));
         }
         if self.is_down() && causes.is_empty() {
-            causes.push(self.not_predicted(&words::count(self.pods.len(), "pod manifest"), self.live_pods()));
+            causes.push(self.not_predicted(
+                &words::count(self.pods.len(), "pod manifest"),
+                self.live_pods(),
+            ));
         }
-        let remarks = self.undeclared_port_findings().into_iter().chain(self.several_workloads());
+        let remarks = self
+            .undeclared_port_findings()
+            .into_iter()
+            .chain(self.several_workloads());
         self.finish(causes, remarks)
     }
 
@@ -100,12 +116,24 @@ impl<'a> Case<'a> {
         code: Code,
         severity: Severity,
         pods: impl IntoIterator<Item = &'p PodRow>,
-        Words { summary, message, fix }: Words,
+        Words {
+            summary,
+            message,
+            fix,
+        }: Words,
     ) -> Finding {
         let mut pods: Vec<_> = pods.into_iter().map(|pod| pod.name.clone()).collect();
         pods.order();
-        let Name { namespace, name: service } = self.service.name.clone();
-        let (file, line) = self.service.place.as_ref().map(|place| (place.file.clone(), place.line)).unzip();
+        let Name {
+            namespace,
+            name: service,
+        } = self.service.name.clone();
+        let (file, line) = self
+            .service
+            .place
+            .as_ref()
+            .map(|place| (place.file.clone(), place.line))
+            .unzip();
         let (pod_namespace, wanted, found) = (None, None, None);
         Finding {
             namespace,
@@ -125,19 +153,32 @@ impl<'a> Case<'a> {
     }
 
     /// Makes errors of the causes of an outage, and sorts. Pods that are leaving are its cause only if nothing else is.
-    fn finish(&self, mut causes: Vec<Finding>, remarks: impl Iterator<Item = Finding>) -> Vec<Finding> {
-        let is_leaving = |finding: &Finding| matches!(finding.code, Code::PodTerminating | Code::PodFinished);
+    fn finish(
+        &self,
+        mut causes: Vec<Finding>,
+        remarks: impl Iterator<Item = Finding>,
+    ) -> Vec<Finding> {
+        let is_leaving =
+            |finding: &Finding| matches!(finding.code, Code::PodTerminating | Code::PodFinished);
         let only_leaving = causes.iter().all(is_leaving);
         for finding in causes.iter_mut().filter(|_| self.is_down()) {
             // These weigh themselves, since a Service can be without pods on purpose.
-            let is_weighed =
-                matches!(finding.code, Code::ScaledToZero | Code::NoMatchingPods | Code::NoSelectorNoSlices);
+            let is_weighed = matches!(
+                finding.code,
+                Code::ScaledToZero | Code::NoMatchingPods | Code::NoSelectorNoSlices
+            );
             if !is_weighed && (only_leaving || !is_leaving(finding)) {
                 finding.severity = Severity::Error;
             }
         }
         causes.extend(remarks);
-        causes.order_by_key(|finding| (Reverse(finding.severity), Reverse(finding.pods.len()), finding.code));
+        causes.order_by_key(|finding| {
+            (
+                Reverse(finding.severity),
+                Reverse(finding.pods.len()),
+                finding.code,
+            )
+        });
         causes
     }
 }

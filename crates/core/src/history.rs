@@ -27,7 +27,10 @@ impl History {
         samples.extend(samples.is_empty().then_some(before));
         samples.pop_if(|last| last.at == after.at);
         samples.push(after);
-        let expired = samples[1..].iter().take_while(|next| after.at.since(next.at) > KEPT_FOR).count();
+        let expired = samples[1..]
+            .iter()
+            .take_while(|next| after.at.since(next.at) > KEPT_FOR)
+            .count();
         samples.drain(..expired);
         if samples.len() > MOST_SAMPLES {
             // What was brief for its age goes first, so that a rollout's thousand steps do not push out the hour before
@@ -35,7 +38,11 @@ impl History {
             let weight = |index: &usize| {
                 let (sample, next) = (samples[*index], samples[index + 1]);
                 let is_outage_edge = (sample.ready == 0) != (samples[index - 1].ready == 0);
-                (is_outage_edge, next.at.since(sample.at).saturating_mul(1 << 20) / after.at.since(sample.at).max(1))
+                (
+                    is_outage_edge,
+                    next.at.since(sample.at).saturating_mul(1 << 20)
+                        / after.at.since(sample.at).max(1),
+                )
             };
             samples.remove((1..MOST_SAMPLES).min_by_key(weight).unwrap_or(0));
         }
@@ -49,13 +56,28 @@ mod tests {
     use crate::Time;
 
     fn after(steps: impl IntoIterator<Item = (u64, u32)>) -> Vec<(u64, u32)> {
-        let (mut history, mut before) = (History::default(), Sample { at: Time(0), ready: 5, published: 5 });
+        let (mut history, mut before) = (
+            History::default(),
+            Sample {
+                at: Time(0),
+                ready: 5,
+                published: 5,
+            },
+        );
         for (at, ready) in steps {
-            let next = Sample { at: Time(at), ready, published: ready };
+            let next = Sample {
+                at: Time(at),
+                ready,
+                published: ready,
+            };
             history.note(before, next);
             before = next;
         }
-        history.samples().iter().map(|sample| (sample.at.0, sample.ready)).collect()
+        history
+            .samples()
+            .iter()
+            .map(|sample| (sample.at.0, sample.ready))
+            .collect()
     }
 
     #[test]
@@ -74,6 +96,9 @@ mod tests {
 
     #[test]
     fn what_ended_over_an_hour_ago_is_dropped() {
-        assert_eq!(after([(10, 4), (20, 3), (KEPT_FOR + 15, 2)]), [(10, 4), (20, 3), (KEPT_FOR + 15, 2)]);
+        assert_eq!(
+            after([(10, 4), (20, 3), (KEPT_FOR + 15, 2)]),
+            [(10, 4), (20, 3), (KEPT_FOR + 15, 2)]
+        );
     }
 }

@@ -7,13 +7,30 @@ use crate::object::AddressType;
 /// Reads an address in canonical form. As in Kubernetes, leading zeros are decimal and an IPv4-mapped address is IPv4.
 pub fn parse_ip(text: &str) -> Option<IpAddr> {
     let with_leading_zeros = || {
-        let mut parts = text.split('.').map(|part| part.parse::<u8>().ok().filter(|_| !part.starts_with('+')));
-        let octets = [parts.next()??, parts.next()??, parts.next()??, parts.next()??];
-        parts.next().is_none().then(|| Ipv4Addr::from(octets).into())
+        let mut parts = text
+            .split('.')
+            .map(|part| part.parse::<u8>().ok().filter(|_| !part.starts_with('+')));
+        let octets = [
+            parts.next()??,
+            parts.next()??,
+            parts.next()??,
+            parts.next()??,
+        ];
+        parts
+            .next()
+            .is_none()
+            .then(|| Ipv4Addr::from(octets).into())
     };
-    text.parse::<IpAddr>().ok().map(|ip| ip.to_canonical()).or_else(with_leading_zeros)
+    text.parse::<IpAddr>()
+        .ok()
+        .map(|ip| ip.to_canonical())
+        .or_else(with_leading_zeros)
 }
 
 pub(crate) fn family(ip: IpAddr) -> AddressType {
-    if ip.is_ipv4() { AddressType::IPv4 } else { AddressType::IPv6 }
+    if ip.is_ipv4() {
+        AddressType::IPv4
+    } else {
+        AddressType::IPv6
+    }
 }

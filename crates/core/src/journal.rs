@@ -31,7 +31,10 @@ pub(crate) struct Log<T> {
 
 impl<T> Default for Log<T> {
     fn default() -> Self {
-        Log { entries: VecDeque::new(), complete_after: 0 }
+        Log {
+            entries: VecDeque::new(),
+            complete_after: 0,
+        }
     }
 }
 
@@ -60,12 +63,24 @@ impl<T> Log<T> {
             return None;
         }
         let mut steps = BTreeMap::new();
-        for (_, name, before) in self.entries.range(self.entries.partition_point(|(at, ..)| *at <= revision)..) {
+        for (_, name, before) in self
+            .entries
+            .range(self.entries.partition_point(|(at, ..)| *at <= revision)..)
+        {
             // The reader holds the oldest state. One that read pages may hold any.
-            if steps.get(name).is_none_or(|step: &Option<_>| paged && step.is_none()) {
+            if steps
+                .get(name)
+                .is_none_or(|step: &Option<_>| paged && step.is_none())
+            {
                 let [before, now] = [before.as_ref(), now(name)].map(|state| listed(name, state?));
-                steps
-                    .insert(name, if before == now { None } else { now.map(Delta::Add).or(before.map(Delta::Remove)) });
+                steps.insert(
+                    name,
+                    if before == now {
+                        None
+                    } else {
+                        now.map(Delta::Add).or(before.map(Delta::Remove))
+                    },
+                );
             }
         }
         Some(steps.into_values().flatten().collect())
@@ -84,7 +99,11 @@ pub(crate) struct Journal {
 impl Journal {
     pub fn pod(&mut self, name: Name, before: Option<PodRow>) {
         self.revision += 1;
-        if self.has_readers { self.pods.push(self.revision, name, before) } else { self.forget_pods() }
+        if self.has_readers {
+            self.pods.push(self.revision, name, before)
+        } else {
+            self.forget_pods()
+        }
     }
 
     pub fn service(&mut self, name: Name, before: Option<Arc<ServiceItem>>) {
@@ -99,6 +118,9 @@ impl Journal {
     /// Makes every reader of pods start again with a set.
     pub fn forget_pods(&mut self) {
         self.revision += 1;
-        self.pods = Log { entries: VecDeque::new(), complete_after: self.revision };
+        self.pods = Log {
+            entries: VecDeque::new(),
+            complete_after: self.revision,
+        };
     }
 }

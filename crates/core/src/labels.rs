@@ -11,13 +11,20 @@ use crate::Str;
 
 /// Key and value pairs, sorted by key. A clone shares them. In JSON it is an object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "Record<string, string>"))]
+#[cfg_attr(
+    feature = "typescript",
+    derive(ts_rs::TS),
+    ts(type = "Record<string, string>")
+)]
 pub struct Labels(pub(crate) Arc<[(Str, Str)]>);
 
 impl Labels {
     /// The value under `key`.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok().map(|at| self.0[at].1.as_str())
+        self.0
+            .binary_search_by(|(name, _)| name.as_str().cmp(key))
+            .ok()
+            .map(|at| self.0[at].1.as_str())
     }
 }
 
@@ -43,7 +50,9 @@ impl<K: Into<Str>, V: Into<Str>> FromIterator<(K, V)> for Labels {
 impl fmt::Display for Labels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut pairs = self.iter().enumerate();
-        pairs.try_for_each(|(index, (key, value))| write!(f, "{}{key}={value}", if index == 0 { "" } else { "," }))
+        pairs.try_for_each(|(index, (key, value))| {
+            write!(f, "{}{key}={value}", if index == 0 { "" } else { "," })
+        })
     }
 }
 
@@ -55,6 +64,10 @@ impl Serialize for Labels {
 
 impl<'de> Deserialize<'de> for Labels {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Labels(BTreeMap::<Str, Str>::deserialize(deserializer)?.into_iter().collect()))
+        Ok(Labels(
+            BTreeMap::<Str, Str>::deserialize(deserializer)?
+                .into_iter()
+                .collect(),
+        ))
     }
 }

@@ -19,13 +19,20 @@ pub struct Name {
 impl Name {
     /// The object `name` in `namespace`.
     pub fn new(namespace: impl Into<Str>, name: impl Into<Str>) -> Self {
-        Name { namespace: namespace.into(), name: name.into() }
+        Name {
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 }
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.namespace.is_empty() { f.write_str(&self.name) } else { write!(f, "{}/{}", self.namespace, self.name) }
+        if self.namespace.is_empty() {
+            f.write_str(&self.name)
+        } else {
+            write!(f, "{}/{}", self.namespace, self.name)
+        }
     }
 }
 

@@ -16,7 +16,10 @@ pub type Pairs<'a> = Vec<(Text<'a>, Text<'a>)>;
 
 /// The value under `key`.
 pub fn value_of<'p>(pairs: &'p Pairs<'_>, key: &str) -> Option<&'p str> {
-    pairs.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    pairs
+        .iter()
+        .find(|(name, _)| name == key)
+        .map(|(_, value)| value.as_str())
 }
 
 /// One Kubernetes object.
@@ -30,7 +33,10 @@ pub struct Object<'a> {
 
 /// The part of an object that depends on its kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(clippy::large_enum_variant, reason = "objects pass through one at a time, and most are pods")]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "objects pass through one at a time, and most are pods"
+)]
 pub enum Body<'a> {
     /// A Pod.
     Pod(Pod<'a>),
@@ -93,7 +99,9 @@ pub struct Owner<'a> {
 }
 
 /// A transport protocol.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Protocol {
@@ -276,7 +284,9 @@ pub enum ServiceType {
 }
 
 /// The type of an EndpointSlice's addresses, or an IP family.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub enum AddressType {
     /// IPv4.
     #[default]

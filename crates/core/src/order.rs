@@ -22,12 +22,19 @@ pub(crate) trait Order<T> {
 
 impl<T> Order<T> for [T] {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
-        if cfg!(target_family = "wasm") { by_places(self, compare) } else { self.sort_by(compare) }
+        if cfg!(target_family = "wasm") {
+            by_places(self, compare)
+        } else {
+            self.sort_by(compare)
+        }
     }
 }
 
 fn by_places<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
-    for (to, from) in swaps(items.len(), &|a, b| compare(&items[a], &items[b])).into_iter().enumerate() {
+    for (to, from) in swaps(items.len(), &|a, b| compare(&items[a], &items[b]))
+        .into_iter()
+        .enumerate()
+    {
         items.swap(to, from);
     }
 }

@@ -134,6 +134,10 @@ pub(crate) struct Outboxes {
 
 impl Outboxes {
     pub fn poll_timeout(&self) -> Option<Time> {
-        self.all.iter().filter(|_| !self.is_standby).filter_map(Outbox::poll_timeout).min()
+        self.all
+            .iter()
+            .filter(|_| !self.is_standby)
+            .filter_map(Outbox::poll_timeout)
+            .min()
     }
 }

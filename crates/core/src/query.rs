@@ -64,32 +64,50 @@ impl Engine {
             unreadable: self.unreadable.len() as u64,
             unread_namespaces: self.unread_namespaces().cloned().collect(),
             watches: self.scopes.statuses(self.now),
-            registries: self.outboxes.all.iter().map(|outbox| outbox.status()).collect(),
+            registries: self
+                .outboxes
+                .all
+                .iter()
+                .map(|outbox| outbox.status())
+                .collect(),
         }
     }
 
     /// A number that changes when a Service, its slices or a pod do, or the view turns stale or current. It tells a host when to
     /// wake its readers.
     pub fn pulse(&self) -> u64 {
-        (self.journal.revision + self.tracker.touches) * 2 + u64::from(self.scopes.stale_since().is_some())
+        (self.journal.revision + self.tracker.touches) * 2
+            + u64::from(self.scopes.stale_since().is_some())
     }
 
     /// Whether a pod's Node can be told to be missing.
     pub(crate) fn knows_nodes(&self) -> bool {
-        if self.scopes.is_empty() { !self.store.nodes.is_empty() } else { self.scopes.has_listed(Kind::Node) }
+        if self.scopes.is_empty() {
+            !self.store.nodes.is_empty()
+        } else {
+            self.scopes.has_listed(Kind::Node)
+        }
     }
 
     /// Whether a pod can be told to be gone. A dump may hold Services and slices alone.
     pub(crate) fn knows_pods(&self) -> bool {
-        if self.scopes.is_empty() { !self.store.pods.table.is_empty() } else { self.scopes.has_listed(Kind::Pod) }
+        if self.scopes.is_empty() {
+            !self.store.pods.table.is_empty()
+        } else {
+            self.scopes.has_listed(Kind::Pod)
+        }
     }
 }
 
 impl<'a> View<'a> {
     /// The shown Services of one namespace or of all, in name order.
-    pub(crate) fn service_rows(self, namespace: Option<&str>) -> impl Iterator<Item = &'a ServiceRow> {
+    pub(crate) fn service_rows(
+        self,
+        namespace: Option<&str>,
+    ) -> impl Iterator<Item = &'a ServiceRow> {
         let table = &self.engine.store.services.table;
-        self.services(namespace, None).filter_map(|item| table.get(&item.namespace, &item.name))
+        self.services(namespace, None)
+            .filter_map(|item| table.get(&item.namespace, &item.name))
     }
 
     /// Grows with every change to a Service or a pod.
@@ -99,7 +117,12 @@ impl<'a> View<'a> {
 
     /// What to know before trusting this view's answers.
     pub fn caveats(self) -> Caveats {
-        let Engine { scopes, prediction, now, .. } = self.engine;
+        let Engine {
+            scopes,
+            prediction,
+            now,
+            ..
+        } = self.engine;
         let stale_for_ms = scopes.stale_since().map(|since| now.since(since));
         Caveats {
             predicted: prediction.is_on,

@@ -28,12 +28,19 @@ pub struct SelectorError {
 
 impl SelectorError {
     fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
-        SelectorError { message: message.into(), position: text[..offset].chars().count() }
+        SelectorError {
+            message: message.into(),
+            position: text[..offset].chars().count(),
+        }
     }
 
     fn check_length(text: &str) -> Result<(), Self> {
         if text.len() > MAX_LENGTH {
-            return Err(Self::at(text, 0, format!("a selector may be {MAX_LENGTH} bytes long at most")));
+            return Err(Self::at(
+                text,
+                0,
+                format!("a selector may be {MAX_LENGTH} bytes long at most"),
+            ));
         }
         Ok(())
     }
@@ -42,8 +49,17 @@ impl SelectorError {
     pub fn with_caret(&self, text: &str) -> String {
         const CONTEXT: usize = 60;
         let skipped = self.position.saturating_sub(CONTEXT);
-        let shown = text.chars().skip(skipped).take(2 * CONTEXT).map(|c| if c.is_control() { ' ' } else { c });
-        format!("{}\n  {}\n  {}^", self.message, shown.collect::<String>(), " ".repeat(self.position - skipped))
+        let shown = text
+            .chars()
+            .skip(skipped)
+            .take(2 * CONTEXT)
+            .map(|c| if c.is_control() { ' ' } else { c });
+        format!(
+            "{}\n  {}\n  {}^",
+            self.message,
+            shown.collect::<String>(),
+            " ".repeat(self.position - skipped)
+        )
     }
 }
 
@@ -67,7 +83,9 @@ pub(crate) struct Requirement {
 
 impl Requirement {
     fn holds(&self, value: Option<&str>) -> bool {
-        let listed = |values: &[Str]| value.is_some_and(|v| values.binary_search_by(|x| x.as_str().cmp(v)).is_ok());
+        let listed = |values: &[Str]| {
+            value.is_some_and(|v| values.binary_search_by(|x| x.as_str().cmp(v)).is_ok())
+        };
         let number = || value.and_then(|value| value.parse::<i64>().ok());
         match &self.test {
             Test::In(values) => listed(values),
@@ -108,13 +126,22 @@ pub struct Selector {
 impl Selector {
     fn new(mut requirements: Vec<Requirement>) -> Self {
         requirements.order_by(|a, b| a.key.cmp(&b.key));
-        Selector { requirements: requirements.into() }
+        Selector {
+            requirements: requirements.into(),
+        }
     }
 
     /// The selector that asks for every one of these labels.
     pub fn from_labels(labels: &Labels) -> Self {
         let pairs = labels.iter().cloned();
-        Selector::new(pairs.map(|(key, value)| Requirement { key, test: Test::In([value].into()) }).collect())
+        Selector::new(
+            pairs
+                .map(|(key, value)| Requirement {
+                    key,
+                    test: Test::In([value].into()),
+                })
+                .collect(),
+        )
     }
 
     /// The labels that it asks for, if it asks for nothing but one value for each of some keys.
@@ -123,7 +150,11 @@ impl Selector {
             Test::In(values) if values.len() == 1 => Some((key.clone(), values[0].clone())),
             _ => None,
         };
-        self.requirements.iter().map(pair).collect::<Option<Labels>>().filter(|labels| self.matches(labels))
+        self.requirements
+            .iter()
+            .map(pair)
+            .collect::<Option<Labels>>()
+            .filter(|labels| self.matches(labels))
     }
 
     /// Reads the `matchLabels` and `matchExpressions` form.
@@ -131,33 +162,56 @@ impl Selector {
     /// # Errors
     /// When a key, a value or an operator is invalid, or an operator has the wrong number of values.
     pub fn from_object(object: &LabelSelector<'_>) -> Result<Self, SelectorError> {
-        let refuse = |message: String| SelectorError { message, position: 0 };
-        let labels = object.labels.iter().map(|(key, value)| (key, "In", std::slice::from_ref(value)));
-        let expressions = object.expressions.iter().map(|e| (&e.key, e.operator.as_str(), &e.values[..]));
+        let refuse = |message: String| SelectorError {
+            message,
+            position: 0,
+        };
+        let labels = object
+            .labels
+            .iter()
+            .map(|(key, value)| (key, "In", std::slice::from_ref(value)));
+        let expressions = object
+            .expressions
+            .iter()
+            .map(|e| (&e.key, e.operator.as_str(), &e.values[..]));
         let mut requirements = Vec::new();
         for (key, operator, values) in labels.chain(expressions) {
             check_key(key).map_err(refuse)?;
-            values.iter().try_for_each(|value| check_value(value)).map_err(refuse)?;
+            values
+                .iter()
+                .try_for_each(|value| check_value(value))
+                .map_err(refuse)?;
             let set = || value_set(values.iter().map(|value| value.to_str()).collect());
             let test = match (operator, values.is_empty()) {
                 ("In", false) => Test::In(set()),
                 ("NotIn", false) => Test::NotIn(set()),
                 ("Exists", true) => Test::Exists,
                 ("DoesNotExist", true) => Test::Absent,
-                ("In" | "NotIn", true) => return Err(refuse(format!("{operator} needs a value for {key:?}"))),
+                ("In" | "NotIn", true) => {
+                    return Err(refuse(format!("{operator} needs a value for {key:?}")));
+                }
                 ("Exists" | "DoesNotExist", false) => {
                     return Err(refuse(format!("{operator} takes no values for {key:?}")));
                 }
-                _ => return Err(refuse(format!("{operator:?} is not one of In, NotIn, Exists and DoesNotExist"))),
+                _ => {
+                    return Err(refuse(format!(
+                        "{operator:?} is not one of In, NotIn, Exists and DoesNotExist"
+                    )));
+                }
             };
-            requirements.push(Requirement { key: key.to_str(), test });
+            requirements.push(Requirement {
+                key: key.to_str(),
+                test,
+            });
         }
         Ok(Selector::new(requirements))
     }
 
     /// Whether these labels meet every requirement.
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.requirements.iter().all(|requirement| requirement.holds(labels.get(&requirement.key)))
+        self.requirements
+            .iter()
+            .all(|requirement| requirement.holds(labels.get(&requirement.key)))
     }
 
     /// Whether there is no requirement, so that everything matches.

@@ -61,13 +61,22 @@ pub(crate) enum Row {
 }
 
 impl Row {
-    pub fn new(Object { meta, body }: Object<'_>, place: Option<Place>, pool: &mut Pool) -> Result<Row, String> {
+    pub fn new(
+        Object { meta, body }: Object<'_>,
+        place: Option<Place>,
+        pool: &mut Pool,
+    ) -> Result<Row, String> {
         Ok(match body {
             Body::Pod(pod) => Row::Pod(PodRow::new(meta, pod, pool)?),
-            Body::Service(service) => Row::Service(ServiceRow::new(&meta, &service, place, pool)?.into()),
+            Body::Service(service) => {
+                Row::Service(ServiceRow::new(&meta, &service, place, pool)?.into())
+            }
             Body::EndpointSlice(slice) => Row::Slice(SliceRow::new(&meta, &slice, pool)?),
             Body::Namespace => Row::Namespace(pool.str(&meta.name), pool.labels(&meta.labels)),
-            Body::Node => Row::Node(pool.str(&meta.name), pool.str(value_of(&meta.labels, ZONE_LABEL).unwrap_or(""))),
+            Body::Node => Row::Node(
+                pool.str(&meta.name),
+                pool.str(value_of(&meta.labels, ZONE_LABEL).unwrap_or("")),
+            ),
             Body::Workload(kind, workload) => {
                 Row::Workload(WorkloadRow::new(kind, &meta, &workload, place, pool)?.into())
             }
@@ -126,8 +135,12 @@ impl Store {
 
     /// The pods that a Service's selector matches, in no useful order. A Helm hook is not there to stay.
     pub fn selected_by(&self, service: &ServiceRow) -> impl Iterator<Item = &PodRow> + use<'_> {
-        let pods = service.pod_selector().map(|selector| self.pods.matching(&service.name.namespace, &selector));
-        pods.into_iter().flatten().filter(|pod| pod.basis != Basis::Hook)
+        let pods = service
+            .pod_selector()
+            .map(|selector| self.pods.matching(&service.name.namespace, &selector));
+        pods.into_iter()
+            .flatten()
+            .filter(|pod| pod.basis != Basis::Hook)
     }
 
     pub fn workload(&self, kind: Kind, namespace: &str, name: &str) -> Option<&WorkloadRow> {

@@ -102,11 +102,20 @@ pub(crate) struct Scopes {
 
 impl Scopes {
     pub fn new(may_be_partial: bool) -> Self {
-        Scopes { may_be_partial, ..Scopes::default() }
+        Scopes {
+            may_be_partial,
+            ..Scopes::default()
+        }
     }
 
     pub fn expect(&mut self, scope: Scope, optional: bool) {
-        self.states.insert(scope, State { optional, ..State::default() });
+        self.states.insert(
+            scope,
+            State {
+                optional,
+                ..State::default()
+            },
+        );
         self.is_waiting = true;
     }
 
@@ -116,7 +125,10 @@ impl Scopes {
 
     /// If the event completes a list, returns the mark that every row in it carries at least.
     pub fn handle(&mut self, now: Time, scope: &Scope, event: SyncEvent) -> Option<Mark> {
-        let state = self.states.entry(scope.clone()).or_insert_with(|| State { listed: true, ..State::default() });
+        let state = self.states.entry(scope.clone()).or_insert_with(|| State {
+            listed: true,
+            ..State::default()
+        });
         let mut completed = None;
         match event {
             SyncEvent::ListStarted => {
@@ -159,13 +171,21 @@ impl Scopes {
             return;
         }
         let namespaces_of = |wanted: fn(&State) -> bool| -> BTreeSet<Option<&Str>> {
-            self.states.iter().filter(|(_, state)| wanted(state)).map(|(scope, _)| scope.namespace.as_ref()).collect()
+            self.states
+                .iter()
+                .filter(|(_, state)| wanted(state))
+                .map(|(scope, _)| scope.namespace.as_ref())
+                .collect()
         };
         let awaited = namespaces_of(State::is_awaited);
         let given_up = namespaces_of(|state| state.strikes >= STRIKES);
         self.has_whole_namespace = !awaited.contains(&None)
-            && namespaces_of(|_| true).iter().any(|namespace| namespace.is_some() && !awaited.contains(namespace));
-        if awaited.is_empty() || self.may_be_partial && self.has_whole_namespace && awaited.is_subset(&given_up) {
+            && namespaces_of(|_| true)
+                .iter()
+                .any(|namespace| namespace.is_some() && !awaited.contains(namespace));
+        if awaited.is_empty()
+            || self.may_be_partial && self.has_whole_namespace && awaited.is_subset(&given_up)
+        {
             self.is_waiting = false;
             self.unread = awaited.into_iter().flatten().cloned().collect();
         }
@@ -182,24 +202,35 @@ impl Scopes {
 
     /// Whether the objects of this kind and namespace come from a list at present.
     pub fn is_listing(&self, kind: Kind, namespace: &str) -> bool {
-        self.covering(Some(namespace)).any(|(scope, state)| scope.kind == kind && state.listing.is_some())
+        self.covering(Some(namespace))
+            .any(|(scope, state)| scope.kind == kind && state.listing.is_some())
     }
 
     pub fn has_listed(&self, kind: Kind) -> bool {
-        self.states.iter().any(|(scope, state)| scope.kind == kind && state.listed)
+        self.states
+            .iter()
+            .any(|(scope, state)| scope.kind == kind && state.listed)
     }
 
     /// Whether published values stand still in this namespace, or with `None` in any.
     pub fn is_frozen(&self, namespace: Option<&str>) -> bool {
-        let is_unread = namespace.map_or(!self.unread.is_empty(), |namespace| self.unread.contains(namespace));
+        let is_unread = namespace.map_or(!self.unread.is_empty(), |namespace| {
+            self.unread.contains(namespace)
+        });
         let decides = |kind| matches!(kind, Kind::Service | Kind::EndpointSlice | Kind::Namespace);
-        is_unread || self.covering(namespace).any(|(scope, state)| state.stale_since.is_some() && decides(scope.kind))
+        is_unread
+            || self
+                .covering(namespace)
+                .any(|(scope, state)| state.stale_since.is_some() && decides(scope.kind))
     }
 
     pub fn standing(&self, namespace: &str) -> Standing {
         if !self.is_frozen(Some(namespace)) {
             Standing::Current
-        } else if self.covering(Some(namespace)).any(|(_, state)| state.is_forbidden) {
+        } else if self
+            .covering(Some(namespace))
+            .any(|(_, state)| state.is_forbidden)
+        {
             Standing::Forbidden
         } else {
             Standing::Stale
@@ -208,17 +239,31 @@ impl Scopes {
 
     /// The scopes that hold this namespace, or with `None` all.
     fn covering(&self, namespace: Option<&str>) -> impl Iterator<Item = (&Scope, &State)> {
-        let covers = move |scope: &Scope| scope.namespace.as_deref().zip(namespace).is_none_or(|(a, b)| a == b);
+        let covers = move |scope: &Scope| {
+            scope
+                .namespace
+                .as_deref()
+                .zip(namespace)
+                .is_none_or(|(a, b)| a == b)
+        };
         self.states.iter().filter(move |(scope, _)| covers(scope))
     }
 
     pub fn stale_since(&self) -> Option<Time> {
-        self.states.values().filter(|state| state.listed).filter_map(|state| state.stale_since).min()
+        self.states
+            .values()
+            .filter(|state| state.listed)
+            .filter_map(|state| state.stale_since)
+            .min()
     }
 
     pub fn omitted(&self) -> Vec<Kind> {
-        let mut kinds: Vec<_> =
-            self.states.iter().filter(|(_, state)| state.is_omitted()).map(|(s, _)| s.kind).collect();
+        let mut kinds: Vec<_> = self
+            .states
+            .iter()
+            .filter(|(_, state)| state.is_omitted())
+            .map(|(s, _)| s.kind)
+            .collect();
         kinds.dedup();
         kinds
     }
@@ -228,7 +273,10 @@ impl Scopes {
             kind: scope.kind,
             namespace: scope.namespace.clone(),
             listed: state.listed,
-            stale_for_ms: state.stale_since.filter(|_| state.listed).map(|since| now.since(since)),
+            stale_for_ms: state
+                .stale_since
+                .filter(|_| state.listed)
+                .map(|since| now.since(since)),
             relists: state.relists,
             failures: state.failures,
         };

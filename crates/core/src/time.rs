@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 pub type Millis = u64;
 
 /// A moment, in milliseconds on a clock of the caller's choosing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(transparent)]
 pub struct Time(pub u64);
@@ -30,7 +32,9 @@ impl Add<Millis> for Time {
 
 /// Text that is not a duration.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a duration of up to a year; write a number and a unit, such as 500ms, 60s, 2m or 1h30m")]
+#[error(
+    "{0:?} is not a duration of up to a year; write a number and a unit, such as 500ms, 60s, 2m or 1h30m"
+)]
 pub struct InvalidDuration(String);
 
 /// Reads a duration as Kubernetes tools write it: `500ms`, `60s`, `1.5m`, `1h30m` or `0`.
@@ -48,9 +52,13 @@ pub fn parse_duration(text: &str) -> Result<Millis, InvalidDuration> {
         loop {
             let (number, tail) = rest.split_at(rest.find(|c| !in_number(c))?);
             let (unit, tail) = tail.split_at(tail.find(in_number).unwrap_or(tail.len()));
-            let scale =
-                [("ms", 1), ("s", 1_000), ("m", 60_000), ("h", 3_600_000)].iter().find(|(name, _)| *name == unit)?.1;
-            total = scaled(number, scale)?.checked_add(total).filter(|total| *total <= YEAR)?;
+            let scale = [("ms", 1), ("s", 1_000), ("m", 60_000), ("h", 3_600_000)]
+                .iter()
+                .find(|(name, _)| *name == unit)?
+                .1;
+            total = scaled(number, scale)?
+                .checked_add(total)
+                .filter(|total| *total <= YEAR)?;
             rest = tail;
             if rest.is_empty() {
                 return Some(total);
@@ -66,9 +74,15 @@ fn scaled(number: &str, scale: Millis) -> Option<Millis> {
     if whole.len() + fraction.len() == 0 {
         return None;
     }
-    let halves = |below: Millis, digit: char| Some((Millis::from(digit.to_digit(10)?) * 2 * scale + below) / 10);
+    let halves = |below: Millis, digit: char| {
+        Some((Millis::from(digit.to_digit(10)?) * 2 * scale + below) / 10)
+    };
     let rounded = fraction.chars().rev().try_fold(0, halves)?.div_ceil(2);
-    format!("0{whole}").parse::<Millis>().ok()?.checked_mul(scale)?.checked_add(rounded)
+    format!("0{whole}")
+        .parse::<Millis>()
+        .ok()?
+        .checked_mul(scale)?
+        .checked_add(rounded)
 }
 
 #[cfg(test)]
@@ -77,13 +91,36 @@ mod tests {
 
     #[test]
     fn durations_need_a_unit() {
-        for (text, millis) in [("0", 0), ("500ms", 500), ("60s", 60_000), ("1.5m", 90_000), ("1h30m", 5_400_000)] {
+        for (text, millis) in [
+            ("0", 0),
+            ("500ms", 500),
+            ("60s", 60_000),
+            ("1.5m", 90_000),
+            ("1h30m", 5_400_000),
+        ] {
             assert_eq!(parse_duration(text), Ok(millis), "{text}");
         }
-        for (text, millis) in [(".5s", 500), ("2.s", 2_000), ("0.49ms", 0), ("0.5ms", 1), ("0.0001h", 360)] {
+        for (text, millis) in [
+            (".5s", 500),
+            ("2.s", 2_000),
+            ("0.49ms", 0),
+            ("0.5ms", 1),
+            ("0.0001h", 360),
+        ] {
             assert_eq!(parse_duration(text), Ok(millis), "{text}");
         }
-        for text in ["", "60", "s", ".s", "-1s", "1d", "1..2s", "1s1", "9999999999999999999999h", "é"] {
+        for text in [
+            "",
+            "60",
+            "s",
+            ".s",
+            "-1s",
+            "1d",
+            "1..2s",
+            "1s1",
+            "9999999999999999999999h",
+            "é",
+        ] {
             assert!(parse_duration(text).is_err(), "{text}");
         }
     }

@@ -9,13 +9,19 @@ use headcount_api::ABI_VERSION;
 #[non_exhaustive]
 pub enum LoadError {
     /// The bytes are not a valid WebAssembly module.
-    #[error("it is not a WebAssembly module ({0}); use the headcount.wasm that `cargo xtask dist` builds")]
+    #[error(
+        "it is not a WebAssembly module ({0}); use the headcount.wasm that `cargo xtask dist` builds"
+    )]
     NotWasm(String),
     /// Its imports or exports are not those of the plugin interface.
-    #[error("it is not Headcount's plugin module ({0}); use the headcount.wasm that `cargo xtask dist` builds")]
+    #[error(
+        "it is not Headcount's plugin module ({0}); use the headcount.wasm that `cargo xtask dist` builds"
+    )]
     NotOurs(String),
     /// It has another version of the interface.
-    #[error("it has version {0} of the plugin interface, and this host version {ABI_VERSION}; use one release of both")]
+    #[error(
+        "it has version {0} of the plugin interface, and this host version {ABI_VERSION}; use one release of both"
+    )]
     Version(i32),
     /// It stopped while it was starting.
     #[error("it cannot start: {0}")]

@@ -41,12 +41,20 @@ enum Envelope<T> {
 
 impl Instance {
     pub(crate) fn new(module: &wasmtime::Module, limits: Limits) -> Result<Instance, LoadError> {
-        let mut store = Store::new(module.engine(), Warden { limits, refused_memory: false });
+        let mut store = Store::new(
+            module.engine(),
+            Warden {
+                limits,
+                refused_memory: false,
+            },
+        );
         store.limiter(|warden| warden);
         store.set_epoch_deadline(limits.ticks());
-        let exports = wasmtime::Instance::new(&mut store, module, &[]).map_err(|error| explain(&store, &error))?;
+        let exports = wasmtime::Instance::new(&mut store, module, &[])
+            .map_err(|error| explain(&store, &error))?;
         // First, since another version may have other exports.
-        let version = function::<(), i32>(&mut store, exports, "headcount_abi_version")?.call(&mut store, ());
+        let version =
+            function::<(), i32>(&mut store, exports, "headcount_abi_version")?.call(&mut store, ());
         match version.map_err(|error| explain(&store, &error))? {
             ABI_VERSION => {}
             other => return Err(LoadError::Version(other)),
@@ -79,14 +87,18 @@ impl Instance {
     pub fn dispatch<T: DeserializeOwned>(&mut self, request: Request) -> Result<T, Error> {
         let request = match request {
             Request::Load(ops::Load { text, name }) => {
-                let stream = self.call(ops::Open { name, ..Default::default() })?;
+                let stream = self.call(ops::Open {
+                    name,
+                    ..Default::default()
+                })?;
                 self.feed(Time::default(), stream, text.as_bytes())?;
                 Request::Finish(ops::Finish { stream })
             }
             request => request,
         };
         let json = serde_json::to_vec(&request).expect("requests have only string keys");
-        self.exchange(Entry::Call, &json, read)?.map_err(Error::Refused)
+        self.exchange(Entry::Call, &json, read)?
+            .map_err(Error::Refused)
     }
 
     /// Carries out a JSON request, and answers `{"ok": ...}` or `{"error": {"code", "message"}}`.
@@ -118,20 +130,35 @@ impl Instance {
         self.memory.data_size(&self.store)
     }
 
-    fn exchange<T>(&mut self, entry: Entry, input: &[u8], read: fn(&[u8]) -> Result<T, Stop>) -> Result<T, Stop> {
+    fn exchange<T>(
+        &mut self,
+        entry: Entry,
+        input: &[u8],
+        read: fn(&[u8]) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
         if let Some(stop) = &self.stopped {
             return Err(stop.clone());
         }
         let ticks = self.store.data().limits.ticks();
         self.store.set_epoch_deadline(ticks);
         self.store.data_mut().refused_memory = false;
-        let answer = self.cross(entry, input, read).map_err(|error| explain(&self.store, &error));
+        let answer = self
+            .cross(entry, input, read)
+            .map_err(|error| explain(&self.store, &error));
         answer.inspect_err(|stop| self.stopped = Some(stop.clone()))
     }
 
-    fn cross<T>(&mut self, entry: Entry, input: &[u8], read: fn(&[u8]) -> Result<T, Stop>) -> wasmtime::Result<T> {
+    fn cross<T>(
+        &mut self,
+        entry: Entry,
+        input: &[u8],
+        read: fn(&[u8]) -> Result<T, Stop>,
+    ) -> wasmtime::Result<T> {
         let outside = || Stop::Garbled("an address is outside its memory".into());
-        let (store, length) = (&mut self.store, u32::try_from(input.len()).unwrap_or(u32::MAX));
+        let (store, length) = (
+            &mut self.store,
+            u32::try_from(input.len()).unwrap_or(u32::MAX),
+        );
         let address = self.alloc.call(&mut *store, length)?;
         if address == 0 {
             let limit = store.data().limits.memory;
@@ -141,14 +168,22 @@ impl Instance {
                 Entry::Call => read(&answer_json(Err::<(), _>(too_large(input.len())))),
             }?);
         }
-        self.memory.write(&mut *store, address as usize, input).map_err(|_| outside())?;
+        self.memory
+            .write(&mut *store, address as usize, input)
+            .map_err(|_| outside())?;
         let packed = match entry {
             Entry::Call => self.call.call(&mut *store, (address, length))?,
-            Entry::Feed(now, stream) => self.feed.call(&mut *store, (now.0, stream, address, length))?,
+            Entry::Feed(now, stream) => self
+                .feed
+                .call(&mut *store, (now.0, stream, address, length))?,
         };
         let answer = ((packed >> 32) as u32, packed as u32);
         self.free.call(&mut *store, (address, length))?;
-        let bytes = self.memory.data(&*store).get(answer.0 as usize..).and_then(|rest| rest.get(..answer.1 as usize));
+        let bytes = self
+            .memory
+            .data(&*store)
+            .get(answer.0 as usize..)
+            .and_then(|rest| rest.get(..answer.1 as usize));
         let result = read(bytes.ok_or_else(outside)?)?;
         // Reading a long answer was the host's time, not the module's.
         store.set_epoch_deadline(store.data().limits.ticks());
@@ -163,8 +198,11 @@ fn function<P: WasmParams, R: WasmResults>(
     name: &str,
 ) -> Result<TypedFunc<P, R>, LoadError> {
     let function = exports.get_func(&mut *store, name);
-    let function = function.ok_or_else(|| LoadError::NotOurs(format!("it does not export {name}")))?;
-    function.typed(store).map_err(|_| LoadError::NotOurs(format!("its {name} has another signature")))
+    let function =
+        function.ok_or_else(|| LoadError::NotOurs(format!("it does not export {name}")))?;
+    function
+        .typed(store)
+        .map_err(|_| LoadError::NotOurs(format!("its {name} has another signature")))
 }
 
 fn read<T: DeserializeOwned>(answer: &[u8]) -> Result<Result<T, headcount_api::Error>, Stop> {
@@ -175,11 +213,17 @@ fn read<T: DeserializeOwned>(answer: &[u8]) -> Result<Result<T, headcount_api::E
 }
 
 fn too_large(length: usize) -> headcount_api::Error {
-    headcount_api::Error::new(ErrorCode::BadRequest, format!("the module has no room for a request of {length} bytes"))
+    headcount_api::Error::new(
+        ErrorCode::BadRequest,
+        format!("the module has no room for a request of {length} bytes"),
+    )
 }
 
 fn explain(store: &Store<Warden>, error: &wasmtime::Error) -> Stop {
-    let Warden { limits, refused_memory } = store.data();
+    let Warden {
+        limits,
+        refused_memory,
+    } = store.data();
     match (error.downcast_ref::<Stop>(), error.downcast_ref::<Trap>()) {
         (Some(stop), _) => stop.clone(),
         (_, Some(Trap::Interrupt)) => Stop::Deadline(limits.deadline),

@@ -24,14 +24,19 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Limits { memory: 2 << 30, deadline: Duration::from_secs(10) }
+        Limits {
+            memory: 2 << 30,
+            deadline: Duration::from_secs(10),
+        }
     }
 }
 
 impl Limits {
     /// One more than fit, since the first tick may come at once.
     pub(crate) fn ticks(&self) -> u64 {
-        u32::try_from(self.deadline.as_millis().div_ceil(TICK.as_millis())).map_or(u32::MAX.into(), u64::from) + 1
+        u32::try_from(self.deadline.as_millis().div_ceil(TICK.as_millis()))
+            .map_or(u32::MAX.into(), u64::from)
+            + 1
     }
 }
 
@@ -43,7 +48,10 @@ pub(crate) fn start_clock(engine: &Engine) -> io::Result<()> {
             thread::sleep(TICK);
         }
     };
-    thread::Builder::new().name("headcount-wasm-clock".into()).spawn(count).map(drop)
+    thread::Builder::new()
+        .name("headcount-wasm-clock".into())
+        .spawn(count)
+        .map(drop)
 }
 
 /// Holds an instance to its limits.
@@ -54,12 +62,22 @@ pub(crate) struct Warden {
 }
 
 impl ResourceLimiter for Warden {
-    fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        _: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.refused_memory = desired > self.limits.memory;
         Ok(!self.refused_memory)
     }
 
-    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        _: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         Ok(desired <= TABLE_LIMIT)
     }
 

@@ -20,14 +20,19 @@ impl Module {
         }
         // It would fail to compile, with an error about types.
         if bytes.windows(10).any(|name| name == b"__wbindgen") {
-            return Err(LoadError::NotOurs("it imports JavaScript, as the npm package's module does".into()));
+            return Err(LoadError::NotOurs(
+                "it imports JavaScript, as the npm package's module does".into(),
+            ));
         }
         let engine = Engine::new(Config::new().epoch_interruption(true));
         let engine = engine.map_err(|error| LoadError::Runtime(error.to_string()))?;
         let module = wasmtime::Module::from_binary(&engine, bytes);
         let module = module.map_err(|error| LoadError::NotWasm(error.root_cause().to_string()))?;
         if let Some(import) = module.imports().next() {
-            return Err(LoadError::NotOurs(format!("it imports {:?}", import.name())));
+            return Err(LoadError::NotOurs(format!(
+                "it imports {:?}",
+                import.name()
+            )));
         }
         start_clock(&engine).map_err(|error| LoadError::Runtime(error.to_string()))?;
         Ok(Module(module))

@@ -23,8 +23,15 @@ impl Binding {
 
     /// Carries out a request. It comes as JSON, since walking a caller's object could run getters or never end.
     pub fn call(&mut self, request: &[u8]) -> Result<JsValue, JsValue> {
-        let answer = Request::from_json(request).and_then(|request| self.0.dispatch(request)).map_err(thrown)?;
-        plain(&answer).map_err(|_| thrown(Error::new(ErrorCode::BadRequest, "times and durations must be below 2^53")))
+        let answer = Request::from_json(request)
+            .and_then(|request| self.0.dispatch(request))
+            .map_err(thrown)?;
+        plain(&answer).map_err(|_| {
+            thrown(Error::new(
+                ErrorCode::BadRequest,
+                "times and durations must be below 2^53",
+            ))
+        })
     }
 
     /// Takes the next bytes of a stream.

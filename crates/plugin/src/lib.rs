@@ -2,7 +2,10 @@
 //!
 //! The module owns every buffer and looks it up by its address, so a wrong pointer or a second free corrupts nothing.
 
-#![allow(unsafe_code, reason = "exporting a function by its name is unsafe; nothing else here is")]
+#![allow(
+    unsafe_code,
+    reason = "exporting a function by its name is unsafe; nothing else here is"
+)]
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -30,8 +33,17 @@ impl Module {
     }
 
     /// Runs `handle` on the host's bytes, and packs the address and the length of its answer.
-    fn answer(&mut self, address: usize, length: usize, handle: impl FnOnce(&mut Session, &[u8]) -> Vec<u8>) -> u64 {
-        let answer = match self.buffers.get(&address).and_then(|buffer| buffer.get(..length)) {
+    fn answer(
+        &mut self,
+        address: usize,
+        length: usize,
+        handle: impl FnOnce(&mut Session, &[u8]) -> Vec<u8>,
+    ) -> u64 {
+        let answer = match self
+            .buffers
+            .get(&address)
+            .and_then(|buffer| buffer.get(..length))
+        {
             Some(bytes) => handle(&mut self.session, bytes),
             None => answer_json(Err::<(), _>(no_buffer(address, length))),
         };
@@ -42,8 +54,12 @@ impl Module {
 
 fn no_buffer(address: usize, length: usize) -> Error {
     let message = match address {
-        0 => format!("there is no room for {length} bytes at once; send a file in chunks, with open, feed and finish"),
-        _ => format!("there is no buffer of {length} bytes at {address}; get one from headcount_alloc"),
+        0 => format!(
+            "there is no room for {length} bytes at once; send a file in chunks, with open, feed and finish"
+        ),
+        _ => format!(
+            "there is no buffer of {length} bytes at {address}; get one from headcount_alloc"
+        ),
     };
     Error::new(ErrorCode::BadRequest, message)
 }
@@ -80,6 +96,7 @@ pub extern "C" fn headcount_call(address: usize, length: usize) -> u64 {
 /// Takes the next bytes of a stream, and answers as [`headcount_call`] does.
 #[unsafe(no_mangle)]
 pub extern "C" fn headcount_feed(now: u64, stream: StreamId, address: usize, length: usize) -> u64 {
-    let feed = |session: &mut Session, bytes: &[u8]| answer_json(session.feed(Time(now), stream, bytes));
+    let feed =
+        |session: &mut Session, bytes: &[u8]| answer_json(session.feed(Time(now), stream, bytes));
     MODULE.with_borrow_mut(|module| module.answer(address, length, feed))
 }

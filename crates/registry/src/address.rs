@@ -62,7 +62,11 @@ impl Address {
 
     /// The addresses that this registry's entries must carry, given those that the user asked for.
     pub fn addresses(&self, asked: Addresses) -> Addresses {
-        if matches!(self.0, Target::SkyDns { .. }) { Addresses::Dns } else { asked }
+        if matches!(self.0, Target::SkyDns { .. }) {
+            Addresses::Dns
+        } else {
+            asked
+        }
     }
 }
 
@@ -77,10 +81,14 @@ impl FromStr for Address {
             ));
         }
         if text.contains(|c: char| matches!(c, '?' | '#') || c.is_whitespace() || c.is_control()) {
-            return Err(Error::usage(format!("a registry address takes no spaces, `?` or `#`; write {FORMS}")));
+            return Err(Error::usage(format!(
+                "a registry address takes no spaces, `?` or `#`; write {FORMS}"
+            )));
         }
         let (scheme, rest) = text.split_once("://").unwrap_or((text, ""));
-        let (authority, path) = rest.split_once('/').map_or((rest, None), |(authority, path)| (authority, Some(path)));
+        let (authority, path) = rest
+            .split_once('/')
+            .map_or((rest, None), |(authority, path)| (authority, Some(path)));
         Ok(Address(match scheme {
             "etcd" | "etcds" => Target::Etcd {
                 servers: Servers::parse(authority, 2379, scheme == "etcds")?,
@@ -88,20 +96,36 @@ impl FromStr for Address {
             },
             "skydns" | "skydnss" => Target::SkyDns {
                 servers: Servers::parse(authority, 2379, scheme == "skydnss")?,
-                path: path.map(between_slashes).filter(|path| path != "/").unwrap_or(SKYDNS_PATH.to_owned()),
+                path: path
+                    .map(between_slashes)
+                    .filter(|path| path != "/")
+                    .unwrap_or(SKYDNS_PATH.to_owned()),
             },
             "consul" => match (&Servers::parse(authority, 8500, false)?.hosts[..], path) {
                 ([host], None | Some("")) => Target::Consul { host: host.clone() },
-                _ => return Err(Error::usage("Consul takes one server and no path; write consul://HOST:PORT")),
+                _ => {
+                    return Err(Error::usage(
+                        "Consul takes one server and no path; write consul://HOST:PORT",
+                    ));
+                }
             },
             "cloudmap" => match rest.trim_end_matches('/') {
-                region if is_label(region) => Target::CloudMap { region: region.into() },
-                _ => return Err(Error::usage("Cloud Map takes a region, as in cloudmap://eu-west-1")),
+                region if is_label(region) => Target::CloudMap {
+                    region: region.into(),
+                },
+                _ => {
+                    return Err(Error::usage(
+                        "Cloud Map takes a region, as in cloudmap://eu-west-1",
+                    ));
+                }
             },
             "servicedirectory" => match path.map(|path| path.trim_end_matches('/')) {
                 // An older project's ID starts with a domain and a colon.
                 Some(region) if is_label(region) && authority.split(['.', ':']).all(is_label) => {
-                    Target::ServiceDirectory { project: authority.into(), region: region.into() }
+                    Target::ServiceDirectory {
+                        project: authority.into(),
+                        region: region.into(),
+                    }
                 }
                 _ => {
                     return Err(Error::usage(
@@ -110,7 +134,11 @@ impl FromStr for Address {
                 }
             },
             "kubernetes" if rest.is_empty() => Target::Kubernetes,
-            _ => return Err(Error::usage(format!("unknown kind of registry; write {FORMS}"))),
+            _ => {
+                return Err(Error::usage(format!(
+                    "unknown kind of registry; write {FORMS}"
+                )));
+            }
         }))
     }
 }
@@ -124,10 +152,14 @@ impl fmt::Display for Address {
                 prefix => write!(f, "etcd{servers}{}", prefix.trim_end_matches('/')),
             },
             Target::SkyDns { servers, path } if path == SKYDNS_PATH => write!(f, "skydns{servers}"),
-            Target::SkyDns { servers, path } => write!(f, "skydns{servers}{}", path.trim_end_matches('/')),
+            Target::SkyDns { servers, path } => {
+                write!(f, "skydns{servers}{}", path.trim_end_matches('/'))
+            }
             Target::Consul { host } => write!(f, "consul://{host}"),
             Target::CloudMap { region } => write!(f, "cloudmap://{region}"),
-            Target::ServiceDirectory { project, region } => write!(f, "servicedirectory://{project}/{region}"),
+            Target::ServiceDirectory { project, region } => {
+                write!(f, "servicedirectory://{project}/{region}")
+            }
             Target::Kubernetes => f.write_str("kubernetes"),
         }
     }
@@ -135,7 +167,10 @@ impl fmt::Display for Address {
 
 impl Servers {
     fn parse(list: &str, default_port: u16, tls: bool) -> Result<Self, Error> {
-        let hosts = list.split(',').map(|host| host_and_port(host, default_port)).collect::<Option<_>>();
+        let hosts = list
+            .split(',')
+            .map(|host| host_and_port(host, default_port))
+            .collect::<Option<_>>();
         let hosts = hosts.ok_or_else(|| {
             Error::usage(format!(
                 "the registry's server must be HOST:PORT, such as 127.0.0.1:{default_port} or [::1]:{default_port}"
@@ -148,18 +183,30 @@ impl Servers {
 /// Prints what follows the plain scheme's name.
 impl fmt::Display for Servers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}", if self.tls { "s" } else { "" }, self.hosts.join(","))
+        write!(
+            f,
+            "{}://{}",
+            if self.tls { "s" } else { "" },
+            self.hosts.join(",")
+        )
     }
 }
 
 fn host_and_port(text: &str, default_port: u16) -> Option<String> {
     let (host, port) = match text.rsplit_once(':') {
-        Some((host, port)) if !text.ends_with(']') => (host, port.parse().ok().filter(|port| *port != 0)?),
+        Some((host, port)) if !text.ends_with(']') => {
+            (host, port.parse().ok().filter(|port| *port != 0)?)
+        }
         _ => (text, default_port),
     };
     let valid = match host.strip_prefix('[') {
         Some(rest) => rest.strip_suffix(']')?.parse::<Ipv6Addr>().is_ok(),
-        None => !host.is_empty() && host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b)),
+        None => {
+            !host.is_empty()
+                && host
+                    .bytes()
+                    .all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b))
+        }
     };
     valid.then(|| format!("{host}:{port}"))
 }
@@ -184,10 +231,16 @@ mod tests {
             ("skydnss://a:1,b/dns/", "skydnss://a:1,b:2379/dns"),
             ("consul://a/", "consul://a:8500"),
             ("cloudmap://eu-west-1", "cloudmap://eu-west-1"),
-            ("servicedirectory://example.com:shop/us-east1/", "servicedirectory://example.com:shop/us-east1"),
+            (
+                "servicedirectory://example.com:shop/us-east1/",
+                "servicedirectory://example.com:shop/us-east1",
+            ),
             ("kubernetes", "kubernetes"),
             ("etcd://a:1/", "etcd://a:1/"),
-            ("etcds://a:1,[::1],[::2]:3//x/y/", "etcds://a:1,[::1]:2379,[::2]:3/x/y"),
+            (
+                "etcds://a:1,[::1],[::2]:3//x/y/",
+                "etcds://a:1,[::1]:2379,[::2]:3/x/y",
+            ),
         ] {
             let address: Address = text.parse().unwrap();
             assert_eq!(address.to_string(), printed);
@@ -219,7 +272,10 @@ mod tests {
             "etcd://a:1?password=hunter2",
         ] {
             let error = text.parse::<Address>().unwrap_err();
-            assert!(error.is_usage() && !error.to_string().contains("hunter2"), "{text}: {error}");
+            assert!(
+                error.is_usage() && !error.to_string().contains("hunter2"),
+                "{text}: {error}"
+            );
         }
     }
 }

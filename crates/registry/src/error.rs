@@ -17,11 +17,17 @@ impl Error {
     }
 
     pub(crate) fn usage(message: impl fmt::Display) -> Self {
-        Error { usage: true, message: one_line(&message.to_string()) }
+        Error {
+            usage: true,
+            message: one_line(&message.to_string()),
+        }
     }
 
     pub(crate) fn server(message: impl fmt::Display) -> Self {
-        Error { usage: false, message: one_line(&message.to_string()) }
+        Error {
+            usage: false,
+            message: one_line(&message.to_string()),
+        }
     }
 }
 
@@ -29,7 +35,11 @@ impl Error {
 pub(crate) fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() { line.extend(c.escape_default()) } else { line.push(c) }
+        if c.is_control() {
+            line.extend(c.escape_default())
+        } else {
+            line.push(c)
+        }
     }
     line
 }

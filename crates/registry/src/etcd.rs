@@ -26,7 +26,10 @@ pub(crate) struct Etcd {
 
 impl Etcd {
     pub fn new(servers: &Servers, prefix: &str, options: &Options) -> Result<Self, Error> {
-        Ok(Etcd { client: Client::new(servers, options)?, prefix: prefix.to_owned() })
+        Ok(Etcd {
+            client: Client::new(servers, options)?,
+            prefix: prefix.to_owned(),
+        })
     }
 }
 
@@ -35,7 +38,10 @@ impl Store for Etcd {
     const IS_WATCHED: bool = true;
 
     fn shape(&mut self, service: &Name, _: &Entry, tree: Wanted) -> Result<Wanted, String> {
-        match [&service.namespace, &service.name].into_iter().find(|name| !is_segment(name)) {
+        match [&service.namespace, &service.name]
+            .into_iter()
+            .find(|name| !is_segment(name))
+        {
             Some(name) => Err(format!(
                 "{name:?} cannot be part of an etcd key; use 1 to {MAX_NAME} printable characters without `/` or spaces"
             )),
@@ -56,10 +62,20 @@ impl Store for Etcd {
         let mut reader = value::Reader::default();
         let mut note = |pair: KeyValue| note(prefix, &pair, &mut reader, ledger);
         let roots = match scope {
-            Scope::Namespaces([]) => return client.children(&format!("{prefix}namespaces"), note).await,
-            Scope::Namespaces(names) => names.iter().map(|name| Place::Namespace(name.as_str().into())).collect(),
+            Scope::Namespaces([]) => {
+                return client.children(&format!("{prefix}namespaces"), note).await;
+            }
+            Scope::Namespaces(names) => names
+                .iter()
+                .map(|name| Place::Namespace(name.as_str().into()))
+                .collect(),
             Scope::Service(service) => {
-                client.get(&key(prefix, &Place::Namespace(service.namespace.clone())), &mut note).await?;
+                client
+                    .get(
+                        &key(prefix, &Place::Namespace(service.namespace.clone())),
+                        &mut note,
+                    )
+                    .await?;
                 vec![Place::Service(service.clone())]
             }
         };
@@ -72,7 +88,9 @@ impl Store for Etcd {
     }
 
     async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
-        self.client.commit(steps, |place| key(&self.prefix, place), value::encode).await
+        self.client
+            .commit(steps, |place| key(&self.prefix, place), value::encode)
+            .await
     }
 }
 
@@ -89,19 +107,41 @@ fn is_segment(name: &str) -> bool {
 
 fn note(prefix: &str, pair: &KeyValue, reader: &mut value::Reader, ledger: &mut Ledger) {
     let key = String::from_utf8_lossy(&pair.key);
-    let Some(path) = key.strip_prefix(prefix).and_then(|rest| rest.strip_prefix("namespaces/")) else { return };
+    let Some(path) = key
+        .strip_prefix(prefix)
+        .and_then(|rest| rest.strip_prefix("namespaces/"))
+    else {
+        return;
+    };
     let (place, in_layout) = match *path.splitn(4, '/').collect::<Vec<_>>() {
         [namespace] => (Place::Namespace(namespace.into()), true),
         [namespace, "services", name] => (Place::Service(Name::new(namespace, name)), true),
         [namespace, "services", name, rest] => {
             let endpoint = rest.strip_prefix("endpoints/");
             // A key outside the layout counts as a foreign child, under a name that no endpoint of ours has.
-            let id = endpoint.map_or_else(|| Id::Other(Str::from(format!("../{rest}"))), |id| Id::from_name(name, id));
-            (Place::Endpoint(Name::new(namespace, name), id), endpoint.is_some())
+            let id = endpoint.map_or_else(
+                || Id::Other(Str::from(format!("../{rest}"))),
+                |id| Id::from_name(name, id),
+            );
+            (
+                Place::Endpoint(Name::new(namespace, name), id),
+                endpoint.is_some(),
+            )
         }
         _ => return,
     };
     let readable = in_layout && key.as_bytes() == pair.key;
-    let (record, irregular) = if readable { reader.read(&place, &pair.value) } else { Default::default() };
-    ledger.note(place, &Reading { record, version: pair.mod_revision, irregular });
+    let (record, irregular) = if readable {
+        reader.read(&place, &pair.value)
+    } else {
+        Default::default()
+    };
+    ledger.note(
+        place,
+        &Reading {
+            record,
+            version: pair.mod_revision,
+            irregular,
+        },
+    );
 }

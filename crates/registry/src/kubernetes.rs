@@ -18,7 +18,8 @@ use self::resource::{BackendCount, List, Status};
 use crate::error::root_cause;
 use crate::limits::{check_labels, is_label};
 use crate::mirror::{
-    Action, Fault, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version, Wanted,
+    Action, Fault, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store,
+    Version, Wanted,
 };
 use crate::pace::{Pace, REQUEST_DEADLINE};
 use crate::{Error, Options};
@@ -56,10 +57,17 @@ impl From<BackendCount> for Known {
 
 impl Kubernetes {
     pub fn new(options: &Options) -> Result<Self, Error> {
-        if let Some(namespace) = options.namespaces.iter().find(|namespace| !is_label(namespace)) {
-            return Err(Error::usage(format!("{namespace:?} cannot be the name of a namespace; check -n")));
+        if let Some(namespace) = options
+            .namespaces
+            .iter()
+            .find(|namespace| !is_label(namespace))
+        {
+            return Err(Error::usage(format!(
+                "{namespace:?} cannot be the name of a namespace; check -n"
+            )));
         }
-        let no_cluster = || Error::usage("the registry `kubernetes` needs a cluster; give a kubeconfig");
+        let no_cluster =
+            || Error::usage("the registry `kubernetes` needs a cluster; give a kubeconfig");
         Ok(Kubernetes {
             client: options.kube.clone().ok_or_else(no_cluster)?,
             owner: options.owner.as_str().into(),
@@ -70,33 +78,64 @@ impl Kubernetes {
     }
 
     fn record(&self, owner: &Str, uid: &Str, count: Option<u32>, unconfirmed: bool) -> Record {
-        let mut metadata = Metadata::from([(OWNER_KEY.into(), owner.clone()), (UID_KEY.into(), uid.clone())]);
+        let mut metadata = Metadata::from([
+            (OWNER_KEY.into(), owner.clone()),
+            (UID_KEY.into(), uid.clone()),
+        ]);
         metadata.extend(count.map(|count| (self.count_key.clone(), count.to_string().into())));
         metadata.extend(unconfirmed.then(|| (UNCONFIRMED_KEY.into(), "true".into())));
         Record::new(metadata, None)
     }
 
-    async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<Value>) -> Result<T, Fault> {
-        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let request = http::Request::builder().method(&method).uri(path).header("content-type", content);
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<T, Fault> {
+        let content = if method == Method::PATCH {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
+        let request = http::Request::builder()
+            .method(&method)
+            .uri(path)
+            .header("content-type", content);
         let request = request.body(body.map(|body| body.to_string().into()).unwrap_or_default());
-        let request = request.map_err(|error| Fault::Rejected(format!("{path} is not a valid path: {error}")))?;
+        let request = request
+            .map_err(|error| Fault::Rejected(format!("{path} is not a valid path: {error}")))?;
         self.pace.admit().await;
-        let cause = match tokio::time::timeout(REQUEST_DEADLINE, self.client.request(request)).await {
+        let cause = match tokio::time::timeout(REQUEST_DEADLINE, self.client.request(request)).await
+        {
             Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(kube::Error::Api(status))) => return Err(classify(&method, status.code, &status.message)),
+            Ok(Err(kube::Error::Api(status))) => {
+                return Err(classify(&method, status.code, &status.message));
+            }
             Ok(Err(error)) => root_cause(&error),
             Err(_) => format!("no answer in {} s", REQUEST_DEADLINE.as_secs()),
         };
-        Err(Error::server(format!("cannot reach the API server: {cause}; check the network and the kubeconfig")).into())
+        Err(Error::server(format!(
+            "cannot reach the API server: {cause}; check the network and the kubeconfig"
+        ))
+        .into())
     }
 
     /// The object, if it is as it was seen. A list needs no right that a reconcile does not.
     async fn verify(&self, service: &Name) -> Result<Known, Fault> {
-        let mut list: List = self.call(Method::GET, &format!("{}limit=1", list_of(service)), None).await?;
+        let mut list: List = self
+            .call(Method::GET, &format!("{}limit=1", list_of(service)), None)
+            .await?;
         let found = Known::from(list.items.pop().ok_or(Fault::Stale)?);
-        let is_same = self.known.get(service).is_some_and(|known| known.resource_version == found.resource_version);
-        if is_same { Ok(found) } else { Err(Fault::Stale) }
+        let is_same = self
+            .known
+            .get(service)
+            .is_some_and(|known| known.resource_version == found.resource_version);
+        if is_same {
+            Ok(found)
+        } else {
+            Err(Fault::Stale)
+        }
     }
 
     /// Returns what the object has become.
@@ -107,7 +146,11 @@ impl Kubernetes {
         let record = step.record();
         let collection = collection(&service.namespace);
         let path = format!("{collection}/{}", service.name);
-        let mut known = if step.seen.is_some() { Some(self.known.get(service).ok_or(Fault::Stale)?) } else { None };
+        let mut known = if step.seen.is_some() {
+            Some(self.known.get(service).ok_or(Fault::Stale)?)
+        } else {
+            None
+        };
         let uid = record.and_then(|record| record.get(UID_KEY));
         let adopted;
         if let (Some(old), Some(uid)) = (known, uid)
@@ -115,29 +158,45 @@ impl Kubernetes {
         {
             let mut patch = BackendCount::manifest(service, uid, &self.owner);
             patch["metadata"]["resourceVersion"] = old.resource_version.as_str().into();
-            adopted = Known::from(self.call::<BackendCount>(Method::PATCH, &path, Some(patch)).await?);
+            adopted = Known::from(
+                self.call::<BackendCount>(Method::PATCH, &path, Some(patch))
+                    .await?,
+            );
             known = Some(&adopted);
         }
         // One that belongs to an earlier Service of this name is about to be collected, so it is replaced.
         if let Some(old) = known.take_if(|known| uid != Some(&known.service_uid)) {
             let unchanged = json!({"preconditions": {"resourceVersion": old.resource_version}});
-            self.call::<IgnoredAny>(Method::DELETE, &path, Some(unchanged)).await?;
+            self.call::<IgnoredAny>(Method::DELETE, &path, Some(unchanged))
+                .await?;
         }
-        let (Some(record), Some(uid)) = (record, uid) else { return Ok(None) };
+        let (Some(record), Some(uid)) = (record, uid) else {
+            return Ok(None);
+        };
         let created;
         let known = match known {
             Some(known) => known,
             None => {
                 let manifest = BackendCount::manifest(service, uid, &self.owner);
-                created = Known::from(self.call::<BackendCount>(Method::POST, &collection, Some(manifest)).await?);
+                created = Known::from(
+                    self.call::<BackendCount>(Method::POST, &collection, Some(manifest))
+                        .await?,
+                );
                 &created
             }
         };
         let count = record.count(&self.count_key);
-        let mut status = known.status.next(count, &format!("{:.0}", Timestamp::now()));
+        let mut status = known
+            .status
+            .next(count, &format!("{:.0}", Timestamp::now()));
         status.unconfirmed = record.get(UNCONFIRMED_KEY).map(|_| true);
-        let patch = json!({"metadata": {"resourceVersion": known.resource_version}, "status": status});
-        Ok(Some(self.call::<BackendCount>(Method::PATCH, &format!("{path}/status"), Some(patch)).await?.into()))
+        let patch =
+            json!({"metadata": {"resourceVersion": known.resource_version}, "status": status});
+        Ok(Some(
+            self.call::<BackendCount>(Method::PATCH, &format!("{path}/status"), Some(patch))
+                .await?
+                .into(),
+        ))
     }
 }
 
@@ -147,7 +206,11 @@ fn collection(namespace: &str) -> String {
 
 /// The start of the URL that lists one object.
 fn list_of(service: &Name) -> String {
-    format!("{}?fieldSelector=metadata.name%3D{}&", collection(&service.namespace), service.name)
+    format!(
+        "{}?fieldSelector=metadata.name%3D{}&",
+        collection(&service.namespace),
+        service.name
+    )
 }
 
 fn classify(method: &Method, code: u16, message: &str) -> Fault {
@@ -180,12 +243,24 @@ impl Store for Kubernetes {
         // A Service from a manifest has no UID, and is no reason to replace the object.
         let known = self.known.get(service).filter(|_| entry.uid.is_empty());
         let uid = known.map_or(&entry.uid, |known| &known.service_uid);
-        let record = self.record(&self.owner, uid, entry.count, entry.metadata.contains_key(UNCONFIRMED_KEY));
-        Ok(Wanted { namespace: None, service: Some(record), endpoints: Vec::new() })
+        let record = self.record(
+            &self.owner,
+            uid,
+            entry.count,
+            entry.metadata.contains_key(UNCONFIRMED_KEY),
+        );
+        Ok(Wanted {
+            namespace: None,
+            service: Some(record),
+            endpoints: Vec::new(),
+        })
     }
 
     fn path(&self, place: &Place) -> String {
-        format!("backendcounts/{}", place.service().map(Name::to_string).unwrap_or_default())
+        format!(
+            "backendcounts/{}",
+            place.service().map(Name::to_string).unwrap_or_default()
+        )
     }
 
     fn fits(&self, batch: &[Step], _: &Step) -> bool {
@@ -195,20 +270,44 @@ impl Store for Kubernetes {
     async fn load(&mut self, scope: Scope<'_>, ledger: &mut Ledger) -> Result<(), Error> {
         let lists = match scope {
             Scope::Namespaces([]) => vec![format!("{GROUP}/backendcounts?")],
-            Scope::Namespaces(names) => names.iter().map(|name| format!("{}?", collection(name))).collect(),
+            Scope::Namespaces(names) => names
+                .iter()
+                .map(|name| format!("{}?", collection(name)))
+                .collect(),
             Scope::Service(service) => vec![list_of(service)],
         };
         let mut known = BTreeMap::new();
         for list in lists {
             let mut token = String::new();
             loop {
-                let path = format!("{list}limit=500&continue={}", byte_serialize(token.as_bytes()).collect::<String>());
-                let page: List = self.call(Method::GET, &path, None).await.map_err(Fault::into_error)?;
+                let path = format!(
+                    "{list}limit=500&continue={}",
+                    byte_serialize(token.as_bytes()).collect::<String>()
+                );
+                let page: List = self
+                    .call(Method::GET, &path, None)
+                    .await
+                    .map_err(Fault::into_error)?;
                 for object in page.items {
-                    let service = Name::new(object.metadata.namespace.clone(), object.metadata.name.clone());
-                    let (count, unconfirmed) = (object.status.published, object.status.unconfirmed == Some(true));
-                    let record = self.record(&object.spec.owner, &object.service_uid(), count, unconfirmed);
-                    let reading = Reading { record, version: 0, irregular: !object.status.is_consistent() };
+                    let service = Name::new(
+                        object.metadata.namespace.clone(),
+                        object.metadata.name.clone(),
+                    );
+                    let (count, unconfirmed) = (
+                        object.status.published,
+                        object.status.unconfirmed == Some(true),
+                    );
+                    let record = self.record(
+                        &object.spec.owner,
+                        &object.service_uid(),
+                        count,
+                        unconfirmed,
+                    );
+                    let reading = Reading {
+                        record,
+                        version: 0,
+                        irregular: !object.status.is_consistent(),
+                    };
                     if !ledger.note(Place::Service(service.clone()), &reading) {
                         known.insert(service, object.into());
                     }
@@ -227,8 +326,14 @@ impl Store for Kubernetes {
     }
 
     async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
-        let services: Vec<_> = steps.iter().map(|step| step.place.service().cloned().unwrap_or_default()).collect();
-        let each = services.iter().zip(steps).map(|(name, step)| self.carry_out(name, step));
+        let services: Vec<_> = steps
+            .iter()
+            .map(|step| step.place.service().cloned().unwrap_or_default())
+            .collect();
+        let each = services
+            .iter()
+            .zip(steps)
+            .map(|(name, step)| self.carry_out(name, step));
         let results = join_all(each).await;
         let remember = |(service, result): (Name, Result<Option<Known>, Fault>)| {
             match result? {

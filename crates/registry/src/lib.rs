@@ -90,17 +90,26 @@ pub trait Registry: Send {
 pub async fn open(address: &Address, options: &Options) -> Result<Box<dyn Registry>, Error> {
     options.check()?;
     match &address.0 {
-        Target::Etcd { servers, prefix } => Mirror::open(etcd::Etcd::new(servers, prefix, options)?, options),
-        Target::SkyDns { servers, path } => Mirror::open(skydns::SkyDns::new(servers, path, options)?, options),
+        Target::Etcd { servers, prefix } => {
+            Mirror::open(etcd::Etcd::new(servers, prefix, options)?, options)
+        }
+        Target::SkyDns { servers, path } => {
+            Mirror::open(skydns::SkyDns::new(servers, path, options)?, options)
+        }
         Target::Consul { host } => Mirror::open(consul::Consul::new(host, options)?, options),
         #[cfg(feature = "cloudmap")]
-        Target::CloudMap { region } => tree::open(cloudmap::CloudMap::new(region, options).await?, options),
-        #[cfg(feature = "servicedirectory")]
-        Target::ServiceDirectory { project, region } => {
-            tree::open(servicedirectory::ServiceDirectory::new(project, region, options)?, options)
+        Target::CloudMap { region } => {
+            tree::open(cloudmap::CloudMap::new(region, options).await?, options)
         }
+        #[cfg(feature = "servicedirectory")]
+        Target::ServiceDirectory { project, region } => tree::open(
+            servicedirectory::ServiceDirectory::new(project, region, options)?,
+            options,
+        ),
         Target::Kubernetes => Mirror::open(kubernetes::Kubernetes::new(options)?, options),
         #[cfg(not(all(feature = "cloudmap", feature = "servicedirectory")))]
-        _ => Err(Error::usage(format!("this build cannot use {address}; install it with the default cargo features"))),
+        _ => Err(Error::usage(format!(
+            "this build cannot use {address}; install it with the default cargo features"
+        ))),
     }
 }

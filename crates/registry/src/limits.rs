@@ -7,16 +7,21 @@ use crate::mirror::Record;
 /// Whether `text` is a lower-case DNS label, as the names of Services and namespaces in a cluster are.
 pub(crate) fn is_label(text: &str) -> bool {
     (1..=63).contains(&text.len())
-        && text.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        && text
+            .bytes()
+            .all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
         && !(text.starts_with('-') || text.ends_with('-'))
 }
 
 /// Refuses the odd names that only a file can hold, before they become part of a URL or an ID.
 pub(crate) fn check_labels(registry: &str, service: &Name) -> Result<(), String> {
-    match [&service.namespace, &service.name].into_iter().find(|name| !is_label(name)) {
-        Some(name) => {
-            Err(format!("{registry} cannot hold the name {name:?}; use up to 63 lower-case letters, digits and `-`"))
-        }
+    match [&service.namespace, &service.name]
+        .into_iter()
+        .find(|name| !is_label(name))
+    {
+        Some(name) => Err(format!(
+            "{registry} cannot hold the name {name:?}; use up to 63 lower-case letters, digits and `-`"
+        )),
         None => Ok(()),
     }
 }
@@ -34,14 +39,28 @@ pub(crate) struct Rule(pub fn(&str) -> bool, pub &'static str);
 
 impl MetadataLimits {
     pub fn check(&self, record: &Record) -> Result<(), String> {
-        let MetadataLimits { registry, pairs, key: Rule(is_key, keys), value: Rule(is_value, values) } = self;
+        let MetadataLimits {
+            registry,
+            pairs,
+            key: Rule(is_key, keys),
+            value: Rule(is_value, values),
+        } = self;
         if record.metadata.len() > *pairs {
-            return Err(format!("{registry} holds at most {pairs} pairs of metadata; publish fewer annotations"));
+            return Err(format!(
+                "{registry} holds at most {pairs} pairs of metadata; publish fewer annotations"
+            ));
         }
-        record.metadata.iter().try_for_each(|(key, value)| match (is_key(key), is_value(value)) {
-            (false, _) => Err(format!("{registry} cannot hold the key {key:?}; use {keys}")),
-            (_, false) => Err(format!("{registry} cannot hold the value of {key:?}; use {values}")),
-            _ => Ok(()),
-        })
+        record
+            .metadata
+            .iter()
+            .try_for_each(|(key, value)| match (is_key(key), is_value(value)) {
+                (false, _) => Err(format!(
+                    "{registry} cannot hold the key {key:?}; use {keys}"
+                )),
+                (_, false) => Err(format!(
+                    "{registry} cannot hold the value of {key:?}; use {values}"
+                )),
+                _ => Ok(()),
+            })
     }
 }

@@ -76,7 +76,10 @@ impl<S: Store> Mirror<S> {
             store,
             ledger: Ledger::new(options, S::IS_WATCHED),
             has_read: false,
-            bare: Record::new([(OWNER_KEY.into(), options.owner.as_str().into())].into(), None),
+            bare: Record::new(
+                [(OWNER_KEY.into(), options.owner.as_str().into())].into(),
+                None,
+            ),
             count_key: options.count_key.as_str().into(),
             namespaces: options.namespaces.clone(),
             pretended: options.dry_run.then(BTreeSet::new),
@@ -84,11 +87,18 @@ impl<S: Store> Mirror<S> {
             remarks: Remarks::default(),
         };
         // Where the plainest of Services is refused, every one would be.
-        let plainest =
-            Write { service: Name::new("a", "a"), entry: Some(Entry { count: Some(0), ..Entry::default() }) };
+        let plainest = Write {
+            service: Name::new("a", "a"),
+            entry: Some(Entry {
+                count: Some(0),
+                ..Entry::default()
+            }),
+        };
         match mirror.plan(&plainest).rejection {
             None => Ok(Box::new(mirror)),
-            Some(reason) => Err(Error::usage(format!("--owner or --count-key does not suit this registry: {reason}"))),
+            Some(reason) => Err(Error::usage(format!(
+                "--owner or --count-key does not suit this registry: {reason}"
+            ))),
         }
     }
 
@@ -128,7 +138,9 @@ impl<S: Store> Mirror<S> {
         let setbacks = run.tasks[index].setbacks;
         let mut namespace_is_queued = false;
         for step in plan.steps {
-            if matches!(step.place, Place::Namespace(_)) && run.batch.iter().any(|other| other.place == step.place) {
+            if matches!(step.place, Place::Namespace(_))
+                && run.batch.iter().any(|other| other.place == step.place)
+            {
                 namespace_is_queued = true;
                 continue;
             }
@@ -154,7 +166,9 @@ impl<S: Store> Mirror<S> {
                     "{} belongs to another owner and was left alone; remove it, or publish elsewhere",
                     self.store.path(&place)
                 ))),
-                (None, None) if write.entry.is_some() => self.store.flaw(service).unwrap_or(Outcome::Unchanged),
+                (None, None) if write.entry.is_some() => {
+                    self.store.flaw(service).unwrap_or(Outcome::Unchanged)
+                }
                 (None, None) => Outcome::Unchanged,
             });
         }
@@ -173,8 +187,14 @@ impl<S: Store> Mirror<S> {
     /// A new Service is written just as well into a registry that came back empty, so another one is looked for.
     /// The writes stand if this fails, and the next reconcile finds what it would have.
     async fn look_for_loss(&mut self, written: &BTreeSet<&Name>) {
-        let Some((place, seen)) = self.ledger.witness(|service| written.contains(service)) else { return };
-        let steps = [Step { place, seen: Some(seen), action: Action::Verify }];
+        let Some((place, seen)) = self.ledger.witness(|service| written.contains(service)) else {
+            return;
+        };
+        let steps = [Step {
+            place,
+            seen: Some(seen),
+            action: Action::Verify,
+        }];
         if let [Err(Fault::Stale)] = self.store.apply(&steps).await[..]
             && let Some(service) = steps[0].place.service()
             && let Ok(true) = self.read_again(service).await
@@ -184,21 +204,34 @@ impl<S: Store> Mirror<S> {
     }
 
     fn plan(&mut self, Write { service, entry }: &Write) -> Plan {
-        let Some(entry) = entry else { return Plan::removal(&self.ledger, service, &self.bare, self.linger.as_ref()) };
+        let Some(entry) = entry else {
+            return Plan::removal(&self.ledger, service, &self.bare, self.linger.as_ref());
+        };
         match self.shape(service, entry, true) {
             Ok(wanted) => Plan::write(&self.ledger, service, wanted),
             Err(reason) => {
-                let plan = self.salvage(service, entry).map(|wanted| Plan::write(&self.ledger, service, wanted));
-                Plan { rejection: Some(reason), ..plan.unwrap_or_default() }
+                let plan = self
+                    .salvage(service, entry)
+                    .map(|wanted| Plan::write(&self.ledger, service, wanted));
+                Plan {
+                    rejection: Some(reason),
+                    ..plan.unwrap_or_default()
+                }
             }
         }
     }
 
-    fn shape(&mut self, service: &Name, entry: &Entry, new_endpoints: bool) -> Result<Wanted, String> {
+    fn shape(
+        &mut self,
+        service: &Name,
+        entry: &Entry,
+        new_endpoints: bool,
+    ) -> Result<Wanted, String> {
         let mut tree = Wanted::tree(entry, &self.bare, &self.count_key)?;
         if !new_endpoints {
             let held = self.ledger.service(service);
-            tree.endpoints.retain(|(id, _)| held.is_some_and(|held| held.endpoint(id).is_some()));
+            tree.endpoints
+                .retain(|(id, _)| held.is_some_and(|held| held.endpoint(id).is_some()));
         }
         self.store.shape(service, entry, tree)
     }
@@ -206,8 +239,14 @@ impl<S: Store> Mirror<S> {
     /// As much of a rejected entry as the registry can hold, if the Service is there already: left as it is, its
     /// count would go wrong.
     fn salvage(&mut self, service: &Name, entry: &Entry) -> Option<Wanted> {
-        self.ledger.service(service).filter(|held| held.has_ours() || held.is_adoptable())?;
-        let mut part = Entry { uid: entry.uid.clone(), count: entry.count, ..Entry::default() };
+        self.ledger
+            .service(service)
+            .filter(|held| held.has_ours() || held.is_adoptable())?;
+        let mut part = Entry {
+            uid: entry.uid.clone(),
+            count: entry.count,
+            ..Entry::default()
+        };
         for (key, value) in &entry.metadata {
             part.metadata.insert(key.clone(), value.clone());
             if self.shape(service, &part, true).is_err() {
@@ -215,12 +254,17 @@ impl<S: Store> Mirror<S> {
             }
         }
         part.endpoints = entry.endpoints.clone();
-        self.shape(service, &part, true).or_else(|_| self.shape(service, &part, false)).ok()
+        self.shape(service, &part, true)
+            .or_else(|_| self.shape(service, &part, false))
+            .ok()
     }
 
     /// Sends the batch, and sets back each task with a step that did not go through.
     async fn flush(&mut self, run: &mut Run) -> Result<(), Error> {
-        let (steps, senders) = (std::mem::take(&mut run.batch), std::mem::take(&mut run.senders));
+        let (steps, senders) = (
+            std::mem::take(&mut run.batch),
+            std::mem::take(&mut run.senders),
+        );
         let shared = senders.first() != senders.last();
         let results = self.send(&steps, &mut run.operations).await;
         let mut failure = None;
@@ -239,10 +283,14 @@ impl<S: Store> Mirror<S> {
             match fault {
                 Fault::Failed(error) => failure = Some(error),
                 Fault::Rejected(_) if shared => task.alone = true,
-                Fault::Rejected(reason) => task.outcome = Some(Outcome::Rejected(one_line(&reason))),
+                Fault::Rejected(reason) => {
+                    task.outcome = Some(Outcome::Rejected(one_line(&reason)))
+                }
                 Fault::Stale if task.setbacks >= MAX_SETBACKS => {
                     let path = self.store.path(&step.place);
-                    let reason = format!("{path} keeps changing; check that no other process has the same owner");
+                    let reason = format!(
+                        "{path} keeps changing; check that no other process has the same owner"
+                    );
                     task.outcome = Some(Outcome::Failed(one_line(&reason)));
                 }
                 Fault::Stale => (task.stale, task.alone) = (true, task.alone || task.setbacks > 1),
@@ -252,12 +300,20 @@ impl<S: Store> Mirror<S> {
     }
 
     /// Applies steps, or pretends to, and remembers those that took effect.
-    async fn send(&mut self, steps: &[Step], operations: &mut Vec<Operation>) -> Vec<Result<Version, Fault>> {
+    async fn send(
+        &mut self,
+        steps: &[Step],
+        operations: &mut Vec<Operation>,
+    ) -> Vec<Result<Version, Fault>> {
         let pretend = self.pretended.is_some() || steps.is_empty();
         if let Some(linger) = &mut self.linger {
             linger.expect(steps);
         }
-        let results = if pretend { vec![Ok(0); steps.len()] } else { self.store.apply(steps).await };
+        let results = if pretend {
+            vec![Ok(0); steps.len()]
+        } else {
+            self.store.apply(steps).await
+        };
         self.settle_deletions();
         for (step, result) in steps.iter().zip(&results) {
             let Ok(version) = *result else { continue };
@@ -265,11 +321,18 @@ impl<S: Store> Mirror<S> {
                 Action::Verify => continue,
                 Action::Delete => self.ledger.forget(&step.place),
                 Action::Put(record) => {
-                    let reading = Reading { record: record.clone(), version, irregular: false };
+                    let reading = Reading {
+                        record: record.clone(),
+                        version,
+                        irregular: false,
+                    };
                     self.ledger.note(step.place.clone(), &reading);
                 }
             }
-            operations.push(Operation { path: self.store.path(&step.place), record: step.record().cloned() });
+            operations.push(Operation {
+                path: self.store.path(&step.place),
+                record: step.record().cloned(),
+            });
         }
         results
     }
@@ -280,7 +343,10 @@ impl<S: Store> Mirror<S> {
         }
     }
 
-    async fn remove_empty_namespaces(&mut self, operations: &mut Vec<Operation>) -> Result<(), Error> {
+    async fn remove_empty_namespaces(
+        &mut self,
+        operations: &mut Vec<Operation>,
+    ) -> Result<(), Error> {
         for (namespace, seen) in self.ledger.empty_namespaces() {
             if let Some(pretended) = &mut self.pretended {
                 pretended.insert(Name::new(namespace.clone(), ""));
@@ -296,36 +362,57 @@ impl<S: Store> Mirror<S> {
 
     /// Writes that each name a different Service.
     async fn write_distinct(&mut self, writes: &[Write]) -> Report {
-        let mut run = Run { tasks: writes.iter().map(|_| Task::default()).collect(), ..Run::default() };
+        let mut run = Run {
+            tasks: writes.iter().map(|_| Task::default()).collect(),
+            ..Run::default()
+        };
         let named: BTreeSet<_> = writes.iter().map(|write| &write.service).collect();
         self.settle_deletions();
         let mut result = self.finish_all(writes, &mut run).await;
-        let has_sent = self.pretended.is_none() && run.tasks.iter().any(|task| task.changed || task.setbacks > 0);
+        let has_sent = self.pretended.is_none()
+            && run
+                .tasks
+                .iter()
+                .any(|task| task.changed || task.setbacks > 0);
         if result.is_ok() && has_sent && !run.met_a_known_record && !self.remarks.lost_records {
             self.look_for_loss(&named).await;
         }
         let is_removal = |write: &Write| write.entry.is_none();
         if result.is_ok() && (writes.is_empty() || writes.iter().any(is_removal)) {
             result = self.remove_empty_namespaces(&mut run.operations).await;
-            if let Some(last) = writes.iter().rposition(is_removal).filter(|_| result.is_err()) {
+            if let Some(last) = writes
+                .iter()
+                .rposition(is_removal)
+                .filter(|_| result.is_err())
+            {
                 run.tasks[last].outcome = None;
             }
         }
         // Steps still queued at a failure were never sent.
-        run.senders.iter().for_each(|index| run.tasks[*index].outcome = None);
-        self.remarks.lingering.retain(|service| !named.contains(service));
+        run.senders
+            .iter()
+            .for_each(|index| run.tasks[*index].outcome = None);
+        self.remarks
+            .lingering
+            .retain(|service| !named.contains(service));
         for (write, task) in writes.iter().zip(&run.tasks) {
             if task.lingers {
                 self.remarks.lingering.push(write.service.clone());
             }
         }
-        let failure = result.err().map(|error| error.to_string()).unwrap_or_default();
+        let failure = result
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or_default();
         let outcome = |task: Task| match task.outcome {
             Some(Outcome::Unchanged) if task.changed => Outcome::Written,
             Some(outcome) => outcome,
             None => Outcome::Failed(failure.clone()),
         };
-        Report { outcomes: run.tasks.into_iter().map(outcome).collect(), operations: run.operations }
+        Report {
+            outcomes: run.tasks.into_iter().map(outcome).collect(),
+            operations: run.operations,
+        }
     }
 }
 
@@ -334,8 +421,13 @@ impl<S: Store> Registry for Mirror<S> {
     async fn read(&mut self) -> Result<Vec<Found>, Error> {
         self.remarks = Remarks::default();
         let mut fresh = self.ledger.blank();
-        self.store.load(Scope::Namespaces(&self.namespaces), &mut fresh).await?;
-        self.pretended.iter().flatten().for_each(|service| fresh.copy_from(&self.ledger, service));
+        self.store
+            .load(Scope::Namespaces(&self.namespaces), &mut fresh)
+            .await?;
+        self.pretended
+            .iter()
+            .flatten()
+            .for_each(|service| fresh.copy_from(&self.ledger, service));
         self.ledger = fresh;
         self.has_read = true;
         self.remarks.adoptable = self.ledger.found(Held::is_adoptable);
@@ -347,7 +439,12 @@ impl<S: Store> Registry for Mirror<S> {
         loop {
             // A second write for a Service is planned only once the first is done.
             let mut named = BTreeSet::new();
-            let (now, later) = writes.split_at(writes.iter().take_while(|write| named.insert(&write.service)).count());
+            let (now, later) = writes.split_at(
+                writes
+                    .iter()
+                    .take_while(|write| named.insert(&write.service))
+                    .count(),
+            );
             let part = self.write_distinct(now).await;
             report.outcomes.extend(part.outcomes);
             report.operations.extend(part.operations);

@@ -43,7 +43,10 @@ pub struct DnsOptions {
 
 impl Default for DnsOptions {
     fn default() -> Self {
-        DnsOptions { zone: Domain::default(), ttl: 5 }
+        DnsOptions {
+            zone: Domain::default(),
+            ttl: 5,
+        }
     }
 }
 
@@ -86,13 +89,22 @@ impl Options {
         let problem = if self.owner.trim().is_empty() {
             "a registry needs an owner; give --owner an ID that no other cluster uses, such as prod-eu".to_owned()
         } else if self.owner.contains(char::is_control) {
-            "the owner holds a control character; give --owner a plain ID, such as prod-eu".to_owned()
+            "the owner holds a control character; give --owner a plain ID, such as prod-eu"
+                .to_owned()
         } else if self.count_key.is_empty() || self.count_key.contains(char::is_control) {
             "the count key is empty or holds a control character; give --count-key a name, such as count".to_owned()
         } else if self.count_key == OWNER_KEY {
-            format!("the key `{OWNER_KEY}` holds the owner of each record; choose another --count-key")
-        } else if self.rate_limit.is_some_and(|rate| !rate.is_finite() || rate < Self::MIN_RATE) {
-            format!("the rate limit must be at least {} requests a second", Self::MIN_RATE)
+            format!(
+                "the key `{OWNER_KEY}` holds the owner of each record; choose another --count-key"
+            )
+        } else if self
+            .rate_limit
+            .is_some_and(|rate| !rate.is_finite() || rate < Self::MIN_RATE)
+        {
+            format!(
+                "the rate limit must be at least {} requests a second",
+                Self::MIN_RATE
+            )
         } else {
             return Ok(());
         };
@@ -106,15 +118,37 @@ mod tests {
 
     #[test]
     fn unusable_settings_are_usage_errors() {
-        let good = Options { owner: "a".into(), count_key: "count".into(), ..Options::default() };
+        let good = Options {
+            owner: "a".into(),
+            count_key: "count".into(),
+            ..Options::default()
+        };
         assert_eq!(good.check(), Ok(()));
         for bad in [
-            Options { owner: " ".into(), ..good.clone() },
-            Options { owner: "a\nb".into(), ..good.clone() },
-            Options { count_key: String::new(), ..good.clone() },
-            Options { count_key: "owner".into(), ..good.clone() },
-            Options { rate_limit: Some(0.0), ..good.clone() },
-            Options { rate_limit: Some(f64::NAN), ..good.clone() },
+            Options {
+                owner: " ".into(),
+                ..good.clone()
+            },
+            Options {
+                owner: "a\nb".into(),
+                ..good.clone()
+            },
+            Options {
+                count_key: String::new(),
+                ..good.clone()
+            },
+            Options {
+                count_key: "owner".into(),
+                ..good.clone()
+            },
+            Options {
+                rate_limit: Some(0.0),
+                ..good.clone()
+            },
+            Options {
+                rate_limit: Some(f64::NAN),
+                ..good.clone()
+            },
         ] {
             assert!(bad.check().unwrap_err().is_usage());
         }
@@ -122,7 +156,10 @@ mod tests {
 
     #[test]
     fn a_password_does_not_print() {
-        let options = EtcdOptions { password: Some("hunter2".to_owned().into()), ..EtcdOptions::default() };
+        let options = EtcdOptions {
+            password: Some("hunter2".to_owned().into()),
+            ..EtcdOptions::default()
+        };
         assert!(!format!("{options:?}").contains("hunter2"));
     }
 }

@@ -23,7 +23,10 @@ impl Pace {
     /// The user's limit, or else `default` requests a second.
     pub fn new(options: &Options, default: f64) -> Self {
         let interval = Duration::from_secs_f64(options.rate_limit.unwrap_or(default).recip());
-        Pace { interval, paid: Mutex::new(Instant::now()) }
+        Pace {
+            interval,
+            paid: Mutex::new(Instant::now()),
+        }
     }
 
     /// How many requests may go at once.
@@ -53,9 +56,17 @@ mod tests {
     use super::*;
 
     fn waits(rate: f64, requests: usize) -> Vec<u128> {
-        let pace = Pace::new(&Options { rate_limit: Some(rate), ..Options::default() }, 1000.0);
+        let pace = Pace::new(
+            &Options {
+                rate_limit: Some(rate),
+                ..Options::default()
+            },
+            1000.0,
+        );
         let now = Instant::now();
-        (0..requests).map(|_| (pace.reserve(now) - now).as_millis()).collect()
+        (0..requests)
+            .map(|_| (pace.reserve(now) - now).as_millis())
+            .collect()
     }
 
     #[test]

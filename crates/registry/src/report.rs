@@ -26,16 +26,25 @@ pub struct Operation {
 
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(record) = &self.record else { return write!(f, "delete {}", word(&self.path)) };
+        let Some(record) = &self.record else {
+            return write!(f, "delete {}", word(&self.path));
+        };
         write!(f, "put {}", word(&self.path))?;
         if let Some(socket) = record.socket {
             write!(f, " address={} port={}", socket.ip(), socket.port())?;
         }
-        record.metadata.iter().try_for_each(|(key, value)| write!(f, " {}={}", word(key), word(value)))
+        record
+            .metadata
+            .iter()
+            .try_for_each(|(key, value)| write!(f, " {}={}", word(key), word(value)))
     }
 }
 
 /// Quotes text that would not read back as one word.
 fn word(text: &str) -> String {
-    if text.is_empty() || text.contains([' ', '"', '=']) { format!("{text:?}") } else { one_line(text) }
+    if text.is_empty() || text.contains([' ', '"', '=']) {
+        format!("{text:?}")
+    } else {
+        one_line(text)
+    }
 }

@@ -19,19 +19,29 @@ const MAX_EXCERPT: usize = 300;
 /// A client for `server`, with deadlines. It follows no redirect, which would hand the token to someone else.
 pub(crate) fn client(server: &Url) -> ClientBuilder {
     // This fails only when the program has chosen a provider already.
-    #[allow(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
+    #[allow(
+        deprecated,
+        reason = "ring is the provider that builds with a C compiler alone"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("headcount/", env!("CARGO_PKG_VERSION")))
         .redirect(Policy::none())
         .connect_timeout(CONNECT_DEADLINE)
         .timeout(REQUEST_DEADLINE);
-    let host = server.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let host = server
+        .host_str()
+        .unwrap_or_default()
+        .trim_matches(['[', ']']);
     if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
         builder = builder.no_proxy();
     }
     // Plain HTTP must work on a machine with no certificate store.
-    if server.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
+    if server.scheme() == "http" {
+        builder.tls_certs_only([])
+    } else {
+        builder
+    }
 }
 
 /// An environment variable, unless it is empty.
@@ -41,8 +51,11 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 
 /// A header that is kept out of logs. `source` says where the text came from.
 pub(crate) fn secret_header(text: &str, source: &str) -> Result<HeaderValue, Error> {
-    let mut header = HeaderValue::from_str(text.trim())
-        .map_err(|_| Error::usage(format!("the token in {source} is not one line of text; check it")))?;
+    let mut header = HeaderValue::from_str(text.trim()).map_err(|_| {
+        Error::usage(format!(
+            "the token in {source} is not one line of text; check it"
+        ))
+    })?;
     header.set_sensitive(true);
     Ok(header)
 }
@@ -58,9 +71,14 @@ impl Reply {
     pub async fn to(request: RequestBuilder) -> Result<Reply, String> {
         let exchange = async {
             let response = request.send().await?;
-            Ok(Reply { status: response.status(), body: response.bytes().await?.into() })
+            Ok(Reply {
+                status: response.status(),
+                body: response.bytes().await?.into(),
+            })
         };
-        exchange.await.map_err(|error: reqwest::Error| root_cause(&error))
+        exchange
+            .await
+            .map_err(|error: reqwest::Error| root_cause(&error))
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
@@ -74,6 +92,10 @@ impl Reply {
     /// The status and the start of the body.
     pub fn excerpt(&self) -> String {
         let text = self.text();
-        format!("HTTP {}: {}", self.status.as_u16(), text.trim().chars().take(MAX_EXCERPT).collect::<String>())
+        format!(
+            "HTTP {}: {}",
+            self.status.as_u16(),
+            text.trim().chars().take(MAX_EXCERPT).collect::<String>()
+        )
     }
 }

@@ -31,8 +31,14 @@ const LABELS: MetadataLimits = MetadataLimits {
 const ANNOTATIONS: MetadataLimits = MetadataLimits {
     registry: "Service Directory",
     pairs: MAX_SERVICE_CHARACTERS,
-    key: Rule(is_annotation_key, "the form of a Kubernetes annotation's key"),
-    value: Rule(|value| value.chars().count() < MAX_SERVICE_CHARACTERS, "fewer than 2,000 characters"),
+    key: Rule(
+        is_annotation_key,
+        "the form of a Kubernetes annotation's key",
+    ),
+    value: Rule(
+        |value| value.chars().count() < MAX_SERVICE_CHARACTERS,
+        "fewer than 2,000 characters",
+    ),
 };
 
 pub(crate) struct ServiceDirectory {
@@ -60,13 +66,21 @@ struct Page {
 
 impl Resource {
     fn record(self) -> Record {
-        Record::new(self.annotations, self.address.parse().ok().map(|ip| SocketAddr::new(ip, self.port)))
+        Record::new(
+            self.annotations,
+            self.address
+                .parse()
+                .ok()
+                .map(|ip| SocketAddr::new(ip, self.port)),
+        )
     }
 }
 
 impl ServiceDirectory {
     pub fn new(project: &str, region: &str, options: &Options) -> Result<Self, Error> {
-        Ok(ServiceDirectory { api: Api::new(project, region, options)? })
+        Ok(ServiceDirectory {
+            api: Api::new(project, region, options)?,
+        })
     }
 }
 
@@ -74,24 +88,49 @@ impl ServiceDirectory {
 impl Tree for ServiceDirectory {
     fn check(&self, service: &Name, wanted: &Wanted) -> Result<(), String> {
         // Every endpoint's ID is as long as the first.
-        let endpoint = wanted.endpoints.first().map(|(id, _)| id.name(&service.name));
-        let mut ids = [&*service.namespace, &*service.name].into_iter().chain(endpoint.as_deref());
-        if let Some(id) = ids.find(|id| !is_label(id) || id.starts_with(|c: char| c.is_ascii_digit())) {
+        let endpoint = wanted
+            .endpoints
+            .first()
+            .map(|(id, _)| id.name(&service.name));
+        let mut ids = [&*service.namespace, &*service.name]
+            .into_iter()
+            .chain(endpoint.as_deref());
+        if let Some(id) =
+            ids.find(|id| !is_label(id) || id.starts_with(|c: char| c.is_ascii_digit()))
+        {
             return Err(format!(
                 "Service Directory cannot hold the ID {id:?}; use up to 63 lower-case letters, digits and `-`, with a \
                  letter first"
             ));
         }
-        wanted.namespace.iter().try_for_each(|record| LABELS.check(record))?;
-        wanted.service.iter().try_for_each(|record| ANNOTATIONS.check(record))?;
-        let pairs = wanted.service.iter().flat_map(|record| record.metadata.iter());
-        match pairs.map(|(key, value)| key.len() + value.chars().count()).sum() {
+        wanted
+            .namespace
+            .iter()
+            .try_for_each(|record| LABELS.check(record))?;
+        wanted
+            .service
+            .iter()
+            .try_for_each(|record| ANNOTATIONS.check(record))?;
+        let pairs = wanted
+            .service
+            .iter()
+            .flat_map(|record| record.metadata.iter());
+        match pairs
+            .map(|(key, value)| key.len() + value.chars().count())
+            .sum()
+        {
             ..=MAX_SERVICE_CHARACTERS => Ok(()),
-            size => Err(format!("its metadata has {size} characters and Service Directory holds 2,000; shorten it")),
+            size => Err(format!(
+                "its metadata has {size} characters and Service Directory holds 2,000; shorten it"
+            )),
         }
     }
 
-    async fn list(&self, parent: Option<&Place>, _: Scope<'_>) -> Result<Vec<(Place, Record)>, Fault> {
+    async fn list(
+        &self,
+        parent: Option<&Place>,
+        _: Scope<'_>,
+    ) -> Result<Vec<(Place, Record)>, Fault> {
         let collection = match parent {
             None => "namespaces".to_owned(),
             Some(parent @ Place::Namespace(_)) => format!("{}/services", parent.path()),
@@ -100,13 +139,18 @@ impl Tree for ServiceDirectory {
         let (mut children, mut token) = (Vec::new(), String::new());
         loop {
             let query = [("pageSize", "500"), ("pageToken", &token)];
-            let page: Page = self.api.call(Method::GET, &collection, &query, None).await?;
+            let page: Page = self
+                .api
+                .call(Method::GET, &collection, &query, None)
+                .await?;
             for resource in page.endpoints {
                 let id = resource.name.rsplit('/').next().unwrap_or_default();
                 let place = match parent.map(|parent| (parent.namespace(), parent.service())) {
                     None => Place::Namespace(id.into()),
                     Some((namespace, None)) => Place::Service(Name::new(namespace.clone(), id)),
-                    Some((_, Some(service))) => Place::Endpoint(service.clone(), Id::from_name(&service.name, id)),
+                    Some((_, Some(service))) => {
+                        Place::Endpoint(service.clone(), Id::from_name(&service.name, id))
+                    }
                 };
                 children.push((place, resource.record()));
             }
@@ -118,10 +162,18 @@ impl Tree for ServiceDirectory {
     }
 
     async fn get(&self, place: &Place) -> Result<Record, Fault> {
-        self.api.call(Method::GET, &place.path(), &[], None).await.map(Resource::record)
+        self.api
+            .call(Method::GET, &place.path(), &[], None)
+            .await
+            .map(Resource::record)
     }
 
-    async fn put(&self, place: &Place, record: &Record, current: Option<&Record>) -> Result<(), Fault> {
+    async fn put(
+        &self,
+        place: &Place,
+        record: &Record,
+        current: Option<&Record>,
+    ) -> Result<(), Fault> {
         let metadata = &record.metadata;
         let (id_parameter, mask, body) = match (place, record.socket) {
             (Place::Namespace(_), _) => ("namespaceId", "labels", json!({"labels": metadata})),
@@ -134,14 +186,22 @@ impl Tree for ServiceDirectory {
         };
         let path = place.path();
         let (method, path, query) = match path.rsplit_once('/') {
-            Some((collection, id)) if current.is_none() => (Method::POST, collection, (id_parameter, id)),
+            Some((collection, id)) if current.is_none() => {
+                (Method::POST, collection, (id_parameter, id))
+            }
             _ => (Method::PATCH, path.as_str(), ("updateMask", mask)),
         };
-        self.api.call::<IgnoredAny>(method, path, &[query], Some(&body)).await.map(drop)
+        self.api
+            .call::<IgnoredAny>(method, path, &[query], Some(&body))
+            .await
+            .map(drop)
     }
 
     async fn delete(&self, place: &Place) -> Result<(), Fault> {
-        self.api.call::<IgnoredAny>(Method::DELETE, &place.path(), &[], None).await.map(drop)
+        self.api
+            .call::<IgnoredAny>(Method::DELETE, &place.path(), &[], None)
+            .await
+            .map(drop)
     }
 }
 

@@ -12,7 +12,9 @@ use async_trait::async_trait;
 use headcount_core::publish::Entry;
 use headcount_core::{Name, Str};
 
-use crate::mirror::{Action, Fault, Ledger, Mirror, OWNER_KEY, Place, Reading, Record, Scope, Step, Store};
+use crate::mirror::{
+    Action, Fault, Ledger, Mirror, OWNER_KEY, Place, Reading, Record, Scope, Step, Store,
+};
 use crate::mirror::{Version, Wanted};
 use crate::{Error, Options, Registry};
 
@@ -78,7 +80,10 @@ struct Stored {
 
 impl Default for Memory {
     fn default() -> Self {
-        Memory { epoch: Instant::now(), state: Arc::default() }
+        Memory {
+            epoch: Instant::now(),
+            state: Arc::default(),
+        }
     }
 }
 
@@ -111,7 +116,13 @@ impl Memory {
 
     /// Writes a service record as another program would, over any that is there.
     pub fn put(&self, service: &Name, metadata: &[(&str, &str)]) {
-        let record = Record::new(metadata.iter().map(|&(key, value)| (key.into(), value.into())).collect(), None);
+        let record = Record::new(
+            metadata
+                .iter()
+                .map(|&(key, value)| (key.into(), value.into()))
+                .collect(),
+            None,
+        );
         let mut state = self.state();
         state.revision += 1;
         state.put(Place::Service(service.clone()), record);
@@ -119,14 +130,18 @@ impl Memory {
 
     /// Deletes a service record and its endpoints as another program would.
     pub fn delete(&self, service: &Name) {
-        self.state().records.retain(|_, stored| stored.place.service() != Some(service));
+        self.state()
+            .records
+            .retain(|_, stored| stored.place.service() != Some(service));
     }
 
     /// Every Service with a record, whoever owns it.
     pub fn list(&self, count_key: &str) -> BTreeMap<Name, Listing> {
         let mut listings = BTreeMap::<Name, Listing>::new();
         for Stored { place, record, .. } in self.state().records.values() {
-            let Some(service) = place.service() else { continue };
+            let Some(service) = place.service() else {
+                continue;
+            };
             let listing = listings.entry(service.clone()).or_default();
             if let Some(socket) = record.socket {
                 listing.endpoints.push(socket);
@@ -134,7 +149,10 @@ impl Memory {
             } else {
                 listing.metadata = BTreeMap::clone(&record.metadata);
                 listing.owner = listing.metadata.remove(OWNER_KEY).unwrap_or_default();
-                listing.count = listing.metadata.remove(count_key).and_then(|count| count.parse().ok());
+                listing.count = listing
+                    .metadata
+                    .remove(count_key)
+                    .and_then(|count| count.parse().ok());
             }
         }
         listings
@@ -152,12 +170,24 @@ impl Memory {
 
 impl State {
     fn put(&mut self, place: Place, record: Record) {
-        self.records.insert(place.path(), Stored { place, record, version: self.revision });
+        self.records.insert(
+            place.path(),
+            Stored {
+                place,
+                record,
+                version: self.revision,
+            },
+        );
     }
 
     fn allows(&self, step: &Step) -> bool {
         let path = step.place.path();
-        let has_children = || self.records.range(format!("{path}/")..format!("{path}0")).next().is_some();
+        let has_children = || {
+            self.records
+                .range(format!("{path}/")..format!("{path}0"))
+                .next()
+                .is_some()
+        };
         self.records.get(&path).map(|stored| stored.version) == step.seen.map(|seen| seen.version)
             && !(matches!(step.action, Action::Delete) && has_children())
     }
@@ -174,17 +204,28 @@ impl State {
             match &step.action {
                 Action::Put(record) => self.put(step.place.clone(), record.clone()),
                 Action::Delete => {
-                    if let Some(Stored { place: Place::Service(service), record, .. }) =
-                        self.records.remove(&step.place.path())
+                    if let Some(Stored {
+                        place: Place::Service(service),
+                        record,
+                        ..
+                    }) = self.records.remove(&step.place.path())
                     {
                         let owner = record.get(OWNER_KEY).unwrap_or_default().into();
-                        self.deletions.push(Deletion { at: self.now, service, owner });
+                        self.deletions.push(Deletion {
+                            at: self.now,
+                            service,
+                            owner,
+                        });
                     }
                 }
                 Action::Verify => {}
             }
         }
-        if self.failure == Some(Failure::After) { Err(unreachable().into()) } else { Ok(self.revision) }
+        if self.failure == Some(Failure::After) {
+            Err(unreachable().into())
+        } else {
+            Ok(self.revision)
+        }
     }
 }
 
@@ -217,9 +258,21 @@ impl Store for Memory {
         if state.failure == Some(Failure::Before) {
             return Err(unreachable());
         }
-        for Stored { place, record, version } in state.records.values() {
+        for Stored {
+            place,
+            record,
+            version,
+        } in state.records.values()
+        {
             if scope.holds(&place.name()) {
-                ledger.note(place.clone(), &Reading { record: record.clone(), version: *version, irregular: false });
+                ledger.note(
+                    place.clone(),
+                    &Reading {
+                        record: record.clone(),
+                        version: *version,
+                        irregular: false,
+                    },
+                );
             }
         }
         Ok(())
@@ -243,21 +296,41 @@ mod tests {
 
     fn entry(endpoints: u16) -> Option<Entry> {
         let address = [203, 0, 113, 7].into();
-        let socket = |port| Socket { address, port, protocol: Default::default(), port_name: "http".into() };
+        let socket = |port| Socket {
+            address,
+            port,
+            protocol: Default::default(),
+            port_name: "http".into(),
+        };
         let metadata = [("tier".into(), "gold".into())].into();
-        Some(Entry { count: Some(3), metadata, endpoints: (0..endpoints).map(socket).collect(), ..Entry::default() })
+        Some(Entry {
+            count: Some(3),
+            metadata,
+            endpoints: (0..endpoints).map(socket).collect(),
+            ..Entry::default()
+        })
     }
 
     fn start() -> (Memory, Box<dyn Registry>) {
         let memory = Memory::default();
-        let options = Options { owner: "a".into(), count_key: "count".into(), ..Options::default() };
+        let options = Options {
+            owner: "a".into(),
+            count_key: "count".into(),
+            ..Options::default()
+        };
         let mut registry = memory.open(&options).unwrap();
         registry.linger();
         (memory, registry)
     }
 
     fn write(registry: &mut Box<dyn Registry>, entry: Option<Entry>) -> (Outcome, Remarks) {
-        let mut report = registry.write(&[Write { service: web(), entry }]).now_or_never().unwrap();
+        let mut report = registry
+            .write(&[Write {
+                service: web(),
+                entry,
+            }])
+            .now_or_never()
+            .unwrap();
         (report.outcomes.remove(0), registry.take_remarks())
     }
 
@@ -272,11 +345,26 @@ mod tests {
         let metadata = entry(0).unwrap().metadata;
         assert_eq!(
             memory.list("count")[&web()],
-            Listing { owner: "a".into(), count: Some(0), metadata, endpoints: vec![] }
+            Listing {
+                owner: "a".into(),
+                count: Some(0),
+                metadata,
+                endpoints: vec![]
+            }
         );
         memory.set_time(6_000);
-        assert_eq!(write(&mut registry, None), (Outcome::Written, Remarks::default()));
-        assert_eq!(memory.take_deletions(), [Deletion { at: 6_000, service: web(), owner: "a".into() }]);
+        assert_eq!(
+            write(&mut registry, None),
+            (Outcome::Written, Remarks::default())
+        );
+        assert_eq!(
+            memory.take_deletions(),
+            [Deletion {
+                at: 6_000,
+                service: web(),
+                owner: "a".into()
+            }]
+        );
     }
 
     #[test]

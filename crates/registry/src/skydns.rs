@@ -20,7 +20,8 @@ use crate::address::Servers;
 use crate::etcd::{Client, KeyValue};
 use crate::limits::check_labels;
 use crate::mirror::{
-    Fault, Id, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version, Wanted,
+    Fault, Id, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version,
+    Wanted,
 };
 use crate::{Error, Options};
 
@@ -63,8 +64,15 @@ impl SkyDns {
     pub fn new(servers: &Servers, path: &str, options: &Options) -> Result<Self, Error> {
         let root = format!("{path}{}/svc", reversed(options.dns.zone.as_str()));
         // CoreDNS reads a TTL of zero as five minutes.
-        let layout = Layout { root, ttl: options.dns.ttl.max(1), count_key: options.count_key.as_str().into() };
-        Ok(SkyDns { client: Client::new(servers, options)?, layout })
+        let layout = Layout {
+            root,
+            ttl: options.dns.ttl.max(1),
+            count_key: options.count_key.as_str().into(),
+        };
+        Ok(SkyDns {
+            client: Client::new(servers, options)?,
+            layout,
+        })
     }
 }
 
@@ -72,13 +80,28 @@ impl SkyDns {
 impl Store for SkyDns {
     fn shape(&mut self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String> {
         check_labels("SkyDNS", service)?;
-        let (bare, full) = (tree.namespace.unwrap_or_default(), tree.service.unwrap_or_default());
+        let (bare, full) = (
+            tree.namespace.unwrap_or_default(),
+            tree.service.unwrap_or_default(),
+        );
         let mut metadata = Metadata::clone(&full.metadata);
         metadata.remove(ALIAS_KEY);
-        metadata.extend(entry.alias.iter().map(|alias| (ALIAS_KEY.into(), alias.as_str().into())));
+        metadata.extend(
+            entry
+                .alias
+                .iter()
+                .map(|alias| (ALIAS_KEY.into(), alias.as_str().into())),
+        );
 
-        let endpoint =
-            |host: &Host| (id(host), Record { socket: Some((host.address, host.port).into()), ..bare.clone() });
+        let endpoint = |host: &Host| {
+            (
+                id(host),
+                Record {
+                    socket: Some((host.address, host.port).into()),
+                    ..bare.clone()
+                },
+            )
+        };
         let mut endpoints: Vec<_> = entry.hosts.iter().map(endpoint).collect();
         if !endpoints.is_empty() {
             let mut count = metadata.clone();
@@ -88,7 +111,11 @@ impl Store for SkyDns {
         // Pods on their Node's network share an address.
         endpoints.sort_by(|a, b| (&a.0, a.1.socket).cmp(&(&b.0, b.1.socket)));
         endpoints.dedup_by(|a, b| a.0 == b.0);
-        Ok(Wanted { namespace: None, service: Some(Record::new(metadata, None)), endpoints })
+        Ok(Wanted {
+            namespace: None,
+            service: Some(Record::new(metadata, None)),
+            endpoints,
+        })
     }
 
     fn path(&self, place: &Place) -> String {
@@ -106,7 +133,12 @@ impl Store for SkyDns {
             Scope::Namespaces([]) => client.children(&layout.root, note).await,
             Scope::Namespaces(names) => {
                 for name in names {
-                    client.children(&layout.key(&Place::Namespace(name.as_str().into())), &mut note).await?;
+                    client
+                        .children(
+                            &layout.key(&Place::Namespace(name.as_str().into())),
+                            &mut note,
+                        )
+                        .await?;
                 }
                 Ok(())
             }
@@ -120,7 +152,13 @@ impl Store for SkyDns {
 
     async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
         let SkyDns { client, layout } = self;
-        client.commit(steps, |place| layout.key(place), |_, record| layout.encode(record)).await
+        client
+            .commit(
+                steps,
+                |place| layout.key(place),
+                |_, record| layout.encode(record),
+            )
+            .await
     }
 }
 
@@ -135,37 +173,78 @@ impl Layout {
     }
 
     fn encode(&self, record: &Record) -> String {
-        let mut message = Message { ttl: self.ttl, metadata: Metadata::clone(&record.metadata), ..Message::default() };
+        let mut message = Message {
+            ttl: self.ttl,
+            metadata: Metadata::clone(&record.metadata),
+            ..Message::default()
+        };
         if let Some(socket) = record.socket {
             message.host = Some(socket.ip().to_string());
-            message.port = Some(if socket.port() == 0 { NO_PORT } else { socket.port().into() });
+            message.port = Some(if socket.port() == 0 {
+                NO_PORT
+            } else {
+                socket.port().into()
+            });
             message.targetstrip = Some(1);
         } else if let Some(alias) = record.get(ALIAS_KEY) {
             message.host = Some(alias.to_owned());
         } else {
-            message.text = record.get(&self.count_key).map(|count| format!("{}={count}", self.count_key));
+            message.text = record
+                .get(&self.count_key)
+                .map(|count| format!("{}={count}", self.count_key));
         }
         serde_json::to_string(&message).expect("a message has only string keys")
     }
 
     fn note(&self, pair: &KeyValue, ledger: &mut Ledger) {
         let key = String::from_utf8_lossy(&pair.key);
-        let Some(path) = key.strip_prefix(&self.root).and_then(|rest| rest.strip_prefix('/')) else { return };
+        let Some(path) = key
+            .strip_prefix(&self.root)
+            .and_then(|rest| rest.strip_prefix('/'))
+        else {
+            return;
+        };
         let (service, id) = match *path.splitn(3, '/').collect::<Vec<_>>() {
             [namespace, name] => (Name::new(namespace, name), None),
             [namespace, name, rest] => (Name::new(namespace, name), Some(Id::Other(rest.into()))),
             _ => return,
         };
-        let message = serde_json::from_slice::<Message>(&pair.value).ok().filter(|_| key.as_bytes() == pair.key);
-        let Message { host, port, metadata, .. } = message.unwrap_or_default();
+        let message = serde_json::from_slice::<Message>(&pair.value)
+            .ok()
+            .filter(|_| key.as_bytes() == pair.key);
+        let Message {
+            host,
+            port,
+            metadata,
+            ..
+        } = message.unwrap_or_default();
         let port = port.and_then(|port| port.try_into().ok()).unwrap_or(0);
-        let address = host.filter(|_| id.is_some()).and_then(|host| host.parse().ok());
-        let record = Record::new(metadata, address.map(|address| SocketAddr::new(address, port)));
+        let address = host
+            .filter(|_| id.is_some())
+            .and_then(|host| host.parse().ok());
+        let record = Record::new(
+            metadata,
+            address.map(|address| SocketAddr::new(address, port)),
+        );
         let irregular = self.encode(&record).as_bytes() != pair.value;
-        let place = id.map_or_else(|| Place::Service(service.clone()), |id| Place::Endpoint(service.clone(), id));
-        let is_foreign = ledger.note(place, &Reading { record, version: pair.mod_revision, irregular });
+        let place = id.map_or_else(
+            || Place::Service(service.clone()),
+            |id| Place::Endpoint(service.clone(), id),
+        );
+        let is_foreign = ledger.note(
+            place,
+            &Reading {
+                record,
+                version: pair.mod_revision,
+                irregular,
+            },
+        );
         // Records under a name answer for it, so someone else's make it theirs even without a key of its own.
-        if is_foreign && ledger.service(&service).is_some_and(|held| held.service.is_none()) {
+        if is_foreign
+            && ledger
+                .service(&service)
+                .is_some_and(|held| held.service.is_none())
+        {
             ledger.note(Place::Service(service), &Reading::default());
         }
     }

@@ -17,10 +17,18 @@ pub(crate) struct Pems {
 
 impl Pems {
     /// Reads the files. `server` names the registry in errors.
-    pub fn read(server: &str, ca: Option<&Path>, cert: Option<&Path>, key: Option<&Path>) -> Result<Self, Error> {
+    pub fn read(
+        server: &str,
+        ca: Option<&Path>,
+        cert: Option<&Path>,
+        key: Option<&Path>,
+    ) -> Result<Self, Error> {
         let load = |what: &str, path: &Path, valid: fn(&[u8]) -> bool| match std::fs::read(path) {
             Ok(pem) if valid(&pem) => Ok(pem),
-            Ok(_) => Err(Error::usage(format!("{} holds no {what} for {server}; give a PEM file", path.display()))),
+            Ok(_) => Err(Error::usage(format!(
+                "{} holds no {what} for {server}; give a PEM file",
+                path.display()
+            ))),
             Err(cause) => Err(Error::usage(format!(
                 "cannot read the {what} for {server} from {}: {cause}; check the path",
                 path.display()
@@ -29,12 +37,22 @@ impl Pems {
         let is_certificate = |pem: &[u8]| CertificateDer::from_pem_slice(pem).is_ok();
         let is_key = |pem: &[u8]| PrivateKeyDer::from_pem_slice(pem).is_ok();
         let identity = match (cert, key) {
-            (Some(cert), Some(key)) => {
-                Some((load("client certificate", cert, is_certificate)?, load("private key", key, is_key)?))
-            }
+            (Some(cert), Some(key)) => Some((
+                load("client certificate", cert, is_certificate)?,
+                load("private key", key, is_key)?,
+            )),
             (None, None) => None,
-            _ => return Err(Error::usage(format!("a client certificate for {server} goes with its key; give both"))),
+            _ => {
+                return Err(Error::usage(format!(
+                    "a client certificate for {server} goes with its key; give both"
+                )));
+            }
         };
-        Ok(Pems { ca: ca.map(|path| load("CA certificate", path, is_certificate)).transpose()?, identity })
+        Ok(Pems {
+            ca: ca
+                .map(|path| load("CA certificate", path, is_certificate))
+                .transpose()?,
+            identity,
+        })
     }
 }

@@ -8,7 +8,9 @@ use futures_util::future::{join_all, try_join_all};
 use headcount_core::Name;
 use headcount_core::publish::Entry;
 
-use crate::mirror::{Action, Fault, Ledger, Mirror, OWNER_KEY, Place, Reading, Record, Scope, Step, Store};
+use crate::mirror::{
+    Action, Fault, Ledger, Mirror, OWNER_KEY, Place, Reading, Record, Scope, Step, Store,
+};
 use crate::mirror::{Version, Wanted};
 use crate::{Error, Options, Registry};
 
@@ -22,18 +24,34 @@ pub(crate) trait Tree: Send + Sync + 'static {
     fn check(&self, service: &Name, wanted: &Wanted) -> Result<(), String>;
 
     /// The records directly under `parent`, or the namespaces. Those outside `scope` may be left out.
-    async fn list(&self, parent: Option<&Place>, scope: Scope<'_>) -> Result<Vec<(Place, Record)>, Fault>;
+    async fn list(
+        &self,
+        parent: Option<&Place>,
+        scope: Scope<'_>,
+    ) -> Result<Vec<(Place, Record)>, Fault>;
 
     async fn get(&self, place: &Place) -> Result<Record, Fault>;
 
     /// Replaces `current`, or creates the record if there is none.
-    async fn put(&self, place: &Place, record: &Record, current: Option<&Record>) -> Result<(), Fault>;
+    async fn put(
+        &self,
+        place: &Place,
+        record: &Record,
+        current: Option<&Record>,
+    ) -> Result<(), Fault>;
 
     async fn delete(&self, place: &Place) -> Result<(), Fault>;
 }
 
 pub(crate) fn open(tree: impl Tree, options: &Options) -> Result<Box<dyn Registry>, Error> {
-    Mirror::open(Checked { tree, owner: options.owner.clone(), adopt_owner: options.adopt_owner.clone() }, options)
+    Mirror::open(
+        Checked {
+            tree,
+            owner: options.owner.clone(),
+            adopt_owner: options.adopt_owner.clone(),
+        },
+        options,
+    )
 }
 
 struct Checked<T> {
@@ -43,7 +61,11 @@ struct Checked<T> {
 }
 
 impl<T: Tree> Checked<T> {
-    async fn children(&self, parent: Option<&Place>, scope: Scope<'_>) -> Result<Vec<(Place, Record)>, Error> {
+    async fn children(
+        &self,
+        parent: Option<&Place>,
+        scope: Scope<'_>,
+    ) -> Result<Vec<(Place, Record)>, Error> {
         match self.tree.list(parent, scope).await {
             // The parent has gone since it was listed.
             Err(Fault::Stale) if parent.is_some() => Ok(Vec::new()),
@@ -54,8 +76,16 @@ impl<T: Tree> Checked<T> {
     async fn carry_out(&self, step: &Step) -> Result<Version, Fault> {
         let mut current = None;
         if let Some(seen) = step.seen {
-            let expected = if seen.is_ours() { Some(self.owner.as_str()) } else { self.adopt_owner.as_deref() };
-            if current.insert(self.tree.get(&step.place).await?).get(OWNER_KEY) != expected {
+            let expected = if seen.is_ours() {
+                Some(self.owner.as_str())
+            } else {
+                self.adopt_owner.as_deref()
+            };
+            if current
+                .insert(self.tree.get(&step.place).await?)
+                .get(OWNER_KEY)
+                != expected
+            {
                 return Err(Fault::Stale);
             }
         }
@@ -63,7 +93,13 @@ impl<T: Tree> Checked<T> {
             Action::Put(record) => self.tree.put(&step.place, record, current.as_ref()).await?,
             Action::Delete => {
                 let is_parent = !matches!(step.place, Place::Endpoint(..));
-                if is_parent && !self.tree.list(Some(&step.place), Scope::Namespaces(&[])).await?.is_empty() {
+                if is_parent
+                    && !self
+                        .tree
+                        .list(Some(&step.place), Scope::Namespaces(&[]))
+                        .await?
+                        .is_empty()
+                {
                     return Err(Fault::Stale);
                 }
                 self.tree.delete(&step.place).await?;
@@ -94,9 +130,23 @@ impl<T: Tree> Store for Checked<T> {
         let mut parents = vec![None];
         while !parents.is_empty() {
             let next = parents.split_off(parents.len().saturating_sub(CONCURRENCY));
-            let lists = try_join_all(next.iter().map(|parent| self.children(parent.as_ref(), scope))).await?;
-            for (place, record) in lists.into_iter().flatten().filter(|(place, _)| scope.holds(&place.name())) {
-                let foreign = ledger.note(place.clone(), &Reading { record, ..Reading::default() });
+            let lists = try_join_all(
+                next.iter()
+                    .map(|parent| self.children(parent.as_ref(), scope)),
+            )
+            .await?;
+            for (place, record) in lists
+                .into_iter()
+                .flatten()
+                .filter(|(place, _)| scope.holds(&place.name()))
+            {
+                let foreign = ledger.note(
+                    place.clone(),
+                    &Reading {
+                        record,
+                        ..Reading::default()
+                    },
+                );
                 match place {
                     Place::Endpoint(..) => {}
                     // Listing every stranger's endpoints would use up the quota. Ours matter after a change of hands.

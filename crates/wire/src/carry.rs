@@ -91,5 +91,8 @@ pub(crate) fn within_limit(bytes: &[u8]) -> &[u8] {
 
 /// Says that an object is over the limit.
 pub(crate) fn too_large() -> String {
-    format!("an object is larger than {} MiB, far more than Kubernetes stores", OBJECT_LIMIT >> 20)
+    format!(
+        "an object is larger than {} MiB, far more than Kubernetes stores",
+        OBJECT_LIMIT >> 20
+    )
 }

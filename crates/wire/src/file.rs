@@ -32,7 +32,11 @@ pub struct FileError {
 
 impl FileError {
     fn at(line: u32, message: impl Into<String>) -> Self {
-        FileError { line, column: None, message: message.into() }
+        FileError {
+            line,
+            column: None,
+            message: message.into(),
+        }
     }
 }
 
@@ -80,7 +84,10 @@ impl FileReader {
 
     /// A reader that puts an object without a namespace in this one, as `kubectl -n` does, and not in `default`.
     pub fn in_namespace(namespace: Str) -> Self {
-        FileReader { namespace, ..Self::default() }
+        FileReader {
+            namespace,
+            ..Self::default()
+        }
     }
 
     /// Reads the next chunk, and gives `sink` each finished object with the line where it starts.
@@ -106,17 +113,32 @@ impl FileReader {
             return Err(failure);
         }
         let rest = std::mem::take(&mut self.encoding).finish();
-        self.parse(&rest.map_err(|message| FileError::at(self.json.line(), message))?, true, sink)?;
-        self.json
-            .finish(self.carry.held(), &mut Output { sink, summary: &mut self.summary, namespace: &self.namespace })?;
+        self.parse(
+            &rest.map_err(|message| FileError::at(self.json.line(), message))?,
+            true,
+            sink,
+        )?;
+        self.json.finish(
+            self.carry.held(),
+            &mut Output {
+                sink,
+                summary: &mut self.summary,
+                namespace: &self.namespace,
+            },
+        )?;
         Ok(self.summary)
     }
 
     fn parse(&mut self, text: &[u8], is_last: bool, sink: Sink<'_>) -> Result<(), FileError> {
         let text = &*with_line_feeds(text, &mut self.after_return);
-        let mut output = Output { sink, summary: &mut self.summary, namespace: &self.namespace };
+        let mut output = Output {
+            sink,
+            summary: &mut self.summary,
+            namespace: &self.namespace,
+        };
         let flush = is_last || crate::json::may_end_document(text);
-        self.carry.feed(text, flush, &mut |bytes| self.json.step(bytes, &mut output))
+        self.carry
+            .feed(text, flush, &mut |bytes| self.json.step(bytes, &mut output))
     }
 }
 

@@ -30,11 +30,19 @@ pub(crate) enum Broken {
 pub(crate) fn read<'a>(bytes: &'a [u8], take: OnValue<'_, 'a>) -> Result<Read, Broken> {
     let mut parser = serde_json::Deserializer::from_slice(bytes);
     let mut notes = Notes::default();
-    Seed { take, notes: &mut notes }.deserialize(&mut parser).map_err(|error| explain(&error, bytes))?;
+    Seed {
+        take,
+        notes: &mut notes,
+    }
+    .deserialize(&mut parser)
+    .map_err(|error| explain(&error, bytes))?;
     if let Some(problem) = &mut notes.problem {
         problem.place = problem.place.map(|address| address - bytes.as_ptr().addr());
     }
-    Ok(Read { length: parser.into_iter::<IgnoredAny>().byte_offset(), problem: notes.problem })
+    Ok(Read {
+        length: parser.into_iter::<IgnoredAny>().byte_offset(),
+        problem: notes.problem,
+    })
 }
 
 /// Like [`read`], for a value with more input to come: a number at the very end may have more digits.
@@ -48,7 +56,10 @@ pub(crate) fn read_part<'a>(bytes: &'a [u8], take: OnValue<'_, 'a>) -> Result<Re
 
 /// The length of the white space that `bytes` begins with.
 pub(crate) fn blanks(bytes: &[u8]) -> usize {
-    bytes.iter().take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')).count()
+    bytes
+        .iter()
+        .take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t'))
+        .count()
 }
 
 /// Whether a chunk may well end a document, so that parsing should not wait for more.
@@ -61,15 +72,24 @@ fn explain(error: &serde_json::Error, bytes: &[u8]) -> Broken {
     if !error.is_syntax() {
         return Broken::Incomplete;
     }
-    let line_start = error.line().checked_sub(2).and_then(|skip| memchr::memchr_iter(b'\n', bytes).nth(skip));
+    let line_start = error
+        .line()
+        .checked_sub(2)
+        .and_then(|skip| memchr::memchr_iter(b'\n', bytes).nth(skip));
     let end = line_start.map_or(0, |newline| newline + 1) + error.column();
     let text = error.to_string();
-    let message = match text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message) {
+    let message = match text
+        .rsplit_once(" at line ")
+        .map_or(&*text, |(message, _)| message)
+    {
         "invalid number" if end >= bytes.len() => return Broken::Incomplete,
         "invalid unicode code point" => crate::utf8::NOT_UTF8,
         message => message,
     };
-    Broken::Syntax { offset: end.saturating_sub(1), message: message.to_owned() }
+    Broken::Syntax {
+        offset: end.saturating_sub(1),
+        message: message.to_owned(),
+    }
 }
 
 /// Lends serde's next value to the schema.
@@ -82,7 +102,11 @@ impl<'a> DeserializeSeed<'a> for Seed<'_, 'a> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, unread: D) -> Result<(), D::Error> {
-        let mut value = Json { unread: Some(unread), error: None, notes: self.notes };
+        let mut value = Json {
+            unread: Some(unread),
+            error: None,
+            notes: self.notes,
+        };
         (self.take)(&mut value);
         match (value.error, value.unread) {
             (Some(error), _) => Err(error),
@@ -100,11 +124,18 @@ struct Json<'f, 'a, D: Deserializer<'a>> {
 
 impl<'a, D: Deserializer<'a>> Source<'a> for Json<'_, 'a, D> {
     fn read(&mut self, want: Want<'_, 'a>) -> Found<'a> {
-        let Some(unread) = self.unread.take() else { return Found::Null };
-        unread.deserialize_any(Visit { want, notes: self.notes }).unwrap_or_else(|error| {
-            self.error = Some(error);
-            Found::Null
-        })
+        let Some(unread) = self.unread.take() else {
+            return Found::Null;
+        };
+        unread
+            .deserialize_any(Visit {
+                want,
+                notes: self.notes,
+            })
+            .unwrap_or_else(|error| {
+                self.error = Some(error);
+                Found::Null
+            })
     }
 
     fn notes(&mut self) -> &mut Notes {
@@ -157,10 +188,20 @@ impl<'a> Visitor<'a> for Visit<'_, '_, 'a> {
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Found<'a>, A::Error> {
-        let take: OnValue<'_, 'a> = if let Want::Items(each) = self.want { each } else { &mut |_| {} };
+        let take: OnValue<'_, 'a> = if let Want::Items(each) = self.want {
+            each
+        } else {
+            &mut |_| {}
+        };
         for index in 0_usize.. {
             let was_clean = self.notes.problem.is_none();
-            if list.next_element_seed(Seed { take, notes: self.notes })?.is_none() {
+            if list
+                .next_element_seed(Seed {
+                    take,
+                    notes: self.notes,
+                })?
+                .is_none()
+            {
                 break;
             }
             if was_clean && let Some(problem) = &mut self.notes.problem {
@@ -178,9 +219,16 @@ impl<'a> Visitor<'a> for Visit<'_, '_, 'a> {
                     each(&key, value);
                 }
             };
-            map.next_value_seed(Seed { take, notes: self.notes })?;
+            map.next_value_seed(Seed {
+                take,
+                notes: self.notes,
+            })?;
             if was_clean && let Some(problem) = &mut self.notes.problem {
-                let address = if let Text::Borrowed(name) = key.name { Some(name.as_ptr().addr()) } else { None };
+                let address = if let Text::Borrowed(name) = key.name {
+                    Some(name.as_ptr().addr())
+                } else {
+                    None
+                };
                 problem.within(&key.name, address);
             }
         }

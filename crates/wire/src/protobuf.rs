@@ -30,7 +30,9 @@ pub(crate) struct Malformed;
 fn varint(bytes: &[u8], at: &mut usize) -> Result<Option<u64>, Malformed> {
     let mut number = 0;
     for shift in (0..64).step_by(7) {
-        let Some(byte) = bytes.get(*at) else { return Ok(None) };
+        let Some(byte) = bytes.get(*at) else {
+            return Ok(None);
+        };
         *at += 1;
         number |= u64::from(byte & 0x7f) << shift;
         if *byte < 0x80 {
@@ -44,16 +46,29 @@ fn varint(bytes: &[u8], at: &mut usize) -> Result<Option<u64>, Malformed> {
 #[inline(always)]
 pub(crate) fn header(bytes: &[u8]) -> Result<Option<Header>, Malformed> {
     let mut length = 0;
-    let Some(tag) = varint(bytes, &mut length)? else { return Ok(None) };
-    let number = u32::try_from(tag >> 3).ok().filter(|number| *number != 0).ok_or(Malformed)?;
+    let Some(tag) = varint(bytes, &mut length)? else {
+        return Ok(None);
+    };
+    let number = u32::try_from(tag >> 3)
+        .ok()
+        .filter(|number| *number != 0)
+        .ok_or(Malformed)?;
     let payload = match tag & 7 {
         0 => varint(bytes, &mut length)?.map(Payload::Varint),
         1 => Some(Payload::Bytes(8)),
-        2 => varint(bytes, &mut length)?.map(usize::try_from).transpose().or(Err(Malformed))?.map(Payload::Bytes),
+        2 => varint(bytes, &mut length)?
+            .map(usize::try_from)
+            .transpose()
+            .or(Err(Malformed))?
+            .map(Payload::Bytes),
         5 => Some(Payload::Bytes(4)),
         _ => return Err(Malformed),
     };
-    Ok(payload.map(|payload| Header { number, length, payload }))
+    Ok(payload.map(|payload| Header {
+        number,
+        length,
+        payload,
+    }))
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +83,9 @@ fn split_field<'a>(message: &mut &'a [u8]) -> Option<(u32, Field<'a>)> {
     let rest = &message[header.length..];
     let (field, rest) = match header.payload {
         Payload::Varint(number) => (Field::Varint(number), rest),
-        Payload::Bytes(length) => rest.split_at_checked(length).map(|(bytes, rest)| (Field::Bytes(bytes), rest))?,
+        Payload::Bytes(length) => rest
+            .split_at_checked(length)
+            .map(|(bytes, rest)| (Field::Bytes(bytes), rest))?,
     };
     *message = rest;
     Some((header.number, field))
@@ -93,7 +110,10 @@ pub(crate) fn unwrap(envelope: &[u8]) -> Option<&[u8]> {
 /// Hands a message to `take`, and returns the first problem with it.
 pub(crate) fn read<'a>(message: &'a [u8], take: OnValue<'_, 'a>) -> Option<Problem> {
     let mut notes = Notes::default();
-    take(&mut Protobuf { field: Field::Bytes(message), notes: &mut notes });
+    take(&mut Protobuf {
+        field: Field::Bytes(message),
+        notes: &mut notes,
+    });
     notes.problem
 }
 
@@ -116,10 +136,15 @@ impl<'a> Source<'a> for Protobuf<'_, 'a> {
                 Err(_) => String::from_utf8_lossy(bytes).into(),
             }),
             (Want::Fields(each), Field::Bytes(mut rest)) => {
-                let mut key = Key { name: Text::default(), number: 0 };
+                let mut key = Key {
+                    name: Text::default(),
+                    number: 0,
+                };
                 while !rest.is_empty() {
                     let Some((number, field)) = split_field(&mut rest) else {
-                        self.notes.problem.get_or_insert_with(|| Problem::new("is not valid protobuf"));
+                        self.notes
+                            .problem
+                            .get_or_insert_with(|| Problem::new("is not valid protobuf"));
                         break;
                     };
                     let was_clean = self.notes.problem.is_none();

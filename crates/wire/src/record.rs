@@ -20,7 +20,10 @@ pub struct Record<'a> {
 
 /// Something that happened to the view of a cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(clippy::large_enum_variant, reason = "changes pass through one at a time, and most hold an object")]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "changes pass through one at a time, and most hold an object"
+)]
 pub enum Change<'a> {
     /// An object was added or modified.
     Applied(Object<'a>),
@@ -39,9 +42,14 @@ fn read_whole<'a>(bytes: &'a [u8], take: OnValue<'_, 'a>) -> Result<Option<Probl
     }
     match json::read(bytes, take) {
         Ok(read) if bytes[read.length..].trim_ascii().is_empty() => Ok(read.problem),
-        Ok(read) => Err(format!("there is more after the JSON value that ends at byte {}", read.length)),
+        Ok(read) => Err(format!(
+            "there is more after the JSON value that ends at byte {}",
+            read.length
+        )),
         Err(Broken::Incomplete) => Err("the JSON is cut short".into()),
-        Err(Broken::Syntax { offset, message }) => Err(format!("not valid JSON at byte {}: {message}", offset + 1)),
+        Err(Broken::Syntax { offset, message }) => {
+            Err(format!("not valid JSON at byte {}: {message}", offset + 1))
+        }
     }
 }
 
@@ -59,7 +67,9 @@ fn single<T>(document: &Document<'_>, outcome: Result<T, String>) -> Result<T, S
 /// # Errors
 /// When it is not JSON, has no kind or name, or has a field that Kubernetes would refuse.
 pub fn read_object(json: &[u8]) -> Result<Option<Object<'_>>, String> {
-    let (document, outcome) = Document::decode(None, |document| read_whole(json, &mut |value| document.read(value)));
+    let (document, outcome) = Document::decode(None, |document| {
+        read_whole(json, &mut |value| document.read(value))
+    });
     let problem = single(&document, outcome)?;
     document.finish(problem.as_ref())
 }
@@ -68,7 +78,9 @@ pub fn read_object(json: &[u8]) -> Result<Option<Object<'_>>, String> {
 ///
 /// # Errors
 /// When it is not JSON, or has a field that Kubernetes would refuse.
-pub fn read_status_write(json: &[u8]) -> Result<(Option<Pairs<'_>>, Pairs<'_>, PodStatus<'_>), String> {
+pub fn read_status_write(
+    json: &[u8],
+) -> Result<(Option<Pairs<'_>>, Pairs<'_>, PodStatus<'_>), String> {
     let (mut meta, mut status) = (None, PodStatus::default());
     let problem = read_whole(json, &mut |value| {
         fields!(value {
@@ -79,7 +91,15 @@ pub fn read_status_write(json: &[u8]) -> Result<(Option<Pairs<'_>>, Pairs<'_>, P
     if let Some(problem) = problem {
         return Err(problem.to_string());
     }
-    let (labels, annotations) = meta.map(|Meta { labels, annotations, .. }| (labels, annotations)).unzip();
+    let (labels, annotations) = meta
+        .map(
+            |Meta {
+                 labels,
+                 annotations,
+                 ..
+             }| (labels, annotations),
+        )
+        .unzip();
     Ok((labels, annotations.unwrap_or_default(), status))
 }
 
@@ -91,7 +111,8 @@ pub fn read_record(line: &[u8]) -> Result<Option<Record<'_>>, String> {
     if line.trim_ascii().is_empty() {
         return Ok(None);
     }
-    let (mut at, mut what, mut kind, mut namespace) = (None, Text::default(), Text::default(), Text::default());
+    let (mut at, mut what, mut kind, mut namespace) =
+        (None, Text::default(), Text::default(), Text::default());
     let (document, outcome) = Document::decode(None, |document| {
         read_whole(line, &mut |value| {
             fields!(value {
@@ -103,18 +124,30 @@ pub fn read_record(line: &[u8]) -> Result<Option<Record<'_>>, String> {
             });
         })
     });
-    let problem = if document.is_list { single(&document, outcome)? } else { outcome? };
-    let scope = Kind::from_name(&kind).map(|kind| (kind, (!namespace.is_empty()).then(|| namespace.to_str())));
+    let problem = if document.is_list {
+        single(&document, outcome)?
+    } else {
+        outcome?
+    };
+    let scope = Kind::from_name(&kind)
+        .map(|kind| (kind, (!namespace.is_empty()).then(|| namespace.to_str())));
     let change = match what.as_str() {
         "BOOKMARK" => return Ok(None),
         "STALE" => scope.map(|(kind, namespace)| Change::Stale(kind, namespace)),
         "LIVE" => scope.map(|(kind, namespace)| Change::Live(kind, namespace)),
         "ADDED" | "MODIFIED" | "DELETED" if at.is_none() => None,
-        "ADDED" | "MODIFIED" | "DELETED" => match (single(&document, Ok(document.kind()))?, document.name()) {
-            (Some(kind), Some(name)) if what == "DELETED" => Some(Change::Deleted(kind, name)),
-            _ => document.finish(problem.as_ref())?.map(Change::Applied),
-        },
-        _ => return Err("a line needs a \"type\" of ADDED, MODIFIED or DELETED, as run --record writes it".into()),
+        "ADDED" | "MODIFIED" | "DELETED" => {
+            match (single(&document, Ok(document.kind()))?, document.name()) {
+                (Some(kind), Some(name)) if what == "DELETED" => Some(Change::Deleted(kind, name)),
+                _ => document.finish(problem.as_ref())?.map(Change::Applied),
+            }
+        }
+        _ => {
+            return Err(
+                "a line needs a \"type\" of ADDED, MODIFIED or DELETED, as run --record writes it"
+                    .into(),
+            );
+        }
     };
     let at = at.ok_or("a line needs an \"at\": its time in whole milliseconds")?;
     Ok(change.map(|change| Record { at, change }))
@@ -140,7 +173,14 @@ pub fn write_record(at: Time, change: &Change<'_>, added: bool) -> String {
                 });
             }
             Change::Stale(kind, namespace) | Change::Live(kind, namespace) => {
-                map.text("type", if matches!(change, Change::Stale(..)) { "STALE" } else { "LIVE" });
+                map.text(
+                    "type",
+                    if matches!(change, Change::Stale(..)) {
+                        "STALE"
+                    } else {
+                        "LIVE"
+                    },
+                );
                 map.text("kind", kind.name());
                 map.text("namespace", namespace.as_deref().unwrap_or(""));
             }

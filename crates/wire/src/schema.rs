@@ -41,12 +41,20 @@ pub(crate) struct Document<'a> {
 impl<'a> Document<'a> {
     /// Runs `pass`, which should call [`Document::read`]. It runs again in the rare case that `kind` came too late.
     pub fn decode<T>(assumed: Option<Kind>, mut pass: impl FnMut(&mut Self) -> T) -> (Self, T) {
-        let mut document = Document { assumed, body: assumed.map(blank), ..Document::default() };
+        let mut document = Document {
+            assumed,
+            body: assumed.map(blank),
+            ..Document::default()
+        };
         loop {
             let outcome = pass(&mut document);
             match document.kind() {
                 kind @ Some(_) if document.misread && kind != document.assumed => {
-                    document = Document { assumed: kind, body: kind.map(blank), ..Document::default() };
+                    document = Document {
+                        assumed: kind,
+                        body: kind.map(blank),
+                        ..Document::default()
+                    };
                 }
                 _ => return (document, outcome),
             }
@@ -65,7 +73,10 @@ impl<'a> Document<'a> {
                 self.kind_name = value.text_if_any();
                 self.choose_body();
             }
-            (_, "items") if self.body.is_none() && (self.kind_name.is_empty() || self.kind_name.ends_with("List")) => {
+            (_, "items")
+                if self.body.is_none()
+                    && (self.kind_name.is_empty() || self.kind_name.ends_with("List")) =>
+            {
                 self.is_list = true;
                 value.halt();
             }
@@ -89,11 +100,17 @@ impl<'a> Document<'a> {
     fn read_body(&mut self, key: &Key<'a>, value: Value<'_, 'a>) {
         self.body_began = true;
         match (&mut self.body, key.number, key.name.as_str()) {
-            (Some(Body::Pod(pod)), 2, _) | (Some(Body::Pod(pod)), _, "spec") => pod::spec(value, pod),
-            (Some(Body::Pod(pod)), 3, _) | (Some(Body::Pod(pod)), _, "status") => pod.status = pod::status(value),
+            (Some(Body::Pod(pod)), 2, _) | (Some(Body::Pod(pod)), _, "spec") => {
+                pod::spec(value, pod)
+            }
+            (Some(Body::Pod(pod)), 3, _) | (Some(Body::Pod(pod)), _, "status") => {
+                pod.status = pod::status(value)
+            }
             (Some(Body::Service(service)), ..) => service::field(key, value, service),
             (Some(Body::EndpointSlice(slice)), ..) => slice::field(key, value, slice),
-            (Some(Body::Workload(kind, workload)), _, "spec") => workload::spec(value, *kind, workload),
+            (Some(Body::Workload(kind, workload)), _, "spec") => {
+                workload::spec(value, *kind, workload)
+            }
             (None, _, "spec") => self.foreign.read(value, true),
             _ => {}
         }
@@ -101,26 +118,36 @@ impl<'a> Document<'a> {
 
     /// The kind, if it is one that Headcount reads.
     pub fn kind(&self) -> Option<Kind> {
-        let kind = if self.kind_name.is_empty() { self.assumed } else { Kind::from_name(&self.kind_name) };
+        let kind = if self.kind_name.is_empty() {
+            self.assumed
+        } else {
+            Kind::from_name(&self.kind_name)
+        };
         kind.filter(|kind| is_in_group(*kind, &self.api_version))
     }
 
     /// The name, if one could be read.
     pub fn name(&self) -> Option<Name> {
-        (!self.meta.name.is_empty()).then(|| Name::new(self.namespace().to_str(), self.meta.name.to_str()))
+        (!self.meta.name.is_empty())
+            .then(|| Name::new(self.namespace().to_str(), self.meta.name.to_str()))
     }
 
     /// What it is, if it is of another kind and may give a Service backends.
     pub fn provider(&self) -> Option<Provider> {
-        let (group, workload::Foreign { has_pods, labels }) = (group(&self.api_version), &self.foreign);
+        let (group, workload::Foreign { has_pods, labels }) =
+            (group(&self.api_version), &self.foreign);
         let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
-        let provides = self.kind().is_none() && (*has_pods || is_custom || self.kind_name == Provider::ENDPOINTS);
+        let provides = self.kind().is_none()
+            && (*has_pods || is_custom || self.kind_name == Provider::ENDPOINTS);
         Some(Provider {
             name: provides.then(|| self.name())??,
             kind: self.kind_name.to_str(),
             group: group.into(),
             has_pods: *has_pods,
-            template: labels.iter().map(|(key, value)| (key.to_str(), value.to_str())).collect(),
+            template: labels
+                .iter()
+                .map(|(key, value)| (key.to_str(), value.to_str()))
+                .collect(),
         })
     }
 
@@ -137,14 +164,23 @@ impl<'a> Document<'a> {
     /// # Errors
     /// A message that names the object and the field.
     pub fn finish(self, problem: Option<&Problem>) -> Result<Option<Object<'a>>, String> {
-        let (Some(kind), namespace) = (self.kind(), self.namespace()) else { return Ok(None) };
+        let (Some(kind), namespace) = (self.kind(), self.namespace()) else {
+            return Ok(None);
+        };
         match (problem, self.meta.name.is_empty()) {
             (Some(problem), true) => Err(format!("{kind}: {problem}")),
-            (Some(problem), false) => {
-                Err(format!("{kind} {}: {problem}", excerpt(&self.name().unwrap_or_default().to_string())))
-            }
+            (Some(problem), false) => Err(format!(
+                "{kind} {}: {problem}",
+                excerpt(&self.name().unwrap_or_default().to_string())
+            )),
             (None, true) => Err(format!("this {kind} has no metadata.name; give it one")),
-            (None, false) => Ok(self.body.map(|body| Object { meta: Meta { namespace, ..self.meta }, body })),
+            (None, false) => Ok(self.body.map(|body| Object {
+                meta: Meta {
+                    namespace,
+                    ..self.meta
+                },
+                body,
+            })),
         }
     }
 }

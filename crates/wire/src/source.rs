@@ -92,13 +92,21 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Problem { path: String::new(), message: message.into(), place: None }
+        Problem {
+            path: String::new(),
+            message: message.into(),
+            place: None,
+        }
     }
 
     /// Notes, on the way out, that the problem lies within this field or `[index]`.
     #[cold]
     pub fn within(&mut self, step: &str, place: Option<usize>) {
-        let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
+        let dot = if self.path.is_empty() || self.path.starts_with('[') {
+            ""
+        } else {
+            "."
+        };
         self.path = format!("{}{dot}{}", excerpt(step), self.path);
         self.place = self.place.or(place);
     }
@@ -106,14 +114,26 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", if self.path.is_empty() { "it" } else { &self.path }, self.message)
+        write!(
+            f,
+            "{} {}",
+            if self.path.is_empty() {
+                "it"
+            } else {
+                &self.path
+            },
+            self.message
+        )
     }
 }
 
 /// Foreign text made fit for a message: one short line with no control characters.
 pub(crate) fn excerpt(text: &str) -> String {
     const LONGEST: usize = 400;
-    let mut characters = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
+    let mut characters = text
+        .trim()
+        .chars()
+        .map(|c| if c.is_control() { ' ' } else { c });
     let mut short: String = characters.by_ref().take(LONGEST).collect();
     if characters.next().is_some() {
         short.push_str("...");
@@ -125,7 +145,9 @@ impl<'a> dyn Source<'a> + '_ {
     /// Notes a problem with this value, unless an earlier one is known.
     #[cold]
     pub fn refuse(&mut self, message: &str) {
-        self.notes().problem.get_or_insert_with(|| Problem::new(message));
+        self.notes()
+            .problem
+            .get_or_insert_with(|| Problem::new(message));
     }
 
     /// Counts this value as an entry of a list or map, and tells whether there is room for it.
@@ -134,7 +156,9 @@ impl<'a> dyn Source<'a> + '_ {
         *entries += 1;
         let count = *entries;
         if count == ENTRY_LIMIT + 1 {
-            self.refuse(&format!("is past {ENTRY_LIMIT} entries in one object, far more than Kubernetes stores"));
+            self.refuse(&format!(
+                "is past {ENTRY_LIMIT} entries in one object, far more than Kubernetes stores"
+            ));
         }
         count <= ENTRY_LIMIT
     }
@@ -151,7 +175,9 @@ impl<'a> dyn Source<'a> + '_ {
         };
         let advice = match found {
             _ if is_bare && wanted == "a string" => "put the value in quotes",
-            Found::Text(text) if text.parse::<i64>().is_ok() || text == "true" || text == "false" => {
+            Found::Text(text)
+                if text.parse::<i64>().is_ok() || text == "true" || text == "false" =>
+            {
                 "remove the quotes"
             }
             _ => "Kubernetes would refuse it too",
@@ -193,7 +219,11 @@ impl<'a> dyn Source<'a> + '_ {
 
     /// A string, or an empty one for anything else.
     pub fn text_if_any(&mut self) -> Text<'a> {
-        if let Found::Text(text) = self.read(Want::Scalar) { text } else { Text::default() }
+        if let Found::Text(text) = self.read(Want::Scalar) {
+            text
+        } else {
+            Text::default()
+        }
     }
 
     /// Adds a list of strings.
@@ -259,7 +289,11 @@ impl<'a> dyn Source<'a> + '_ {
 
     /// Whether a timestamp is set.
     pub fn has_time(&mut self) -> bool {
-        if self.is_protobuf() { self.fields(&mut |_, _| {}) } else { !self.text().is_empty() }
+        if self.is_protobuf() {
+            self.fields(&mut |_, _| {})
+        } else {
+            !self.text().is_empty()
+        }
     }
 
     /// Adds a map of strings, in the order of the input. [`sort`] finishes the job.
@@ -274,7 +308,11 @@ impl<'a> dyn Source<'a> + '_ {
             into.extend(value.is_within_limit().then_some(pair));
         } else {
             value.fields(&mut |key, value| {
-                into.extend(value.is_within_limit().then(|| (key.name.clone(), value.text())))
+                into.extend(
+                    value
+                        .is_within_limit()
+                        .then(|| (key.name.clone(), value.text())),
+                )
             });
         }
     }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 pub(crate) const NOT_UTF8: &str = "the text is not UTF-8 or UTF-16; save it as UTF-8";
-const BAD_UTF16: &str = "the UTF-16 text is damaged or cut short; save it again, as UTF-8 if you can";
+const BAD_UTF16: &str =
+    "the UTF-16 text is damaged or cut short; save it again, as UTF-8 if you can";
 
 #[derive(Clone, Copy, Debug, Default)]
 enum Encoding {
@@ -48,7 +49,9 @@ impl Utf8Stream {
                         self.held.extend_from_slice(bytes);
                         return Ok(Cow::Borrowed(&[]));
                     }
-                    [0x1f, 0x8b, ..] => return Err("this is compressed with gzip; unpack it first".into()),
+                    [0x1f, 0x8b, ..] => {
+                        return Err("this is compressed with gzip; unpack it first".into());
+                    }
                     [0xef, 0xbb, 0xbf, ..] => (Encoding::Utf8, 3),
                     [0xff, 0xfe, ..] => (Encoding::Utf16(u16::from_le_bytes), 2),
                     [0xfe, 0xff, ..] => (Encoding::Utf16(u16::from_be_bytes), 2),

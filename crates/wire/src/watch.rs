@@ -59,7 +59,10 @@ pub enum Action {
 
 /// A change to the view.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(clippy::large_enum_variant, reason = "events pass through one at a time, and most hold an object")]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "events pass through one at a time, and most hold an object"
+)]
 pub enum Event<'a> {
     /// A list begins. It may begin again without having completed.
     ListStarted,

@@ -1,8 +1,8 @@
 //! Writes an object back as Kubernetes-shaped JSON that holds only the fields of the model.
 
 use headcount_core::object::{
-    Body, Container, ContainerState, ContainerStatus, Endpoint, LabelSelector, Meta, Object, Pairs, Pod, PodSpec,
-    PodStatus, Port, Role, Service, Slice, TargetPort, Workload,
+    Body, Container, ContainerState, ContainerStatus, Endpoint, LabelSelector, Meta, Object, Pairs,
+    Pod, PodSpec, PodStatus, Port, Role, Service, Slice, TargetPort, Workload,
 };
 use headcount_core::{Kind, Text};
 
@@ -39,7 +39,8 @@ impl Map {
     }
 
     fn string(&mut self, text: &str) {
-        self.0.push_str(&serde_json::to_string(text).expect("a string always serializes"));
+        self.0
+            .push_str(&serde_json::to_string(text).expect("a string always serializes"));
     }
 
     fn key(&mut self, key: &str) {
@@ -72,7 +73,12 @@ impl Map {
         self.braces(fill);
     }
 
-    fn list<T>(&mut self, key: &str, items: impl IntoIterator<Item = T>, write: impl Fn(&mut Map, T)) {
+    fn list<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = T>,
+        write: impl Fn(&mut Map, T),
+    ) {
         let mut items = items.into_iter().peekable();
         if items.peek().is_some() {
             self.key(key);
@@ -85,7 +91,12 @@ impl Map {
         }
     }
 
-    fn maps<T>(&mut self, key: &str, items: impl IntoIterator<Item = T>, fill: impl Fn(&mut Map, T)) {
+    fn maps<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = T>,
+        fill: impl Fn(&mut Map, T),
+    ) {
         self.list(key, items, |list, item| list.braces(|map| fill(map, item)));
     }
 
@@ -155,7 +166,13 @@ fn pod(map: &mut Map, pod: &Pod<'_>) {
 
 fn pod_spec(map: &mut Map, spec: &PodSpec<'_>) {
     for (key, is_main) in [("containers", true), ("initContainers", false)] {
-        map.maps(key, spec.containers.iter().filter(|container| (container.role == Role::Main) == is_main), container);
+        map.maps(
+            key,
+            spec.containers
+                .iter()
+                .filter(|container| (container.role == Role::Main) == is_main),
+            container,
+        );
     }
     map.flag("hostNetwork", spec.host_network.then_some(true));
     map.text("subdomain", &spec.subdomain);
@@ -197,12 +214,27 @@ fn pod_status(map: &mut Map, status: &PodStatus<'_>) {
     map.maps("podIPs", &status.ips, |map, ip| map.text("ip", ip));
     map.maps("conditions", &status.conditions, |map, condition| {
         map.text("type", &condition.name);
-        map.text("status", condition.status.map_or("Unknown", |holds| if holds { "True" } else { "False" }));
+        map.text(
+            "status",
+            condition
+                .status
+                .map_or("Unknown", |holds| if holds { "True" } else { "False" }),
+        );
         map.text("reason", &condition.reason);
         map.text("message", &condition.message);
     });
-    for (key, init) in [("containerStatuses", false), ("initContainerStatuses", true)] {
-        map.maps(key, status.containers.iter().filter(|container| container.init == init), container_status);
+    for (key, init) in [
+        ("containerStatuses", false),
+        ("initContainerStatuses", true),
+    ] {
+        map.maps(
+            key,
+            status
+                .containers
+                .iter()
+                .filter(|container| container.init == init),
+            container_status,
+        );
     }
 }
 
@@ -245,15 +277,29 @@ fn service(map: &mut Map, service: &Service<'_>) {
         });
         map.text("clusterIP", if service.headless { "None" } else { "" });
         map.texts("clusterIPs", &service.cluster_ips);
-        map.list("ipFamilies", &service.families, |list, family| list.string(family.name()));
+        map.list("ipFamilies", &service.families, |list, family| {
+            list.string(family.name())
+        });
         map.texts("externalIPs", &service.external_ips);
         map.text("externalName", &service.external_name);
-        map.flag("publishNotReadyAddresses", service.publish_not_ready.then_some(true));
+        map.flag(
+            "publishNotReadyAddresses",
+            service.publish_not_ready.then_some(true),
+        );
     });
     let ips = service.ingress_ips.iter().map(|ip| ("ip", ip));
-    let ingress = ips.chain(service.ingress_hostnames.iter().map(|name| ("hostname", name)));
+    let ingress = ips.chain(
+        service
+            .ingress_hostnames
+            .iter()
+            .map(|name| ("hostname", name)),
+    );
     map.map("status", |map| {
-        map.map("loadBalancer", |map| map.maps("ingress", ingress, |map, (key, address)| map.text(key, address)));
+        map.map("loadBalancer", |map| {
+            map.maps("ingress", ingress, |map, (key, address)| {
+                map.text(key, address)
+            })
+        });
     });
 }
 
@@ -295,7 +341,9 @@ fn workload(map: &mut Map, kind: Kind, workload: &Workload<'_>) {
     match (&workload.selector, kind) {
         (None, _) => {}
         (Some(selector), Kind::ReplicationController) => map.pairs("selector", &selector.labels),
-        (Some(selector), Kind::NetworkPolicy) => map.map("podSelector", |map| label_selector(map, selector)),
+        (Some(selector), Kind::NetworkPolicy) => {
+            map.map("podSelector", |map| label_selector(map, selector))
+        }
         (Some(selector), _) => map.map("selector", |map| label_selector(map, selector)),
     }
     if let Some(template) = &workload.template {
@@ -308,9 +356,13 @@ fn workload(map: &mut Map, kind: Kind, workload: &Workload<'_>) {
 
 fn label_selector(map: &mut Map, selector: &LabelSelector<'_>) {
     map.pairs("matchLabels", &selector.labels);
-    map.maps("matchExpressions", &selector.expressions, |map, expression| {
-        map.text("key", &expression.key);
-        map.text("operator", &expression.operator);
-        map.texts("values", &expression.values);
-    });
+    map.maps(
+        "matchExpressions",
+        &selector.expressions,
+        |map, expression| {
+            map.text("key", &expression.key);
+            map.text("operator", &expression.operator);
+            map.texts("values", &expression.values);
+        },
+    );
 }

@@ -27,7 +27,10 @@ pub(crate) enum Shape<'a> {
 /// Hands a node to `take`, and returns the first problem with it, whose place is a line.
 pub(crate) fn read<'a>(node: &Node<'a>, take: OnValue<'_, 'a>) -> Option<Problem> {
     let mut notes = Notes::default();
-    take(&mut Yaml { node, notes: &mut notes });
+    take(&mut Yaml {
+        node,
+        notes: &mut notes,
+    });
     notes.problem
 }
 
@@ -44,7 +47,10 @@ impl<'a> Source<'a> for Yaml<'_, 'a> {
             (Shape::List(items), Want::Items(each)) => {
                 for (index, node) in items.iter().enumerate() {
                     let was_clean = self.notes.problem.is_none();
-                    each(&mut Yaml { node, notes: self.notes });
+                    each(&mut Yaml {
+                        node,
+                        notes: self.notes,
+                    });
                     if was_clean && let Some(problem) = &mut self.notes.problem {
                         problem.within(&format!("[{index}]"), Some(node.line as usize));
                     }
@@ -54,7 +60,16 @@ impl<'a> Source<'a> for Yaml<'_, 'a> {
             (Shape::Map(fields), Want::Fields(each)) => {
                 for (name, node) in fields.iter() {
                     let was_clean = self.notes.problem.is_none();
-                    each(&Key { name: name.clone(), number: 0 }, &mut Yaml { node, notes: self.notes });
+                    each(
+                        &Key {
+                            name: name.clone(),
+                            number: 0,
+                        },
+                        &mut Yaml {
+                            node,
+                            notes: self.notes,
+                        },
+                    );
                     if was_clean && let Some(problem) = &mut self.notes.problem {
                         problem.within(name, Some(node.line as usize));
                     }
@@ -75,8 +90,12 @@ impl<'a> Source<'a> for Yaml<'_, 'a> {
 pub(crate) fn resolve<'a>(text: &Text<'a>) -> Found<'a> {
     match text.as_str() {
         "" | "~" | "null" | "Null" | "NULL" => Found::Null,
-        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "y" | "Y" | "on" | "On" | "ON" => Found::Flag(true),
-        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "n" | "N" | "off" | "Off" | "OFF" => Found::Flag(false),
+        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "y" | "Y" | "on" | "On" | "ON" => {
+            Found::Flag(true)
+        }
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "n" | "N" | "off" | "Off" | "OFF" => {
+            Found::Flag(false)
+        }
         word if word.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             number(&word.replace('_', "")).unwrap_or_else(|| Found::Text(text.clone()))
         }
@@ -96,7 +115,11 @@ fn number(word: &str) -> Option<Found<'static>> {
     if !digits.starts_with(['+', '-'])
         && let Ok(number) = i64::from_str_radix(digits, radix)
     {
-        return Some(Found::Integer(if word.starts_with('-') { -number } else { number }));
+        return Some(Found::Integer(if word.starts_with('-') {
+            -number
+        } else {
+            number
+        }));
     }
     is_finite_float(unsigned).then_some(Found::OtherNumber)
 }
@@ -109,7 +132,9 @@ fn is_finite_float(unsigned: &str) -> bool {
     if digits.peek().is_none() || !digits.all(|byte| byte.is_ascii_digit()) {
         return false;
     }
-    let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
+    let whole = Some(whole.trim_start_matches('0'))
+        .filter(|whole| !whole.is_empty())
+        .unwrap_or("0");
     let json = format!("{whole}.{fraction}0e{exponent}");
     let read = crate::json::read(json.as_bytes(), &mut |value| _ = value.flag());
     read.is_ok_and(|read| read.length == json.len())
@@ -121,9 +146,12 @@ mod tests {
     fn a_word_is_a_float_when_the_standard_parser_finds_it_finite() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..50_000 {
-            let word: String =
-                (0..random.usize(..7)).filter_map(|_| random.choice(b"00139..eE+- x")).map(|c| *c as char).collect();
-            let expected = !word.starts_with(['+', '-']) && word.parse::<f64>().is_ok_and(f64::is_finite);
+            let word: String = (0..random.usize(..7))
+                .filter_map(|_| random.choice(b"00139..eE+- x"))
+                .map(|c| *c as char)
+                .collect();
+            let expected =
+                !word.starts_with(['+', '-']) && word.parse::<f64>().is_ok_and(f64::is_finite);
             assert_eq!(super::is_finite_float(&word), expected, "{word:?}");
         }
     }

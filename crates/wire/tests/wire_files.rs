@@ -22,7 +22,10 @@ fn every_way_to_wrap_objects_gives_the_same_objects() {
     let expected = objects(EVERYTHING);
     assert_eq!(expected.len(), 13);
     // serde_json sorts keys, so `kind` follows `items` and `endpoints`, as in kubectl's dumps.
-    let items: Vec<Value> = expected.iter().map(|json| serde_json::from_str(json).unwrap()).collect();
+    let items: Vec<Value> = expected
+        .iter()
+        .map(|json| serde_json::from_str(json).unwrap())
+        .collect();
     let list = json!({"apiVersion": "v1", "kind": "List", "items": items, "metadata": {"resourceVersion": ""}});
     let yaml_items: String = expected.iter().map(|json| format!("- {json}\n")).collect();
     for file in [
@@ -34,8 +37,15 @@ fn every_way_to_wrap_objects_gives_the_same_objects() {
         expected.join("\n"),
         expected.concat(),
         items.iter().map(|item| format!("{item:#}\n")).collect(),
-        format!("# saved today\n---\n{}\n---\n", expected.join("\n---\n# next\n")),
-        format!("{}\n---\n{}", expected[0], EVERYTHING.split_once("---\n").unwrap().1),
+        format!(
+            "# saved today\n---\n{}\n---\n",
+            expected.join("\n---\n# next\n")
+        ),
+        format!(
+            "{}\n---\n{}",
+            expected[0],
+            EVERYTHING.split_once("---\n").unwrap().1
+        ),
         format!("apiVersion: v1\nitems:\n{yaml_items}kind: List\n"),
         format!("kind: List\nitems: &all\n{yaml_items}"),
         format!("%YAML 1.1\n---\n{EVERYTHING}...\n%YAML 1.1\n---\n"),
@@ -52,7 +62,11 @@ fn encodings_and_line_ends_make_no_difference() {
         let (expected, crlf) = (read(&text).objects, text.replace('\n', "\r\n"));
         let marked = format!("\u{feff}{crlf}");
         for text in [&crlf, &marked, &text.replace('\n', "\r")] {
-            for bytes in [text.clone().into_bytes(), utf16(text, u16::to_le_bytes), utf16(text, u16::to_be_bytes)] {
+            for bytes in [
+                text.clone().into_bytes(),
+                utf16(text, u16::to_le_bytes),
+                utf16(text, u16::to_be_bytes),
+            ] {
                 assert_eq!(read(bytes).objects, expected);
             }
         }
@@ -61,8 +75,14 @@ fn encodings_and_line_ends_make_no_difference() {
 
 #[test]
 fn joined_files_may_each_have_a_byte_order_mark() {
-    assert_eq!(objects(format!("\u{feff}{WEB}---\n\u{feff}{WEB}\u{feff}---\n{WEB}")).len(), 3);
-    assert_eq!(objects(format!("\u{feff}{WEB_JSON}\n\u{feff}{WEB_JSON}")).len(), 2);
+    assert_eq!(
+        objects(format!("\u{feff}{WEB}---\n\u{feff}{WEB}\u{feff}---\n{WEB}")).len(),
+        3
+    );
+    assert_eq!(
+        objects(format!("\u{feff}{WEB_JSON}\n\u{feff}{WEB_JSON}")).len(),
+        2
+    );
 }
 
 #[test]
@@ -77,9 +97,18 @@ fn a_typed_list_gives_its_items_their_kind_wherever_it_says_it() {
     ] {
         assert_eq!(objects(&file), expected, "{file}");
         let skipped = read(file.replace("PodList", "SandboxList")).outcome;
-        assert_eq!(skipped, Ok(FileSummary { objects: 0, skipped: 1, providers: Vec::new() }), "{file}");
+        assert_eq!(
+            skipped,
+            Ok(FileSummary {
+                objects: 0,
+                skipped: 1,
+                providers: Vec::new()
+            }),
+            "{file}"
+        );
     }
-    let late = r#"{"items":[{"metadata":{"name":"a"},"spec":{"clusterIP":"None"}}],"kind":"ServiceList"}"#;
+    let late =
+        r#"{"items":[{"metadata":{"name":"a"},"spec":{"clusterIP":"None"}}],"kind":"ServiceList"}"#;
     assert_eq!(object(late)["spec"]["clusterIP"], "None");
 }
 
@@ -108,9 +137,18 @@ fn other_kinds_and_other_documents_are_skipped_and_counted() {
 #[test]
 fn an_object_that_would_vanish_is_refused() {
     for (file, advice) in [
-        ("kind: Service\nmetadata: {name: a}\nkind: Pod\nmetadata: {name: b}", "put a line with ---"),
-        ("apiVersion: apps/v1\nkind: Service\nmetadata: {name: a}", "write apiVersion: v1"),
-        ("apiVersion: v1\nkind: Deployment\nmetadata: {name: a}", "write apiVersion: apps/v1"),
+        (
+            "kind: Service\nmetadata: {name: a}\nkind: Pod\nmetadata: {name: b}",
+            "put a line with ---",
+        ),
+        (
+            "apiVersion: apps/v1\nkind: Service\nmetadata: {name: a}",
+            "write apiVersion: v1",
+        ),
+        (
+            "apiVersion: v1\nkind: Deployment\nmetadata: {name: a}",
+            "write apiVersion: apps/v1",
+        ),
     ] {
         let error = read(file).outcome.unwrap_err();
         assert!(error.message.contains(advice), "{error:?}");
@@ -119,9 +157,16 @@ fn an_object_that_would_vanish_is_refused() {
 
 #[test]
 fn empty_files_and_lists_hold_nothing() {
-    for file in
-        ["", "\n", "\u{feff}", "# only this", "---", "[]", r#"{"kind":"List","items":null}"#, "kind: List\nitems:"]
-    {
+    for file in [
+        "",
+        "\n",
+        "\u{feff}",
+        "# only this",
+        "---",
+        "[]",
+        r#"{"kind":"List","items":null}"#,
+        "kind: List\nitems:",
+    ] {
         assert_eq!(read(file).outcome, Ok(FileSummary::default()), "{file}");
     }
 }
@@ -129,16 +174,38 @@ fn empty_files_and_lists_hold_nothing() {
 #[test]
 fn objects_know_their_lines() {
     assert_eq!(lines(&format!("# one\n{WEB}---\n\n{WEB}")), [2, 8]);
-    assert_eq!(lines(&format!("\n{{\"items\": [\n{WEB_JSON},\n\n{WEB_JSON}]}}\n{WEB_JSON}")), [3, 5, 6]);
-    assert_eq!(lines(&format!("kind: List\nitems:\n- {WEB_JSON}\n# two\n- {WEB_JSON}")), [3, 5]);
+    assert_eq!(
+        lines(&format!(
+            "\n{{\"items\": [\n{WEB_JSON},\n\n{WEB_JSON}]}}\n{WEB_JSON}"
+        )),
+        [3, 5, 6]
+    );
+    assert_eq!(
+        lines(&format!(
+            "kind: List\nitems:\n- {WEB_JSON}\n# two\n- {WEB_JSON}"
+        )),
+        [3, 5]
+    );
 }
 
 #[test]
 fn indented_and_flow_style_yaml_is_read() {
-    assert_eq!(objects("  kind: Service\n  metadata: {name: web}"), objects(WEB));
-    assert_eq!(objects("{kind: Service, metadata: {name: web}}"), objects(WEB));
-    assert_eq!(objects("[{kind: Service, metadata: {name: web}}]"), objects(WEB));
-    assert_eq!(objects(format!("{WEB}data: |\n  ---\n  kind: Pod\n")), objects(WEB));
+    assert_eq!(
+        objects("  kind: Service\n  metadata: {name: web}"),
+        objects(WEB)
+    );
+    assert_eq!(
+        objects("{kind: Service, metadata: {name: web}}"),
+        objects(WEB)
+    );
+    assert_eq!(
+        objects("[{kind: Service, metadata: {name: web}}]"),
+        objects(WEB)
+    );
+    assert_eq!(
+        objects(format!("{WEB}data: |\n  ---\n  kind: Pod\n")),
+        objects(WEB)
+    );
 }
 
 #[test]
@@ -146,7 +213,10 @@ fn own_keys_beat_merged_ones_and_the_first_merge_beats_the_second() {
     let file = format!(
         "{WEB}  labels: &a {{app: a, tier: a}}\n  annotations: &b {{tier: b, zone: b}}\nspec:\n  selector: {{app: own, <<: [*a, *b]}}"
     );
-    assert_eq!(object(&file)["spec"]["selector"], json!({"app": "own", "tier": "a", "zone": "b"}));
+    assert_eq!(
+        object(&file)["spec"]["selector"],
+        json!({"app": "own", "tier": "a", "zone": "b"})
+    );
 }
 
 #[test]
@@ -154,51 +224,105 @@ fn a_bad_field_is_named_with_its_object_and_line() {
     for value in ["1.0", "7", "true", "no", "0x1f", "1e3"] {
         let message = error(format!("{WEB}  labels:\n    version: {value}\n"));
         assert!(
-            message.starts_with("line 6: Service default/web: metadata.labels.version must be a string"),
+            message.starts_with(
+                "line 6: Service default/web: metadata.labels.version must be a string"
+            ),
             "{message}"
         );
         assert!(message.ends_with("put the value in quotes"), "{message}");
     }
-    for value in ["1.2.3", "'1.0'", "!!str 7", "7d9f8", "5e46789", "2024-01-01", "1:20"] {
+    for value in [
+        "1.2.3",
+        "'1.0'",
+        "!!str 7",
+        "7d9f8",
+        "5e46789",
+        "2024-01-01",
+        "1:20",
+    ] {
         assert!(object(&format!("{WEB}  labels: {{version: {value} }}"))["metadata"]["labels"]["version"].is_string());
     }
     let json = "{\"kind\": \"Service\",\n\"spec\": {\"ports\": [{},\n{\"port\": \"80\"}]},\n\"metadata\": {\"name\": \"web\"}}";
-    let quoted =
-        "line 3: Service default/web: spec.ports[1].port must be a whole number, not a string; remove the quotes";
+    let quoted = "line 3: Service default/web: spec.ports[1].port must be a whole number, not a string; remove the quotes";
     assert_eq!(error(json), quoted);
-    assert!(error(format!("{WEB}spec: {{ports: [{{port: 70000}}]}}")).ends_with("port is out of range"));
-    assert!(error(format!("{WEB}spec: {{ports: [{{protocol: tcp}}]}}")).ends_with("must be TCP, UDP or SCTP"));
-    assert_eq!(error("kind: Pod\nmetadata: {}"), "line 1: this Pod has no metadata.name; give it one");
+    assert!(
+        error(format!("{WEB}spec: {{ports: [{{port: 70000}}]}}")).ends_with("port is out of range")
+    );
+    assert!(
+        error(format!("{WEB}spec: {{ports: [{{protocol: tcp}}]}}"))
+            .ends_with("must be TCP, UDP or SCTP")
+    );
+    assert_eq!(
+        error("kind: Pod\nmetadata: {}"),
+        "line 1: this Pod has no metadata.name; give it one"
+    );
 }
 
 #[test]
 fn errors_quote_no_values() {
-    for spec in ["hunter2", "{containers: hunter2}", "{containers: [{env: [hunter2}]}", "{hostNetwork: hunter2}"] {
-        assert!(!error(format!("kind: Pod\nmetadata: {{name: a}}\nspec: {spec}")).contains("hunter2"));
+    for spec in [
+        "hunter2",
+        "{containers: hunter2}",
+        "{containers: [{env: [hunter2}]}",
+        "{hostNetwork: hunter2}",
+    ] {
+        assert!(
+            !error(format!("kind: Pod\nmetadata: {{name: a}}\nspec: {spec}")).contains("hunter2")
+        );
     }
 }
 
 #[test]
 fn what_is_saved_by_mistake_is_never_an_empty_cluster() {
     for (file, expected) in [
-        (r#"{"kind":"Status","apiVersion":"v1","message":"pods is\u001b forbidden","code":403}"#, "pods is  forbidden"),
-        ("apiVersion: v1\nkind: Status\nmessage: Unauthorized", "Unauthorized"),
+        (
+            r#"{"kind":"Status","apiVersion":"v1","message":"pods is\u001b forbidden","code":403}"#,
+            "pods is  forbidden",
+        ),
+        (
+            "apiVersion: v1\nkind: Status\nmessage: Unauthorized",
+            "Unauthorized",
+        ),
         ("NAME   TYPE\nweb    ClusterIP\n", "this is a table"),
-        ("NAMESPACE   NAME   PORT(S)\nshop   web   80:30080/TCP\nshop   db: <none>\n", "this is a table"),
+        (
+            "NAMESPACE   NAME   PORT(S)\nshop   web   80:30080/TCP\nshop   db: <none>\n",
+            "this is a table",
+        ),
         ("No resources found in shop namespace.\n", "this is text"),
         ("<html><body>Sign in</body></html>", "this is text"),
-        ("error: You must be logged in to the server (Unauthorized)\n", "an error from kubectl"),
-        ("Error from server (Forbidden): pods is forbidden: User \"bob\" cannot list\n", "an error from kubectl"),
-        ("Name:         web\nNamespace:    shop\nLabels:       <none>\n", "kubectl describe"),
-        (r#"{"kind":"Table","apiVersion":"meta.k8s.io/v1","rows":[]}"#, "a summary"),
+        (
+            "error: You must be logged in to the server (Unauthorized)\n",
+            "an error from kubectl",
+        ),
+        (
+            "Error from server (Forbidden): pods is forbidden: User \"bob\" cannot list\n",
+            "an error from kubectl",
+        ),
+        (
+            "Name:         web\nNamespace:    shop\nLabels:       <none>\n",
+            "kubectl describe",
+        ),
+        (
+            r#"{"kind":"Table","apiVersion":"meta.k8s.io/v1","rows":[]}"#,
+            "a summary",
+        ),
         (r#"{"at":0,"type":"ADDED","object":{}}"#, "headcount replay"),
         (r#"[{"metadata":{"name":"web"}}]"#, "web has no kind"),
         ("apiVersion: v1\nmetadata: {name: web}", "web has no kind"),
-        ("apiVersion: v1\nkind: service\nmetadata: {name: web}", "write Service"),
+        (
+            "apiVersion: v1\nkind: service\nmetadata: {name: web}",
+            "write Service",
+        ),
         (r#"{"kind":"List","items":{}}"#, "items must be an array"),
         ("kind: List\nitems: 3", "must be a list"),
-        ("apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}", "cut short"),
-        ("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}", "helm template"),
+        (
+            "apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}",
+            "cut short",
+        ),
+        (
+            "kind: Pod\nmetadata:\n  name: {{ .Release.Name }}",
+            "helm template",
+        ),
         ("kind: Pod\nmetadata:\n\tname: a", "spaces, not tabs"),
         ("kind:\u{a0}Pod", "no-break space"),
         ("```yaml\nkind: Pod\n```", "Markdown fence"),
@@ -214,7 +338,10 @@ fn what_is_saved_by_mistake_is_never_an_empty_cluster() {
 #[test]
 fn malformed_json_is_placed() {
     let file = format!("{{\"items\": [\n  {WEB_JSON},\n  {{\"kind\" \"Pod\"}}]}}");
-    assert_eq!(error(file), "line 3, column 11: this is not valid JSON: expected `:`");
+    assert_eq!(
+        error(file),
+        "line 3, column 11: this is not valid JSON: expected `:`"
+    );
     assert!(error(format!("[{WEB_JSON} {WEB_JSON}]")).ends_with("expected `,` or `]`"));
     assert!(error(format!("[{WEB_JSON},]")).contains("not valid JSON"));
     assert!(error(format!("{WEB_JSON}\n}}")).starts_with("line 2"));
@@ -223,10 +350,17 @@ fn malformed_json_is_placed() {
 #[test]
 fn json_that_is_cut_anywhere_is_an_error() {
     let item = r#"{"kind":"Node","metadata":{"name":"é\u00e9"},"x":[-1.5e+3,true,null]}"#;
-    for file in [format!(r#"{{"size":12,"items":[{item}, {item}],"kind":"List"}}"#), format!("[{item}]"), item.into()] {
+    for file in [
+        format!(r#"{{"size":12,"items":[{item}, {item}],"kind":"List"}}"#),
+        format!("[{item}]"),
+        item.into(),
+    ] {
         assert!(!objects(&file).is_empty());
         for end in 1..file.len() {
-            assert!(error(&file.as_bytes()[..end]).contains("cut short"), "{end} bytes of {file}");
+            assert!(
+                error(&file.as_bytes()[..end]).contains("cut short"),
+                "{end} bytes of {file}"
+            );
         }
     }
 }
@@ -238,7 +372,10 @@ fn json_objects_arrive_before_the_file_ends() {
         seen += 1;
         Ok(())
     };
-    for chunk in format!("{{\"items\":[{WEB_JSON},{WEB_JSON}").as_bytes().chunks(5) {
+    for chunk in format!("{{\"items\":[{WEB_JSON},{WEB_JSON}")
+        .as_bytes()
+        .chunks(5)
+    {
         reader.feed(chunk, &mut sink).unwrap();
     }
     assert_eq!(seen, 2);
@@ -247,23 +384,43 @@ fn json_objects_arrive_before_the_file_ends() {
 #[test]
 fn a_refusal_by_the_sink_is_an_error_at_that_line_and_stays() {
     let mut reader = FileReader::new();
-    let refused = reader.feed(format!("\n\n{WEB_JSON}").as_bytes(), &mut |_, _| Err("no".into())).unwrap_err();
+    let refused = reader
+        .feed(format!("\n\n{WEB_JSON}").as_bytes(), &mut |_, _| {
+            Err("no".into())
+        })
+        .unwrap_err();
     assert_eq!(refused.to_string(), "line 3: no");
     assert_eq!(reader.finish(&mut |_, _| Ok(())), Err(refused));
 }
 
 #[test]
 fn input_past_a_limit_is_refused() {
-    let refusal = |file: String| read_in_chunks(file.as_bytes(), 64 << 10).outcome.unwrap_err().message;
-    let bomb = (1..12).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
+    let refusal = |file: String| {
+        read_in_chunks(file.as_bytes(), 64 << 10)
+            .outcome
+            .unwrap_err()
+            .message
+    };
+    let bomb = (1..12).map(|level| {
+        format!(
+            "a{level}: &a{level} [{}]\n",
+            format!("*a{},", level - 1).repeat(9)
+        )
+    });
     assert!(refusal(format!("a0: &a0 x\n{}", bomb.collect::<String>())).contains("aliases"));
     let chain = (1..200).map(|level| format!("a{level}: &a{level} [*a{}]\n", level - 1));
     assert!(refusal(format!("a0: &a0 x\n{}", chain.collect::<String>())).contains("nested"));
-    let long = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a,".repeat(10_000));
+    let long = format!(
+        "a: &a {}\nb: [{}]",
+        "x".repeat(100_000),
+        "*a,".repeat(10_000)
+    );
     assert!(refusal(long).contains("aliases"));
     assert!(refusal("a: &a [*a]".into()).contains("own anchor"));
     assert!(refusal("- ".repeat(10_000)).contains("nested"));
     assert!(refusal(r#"{"items":["#.repeat(10_000)).contains("deep"));
     assert!(refusal("[".repeat(100_000) + "{}").contains("deep"));
-    assert!(refusal(format!(r#"{{"a":"{}"}}"#, "x".repeat(33 << 20))).contains("larger than 32 MiB"));
+    assert!(
+        refusal(format!(r#"{{"a":"{}"}}"#, "x".repeat(33 << 20))).contains("larger than 32 MiB")
+    );
 }

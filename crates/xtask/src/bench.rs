@@ -9,7 +9,9 @@ use crate::{Result, dist};
 
 pub fn run(arguments: &[String]) -> Result {
     if arguments.first().is_some_and(|name| name == "navigation") {
-        return cargo("bench --locked --package headcount-core --bench navigation --").args(&arguments[1..]).run();
+        return cargo("bench --locked --package headcount-core --bench navigation --")
+            .args(&arguments[1..])
+            .run();
     }
     let tools = Tools::install()?;
     if arguments.first().is_some_and(|name| name == "events") {
@@ -18,9 +20,14 @@ pub fn run(arguments: &[String]) -> Result {
     if arguments.first().is_some_and(|name| name == "wasm") {
         dist::build(&tools)?;
     }
-    if arguments.first().is_none_or(|first| first.starts_with('-')) && !arguments.iter().any(|a| a == "--no-peers") {
-        let mut baseline = cargo("build --release --locked --manifest-path tests/reflectors/Cargo.toml");
-        baseline.args(["--target-dir", "tests/reflectors/target"]).run()?;
+    if arguments.first().is_none_or(|first| first.starts_with('-'))
+        && !arguments.iter().any(|a| a == "--no-peers")
+    {
+        let mut baseline =
+            cargo("build --release --locked --manifest-path tests/reflectors/Cargo.toml");
+        baseline
+            .args(["--target-dir", "tests/reflectors/target"])
+            .run()?;
     }
     with_release_binary("headcount-bench", arguments)
 }
@@ -30,8 +37,14 @@ fn events(tools: &Tools, arguments: &[String]) -> Result {
     cargo("build --release --locked --package headcount-api --example pod_events").run()?;
     // From a file, so that the generator does not compete for the cores.
     let recorded = target().join("pod-events.pb");
-    tools.command("python", "tests/tools/events.py").args(arguments).stdout(File::create(&recorded)?).run()?;
-    let measured = command(target().join("release/examples/pod_events")).stdin(File::open(&recorded)?).run();
+    tools
+        .command("python", "tests/tools/events.py")
+        .args(arguments)
+        .stdout(File::create(&recorded)?)
+        .run()?;
+    let measured = command(target().join("release/examples/pod_events"))
+        .stdin(File::open(&recorded)?)
+        .run();
     fs::remove_file(recorded)?;
     measured
 }
@@ -45,6 +58,11 @@ pub fn with_release_binary(program: &str, arguments: &[String]) -> Result {
             target().join("release/headcount")
         }
     };
-    cargo("build --workspace --locked --bin").arg(program).run()?;
-    command(target().join("debug").join(program)).env("HEADCOUNT_BIN", binary).args(arguments).run()
+    cargo("build --workspace --locked --bin")
+        .arg(program)
+        .run()?;
+    command(target().join("debug").join(program))
+        .env("HEADCOUNT_BIN", binary)
+        .args(arguments)
+        .run()
 }

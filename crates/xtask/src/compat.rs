@@ -23,7 +23,8 @@ pub fn run(arguments: &[String]) -> Result {
     build_plugin(&tools)?;
 
     let mut surfaces = cargo("test --workspace --locked --test compat");
-    let mut entries = cargo("test --workspace --locked --test registry_contract registries::stored::");
+    let mut entries =
+        cargo("test --workspace --locked --test registry_contract registries::stored::");
     if is_recording {
         record_rust(&tools)?;
         record_chart()?;
@@ -34,7 +35,10 @@ pub fn run(arguments: &[String]) -> Result {
     let program = cargo("build --workspace --locked --example released").run();
     let surfaces = surfaces.run();
     let entries = entries.run();
-    program.and(surfaces).and(entries).map_err(|error| format!("{error}: see docs/compatibility.md").into())
+    program
+        .and(surfaces)
+        .and(entries)
+        .map_err(|error| format!("{error}: see docs/compatibility.md").into())
 }
 
 /// Unoptimised, the module has the same interface and is built in seconds.
@@ -46,15 +50,31 @@ pub fn build_plugin(tools: &Tools) -> Result {
 
 fn record_rust(tools: &Tools) -> Result {
     let folder = target().join("doc");
-    cargo("doc --workspace --locked --lib --no-deps").env("RUSTDOC", root().join(RUSTDOC)).run()?;
-    write_program(tools, "rust.txt", &CRATES.map(|name| folder.join(format!("headcount_{name}.json"))))?;
+    cargo("doc --workspace --locked --lib --no-deps")
+        .env("RUSTDOC", root().join(RUSTDOC))
+        .run()?;
+    write_program(
+        tools,
+        "rust.txt",
+        &CRATES.map(|name| folder.join(format!("headcount_{name}.json"))),
+    )?;
     let mut rustdoc = command(root().join(RUSTDOC));
-    rustdoc.args(["--edition=2024", "tests/compat/inputs/sample.rs", "--out-dir"]).arg(&folder).run()?;
+    rustdoc
+        .args([
+            "--edition=2024",
+            "tests/compat/inputs/sample.rs",
+            "--out-dir",
+        ])
+        .arg(&folder)
+        .run()?;
     write_program(tools, "sample.txt", &[folder.join("sample.json")])
 }
 
 fn write_program(tools: &Tools, name: &str, crates: &[PathBuf]) -> Result {
-    let program = tools.command("python", "tests/compat/tools/rust_program.py").args(crates).read()?;
+    let program = tools
+        .command("python", "tests/compat/tools/rust_program.py")
+        .args(crates)
+        .read()?;
     Ok(fs::write(root().join(RELEASED).join(name), program + "\n")?)
 }
 

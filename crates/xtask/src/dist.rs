@@ -12,7 +12,8 @@ const FEATURES: &str = "--enable-bulk-memory --enable-multivalue --enable-mutabl
                         --enable-nontrapping-float-to-int --enable-reference-types --enable-sign-ext";
 
 /// Copies of one generic function compress well when they stay whole and lie side by side.
-const SMALL: &str = "--enable-simd -Oz --one-caller-inline-max-function-size 0 --reorder-functions-by-name";
+const SMALL: &str =
+    "--enable-simd -Oz --one-caller-inline-max-function-size 0 --reorder-functions-by-name";
 
 /// For the npm module. SIMD copies with fewer instructions; every current browser has it, and not every plugin host.
 /// Small frames, and a stack that leaves the constants below 1 MiB, need shorter addresses.
@@ -34,7 +35,10 @@ pub fn folder() -> PathBuf {
 
 /// Writes `headcount.wasm`, `site/`, the npm tarball, and `package/`, which is that tarball unpacked.
 pub fn build(tools: &Tools) -> Result {
-    let (plugin, generated) = (folder().join("headcount.wasm"), web::folder().join("generated"));
+    let (plugin, generated) = (
+        folder().join("headcount.wasm"),
+        web::folder().join("generated"),
+    );
     fs::create_dir_all(folder())?;
     fs::create_dir_all(&generated)?;
     let built = wasm::build(tools, "headcount-plugin", "wasm", "")?;
@@ -42,23 +46,39 @@ pub fn build(tools: &Tools) -> Result {
         optimise(tools, "-O2", &built, &plugin)?;
     }
     let built = wasm::build(tools, "headcount-js", "wasm-small", SMALL_FLAGS)?;
-    if is_outdated(&generated.join("headcount.wasm"), &built) || is_outdated(&web::folder().join(GLUE), &built) {
+    if is_outdated(&generated.join("headcount.wasm"), &built)
+        || is_outdated(&web::folder().join(GLUE), &built)
+    {
         let bound = built.with_file_name("bound");
         tools.bindgen()?.arg(&built).arg(&bound).run()?;
         fs::copy(bound.join("binding.js"), web::folder().join(GLUE))?;
-        optimise(tools, SMALL, &bound.join("binding_bg.wasm"), &generated.join("headcount.wasm"))?;
+        optimise(
+            tools,
+            SMALL,
+            &bound.join("binding_bg.wasm"),
+            &generated.join("headcount.wasm"),
+        )?;
     }
     site::build(&folder().join("site"))?;
     pack(tools)
 }
 
 fn is_outdated(result: &Path, source: &Path) -> bool {
-    let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+    let modified = |path: &Path| {
+        path.metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+    };
     modified(result) <= modified(source)
 }
 
 fn optimise(tools: &Tools, passes: &str, from: &Path, to: &Path) -> Result {
-    tools.command("wasm-opt", &format!("{passes} --strip-debug {FEATURES}")).arg(from).arg("-o").arg(to).run()
+    tools
+        .command("wasm-opt", &format!("{passes} --strip-debug {FEATURES}"))
+        .arg(from)
+        .arg("-o")
+        .arg(to)
+        .run()
 }
 
 fn pack(tools: &Tools) -> Result {
@@ -67,10 +87,17 @@ fn pack(tools: &Tools) -> Result {
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
         fs::copy(root().join(licence), web::folder().join(licence))?;
     }
-    let tarball = web::npm(tools, "pack --silent --pack-destination").arg(folder()).read()?;
+    let tarball = web::npm(tools, "pack --silent --pack-destination")
+        .arg(folder())
+        .read()?;
     let unpacked = folder().join("package");
     if unpacked.exists() {
         fs::remove_dir_all(unpacked)?;
     }
-    command("tar").arg("-xzf").arg(folder().join(tarball)).arg("-C").arg(folder()).run()
+    command("tar")
+        .arg("-xzf")
+        .arg(folder().join(tarball))
+        .arg("-C")
+        .arg(folder())
+        .run()
 }

@@ -21,6 +21,14 @@ pub fn run(_: &[String]) -> Result {
         cargo("clippy --locked --manifest-path tests/reflectors/Cargo.toml -- --deny warnings"),
     ];
     // One run reports the findings of every check.
-    let failures: Vec<_> = checks.iter_mut().filter_map(|check| check.run().err()).map(|e| e.to_string()).collect();
-    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n       ").into()) }
+    let failures: Vec<_> = checks
+        .iter_mut()
+        .filter_map(|check| check.run().err())
+        .map(|e| e.to_string())
+        .collect();
+    if failures.is_empty() {
+        Ok(())
+    } else {
+        Err(failures.join("\n       ").into())
+    }
 }

@@ -27,9 +27,21 @@ struct Task {
 }
 
 const TASKS: &[Task] = &[
-    Task { name: "tools", about: "install the pinned servers and toolchains into the cache", run: tools::run },
-    Task { name: "test", about: "install the tools and run every test; arguments go to cargo test", run: test::run },
-    Task { name: "lint", about: "check formatting, lints and types", run: lint::run },
+    Task {
+        name: "tools",
+        about: "install the pinned servers and toolchains into the cache",
+        run: tools::run,
+    },
+    Task {
+        name: "test",
+        about: "install the tools and run every test; arguments go to cargo test",
+        run: test::run,
+    },
+    Task {
+        name: "lint",
+        about: "check formatting, lints and types",
+        run: lint::run,
+    },
     Task {
         name: "compat",
         about: "check that what the last release offered and stored still works: [--record]",
@@ -40,19 +52,34 @@ const TASKS: &[Task] = &[
         about: "measure beside peers: [events|navigation|wasm|dns|targets|page] [--pods N]",
         run: bench::run,
     },
-    Task { name: "dist", about: "build headcount.wasm and the npm package into target/dist", run: dist::run },
-    Task { name: "simulate", about: "simulate faults: [--seeds N] [--first N] [--plant]", run: simulate::run },
+    Task {
+        name: "dist",
+        about: "build headcount.wasm and the npm package into target/dist",
+        run: dist::run,
+    },
+    Task {
+        name: "simulate",
+        about: "simulate faults: [--seeds N] [--first N] [--plant]",
+        run: simulate::run,
+    },
     Task {
         name: "soak",
         about: "kill and pause real servers and the daemon under churn: [--minutes N]",
         run: soak::run,
     },
-    Task { name: "package", about: "check that the crates to publish are whole and build", run: package::run },
+    Task {
+        name: "package",
+        about: "check that the crates to publish are whole and build",
+        run: package::run,
+    },
 ];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let Some(task) = TASKS.iter().find(|task| arguments.first().is_some_and(|name| name == task.name)) else {
+    let Some(task) = TASKS
+        .iter()
+        .find(|task| arguments.first().is_some_and(|name| name == task.name))
+    else {
         eprintln!("Usage: cargo xtask COMMAND\n");
         for task in TASKS {
             eprintln!("  {:<9}{}", task.name, task.about);

@@ -23,16 +23,30 @@ pub fn run(_: &[String]) -> Result {
     let mut crates = Vec::new();
     for entry in fs::read_dir(stage.join("package"))? {
         let archive = entry?.path();
-        if archive.extension().is_some_and(|extension| extension == "crate") {
+        if archive
+            .extension()
+            .is_some_and(|extension| extension == "crate")
+        {
             // Archives carry one fixed date, with which cargo would take new sources for those it built before.
-            command("tar").arg("-xmzf").arg(&archive).arg("-C").arg(&stage).read()?;
-            let folder = archive.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            command("tar")
+                .arg("-xmzf")
+                .arg(&archive)
+                .arg("-C")
+                .arg(&stage)
+                .read()?;
+            let folder = archive
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned();
             check_licences(&stage.join(&folder))?;
             crates.push(folder);
         }
     }
     write_workspace(&stage, &crates)?;
-    cargo("check --workspace --all-targets --offline").current_dir(&stage).run()
+    cargo("check --workspace --all-targets --offline")
+        .current_dir(&stage)
+        .run()
 }
 
 /// The members whose manifests say `publish = false`.
@@ -40,9 +54,15 @@ fn unpublished() -> Result<Vec<String>> {
     let members = cargo("tree --workspace --locked --depth 0 --prefix none").read()?;
     let mut names = Vec::new();
     // Each line reads `NAME vVERSION (FOLDER)`.
-    for (name, folder) in members.lines().filter_map(|line| Some((line.split_once(' ')?.0, line.split_once(" (")?.1))) {
+    for (name, folder) in members
+        .lines()
+        .filter_map(|line| Some((line.split_once(' ')?.0, line.split_once(" (")?.1)))
+    {
         let manifest = Path::new(folder.strip_suffix(')').unwrap_or(folder)).join("Cargo.toml");
-        if fs::read_to_string(manifest)?.lines().any(|line| line == "publish = false") {
+        if fs::read_to_string(manifest)?
+            .lines()
+            .any(|line| line == "publish = false")
+        {
             names.push(name.to_owned());
         }
     }
@@ -52,7 +72,11 @@ fn unpublished() -> Result<Vec<String>> {
 fn check_licences(folder: &Path) -> Result {
     for licence in LICENCES {
         if fs::read(folder.join(licence)).ok() != Some(fs::read(root().join(licence))?) {
-            return Err(format!("{} lacks {licence}; link it into the crate's folder", folder.display()).into());
+            return Err(format!(
+                "{} lacks {licence}; link it into the crate's folder",
+                folder.display()
+            )
+            .into());
         }
     }
     Ok(())
@@ -61,9 +85,12 @@ fn check_licences(folder: &Path) -> Result {
 /// A workspace in which the unpacked crates stand in for their published selves. It takes our lock file and profiles,
 /// so dependencies that are already compiled are used again.
 fn write_workspace(stage: &Path, crates: &[String]) -> Result {
-    let mut manifest = format!("[workspace]\nresolver = \"3\"\nmembers = {crates:?}\n\n[patch.crates-io]\n");
+    let mut manifest =
+        format!("[workspace]\nresolver = \"3\"\nmembers = {crates:?}\n\n[patch.crates-io]\n");
     for folder in crates {
-        let name = folder.strip_suffix(concat!("-", env!("CARGO_PKG_VERSION"))).ok_or("a crate has its own version")?;
+        let name = folder
+            .strip_suffix(concat!("-", env!("CARGO_PKG_VERSION")))
+            .ok_or("a crate has its own version")?;
         manifest += &format!("{name} = {{ path = {folder:?} }}\n");
     }
     let ours = fs::read_to_string(root().join("Cargo.toml"))?;

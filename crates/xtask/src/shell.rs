@@ -9,7 +9,10 @@ use crate::Result;
 
 /// The workspace's root folder.
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("xtask lives in crates/xtask")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .expect("xtask lives in crates/xtask")
 }
 
 /// The folder in which cargo puts what it has built.
@@ -24,7 +27,9 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     // `cargo run` describes xtask in these variables. The build script of `ring` watches them, so passing them on
     // would rebuild half of the dependencies whenever one alternates between xtask and plain cargo.
     for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+        if name.to_str().is_some_and(|name| {
+            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+        }) {
             command.env_remove(name);
         }
     }
@@ -54,7 +59,8 @@ impl Run for Command {
 
     fn read(&mut self) -> Result<String> {
         let output = self.stderr(Stdio::inherit()).output();
-        let output = output.map_err(|error| format!("cannot start `{}`: {error}", describe(self)))?;
+        let output =
+            output.map_err(|error| format!("cannot start `{}`: {error}", describe(self)))?;
         if !output.status.success() {
             return Err(format!("`{}` failed ({})", describe(self), output.status).into());
         }
@@ -63,7 +69,13 @@ impl Run for Command {
 }
 
 fn describe(command: &Command) -> String {
-    let program = Path::new(command.get_program()).file_name().unwrap_or_default();
-    let words: Vec<_> = [program].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy).collect();
+    let program = Path::new(command.get_program())
+        .file_name()
+        .unwrap_or_default();
+    let words: Vec<_> = [program]
+        .into_iter()
+        .chain(command.get_args())
+        .map(OsStr::to_string_lossy)
+        .collect();
     words.join(" ")
 }

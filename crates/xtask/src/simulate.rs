@@ -23,44 +23,89 @@ pub fn run(arguments: &[String]) -> Result {
                 plants = true;
                 continue;
             }
-            _ => return Err(format!("unknown argument {flag:?}; use --seeds N, --first N or --plant").into()),
+            _ => {
+                return Err(format!(
+                    "unknown argument {flag:?}; use --seeds N, --first N or --plant"
+                )
+                .into());
+            }
         };
-        let number = arguments.next().filter(|number| number.parse::<u32>().is_ok());
-        test.env(variable, number.ok_or(format!("{flag} needs a whole number"))?);
+        let number = arguments
+            .next()
+            .filter(|number| number.parse::<u32>().is_ok());
+        test.env(
+            variable,
+            number.ok_or(format!("{flag} needs a whole number"))?,
+        );
     }
-    if plants { plant(test) } else { test.arg("--release").args(FILTER).run() }
+    if plants {
+        plant(test)
+    } else {
+        test.arg("--release").args(FILTER).run()
+    }
 }
 
 /// Runs the simulation on a copy of the sources: once as they are, and then once with each bug.
 fn plant(mut test: Command) -> Result {
-    let (copy, build) = (target().join("planted/sources"), target().join("planted/build"));
+    let (copy, build) = (
+        target().join("planted/sources"),
+        target().join("planted/build"),
+    );
     if copy.exists() {
         fs::remove_dir_all(&copy)?;
     }
-    let files = command("git").args(["ls-files", "--cached", "--others", "--exclude-standard"]).read()?;
+    let files = command("git")
+        .args(["ls-files", "--cached", "--others", "--exclude-standard"])
+        .read()?;
     for file in files.lines().filter(|file| root().join(file).is_file()) {
         fs::create_dir_all(copy.join(file).parent().expect("it lies in the copy"))?;
         fs::write(copy.join(file), fs::read(root().join(file))?)?;
     }
     // A build folder of its own, so that no other build can take a planted bug for fresh.
-    test.current_dir(&copy).env("CARGO_TARGET_DIR", &build).env("CARGO_BUILD_BUILD_DIR", &build).args(FILTER).run()?;
+    test.current_dir(&copy)
+        .env("CARGO_TARGET_DIR", &build)
+        .env("CARGO_BUILD_BUILD_DIR", &build)
+        .args(FILTER)
+        .run()?;
     let mut missed = 0;
     for bug in BUGS {
         let path = copy.join(bug.file);
         let source = fs::read_to_string(&path)?;
         fs::write(&path, bug.plant(&source)?)?;
-        let output = test.stdout(Stdio::piped()).stderr(Stdio::piped()).output()?;
+        let output = test
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .output()?;
         fs::write(&path, source)?;
         let log = String::from_utf8_lossy(&output.stderr);
-        let seed = log.lines().find_map(|line| line.strip_prefix("seed ")?.split_once(" failed"));
-        let complaint = log.lines().skip_while(|line| !line.contains("panicked at")).nth(1).unwrap_or_default();
+        let seed = log
+            .lines()
+            .find_map(|line| line.strip_prefix("seed ")?.split_once(" failed"));
+        let complaint = log
+            .lines()
+            .skip_while(|line| !line.contains("panicked at"))
+            .nth(1)
+            .unwrap_or_default();
         match seed {
-            Some((seed, _)) => println!("caught at seed {seed:>3}: {}\n    {complaint:.150}", bug.what),
+            Some((seed, _)) => println!(
+                "caught at seed {seed:>3}: {}\n    {complaint:.150}",
+                bug.what
+            ),
             None if output.status.success() => println!("MISSED: {}", bug.what),
-            None => return Err(format!("cannot build with the bug \"{}\":\n{log}", bug.what).into()),
+            None => {
+                return Err(format!("cannot build with the bug \"{}\":\n{log}", bug.what).into());
+            }
         }
         missed += usize::from(seed.is_none());
     }
-    println!("{} of {} planted bugs were caught", BUGS.len() - missed, BUGS.len());
-    if missed == 0 { Ok(()) } else { Err("the simulation missed a planted bug".into()) }
+    println!(
+        "{} of {} planted bugs were caught",
+        BUGS.len() - missed,
+        BUGS.len()
+    );
+    if missed == 0 {
+        Ok(())
+    } else {
+        Err("the simulation missed a planted bug".into())
+    }
 }

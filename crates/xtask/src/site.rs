@@ -15,11 +15,17 @@ pub fn build(folder: &Path) -> Result {
         for entry in fs::read_dir(web::folder().join(part))? {
             let entry = entry?;
             let name = entry.file_name();
-            if [".js", ".css", ".svg", ".wasm"].iter().any(|end| name.to_string_lossy().ends_with(end)) {
+            if [".js", ".css", ".svg", ".wasm"]
+                .iter()
+                .any(|end| name.to_string_lossy().ends_with(end))
+            {
                 fs::copy(entry.path(), folder.join(part).join(name))?;
             }
         }
     }
-    fs::copy(web::folder().join("offline/index.html"), folder.join("index.html"))?;
+    fs::copy(
+        web::folder().join("offline/index.html"),
+        folder.join("index.html"),
+    )?;
     Ok(())
 }

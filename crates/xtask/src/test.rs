@@ -11,6 +11,13 @@ pub fn run(arguments: &[String]) -> Result {
     dist::build(&tools)?;
     compat::build_plugin(&tools)?;
     // Arguments pick some of the Rust tests.
-    let node = if arguments.is_empty() { web::npm(&tools, "test").run() } else { Ok(()) };
-    cargo("test --workspace --locked --no-fail-fast").args(arguments).run().and(node)
+    let node = if arguments.is_empty() {
+        web::npm(&tools, "test").run()
+    } else {
+        Ok(())
+    };
+    cargo("test --workspace --locked --no-fail-fast")
+        .args(arguments)
+        .run()
+        .and(node)
 }

@@ -30,9 +30,14 @@ pub struct Tools {
 impl Tools {
     /// Installs what is missing or was pinned anew. With nothing to do, it needs no network.
     pub fn install() -> Result<Self> {
-        let tools = Self { cache: cache_folder()? };
+        let tools = Self {
+            cache: cache_folder()?,
+        };
         fs::create_dir_all(tools.bin()).map_err(|error| {
-            format!("cannot create {}: {error}; set HEADCOUNT_CACHE to a folder of yours", tools.bin().display())
+            format!(
+                "cannot create {}: {error}; set HEADCOUNT_CACHE to a folder of yours",
+                tools.bin().display()
+            )
         })?;
         let lock = File::create(tools.cache.join("tools.lock"))?;
         if lock.try_lock().is_err() {
@@ -40,7 +45,9 @@ impl Tools {
             lock.lock()?;
         }
         for tool in TOOLS {
-            tools.provide(tool).map_err(|error| format!("cannot install {}: {error}", tool.name))?;
+            tools
+                .provide(tool)
+                .map_err(|error| format!("cannot install {}: {error}", tool.name))?;
         }
         Ok(tools)
     }
@@ -59,14 +66,22 @@ impl Tools {
 
     /// Generates wasm-bindgen's glue. It is compiled on first use, since only `dist` needs it.
     pub fn bindgen(&self) -> Result<Command> {
-        let (source, prefix) = (root().join("crates/xtask/bindgen"), self.cache.join("tools/bindgen"));
+        let (source, prefix) = (
+            root().join("crates/xtask/bindgen"),
+            self.cache.join("tools/bindgen"),
+        );
         let read = |file| fs::read_to_string(source.join(file));
         let lock = File::create(self.cache.join("bindgen.lock"))?;
         lock.lock()?;
-        fill(&prefix, &[&read("Cargo.lock")?, &read("src/main.rs")?], || {
-            let mut install = wasm::cargo_apart("bindgen", "install --debug --locked --quiet --path");
-            install.arg(&source).arg("--root").arg(&prefix).run()
-        })?;
+        fill(
+            &prefix,
+            &[&read("Cargo.lock")?, &read("src/main.rs")?],
+            || {
+                let mut install =
+                    wasm::cargo_apart("bindgen", "install --debug --locked --quiet --path");
+                install.arg(&source).arg("--root").arg(&prefix).run()
+            },
+        )?;
         Ok(command(prefix.join("bin/headcount-bindgen")))
     }
 
@@ -82,35 +97,60 @@ impl Tools {
         let prefix = self.cache.join("tools").join(tool.name);
         let setup = match tool.source {
             Source::PyPi(requirements) => {
-                fill(&prefix, requirements, || install_python(&prefix, requirements))?;
+                fill(&prefix, requirements, || {
+                    install_python(&prefix, requirements)
+                })?;
                 String::new()
             }
             Source::Conda(specs) => {
-                fill(&prefix, specs, || self.command("python", "tests/tools/conda.py").arg(&prefix).args(specs).run())?;
+                fill(&prefix, specs, || {
+                    self.command("python", "tests/tools/conda.py")
+                        .arg(&prefix)
+                        .args(specs)
+                        .run()
+                })?;
                 // npm and its like start their interpreter by name.
                 format!("export PATH={}:\"$PATH\"\n", quote(&prefix.join("bin")))
             }
             Source::Debian(package) if debian::is_root()? => {
                 debian::install(package)?;
-                let missing = || format!("Debian's {package} is installed, but its programs are not on PATH");
-                return self.users_own(tool).ok_or_else(|| missing().into()).and_then(|_| self.provide(tool));
+                let missing =
+                    || format!("Debian's {package} is installed, but its programs are not on PATH");
+                return self
+                    .users_own(tool)
+                    .ok_or_else(|| missing().into())
+                    .and_then(|_| self.provide(tool));
             }
             Source::Debian(package) | Source::DebianUnpacked(package) => {
                 fill(&prefix, &[package], || debian::unpack(package, &prefix))?;
-                format!("export LD_LIBRARY_PATH={}\n", quote(&debian::library_path(&prefix)?))
+                format!(
+                    "export LD_LIBRARY_PATH={}\n",
+                    quote(&debian::library_path(&prefix)?)
+                )
             }
         };
-        tool.programs.iter().try_for_each(|(name, path)| self.write_launcher(name, &setup, &prefix.join(path)))
+        tool.programs
+            .iter()
+            .try_for_each(|(name, path)| self.write_launcher(name, &setup, &prefix.join(path)))
     }
 
     /// The user's own copy of each of the tool's programs, where that will do.
     fn users_own(&self, tool: &Tool) -> Option<Vec<PathBuf>> {
         match tool.prefer {
             Prefer::Pinned => None,
-            Prefer::Path => tool.programs.iter().map(|(name, _)| self.find_on_path(name)).collect(),
+            Prefer::Path => tool
+                .programs
+                .iter()
+                .map(|(name, _)| self.find_on_path(name))
+                .collect(),
             Prefer::WasmTarget => {
-                let sysroot = PathBuf::from(command("rustc").args(["--print", "sysroot"]).read().ok()?);
-                sysroot.join("lib/rustlib").join(wasm::TARGET).exists().then(|| vec![sysroot.join("bin/rustc")])
+                let sysroot =
+                    PathBuf::from(command("rustc").args(["--print", "sysroot"]).read().ok()?);
+                sysroot
+                    .join("lib/rustlib")
+                    .join(wasm::TARGET)
+                    .exists()
+                    .then(|| vec![sysroot.join("bin/rustc")])
             }
         }
     }
@@ -126,7 +166,11 @@ impl Tools {
 
     fn write_launcher(&self, name: &str, setup: &str, program: &Path) -> Result {
         if !program.is_file() {
-            return Err(format!("{} is missing; remove its tool's folder and run again", program.display()).into());
+            return Err(format!(
+                "{} is missing; remove its tool's folder and run again",
+                program.display()
+            )
+            .into());
         }
         let script = format!("#!/bin/sh\n{setup}exec {} \"$@\"\n", quote(program));
         if fs::read_to_string(self.path(name)).is_ok_and(|current| current == script) {
@@ -142,7 +186,11 @@ impl Tools {
 
 /// The tests look in the same place: see `tests/src/tool.rs`.
 fn cache_folder() -> Result<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let variable = |name| {
+        env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
     let folder = variable("HEADCOUNT_CACHE")
         .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("headcount")))
         .or_else(|| Some(variable("HOME")?.join(".cache/headcount")))
@@ -167,8 +215,13 @@ fn fill(prefix: &Path, packages: &[&str], install: impl FnOnce() -> Result) -> R
 
 fn install_python(prefix: &Path, requirements: &[&str]) -> Result {
     let created = command("python3").args(["-m", "venv"]).arg(prefix).run();
-    created.map_err(|error| format!("{error}; Python 3 with its venv module is needed (python3-venv on Debian)"))?;
-    command(prefix.join("bin/python")).args(["-m", "pip", "install", "--quiet"]).args(requirements).run()
+    created.map_err(|error| {
+        format!("{error}; Python 3 with its venv module is needed (python3-venv on Debian)")
+    })?;
+    command(prefix.join("bin/python"))
+        .args(["-m", "pip", "install", "--quiet"])
+        .args(requirements)
+        .run()
 }
 
 fn quote(path: &Path) -> String {

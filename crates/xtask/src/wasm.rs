@@ -15,16 +15,27 @@ pub const TARGET: &str = "wasm32-unknown-unknown";
 pub fn cargo_apart(name: &str, arguments: &str) -> Command {
     let build = env::var_os("CARGO_BUILD_BUILD_DIR").map_or_else(target, PathBuf::from);
     let mut cargo = cargo(arguments);
-    cargo.env("CARGO_TARGET_DIR", target().join(name)).env("CARGO_BUILD_BUILD_DIR", build.join(name));
+    cargo
+        .env("CARGO_TARGET_DIR", target().join(name))
+        .env("CARGO_BUILD_BUILD_DIR", build.join(name));
     cargo
 }
 
 /// Builds one of our modules with a compiler that has the target, and returns its path.
 pub fn build(tools: &Tools, package: &str, profile: &str, flags: &str) -> Result<PathBuf> {
     let mut cargo = cargo_apart("wasm", "build --locked --target");
-    cargo.args([TARGET, "--package", package, "--profile", profile]).env("RUSTC", tools.path("wasm-rustc"));
+    cargo
+        .args([TARGET, "--package", package, "--profile", profile])
+        .env("RUSTC", tools.path("wasm-rustc"));
     // The user's own flags are meant for their machine.
-    cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", flags).run()?;
+    cargo
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
+        .env("RUSTFLAGS", flags)
+        .run()?;
     let folder = if profile == "dev" { "debug" } else { profile };
-    Ok(target().join("wasm").join(TARGET).join(folder).join(package.replace('-', "_") + ".wasm"))
+    Ok(target()
+        .join("wasm")
+        .join(TARGET)
+        .join(folder)
+        .join(package.replace('-', "_") + ".wasm"))
 }

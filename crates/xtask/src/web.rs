@@ -24,10 +24,14 @@ pub fn npm(tools: &Tools, arguments: &str) -> Command {
 /// Installs the tools, and writes the TypeScript form of the Rust requests and answers.
 pub fn prepare(tools: &Tools) -> Result {
     install(tools)?;
-    let generate = "run --quiet --locked --package headcount-api --no-default-features --features typescript";
+    let generate =
+        "run --quiet --locked --package headcount-api --no-default-features --features typescript";
     let types = cargo_apart("typescript", generate).read()?;
     fs::create_dir_all(folder().join("generated"))?;
-    Ok(fs::write(folder().join("generated/api.d.ts"), types + "\n")?)
+    Ok(fs::write(
+        folder().join("generated/api.d.ts"),
+        types + "\n",
+    )?)
 }
 
 /// Writes every declaration file of the package.
@@ -38,7 +42,10 @@ pub fn declare_types(tools: &Tools) -> Result {
 
 /// Installs the tools, unless they came from this very lock file.
 fn install(tools: &Tools) -> Result {
-    let (wanted, record) = (fs::read(folder().join("package-lock.json"))?, folder().join("node_modules/.installed"));
+    let (wanted, record) = (
+        fs::read(folder().join("package-lock.json"))?,
+        folder().join("node_modules/.installed"),
+    );
     if fs::read(&record).is_ok_and(|installed| installed == wanted) {
         return Ok(());
     }

@@ -11,14 +11,24 @@ fn read(bytes: &[u8], chunk_size: usize) -> Option<(Vec<String>, u64)> {
     let (mut reader, mut objects, mut replicas) = (FileReader::new(), Vec::new(), 0);
     let sink = &mut |object: Object<'_>, _| {
         let json = to_json(&object);
-        assert_eq!(read_object(json.as_bytes()).unwrap().as_ref().map(to_json).as_ref(), Some(&json));
+        assert_eq!(
+            read_object(json.as_bytes())
+                .unwrap()
+                .as_ref()
+                .map(to_json)
+                .as_ref(),
+            Some(&json)
+        );
         if let headcount_core::object::Body::Workload(_, workload) = &object.body {
             replicas += u64::from(workload.replicas);
         }
         objects.push(json);
         Ok(())
     };
-    bytes.chunks(chunk_size).try_for_each(|chunk| reader.feed(chunk, sink)).ok()?;
+    bytes
+        .chunks(chunk_size)
+        .try_for_each(|chunk| reader.feed(chunk, sink))
+        .ok()?;
     reader.finish(sink).ok()?;
     Some((objects, replicas))
 }
@@ -29,7 +39,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Predicting thousands of pods would only slow the search down.
     if let Some((objects, ..100)) = whole {
         let mut session = Session::default();
-        let _ = session.call(ops::Load { text: objects.join("\n"), name: None });
+        let _ = session.call(ops::Load {
+            text: objects.join("\n"),
+            name: None,
+        });
         ask_everything(&mut session);
     }
 });

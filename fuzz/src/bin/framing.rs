@@ -10,7 +10,10 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     for content_type in [JSON, PROTOBUF] {
         let answers = [(JSON, EMPTY_LIST), (content_type, body)];
         for answers in [&answers[1..], &answers] {
-            assert_eq!(follow(Kind::Pod, answers, usize::MAX), follow(Kind::Pod, answers, 1 + body.len() % 7));
+            assert_eq!(
+                follow(Kind::Pod, answers, usize::MAX),
+                follow(Kind::Pod, answers, 1 + body.len() % 7)
+            );
         }
     }
 });

@@ -10,6 +10,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     session.call_json(br#"{"op":"configure","debounce":{}}"#);
     open.format = ops::Format::Recording;
     let stream = session.call(open).unwrap();
-    let _ = session.feed(Time(0), stream, bytes).and_then(|()| session.call(ops::Finish { stream }));
+    let _ = session
+        .feed(Time(0), stream, bytes)
+        .and_then(|()| session.call(ops::Finish { stream }));
     ask_everything(&mut session);
 });

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::Uri;
-use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder, MaybeHttpsStream};
+use hyper_rustls::{
+    FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder, MaybeHttpsStream,
+};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
@@ -47,7 +49,11 @@ impl Connectors {
         anonymous.auth_info = Default::default();
         Ok(Connectors {
             tls: anonymous.rustls_client_config()?,
-            server_name: config.tls_server_name.clone().map(ServerName::try_from).transpose()?,
+            server_name: config
+                .tls_server_name
+                .clone()
+                .map(ServerName::try_from)
+                .transpose()?,
             proxy,
             offers_http2: super::target::variable("DISABLE_HTTP2").is_none(),
         })
@@ -61,7 +67,9 @@ impl Connectors {
             tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(identity.key()));
         }
         let route = self.route(&tls);
-        let mut https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+        let mut https = HttpsConnectorBuilder::new()
+            .with_tls_config(tls)
+            .https_or_http();
         if let Some(name) = &self.server_name {
             https = https.with_server_name_resolver(FixedServerNameResolver::new(name.clone()));
         }
@@ -76,8 +84,14 @@ impl Connectors {
     }
 
     fn route(&self, tls: &ClientConfig) -> Route {
-        let direct = Route::new(tcp().map_response(MaybeHttpsStream::Http).map_err(BoxError::from));
-        let Some(proxy) = &self.proxy else { return direct };
+        let direct = Route::new(
+            tcp()
+                .map_response(MaybeHttpsStream::Http)
+                .map_err(BoxError::from),
+        );
+        let Some(proxy) = &self.proxy else {
+            return direct;
+        };
         let proxied = through(proxy, tls);
         if !proxy.is_second_choice {
             return proxied;
@@ -96,7 +110,10 @@ impl Connectors {
 
 fn through(Proxy { address, .. }: &Proxy, tls: &ClientConfig) -> Route {
     if matches!(address.uri().scheme_str(), Some("http" | "https")) {
-        let https = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http().enable_http1();
+        let https = HttpsConnectorBuilder::new()
+            .with_tls_config(tls.clone())
+            .https_or_http()
+            .enable_http1();
         let mut tunnel = Tunnel::new(address.uri().clone(), https.wrap_connector(tcp()));
         if let Some(credentials) = address.basic_auth() {
             tunnel = tunnel.with_auth(credentials.clone());
@@ -107,7 +124,11 @@ fn through(Proxy { address, .. }: &Proxy, tls: &ClientConfig) -> Route {
     if let Some((user, password)) = address.raw_auth() {
         socks = socks.with_auth(user.to_owned(), password.to_owned());
     }
-    Route::new(socks.map_response(MaybeHttpsStream::Http).map_err(BoxError::from))
+    Route::new(
+        socks
+            .map_response(MaybeHttpsStream::Http)
+            .map_err(BoxError::from),
+    )
 }
 
 fn tcp() -> HttpConnector {

@@ -32,14 +32,16 @@ impl Credential {
     }
 
     fn has_expired(&self) -> bool {
-        self.expires.is_some_and(|expires| expires <= SystemTime::now())
+        self.expires
+            .is_some_and(|expires| expires <= SystemTime::now())
     }
 }
 
 /// The `Authorization` header for a token.
 pub fn bearer(token: &str) -> Result<HeaderValue, Unavailable> {
-    let mut header = HeaderValue::try_from(format!("Bearer {}", token.trim()))
-        .map_err(|_| Unavailable("the token has a line break or a control character in it; copy it again".into()))?;
+    let mut header = HeaderValue::try_from(format!("Bearer {}", token.trim())).map_err(|_| {
+        Unavailable("the token has a line break or a control character in it; copy it again".into())
+    })?;
     header.set_sensitive(true);
     Ok(header)
 }
@@ -98,7 +100,10 @@ impl Latest {
 
 impl Credentials {
     pub fn new(source: Box<dyn Source>) -> Arc<Self> {
-        Arc::new(Credentials { source: Arc::new(tokio::sync::Mutex::new(source)), latest: Mutex::default() })
+        Arc::new(Credentials {
+            source: Arc::new(tokio::sync::Mutex::new(source)),
+            latest: Mutex::default(),
+        })
     }
 
     /// The credential to use now. All callers share one renewal, which goes on even if they all give up.
@@ -119,17 +124,29 @@ impl Credentials {
             }
             // At the start, a person may be logging in.
             if !is_first {
-                tracing::warn!("requests to the API server are still waiting for {}", printable(&name));
+                tracing::warn!(
+                    "requests to the API server are still waiting for {}",
+                    printable(&name)
+                );
             }
             renewal.await
         });
-        watched.await.flatten().unwrap_or_else(|error| Err(Unavailable(error.to_string())))
+        watched
+            .await
+            .flatten()
+            .unwrap_or_else(|error| Err(Unavailable(error.to_string())))
     }
 
     /// Notes what the server made of a credential. News of one that has been replaced is too old to matter.
     pub fn handle_status(&self, credential: &Arc<Credential>, status: StatusCode) {
-        let Some(latest) = &mut *self.latest() else { return };
-        if !latest.outcome.as_ref().is_ok_and(|current| Arc::ptr_eq(current, credential)) {
+        let Some(latest) = &mut *self.latest() else {
+            return;
+        };
+        if !latest
+            .outcome
+            .as_ref()
+            .is_ok_and(|current| Arc::ptr_eq(current, credential))
+        {
             return;
         }
         if status == StatusCode::UNAUTHORIZED {
@@ -141,7 +158,10 @@ impl Credentials {
     }
 
     fn standing(&self) -> Option<Outcome> {
-        self.latest().as_ref().filter(|latest| latest.stands()).map(|latest| latest.outcome.clone())
+        self.latest()
+            .as_ref()
+            .filter(|latest| latest.stands())
+            .map(|latest| latest.outcome.clone())
     }
 
     fn keep(&self, mut fetched: Result<Credential, Unavailable>) -> Outcome {
@@ -161,7 +181,13 @@ impl Credentials {
             _ => FIRST_PAUSE,
         };
         let ended = Instant::now();
-        *latest = Some(Latest { outcome: outcome.clone(), ended, is_refused: false, pause, was_accepted: false });
+        *latest = Some(Latest {
+            outcome: outcome.clone(),
+            ended,
+            is_refused: false,
+            pause,
+            was_accepted: false,
+        });
         outcome
     }
 

@@ -150,14 +150,24 @@ impl Kubeconfig {
                 self.current_context = document.current_context.owned();
             }
             for Named { name, context, .. } in document.contexts.into_iter().flatten() {
-                self.contexts.entry(name.or_empty().to_owned()).or_insert(context.unwrap_or_default());
+                self.contexts
+                    .entry(name.or_empty().to_owned())
+                    .or_insert(context.unwrap_or_default());
             }
             for Named { name, cluster, .. } in document.clusters.into_iter().flatten() {
-                let cluster = Cluster { folder: folder.to_owned(), ..cluster.unwrap_or_default() };
-                self.clusters.entry(name.or_empty().to_owned()).or_insert(cluster);
+                let cluster = Cluster {
+                    folder: folder.to_owned(),
+                    ..cluster.unwrap_or_default()
+                };
+                self.clusters
+                    .entry(name.or_empty().to_owned())
+                    .or_insert(cluster);
             }
             for Named { name, user, .. } in document.users.into_iter().flatten() {
-                let user = User { folder: folder.to_owned(), ..user.unwrap_or_default() };
+                let user = User {
+                    folder: folder.to_owned(),
+                    ..user.unwrap_or_default()
+                };
                 self.users.entry(name.or_empty().to_owned()).or_insert(user);
             }
         }
@@ -170,9 +180,16 @@ fn parse(bytes: &[u8]) -> Result<Vec<Document>, String> {
     let mut text = stream.feed(bytes)?.into_owned();
     text.extend(stream.finish()?);
     let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::LastWins };
-    serde_saphyr::from_multiple_with_options(&String::from_utf8_lossy(&text), options).map_err(|error| {
-        // The parser's own words may quote a token.
-        let place = error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
-        format!("the YAML is malformed{}, or is not what a kubeconfig has there", place.unwrap_or_default())
-    })
+    serde_saphyr::from_multiple_with_options(&String::from_utf8_lossy(&text), options).map_err(
+        |error| {
+            // The parser's own words may quote a token.
+            let place = error
+                .location()
+                .map(|at| format!(" at line {}, column {}", at.line(), at.column()));
+            format!(
+                "the YAML is malformed{}, or is not what a kubeconfig has there",
+                place.unwrap_or_default()
+            )
+        },
+    )
 }

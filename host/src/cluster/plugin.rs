@@ -45,30 +45,61 @@ impl Plugin {
 
         let mut command = Command::new(&self.program);
         command.args(self.exec.args.iter().flatten().map(Text::or_empty));
-        command.envs(self.exec.env.iter().flatten().map(|entry| (entry.name.or_empty(), entry.value.or_empty())));
+        command.envs(
+            self.exec
+                .env
+                .iter()
+                .flatten()
+                .map(|entry| (entry.name.or_empty(), entry.value.or_empty())),
+        );
         command.env("KUBERNETES_EXEC_INFO", request.to_string());
-        command.stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() });
+        command.stdin(if is_interactive {
+            Stdio::inherit()
+        } else {
+            Stdio::null()
+        });
         // Even without a terminal, it may show an address at which to log in.
-        command.stderr(if may_talk { Stdio::inherit() } else { Stdio::piped() });
+        command.stderr(if may_talk {
+            Stdio::inherit()
+        } else {
+            Stdio::piped()
+        });
         command
     }
 
     fn does_not_start(&self, error: &io::Error) -> Unavailable {
         let advice = "install the program that `exec.command` names in the kubeconfig";
-        let hint = self.exec.install_hint.get().map(|hint| format!(": {}", hint.trim())).unwrap_or_default();
-        Unavailable(format!("{} does not start: {error}; {advice}{hint}", self.name()))
+        let hint = self
+            .exec
+            .install_hint
+            .get()
+            .map(|hint| format!(": {}", hint.trim()))
+            .unwrap_or_default();
+        Unavailable(format!(
+            "{} does not start: {error}; {advice}{hint}",
+            self.name()
+        ))
     }
 }
 
 impl Source for Plugin {
     fn fetch(&mut self) -> Result<Credential, Unavailable> {
         tracing::debug!(program = ?self.program, "running the credential plugin");
-        let output = self.command().output().map_err(|error| self.does_not_start(&error))?;
-        let advise = |why: String| Unavailable(format!("{why}; they may have expired, so log in again"));
+        let output = self
+            .command()
+            .output()
+            .map_err(|error| self.does_not_start(&error))?;
+        let advise =
+            |why: String| Unavailable(format!("{why}; they may have expired, so log in again"));
         if !output.status.success() {
             return Err(advise(failure(&self.program.to_string_lossy(), &output)));
         }
-        read(&output.stdout).map_err(|why| advise(format!("{} printed no usable ExecCredential: {why}", self.name())))
+        read(&output.stdout).map_err(|why| {
+            advise(format!(
+                "{} printed no usable ExecCredential: {why}",
+                self.name()
+            ))
+        })
     }
 
     fn name(&self) -> String {
@@ -87,15 +118,33 @@ pub fn failure(program: &str, output: &Output) -> String {
 
 /// client-go takes YAML as well as JSON. The parser's own error is dropped, since it may quote the token.
 fn read(stdout: &[u8]) -> Result<Credential, &'static str> {
-    let ExecCredential { status } = serde_saphyr::from_slice(stdout).or(Err("it has no well-formed `status`"))?;
-    let identity = match (status.client_certificate_data.get(), status.client_key_data.get()) {
-        (Some(certificate), Some(key)) => Some(Identity::from_pem(certificate.as_bytes(), key.as_bytes())?),
+    let ExecCredential { status } =
+        serde_saphyr::from_slice(stdout).or(Err("it has no well-formed `status`"))?;
+    let identity = match (
+        status.client_certificate_data.get(),
+        status.client_key_data.get(),
+    ) {
+        (Some(certificate), Some(key)) => {
+            Some(Identity::from_pem(certificate.as_bytes(), key.as_bytes())?)
+        }
         (None, None) if status.token.get().is_some() => None,
         (None, None) => return Err("it has neither a token nor a certificate"),
         _ => return Err("it has a certificate or a key, but not both"),
     };
-    let bearer = status.token.get().map(bearer).transpose().or(Err("its token has a control character"))?;
+    let bearer = status
+        .token
+        .get()
+        .map(bearer)
+        .transpose()
+        .or(Err("its token has a control character"))?;
     // Go takes its zero time, in the year 1, to mean never.
-    let expires = status.expiration_timestamp.map(|Time(time)| time).filter(|time| time.as_second() >= 0);
-    Ok(Credential { bearer, identity, expires: expires.map(Into::into) })
+    let expires = status
+        .expiration_timestamp
+        .map(|Time(time)| time)
+        .filter(|time| time.as_second() >= 0);
+    Ok(Credential {
+        bearer,
+        identity,
+        expires: expires.map(Into::into),
+    })
 }

@@ -45,8 +45,13 @@ pub enum Lane {
 impl Lane {
     /// The lane of a list's or a watch's path.
     pub fn of(path: &str) -> Lane {
-        let is_watch = path.split(['?', '&']).any(|parameter| parameter == "watch=true");
-        let collection = path.split('?').next().and_then(|path| path.rsplit('/').next());
+        let is_watch = path
+            .split(['?', '&'])
+            .any(|parameter| parameter == "watch=true");
+        let collection = path
+            .split('?')
+            .next()
+            .and_then(|path| path.rsplit('/').next());
         let is_counted = matches!(collection, Some("services" | "endpointslices"));
         match (is_watch, is_counted) {
             (true, true) => Lane::CountedWatch,
@@ -78,13 +83,22 @@ impl Link {
             .http2_initial_stream_window_size(WINDOW)
             .http2_initial_connection_window_size(WINDOW)
             .build(connector);
-        Link { lane, client, is_retired: AtomicBool::new(false) }
+        Link {
+            lane,
+            client,
+            is_retired: AtomicBool::new(false),
+        }
     }
 
     fn has_room(self: &Arc<Self>) -> bool {
         // The pool holds one reference, and each request under way another.
         let requests = Arc::strong_count(self) - 1;
-        requests < if self.lane == Lane::List { 1 } else { MOST_STREAMS }
+        requests
+            < if self.lane == Lane::List {
+                1
+            } else {
+                MOST_STREAMS
+            }
     }
 }
 
@@ -108,7 +122,10 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(connector: Connector) -> Self {
-        Pool { connector, links: Mutex::default() }
+        Pool {
+            connector,
+            links: Mutex::default(),
+        }
     }
 
     /// Sends a request in the [`Lane`] that its extensions name.
@@ -142,7 +159,10 @@ impl Pool {
             lane = Lane::List;
         }
         links.retain(|link| !link.is_retired.load(Ordering::Relaxed));
-        if let Some(link) = links.iter().find(|link| link.lane == lane && link.has_room()) {
+        if let Some(link) = links
+            .iter()
+            .find(|link| link.lane == lane && link.has_room())
+        {
             return link.clone();
         }
         let link = Arc::new(Link::new(lane, self.connector.clone()));

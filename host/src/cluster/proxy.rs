@@ -9,7 +9,8 @@ use super::target::variable;
 use crate::failure::Failure;
 
 const SCHEMES: [&str; 4] = ["http", "https", "socks5", "socks5h"];
-const ADVICE: &str = "set HTTPS_PROXY or the kubeconfig's proxy-url to an http://, https:// or socks5:// one";
+const ADVICE: &str =
+    "set HTTPS_PROXY or the kubeconfig's proxy-url to an http://, https:// or socks5:// one";
 
 pub struct Proxy {
     pub address: Intercept,
@@ -20,14 +21,27 @@ pub struct Proxy {
 /// The kubeconfig's `proxy-url`, or else the environment's proxy unless `NO_PROXY` exempts the server.
 pub fn choose(server: &Uri, proxy_url: Option<&str>) -> Result<Option<Proxy>, Failure> {
     if let Some(url) = proxy_url {
-        return Ok(Some(Proxy { address: parse(url, server)?, is_second_choice: false }));
+        return Ok(Some(Proxy {
+            address: parse(url, server)?,
+            is_second_choice: false,
+        }));
     }
-    let Some(url) = variable("HTTPS_PROXY").or_else(|| variable("https_proxy")) else { return Ok(None) };
-    if is_exempt(server, &variable("NO_PROXY").or_else(|| variable("no_proxy")).unwrap_or_default()) {
+    let Some(url) = variable("HTTPS_PROXY").or_else(|| variable("https_proxy")) else {
+        return Ok(None);
+    };
+    if is_exempt(
+        server,
+        &variable("NO_PROXY")
+            .or_else(|| variable("no_proxy"))
+            .unwrap_or_default(),
+    ) {
         return Ok(None);
     }
     // kubectl reaches a local cluster directly. Where nothing listens here, the far end of a tunnel may be meant.
-    Ok(Some(Proxy { address: parse(&url, server)?, is_second_choice: is_loopback(server) }))
+    Ok(Some(Proxy {
+        address: parse(&url, server)?,
+        is_second_choice: is_loopback(server),
+    }))
 }
 
 /// No message quotes the URL, which may hold a password.
@@ -35,23 +49,46 @@ fn parse(url: &str, server: &Uri) -> Result<Intercept, Failure> {
     let malformed = || Failure::usage(format!("the proxy's URL is malformed; {ADVICE}"));
     let uri: Uri = url.parse().map_err(|_| malformed())?;
     if let Some(scheme) = uri.scheme_str().filter(|scheme| !SCHEMES.contains(scheme)) {
-        return Err(Failure::unavailable(format!("cannot use a {scheme}:// proxy; {ADVICE}")));
+        return Err(Failure::unavailable(format!(
+            "cannot use a {scheme}:// proxy; {ADVICE}"
+        )));
     }
-    Matcher::builder().all(url).build().intercept(server).ok_or_else(malformed)
+    Matcher::builder()
+        .all(url)
+        .build()
+        .intercept(server)
+        .ok_or_else(malformed)
 }
 
 fn is_loopback(server: &Uri) -> bool {
     let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
-    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    host.eq_ignore_ascii_case("localhost")
+        || host
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// hyper knows domains, addresses and networks. Go also knows ports and stars.
 fn is_exempt(server: &Uri, no_proxy: &str) -> bool {
-    let default_port = if server.scheme_str() == Some("http") { 80 } else { 443 };
+    let default_port = if server.scheme_str() == Some("http") {
+        80
+    } else {
+        443
+    };
     let port = format!(":{}", server.port_u16().unwrap_or(default_port));
     no_proxy.split([',', ' ']).any(|entry| {
-        let hosts = entry.strip_suffix(&port).unwrap_or(entry).trim_start_matches('*').trim_matches(['[', ']']);
-        entry == "*" || Matcher::builder().all("http://proxy").no(hosts).build().intercept(server).is_none()
+        let hosts = entry
+            .strip_suffix(&port)
+            .unwrap_or(entry)
+            .trim_start_matches('*')
+            .trim_matches(['[', ']']);
+        entry == "*"
+            || Matcher::builder()
+                .all("http://proxy")
+                .no(hosts)
+                .build()
+                .intercept(server)
+                .is_none()
     })
 }
 
@@ -76,7 +113,11 @@ mod tests {
             ("https://[2001:db8::1]:6443", "[2001:db8::1]:6443", true),
             ("https://[2001:db8::1]:6443", "2001:db8::/32", true),
         ] {
-            assert_eq!(is_exempt(&Uri::from_static(server), no_proxy), expected, "{server} with {no_proxy}");
+            assert_eq!(
+                is_exempt(&Uri::from_static(server), no_proxy),
+                expected,
+                "{server} with {no_proxy}"
+            );
         }
     }
 }

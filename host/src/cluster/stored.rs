@@ -45,7 +45,12 @@ impl Stored {
         token_file: Option<PathBuf>,
         certificate_and_key: Option<(Pem, Pem)>,
     ) -> Result<Self, Unavailable> {
-        Ok(Stored { token_file, certificate_and_key, bearer: token.map(bearer).transpose()?, identity: None })
+        Ok(Stored {
+            token_file,
+            certificate_and_key,
+            bearer: token.map(bearer).transpose()?,
+            identity: None,
+        })
     }
 }
 
@@ -58,7 +63,11 @@ impl Source for Stored {
             update(&mut self.identity, read_identity(certificate, key))?;
         }
         let expires = Some(SystemTime::now() + READ_AGAIN_AFTER);
-        Ok(Credential { bearer: self.bearer.clone(), identity: self.identity.clone(), expires })
+        Ok(Credential {
+            bearer: self.bearer.clone(),
+            identity: self.identity.clone(),
+            expires,
+        })
     }
 
     fn name(&self) -> String {
@@ -78,12 +87,18 @@ fn update<T>(last_good: &mut Option<T>, read: Result<T, Unavailable>) -> Result<
 fn read_token(path: &Path) -> Result<HeaderValue, Unavailable> {
     let bytes = read(path)?;
     match String::from_utf8_lossy(&bytes).trim() {
-        "" => Err(Unavailable(format!("the token file {} is empty", path.display()))),
+        "" => Err(Unavailable(format!(
+            "the token file {} is empty",
+            path.display()
+        ))),
         token => bearer(token),
     }
 }
 
 fn read_identity(certificate: &Pem, key: &Pem) -> Result<Identity, Unavailable> {
-    Identity::from_pem(&certificate.read()?, &key.read()?)
-        .map_err(|why| Unavailable(format!("{why}; check the kubeconfig's client-certificate and client-key")))
+    Identity::from_pem(&certificate.read()?, &key.read()?).map_err(|why| {
+        Unavailable(format!(
+            "{why}; check the kubeconfig's client-certificate and client-key"
+        ))
+    })
 }

@@ -23,15 +23,26 @@ struct Transport {
 }
 
 /// A client that neither retries nor has deadlines: the core owns both.
-pub async fn client(Target { config, proxy, source }: Target) -> Result<kube::Client, BoxError> {
+pub async fn client(
+    Target {
+        config,
+        proxy,
+        source,
+    }: Target,
+) -> Result<kube::Client, BoxError> {
     let connectors = Connectors::new(&config, proxy)?;
     let credentials = Credentials::new(source);
     credentials.current().await?;
     let pool = Mutex::new((None, Arc::new(Pool::new(connectors.presenting(None)))));
-    let transport = Arc::new(Transport { credentials, connectors, pool });
+    let transport = Arc::new(Transport {
+        credentials,
+        connectors,
+        pool,
+    });
     // Passwords and `auth-provider` are left to kube, which may run a command for the latter.
     let for_provider = config.clone();
-    let provider = tokio::task::spawn_blocking(move || for_provider.auth_layer().map_err(Box::new)).await??;
+    let provider =
+        tokio::task::spawn_blocking(move || for_provider.auth_layer().map_err(Box::new)).await??;
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(provider)
@@ -42,7 +53,10 @@ pub async fn client(Target { config, proxy, source }: Target) -> Result<kube::Cl
 
 impl Transport {
     /// A refused request is sent once more if another credential is to be had, so that a rotation goes unnoticed.
-    async fn send(self: Arc<Self>, request: Request<kube::client::Body>) -> Result<Response<Body>, BoxError> {
+    async fn send(
+        self: Arc<Self>,
+        request: Request<kube::client::Body>,
+    ) -> Result<Response<Body>, BoxError> {
         let (head, body) = request.into_parts();
         let request = Request::from_parts(head, Full::new(body.collect_bytes().await?));
         let credential = self.credentials.current().await?;
@@ -51,7 +65,11 @@ impl Transport {
             return Ok(response);
         }
         let renewed = self.credentials.current().await?;
-        if renewed.is_same_as(&credential) { Ok(response) } else { self.send_with(&renewed, request).await }
+        if renewed.is_same_as(&credential) {
+            Ok(response)
+        } else {
+            self.send_with(&renewed, request).await
+        }
     }
 
     async fn send_with(
@@ -63,7 +81,8 @@ impl Transport {
             request.headers_mut().insert(AUTHORIZATION, bearer.clone());
         }
         let response = self.pool_for(&credential.identity).send(request).await?;
-        self.credentials.handle_status(credential, response.status());
+        self.credentials
+            .handle_status(credential, response.status());
         Ok(response)
     }
 

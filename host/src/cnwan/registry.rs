@@ -16,28 +16,46 @@ pub(super) struct Registry {
 }
 
 pub(super) fn read(registries: Registries, old: Option<Gcloud>) -> Result<Registry, String> {
-    let Registries { etcd, directory, cloud_map, .. } = registries;
+    let Registries {
+        etcd,
+        directory,
+        cloud_map,
+        ..
+    } = registries;
     let old = old.and_then(|old| old.directory);
     let (url, needs_login) = match (etcd, directory, cloud_map) {
         (Some(etcd), None, None) => etcd_url(etcd)?,
         (None, None, Some(cloud_map)) => {
-            let region = filled(cloud_map.region).ok_or("serviceRegistry.awsCloudMap has no defaultRegion; add it")?;
+            let region = filled(cloud_map.region)
+                .ok_or("serviceRegistry.awsCloudMap has no defaultRegion; add it")?;
             (format!("cloudmap://{region}"), false)
         }
-        (None, None, None) if old.is_none() => return Err("serviceRegistry names no registry; add one".into()),
+        (None, None, None) if old.is_none() => {
+            return Err("serviceRegistry names no registry; add one".into());
+        }
         (None, directory, None) => {
             let (new, old) = (directory.unwrap_or_default(), old.unwrap_or_default());
-            let place = filled(new.project).or(filled(old.project)).zip(filled(new.region).or(filled(old.region)));
+            let place = filled(new.project)
+                .or(filled(old.project))
+                .zip(filled(new.region).or(filled(old.region)));
             let (project, region) = place.ok_or(
                 "Headcount does not ask a metadata server for Service Directory's project and region; \
                  set serviceRegistry.gcpServiceDirectory.projectID and .defaultRegion",
             )?;
             (format!("servicedirectory://{project}/{region}"), false)
         }
-        _ => return Err("serviceRegistry names several registries, and the operator takes one; keep that one".into()),
+        _ => return Err(
+            "serviceRegistry names several registries, and the operator takes one; keep that one"
+                .into(),
+        ),
     };
-    let address = url.parse().map_err(|error| format!("serviceRegistry: {error}; correct it"))?;
-    Ok(Registry { address, needs_login })
+    let address = url
+        .parse()
+        .map_err(|error| format!("serviceRegistry: {error}; correct it"))?;
+    Ok(Registry {
+        address,
+        needs_login,
+    })
 }
 
 fn etcd_url(etcd: Etcd) -> Result<(String, bool), String> {
@@ -53,13 +71,21 @@ fn etcd_url(etcd: Etcd) -> Result<(String, bool), String> {
     };
     let mut members = Vec::new();
     for endpoint in etcd.endpoints.into_iter().flatten().flatten() {
-        let Some(host) = filled(endpoint.host) else { continue };
+        let Some(host) = filled(endpoint.host) else {
+            continue;
+        };
         tls |= host.starts_with("https://");
-        let host = host.trim_start_matches("https://").trim_start_matches("http://");
+        let host = host
+            .trim_start_matches("https://")
+            .trim_start_matches("http://");
         if host.contains(['/', ',']) {
             return Err("a host in serviceRegistry.etcd.endpoints holds `/` or `,`; write one name or address".into());
         }
-        let host = if host.parse::<Ipv6Addr>().is_ok() { format!("[{host}]") } else { host.to_owned() };
+        let host = if host.parse::<Ipv6Addr>().is_ok() {
+            format!("[{host}]")
+        } else {
+            host.to_owned()
+        };
         let member = format!("{host}:{}", endpoint.port.unwrap_or(2379));
         if !members.contains(&member) {
             members.push(member);
@@ -68,6 +94,16 @@ fn etcd_url(etcd: Etcd) -> Result<(String, bool), String> {
     if members.is_empty() {
         return Err("serviceRegistry.etcd.endpoints has no host; add one".into());
     }
-    let prefix = etcd.prefix.map(|prefix| format!("/{prefix}")).unwrap_or_default();
-    Ok((format!("etcd{}://{}{prefix}", if tls { "s" } else { "" }, members.join(",")), needs_login))
+    let prefix = etcd
+        .prefix
+        .map(|prefix| format!("/{prefix}"))
+        .unwrap_or_default();
+    Ok((
+        format!(
+            "etcd{}://{}{prefix}",
+            if tls { "s" } else { "" },
+            members.join(",")
+        ),
+        needs_login,
+    ))
 }

@@ -25,19 +25,38 @@ type Threshold = Option<Severity>;
 
 fn thresholds() -> impl TypedValueParser<Value = Threshold> {
     let severities = [Severity::Error, Severity::Warning, Severity::Info];
-    PossibleValuesParser::new(severities.map(Severity::name).into_iter().chain(["never"]))
-        .map(move |name| severities.into_iter().find(|severity| severity.name() == name))
+    PossibleValuesParser::new(severities.map(Severity::name).into_iter().chain(["never"])).map(
+        move |name| {
+            severities
+                .into_iter()
+                .find(|severity| severity.name() == name)
+        },
+    )
 }
 
 fn codes() -> impl TypedValueParser<Value = Code> {
-    PossibleValuesParser::new(Code::ALL.iter().map(|code| PossibleValue::new(code.name()).help(code.meaning())))
-        .map(|name| *Code::ALL.iter().find(|code| code.name() == name).expect("one of the possible values"))
+    PossibleValuesParser::new(
+        Code::ALL
+            .iter()
+            .map(|code| PossibleValue::new(code.name()).help(code.meaning())),
+    )
+    .map(|name| {
+        *Code::ALL
+            .iter()
+            .find(|code| code.name() == name)
+            .expect("one of the possible values")
+    })
 }
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
         let source = Source::open(global, Question::new(Need::Check)).await?;
-        let answer = source.ask(ops::Check { namespace: source.namespace.clone(), ignore: self.ignore }).await?;
+        let answer = source
+            .ask(ops::Check {
+                namespace: source.namespace.clone(),
+                ignore: self.ignore,
+            })
+            .await?;
         let printed = output::answer(format, &answer, |out, wide| match format {
             Format::Sarif => sarif::write(out, &answer.findings),
             _ => findings::of_all(out, &answer.findings, wide),
@@ -48,7 +67,9 @@ impl Options {
         // The verdict stands even if the reader has gone, as in `check | head`.
         let gravest = answer.findings.iter().map(|finding| finding.severity).max();
         if self.fail_on.is_some() && gravest >= self.fail_on {
-            return Err(Failure::negative(printed.err().map(Failure::into_message).unwrap_or_default()));
+            return Err(Failure::negative(
+                printed.err().map(Failure::into_message).unwrap_or_default(),
+            ));
         }
         printed
     }

@@ -42,11 +42,22 @@ impl Options {
         core.call(Follow::default())?;
         let server = self.server.bind(&self.zone).await?;
         let (cluster, life) = demo::start()?;
-        let core = driver::spawn(core, Wiring { server: Some(cluster), ..Wiring::default() });
+        let core = driver::spawn(
+            core,
+            Wiring {
+                server: Some(cluster),
+                ..Wiring::default()
+            },
+        );
         let url = server.url();
         note(&format!("A simulated cluster is served at {url}/"));
-        note(&format!("A rise is published at once, and a fall after {}s. Ctrl-C stops it.", window as f64 / 1000.0));
-        note(&format!("In another terminal, try: headcount --daemon {url} why shop/checkout"));
+        note(&format!(
+            "A rise is published at once, and a fall after {}s. Ctrl-C stops it.",
+            window as f64 / 1000.0
+        ));
+        note(&format!(
+            "In another terminal, try: headcount --daemon {url} why shop/checkout"
+        ));
         note("");
         daemon::until_stopped(async {
             tokio::try_join!(daemon::serve(core.clone(), server), life, narrate(core)).map(drop)
@@ -70,8 +81,10 @@ async fn narrate(mut core: Handle) -> Result<(), Failure> {
                 Event::Remove { .. } | Event::Status(_) => Vec::new(),
             };
             for service in services {
-                let (name, counts) =
-                    (format!("{}/{}", service.namespace, service.name), (service.ready, service.published));
+                let (name, counts) = (
+                    format!("{}/{}", service.namespace, service.name),
+                    (service.ready, service.published),
+                );
                 let before = shown.insert(name.clone(), counts);
                 if before != Some(counts) {
                     let second = (clock::now().since(started) / 1000).to_string();
@@ -93,7 +106,10 @@ async fn narrate(mut core: Handle) -> Result<(), Failure> {
 fn remark(service: &ServiceItem, was_published: Option<u32>) -> String {
     match service.hold {
         Some(hold) if service.published > Some(service.ready) => {
-            format!("fall held for {}s", hold.until.since(clock::now()).div_ceil(1000))
+            format!(
+                "fall held for {}s",
+                hold.until.since(clock::now()).div_ceil(1000)
+            )
         }
         Some(_) => "rise waits for the minimum interval".to_owned(),
         None if service.ready == 0 => "no ready backend".to_owned(),

@@ -16,10 +16,22 @@ pub struct Options {
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let (namespace, service) = self.service.map_or((None, None), |subject| (subject.namespace, Some(subject.name)));
-        let question = Question { namespace, ..Question::new(Need::Graph { service: service.clone() }) };
+        let (namespace, service) = self.service.map_or((None, None), |subject| {
+            (subject.namespace, Some(subject.name))
+        });
+        let question = Question {
+            namespace,
+            ..Question::new(Need::Graph {
+                service: service.clone(),
+            })
+        };
         let source = Source::open(global, question).await?;
-        let answer = source.ask(ops::Graph { namespace: source.namespace.clone(), service }).await?;
+        let answer = source
+            .ask(ops::Graph {
+                namespace: source.namespace.clone(),
+                service,
+            })
+            .await?;
         output::answer(format, &answer, |out, _| match format {
             Format::Dot => graph::dot(out, &answer),
             Format::Mermaid => graph::mermaid(out, &answer),

@@ -19,11 +19,21 @@ pub struct Options {
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
         let address = self.address.to_string();
-        let question = Question { cluster_wide: true, ..Question::new(Need::Ip { address: address.clone() }) };
-        let mut answer = Source::open(global, question).await?.ask(ops::Ip { address }).await?;
+        let question = Question {
+            cluster_wide: true,
+            ..Question::new(Need::Ip {
+                address: address.clone(),
+            })
+        };
+        let mut answer = Source::open(global, question)
+            .await?
+            .ask(ops::Ip { address })
+            .await?;
         // A daemon answers for all that it watches.
         let namespaces = &global.namespaces;
-        answer.body.owners.retain(|owner| namespaces.is_empty() || namespaces.iter().any(|it| owner.namespace == **it));
+        answer.body.owners.retain(|owner| {
+            namespaces.is_empty() || namespaces.iter().any(|it| owner.namespace == **it)
+        });
         if answer.owners.is_empty() {
             return Err(Failure::negative(format!(
                 "nothing in {} has the address {}",
@@ -32,7 +42,8 @@ impl Options {
             )));
         }
         output::answer(format, &answer, |out, _| {
-            Table::new(&["KIND", "NAMESPACE", "NAME", "AS"]).write(out, answer.owners.iter().map(row))
+            Table::new(&["KIND", "NAMESPACE", "NAME", "AS"])
+                .write(out, answer.owners.iter().map(row))
         })
     }
 }
@@ -47,5 +58,10 @@ fn row(owner: &IpOwner) -> Vec<String> {
         AddressRole::LoadBalancer => "load balancer IP",
         _ => "endpoint",
     };
-    vec![owner.kind.to_string(), owner.namespace.to_string(), owner.name.to_string(), role.to_owned()]
+    vec![
+        owner.kind.to_string(),
+        owner.namespace.to_string(),
+        owner.name.to_string(),
+        role.to_owned(),
+    ]
 }

@@ -20,15 +20,29 @@ pub struct Options {
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
         let Subject { namespace, name } = self.name;
-        let source =
-            Source::open(global, Question { namespace, ..Question::new(Need::Pod { name: name.clone() }) }).await?;
-        let detail = source.ask(ops::Pod { namespace: source.namespace.clone(), name }).await?;
+        let source = Source::open(
+            global,
+            Question {
+                namespace,
+                ..Question::new(Need::Pod { name: name.clone() })
+            },
+        )
+        .await?;
+        let detail = source
+            .ask(ops::Pod {
+                namespace: source.namespace.clone(),
+                name,
+            })
+            .await?;
         output::answer(format, &detail, |out, _| describe(out, &detail))
     }
 }
 
 fn references(references: &[Reference], separator: &str) -> String {
-    let names: Vec<_> = references.iter().map(|reference| format!("{}/{}", reference.kind, reference.name)).collect();
+    let names: Vec<_> = references
+        .iter()
+        .map(|reference| format!("{}/{}", reference.kind, reference.name))
+        .collect();
     joined((!names.is_empty()).then(|| names.join(separator)))
 }
 
@@ -37,7 +51,14 @@ fn describe(out: &mut dyn Write, detail: &PodDetail) -> io::Result<()> {
     let summary = vec![
         ("Name", pod.name.to_string()),
         ("Namespace", pod.namespace.to_string()),
-        ("Status", format!("{}, {}", rows::pod_status(pod), if pod.ready { "ready" } else { "not ready" })),
+        (
+            "Status",
+            format!(
+                "{}, {}",
+                rows::pod_status(pod),
+                if pod.ready { "ready" } else { "not ready" }
+            ),
+        ),
         ("IP", joined(&pod.ips)),
         ("Node", joined(&pod.node)),
         ("Labels", rows::labels(&pod.labels)),
@@ -49,15 +70,16 @@ fn describe(out: &mut dyn Write, detail: &PodDetail) -> io::Result<()> {
         return writeln!(out, "\nNo Service selects or lists this pod.");
     }
     let row = |service: &Membership| {
-        let name = service
-            .namespace
-            .as_ref()
-            .map_or_else(|| service.name.to_string(), |namespace| format!("{namespace}/{}", service.name));
+        let name = service.namespace.as_ref().map_or_else(
+            || service.name.to_string(),
+            |namespace| format!("{namespace}/{}", service.name),
+        );
         [name]
             .into_iter()
             .chain([service.selected, service.listed, service.ready].map(|flag| flag.to_string()))
             .collect()
     };
     writeln!(out)?;
-    Table::new(&["SERVICE", "SELECTED", "LISTED", "READY"]).write(out, detail.services.iter().map(row))
+    Table::new(&["SERVICE", "SELECTED", "LISTED", "READY"])
+        .write(out, detail.services.iter().map(row))
 }

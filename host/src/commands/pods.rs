@@ -23,10 +23,22 @@ pub struct Options {
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let need = Need::Pods { label_selector: self.selector.clone(), field_selector: self.field_selector.clone() };
-        let source = Source::open(global, Question { watch: self.watch, ..Question::new(need) }).await?;
-        let (namespace, filter) =
-            (source.namespace.as_deref(), (source.namespace.clone(), self.selector, self.field_selector));
+        let need = Need::Pods {
+            label_selector: self.selector.clone(),
+            field_selector: self.field_selector.clone(),
+        };
+        let source = Source::open(
+            global,
+            Question {
+                watch: self.watch,
+                ..Question::new(need)
+            },
+        )
+        .await?;
+        let (namespace, filter) = (
+            source.namespace.as_deref(),
+            (source.namespace.clone(), self.selector, self.field_selector),
+        );
         if self.watch {
             let mut op = ops::WatchPods::default();
             (op.namespace, op.label_selector, op.field_selector) = filter;

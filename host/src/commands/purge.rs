@@ -39,15 +39,24 @@ impl Options {
                 "a registry holds no labels, so purge cannot apply a selector; remove it, also from any --config, and use -n",
             ));
         }
-        let publishers = self.registries.open(global, None, &self.zone, Preview::Direct).await?;
+        let publishers = self
+            .registries
+            .open(global, None, &self.zone, Preview::Direct)
+            .await?;
         if publishers.is_empty() {
-            return Err(Failure::usage("say what to purge with --registry URL and --owner ID"));
+            return Err(Failure::usage(
+                "say what to purge with --registry URL and --owner ID",
+            ));
         }
         let owner = self.registries.owner.as_deref().unwrap_or_default();
         let mut plans = Vec::new();
         for publisher in &publishers {
             let found = read(publisher).await?;
-            note(&format!("{} holds {} of owner {owner}.", publisher.name, services(found.len())));
+            note(&format!(
+                "{} holds {} of owner {owner}.",
+                publisher.name,
+                services(found.len())
+            ));
             plans.push((publisher, found));
         }
         let total: usize = plans.iter().map(|(_, found)| found.len()).sum();
@@ -55,7 +64,11 @@ impl Options {
             confirm(total)?;
         }
         for (publisher, found) in plans {
-            let mut lingering = remove(publisher, found.into_iter().map(|found| found.service).collect()).await?;
+            let mut lingering = remove(
+                publisher,
+                found.into_iter().map(|found| found.service).collect(),
+            )
+            .await?;
             while !lingering.is_empty() {
                 tokio::time::sleep(PAUSE).await;
                 lingering = remove(publisher, lingering).await?;
@@ -73,14 +86,24 @@ fn services(count: usize) -> String {
 }
 
 fn confirm(total: usize) -> Result<(), Failure> {
-    let _ = write!(io::stderr(), "Remove {}? A running daemon would register them again. [y/N] ", services(total));
+    let _ = write!(
+        io::stderr(),
+        "Remove {}? A running daemon would register them again. [y/N] ",
+        services(total)
+    );
     let mut answer = String::new();
     if io::stdin().read_line(&mut answer).unwrap_or(0) == 0 {
         note("");
-        return Err(Failure::usage("nothing was removed, since there is nobody to confirm it; pass --yes"));
+        return Err(Failure::usage(
+            "nothing was removed, since there is nobody to confirm it; pass --yes",
+        ));
     }
     let agreed = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
-    if agreed { Ok(()) } else { Err(Failure::negative("nothing was removed")) }
+    if agreed {
+        Ok(())
+    } else {
+        Err(Failure::negative("nothing was removed"))
+    }
 }
 
 fn failed(publisher: &Publisher, why: &str) -> Failure {
@@ -88,12 +111,21 @@ fn failed(publisher: &Publisher, why: &str) -> Failure {
 }
 
 async fn read(publisher: &Publisher) -> Result<Vec<Found>, Failure> {
-    publisher.read().await.map_err(|why| failed(publisher, &why.to_string()))
+    publisher
+        .read()
+        .await
+        .map_err(|why| failed(publisher, &why.to_string()))
 }
 
 /// Returns the Services whose records linger for their readers.
 async fn remove(publisher: &Publisher, services: Vec<Name>) -> Result<Vec<Name>, Failure> {
-    let removals: Vec<_> = services.into_iter().map(|service| Write { service, entry: None }).collect();
+    let removals: Vec<_> = services
+        .into_iter()
+        .map(|service| Write {
+            service,
+            entry: None,
+        })
+        .collect();
     for outcome in publisher.write(&removals).await {
         if let Outcome::Conflict(why) | Outcome::Rejected(why) | Outcome::Failed(why) = outcome {
             return Err(failed(publisher, &format!("{why}; run purge again")));

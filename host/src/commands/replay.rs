@@ -30,6 +30,11 @@ impl Options {
         files::check_namespaces(&mut core, global)?;
         let played = core.call(Poll::default())?;
         played.notices.iter().for_each(logging::notice);
-        output::emit(|out| played.changes.iter().try_for_each(|change| output::json_line(out, change)))
+        output::emit(|out| {
+            played
+                .changes
+                .iter()
+                .try_for_each(|change| output::json_line(out, change))
+        })
     }
 }

@@ -102,12 +102,19 @@ pub struct Options {
 
 fn interval(text: &str) -> Result<Millis, String> {
     let interval = parse_duration(text).map_err(|error| error.to_string())?;
-    if interval < 100 { Err("it must be at least 100ms".to_owned()) } else { Ok(interval) }
+    if interval < 100 {
+        Err("it must be at least 100ms".to_owned())
+    } else {
+        Ok(interval)
+    }
 }
 
 fn pattern(text: &str) -> Result<String, &'static str> {
     let is_whole = |part: &str| !part.contains('*') || (part == "*" && text != "*");
-    text.split('/').all(is_whole).then(|| text.to_owned()).ok_or("write KEY, PREFIX/*, */NAME or */*")
+    text.split('/')
+        .all(is_whole)
+        .then(|| text.to_owned())
+        .ok_or("write KEY, PREFIX/*, */NAME or */*")
 }
 
 /// A failed export leaves an empty file, which must not empty a registry.
@@ -118,7 +125,9 @@ fn check_publishable(core: &mut Core) -> Result<(), Failure> {
         ));
     }
     if core.call(ops::Services::default())?.caveats.predicted {
-        tracing::warn!("the input has no EndpointSlice, so the counts to be published are predicted");
+        tracing::warn!(
+            "the input has no EndpointSlice, so the counts to be published are predicted"
+        );
     }
     Ok(())
 }
@@ -133,14 +142,20 @@ impl Options {
         outcome
     }
 
-    async fn serve(mut self, global: &Global, candidate: &mut Option<Candidate>) -> Result<(), Failure> {
+    async fn serve(
+        mut self,
+        global: &Global,
+        candidate: &mut Option<Candidate>,
+    ) -> Result<(), Failure> {
         if global.daemon.is_some() {
             return Err(Failure::usage(
                 "`run` is the daemon, and takes no --daemon; say where it serves with --listen",
             ));
         }
         if self.record.is_some() && !global.files.is_empty() {
-            return Err(Failure::usage("--record records a cluster's watches, and -f has none"));
+            return Err(Failure::usage(
+                "--record records a cluster's watches, and -f has none",
+            ));
         }
         let mut core = Core::open(&global.wasm)?;
         // What was typed is checked first, so that a mistake in it is the error shown.
@@ -154,20 +169,46 @@ impl Options {
             .as_ref()
             .is_some_and(|old| old.trim().is_empty() || self.registries.owner.as_ref() == Some(old))
         {
-            return Err(Failure::usage("--adopt-from names the former owner, which must differ from --owner"));
+            return Err(Failure::usage(
+                "--adopt-from names the former owner, which must differ from --owner",
+            ));
         }
-        let cluster = if global.files.is_empty() { Some(Cluster::open(global).await?) } else { None };
-        let publishers = self.registries.open(global, cluster.as_ref(), &self.zone, Preview::spooled()).await?;
-        core.call(self.settings(global, publishers.iter().map(|publisher| self.policy(publisher)).collect()))?;
-        *candidate = self.election.candidate(self.registries.owner.as_deref(), cluster.as_ref())?;
+        let cluster = if global.files.is_empty() {
+            Some(Cluster::open(global).await?)
+        } else {
+            None
+        };
+        let publishers = self
+            .registries
+            .open(global, cluster.as_ref(), &self.zone, Preview::spooled())
+            .await?;
+        core.call(
+            self.settings(
+                global,
+                publishers
+                    .iter()
+                    .map(|publisher| self.policy(publisher))
+                    .collect(),
+            ),
+        )?;
+        *candidate = self
+            .election
+            .candidate(self.registries.owner.as_deref(), cluster.as_ref())?;
         if candidate.take_if(|_| self.registries.dry_run).is_some() {
             tracing::info!("a dry run leaves the Lease to the daemons that write");
         }
-        core.call(ops::Standby { now: clock::now(), standby: candidate.is_some() })?;
+        core.call(ops::Standby {
+            now: clock::now(),
+            standby: candidate.is_some(),
+        })?;
         let server = self.server.bind(&self.zone).await?;
         if let Some(cluster) = &cluster {
             let mut follow = Follow::default();
-            follow.need = if self.watch_related { Need::Everything } else { Need::Backends };
+            follow.need = if self.watch_related {
+                Need::Everything
+            } else {
+                Need::Backends
+            };
             core.call(follow)?;
             tracing::info!(server = cluster.server, "watching");
         } else {
@@ -186,7 +227,9 @@ impl Options {
         let core = driver::spawn(core, wiring);
         let serving = daemon::serve(core.clone(), server);
         match candidate {
-            Some(candidate) => tokio::try_join!(serving, candidate.campaign(core, &publishers)).map(drop),
+            Some(candidate) => {
+                tokio::try_join!(serving, candidate.campaign(core, &publishers)).map(drop)
+            }
             None => serving.await,
         }
     }
@@ -198,7 +241,10 @@ impl Options {
         settings.service_annotations = AllowList(self.service_annotations.clone());
         if let Some(cnwan) = &self.cnwan {
             settings.cnwan = Some(cnwan.rules);
-            settings.service_annotations.0.extend(cnwan.annotations.clone());
+            settings
+                .service_annotations
+                .0
+                .extend(cnwan.annotations.clone());
         }
         settings.registries = registries;
         settings.record = self.record.is_some();
@@ -213,7 +259,11 @@ impl Options {
             AddressChoice::Pods => Addresses::Pods,
             AddressChoice::None => Addresses::None,
         });
-        policy.metadata = self.cnwan.as_ref().map(|cnwan| cnwan.metadata.clone()).unwrap_or_default();
+        policy.metadata = self
+            .cnwan
+            .as_ref()
+            .map(|cnwan| cnwan.metadata.clone())
+            .unwrap_or_default();
         policy.allow_mass_delete = self.allow_mass_delete;
         policy.dry_run = self.registries.dry_run;
         policy.reconcile_interval_ms = self.reconcile_interval;

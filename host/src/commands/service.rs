@@ -21,20 +21,36 @@ pub struct Options {
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
         let Subject { namespace, name } = self.name;
-        let source =
-            Source::open(global, Question { namespace, ..Question::new(Need::Service { name: name.clone() }) }).await?;
-        let detail = source.ask(ops::Service { namespace: source.namespace.clone(), name }).await?;
+        let source = Source::open(
+            global,
+            Question {
+                namespace,
+                ..Question::new(Need::Service { name: name.clone() })
+            },
+        )
+        .await?;
+        let detail = source
+            .ask(ops::Service {
+                namespace: source.namespace.clone(),
+                name,
+            })
+            .await?;
         output::answer(format, &detail, |out, _| describe(out, &detail))
     }
 }
 
 fn describe(out: &mut dyn Write, detail: &ServiceDetail) -> io::Result<()> {
     let service = &detail.service;
-    let hold = service
-        .hold
-        .map(|hold| format!(" (held; becomes {} in {}s)", hold.next, hold.until.since(clock::now()).div_ceil(1000)));
-    let fqdns =
-        Some(&detail.fqdns).filter(|fqdns| !fqdns.is_empty()).map(|fqdns| format!("{} (not counted)", joined(fqdns)));
+    let hold = service.hold.map(|hold| {
+        format!(
+            " (held; becomes {} in {}s)",
+            hold.next,
+            hold.until.since(clock::now()).div_ceil(1000)
+        )
+    });
+    let fqdns = Some(&detail.fqdns)
+        .filter(|fqdns| !fqdns.is_empty())
+        .map(|fqdns| format!("{} (not counted)", joined(fqdns)));
     let counts = format!(
         "{} ready, {} serving, {} terminating, {} total",
         service.ready, service.serving, service.terminating, service.total
@@ -43,34 +59,69 @@ fn describe(out: &mut dyn Write, detail: &ServiceDetail) -> io::Result<()> {
         ("Name", service.name.to_string()),
         ("Namespace", service.namespace.to_string()),
         ("Type", service.service_type.to_string()),
-        ("External name", detail.external_name.as_deref().unwrap_or_default().to_owned()),
+        (
+            "External name",
+            detail
+                .external_name
+                .as_deref()
+                .unwrap_or_default()
+                .to_owned(),
+        ),
         ("Cluster IP", rows::cluster_ips(service)),
         ("Selector", rows::labels(&service.selector)),
         ("Backends", counts),
         (
             "Published",
-            service.published.map(|count| format!("{count}{}", hold.unwrap_or_default())).unwrap_or_default(),
+            service
+                .published
+                .map(|count| format!("{count}{}", hold.unwrap_or_default()))
+                .unwrap_or_default(),
         ),
         ("Host names", fqdns.unwrap_or_default()),
     ];
     fields(out, summary)?;
     if !service.ports.is_empty() {
         writeln!(out)?;
-        let name = |name: &str| if name.is_empty() { "<unnamed>".to_owned() } else { name.to_owned() };
-        let ports = service
-            .ports
-            .iter()
-            .map(|port| vec![name(&port.name), format!("{}/{}", port.port, port.protocol), port.ready.to_string()]);
+        let name = |name: &str| {
+            if name.is_empty() {
+                "<unnamed>".to_owned()
+            } else {
+                name.to_owned()
+            }
+        };
+        let ports = service.ports.iter().map(|port| {
+            vec![
+                name(&port.name),
+                format!("{}/{}", port.port, port.protocol),
+                port.ready.to_string(),
+            ]
+        });
         Table::new(&["PORT", "NUMBER", "READY"]).write(out, ports)?;
     }
     if !detail.registries.is_empty() {
         writeln!(out)?;
-        let row = |entry: &Registration| vec![entry.name.clone(), entry.state.name().to_owned(), entry.message.clone()];
-        Table::new(&["REGISTRY", "STATE", "REASON"]).write(out, detail.registries.iter().map(row))?;
+        let row = |entry: &Registration| {
+            vec![
+                entry.name.clone(),
+                entry.state.name().to_owned(),
+                entry.message.clone(),
+            ]
+        };
+        Table::new(&["REGISTRY", "STATE", "REASON"])
+            .write(out, detail.registries.iter().map(row))?;
     }
     if !detail.backends.is_empty() {
         writeln!(out)?;
-        let header = ["BACKEND", "ADDRESSES", "PORT(S)", "READY", "SERVING", "TERMINATING", "NODE", "ZONE"];
+        let header = [
+            "BACKEND",
+            "ADDRESSES",
+            "PORT(S)",
+            "READY",
+            "SERVING",
+            "TERMINATING",
+            "NODE",
+            "ZONE",
+        ];
         Table::new(&header).write(out, detail.backends.iter().map(backend_row))?;
     }
     Ok(())
@@ -84,9 +135,17 @@ fn backend_row(backend: &BackendItem) -> Vec<String> {
     let mut row = vec![
         joined(target),
         joined(&backend.addresses),
-        joined(backend.ports.iter().map(|port| format!("{}/{}", port.port, port.protocol))),
+        joined(
+            backend
+                .ports
+                .iter()
+                .map(|port| format!("{}/{}", port.port, port.protocol)),
+        ),
     ];
-    row.extend([backend.ready, backend.serving, backend.terminating].map(|condition| condition.to_string()));
+    row.extend(
+        [backend.ready, backend.serving, backend.terminating]
+            .map(|condition| condition.to_string()),
+    );
     row.extend([joined(&backend.node), joined(&backend.zone)]);
     row
 }

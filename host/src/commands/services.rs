@@ -17,7 +17,14 @@ pub struct Options {
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let source = Source::open(global, Question { watch: self.watch, ..Question::new(Need::Services) }).await?;
+        let source = Source::open(
+            global,
+            Question {
+                watch: self.watch,
+                ..Question::new(Need::Services)
+            },
+        )
+        .await?;
         let namespace = source.namespace.as_deref();
         if self.watch {
             let mut op = ops::WatchServices::default();

@@ -28,7 +28,12 @@ struct Store {
 pub struct Simulated(watch::Sender<Store>);
 
 fn key(object: &Value) -> [String; 3] {
-    [&object["kind"], &object["metadata"]["namespace"], &object["metadata"]["name"]].map(Value::to_string)
+    [
+        &object["kind"],
+        &object["metadata"]["namespace"],
+        &object["metadata"]["name"],
+    ]
+    .map(Value::to_string)
 }
 
 impl Simulated {
@@ -48,8 +53,12 @@ impl Simulated {
             };
             store.version += 1;
             object["metadata"]["resourceVersion"] = store.version.to_string().into();
-            store.events.push_back((store.version, json!({"type": event, "object": object})));
-            store.events.drain(..store.events.len().saturating_sub(HISTORY));
+            store
+                .events
+                .push_back((store.version, json!({"type": event, "object": object})));
+            store
+                .events
+                .drain(..store.events.len().saturating_sub(HISTORY));
             true
         });
     }
@@ -58,7 +67,11 @@ impl Simulated {
 impl Store {
     /// The watch events after `version` that pass `wanted`, one to a line.
     fn events_after(&self, version: u64, wanted: impl Fn(&Value) -> bool) -> String {
-        if self.events.front().is_some_and(|(oldest, _)| version + 1 < *oldest) {
+        if self
+            .events
+            .front()
+            .is_some_and(|(oldest, _)| version + 1 < *oldest)
+        {
             return json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}})
                 .to_string()
                 + "\n";
@@ -76,28 +89,51 @@ impl ApiServer for Simulated {
     async fn get(&self, path: &str, _accept: &str, _compressed: bool) -> Result<Response, Fault> {
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
         let number = |name: &str| {
-            url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name)?.1.parse::<u64>().ok()
+            url::form_urlencoded::parse(query.as_bytes())
+                .find(|(key, _)| key == name)?
+                .1
+                .parse::<u64>()
+                .ok()
         };
-        let kind =
-            Kind::ALL.iter().find(|kind| path.rsplit('/').next() == Some(kind.plural())).map_or("", |kind| kind.name());
-        let namespace = path.split_once("/namespaces/").and_then(|(_, rest)| rest.split('/').next()).map(str::to_owned);
+        let kind = Kind::ALL
+            .iter()
+            .find(|kind| path.rsplit('/').next() == Some(kind.plural()))
+            .map_or("", |kind| kind.name());
+        let namespace = path
+            .split_once("/namespaces/")
+            .and_then(|(_, rest)| rest.split('/').next())
+            .map(str::to_owned);
         let wanted = move |object: &Value| {
-            object["kind"] == kind && namespace.as_ref().is_none_or(|name| object["metadata"]["namespace"] == **name)
+            object["kind"] == kind
+                && namespace
+                    .as_ref()
+                    .is_none_or(|name| object["metadata"]["namespace"] == **name)
         };
-        let body = if let Some((version, seconds)) = number("resourceVersion").zip(number("timeoutSeconds")) {
+        let body = if let Some((version, seconds)) =
+            number("resourceVersion").zip(number("timeoutSeconds"))
+        {
             let mut changes = self.0.subscribe();
             changes.mark_changed();
-            let events = stream::unfold((changes, version, wanted), async |(mut changes, version, wanted)| {
-                changes.changed().await.ok()?;
-                let store = changes.borrow_and_update();
-                let (lines, latest) = (store.events_after(version, &wanted), store.version);
-                drop(store);
-                Some((lines, (changes, latest, wanted)))
-            });
-            events.take_until(tokio::time::sleep(Duration::from_secs(seconds))).boxed()
+            let events = stream::unfold(
+                (changes, version, wanted),
+                async |(mut changes, version, wanted)| {
+                    changes.changed().await.ok()?;
+                    let store = changes.borrow_and_update();
+                    let (lines, latest) = (store.events_after(version, &wanted), store.version);
+                    drop(store);
+                    Some((lines, (changes, latest, wanted)))
+                },
+            );
+            events
+                .take_until(tokio::time::sleep(Duration::from_secs(seconds)))
+                .boxed()
         } else {
             let store = self.0.borrow();
-            let items: Vec<_> = store.objects.values().filter(|object| wanted(object)).collect();
+            let items: Vec<_> = store
+                .objects
+                .values()
+                .filter(|object| wanted(object))
+                .collect();
             let list = json!({"kind": format!("{kind}List"), "metadata": {"resourceVersion": store.version.to_string()}, "items": items});
             stream::iter([list.to_string()]).boxed()
         };

@@ -33,30 +33,55 @@ impl ControlPlane {
     pub fn new(server: Arc<Simulated>) -> Result<Self, Error> {
         let node = |zone| json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": format!("node-{zone}"), "labels": {"topology.kubernetes.io/zone": format!("zone-{zone}")}}});
         let mut controller = Session::default();
-        controller.call(ops::Load { text: json!(ZONES.map(node)).to_string(), name: None })?;
-        Ok(ControlPlane { server, controller, pods: BTreeMap::new(), created: 0 })
+        controller.call(ops::Load {
+            text: json!(ZONES.map(node)).to_string(),
+            name: None,
+        })?;
+        Ok(ControlPlane {
+            server,
+            controller,
+            pods: BTreeMap::new(),
+            created: 0,
+        })
     }
 
     fn write(&mut self, event_type: EventType, object: Value) -> Result<(), Error> {
-        self.server.write(object.clone(), event_type == EventType::Deleted);
-        self.controller.call(ops::Apply { at: Time(0), event_type, object })
+        self.server
+            .write(object.clone(), event_type == EventType::Deleted);
+        self.controller.call(ops::Apply {
+            at: Time(0),
+            event_type,
+            object,
+        })
     }
 
     pub fn create_service(&mut self, namespace: &str, name: &str) -> Result<(), Error> {
         self.created += 1;
-        let metadata = json!({"namespace": namespace, "name": name, "uid": format!("demo-{}", self.created)});
+        let metadata =
+            json!({"namespace": namespace, "name": name, "uid": format!("demo-{}", self.created)});
         let ports = json!([{"name": "http", "port": 80, "targetPort": "http"}]);
         let spec = json!({"selector": {"app": name}, "clusterIP": format!("192.0.2.{}", self.created % 250 + 1), "ports": ports});
-        self.write(EventType::Added, json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}))
+        self.write(
+            EventType::Added,
+            json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}),
+        )
     }
 
     /// Creates a pod of a ReplicaSet, and returns its name.
-    pub fn create_pod(&mut self, namespace: &str, app: &str, version: u64, health: Health) -> Result<String, Error> {
+    pub fn create_pod(
+        &mut self,
+        namespace: &str,
+        app: &str,
+        version: u64,
+        health: Health,
+    ) -> Result<String, Error> {
         self.created += 1;
         let (owner, serial) = (format!("{app}-v{version}"), self.created);
         let name = format!("{owner}-{serial:04x}");
         let is_free = |ip: &String| self.pods.values().all(|pod| pod["status"]["podIP"] != **ip);
-        let ip = (serial..serial + 250).map(|host| format!("198.51.100.{}", host % 250 + 1)).find(is_free);
+        let ip = (serial..serial + 250)
+            .map(|host| format!("198.51.100.{}", host % 250 + 1))
+            .find(is_free);
         let pod = json!({
             "apiVersion": "v1",
             "kind": "Pod",
@@ -80,32 +105,48 @@ impl ControlPlane {
 
     /// Writes a pod's status, as its kubelet would.
     pub fn set_health(&mut self, name: &str, health: Health) -> Result<(), Error> {
-        let Some(pod) = self.pods.get_mut(name) else { return Ok(()) };
+        let Some(pod) = self.pods.get_mut(name) else {
+            return Ok(());
+        };
         let (ready, restarts, state) = match health {
             Health::Starting => (false, 0, json!({"running": {}})),
             Health::Ready => (true, 0, json!({"running": {}})),
-            Health::CrashLoop { restarts } => (false, restarts, json!({"waiting": {"reason": "CrashLoopBackOff"}})),
+            Health::CrashLoop { restarts } => (
+                false,
+                restarts,
+                json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+            ),
         };
         pod["status"]["phase"] = "Running".into();
-        pod["status"]["conditions"] = json!([{"type": "Ready", "status": if ready { "True" } else { "False" }}]);
+        pod["status"]["conditions"] =
+            json!([{"type": "Ready", "status": if ready { "True" } else { "False" }}]);
         pod["status"]["containerStatuses"] =
             json!([{"name": "app", "ready": ready, "restartCount": restarts, "state": state}]);
         self.server.write(pod.clone(), false);
         self.controller
-            .call(ops::WriteStatus { at: Time(0), namespace: None, name: name.to_owned(), pod: pod.clone() })
+            .call(ops::WriteStatus {
+                at: Time(0),
+                namespace: None,
+                name: name.to_owned(),
+                pod: pod.clone(),
+            })
             .map(drop)
     }
 
     /// Starts a pod's grace period.
     pub fn terminate(&mut self, name: &str) -> Result<(), Error> {
-        let Some(pod) = self.pods.get_mut(name) else { return Ok(()) };
+        let Some(pod) = self.pods.get_mut(name) else {
+            return Ok(());
+        };
         pod["metadata"]["deletionTimestamp"] = "2000-01-01T00:00:00Z".into();
         let pod = pod.clone();
         self.write(EventType::Modified, pod)
     }
 
     pub fn delete(&mut self, name: &str) -> Result<(), Error> {
-        self.pods.remove(name).map_or(Ok(()), |pod| self.write(EventType::Deleted, pod))
+        self.pods
+            .remove(name)
+            .map_or(Ok(()), |pod| self.write(EventType::Deleted, pod))
     }
 
     /// Brings every Service's slice up to date.
@@ -114,12 +155,14 @@ impl ControlPlane {
             let (namespace, name) = (service.namespace.to_string(), service.name.to_string());
             let backends = self
                 .controller
-                .call(ops::Service { namespace: Some(namespace.clone()), name: name.clone() })?
+                .call(ops::Service {
+                    namespace: Some(namespace.clone()),
+                    name: name.clone(),
+                })?
                 .body
                 .backends;
             let endpoint = |backend: &BackendItem| {
-                let conditions =
-                    json!({"ready": backend.ready, "serving": backend.serving, "terminating": backend.terminating});
+                let conditions = json!({"ready": backend.ready, "serving": backend.serving, "terminating": backend.terminating});
                 json!({"addresses": backend.addresses, "conditions": conditions, "targetRef": backend.target_ref, "nodeName": backend.node, "zone": backend.zone})
             };
             let labels = json!({"kubernetes.io/service-name": name, "endpointslice.kubernetes.io/managed-by": "endpointslice-controller.k8s.io"});

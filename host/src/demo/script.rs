@@ -14,9 +14,20 @@ type Wish = fn(u64) -> (usize, u64);
 /// Namespace, Service, the pods' `app` label, and the wish.
 const APPS: [(&str, &str, &str, Wish); 6] = [
     // Scaled by its load.
-    ("shop", "search", "search", |second| (if second % 40 < 3 || second % 40 >= 22 { 8 } else { 3 }, 1)),
+    ("shop", "search", "search", |second| {
+        (
+            if second % 40 < 3 || second % 40 >= 22 {
+                8
+            } else {
+                3
+            },
+            1,
+        )
+    }),
     // Rolled out again and again.
-    ("shop", "storefront", "storefront", |second| (6, 1 + (second + 40) / 45)),
+    ("shop", "storefront", "storefront", |second| {
+        (6, 1 + (second + 40) / 45)
+    }),
     ("shop", CRASHING, CRASHING, |_| (3, 1)),
     // Its pods' label has a typo.
     ("shop", "checkout", "chekout", |_| (2, 1)),
@@ -42,7 +53,10 @@ pub struct Script {
 
 impl Script {
     pub fn begin(plane: &mut ControlPlane) -> Result<Self, Error> {
-        let mut script = Script { second: 0, replicas: Default::default() };
+        let mut script = Script {
+            second: 0,
+            replicas: Default::default(),
+        };
         for ((namespace, service, app, wish), pods) in APPS.into_iter().zip(&mut script.replicas) {
             plane.create_service(namespace, service)?;
             let (count, version) = wish(0);
@@ -63,13 +77,17 @@ impl Script {
         let now = self.second;
         for ((namespace, _, app, wish), pods) in APPS.into_iter().zip(&mut self.replicas) {
             let (count, version) = wish(now);
-            pods.extract_if(.., |pod| pod.gone_at == Some(now)).try_for_each(|pod| plane.delete(&pod.name))?;
+            pods.extract_if(.., |pod| pod.gone_at == Some(now))
+                .try_for_each(|pod| plane.delete(&pod.name))?;
             // A rollout replaces one pod at a time, and waits for it.
             let is_settled = pods.iter().all(|pod| pod.ready_at < now);
             pods.iter()
                 .filter(|pod| pod.ready_at == now)
                 .try_for_each(|pod| plane.set_health(&pod.name, Health::Ready))?;
-            let mut live: Vec<_> = pods.iter_mut().filter(|pod| pod.gone_at.is_none()).collect();
+            let mut live: Vec<_> = pods
+                .iter_mut()
+                .filter(|pod| pod.gone_at.is_none())
+                .collect();
             let outdated = is_settled && live.first().is_some_and(|pod| pod.version != version);
             for pod in live.drain(..live.len().saturating_sub(count).max(outdated.into())) {
                 pod.gone_at = Some(now + GRACE);
@@ -77,10 +95,21 @@ impl Script {
             }
             for _ in live.len()..count {
                 let name = plane.create_pod(namespace, app, version, Health::Starting)?;
-                pods.push(Replica { name, version, ready_at: now + STARTUP, gone_at: None });
+                pods.push(Replica {
+                    name,
+                    version,
+                    ready_at: now + STARTUP,
+                    gone_at: None,
+                });
             }
             if app == CRASHING {
-                let health = if now % 30 < 4 { Health::Ready } else { Health::CrashLoop { restarts: 7 + now / 30 } };
+                let health = if now % 30 < 4 {
+                    Health::Ready
+                } else {
+                    Health::CrashLoop {
+                        restarts: 7 + now / 30,
+                    }
+                };
                 plane.set_health(&pods[0].name, health)?;
             }
         }

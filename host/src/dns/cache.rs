@@ -30,7 +30,10 @@ impl Cache {
     pub fn get(&self, pulse: u64, question: &Question) -> Option<Arc<Answer>> {
         let mut entries = self.lock();
         if entries.pulse != pulse || entries.bytes > MOST_BYTES {
-            *entries = Entries { pulse, ..Entries::default() };
+            *entries = Entries {
+                pulse,
+                ..Entries::default()
+            };
         }
         entries.answers.get(question).cloned()
     }
@@ -53,7 +56,10 @@ mod tests {
     use super::*;
 
     fn question(number: usize) -> Question {
-        Question { name: number.to_string(), kind: Default::default() }
+        Question {
+            name: number.to_string(),
+            kind: Default::default(),
+        }
     }
 
     #[test]

@@ -2,7 +2,9 @@
 
 use headcount_core::discovery::RecordType;
 use hickory_proto::ProtoError;
-use hickory_proto::op::{Edns, Header, HeaderCounts, Message, MessageType, Metadata, OpCode, Query, ResponseCode};
+use hickory_proto::op::{
+    Edns, Header, HeaderCounts, Message, MessageType, Metadata, OpCode, Query, ResponseCode,
+};
 use hickory_proto::rr::{self, DNSClass};
 use hickory_proto::serialize::binary::{BinDecodable, BinDecoder, BinEncodable, DecodeError};
 
@@ -38,8 +40,16 @@ impl Request {
             return None;
         }
         // A query has one question and at most an OPT and a TSIG record, so more is not worth decoding.
-        let is_plain = counts.queries <= 1 && counts.answers.max(counts.authorities).max(counts.additionals) <= 2;
-        let mut message = is_plain.then(|| decode(packet)).flatten().unwrap_or_else(Message::query);
+        let is_plain = counts.queries <= 1
+            && counts
+                .answers
+                .max(counts.authorities)
+                .max(counts.additionals)
+                <= 2;
+        let mut message = is_plain
+            .then(|| decode(packet))
+            .flatten()
+            .unwrap_or_else(Message::query);
         message.metadata = metadata;
         let request = Request(message);
         let question = request.question();
@@ -54,7 +64,9 @@ impl Request {
         if message.version() > 0 {
             return Err(ResponseCode::BADVERS);
         }
-        let [query] = &message.queries[..] else { return Err(ResponseCode::FormErr) };
+        let [query] = &message.queries[..] else {
+            return Err(ResponseCode::FormErr);
+        };
         if !matches!(query.query_class, DNSClass::IN | DNSClass::ANY) {
             return Err(ResponseCode::Refused);
         }
@@ -84,33 +96,62 @@ impl Request {
     }
 
     /// The reply, and whether all of the answer is in it.
-    pub fn reply(&self, answer: &Answer, transport: Transport) -> Result<(Vec<u8>, bool), ProtoError> {
+    pub fn reply(
+        &self,
+        answer: &Answer,
+        transport: Transport,
+    ) -> Result<(Vec<u8>, bool), ProtoError> {
         let Request(message) = self;
-        let opt = message.edns.as_ref().map(|asked| opt_record(asked, answer.code)).transpose()?;
+        let opt = message
+            .edns
+            .as_ref()
+            .map(|asked| opt_record(asked, answer.code))
+            .transpose()?;
         let limit = match transport {
             Transport::Udp => message.max_payload().min(LARGEST_DATAGRAM),
             Transport::Tcp => u16::MAX,
         };
         let room = usize::from(limit) - opt.as_ref().map_or(0, Vec::len);
-        let mut reply = Reply { bytes: Vec::with_capacity(LARGEST_DATAGRAM.into()), room, is_whole: true };
+        let mut reply = Reply {
+            bytes: Vec::with_capacity(LARGEST_DATAGRAM.into()),
+            room,
+            is_whole: true,
+        };
         reply.bytes.resize(HEADER, 0);
         for query in &message.queries {
             reply.bytes.extend(query.to_bytes()?);
         }
         // Most clients take the first address, so each reply starts at another.
-        let (earlier, later) = answer.answers.split_at(fastrand::usize(..answer.answers.len().max(1)));
+        let (earlier, later) = answer
+            .answers
+            .split_at(fastrand::usize(..answer.answers.len().max(1)));
         let answers = reply.add(&answer.aliases) + reply.add(later) + reply.add(earlier);
         let authorities = reply.add(&answer.authority);
         // Additional records may be left out, but a set of them must not be cut.
-        let all_fit = reply.bytes.len() + answer.additionals.iter().map(Vec::len).sum::<usize>() <= room;
-        let additionals = if all_fit { reply.add(&answer.additionals) } else { 0 } + u16::from(opt.is_some());
+        let all_fit =
+            reply.bytes.len() + answer.additionals.iter().map(Vec::len).sum::<usize>() <= room;
+        let additionals = if all_fit {
+            reply.add(&answer.additionals)
+        } else {
+            0
+        } + u16::from(opt.is_some());
 
-        let Reply { mut bytes, is_whole, .. } = reply;
+        let Reply {
+            mut bytes,
+            is_whole,
+            ..
+        } = reply;
         bytes.extend(opt.into_iter().flatten());
         let mut metadata = Metadata::response_from_request(&message.metadata);
-        metadata.authoritative = matches!(answer.code, ResponseCode::NoError | ResponseCode::NXDomain);
+        metadata.authoritative =
+            matches!(answer.code, ResponseCode::NoError | ResponseCode::NXDomain);
         (metadata.response_code, metadata.truncation) = (answer.code, !is_whole);
-        let counts = HeaderCounts { queries: message.queries.len() as u16, answers, authorities, additionals };
+        let counts = HeaderCounts {
+            queries: message.queries.len() as u16,
+            answers,
+            authorities,
+            additionals,
+        };
         bytes[..HEADER].copy_from_slice(&Header { metadata, counts }.to_bytes()?);
         Ok((bytes, is_whole))
     }
@@ -118,7 +159,9 @@ impl Request {
 
 /// We implement no EDNS option, so all must be ignored. hickory refuses some, such as a client subnet of family 0.
 fn decode(packet: &[u8]) -> Option<Message> {
-    Message::from_vec(packet).or_else(|_| Message::from_vec(&without_options(packet)?)).ok()
+    Message::from_vec(packet)
+        .or_else(|_| Message::from_vec(&without_options(packet)?))
+        .ok()
 }
 
 /// The packet with its OPT record emptied.
@@ -143,7 +186,9 @@ fn without_options(packet: &[u8]) -> Result<Vec<u8>, DecodeError> {
 
 fn opt_record(asked: &Edns, code: ResponseCode) -> Result<Vec<u8>, ProtoError> {
     let mut edns = Edns::new();
-    edns.set_max_payload(LARGEST_DATAGRAM).set_dnssec_ok(asked.flags().dnssec_ok).set_rcode_high(code.high());
+    edns.set_max_payload(LARGEST_DATAGRAM)
+        .set_dnssec_ok(asked.flags().dnssec_ok)
+        .set_rcode_high(code.high());
     rr::Record::from(&edns).to_bytes()
 }
 
@@ -177,17 +222,25 @@ mod tests {
     fn a_damaged_query_gets_a_well_formed_reply_or_none() {
         let mut query = Message::query();
         let name = rr::Name::from_ascii("Web.shop.svc.headcount.internal.").unwrap();
-        query.add_query(Query::query(name, rr::RecordType::SRV)).set_edns(Edns::new());
+        query
+            .add_query(Query::query(name, rr::RecordType::SRV))
+            .set_edns(Edns::new());
         let (whole, mut random) = (query.to_vec().unwrap(), fastrand::Rng::with_seed(1));
         let mut replies = 0;
         for _ in 0..20_000 {
             let mut packet = whole.clone();
-            (0..random.usize(1..4)).for_each(|_| packet[random.usize(..whole.len())] = random.u8(..));
+            (0..random.usize(1..4))
+                .for_each(|_| packet[random.usize(..whole.len())] = random.u8(..));
             packet.truncate(random.usize(..4 * whole.len()));
-            let Some((request, question)) = Request::read(&packet) else { continue };
+            let Some((request, question)) = Request::read(&packet) else {
+                continue;
+            };
             let answer = Answer::failure(question.err().unwrap_or(ResponseCode::NXDomain));
             let (reply, _) = request.reply(&answer, Transport::Udp).unwrap();
-            assert_eq!(Message::from_vec(&reply).unwrap().metadata.id.to_be_bytes(), packet[..2]);
+            assert_eq!(
+                Message::from_vec(&reply).unwrap().metadata.id.to_be_bytes(),
+                packet[..2]
+            );
             assert!(Request::read(&reply).is_none());
             replies += 1;
         }

@@ -33,12 +33,18 @@ pub struct Answer {
 
 impl Answer {
     pub fn failure(code: ResponseCode) -> Self {
-        Answer { code, ..Answer::default() }
+        Answer {
+            code,
+            ..Answer::default()
+        }
     }
 
     pub fn encode(question: &str, resolution: &Resolution, ttl: u32) -> Result<Self, ProtoError> {
         let section = |records: &[Record]| -> Result<_, ProtoError> {
-            records.iter().map(|record| encode(record, question, ttl)).collect()
+            records
+                .iter()
+                .map(|record| encode(record, question, ttl))
+                .collect()
         };
         Ok(Answer {
             code: match resolution.verdict {
@@ -55,25 +61,55 @@ impl Answer {
 
     /// About how much memory the records take.
     pub fn size(&self) -> usize {
-        let records = [&self.aliases, &self.answers, &self.authority, &self.additionals].into_iter().flatten();
-        records.map(|record| record.len() + 2 * size_of::<Vec<u8>>()).sum()
+        let records = [
+            &self.aliases,
+            &self.answers,
+            &self.authority,
+            &self.additionals,
+        ]
+        .into_iter()
+        .flatten();
+        records
+            .map(|record| record.len() + 2 * size_of::<Vec<u8>>())
+            .sum()
     }
 }
 
-fn encode(Record { name: owner, data, .. }: &Record, question: &str, ttl: u32) -> Result<Vec<u8>, ProtoError> {
+fn encode(
+    Record {
+        name: owner, data, ..
+    }: &Record,
+    question: &str,
+    ttl: u32,
+) -> Result<Vec<u8>, ProtoError> {
     let data = match data {
         Data::Address(IpAddr::V4(ip)) => RData::A((*ip).into()),
         Data::Address(IpAddr::V6(ip)) => RData::AAAA((*ip).into()),
         Data::Srv { target, port } => RData::SRV(SRV::new(0, 1, *port, name(target)?)),
         Data::Ptr(target) => RData::PTR(PTR(name(target)?)),
-        Data::Txt(text) => RData::TXT(TXT::try_new([text.as_bytes()].into_iter()).map_err(|error| error.to_string())?),
+        Data::Txt(text) => RData::TXT(
+            TXT::try_new([text.as_bytes()].into_iter()).map_err(|error| error.to_string())?,
+        ),
         Data::Cname(target) => RData::CNAME(CNAME(name(target)?)),
         Data::Ns(target) => RData::NS(NS(name(target)?)),
-        Data::Soa { server, mailbox, serial } => {
-            RData::SOA(SOA::new(name(server)?, name(mailbox)?, *serial, REFRESH, RETRY, EXPIRE, ttl))
-        }
+        Data::Soa {
+            server,
+            mailbox,
+            serial,
+        } => RData::SOA(SOA::new(
+            name(server)?,
+            name(mailbox)?,
+            *serial,
+            REFRESH,
+            RETRY,
+            EXPIRE,
+            ttl,
+        )),
     };
-    let shared = owner.rsplit('.').zip(question.rsplit('.')).take_while(|(ours, theirs)| ours == theirs);
+    let shared = owner
+        .rsplit('.')
+        .zip(question.rsplit('.'))
+        .take_while(|(ours, theirs)| ours == theirs);
     // In text a label is followed by a dot, and on the wire it follows its length, so the two agree in size.
     let shared: usize = shared.map(|(label, _)| label.len() + 1).sum();
     let own = &owner[..owner.len().saturating_sub(shared)];
@@ -88,5 +124,8 @@ fn encode(Record { name: owner, data, .. }: &Record, question: &str, ttl: u32) -
 }
 
 fn name(text: &str) -> Result<Name, ProtoError> {
-    text.split_terminator('.').try_fold(Name::root(), |name, label| name.append_label(label.as_bytes()))
+    text.split_terminator('.')
+        .try_fold(Name::root(), |name, label| {
+            name.append_label(label.as_bytes())
+        })
 }

@@ -16,17 +16,30 @@ const YOUNG: Millis = 300_000;
 
 impl Driver {
     /// Runs until the last handle is dropped, or the core fails in a way that no restart mends.
-    pub(super) async fn supervise(mut self, mut calls: mpsc::Receiver<Call>) -> Result<(), Failure> {
+    pub(super) async fn supervise(
+        mut self,
+        mut calls: mpsc::Receiver<Call>,
+    ) -> Result<(), Failure> {
         let mut pause = FIRST_PAUSE;
         loop {
             // Each instance has a channel of its own, so that it hears nothing that was meant for the last.
             let (started, inputs) = (clock::now(), mpsc::channel(WAITING_CHUNKS));
             self.inputs = inputs.0;
             let outcome = self.run(&mut calls, inputs.1).await;
-            let Some(stop) = self.core.stopped().cloned() else { return Ok(outcome?) };
-            self.requests.drain().for_each(|(_, request)| request.abort());
-            let fault = Fault { cause: Cause::Garbled, message: stop.message.clone() };
-            self.state.send_replace(State { fault: Some(fault), ..State::default() });
+            let Some(stop) = self.core.stopped().cloned() else {
+                return Ok(outcome?);
+            };
+            self.requests
+                .drain()
+                .for_each(|(_, request)| request.abort());
+            let fault = Fault {
+                cause: Cause::Garbled,
+                message: stop.message.clone(),
+            };
+            self.state.send_replace(State {
+                fault: Some(fault),
+                ..State::default()
+            });
 
             if clock::now().since(started) >= YOUNG {
                 pause = FIRST_PAUSE;
@@ -45,7 +58,9 @@ impl Driver {
             // Only now, since a command that was waiting for an answer has ended with this message.
             tracing::error!("{stop}. Starting a fresh instance");
             if self.wiring.recording.take().is_some() {
-                tracing::warn!("the recording stops here, since the fresh instance does not know what it holds");
+                tracing::warn!(
+                    "the recording stops here, since the fresh instance does not know what it holds"
+                );
             }
             self.core.restart()?;
             (self.is_fed, self.next_poll) = (false, Some(Time(0)));

@@ -23,8 +23,14 @@ impl Fence {
         async move {
             let (number, terms, mut job) = (planned_in?.number, self.0.clone(), pin!(job));
             let fenced = poll_fn(|context| {
-                let may_write = terms.borrow().is_some_and(|term| term.number == number && clock::now() < term.until);
-                if may_write { job.as_mut().poll(context) } else { Poll::Pending }
+                let may_write = terms
+                    .borrow()
+                    .is_some_and(|term| term.number == number && clock::now() < term.until);
+                if may_write {
+                    job.as_mut().poll(context)
+                } else {
+                    Poll::Pending
+                }
             });
             tokio::select! {
                 biased;
@@ -44,13 +50,25 @@ mod tests {
 
     #[test]
     fn a_job_takes_no_step_after_the_deadline_even_before_anyone_has_noticed() {
-        let term = watch::Sender::new(Some(Term { number: 1, until: Time(u64::MAX) }));
-        assert_eq!(Fence(term.subscribe()).guard(async { 7 }).now_or_never(), Some(Some(7)));
+        let term = watch::Sender::new(Some(Term {
+            number: 1,
+            until: Time(u64::MAX),
+        }));
+        assert_eq!(
+            Fence(term.subscribe()).guard(async { 7 }).now_or_never(),
+            Some(Some(7))
+        );
 
-        term.send_replace(Some(Term { number: 1, until: Time(0) }));
+        term.send_replace(Some(Term {
+            number: 1,
+            until: Time(0),
+        }));
         let mut job = pin!(Fence(term.subscribe()).guard(async { 7 }));
         assert_eq!(job.as_mut().now_or_never(), None);
-        term.send_replace(Some(Term { number: 2, until: Time(u64::MAX) }));
+        term.send_replace(Some(Term {
+            number: 2,
+            until: Time(u64::MAX),
+        }));
         assert_eq!(job.now_or_never(), Some(None));
     }
 }

@@ -26,7 +26,10 @@ pub(super) struct Error {
 
 impl Error {
     fn unanswered(error: impl std::error::Error + 'static) -> Self {
-        Error { status: None, message: root_cause(&error) }
+        Error {
+            status: None,
+            message: root_cause(&error),
+        }
     }
 
     pub fn explain(self) -> String {
@@ -52,9 +55,22 @@ pub(super) struct LeaseClient {
 }
 
 impl LeaseClient {
-    pub fn new(client: Client, namespace: &str, name: String, identity: String, duration_ms: Millis) -> Self {
+    pub fn new(
+        client: Client,
+        namespace: &str,
+        name: String,
+        identity: String,
+        duration_ms: Millis,
+    ) -> Self {
         let path = format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}");
-        LeaseClient { client, path, name, identity, duration_ms, resumes_at: Time(0) }
+        LeaseClient {
+            client,
+            path,
+            name,
+            identity,
+            duration_ms,
+            resumes_at: Time(0),
+        }
     }
 
     pub async fn read(&mut self) -> Result<Option<Lease>, Error> {
@@ -65,7 +81,11 @@ impl LeaseClient {
     }
 
     /// Takes or renews the Lease, and returns it as stored. `None` means that someone else wrote it first.
-    pub async fn claim(&mut self, read: Option<Lease>, handover: &Handover) -> Result<Option<Lease>, Error> {
+    pub async fn claim(
+        &mut self,
+        read: Option<Lease>,
+        handover: &Handover,
+    ) -> Result<Option<Lease>, Error> {
         let now = MicroTime(Timestamp::now());
         let mut lease = read.unwrap_or_default();
         lease.metadata.name = Some(self.name.clone());
@@ -73,10 +93,18 @@ impl LeaseClient {
         let spec = lease.spec.get_or_insert_default();
         if spec.holder_identity.replace(self.identity.clone()).as_ref() != Some(&self.identity) {
             spec.acquire_time = Some(now.clone());
-            spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+            spec.lease_transitions = Some(
+                spec.lease_transitions
+                    .map_or(0, |count| count.saturating_add(1)),
+            );
         }
         spec.renew_time = Some(now);
-        spec.lease_duration_seconds = Some(self.duration_ms.div_ceil(1000).try_into().unwrap_or(i32::MAX));
+        spec.lease_duration_seconds = Some(
+            self.duration_ms
+                .div_ceil(1000)
+                .try_into()
+                .unwrap_or(i32::MAX),
+        );
         self.replace(&lease).await
     }
 
@@ -92,7 +120,11 @@ impl LeaseClient {
     pub async fn release(&mut self) -> Result<bool, Error> {
         // A conflict means that our last renewal was still under way.
         loop {
-            let Some(mut lease) = self.read().await?.filter(|lease| summary(lease).holder == self.identity) else {
+            let Some(mut lease) = self
+                .read()
+                .await?
+                .filter(|lease| summary(lease).holder == self.identity)
+            else {
                 return Ok(false);
             };
             lease.spec.get_or_insert_default().holder_identity = None;
@@ -106,7 +138,13 @@ impl LeaseClient {
     /// A PUT also creates a Lease, and unlike a POST it can be allowed for one name alone.
     async fn replace(&mut self, lease: &Lease) -> Result<Option<Lease>, Error> {
         let is_new = lease.metadata.resource_version.is_none();
-        match self.send(Method::PUT, serde_json::to_vec(lease).map_err(Error::unanswered)?).await {
+        match self
+            .send(
+                Method::PUT,
+                serde_json::to_vec(lease).map_err(Error::unanswered)?,
+            )
+            .await
+        {
             Err(error) if error.status == Some(StatusCode::CONFLICT) => Ok(None),
             Err(error) if is_new && error.message.contains("resourceVersion") => Ok(None),
             outcome => outcome.map(Some),
@@ -115,9 +153,17 @@ impl LeaseClient {
 
     /// kube's typed requests hide the `Retry-After` header.
     async fn send(&mut self, method: Method, body: Vec<u8>) -> Result<Lease, Error> {
-        let request = Request::builder().method(method).uri(&self.path).header(CONTENT_TYPE, "application/json");
+        let request = Request::builder()
+            .method(method)
+            .uri(&self.path)
+            .header(CONTENT_TYPE, "application/json");
         let request = request.body(body.into()).map_err(Error::unanswered)?;
-        let (head, body) = self.client.send(request).await.map_err(Error::unanswered)?.into_parts();
+        let (head, body) = self
+            .client
+            .send(request)
+            .await
+            .map_err(Error::unanswered)?
+            .into_parts();
         if let Some(wait) = retry_after(&head.headers) {
             self.resumes_at = clock::now() + wait.as_secs().min(LONGEST_WAIT_SECONDS) * 1000;
         }
@@ -125,9 +171,15 @@ impl LeaseClient {
         if head.status.is_success() {
             return serde_json::from_slice(&body).map_err(Error::unanswered);
         }
-        let said = serde_json::from_slice::<Status>(&body).ok().and_then(|status| status.message);
-        let message = said.unwrap_or_else(|| format!("the server answered with status {}", head.status));
-        Err(Error { status: Some(head.status), message })
+        let said = serde_json::from_slice::<Status>(&body)
+            .ok()
+            .and_then(|status| status.message);
+        let message =
+            said.unwrap_or_else(|| format!("the server answered with status {}", head.status));
+        Err(Error {
+            status: Some(head.status),
+            message,
+        })
     }
 }
 
@@ -135,7 +187,9 @@ pub(super) fn summary(lease: &Lease) -> election::Lease {
     let spec = lease.spec.clone().unwrap_or_default();
     election::Lease {
         holder: spec.holder_identity.unwrap_or_default(),
-        duration_ms: spec.lease_duration_seconds.and_then(|seconds| Some(Millis::try_from(seconds).ok()? * 1000)),
+        duration_ms: spec
+            .lease_duration_seconds
+            .and_then(|seconds| Some(Millis::try_from(seconds).ok()? * 1000)),
         version: lease.metadata.resource_version.clone().unwrap_or_default(),
     }
 }
@@ -143,7 +197,9 @@ pub(super) fn summary(lease: &Lease) -> election::Lease {
 pub(super) fn handover(lease: &Lease) -> Handover {
     let annotation = |key| lease.metadata.annotations.as_ref()?.get(key);
     let mut handover = Handover::default();
-    handover.failing = annotation(FAILING).and_then(|count| count.parse().ok()).unwrap_or(0);
+    handover.failing = annotation(FAILING)
+        .and_then(|count| count.parse().ok())
+        .unwrap_or(0);
     handover.successor = annotation(SUCCESSOR).cloned();
     handover
 }

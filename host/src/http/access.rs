@@ -41,15 +41,28 @@ pub struct AccessOptions {
 
 /// The name in a `Host` header, without its port.
 fn host(text: &str) -> Result<String, &'static str> {
-    let authority = text.parse::<Authority>().ok().filter(|_| !text.contains('@'));
+    let authority = text
+        .parse::<Authority>()
+        .ok()
+        .filter(|_| !text.contains('@'));
     let authority = authority.ok_or("write a host name, such as headcount.example.com")?;
-    Ok(authority.host().trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase())
+    Ok(authority
+        .host()
+        .trim_matches(['[', ']'])
+        .trim_end_matches('.')
+        .to_ascii_lowercase())
 }
 
 fn origin(text: &str) -> Result<HeaderValue, &'static str> {
-    let url = url::Url::parse(text).ok().filter(|url| url.origin().is_tuple() && url.path() == "/");
-    let origin = url.map(|url| url.origin().ascii_serialization()).or((text == "*").then(|| text.to_owned()));
-    origin.and_then(|origin| origin.parse().ok()).ok_or("write an origin without a path, such as https://example.com")
+    let url = url::Url::parse(text)
+        .ok()
+        .filter(|url| url.origin().is_tuple() && url.path() == "/");
+    let origin = url
+        .map(|url| url.origin().ascii_serialization())
+        .or((text == "*").then(|| text.to_owned()));
+    origin
+        .and_then(|origin| origin.parse().ok())
+        .ok_or("write an origin without a path, such as https://example.com")
 }
 
 pub fn is_loopback(ip: IpAddr) -> bool {
@@ -70,7 +83,12 @@ impl AccessOptions {
 
     pub fn open(&self, address: SocketAddr) -> Result<Access, Failure> {
         Ok(Access {
-            tokens: self.token_file.clone().map(Tokens::open).transpose()?.map(Arc::new),
+            tokens: self
+                .token_file
+                .clone()
+                .map(Tokens::open)
+                .transpose()?
+                .map(Arc::new),
             hosts: is_loopback(address.ip()).then(|| self.allow_host.as_slice().into()),
             origins: self.cors_origin.clone(),
             max_streams: self.max_streams.into(),
@@ -100,10 +118,18 @@ impl Access {
         let mut routes = open.merge(private).layer(from_fn(limits::size));
         if !self.origins.is_empty() {
             let is_any = self.origins.iter().any(|origin| origin == "*");
-            let origins = if is_any { AllowOrigin::any() } else { AllowOrigin::list(self.origins) };
+            let origins = if is_any {
+                AllowOrigin::any()
+            } else {
+                AllowOrigin::list(self.origins)
+            };
             let headers = [AUTHORIZATION, HeaderName::from_static("last-event-id")];
-            routes = routes
-                .layer(CorsLayer::new().allow_origin(origins).allow_methods([Method::GET]).allow_headers(headers));
+            routes = routes.layer(
+                CorsLayer::new()
+                    .allow_origin(origins)
+                    .allow_methods([Method::GET])
+                    .allow_headers(headers),
+            );
         }
         match self.hosts {
             Some(hosts) => routes.layer(from_fn_with_state(hosts, check_host)),
@@ -113,26 +139,46 @@ impl Access {
 }
 
 async fn authorize(State(tokens): State<Arc<Tokens>>, request: Request, next: Next) -> Response {
-    let offered = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let offered = request
+        .headers()
+        .get(AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
     let message = match offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
         Some((_, token)) if tokens.accept(token.trim()) => return next.run(request).await,
         Some(_) => "the token is not the one in the daemon's --token-file",
         None => "this daemon needs a token, as `Authorization: Bearer TOKEN`",
     };
-    ([(WWW_AUTHENTICATE, "Bearer")], Refusal(Error::new(ErrorCode::Unauthorized, message))).into_response()
+    (
+        [(WWW_AUTHENTICATE, "Bearer")],
+        Refusal(Error::new(ErrorCode::Unauthorized, message)),
+    )
+        .into_response()
 }
 
 /// A web page can point a name of its own at 127.0.0.1 and then read what is served there, but not hide that name.
-async fn check_host(State(allowed): State<Arc<[String]>>, request: Request, next: Next) -> Response {
+async fn check_host(
+    State(allowed): State<Arc<[String]>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let is_ours = |text: &str| {
-        host(text)
-            .is_ok_and(|name| name == "localhost" || name.parse().is_ok_and(is_loopback) || allowed.contains(&name))
+        host(text).is_ok_and(|name| {
+            name == "localhost" || name.parse().is_ok_and(is_loopback) || allowed.contains(&name)
+        })
     };
-    let in_headers = request.headers().get_all(HOST).iter().all(|value| value.to_str().is_ok_and(is_ours));
-    if in_headers && request.uri().authority().is_none_or(|authority| is_ours(authority.as_str())) {
+    let in_headers = request
+        .headers()
+        .get_all(HOST)
+        .iter()
+        .all(|value| value.to_str().is_ok_and(is_ours));
+    if in_headers
+        && request
+            .uri()
+            .authority()
+            .is_none_or(|authority| is_ours(authority.as_str()))
+    {
         return next.run(request).await;
     }
-    let message =
-        "on loopback the Host header must be localhost or a loopback address; allow another with --allow-host";
+    let message = "on loopback the Host header must be localhost or a loopback address; allow another with --allow-host";
     Refusal(Error::new(ErrorCode::Forbidden, message)).into_response()
 }

@@ -30,8 +30,15 @@ struct Loaded<T> {
 
 impl<T: Clone> Reloaded<T> {
     fn new(load: impl Fn() -> Result<T, String> + Send + Sync + 'static) -> Result<Self, Failure> {
-        let first = Loaded { value: load().map_err(Failure::usage)?, at: Instant::now(), is_failing: false };
-        Ok(Reloaded { load: Box::new(load), last: Mutex::new(first) })
+        let first = Loaded {
+            value: load().map_err(Failure::usage)?,
+            at: Instant::now(),
+            is_failing: false,
+        };
+        Ok(Reloaded {
+            load: Box::new(load),
+            last: Mutex::new(first),
+        })
     }
 
     fn get(&self) -> T {
@@ -41,7 +48,9 @@ impl<T: Clone> Reloaded<T> {
             let was_failing = std::mem::replace(&mut last.is_failing, loaded.is_err());
             match loaded {
                 Ok(value) => last.value = value,
-                Err(why) if !was_failing => tracing::warn!("{why}; what was read before stays in use"),
+                Err(why) if !was_failing => {
+                    tracing::warn!("{why}; what was read before stays in use")
+                }
                 Err(_) => {}
             }
             last.at = Instant::now();
@@ -57,20 +66,34 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
 /// The tokens in a file, one on each line. There is at least one.
 pub fn read_tokens(path: &Path) -> Result<Vec<String>, String> {
     let text = String::from_utf8_lossy(&read(path)?).into_owned();
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines = text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty());
     let tokens: Vec<_> = lines.map(str::to_owned).collect();
-    if tokens.is_empty() || !tokens.iter().all(|token| token.bytes().all(|byte| byte.is_ascii_graphic())) {
+    if tokens.is_empty()
+        || !tokens
+            .iter()
+            .all(|token| token.bytes().all(|byte| byte.is_ascii_graphic()))
+    {
         let path = path.display();
-        return Err(format!("{path} must hold a token of ASCII without spaces; make one with `openssl rand -hex 32`"));
+        return Err(format!(
+            "{path} must hold a token of ASCII without spaces; make one with `openssl rand -hex 32`"
+        ));
     }
     Ok(tokens)
 }
 
 /// The certificates in a PEM file. There is at least one.
 pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let certificates: Option<Vec<_>> = CertificateDer::pem_slice_iter(&read(path)?).map(Result::ok).collect();
+    let certificates: Option<Vec<_>> = CertificateDer::pem_slice_iter(&read(path)?)
+        .map(Result::ok)
+        .collect();
     let unusable = || format!("{} holds no certificate; give a PEM file", path.display());
-    certificates.filter(|certificates| !certificates.is_empty()).ok_or_else(unusable)
+    certificates
+        .filter(|certificates| !certificates.is_empty())
+        .ok_or_else(unusable)
 }
 
 pub struct Tokens(Reloaded<Arc<[String]>>);
@@ -81,7 +104,10 @@ impl Tokens {
     }
 
     pub fn accept(&self, offered: &str) -> bool {
-        self.0.get().iter().any(|token| token.as_bytes().ct_eq(offered.as_bytes()).into())
+        self.0
+            .get()
+            .iter()
+            .any(|token| token.as_bytes().ct_eq(offered.as_bytes()).into())
     }
 }
 
@@ -100,12 +126,29 @@ impl Tls {
 fn acceptor(cert: &Path, key: &Path) -> Result<TlsAcceptor, String> {
     let chain = read_certificates(cert)?;
     // The parser's own error could quote the key.
-    let secret = PrivateKeyDer::from_pem_slice(&read(key)?)
-        .map_err(|_| format!("{} holds no private key; give a PEM file without a passphrase", key.display()))?;
-    let provider = CryptoProvider::get_default().expect("main installs one").clone();
-    let mut config = (ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions())
-        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, secret))
-        .map_err(|error| format!("cannot serve {} with the key {}: {error}", cert.display(), key.display()))?;
+    let secret = PrivateKeyDer::from_pem_slice(&read(key)?).map_err(|_| {
+        format!(
+            "{} holds no private key; give a PEM file without a passphrase",
+            key.display()
+        )
+    })?;
+    let provider = CryptoProvider::get_default()
+        .expect("main installs one")
+        .clone();
+    let mut config = (ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions())
+    .and_then(|builder| {
+        builder
+            .with_no_client_auth()
+            .with_single_cert(chain, secret)
+    })
+    .map_err(|error| {
+        format!(
+            "cannot serve {} with the key {}: {error}",
+            cert.display(),
+            key.display()
+        )
+    })?;
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }

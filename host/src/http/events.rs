@@ -78,14 +78,31 @@ pub struct Feed<W> {
 
 impl<W: Followed> Feed<W> {
     pub fn new(core: Handle, op: W) -> Self {
-        Feed { core, op, stale: false }
+        Feed {
+            core,
+            op,
+            stale: false,
+        }
     }
 
     /// The events since the last call, each with the revision to resume from after it. Only a batch's last event
     /// carries the new revision, so a reader that is cut off in the middle misses nothing.
     pub async fn next(&mut self) -> Result<Vec<(String, Event<W::Item>)>, Error> {
-        let Viewed { body: Update { set, changes, revision, .. }, caveats } = self.core.call(self.op.clone()).await?;
-        let before = self.op.revision().replace(revision.clone()).unwrap_or_default();
+        let Viewed {
+            body:
+                Update {
+                    set,
+                    changes,
+                    revision,
+                    ..
+                },
+            caveats,
+        } = self.core.call(self.op.clone()).await?;
+        let before = self
+            .op
+            .revision()
+            .replace(revision.clone())
+            .unwrap_or_default();
         let changes = changes.into_iter().map(|change| match change {
             Delta::Add(item) => Event::Add { item },
             Delta::Remove(item) => Event::Remove { item },
@@ -96,7 +113,10 @@ impl<W: Followed> Feed<W> {
             .chain(changes)
             .map(|event| (before.clone(), event))
             .collect();
-        events.last_mut().into_iter().for_each(|(resume, _)| resume.clone_from(&revision));
+        events
+            .last_mut()
+            .into_iter()
+            .for_each(|(resume, _)| resume.clone_from(&revision));
         if std::mem::replace(&mut self.stale, caveats.stale) != caveats.stale {
             events.push((revision, Event::Status(caveats)));
         }
@@ -114,8 +134,19 @@ impl<T: Serialize + DeserializeOwned + Send + 'static> Event<T> {
         let head = |name: &str| format!("event: {name}\nid: {revision}\ndata: ");
         let (name, data) = match self {
             Event::Set { items } => {
-                let data = body::with_items(&Set::<T> { items: Vec::new(), revision: revision.clone() }, items);
-                return Box::new([head("set").into_bytes()].into_iter().chain(data).chain([b"\n\n".to_vec()]));
+                let data = body::with_items(
+                    &Set::<T> {
+                        items: Vec::new(),
+                        revision: revision.clone(),
+                    },
+                    items,
+                );
+                return Box::new(
+                    [head("set").into_bytes()]
+                        .into_iter()
+                        .chain(data)
+                        .chain([b"\n\n".to_vec()]),
+                );
             }
             Event::Add { item } => ("add", body::json(&item)),
             Event::Remove { item } => ("remove", body::json(&item)),
@@ -127,17 +158,29 @@ impl<T: Serialize + DeserializeOwned + Send + 'static> Event<T> {
     /// Reads one event as [`write`](Self::write) gives it, with its revision. A comment or an unknown event is `None`.
     pub fn read(block: &[u8]) -> serde_json::Result<Option<(String, Self)>> {
         let field = |name: &str| {
-            block.split(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(name.as_bytes())).unwrap_or_default()
+            block
+                .split(|byte| *byte == b'\n')
+                .find_map(|line| line.strip_prefix(name.as_bytes()))
+                .unwrap_or_default()
         };
         let data = field("data: ");
         let event = match field("event: ") {
-            b"set" => Event::Set { items: serde_json::from_slice::<Set<T>>(data)?.items },
-            b"add" => Event::Add { item: serde_json::from_slice(data)? },
-            b"remove" => Event::Remove { item: serde_json::from_slice(data)? },
+            b"set" => Event::Set {
+                items: serde_json::from_slice::<Set<T>>(data)?.items,
+            },
+            b"add" => Event::Add {
+                item: serde_json::from_slice(data)?,
+            },
+            b"remove" => Event::Remove {
+                item: serde_json::from_slice(data)?,
+            },
             b"status" => Event::Status(serde_json::from_slice(data)?),
             _ => return Ok(None),
         };
-        Ok(Some((String::from_utf8_lossy(field("id: ")).into_owned(), event)))
+        Ok(Some((
+            String::from_utf8_lossy(field("id: ")).into_owned(),
+            event,
+        )))
     }
 }
 
@@ -147,7 +190,10 @@ pub async fn stream<W: Followed + DeserializeOwned>(
     query: Result<Query<W>, QueryRejection>,
 ) -> Result<Response, Refusal> {
     let mut op = query?.0;
-    if let Some(last) = headers.get("last-event-id").and_then(|value| value.to_str().ok()) {
+    if let Some(last) = headers
+        .get("last-event-id")
+        .and_then(|value| value.to_str().ok())
+    {
         *op.revision() = Some(last.to_owned());
     }
     let mut feed = Feed::new(core, op);
@@ -165,7 +211,12 @@ pub async fn stream<W: Followed + DeserializeOwned>(
     });
     let chunks = stream::iter([first]).chain(later).flat_map(|events| {
         let comment = events.is_empty().then(|| b":\n\n".to_vec());
-        stream::iter(events.into_iter().flat_map(|(revision, event)| event.write(revision)).chain(comment))
+        stream::iter(
+            events
+                .into_iter()
+                .flat_map(|(revision, event)| event.write(revision))
+                .chain(comment),
+        )
     });
     Ok(body::streamed("text/event-stream", chunks))
 }

@@ -29,10 +29,18 @@ pub fn holding(response: Response, guard: impl Send + 'static) -> Response {
 }
 
 pub async fn size(request: Request, next: Next) -> Response {
-    if request.body().size_hint().upper().is_some_and(|length| length <= LARGEST_REQUEST as u64) {
+    if request
+        .body()
+        .size_hint()
+        .upper()
+        .is_some_and(|length| length <= LARGEST_REQUEST as u64)
+    {
         return next.run(request).await;
     }
-    let refusal = Refusal(Error::new(ErrorCode::BadRequest, "the API only reads; send a GET without a body"));
+    let refusal = Refusal(Error::new(
+        ErrorCode::BadRequest,
+        "the API only reads; send a GET without a body",
+    ));
     (StatusCode::PAYLOAD_TOO_LARGE, refusal).into_response()
 }
 
@@ -47,13 +55,21 @@ pub struct Slots {
 
 impl Slots {
     pub fn new(most: usize, patience: Duration, refusal: &'static str) -> Self {
-        Slots { free: Arc::new(Semaphore::new(most)), patience, refusal }
+        Slots {
+            free: Arc::new(Semaphore::new(most)),
+            patience,
+            refusal,
+        }
     }
 }
 
 pub async fn concurrency(State(slots): State<Slots>, request: Request, next: Next) -> Response {
     match tokio::time::timeout(slots.patience, slots.free.acquire_owned()).await {
         Ok(Ok(slot)) => holding(next.run(request).await, slot),
-        _ => ([(RETRY_AFTER, "1")], Refusal(Error::new(ErrorCode::Unavailable, slots.refusal))).into_response(),
+        _ => (
+            [(RETRY_AFTER, "1")],
+            Refusal(Error::new(ErrorCode::Unavailable, slots.refusal)),
+        )
+            .into_response(),
     }
 }

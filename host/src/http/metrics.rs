@@ -29,12 +29,21 @@ struct Snapshot {
 
 pub async fn page(State(core): State<Handle>) -> Result<Response, Refusal> {
     let status = core.call(ops::Status {}).await?;
-    let services = if status.synced { core.call(ops::Services::default()).await?.body.items } else { Vec::new() };
+    let services = if status.synced {
+        core.call(ops::Services::default()).await?.body.items
+    } else {
+        Vec::new()
+    };
     let mut registry = Registry::with_prefix("headcount");
     registry.register_collector(Box::new(Snapshot { status, services }));
     let mut page = String::new();
-    text::encode(&mut page, &registry).map_err(|error| Error::new(ErrorCode::Unavailable, error))?;
-    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page).into_response())
+    text::encode(&mut page, &registry)
+        .map_err(|error| Error::new(ErrorCode::Unavailable, error))?;
+    Ok((
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        page,
+    )
+        .into_response())
 }
 
 /// Writes one metric with all its samples. A name that ends in `_total` is a counter.
@@ -47,7 +56,11 @@ fn metric<'a, const N: usize>(
     help: &str,
     samples: impl IntoIterator<Item = ([(&'a str, &'a str); N], f64)>,
 ) -> fmt::Result {
-    let metric_type = if name.ends_with("_total") { MetricType::Counter } else { MetricType::Gauge };
+    let metric_type = if name.ends_with("_total") {
+        MetricType::Counter
+    } else {
+        MetricType::Gauge
+    };
     let mut family = out.encode_descriptor(name, help, None, metric_type)?;
     samples.into_iter().try_for_each(|(labels, value)| match N {
         0 => sample(&mut family, value),
@@ -56,11 +69,18 @@ fn metric<'a, const N: usize>(
 }
 
 fn sample(out: &mut MetricEncoder<'_>, value: f64) -> fmt::Result {
-    if value.fract() == 0.0 { out.encode_gauge(&(value as i64)) } else { out.encode_gauge(&value) }
+    if value.fract() == 0.0 {
+        out.encode_gauge(&(value as i64))
+    } else {
+        out.encode_gauge(&value)
+    }
 }
 
 fn service_labels(service: &ServiceItem) -> [(&str, &str); 2] {
-    [("namespace", &service.namespace), ("service", &service.name)]
+    [
+        ("namespace", &service.namespace),
+        ("service", &service.name),
+    ]
 }
 
 impl Collector for Snapshot {
@@ -76,27 +96,68 @@ impl Collector for Snapshot {
             ];
             states.map(|(state, count)| ([namespace, name, ("state", state)], count.into()))
         });
-        metric(out, "service_backends", "A Service's backends in each state. The states overlap", backends)?;
-        let published =
-            services.iter().filter_map(|service| Some((service_labels(service), service.published?.into())));
-        metric(out, "service_published", "A Service's steadied count", published)?;
-        let held = services.iter().filter(|service| service.published > Some(service.ready)).count();
-        metric(out, "held_falls", "Services whose published count is above their ready count", [([], held as f64)])?;
+        metric(
+            out,
+            "service_backends",
+            "A Service's backends in each state. The states overlap",
+            backends,
+        )?;
+        let published = services
+            .iter()
+            .filter_map(|service| Some((service_labels(service), service.published?.into())));
+        metric(
+            out,
+            "service_published",
+            "A Service's steadied count",
+            published,
+        )?;
+        let held = services
+            .iter()
+            .filter(|service| service.published > Some(service.ready))
+            .count();
+        metric(
+            out,
+            "held_falls",
+            "Services whose published count is above their ready count",
+            [([], held as f64)],
+        )?;
 
-        metric(out, "synced", "Whether the first lists are complete", [([], u8::from(status.synced).into())])?;
-        let namespaces: BTreeSet<_> = status.watches.iter().filter_map(|watch| watch.namespace.as_ref()).collect();
+        metric(
+            out,
+            "synced",
+            "Whether the first lists are complete",
+            [([], u8::from(status.synced).into())],
+        )?;
+        let namespaces: BTreeSet<_> = status
+            .watches
+            .iter()
+            .filter_map(|watch| watch.namespace.as_ref())
+            .collect();
         let namespaces = namespaces.into_iter().map(|namespace| {
             let is_synced = status.synced && !status.unread_namespaces.contains(namespace);
-            ([("namespace", namespace.as_str())], u8::from(is_synced).into())
+            (
+                [("namespace", namespace.as_str())],
+                u8::from(is_synced).into(),
+            )
         });
-        metric(out, "namespace_synced", "Whether the first lists of a chosen namespace are complete", namespaces)?;
+        metric(
+            out,
+            "namespace_synced",
+            "Whether the first lists of a chosen namespace are complete",
+            namespaces,
+        )?;
         metric(
             out,
             "leader",
             "Whether this daemon writes, and is no standby",
             [([], u8::from(!status.standby).into())],
         )?;
-        let stale_ms = status.watches.iter().filter_map(|watch| watch.stale_for_ms).max().unwrap_or(0);
+        let stale_ms = status
+            .watches
+            .iter()
+            .filter_map(|watch| watch.stale_for_ms)
+            .max()
+            .unwrap_or(0);
         metric(
             out,
             "stale_seconds",
@@ -105,7 +166,13 @@ impl Collector for Snapshot {
         )?;
         let watches = || {
             status.watches.iter().map(|watch| {
-                ([("kind", watch.kind.name()), ("namespace", watch.namespace.as_deref().unwrap_or(""))], watch)
+                (
+                    [
+                        ("kind", watch.kind.name()),
+                        ("namespace", watch.namespace.as_deref().unwrap_or("")),
+                    ],
+                    watch,
+                )
             })
         };
         metric(
@@ -124,7 +191,10 @@ impl Collector for Snapshot {
             out,
             "objects",
             "Objects in the view",
-            status.objects.iter().map(|(kind, count)| ([("kind", kind.name())], *count as f64)),
+            status
+                .objects
+                .iter()
+                .map(|(kind, count)| ([("kind", kind.name())], *count as f64)),
         )?;
         metric(
             out,
@@ -132,32 +202,72 @@ impl Collector for Snapshot {
             "Objects whose newest state cannot be decoded",
             [([], status.unreadable as f64)],
         )?;
-        let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
-        metric(out, "tasks", "Asynchronous tasks that are alive", [([], tasks as f64)])?;
+        let tasks = tokio::runtime::Handle::current()
+            .metrics()
+            .num_alive_tasks();
+        metric(
+            out,
+            "tasks",
+            "Asynchronous tasks that are alive",
+            [([], tasks as f64)],
+        )?;
         let dropped = logging::dropped_lines() as f64;
-        metric(out, "log_lines_dropped_total", "Log lines that stderr did not take", [([], dropped)])?;
+        metric(
+            out,
+            "log_lines_dropped_total",
+            "Log lines that stderr did not take",
+            [([], dropped)],
+        )?;
 
         type Figure = fn(&RegistryStatus) -> u64;
         let figures: [(&str, &str, Figure); 7] = [
-            ("registry_up", "Whether the registry is reconciled and nothing has failed since", |registry| {
-                registry.healthy.into()
-            }),
-            ("registry_writes_total", "Changes to a Service's records", |registry| registry.writes),
-            ("registry_errors_total", "Reads and writes that failed", |registry| registry.errors),
-            ("registry_conflicts", "Services whose name another owner holds", |registry| registry.conflicts),
-            ("registry_rejected", "Services that the registry cannot hold", |registry| registry.rejected),
-            ("registry_spared", "Services that the guard against mass deletion has kept", |registry| registry.spared),
-            ("registry_pending", "Services that wait to be compared or written", |registry| registry.pending),
+            (
+                "registry_up",
+                "Whether the registry is reconciled and nothing has failed since",
+                |registry| registry.healthy.into(),
+            ),
+            (
+                "registry_writes_total",
+                "Changes to a Service's records",
+                |registry| registry.writes,
+            ),
+            (
+                "registry_errors_total",
+                "Reads and writes that failed",
+                |registry| registry.errors,
+            ),
+            (
+                "registry_conflicts",
+                "Services whose name another owner holds",
+                |registry| registry.conflicts,
+            ),
+            (
+                "registry_rejected",
+                "Services that the registry cannot hold",
+                |registry| registry.rejected,
+            ),
+            (
+                "registry_spared",
+                "Services that the guard against mass deletion has kept",
+                |registry| registry.spared,
+            ),
+            (
+                "registry_pending",
+                "Services that wait to be compared or written",
+                |registry| registry.pending,
+            ),
         ];
         figures.into_iter().try_for_each(|(name, help, figure)| {
             metric(
                 out,
                 name,
                 help,
-                status
-                    .registries
-                    .iter()
-                    .map(|registry| ([("registry", registry.name.as_str())], figure(registry) as f64)),
+                status.registries.iter().map(|registry| {
+                    (
+                        [("registry", registry.name.as_str())],
+                        figure(registry) as f64,
+                    )
+                }),
             )
         })
     }

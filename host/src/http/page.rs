@@ -36,18 +36,25 @@ const FILES: &[(&str, &str, &str)] = files! {
 
 /// The files. They hold nothing of the cluster, so they need no token.
 pub fn files<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    let index = ("/", "text/html; charset=utf-8", include_str!("../../page/index.html"));
-    FILES.iter().copied().chain([index]).fold(Router::new(), |router, (path, content_type, text)| {
-        let headers = [
-            (CONTENT_TYPE, content_type),
-            (CONTENT_SECURITY_POLICY, POLICY),
-            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-            (REFERRER_POLICY, "no-referrer"),
-            // After an upgrade, no module may come from the old version.
-            (CACHE_CONTROL, "no-cache"),
-        ];
-        router.route(path, get(async move || (headers, text)))
-    })
+    let index = (
+        "/",
+        "text/html; charset=utf-8",
+        include_str!("../../page/index.html"),
+    );
+    FILES.iter().copied().chain([index]).fold(
+        Router::new(),
+        |router, (path, content_type, text)| {
+            let headers = [
+                (CONTENT_TYPE, content_type),
+                (CONTENT_SECURITY_POLICY, POLICY),
+                (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+                (REFERRER_POLICY, "no-referrer"),
+                // After an upgrade, no module may come from the old version.
+                (CACHE_CONTROL, "no-cache"),
+            ];
+            router.route(path, get(async move || (headers, text)))
+        },
+    )
 }
 
 #[derive(Default, Deserialize)]
@@ -63,5 +70,11 @@ pub async fn service_map(
     options: Result<Query<MapOptions>, QueryRejection>,
 ) -> Result<impl IntoResponse, Refusal> {
     let Query(MapOptions { group_by, limit }) = options?;
-    by_name(core, path, |namespace, name| ops::ServiceMap { namespace, name, group_by, limit }).await
+    by_name(core, path, |namespace, name| ops::ServiceMap {
+        namespace,
+        name,
+        group_by,
+        limit,
+    })
+    .await
 }

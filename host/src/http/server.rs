@@ -58,32 +58,65 @@ pub struct Server {
 impl ServerOptions {
     pub async fn bind(&self, zone: &ZoneOptions) -> Result<Server, Failure> {
         let files = self.tls_cert_file.clone().zip(self.tls_key_file.clone());
-        let tls = files.map(|(cert, key)| Tls::open(cert, key).map(Arc::new)).transpose()?;
+        let tls = files
+            .map(|(cert, key)| Tls::open(cert, key).map(Arc::new))
+            .transpose()?;
         let check = |address| self.access.check(address);
         let (listener, address) = connections::bind(&self.listen, "--listen", check).await?;
         let check_dns = |address| {
             let message = format!(
                 "--dns-listen {address} would show every Service to all who can reach it, since DNS carries no token"
             );
-            check(address).map_err(|_| Failure::usage(message + "; give --allow-anonymous if that is meant"))
+            check(address)
+                .map_err(|_| Failure::usage(message + "; give --allow-anonymous if that is meant"))
         };
-        let (access, dns) = (self.access.open(address)?, self.dns.bind(zone, check_dns).await?);
-        if access.needs_token() && dns.as_ref().is_some_and(|dns| !is_loopback(dns.address.ip())) {
-            tracing::warn!("DNS carries no token, so it answers everyone who can reach --dns-listen");
+        let (access, dns) = (
+            self.access.open(address)?,
+            self.dns.bind(zone, check_dns).await?,
+        );
+        if access.needs_token()
+            && dns
+                .as_ref()
+                .is_some_and(|dns| !is_loopback(dns.address.ip()))
+        {
+            tracing::warn!(
+                "DNS carries no token, so it answers everyone who can reach --dns-listen"
+            );
         }
-        Ok(Server { listener, address, tls, access, dns })
+        Ok(Server {
+            listener,
+            address,
+            tls,
+            access,
+            dns,
+        })
     }
 }
 
 impl Server {
     pub fn url(&self) -> String {
-        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+        format!(
+            "{}://{}",
+            if self.tls.is_some() { "https" } else { "http" },
+            self.address
+        )
     }
 
     pub async fn serve(self, core: Handle) -> Infallible {
-        let Server { listener, tls, access, dns, .. } = self;
-        let (most, routes) = (access.max_streams + OTHER_CONNECTIONS, super::router(core.clone(), access));
-        let http = connections::accept(listener, most, |stream, busy| greet(stream, tls.clone(), routes.clone(), busy));
+        let Server {
+            listener,
+            tls,
+            access,
+            dns,
+            ..
+        } = self;
+        let (most, routes) = (
+            access.max_streams + OTHER_CONNECTIONS,
+            super::router(core.clone(), access),
+        );
+        let http = connections::accept(listener, most, |stream, busy| {
+            greet(stream, tls.clone(), routes.clone(), busy)
+        });
         let Some(dns) = dns else { return http.await };
         tokio::select! {
             never = http => never,
@@ -93,7 +126,9 @@ impl Server {
 }
 
 async fn greet(stream: TcpStream, tls: Option<Arc<Tls>>, routes: Router, busy: Busy) {
-    let Some(tls) = tls else { return converse(stream, routes, busy).await };
+    let Some(tls) = tls else {
+        return converse(stream, routes, busy).await;
+    };
     match tokio::time::timeout(PATIENCE, tls.acceptor().accept(stream)).await {
         Ok(Ok(stream)) => converse(stream, routes, busy).await,
         Ok(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
@@ -108,8 +143,14 @@ async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, routes: Router, b
         async move { response.await.map(|response| holding(response, busy)) }
     });
     let mut settings = http1::Builder::new();
-    settings.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(LARGEST_REQUEST);
-    if let Err(error) = settings.serve_connection(TokioIo::new(stream), service).await {
+    settings
+        .timer(TokioTimer::new())
+        .header_read_timeout(PATIENCE)
+        .max_buf_size(LARGEST_REQUEST);
+    if let Err(error) = settings
+        .serve_connection(TokioIo::new(stream), service)
+        .await
+    {
         tracing::debug!("a connection ended: {error}");
     }
 }

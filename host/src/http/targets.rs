@@ -19,7 +19,11 @@ const STALE_HEADER: &str = "headcount-stale-for-ms";
 
 /// Each list under way holds a page. A Prometheus that starts asks for all of its jobs at once, so the rest wait.
 pub fn slots() -> Slots {
-    Slots::new(32, Duration::from_secs(30), "too many target lists are being read; try again")
+    Slots::new(
+        32,
+        Duration::from_secs(30),
+        "too many target lists are being read; try again",
+    )
 }
 
 pub async fn list(
@@ -28,23 +32,35 @@ pub async fn list(
 ) -> Result<Response, Refusal> {
     let Query(mut op) = query?;
     if op.limit.replace(PAGE).is_some() {
-        return Err(Error::new(ErrorCode::BadRequest, "Prometheus needs the whole list; leave out `limit`").into());
+        return Err(Error::new(
+            ErrorCode::BadRequest,
+            "Prometheus needs the whole list; leave out `limit`",
+        )
+        .into());
     }
     let first = core.call(op.clone()).await?;
     // If a later page fails, the list is left without its bracket, so that it cannot pass for a whole one.
-    let later = stream::unfold((core, op, first.next.clone()), async |(core, mut op, next)| {
-        op.next = Some(next?);
-        let page = core.call(op.clone()).await.ok()?.body;
-        let next = page.next.clone();
-        Some((page, (core, op, next)))
-    });
+    let later = stream::unfold(
+        (core, op, first.next.clone()),
+        async |(core, mut op, next)| {
+            op.next = Some(next?);
+            let page = core.call(op.clone()).await.ok()?.body;
+            let next = page.next.clone();
+            Some((page, (core, op, next)))
+        },
+    );
     let mut listed = 0;
-    let chunks = stream::iter([first.body]).chain(later).flat_map(move |TargetList { items, next, .. }| {
-        let before = listed;
-        listed += items.len();
-        stream::iter(body::elements(items, before).chain(next.is_none().then(|| b"]".to_vec())))
-    });
-    let mut response = body::streamed("application/json", stream::iter([b"[".to_vec()]).chain(chunks));
+    let chunks = stream::iter([first.body]).chain(later).flat_map(
+        move |TargetList { items, next, .. }| {
+            let before = listed;
+            listed += items.len();
+            stream::iter(body::elements(items, before).chain(next.is_none().then(|| b"]".to_vec())))
+        },
+    );
+    let mut response = body::streamed(
+        "application/json",
+        stream::iter([b"[".to_vec()]).chain(chunks),
+    );
     if let Some(age) = first.caveats.stale_for_ms {
         response.headers_mut().insert(STALE_HEADER, age.into());
     }

@@ -15,13 +15,27 @@ const DOWN: &str = "#c62828";
 fn namespaces(graph: &Graph) -> Vec<Vec<(usize, &GraphNode)>> {
     let mut nodes: Vec<_> = graph.nodes.iter().enumerate().collect();
     nodes.sort_by_key(|(_, node)| &node.namespace);
-    nodes.chunk_by(|(_, a), (_, b)| a.namespace == b.namespace).map(<[_]>::to_vec).collect()
+    nodes
+        .chunk_by(|(_, a), (_, b)| a.namespace == b.namespace)
+        .map(<[_]>::to_vec)
+        .collect()
 }
 
 /// The edges, with the places of their ends.
 fn edges(graph: &Graph) -> impl Iterator<Item = (usize, usize, Relation)> {
-    let places: HashMap<_, _> = graph.nodes.iter().enumerate().map(|(place, node)| (&node.id, place)).collect();
-    graph.edges.iter().filter_map(move |edge| Some((*places.get(&edge.from)?, *places.get(&edge.to)?, edge.relation)))
+    let places: HashMap<_, _> = graph
+        .nodes
+        .iter()
+        .enumerate()
+        .map(|(place, node)| (&node.id, place))
+        .collect();
+    graph.edges.iter().filter_map(move |edge| {
+        Some((
+            *places.get(&edge.from)?,
+            *places.get(&edge.to)?,
+            edge.relation,
+        ))
+    })
 }
 
 fn caption(relation: Relation) -> &'static str {
@@ -46,15 +60,32 @@ pub fn table(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
     }
     let none = || "<none>".to_owned();
     let mut rows = Vec::new();
-    for (place, service) in graph.nodes.iter().enumerate().filter(|(_, node)| node.kind == "Service") {
+    for (place, service) in graph
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|(_, node)| node.kind == "Service")
+    {
         let names = [service.namespace.to_string(), service.name.to_string()];
         let cells = |(to, relation): (usize, Relation)| {
-            let owner = owners.get(&to).map_or_else(none, |owner| format!("{}/{}", owner.kind, owner.name));
-            vec![graph.nodes[to].name.to_string(), caption(relation).to_owned(), owner]
+            let owner = owners
+                .get(&to)
+                .map_or_else(none, |owner| format!("{}/{}", owner.kind, owner.name));
+            vec![
+                graph.nodes[to].name.to_string(),
+                caption(relation).to_owned(),
+                owner,
+            ]
         };
-        let listed =
-            backends.remove(&place).map_or_else(|| vec![vec![none()]], |all| all.into_iter().map(cells).collect());
-        rows.extend(listed.into_iter().map(|cells| [&names[..], &cells].concat()));
+        let listed = backends.remove(&place).map_or_else(
+            || vec![vec![none()]],
+            |all| all.into_iter().map(cells).collect(),
+        );
+        rows.extend(
+            listed
+                .into_iter()
+                .map(|cells| [&names[..], &cells].concat()),
+        );
     }
     if rows.is_empty() {
         note("No Services found.");
@@ -64,15 +95,35 @@ pub fn table(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
 }
 
 pub fn dot(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
-    let escaped = |text: &str| printable(text).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
+    let escaped = |text: &str| {
+        printable(text)
+            .replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('&', "&amp;")
+    };
     writeln!(out, "digraph headcount {{\n  rankdir=LR;")?;
     for (cluster, nodes) in namespaces(graph).iter().enumerate() {
-        writeln!(out, "  subgraph cluster_{cluster} {{\n    label=\"{}\";", escaped(&nodes[0].1.namespace))?;
+        writeln!(
+            out,
+            "  subgraph cluster_{cluster} {{\n    label=\"{}\";",
+            escaped(&nodes[0].1.namespace)
+        )?;
         for (place, node) in nodes {
-            let shape = if node.kind == "Service" { "ellipse" } else { "box" };
-            let colour = if node.ready == Some(false) { format!(", color=\"{DOWN}\"") } else { String::new() };
+            let shape = if node.kind == "Service" {
+                "ellipse"
+            } else {
+                "box"
+            };
+            let colour = if node.ready == Some(false) {
+                format!(", color=\"{DOWN}\"")
+            } else {
+                String::new()
+            };
             let label = format!("{}\\n{}", escaped(&node.kind), escaped(&node.name));
-            writeln!(out, "    n{place} [label=\"{label}\", shape={shape}{colour}];")?;
+            writeln!(
+                out,
+                "    n{place} [label=\"{label}\", shape={shape}{colour}];"
+            )?;
         }
         writeln!(out, "  }}")?;
     }
@@ -81,7 +132,11 @@ pub fn dot(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
             Relation::Ready => writeln!(out, "  n{from} -> n{to};"),
             // Drawn backwards, so that Services, pods and workloads form three columns.
             Relation::Owns => writeln!(out, "  n{to} -> n{from} [dir=back, style=dotted];"),
-            _ => writeln!(out, "  n{from} -> n{to} [style=dashed, label=\"{}\"];", caption(relation)),
+            _ => writeln!(
+                out,
+                "  n{from} -> n{to} [style=dashed, label=\"{}\"];",
+                caption(relation)
+            ),
         }?;
     }
     writeln!(out, "}}")
@@ -90,16 +145,42 @@ pub fn dot(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
 pub fn mermaid(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
     let escaped = |text: &str| {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '.';
-        let entity = |c: char| if is_plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) };
+        let entity = |c: char| {
+            if is_plain(c) {
+                c.to_string()
+            } else {
+                format!("#{};", u32::from(c))
+            }
+        };
         printable(text).chars().map(entity).collect::<String>()
     };
-    writeln!(out, "flowchart LR\n  classDef down stroke:{DOWN},stroke-width:2px")?;
+    writeln!(
+        out,
+        "flowchart LR\n  classDef down stroke:{DOWN},stroke-width:2px"
+    )?;
     for (cluster, nodes) in namespaces(graph).iter().enumerate() {
-        writeln!(out, "  subgraph ns{cluster} [\"{}\"]", escaped(&nodes[0].1.namespace))?;
+        writeln!(
+            out,
+            "  subgraph ns{cluster} [\"{}\"]",
+            escaped(&nodes[0].1.namespace)
+        )?;
         for (place, node) in nodes {
-            let (open, close) = if node.kind == "Service" { ("([", "])") } else { ("[", "]") };
-            let class = if node.ready == Some(false) { ":::down" } else { "" };
-            writeln!(out, "    n{place}{open}\"{} {}\"{close}{class}", escaped(&node.kind), escaped(&node.name))?;
+            let (open, close) = if node.kind == "Service" {
+                ("([", "])")
+            } else {
+                ("[", "]")
+            };
+            let class = if node.ready == Some(false) {
+                ":::down"
+            } else {
+                ""
+            };
+            writeln!(
+                out,
+                "    n{place}{open}\"{} {}\"{close}{class}",
+                escaped(&node.kind),
+                escaped(&node.name)
+            )?;
         }
         writeln!(out, "  end")?;
     }

@@ -45,10 +45,25 @@ impl Row for Arc<ServiceItem> {
     const WIDE: usize = 2;
 
     fn cells(&self) -> Vec<String> {
-        let mut cells = vec![self.namespace.to_string(), self.name.to_string(), self.service_type.to_string()];
-        cells.extend([self.ready, self.serving, self.terminating, self.total].map(|count| count.to_string()));
-        let ports = joined(self.ports.iter().map(|port| format!("{}/{}", port.port, port.protocol)));
-        cells.extend([joined(self.published), ports, cluster_ips(self), labels(&self.selector)]);
+        let mut cells = vec![
+            self.namespace.to_string(),
+            self.name.to_string(),
+            self.service_type.to_string(),
+        ];
+        cells.extend(
+            [self.ready, self.serving, self.terminating, self.total].map(|count| count.to_string()),
+        );
+        let ports = joined(
+            self.ports
+                .iter()
+                .map(|port| format!("{}/{}", port.port, port.protocol)),
+        );
+        cells.extend([
+            joined(self.published),
+            ports,
+            cluster_ips(self),
+            labels(&self.selector),
+        ]);
         cells
     }
 
@@ -59,7 +74,15 @@ impl Row for Arc<ServiceItem> {
 
 impl Row for PodItem {
     const PLURAL: &str = "pods";
-    const COLUMNS: &[&str] = &["NAMESPACE", "NAME", "READY", "STATUS", "IP", "NODE", "LABELS"];
+    const COLUMNS: &[&str] = &[
+        "NAMESPACE",
+        "NAME",
+        "READY",
+        "STATUS",
+        "IP",
+        "NODE",
+        "LABELS",
+    ];
     const WIDE: usize = 1;
 
     fn cells(&self) -> Vec<String> {
@@ -78,7 +101,11 @@ impl Row for PodItem {
 }
 
 pub fn cluster_ips(service: &ServiceItem) -> String {
-    if service.headless { "None".to_owned() } else { joined(&service.cluster_ips) }
+    if service.headless {
+        "None".to_owned()
+    } else {
+        joined(&service.cluster_ips)
+    }
 }
 
 pub fn labels(labels: &Labels) -> String {
@@ -87,7 +114,9 @@ pub fn labels(labels: &Labels) -> String {
 
 pub fn pod_status(pod: &PodItem) -> String {
     match pod {
-        PodItem { terminating: true, .. } => "Terminating".to_owned(),
+        PodItem {
+            terminating: true, ..
+        } => "Terminating".to_owned(),
         PodItem { assumed: true, .. } => "Assumed".to_owned(),
         _ => pod.phase.to_string(),
     }
@@ -103,10 +132,14 @@ impl Columns {
     fn new<T: Row>(items: &[T], wide: bool, one_namespace: bool) -> Self {
         let shows = |(index, column): (usize, &&str)| {
             let fits = wide || index < T::COLUMNS.len() - T::WIDE;
-            fits && !(one_namespace && *column == "NAMESPACE") && !items.iter().all(|item| item.lacks(column))
+            fits && !(one_namespace && *column == "NAMESPACE")
+                && !items.iter().all(|item| item.lacks(column))
         };
         let shown: Vec<_> = T::COLUMNS.iter().enumerate().map(shows).collect();
-        Columns { table: Table::new(&pick(&shown, T::COLUMNS.to_vec())), shown }
+        Columns {
+            table: Table::new(&pick(&shown, T::COLUMNS.to_vec())),
+            shown,
+        }
     }
 
     fn write<T: Row>(
@@ -115,22 +148,36 @@ impl Columns {
         items: &[T],
         remark: Option<&str>,
     ) -> std::io::Result<()> {
-        let row = |item: &T| pick(&self.shown, item.cells()).into_iter().chain(remark.map(str::to_owned)).collect();
+        let row = |item: &T| {
+            pick(&self.shown, item.cells())
+                .into_iter()
+                .chain(remark.map(str::to_owned))
+                .collect()
+        };
         self.table.write(out, items.iter().map(row))
     }
 }
 
 fn pick<T>(shown: &[bool], all: Vec<T>) -> Vec<T> {
-    all.into_iter().zip(shown).filter_map(|(value, shown)| shown.then_some(value)).collect()
+    all.into_iter()
+        .zip(shown)
+        .filter_map(|(value, shown)| shown.then_some(value))
+        .collect()
 }
 
 fn note_none<T: Row>(namespace: Option<&str>) {
-    let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+    let place = namespace
+        .map(|namespace| format!(" in namespace {namespace}"))
+        .unwrap_or_default();
     note(&format!("No {} found{place}.", T::PLURAL));
 }
 
 /// Prints a list. The table of one namespace has no column for it.
-pub fn list<T: Row>(format: Format, namespace: Option<&str>, list: &Viewed<List<T>>) -> Result<(), Failure> {
+pub fn list<T: Row>(
+    format: Format,
+    namespace: Option<&str>,
+    list: &Viewed<List<T>>,
+) -> Result<(), Failure> {
     answer(format, list, |out, wide| {
         if list.items.is_empty() {
             note_none::<T>(namespace);
@@ -141,7 +188,10 @@ pub fn list<T: Row>(format: Format, namespace: Option<&str>, list: &Viewed<List<
 }
 
 /// Prints each event as it comes: a row, a line of JSON or a YAML document.
-pub fn follower<T: Row>(format: Format, namespace: Option<&str>) -> impl FnMut(Event<T>) -> Result<(), Failure> {
+pub fn follower<T: Row>(
+    format: Format,
+    namespace: Option<&str>,
+) -> impl FnMut(Event<T>) -> Result<(), Failure> {
     let mut columns = None;
     move |event| {
         let (items, remark) = match (format, event) {
@@ -154,7 +204,9 @@ pub fn follower<T: Row>(format: Format, namespace: Option<&str>) -> impl FnMut(E
                 return Ok(());
             }
             (Format::Json, event) => return emit(|out| json_line(out, &event)),
-            (Format::Yaml, event) => return emit(|out| writeln!(out, "---").and_then(|()| yaml(out, &event))),
+            (Format::Yaml, event) => {
+                return emit(|out| writeln!(out, "---").and_then(|()| yaml(out, &event)));
+            }
             (_, Event::Set { items }) => {
                 columns = None;
                 (items, None)
@@ -166,7 +218,9 @@ pub fn follower<T: Row>(format: Format, namespace: Option<&str>) -> impl FnMut(E
             note_none::<T>(namespace);
             return Ok(());
         }
-        let columns = columns.get_or_insert_with(|| Columns::new(&items, format == Format::Wide, namespace.is_some()));
+        let columns = columns.get_or_insert_with(|| {
+            Columns::new(&items, format == Format::Wide, namespace.is_some())
+        });
         emit(|out| columns.write(out, &items, remark))
     }
 }

@@ -16,21 +16,39 @@ pub struct Table {
 
 impl Table {
     pub fn new(header: &[&str]) -> Self {
-        Table { header: Some(header.iter().map(|title| (*title).to_owned()).collect()), widths: Vec::new() }
+        Table {
+            header: Some(header.iter().map(|title| (*title).to_owned()).collect()),
+            widths: Vec::new(),
+        }
     }
 
-    pub fn write(&mut self, out: &mut dyn Write, rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
-        let escaped = |row: Vec<String>| row.iter().map(|cell| printable(cell).into_owned()).collect();
-        let rows: Vec<Vec<String>> = self.header.take().into_iter().chain(rows.into_iter().map(escaped)).collect();
+    pub fn write(
+        &mut self,
+        out: &mut dyn Write,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> io::Result<()> {
+        let escaped = |row: Vec<String>| {
+            row.iter()
+                .map(|cell| printable(cell).into_owned())
+                .collect()
+        };
+        let rows: Vec<Vec<String>> = self
+            .header
+            .take()
+            .into_iter()
+            .chain(rows.into_iter().map(escaped))
+            .collect();
         for row in &rows {
             self.widths.resize(self.widths.len().max(row.len()), 0);
-            self.widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+            self.widths
+                .iter_mut()
+                .zip(row)
+                .for_each(|(width, cell)| *width = cell.chars().count().max(*width));
         }
         for row in rows {
-            let padded = row
-                .iter()
-                .zip(&self.widths)
-                .map(|(cell, width)| cell.clone() + &" ".repeat(width + GAP - cell.chars().count()));
+            let padded = row.iter().zip(&self.widths).map(|(cell, width)| {
+                cell.clone() + &" ".repeat(width + GAP - cell.chars().count())
+            });
             writeln!(out, "{}", padded.collect::<String>().trim_end())?;
         }
         Ok(())
@@ -43,11 +61,19 @@ pub fn fields(out: &mut dyn Write, fields: Vec<(&str, String)>) -> io::Result<()
         .into_iter()
         .filter(|(_, value)| !value.is_empty())
         .map(|(label, value)| vec![format!("{label}:"), value]);
-    Table { header: None, widths: Vec::new() }.write(out, rows)
+    Table {
+        header: None,
+        widths: Vec::new(),
+    }
+    .write(out, rows)
 }
 
 /// The items with commas between them, or `<none>`.
 pub fn joined(items: impl IntoIterator<Item: Display>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() { "<none>".to_owned() } else { items.join(",") }
+    if items.is_empty() {
+        "<none>".to_owned()
+    } else {
+        items.join(",")
+    }
 }

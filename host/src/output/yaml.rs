@@ -14,7 +14,10 @@ const WRITTEN_MARK: &str = r"\uFEFF";
 
 pub fn yaml(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     let mut text = serde_saphyr::to_string(value).map_err(io::Error::other)?;
-    let left_raw: BTreeSet<char> = text.chars().filter(|c| !c.is_ascii() && steers(*c)).collect();
+    let left_raw: BTreeSet<char> = text
+        .chars()
+        .filter(|c| !c.is_ascii() && steers(*c))
+        .collect();
     if !left_raw.is_empty() {
         text = escaping(&left_raw, value)?;
     }
@@ -28,9 +31,13 @@ fn escaping(characters: &BTreeSet<char>, value: &impl Serialize) -> io::Result<S
     for c in characters {
         json = json.replace(*c, &format!("{MARK}{c}"));
     }
-    let mut text = serde_saphyr::to_string(&serde_json::from_str::<Value>(&json)?).map_err(io::Error::other)?;
+    let mut text = serde_saphyr::to_string(&serde_json::from_str::<Value>(&json)?)
+        .map_err(io::Error::other)?;
     for c in characters {
-        text = text.replace(&format!("{WRITTEN_MARK}{c}"), &format!("\\u{:04X}", u32::from(*c)));
+        text = text.replace(
+            &format!("{WRITTEN_MARK}{c}"),
+            &format!("\\u{:04X}", u32::from(*c)),
+        );
     }
     Ok(text)
 }
@@ -56,7 +63,11 @@ mod tests {
                 yaml(&mut written, &value).unwrap();
                 let written = String::from_utf8(written).unwrap();
                 assert!(c == '\t' || !written.contains(c), "{written:?}");
-                assert_eq!(serde_saphyr::from_str::<Value>(&written).unwrap(), value, "{written:?}");
+                assert_eq!(
+                    serde_saphyr::from_str::<Value>(&written).unwrap(),
+                    value,
+                    "{written:?}"
+                );
             }
         }
     }

@@ -27,12 +27,16 @@ pub enum Preview {
 
 impl Preview {
     pub fn spooled() -> Self {
-        Preview::Spooled(Spool::start(MOST_WAITING, |lines| drop(std::io::stdout().write_all(lines))))
+        Preview::Spooled(Spool::start(MOST_WAITING, |lines| {
+            drop(std::io::stdout().write_all(lines))
+        }))
     }
 
     fn show(&self, operations: &[Operation]) {
-        let lines: String =
-            operations.iter().map(|operation| format!("{}\n", printable(&operation.to_string()))).collect();
+        let lines: String = operations
+            .iter()
+            .map(|operation| format!("{}\n", printable(&operation.to_string())))
+            .collect();
         match self {
             Preview::Direct => drop(std::io::stdout().write_all(lines.as_bytes())),
             Preview::Spooled(spool) => {
@@ -58,17 +62,33 @@ pub struct Publisher {
 }
 
 impl Publisher {
-    pub fn new(address: Address, mut registry: Box<dyn Registry>, preview: Option<Preview>) -> Self {
+    pub fn new(
+        address: Address,
+        mut registry: Box<dyn Registry>,
+        preview: Option<Preview>,
+    ) -> Self {
         registry.linger();
-        Publisher { name: address.to_string(), address, registry: Arc::new(Mutex::new(registry)), preview }
+        Publisher {
+            name: address.to_string(),
+            address,
+            registry: Arc::new(Mutex::new(registry)),
+            preview,
+        }
     }
 
     /// Does a job within the present term. Whatever befalls it, there is a reply.
-    pub fn perform(&self, job: Job, fence: Option<Fence>) -> impl Future<Output = (Remarks, Reply)> + use<> {
+    pub fn perform(
+        &self,
+        job: Job,
+        fence: Option<Fence>,
+    ) -> impl Future<Output = (Remarks, Reply)> + use<> {
         let publisher = self.clone();
         let work = async move {
             let reply = match job {
-                Job::Read => publisher.read().await.map_or_else(|error| Reply::Failed(error.to_string()), Reply::Found),
+                Job::Read => publisher
+                    .read()
+                    .await
+                    .map_or_else(|error| Reply::Failed(error.to_string()), Reply::Found),
                 Job::Write(writes) => Reply::Outcomes(publisher.write(&writes).await),
             };
             (publisher.take_remarks().await, reply)
@@ -79,11 +99,13 @@ impl Publisher {
         };
         let failed = |why: &str| (Remarks::default(), Reply::Failed(why.to_owned()));
         // A failure is followed by a read, which replaces all that the adapter remembers.
-        AssertUnwindSafe(work).catch_unwind().map(move |outcome| match outcome {
-            Ok(Some(done)) => done,
-            Ok(None) => failed("this daemon is no longer the leader"),
-            Err(_) => failed("its adapter crashed"),
-        })
+        AssertUnwindSafe(work)
+            .catch_unwind()
+            .map(move |outcome| match outcome {
+                Ok(Some(done)) => done,
+                Ok(None) => failed("this daemon is no longer the leader"),
+                Err(_) => failed("its adapter crashed"),
+            })
     }
 
     pub async fn read(&self) -> Result<Vec<Found>, headcount_registry::Error> {
@@ -96,7 +118,11 @@ impl Publisher {
             Some(preview) => preview.show(&report.operations),
             None => {
                 for operation in &report.operations {
-                    tracing::debug!(registry = self.name, "{}", printable(&operation.to_string()));
+                    tracing::debug!(
+                        registry = self.name,
+                        "{}",
+                        printable(&operation.to_string())
+                    );
                 }
             }
         }

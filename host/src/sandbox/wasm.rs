@@ -48,15 +48,21 @@ pub struct Sandbox {
 impl Sandbox {
     /// `None` without `--wasm-module`.
     pub fn open(options: &WasmOptions) -> Result<Option<Self>, Failure> {
-        let Some(path) = &options.wasm_module else { return Ok(None) };
-        let unusable = |why: &dyn std::fmt::Display| Failure::usage(format!("cannot use {}: {why}", path.display()));
+        let Some(path) = &options.wasm_module else {
+            return Ok(None);
+        };
+        let unusable = |why: &dyn std::fmt::Display| {
+            Failure::usage(format!("cannot use {}: {why}", path.display()))
+        };
         let mut limits = Limits::default();
         limits.memory = usize::from(options.wasm_memory) << 20;
         limits.deadline = Duration::from_millis(options.wasm_deadline);
         let bytes = std::fs::read(path).map_err(|error| unusable(&error))?;
         let module = Module::new(&bytes).map_err(|error| unusable(&error))?;
         Ok(Some(Sandbox {
-            instance: module.instantiate(limits).map_err(|error| unusable(&error))?,
+            instance: module
+                .instantiate(limits)
+                .map_err(|error| unusable(&error))?,
             module,
             limits,
             stopped: None,
@@ -79,7 +85,9 @@ impl Sandbox {
             Request::Open(_) => self.file_bytes = Some(0),
             _ => {}
         }
-        let file_bytes = self.file_bytes.take_if(|_| matches!(request, Request::Finish(_)));
+        let file_bytes = self
+            .file_bytes
+            .take_if(|_| matches!(request, Request::Finish(_)));
         match self.enter(file_bytes, |instance| instance.dispatch(request)) {
             // The next instance will be told, so the election goes on.
             Err(error) if is_standby && self.stopped.is_some() => {
@@ -91,18 +99,27 @@ impl Sandbox {
 
     pub fn feed(&mut self, now: Time, stream: StreamId, bytes: &[u8]) -> Result<(), Error> {
         self.file_bytes = self.file_bytes.map(|fed| fed + bytes.len() as u64);
-        self.enter(self.file_bytes, |instance| instance.feed(now, stream, bytes))
+        self.enter(self.file_bytes, |instance| {
+            instance.feed(now, stream, bytes)
+        })
     }
 
     pub fn restart(&mut self) -> Result<(), Failure> {
-        self.instance = self.module.instantiate(self.limits).map_err(Failure::unavailable)?;
+        self.instance = self
+            .module
+            .instantiate(self.limits)
+            .map_err(Failure::unavailable)?;
         (self.stopped, self.file_bytes) = (None, None);
         // A new seed voids the revisions that readers hold. A recording would start its time over, so it ends.
         (self.settings.seed, self.settings.record) = (fastrand::u32(..), false);
-        let (settings, follow, standby) = (self.settings.clone(), self.follow.clone(), self.standby);
+        let (settings, follow, standby) =
+            (self.settings.clone(), self.follow.clone(), self.standby);
         Ok(self.enter(None, |instance| {
             instance.call(settings)?;
-            instance.call(Standby { now: clock::now(), standby })?;
+            instance.call(Standby {
+                now: clock::now(),
+                standby,
+            })?;
             follow.map_or(Ok(()), |follow| instance.call(follow))
         })?)
     }
@@ -112,8 +129,10 @@ impl Sandbox {
         file_bytes: Option<u64>,
         work: impl FnOnce(&mut Instance) -> Result<T, headcount_embed::Error>,
     ) -> Result<T, Error> {
-        let deadlines = u32::try_from(1 + file_bytes.unwrap_or(0) / BYTES_PER_DEADLINE).unwrap_or(u32::MAX);
-        self.instance.set_deadline(self.limits.deadline.saturating_mul(deadlines));
+        let deadlines =
+            u32::try_from(1 + file_bytes.unwrap_or(0) / BYTES_PER_DEADLINE).unwrap_or(u32::MAX);
+        self.instance
+            .set_deadline(self.limits.deadline.saturating_mul(deadlines));
         work(&mut self.instance).map_err(|error| match error {
             headcount_embed::Error::Refused(error) => error,
             headcount_embed::Error::Stopped(stop) => {
@@ -122,7 +141,12 @@ impl Sandbox {
                     Stop::Memory(_) => "raise --wasm-memory",
                     _ => "check that it is the headcount.wasm of this release",
                 };
-                self.stopped.insert(Error::new(ErrorCode::Unavailable, format!("{stop}; {advice}"))).clone()
+                self.stopped
+                    .insert(Error::new(
+                        ErrorCode::Unavailable,
+                        format!("{stop}; {advice}"),
+                    ))
+                    .clone()
             }
         })
     }

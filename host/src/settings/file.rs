@@ -14,38 +14,69 @@ pub(super) fn read(path: &Path, keys: &[&str]) -> Result<Vec<Setting>, String> {
     let text = yaml::load(path).map_err(in_file)?;
     let Pairs(pairs) = yaml::parse(&text).map_err(in_file)?;
     let setting = |(key, value): (Spanned<String>, Spanned<Value>)| {
-        let (place, key) = (format!("{}:{}", path.display(), key.referenced.line()), key.value);
+        let (place, key) = (
+            format!("{}:{}", path.display(), key.referenced.line()),
+            key.value,
+        );
         if !keys.contains(&key.as_str()) {
             let key = match &value.value {
                 Value::Map(Some(inner)) => format!("{key}.{inner}"),
                 _ => key,
             };
-            return Err(format!("{place}: unknown key {key:?}; {}", advice(&key, keys)));
+            return Err(format!(
+                "{place}: unknown key {key:?}; {}",
+                advice(&key, keys)
+            ));
         }
         let origin = format!("{place}: {key}");
         let values = match value.value {
             Value::Texts(texts) if texts.is_empty() && key == "namespace" => {
-                return Err(format!("{origin}: the list is empty; name some, or write `all-namespaces: true`"));
+                return Err(format!(
+                    "{origin}: the list is empty; name some, or write `all-namespaces: true`"
+                ));
             }
             Value::Texts(texts) => texts,
             Value::Typed => {
                 let span = value.defined.span();
-                vec![text.chars().skip(span.offset() as usize).take(span.len() as usize).collect()]
+                vec![
+                    text.chars()
+                        .skip(span.offset() as usize)
+                        .take(span.len() as usize)
+                        .collect(),
+                ]
             }
             // Skipped, it would leave the default: every namespace, say, where a list was meant to follow.
-            Value::Null => return Err(format!("{origin}: the value is missing; give one, or remove the key")),
-            Value::Map(_) => return Err(format!("{origin}: keys are not nested; write a value or a list")),
+            Value::Null => {
+                return Err(format!(
+                    "{origin}: the value is missing; give one, or remove the key"
+                ));
+            }
+            Value::Map(_) => {
+                return Err(format!(
+                    "{origin}: keys are not nested; write a value or a list"
+                ));
+            }
         };
-        Ok(Setting { flag: key, values: values.into_iter().map(Into::into).collect(), origin })
+        Ok(Setting {
+            flag: key,
+            values: values.into_iter().map(Into::into).collect(),
+            origin,
+        })
     };
     pairs.into_iter().map(setting).collect()
 }
 
 fn advice(typed: &str, keys: &[&str]) -> String {
     let singular = typed.strip_suffix("ies").map(|stem| format!("{stem}y"));
-    let mut likely = Vec::from_iter(nearest(singular.as_deref().unwrap_or(typed), keys.iter().copied()));
+    let mut likely = Vec::from_iter(nearest(
+        singular.as_deref().unwrap_or(typed),
+        keys.iter().copied(),
+    ));
     if likely.is_empty() && typed.len() >= 3 {
-        likely.extend(keys.iter().filter(|key| key.contains(typed) || typed.starts_with(*key)));
+        likely.extend(
+            keys.iter()
+                .filter(|key| key.contains(typed) || typed.starts_with(*key)),
+        );
         likely.sort_unstable();
         likely.dedup();
     }
@@ -132,11 +163,22 @@ impl<'de> Visitor<'de> for Value {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self, A::Error> {
-        std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>().map(Value::Texts)
+        std::iter::from_fn(|| list.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Value::Texts)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self, A::Error> {
-        let entries = std::iter::from_fn(|| map.next_entry::<String, serde::de::IgnoredAny>().transpose());
-        Ok(Value::Map(entries.collect::<Result<Vec<_>, _>>()?.into_iter().next().map(|(key, _)| key)))
+        let entries = std::iter::from_fn(|| {
+            map.next_entry::<String, serde::de::IgnoredAny>()
+                .transpose()
+        });
+        Ok(Value::Map(
+            entries
+                .collect::<Result<Vec<_>, _>>()?
+                .into_iter()
+                .next()
+                .map(|(key, _)| key),
+        ))
     }
 }

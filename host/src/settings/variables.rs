@@ -19,14 +19,35 @@ impl Variables {
     ) -> Result<Self, String> {
         let flags: Vec<_> = flags.filter_map(Arg::get_long).collect();
         let mut values = BTreeMap::new();
-        for (name, value) in environment.into_iter().filter(|(_, value)| !value.to_string_lossy().trim().is_empty()) {
+        for (name, value) in environment
+            .into_iter()
+            .filter(|(_, value)| !value.to_string_lossy().trim().is_empty())
+        {
             let name = name.to_string_lossy();
-            let Some(rest) = name.strip_prefix(PREFIX).filter(|_| !is_service_link(&name)) else { continue };
+            let Some(rest) = name
+                .strip_prefix(PREFIX)
+                .filter(|_| !is_service_link(&name))
+            else {
+                continue;
+            };
             // As in `REGISTRIES` and `LEADER_ELECTION`.
-            let stems = [Some(rest), rest.strip_suffix("IES"), rest.strip_suffix("ION")];
-            match stems.into_iter().flatten().find_map(|stem| nearest(stem, flags.iter().copied())) {
+            let stems = [
+                Some(rest),
+                rest.strip_suffix("IES"),
+                rest.strip_suffix("ION"),
+            ];
+            match stems
+                .into_iter()
+                .flatten()
+                .find_map(|stem| nearest(stem, flags.iter().copied()))
+            {
                 Some(flag) if variable(flag) == name => drop(values.insert(flag.to_owned(), value)),
-                Some(flag) => return Err(format!("unknown variable {name}; did you mean {}?", variable(flag))),
+                Some(flag) => {
+                    return Err(format!(
+                        "unknown variable {name}; did you mean {}?",
+                        variable(flag)
+                    ));
+                }
                 None => {}
             }
         }
@@ -45,7 +66,11 @@ impl Variables {
                 Some(list) => items(list).map(OsString::from).collect(),
                 None => vec![value.clone()],
             };
-            Some(Setting { flag: long.to_owned(), values, origin: variable(long) })
+            Some(Setting {
+                flag: long.to_owned(),
+                values,
+                origin: variable(long),
+            })
         };
         flags.filter_map(setting).collect()
     }
@@ -57,7 +82,9 @@ fn variable(flag: &str) -> String {
 
 /// Commas cannot separate items, since an etcd address has them. Lines let an item hold spaces.
 fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(if list.contains('\n') { '\n' } else { ' ' }).map(str::trim).filter(|item| !item.is_empty())
+    list.split(if list.contains('\n') { '\n' } else { ' ' })
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
 }
 
 /// Whether Kubernetes gives this name to every pod beside a Service called `headcount` or `headcount-*`.

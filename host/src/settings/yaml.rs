@@ -21,23 +21,39 @@ pub fn load(path: &Path) -> Result<String, String> {
     let mut stream = Utf8Stream::new();
     let mut text = stream.feed(&bytes)?.into_owned();
     text.extend(stream.finish()?);
-    let text = String::from_utf8(text).ok().filter(|text| !text.contains('\0'));
+    let text = String::from_utf8(text)
+        .ok()
+        .filter(|text| !text.contains('\0'));
     text.ok_or_else(|| "the text is not UTF-8 or UTF-16; save it as UTF-8".into())
 }
 
 /// The one document in `text`, or the default if it has none.
 pub fn parse<T: DeserializeOwned + Default>(text: &str) -> Result<T, String> {
     // Pasted from a web page, it looks like a space and joins a key to its value or to its indent.
-    let is_pasted = |line: &str| line.trim_start_matches([' ', '-']).starts_with('\u{a0}') || line.contains(":\u{a0}");
-    if let Some(index) = text.lines().position(|line| is_pasted(line.split('#').next().unwrap_or_default())) {
-        return Err(format!("line {} has a no-break space; retype its spaces", index + 1));
+    let is_pasted = |line: &str| {
+        line.trim_start_matches([' ', '-']).starts_with('\u{a0}') || line.contains(":\u{a0}")
+    };
+    if let Some(index) = text
+        .lines()
+        .position(|line| is_pasted(line.split('#').next().unwrap_or_default()))
+    {
+        return Err(format!(
+            "line {} has a no-break space; retype its spaces",
+            index + 1
+        ));
     }
     // A snippet would copy lines into the log, and the wrong file may hold credentials.
     let options = serde_saphyr::options! { with_snippet: false };
     let documents = serde_saphyr::from_multiple_with_options::<T>(text, options);
     let mut documents = documents.map_err(|error| {
-        let line = error.location().and_then(|at| text.lines().nth(at.line().checked_sub(1)? as usize));
-        format!("{}{}", error.render_with_formatter(&UserMessageFormatter), advice(line.unwrap_or_default()))
+        let line = error
+            .location()
+            .and_then(|at| text.lines().nth(at.line().checked_sub(1)? as usize));
+        format!(
+            "{}{}",
+            error.render_with_formatter(&UserMessageFormatter),
+            advice(line.unwrap_or_default())
+        )
     })?;
     if documents.len() > 1 {
         return Err("this has several YAML documents; put all settings in one".into());

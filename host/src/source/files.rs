@@ -42,7 +42,12 @@ pub fn load(core: &mut Core, global: &Global) -> Result<(), Failure> {
 
 /// How many objects of a kind the input held.
 pub fn count(core: &mut Core, kind: Kind) -> Result<u64, Failure> {
-    Ok(core.call(Status {})?.objects.get(&kind).copied().unwrap_or_default())
+    Ok(core
+        .call(Status {})?
+        .objects
+        .get(&kind)
+        .copied()
+        .unwrap_or_default())
 }
 
 /// Without Namespace objects, a selector of them would hide everything.
@@ -65,8 +70,13 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn of(path: &Path) -> Self {
-        let file = fs::metadata(path).ok().filter(|file| file.is_file() && path != Path::new("-"));
-        Snapshot { path: path.to_owned(), stamp: file.and_then(|file| Some((file.len(), file.modified().ok()?))) }
+        let file = fs::metadata(path)
+            .ok()
+            .filter(|file| file.is_file() && path != Path::new("-"));
+        Snapshot {
+            path: path.to_owned(),
+            stamp: file.and_then(|file| Some((file.len(), file.modified().ok()?))),
+        }
     }
 }
 
@@ -74,8 +84,15 @@ impl Snapshot {
 pub fn load_again(core: &mut Core, snapshots: &[Snapshot]) -> Result<(), Failure> {
     for snapshot @ Snapshot { path, stamp } in snapshots {
         let check = || {
-            let message = format!("{} cannot be read again as it was; start headcount again", path.display());
-            if stamp.is_some() && Snapshot::of(path) == *snapshot { Ok(()) } else { Err(Failure::usage(message)) }
+            let message = format!(
+                "{} cannot be read again as it was; start headcount again",
+                path.display()
+            );
+            if stamp.is_some() && Snapshot::of(path) == *snapshot {
+                Ok(())
+            } else {
+                Err(Failure::usage(message))
+            }
         };
         check()?;
         feed(core, path, Format::Objects)?;
@@ -92,11 +109,16 @@ fn collect(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
     }
     let mut entries = fs::read_dir(path)?.collect::<Result<Vec<_>, _>>()?;
     entries.sort_by_key(fs::DirEntry::file_name);
-    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+    for entry in entries
+        .iter()
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+    {
         let path = entry.path();
-        let is_manifest = path
-            .extension()
-            .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)));
+        let is_manifest = path.extension().is_some_and(|extension| {
+            EXTENSIONS
+                .iter()
+                .any(|known| extension.eq_ignore_ascii_case(known))
+        });
         if entry.file_type()?.is_dir() || (is_manifest && !path.is_dir()) {
             collect(&path, files)?;
         }
@@ -109,9 +131,15 @@ pub fn feed(core: &mut Core, path: &Path, format: Format) -> Result<Loaded, Fail
     let (name, mut reader): (_, Box<dyn Read>) = if path == Path::new("-") {
         ("stdin".to_owned(), Box::new(io::stdin().lock()))
     } else {
-        (path.display().to_string(), Box::new(File::open(path).map_err(|error| unreadable(path, &error))?))
+        (
+            path.display().to_string(),
+            Box::new(File::open(path).map_err(|error| unreadable(path, &error))?),
+        )
     };
-    let stream = core.call(Open { name: Some(name), format })?;
+    let stream = core.call(Open {
+        name: Some(name),
+        format,
+    })?;
     let mut chunk = vec![0; CHUNK];
     loop {
         match reader.read(&mut chunk) {

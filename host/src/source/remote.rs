@@ -93,24 +93,49 @@ impl Remote {
                 "--daemon takes one -n at most, and no -f, --namespace-selector or --service-selector",
             ));
         }
-        let base = Url::parse(&if url.contains("://") { url.to_owned() } else { format!("http://{url}") });
-        let base = base.ok().filter(|base| ["http", "https"].contains(&base.scheme()));
-        let base = base.ok_or_else(|| Failure::usage("--daemon takes a URL such as http://127.0.0.1:8470"))?;
-        let mut client =
-            reqwest::Client::builder().connect_timeout(Duration::from_secs(5)).read_timeout(3 * KEEP_ALIVE);
+        let base = Url::parse(&if url.contains("://") {
+            url.to_owned()
+        } else {
+            format!("http://{url}")
+        });
+        let base = base
+            .ok()
+            .filter(|base| ["http", "https"].contains(&base.scheme()));
+        let base = base
+            .ok_or_else(|| Failure::usage("--daemon takes a URL such as http://127.0.0.1:8470"))?;
+        let mut client = reqwest::Client::builder()
+            .connect_timeout(Duration::from_secs(5))
+            .read_timeout(3 * KEEP_ALIVE);
         if let Some(path) = &global.daemon_ca_file {
             let authorities = read_certificates(path).map_err(Failure::usage)?;
-            client = client.tls_certs_only(authorities.iter().flat_map(|der| reqwest::Certificate::from_der(der)));
+            client = client.tls_certs_only(
+                authorities
+                    .iter()
+                    .flat_map(|der| reqwest::Certificate::from_der(der)),
+            );
         } else if base.scheme() == "http" {
             // Plain HTTP must work on a system that has no authorities to load.
             client = client.tls_certs_only([]);
         }
         let token = match &global.daemon_token_file {
-            Some(path) => read_tokens(path).map_err(Failure::usage)?.into_iter().next(),
-            None => std::env::var("HEADCOUNT_TOKEN").ok().map(|t| t.trim().to_owned()).filter(|t| !t.is_empty()),
+            Some(path) => read_tokens(path)
+                .map_err(Failure::usage)?
+                .into_iter()
+                .next(),
+            None => std::env::var("HEADCOUNT_TOKEN")
+                .ok()
+                .map(|t| t.trim().to_owned())
+                .filter(|t| !t.is_empty()),
         };
-        let client = client.build().map_err(|error| Failure::usage(root_cause(&error)))?;
-        Ok(Remote { base, token, token_file: global.daemon_token_file.clone(), client })
+        let client = client
+            .build()
+            .map_err(|error| Failure::usage(root_cause(&error)))?;
+        Ok(Remote {
+            base,
+            token,
+            token_file: global.daemon_token_file.clone(),
+            client,
+        })
     }
 
     fn url<O: Routed>(&self, op: &O) -> Url {
@@ -119,13 +144,22 @@ impl Remote {
         };
         fields.retain(|_, value| !value.is_null());
         let segments = O::ROUTE.split('/').map(|segment| {
-            match segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-                Some(field) => fields.remove(field).map_or_else(|| ANY_NAMESPACE.to_owned(), |value| text(&value)),
+            match segment
+                .strip_prefix('{')
+                .and_then(|rest| rest.strip_suffix('}'))
+            {
+                Some(field) => fields
+                    .remove(field)
+                    .map_or_else(|| ANY_NAMESPACE.to_owned(), |value| text(&value)),
                 None => segment.to_owned(),
             }
         });
         let mut url = self.base.clone();
-        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(["api", "v1"]).extend(segments);
+        url.path_segments_mut()
+            .expect("an HTTP URL has a path")
+            .pop_if_empty()
+            .extend(["api", "v1"])
+            .extend(segments);
         for (name, value) in &fields {
             url.query_pairs_mut().append_pair(name, &text(value));
         }
@@ -140,12 +174,17 @@ impl Remote {
         } else {
             "check that `headcount run` listens there"
         };
-        Failure::unavailable(format!("no answer from a daemon at {daemon}: {cause}; {step}"))
+        Failure::unavailable(format!(
+            "no answer from a daemon at {daemon}: {cause}; {step}"
+        ))
     }
 
     /// The file is read for each request, since it may be rotated while a watch runs.
     fn token(&self) -> Option<String> {
-        let latest = self.token_file.as_ref().and_then(|path| read_tokens(path).ok()?.into_iter().next());
+        let latest = self
+            .token_file
+            .as_ref()
+            .and_then(|path| read_tokens(path).ok()?.into_iter().next());
         latest.or_else(|| self.token.clone())
     }
 
@@ -158,7 +197,9 @@ impl Remote {
             lasts: is_about_certificate(&error),
             failure: self.unreachable(&error.without_url()),
         })?;
-        let Err(error) = response.error_for_status_ref() else { return Ok(response) };
+        let Err(error) = response.error_for_status_ref() else {
+            return Ok(response);
+        };
         let status = response.status();
         Err(match response.json().await {
             Ok(Refusal { error }) => Setback {
@@ -169,7 +210,9 @@ impl Remote {
             Err(_) => Setback {
                 lasts: matches!(
                     status,
-                    StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::PROXY_AUTHENTICATION_REQUIRED
+                    StatusCode::UNAUTHORIZED
+                        | StatusCode::FORBIDDEN
+                        | StatusCode::PROXY_AUTHENTICATION_REQUIRED
                 ),
                 failure: self.unreachable(&error.without_url()),
             },
@@ -189,7 +232,11 @@ impl Remote {
     }
 
     pub async fn ask<O: Op + Routed>(&self, op: &O) -> Result<O::Answer, Failure> {
-        self.get(op).await?.json().await.map_err(|error| self.unreachable(&error))
+        self.get(op)
+            .await?
+            .json()
+            .await
+            .map_err(|error| self.unreachable(&error))
     }
 
     /// Reads server-sent events, and resumes from the last one when the connection breaks.
@@ -207,8 +254,8 @@ impl Remote {
                     if !pending.ends_with(b"\n\n") {
                         continue;
                     }
-                    if let Some((revision, event)) =
-                        Event::read(&std::mem::take(&mut pending)).map_err(|error| self.unreachable(&error))?
+                    if let Some((revision, event)) = Event::read(&std::mem::take(&mut pending))
+                        .map_err(|error| self.unreachable(&error))?
                     {
                         *op.revision() = Some(revision);
                         each(event)?;

@@ -18,10 +18,16 @@ where
 {
     let (store, writer) = reflector::store();
     // From the server's cache, like the other peers, which is the faster choice.
-    let events = watcher(Api::<K>::all(client.clone()), watcher::Config::default().any_semantic());
+    let events = watcher(
+        Api::<K>::all(client.clone()),
+        watcher::Config::default().any_semantic(),
+    );
     let events = events.default_backoff().modify(move |object| {
         if slim {
-            (object.meta_mut().managed_fields, object.meta_mut().annotations) = (None, None);
+            (
+                object.meta_mut().managed_fields,
+                object.meta_mut().annotations,
+            ) = (None, None);
         }
     });
     tokio::spawn(events.reflect(writer).for_each(async |_| ()));
@@ -30,10 +36,20 @@ where
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let (client, slim) = (Client::try_default().await?, std::env::args().any(|argument| argument == "--slim"));
+    let (client, slim) = (
+        Client::try_default().await?,
+        std::env::args().any(|argument| argument == "--slim"),
+    );
     let pods = reflect::<Pod>(&client, slim);
-    let (services, slices) = (reflect::<Service>(&client, slim), reflect::<EndpointSlice>(&client, slim));
-    tokio::try_join!(pods.wait_until_ready(), services.wait_until_ready(), slices.wait_until_ready())?;
+    let (services, slices) = (
+        reflect::<Service>(&client, slim),
+        reflect::<EndpointSlice>(&client, slim),
+    );
+    tokio::try_join!(
+        pods.wait_until_ready(),
+        services.wait_until_ready(),
+        slices.wait_until_ready()
+    )?;
     println!("synced {}", pods.len());
     std::future::pending().await
 }

@@ -14,16 +14,34 @@ pub type Fault = (&'static str, fn(&mut Ordeal) -> Duration);
 
 /// Every fault.
 pub const FAULTS: [Fault; 7] = [
-    ("Another, empty cluster at the same address: until the guard has spared all", swap_the_cluster),
+    (
+        "Another, empty cluster at the same address: until the guard has spared all",
+        swap_the_cluster,
+    ),
     (
         "The control plane's etcd restored: from the API server's return until the registries are right",
         restore_the_cluster,
     ),
-    ("A link of 10 kB/s under more churn than that: until a zero is published", throttle_the_link),
-    ("Both registries back empty: from the next change until they are whole", empty_the_registries),
-    ("A namespace forbidden and both daemons replaced: from the next change until it is published", forbid_a_namespace),
-    ("etcd silent for the leader alone: until the standby has written", cut_the_leader_off),
-    ("Nobody reads the leader's log: from the next change until it is published", stall_the_log),
+    (
+        "A link of 10 kB/s under more churn than that: until a zero is published",
+        throttle_the_link,
+    ),
+    (
+        "Both registries back empty: from the next change until they are whole",
+        empty_the_registries,
+    ),
+    (
+        "A namespace forbidden and both daemons replaced: from the next change until it is published",
+        forbid_a_namespace,
+    ),
+    (
+        "etcd silent for the leader alone: until the standby has written",
+        cut_the_leader_off,
+    ),
+    (
+        "Nobody reads the leader's log: from the next change until it is published",
+        stall_the_log,
+    ),
 ];
 
 fn timed(work: impl FnOnce()) -> Duration {
@@ -45,8 +63,13 @@ pub fn swap_the_cluster(ordeal: &mut Ordeal) -> Duration {
     ordeal.check();
     ordeal.replace_leader();
     ordeal.wait_for_metric("headcount_registry_spared", spared);
-    let answer = ordeal.replicas[ordeal.leader()].daemon.get("/api/v1/services/shop/live1");
-    assert!(answer.status == 404 && answer.body.contains("spared"), "{answer:?}");
+    let answer = ordeal.replicas[ordeal.leader()]
+        .daemon
+        .get("/api/v1/services/shop/live1");
+    assert!(
+        answer.status == 404 && answer.body.contains("spared"),
+        "{answer:?}"
+    );
     ordeal.check();
 
     ordeal.front.redirect(ordeal.plane.port());
@@ -76,7 +99,9 @@ pub fn restore_the_cluster(ordeal: &mut Ordeal) -> Duration {
     ordeal.counts = saved;
     let took = timed(|| ordeal.check());
     for replica in &ordeal.replicas {
-        eventually_eq("the restored pods", json!([]), || replica.daemon.json("/api/v1/pods")["items"].take());
+        eventually_eq("the restored pods", json!([]), || {
+            replica.daemon.json("/api/v1/pods")["items"].take()
+        });
     }
     took
 }
@@ -91,7 +116,11 @@ pub fn throttle_the_link(ordeal: &mut Ordeal) -> Duration {
     let took = thread::scope(|scope| {
         scope.spawn(|| {
             // The bound ends the scope if the other thread has panicked.
-            for ready in (300..400).cycle().take(4_000).take_while(|_| !is_over.load(Ordering::Relaxed)) {
+            for ready in (300..400)
+                .cycle()
+                .take(4_000)
+                .take_while(|_| !is_over.load(Ordering::Relaxed))
+            {
                 shop.set_backends("noise", ready);
                 sleep(Duration::from_millis(30));
             }
@@ -102,7 +131,12 @@ pub fn throttle_the_link(ordeal: &mut Ordeal) -> Duration {
         is_over.store(true, Ordering::Relaxed);
         took
     });
-    assert!(ordeal.replicas[ordeal.leader()].shipper.stdout().contains("changes arrive more than 10 s late"));
+    assert!(
+        ordeal.replicas[ordeal.leader()]
+            .shipper
+            .stdout()
+            .contains("changes arrive more than 10 s late")
+    );
     ordeal.front.throttle(None);
     ordeal.shop.delete("EndpointSlice", "noise");
     ordeal.scale("live1", 3);
@@ -122,12 +156,19 @@ pub fn empty_the_registries(ordeal: &mut Ordeal) -> Duration {
 /// One namespace loses its RoleBinding, and both daemons start afresh.
 pub fn forbid_a_namespace(ordeal: &mut Ordeal) -> Duration {
     ordeal.lab.delete("RoleBinding", "headcount");
-    let arguments = ["auth", "can-i", "list", "services", "-n", "lab", "--as", "user"];
-    eventually("the right to go", || ordeal.plane.kubectl(&arguments).code == Some(1));
+    let arguments = [
+        "auth", "can-i", "list", "services", "-n", "lab", "--as", "user",
+    ];
+    eventually("the right to go", || {
+        ordeal.plane.kubectl(&arguments).code == Some(1)
+    });
     ordeal.replace_leader();
     ordeal.replace_leader();
     let daemon = &ordeal.replicas[ordeal.leader()].daemon;
-    assert_eq!(daemon.metric("headcount_namespace_synced", &[("namespace", "lab")]), Some(0.0));
+    assert_eq!(
+        daemon.metric("headcount_namespace_synced", &[("namespace", "lab")]),
+        Some(0.0)
+    );
     assert_eq!(daemon.get("/api/v1/services/lab/live0").status, 503);
     ordeal.raise();
     let took = timed(|| ordeal.check());
@@ -148,14 +189,27 @@ pub fn cut_the_leader_off(ordeal: &mut Ordeal) -> Duration {
     let second = ordeal.leader();
     assert_ne!(second, first);
 
-    ordeal.replicas.iter().for_each(|replica| replica.way_to_etcd.cut());
+    ordeal
+        .replicas
+        .iter()
+        .for_each(|replica| replica.way_to_etcd.cut());
     ordeal.raise();
     let api = ordeal.plane.api().clone();
     let holder = api.get(LEASE)["spec"]["holderIdentity"].take();
-    eventually("the leader's plea", || api.get(LEASE)["metadata"]["annotations"].is_object());
-    never("a pointless handover", Duration::from_secs(20), || api.get(LEASE)["spec"]["holderIdentity"] != holder);
+    eventually("the leader's plea", || {
+        api.get(LEASE)["metadata"]["annotations"].is_object()
+    });
+    never("a pointless handover", Duration::from_secs(20), || {
+        api.get(LEASE)["spec"]["holderIdentity"] != holder
+    });
     let answer = ordeal.replicas[second].daemon.service("shop", "live0");
-    assert_eq!([&answer["registries"][0]["state"], &answer["registries"][1]["state"]], ["failing", "written"]);
+    assert_eq!(
+        [
+            &answer["registries"][0]["state"],
+            &answer["registries"][1]["state"]
+        ],
+        ["failing", "written"]
+    );
 
     ordeal.replicas[first].way_to_etcd.resume();
     ordeal.check();
@@ -171,11 +225,20 @@ pub fn stall_the_log(ordeal: &mut Ordeal) -> Duration {
     eventually("dropped lines", || {
         ready += 1;
         (0..SERVICES).for_each(|number| ordeal.scale(&format!("live{number}"), ready));
-        ordeal.replicas[leader].daemon.metric("headcount_log_lines_dropped_total", &[]) > Some(0.0)
+        ordeal.replicas[leader]
+            .daemon
+            .metric("headcount_log_lines_dropped_total", &[])
+            > Some(0.0)
     });
     ordeal.raise();
     let took = timed(|| ordeal.check());
-    assert_eq!((ordeal.leader(), ordeal.replicas[leader].daemon.get("/healthz").status), (leader, 200));
+    assert_eq!(
+        (
+            ordeal.leader(),
+            ordeal.replicas[leader].daemon.get("/healthz").status
+        ),
+        (leader, 200)
+    );
     ordeal.replicas[leader].shipper.signal("CONT");
     took
 }

@@ -19,7 +19,10 @@ fn describe_schema(path: &str, schema: &Value, facts: &mut Facts) {
         }
     }
     if schema["properties"].is_object() {
-        facts.insert(format!("{path} requires {}", Value::from(listed("required"))));
+        facts.insert(format!(
+            "{path} requires {}",
+            Value::from(listed("required"))
+        ));
     }
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         describe_schema(&format!("{path}.{name}"), property, facts);
@@ -32,7 +35,15 @@ fn describe_schema(path: &str, schema: &Value, facts: &mut Facts) {
 /// The kinds of the objects, the daemon's flags, the numbers, and the marked words of `inputs/values.yaml`.
 fn describe_manifests(values: &str, manifests: &str, facts: &mut Facts) {
     for line in manifests.lines().map(str::trim) {
-        let starts = ["kind: ", "- --", "- \"--", "- {name: ", "replicas: ", "type: ", "imagePullPolicy: "];
+        let starts = [
+            "kind: ",
+            "- --",
+            "- \"--",
+            "- {name: ",
+            "replicas: ",
+            "type: ",
+            "imagePullPolicy: ",
+        ];
         if starts.iter().any(|start| line.starts_with(start)) {
             facts.insert(format!("{values} give {}", line.replace('"', "")));
         }
@@ -62,18 +73,39 @@ fn chart_values_are_kept() {
     let chart = workspace().join("host/chart");
     let render = |arguments: &[&str]| {
         let mut helm = tool("helm");
-        helm.env("HOME", home.path("")).args(["template", "headcount"]).arg(&chart).args(arguments);
+        helm.env("HOME", home.path(""))
+            .args(["template", "headcount"])
+            .arg(&chart)
+            .args(arguments);
         Output::of(&mut helm).success().stdout
     };
     let texts = vec![
-        ("schema".to_owned(), fs::read_to_string(chart.join("values.schema.json")).unwrap()),
+        (
+            "schema".to_owned(),
+            fs::read_to_string(chart.join("values.schema.json")).unwrap(),
+        ),
         ("the defaults".to_owned(), render(&["--set", "owner=a"])),
-        ("all values".to_owned(), render(&["--values", &input("values.yaml")])),
+        (
+            "all values".to_owned(),
+            render(&["--values", &input("values.yaml")]),
+        ),
     ];
     let breaks = [
-        Break { from: "\"watchRelated\"", to: "\"related\"", loses: "values.watchRelated has the type \"boolean\"" },
-        Break { from: "\"integer\"", to: "\"string\"", loses: "values.replicas has the type \"integer\"" },
-        Break { from: "given-priority", to: "", loses: "all values give given-priority" },
+        Break {
+            from: "\"watchRelated\"",
+            to: "\"related\"",
+            loses: "values.watchRelated has the type \"boolean\"",
+        },
+        Break {
+            from: "\"integer\"",
+            to: "\"string\"",
+            loses: "values.replicas has the type \"integer\"",
+        },
+        Break {
+            from: "given-priority",
+            to: "",
+            loses: "all values give given-priority",
+        },
     ];
     assert_kept("chart.txt", &texts, describe, &breaks);
 }

@@ -17,7 +17,10 @@ fn helps() -> Texts {
     for entry in entries(&top) {
         let command = first_word(&entry);
         if !command.starts_with('-') && command != "help" {
-            helps.push((command.to_owned(), headcount(&[command, "-h"]).success().stdout));
+            helps.push((
+                command.to_owned(),
+                headcount(&[command, "-h"]).success().stdout,
+            ));
         }
     }
     helps.push(("headcount".to_owned(), top));
@@ -50,7 +53,10 @@ fn note<'a>(entry: &'a str, opening: &str) -> Option<&'a str> {
 fn describe_helps(helps: &Texts) -> Facts {
     let mut facts = Facts::new();
     for (command, help) in helps {
-        let usage = help.lines().find(|line| line.starts_with("Usage:")).expect("a usage");
+        let usage = help
+            .lines()
+            .find(|line| line.starts_with("Usage:"))
+            .expect("a usage");
         let required = usage.matches('<').count();
         let optional = usage.replace("[OPTIONS]", "").matches('[').count();
         for count in required..=required + optional {
@@ -71,8 +77,13 @@ fn describe_entry(command: &str, entry: &str, facts: &mut Facts) {
         facts.insert(format!("{command} {name} is also {short}"));
     }
     if name.starts_with("--") {
-        let value = words.next().and_then(|word| word.strip_prefix('<')?.split('>').next());
-        facts.insert(format!("{command} {name} takes {}", value.unwrap_or("nothing")));
+        let value = words
+            .next()
+            .and_then(|word| word.strip_prefix('<')?.split('>').next());
+        facts.insert(format!(
+            "{command} {name} takes {}",
+            value.unwrap_or("nothing")
+        ));
     } else if name.starts_with(['<', '[']) {
         name = "argument";
     }
@@ -85,8 +96,15 @@ fn describe_entry(command: &str, entry: &str, facts: &mut Facts) {
     {
         facts.insert(format!("{command} {name} defaults to {default}"));
     }
-    for (opening, verb) in [("[possible values: ", "may be"), ("[alias: ", "is also"), ("[aliases: ", "is also")] {
-        for word in note(entry, opening).into_iter().flat_map(|list| list.split(", ")) {
+    for (opening, verb) in [
+        ("[possible values: ", "may be"),
+        ("[alias: ", "is also"),
+        ("[aliases: ", "is also"),
+    ] {
+        for word in note(entry, opening)
+            .into_iter()
+            .flat_map(|list| list.split(", "))
+        {
             facts.insert(format!("{command} {name} {verb} {word}"));
         }
     }
@@ -95,13 +113,41 @@ fn describe_entry(command: &str, entry: &str, facts: &mut Facts) {
 #[test]
 fn commands_and_flags_are_kept() {
     let breaks = [
-        Break { from: "--hold-zero", to: "--keep-zero", loses: "run --hold-zero takes nothing" },
-        Break { from: "--window <DURATION>", to: "--window <SECONDS>", loses: "run --window takes DURATION" },
-        Break { from: "-A, ", to: "    ", loses: "pods --all-namespaces is also -A" },
-        Break { from: "svc]", to: "s]", loses: "headcount services is also svc" },
-        Break { from: "mermaid", to: "svg", loses: "graph --output may be mermaid" },
-        Break { from: "8470]", to: "80]", loses: "run --listen defaults to 127.0.0.1:8470" },
-        Break { from: "check [OPTIONS]", to: "check [OPTIONS] <FILE>", loses: "check works with 0 arguments" },
+        Break {
+            from: "--hold-zero",
+            to: "--keep-zero",
+            loses: "run --hold-zero takes nothing",
+        },
+        Break {
+            from: "--window <DURATION>",
+            to: "--window <SECONDS>",
+            loses: "run --window takes DURATION",
+        },
+        Break {
+            from: "-A, ",
+            to: "    ",
+            loses: "pods --all-namespaces is also -A",
+        },
+        Break {
+            from: "svc]",
+            to: "s]",
+            loses: "headcount services is also svc",
+        },
+        Break {
+            from: "mermaid",
+            to: "svg",
+            loses: "graph --output may be mermaid",
+        },
+        Break {
+            from: "8470]",
+            to: "80]",
+            loses: "run --listen defaults to 127.0.0.1:8470",
+        },
+        Break {
+            from: "check [OPTIONS]",
+            to: "check [OPTIONS] <FILE>",
+            loses: "check works with 0 arguments",
+        },
     ];
     assert_kept("flags.txt", &helps(), describe_helps, &breaks);
 }
@@ -110,7 +156,10 @@ fn commands_and_flags_are_kept() {
 #[test]
 fn variables_are_kept() {
     let flags = describe_helps(&helps());
-    let flags: Facts = flags.iter().filter_map(|fact| Some(first_word(fact.split_once(" --")?.1).to_owned())).collect();
+    let flags: Facts = flags
+        .iter()
+        .filter_map(|fact| Some(first_word(fact.split_once(" --")?.1).to_owned()))
+        .collect();
     let mut texts = Texts::new();
     for flag in flags {
         let name = format!("HEADCOUNT_{}", flag.to_uppercase().replace('-', "_"));
@@ -119,15 +168,35 @@ fn variables_are_kept() {
         texts.push((name, output.stderr.replace(&misspelt, "")));
     }
     let mut grep = std::process::Command::new("grep");
-    grep.env("LC_ALL", "C").args(["-a", "-o", "-F", "-e", &OTHER_VARIABLES.replace(' ', "\n")]);
-    let found = Output::of(grep.arg(headcount_command(&[]).get_program())).success().stdout;
-    texts.extend(OTHER_VARIABLES.split(' ').map(|name| (name.to_owned(), found.clone())));
+    grep.env("LC_ALL", "C")
+        .args(["-a", "-o", "-F", "-e", &OTHER_VARIABLES.replace(' ', "\n")]);
+    let found = Output::of(grep.arg(headcount_command(&[]).get_program()))
+        .success()
+        .stdout;
+    texts.extend(
+        OTHER_VARIABLES
+            .split(' ')
+            .map(|name| (name.to_owned(), found.clone())),
+    );
 
-    let known =
-        |texts: &Texts| texts.iter().filter(|(name, text)| text.contains(name)).map(|(name, _)| name.clone()).collect();
+    let known = |texts: &Texts| {
+        texts
+            .iter()
+            .filter(|(name, text)| text.contains(name))
+            .map(|(name, _)| name.clone())
+            .collect()
+    };
     let breaks = [
-        Break { from: "HEADCOUNT_WINDOW", to: "HEADCOUNT_HOLD", loses: "HEADCOUNT_WINDOW" },
-        Break { from: "CONSUL_CACERT", to: "CONSUL_CA", loses: "CONSUL_CACERT" },
+        Break {
+            from: "HEADCOUNT_WINDOW",
+            to: "HEADCOUNT_HOLD",
+            loses: "HEADCOUNT_WINDOW",
+        },
+        Break {
+            from: "CONSUL_CACERT",
+            to: "CONSUL_CA",
+            loses: "CONSUL_CACERT",
+        },
     ];
     assert_kept("variables.txt", &texts, known, &breaks);
 }

@@ -91,12 +91,23 @@ fn the_json_of_commands_is_kept() {
             arguments.extend(["-o", "json"]);
         }
         let output = headcount(&arguments);
-        answers.push((command.to_owned(), format!("exits with {}", output.code.expect("an exit status"))));
+        answers.push((
+            command.to_owned(),
+            format!("exits with {}", output.code.expect("an exit status")),
+        ));
         answers.push((command.to_owned(), output.stdout));
     }
     let breaks = [
-        Break { from: "\"serving\"", to: "\"live\"", loses: "services: $.items[].serving is a number" },
-        Break { from: "\"total\": 3", to: "\"total\": \"3\"", loses: "service shop/web: $.total is a number" },
+        Break {
+            from: "\"serving\"",
+            to: "\"live\"",
+            loses: "services: $.items[].serving is a number",
+        },
+        Break {
+            from: "\"total\": 3",
+            to: "\"total\": \"3\"",
+            loses: "service shop/web: $.total is a number",
+        },
     ];
     assert_kept("commands.txt", &answers, describe_answers, &breaks);
 }
@@ -123,7 +134,10 @@ fn routes_and_their_json_are_kept() {
     for route in ROUTES {
         let reply = daemon.get(route);
         let media_type = reply.headers["content-type"].to_str().unwrap();
-        answers.push((route.to_owned(), format!("answers {} with {media_type}", reply.status)));
+        answers.push((
+            route.to_owned(),
+            format!("answers {} with {media_type}", reply.status),
+        ));
         if media_type == "application/json" {
             answers.push((route.to_owned(), reply.body));
         }
@@ -136,7 +150,11 @@ fn routes_and_their_json_are_kept() {
             to: "404 with text/plain",
             loses: "/readyz: answers 200 with text/plain; charset=utf-8",
         },
-        Break { from: "\"published\"", to: "\"steady\"", loses: "/api/v1/services/-/web: $.published is a number" },
+        Break {
+            from: "\"published\"",
+            to: "\"steady\"",
+            loses: "/api/v1/services/-/web: $.published is a number",
+        },
     ];
     assert_kept("routes.txt", &answers, describe_answers, &breaks);
 }
@@ -144,11 +162,17 @@ fn routes_and_their_json_are_kept() {
 fn describe_findings(reports: &Texts) -> Facts {
     let report: Value = serde_json::from_str(&reports[0].1).unwrap();
     let mut facts = Facts::new();
-    for rule in report["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap() {
+    for rule in report["runs"][0]["tool"]["driver"]["rules"]
+        .as_array()
+        .unwrap()
+    {
         facts.insert(format!("{} is a code", rule["id"].as_str().unwrap()));
     }
     for result in report["runs"][0]["results"].as_array().unwrap() {
-        facts.insert(format!("{} is found in faults.json", result["ruleId"].as_str().unwrap()));
+        facts.insert(format!(
+            "{} is found in faults.json",
+            result["ruleId"].as_str().unwrap()
+        ));
     }
     facts
 }
@@ -156,8 +180,17 @@ fn describe_findings(reports: &Texts) -> Facts {
 #[test]
 fn finding_codes_are_kept() {
     let report = headcount(&["check", "-f", &corpus("faults.json"), "-o", "sarif"]).stdout;
-    let breaks = [Break { from: "pod-no-ip", to: "pod-without-ip", loses: "pod-no-ip is a code" }];
-    assert_kept("findings.txt", &vec![("check".to_owned(), report)], describe_findings, &breaks);
+    let breaks = [Break {
+        from: "pod-no-ip",
+        to: "pod-without-ip",
+        loses: "pod-no-ip is a code",
+    }];
+    assert_kept(
+        "findings.txt",
+        &vec![("check".to_owned(), report)],
+        describe_findings,
+        &breaks,
+    );
 }
 
 /// A metric's type and its labels. One more label would split every series, so they are taken together.
@@ -166,16 +199,25 @@ fn describe_metrics(page: &str, facts: &mut Facts) {
         if let Some(described) = line.strip_prefix("# TYPE ") {
             facts.insert(described.replace(' ', " is a "));
         } else if let Some((name, rest)) = line.split_once('{') {
-            let pairs: Vec<_> = rest.split(',').filter_map(|pair| pair.split_once('=')).collect();
+            let pairs: Vec<_> = rest
+                .split(',')
+                .filter_map(|pair| pair.split_once('='))
+                .collect();
             let labels: Vec<_> = pairs.iter().map(|(label, _)| *label).collect();
             facts.insert(format!("{name} has the labels {{{}}}", labels.join(", ")));
             for (label, value) in pairs {
                 if label == "state" || label == "kind" {
-                    facts.insert(format!("{name} has the {label} {}", value.split('"').nth(1).unwrap()));
+                    facts.insert(format!(
+                        "{name} has the {label} {}",
+                        value.split('"').nth(1).unwrap()
+                    ));
                 }
             }
         } else if !line.starts_with('#') {
-            facts.insert(format!("{} has the labels {{}}", line.split(' ').next().unwrap()));
+            facts.insert(format!(
+                "{} has the labels {{}}",
+                line.split(' ').next().unwrap()
+            ));
         }
     }
 }
@@ -186,7 +228,14 @@ fn the_metrics_and_status_of_a_working_daemon_are_kept() {
     let plane = ControlPlane::start();
     let etcd = Etcd::start();
     plane.namespace("shop").service_with_backends("web", 1);
-    let daemon = Daemon::start(&["--kubeconfig", &plane.kubeconfig(), "--owner", "a", "--registry", &etcd.registry()]);
+    let daemon = Daemon::start(&[
+        "--kubeconfig",
+        &plane.kubeconfig(),
+        "--owner",
+        "a",
+        "--registry",
+        &etcd.registry(),
+    ]);
     let answer = |route: &str| vec![(route.to_owned(), daemon.get(route).success().body)];
 
     let describe = |pages: &Texts| {
@@ -195,16 +244,32 @@ fn the_metrics_and_status_of_a_working_daemon_are_kept() {
         facts
     };
     let breaks = [
-        Break { from: "headcount_held_falls", to: "headcount_holds", loses: "headcount_held_falls is a gauge" },
+        Break {
+            from: "headcount_held_falls",
+            to: "headcount_holds",
+            loses: "headcount_held_falls is a gauge",
+        },
         Break {
             from: "relists_total counter",
             to: "relists_total gauge",
             loses: "headcount_relists_total is a counter",
         },
-        Break { from: "{registry=", to: "{name=", loses: "headcount_registry_up has the labels {registry}" },
+        Break {
+            from: "{registry=",
+            to: "{name=",
+            loses: "headcount_registry_up has the labels {registry}",
+        },
     ];
     assert_kept("metrics.txt", &answer("/metrics"), describe, &breaks);
-    let breaks =
-        [Break { from: "\"spared\"", to: "\"kept\"", loses: "/api/v1/status: $.registries[].spared is a number" }];
-    assert_kept("status.txt", &answer("/api/v1/status"), describe_answers, &breaks);
+    let breaks = [Break {
+        from: "\"spared\"",
+        to: "\"kept\"",
+        loses: "/api/v1/status: $.registries[].spared is a number",
+    }];
+    assert_kept(
+        "status.txt",
+        &answer("/api/v1/status"),
+        describe_answers,
+        &breaks,
+    );
 }

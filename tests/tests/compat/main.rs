@@ -29,7 +29,9 @@ fn lost_from<'a>(released: &'a Facts, offered: &Facts) -> Vec<&'a str> {
     let mut lost = Vec::new();
     for fact in released.iter().filter(|fact| !offered.contains(*fact)) {
         let has_type = match fact.strip_suffix(" is there") {
-            Some(path) => offered.iter().any(|other| other.starts_with(&format!("{path} is "))),
+            Some(path) => offered
+                .iter()
+                .any(|other| other.starts_with(&format!("{path} is "))),
             None => false,
         };
         if !has_type {
@@ -41,7 +43,12 @@ fn lost_from<'a>(released: &'a Facts, offered: &Facts) -> Vec<&'a str> {
 
 /// Fails unless `texts` bear out every fact of the baseline, and would not after any one of `breaks`.
 #[track_caller]
-fn assert_kept(baseline: &str, texts: &Texts, describe: impl Fn(&Texts) -> Facts, breaks: &[Break]) {
+fn assert_kept(
+    baseline: &str,
+    texts: &Texts,
+    describe: impl Fn(&Texts) -> Facts,
+    breaks: &[Break],
+) {
     let offered = describe(texts);
     let released = release::baseline_lines(baseline, || offered.clone());
     let lost = lost_from(&released, &offered);
@@ -52,9 +59,15 @@ fn assert_kept(baseline: &str, texts: &Texts, describe: impl Fn(&Texts) -> Facts
     );
 
     for Break { from, to, loses } in breaks {
-        let broken = texts.iter().map(|(asked, text)| (asked.clone(), text.replace(from, to))).collect();
+        let broken = texts
+            .iter()
+            .map(|(asked, text)| (asked.clone(), text.replace(from, to)))
+            .collect();
         let lost = lost_from(&released, &describe(&broken));
-        assert!(lost.contains(loses), "with {to:?} for {from:?}, the check misses {loses:?}; it reports {lost:#?}");
+        assert!(
+            lost.contains(loses),
+            "with {to:?} for {from:?}, the check misses {loses:?}; it reports {lost:#?}"
+        );
     }
 }
 

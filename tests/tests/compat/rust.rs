@@ -17,12 +17,22 @@ fn compile_after(edits: &[(&str, &str)]) -> Output {
     }
     let rustc = |arguments: &[&str]| {
         let mut rustc = Command::new("rustc");
-        rustc.args(["--edition=2024", "--crate-type=lib", "--emit=metadata", "--cap-lints=allow"]);
+        rustc.args([
+            "--edition=2024",
+            "--crate-type=lib",
+            "--emit=metadata",
+            "--cap-lints=allow",
+        ]);
         Output::of(rustc.args(["--out-dir", &folder.path("")]).args(arguments))
     };
     rustc(&[&folder.write("sample.rs", source)]).success();
     let library = format!("sample={}", folder.path("libsample.rmeta"));
-    rustc(&["--crate-name=program", "--extern", &library, &release::path("released/sample.txt")])
+    rustc(&[
+        "--crate-name=program",
+        "--extern",
+        &library,
+        &release::path("released/sample.txt"),
+    ])
 }
 
 #[test]
@@ -32,7 +42,10 @@ fn additions_and_moves_pass() {
         ("pub name: String,", "pub name: String, pub size: u8,"),
         ("Lost,", "Lost, Late,"),
         ("-> u8;", "-> u8; fn close(&self) {}"),
-        ("pub fn open(_name: &str) {}", "pub mod files { pub fn open(_: &str) {} } pub use files::open;"),
+        (
+            "pub fn open(_name: &str) {}",
+            "pub mod files { pub fn open(_: &str) {} } pub use files::open;",
+        ),
     ];
     compile_after(&edits).success();
 }
@@ -41,9 +54,17 @@ fn additions_and_moves_pass() {
 fn a_break_fails_and_is_named() {
     for (from, to, named) in [
         ("pub fn open", "fn open", "open"),
-        ("pub use first::Point;", "pub mod moved { pub use crate::first::Point; }", "Point"),
+        (
+            "pub use first::Point;",
+            "pub mod moved { pub use crate::first::Point; }",
+            "Point",
+        ),
         ("_name: &str", "_name: String", "open"),
-        ("by: u32) -> u32 {\n            self.x + by", "by: u32) -> u64 { 0", "shift"),
+        (
+            "by: u32) -> u32 {\n            self.x + by",
+            "by: u32) -> u64 { 0",
+            "shift",
+        ),
         ("pub name: String", "pub name: Box<String>", "name"),
         ("pub name: String", "pub title: String", "name"),
         ("pub x: u32,", "pub x: u32, pub y: u32,", "`y`"),
@@ -53,7 +74,11 @@ fn a_break_fails_and_is_named() {
         ("pub enum Side", "#[non_exhaustive] pub enum Side", "Side"),
         ("-> u8;", "-> u8; fn close(&self);", "close"),
         ("#[derive(Clone)]", "", "Clone"),
-        ("pub name: String,", "pub name: String, shared: std::rc::Rc<u8>,", "Settings"),
+        (
+            "pub name: String,",
+            "pub name: String, shared: std::rc::Rc<u8>,",
+            "Settings",
+        ),
     ] {
         compile_after(&[(from, to)]).failure(1, &[named]);
     }

@@ -19,7 +19,12 @@ pub fn all(daemon: bool) -> Suite {
     timelines(&mut script);
     let objects = read("faults.json")["items"].take();
     for seed in 0..SEEDS {
-        let mut random = Random { script: &mut script, rng: Rng::with_seed(seed), objects: items(&objects), now: 0 };
+        let mut random = Random {
+            script: &mut script,
+            rng: Rng::with_seed(seed),
+            objects: items(&objects),
+            now: 0,
+        };
         random.files();
         random.cluster();
     }
@@ -36,20 +41,34 @@ fn items(list: &Value) -> &[Value] {
 
 fn dumps(script: &mut Script) {
     let yaml = workspace().join("crates/wire/tests/data/everything.yaml");
-    let mut texts = [corpus("faults.json").into(), corpus("mixed.json").into(), yaml]
-        .map(|path| fs::read_to_string(path).unwrap())
-        .to_vec();
-    texts.extend(items(&read("slices.json")).iter().map(|case| case["items"].to_string()));
+    let mut texts = [
+        corpus("faults.json").into(),
+        corpus("mixed.json").into(),
+        yaml,
+    ]
+    .map(|path| fs::read_to_string(path).unwrap())
+    .to_vec();
+    texts.extend(
+        items(&read("slices.json"))
+            .iter()
+            .map(|case| case["items"].to_string()),
+    );
     for text in texts {
         script.call(json!({"op": "configure"}));
-        assert!(script.call(json!({"op": "load", "text": text, "name": "corpus"}))["objects"].as_u64() > Some(0));
+        assert!(
+            script.call(json!({"op": "load", "text": text, "name": "corpus"}))["objects"].as_u64()
+                > Some(0)
+        );
         for op in ["check", "graph", "status", "targets", "overview"] {
             script.call(json!({"op": op}));
         }
         for service in items(&script.call(json!({"op": "services"}))["items"]) {
             ask_about_service(script, service);
         }
-        for pod in items(&script.call(json!({"op": "pods"}))["items"]).iter().step_by(5) {
+        for pod in items(&script.call(json!({"op": "pods"}))["items"])
+            .iter()
+            .step_by(5)
+        {
             ask_about_pod(script, pod);
         }
     }
@@ -60,7 +79,11 @@ fn ask_about_service(script: &mut Script, service: &Value) {
     for op in ["service", "why", "service-map"] {
         script.call(json!({"op": op, "namespace": namespace, "name": name}));
     }
-    let domain = format!("{}.{}.svc.headcount.internal", name.as_str().unwrap_or(""), namespace.as_str().unwrap_or(""));
+    let domain = format!(
+        "{}.{}.svc.headcount.internal",
+        name.as_str().unwrap_or(""),
+        namespace.as_str().unwrap_or("")
+    );
     script.call(json!({"op": "resolve", "name": domain, "type": "ANY"}));
 }
 
@@ -77,17 +100,28 @@ fn selectors(script: &mut Script) {
         [json!([]), json!(["web", "api"])]
             .map(|values| json!({"matchExpressions": [{"key": "app", "operator": operator, "values": values}]}))
     });
-    let others = [json!(null), json!({}), json!({"matchLabels": {"app": "api"}}), json!({"app": "api"})];
-    for (number, selector) in cases.map(|case| case["selector"].clone()).chain(expressions).chain(others).enumerate() {
+    let others = [
+        json!(null),
+        json!({}),
+        json!({"matchLabels": {"app": "api"}}),
+        json!({"app": "api"}),
+    ];
+    for (number, selector) in cases
+        .map(|case| case["selector"].clone())
+        .chain(expressions)
+        .chain(others)
+        .enumerate()
+    {
         script.call(json!({"op": "parse-selector", "selector": selector}));
-        script.call(json!({"op": "matches", "selector": selector, "labels": labels[number % labels.len()]}));
+        script.call(
+            json!({"op": "matches", "selector": selector, "labels": labels[number % labels.len()]}),
+        );
     }
 }
 
 fn timelines(script: &mut Script) {
     for case in items(&read("debounce.json")) {
-        let rule =
-            json!({"windowMs": case["windowMs"], "minIntervalMs": case["minIntervalMs"], "holdZero": case["holdZero"]});
+        let rule = json!({"windowMs": case["windowMs"], "minIntervalMs": case["minIntervalMs"], "holdZero": case["holdZero"]});
         script.call(json!({"op": "configure", "debounce": rule}));
         let stream = script.call(json!({"op": "open", "format": "recording"}));
         for sample in items(&case["samples"]) {
@@ -112,7 +146,11 @@ struct Random<'a> {
 impl Random<'_> {
     /// An object of the corpus, now and then with its readiness turned over or with a label beyond ASCII.
     fn object(&mut self, kind: &str) -> Value {
-        let of_kind: Vec<_> = self.objects.iter().filter(|object| object["kind"] == kind).collect();
+        let of_kind: Vec<_> = self
+            .objects
+            .iter()
+            .filter(|object| object["kind"] == kind)
+            .collect();
         let mut text = self.rng.choice(of_kind).unwrap().to_string();
         if self.rng.bool() {
             text = text.replacen(r#""ready":true"#, r#""ready":false"#, self.rng.usize(1..4));
@@ -125,7 +163,10 @@ impl Random<'_> {
     }
 
     fn any_object(&mut self) -> Value {
-        let kind = self.rng.choice(["Pod", "Service", "EndpointSlice"]).unwrap();
+        let kind = self
+            .rng
+            .choice(["Pod", "Service", "EndpointSlice"])
+            .unwrap();
         self.object(kind)
     }
 
@@ -146,13 +187,20 @@ impl Random<'_> {
         ask_about_service(self.script, &service["metadata"]);
         ask_about_pod(self.script, &pod["metadata"]);
         let page = self.script.call(json!({"op": "services", "limit": 3}));
-        self.script.call(json!({"op": "services", "limit": 3, "continue": page["continue"]}));
-        self.script.call(json!({"op": "watch-pods", "labelSelector": "app!=big", "revision": revision}));
-        *revision = self.script.call(json!({"op": "watch-services", "revision": revision}))["revision"].take();
+        self.script
+            .call(json!({"op": "services", "limit": 3, "continue": page["continue"]}));
+        self.script
+            .call(json!({"op": "watch-pods", "labelSelector": "app!=big", "revision": revision}));
+        *revision = self
+            .script
+            .call(json!({"op": "watch-services", "revision": revision}))["revision"]
+            .take();
     }
 
     fn files(&mut self) {
-        self.script.call(json!({"op": "configure", "seed": self.rng.u32(..), "debounce": {"windowMs": 5_000}}));
+        self.script.call(
+            json!({"op": "configure", "seed": self.rng.u32(..), "debounce": {"windowMs": 5_000}}),
+        );
         let mut revision = Value::Null;
         for _ in 0..4 {
             let stream = self.script.call(json!({"op": "open", "name": "random"}));
@@ -164,12 +212,18 @@ impl Random<'_> {
                 let (at, name) = (self.now, &object["metadata"]["name"]);
                 let request = match (object["kind"].as_str(), self.rng.u8(..4)) {
                     (_, 0) => json!({"op": "apply", "at": at, "type": "DELETED", "object": object}),
-                    (Some("Pod"), 1) => json!({"op": "write-status", "at": at, "name": name, "pod": {"status": {}}}),
-                    (Some("Pod"), 2) => json!({"op": "suppose-pod", "at": at, "name": name, "ready": true}),
+                    (Some("Pod"), 1) => {
+                        json!({"op": "write-status", "at": at, "name": name, "pod": {"status": {}}})
+                    }
+                    (Some("Pod"), 2) => {
+                        json!({"op": "suppose-pod", "at": at, "name": name, "ready": true})
+                    }
                     (Some("Service"), 1) => {
                         json!({"op": "suppose-service", "at": at, "name": name, "selector": "app=big"})
                     }
-                    (Some("Service"), 2) => json!({"op": "suppose-window", "at": at, "window": "1.5s"}),
+                    (Some("Service"), 2) => {
+                        json!({"op": "suppose-window", "at": at, "window": "1.5s"})
+                    }
                     _ => json!({"op": "apply", "at": at, "object": self.any_object()}),
                 };
                 self.script.call(request);
@@ -183,7 +237,11 @@ impl Random<'_> {
     fn cluster(&mut self) {
         // Past 2^32, where a 32-bit build would go wrong.
         self.now = 1_800_000_000_000;
-        let registries = Vec::from_iter(self.script.daemon.then(|| json!({"name": "registry", "addresses": "pods"})));
+        let registries = Vec::from_iter(
+            self.script
+                .daemon
+                .then(|| json!({"name": "registry", "addresses": "pods"})),
+        );
         let (seed, debounce) = (self.rng.u32(..), json!({"windowMs": 5_000}));
         self.script.call(
             json!({"op": "configure", "seed": seed, "debounce": debounce, "registries": registries, "record": true}),
@@ -194,28 +252,40 @@ impl Random<'_> {
             self.now += self.rng.u64(1..3_000);
             let output = self.script.call(json!({"op": "poll", "now": self.now}));
             self.now += 1;
-            for request in items(&output["http"]).iter().filter(|request| request["type"] == "get") {
-                watches.extend(self.respond(request).map(|kind| (kind, request["stream"].clone())));
+            for request in items(&output["http"])
+                .iter()
+                .filter(|request| request["type"] == "get")
+            {
+                watches.extend(
+                    self.respond(request)
+                        .map(|kind| (kind, request["stream"].clone())),
+                );
             }
             for (kind, stream) in &watches {
-                let event =
-                    json!({"type": self.rng.choice(["MODIFIED", "MODIFIED", "DELETED"]), "object": self.object(kind)});
+                let event = json!({"type": self.rng.choice(["MODIFIED", "MODIFIED", "DELETED"]), "object": self.object(kind)});
                 self.feed(stream, format!("{event}\n"));
             }
             for job in items(&output["jobs"]) {
                 let reply = match &job["job"]["writes"] {
                     _ if self.rng.u8(..6) == 0 => json!({"failed": "it is down"}),
                     Value::Array(writes) => json!({"outcomes": vec!["written"; writes.len()]}),
-                    _ => json!({"found": [{"service": {"namespace": "shop", "name": "big"}, "count": 200}]}),
+                    _ => {
+                        json!({"found": [{"service": {"namespace": "shop", "name": "big"}, "count": 200}]})
+                    }
                 };
                 let remarks = json!({"lostRecords": round % 7 == 0});
-                self.script.call(json!({"op": "remarked", "now": self.now, "registry": 0, "remarks": remarks}));
-                self.script.call(json!({"op": "replied", "now": self.now, "registry": 0, "reply": reply}));
+                self.script.call(
+                    json!({"op": "remarked", "now": self.now, "registry": 0, "remarks": remarks}),
+                );
+                self.script
+                    .call(json!({"op": "replied", "now": self.now, "registry": 0, "reply": reply}));
             }
             if round % 10 == 0 {
                 self.ask(&mut revision);
                 self.script.call(json!({"op": "status"}));
-                self.script.call(json!({"op": "standby", "now": self.now, "standby": self.rng.u8(..4) == 0}));
+                self.script.call(
+                    json!({"op": "standby", "now": self.now, "standby": self.rng.u8(..4) == 0}),
+                );
             }
         }
     }
@@ -223,9 +293,14 @@ impl Random<'_> {
     /// Answers a list whole. For a watch, returns its kind.
     fn respond(&mut self, request: &Value) -> Option<&'static str> {
         let (stream, path) = (&request["stream"], request["path"].as_str().unwrap());
-        let kind =
-            ["Pod", "Service", "EndpointSlice"].into_iter().find(|kind| path.contains(&kind.to_lowercase())).unwrap();
-        let status = self.rng.choice([200, 200, 200, 200, 200, 200, 410, 503]).unwrap();
+        let kind = ["Pod", "Service", "EndpointSlice"]
+            .into_iter()
+            .find(|kind| path.contains(&kind.to_lowercase()))
+            .unwrap();
+        let status = self
+            .rng
+            .choice([200, 200, 200, 200, 200, 200, 410, 503])
+            .unwrap();
         let (now, content_type) = (self.now, "application/json");
         self.script.call(json!({"op": "transport", "stream": stream, "retryAfterMs": 100, "pinged": now % 2 == 0}));
         self.script.call(
@@ -235,10 +310,13 @@ impl Random<'_> {
             return Some(kind);
         }
         let objects: Vec<_> = (0..20).map(|_| self.object(kind)).collect();
-        let list =
-            format!(r#"{{"kind":"{kind}List","metadata":{{"resourceVersion":"9"}},"items":{}}}"#, json!(objects));
+        let list = format!(
+            r#"{{"kind":"{kind}List","metadata":{{"resourceVersion":"9"}},"items":{}}}"#,
+            json!(objects)
+        );
         self.feed(stream, list);
-        self.script.call(json!({"op": "ended", "now": now, "stream": stream}));
+        self.script
+            .call(json!({"op": "ended", "now": now, "stream": stream}));
         None
     }
 }

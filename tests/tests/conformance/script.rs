@@ -9,7 +9,11 @@ use serde_json::{Value, json};
 
 pub enum Step {
     Call(Value),
-    Feed { now: u64, stream: u32, bytes: Vec<u8> },
+    Feed {
+        now: u64,
+        stream: u32,
+        bytes: Vec<u8>,
+    },
 }
 
 impl Step {
@@ -39,12 +43,21 @@ pub struct Suite {
 
 impl Script {
     pub fn new(daemon: bool) -> Self {
-        Script { daemon, session: Session::default(), suite: Suite::default() }
+        Script {
+            daemon,
+            session: Session::default(),
+            suite: Suite::default(),
+        }
     }
 
     /// Adds a request, and returns its answer, or null if it was refused.
     pub fn call(&mut self, request: Value) -> Value {
-        if !self.daemon && matches!(request["op"].as_str(), Some("standby" | "targets" | "resolve")) {
+        if !self.daemon
+            && matches!(
+                request["op"].as_str(),
+                Some("standby" | "targets" | "resolve")
+            )
+        {
             return Value::Null;
         }
         let answer = self.session.call_json(request.to_string().as_bytes());
@@ -54,7 +67,14 @@ impl Script {
     pub fn feed(&mut self, now: u64, stream: &Value, bytes: &[u8]) {
         let stream = stream.as_u64().expect("a stream") as u32;
         let answer = answer_json(self.session.feed(Time(now), stream, bytes));
-        self.push(Step::Feed { now, stream, bytes: bytes.to_vec() }, &answer);
+        self.push(
+            Step::Feed {
+                now,
+                stream,
+                bytes: bytes.to_vec(),
+            },
+            &answer,
+        );
     }
 
     fn push(&mut self, step: Step, answer: &[u8]) -> Value {

@@ -21,7 +21,10 @@ fn admin() -> Value {
 
 /// A section with more fields.
 fn with(mut section: Value, fields: Value) -> Value {
-    section.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    section
+        .as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     section
 }
 

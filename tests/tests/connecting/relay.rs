@@ -78,7 +78,10 @@ fn greet_connect(client: &mut TcpStream) -> io::Result<()> {
     while !head.ends_with("\r\n\r\n") {
         head.push(take(client, 1)?[0].into());
     }
-    assert!(head.starts_with("CONNECT 127.0.0.1:") && head.contains(&BASE64_STANDARD.encode("me:p@ss")), "{head}");
+    assert!(
+        head.starts_with("CONNECT 127.0.0.1:") && head.contains(&BASE64_STANDARD.encode("me:p@ss")),
+        "{head}"
+    );
     client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")
 }
 

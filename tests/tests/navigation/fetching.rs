@@ -1,12 +1,23 @@
 //! One-shot commands on a real cluster: their answers, how little they fetch, and what they do without optional rights.
 
-use headcount_tests::{ControlPlane, Kubelet, Namespace, Output, eventually_eq, headcount, objects};
+use headcount_tests::{
+    ControlPlane, Kubelet, Namespace, Output, eventually_eq, headcount, objects,
+};
 use serde_json::json;
 
 use crate::each;
 
 fn ask(kubeconfig: &str, shop: &Namespace, command: &str) -> Output {
-    let flags = ["--kubeconfig", kubeconfig, "-n", shop.name(), "-o", "json", "--log-level", "debug"];
+    let flags = [
+        "--kubeconfig",
+        kubeconfig,
+        "-n",
+        shop.name(),
+        "-o",
+        "json",
+        "--log-level",
+        "debug",
+    ];
     headcount(&Vec::from_iter(command.split(' ').chain(flags)))
 }
 
@@ -16,8 +27,13 @@ fn codes(output: &Output) -> Vec<String> {
 
 /// The requests in the debug log, each from its resource on, in name order.
 fn requests(output: &Output) -> Vec<&str> {
-    let paths =
-        output.stderr.lines().filter_map(|line| line.split_once("GET path=")?.1.trim_matches('"').rsplit('/').next());
+    let paths = output.stderr.lines().filter_map(|line| {
+        line.split_once("GET path=")?
+            .1
+            .trim_matches('"')
+            .rsplit('/')
+            .next()
+    });
     let mut paths: Vec<_> = paths.collect();
     paths.sort_unstable();
     paths
@@ -29,18 +45,34 @@ fn a_healthy_service_and_a_pods_address_cost_only_narrow_lists() {
     let (shop, admin) = (plane.namespace("narrow"), plane.kubeconfig());
     shop.create(&objects::service("web"));
     let pod = shop.run_pod(&objects::pod("a", "web"), true);
-    eventually_eq("a ready backend", 1, || ask(&admin, &shop, "service web").json()["ready"].take());
+    eventually_eq("a ready backend", 1, || {
+        ask(&admin, &shop, "service web").json()["ready"].take()
+    });
     let why = ask(&admin, &shop, "why web").success();
     assert_eq!(why.json()["findings"], json!([]));
     let slices = "endpointslices?labelSelector=kubernetes.io%2Fservice-name%3Dweb";
     let service = "services?fieldSelector=metadata.name%3Dweb";
-    assert_eq!(requests(&why), [slices, "pods?labelSelector=app%3Dweb", service], "{}", why.stderr);
-    assert_eq!(requests(&ask(&admin, &shop, "service web")), [slices, service]);
+    assert_eq!(
+        requests(&why),
+        [slices, "pods?labelSelector=app%3Dweb", service],
+        "{}",
+        why.stderr
+    );
+    assert_eq!(
+        requests(&ask(&admin, &shop, "service web")),
+        [slices, service]
+    );
 
     let address = pod["status"]["podIP"].as_str().unwrap();
     let ip = ask(&admin, &shop, &format!("ip {address}"));
     assert_eq!(each(&ip.json()["owners"], "/name"), ["a"]);
-    assert_eq!(requests(&ip), [&format!("pods?fieldSelector=status.podIP%3D{address}"), "services"]);
+    assert_eq!(
+        requests(&ip),
+        [
+            &format!("pods?fieldSelector=status.podIP%3D{address}"),
+            "services"
+        ]
+    );
 }
 
 #[test]
@@ -53,25 +85,58 @@ fn why_and_check_fetch_the_evidence_that_they_need_and_say_what_they_may_not_rea
     let mut orphan = objects::pod("b", "orphan");
     orphan["spec"]["nodeName"] = json!("node-gone");
     shop.run_pod(&orphan, true);
-    plane.namespace("elsewhere").run_pod(&objects::pod("c", "strayed"), true);
+    plane
+        .namespace("elsewhere")
+        .run_pod(&objects::pod("c", "strayed"), true);
     let cases = [
-        ("checkout", "selector-near-miss", "selector-near-miss", "deployments"),
-        ("drained", "scaled-to-zero", "no-matching-pods", "deployments"),
+        (
+            "checkout",
+            "selector-near-miss",
+            "selector-near-miss",
+            "deployments",
+        ),
+        (
+            "drained",
+            "scaled-to-zero",
+            "no-matching-pods",
+            "deployments",
+        ),
         ("orphan", "node-missing", "stale-slice", "nodes"),
-        ("strayed", "pods-in-other-namespace", "no-matching-pods", "pods in other namespaces"),
+        (
+            "strayed",
+            "pods-in-other-namespace",
+            "no-matching-pods",
+            "pods in other namespaces",
+        ),
     ];
     for (name, with_rights, without, left_out) in cases {
         shop.create(&objects::service(name));
-        assert_eq!(codes(&ask(&admin, &shop, &format!("why {name}")).success()), [with_rights]);
+        assert_eq!(
+            codes(&ask(&admin, &shop, &format!("why {name}")).success()),
+            [with_rights]
+        );
         let limited = ask(&reader, &shop, &format!("why {name}")).success();
         assert_eq!(codes(&limited), [without]);
-        assert!(limited.stderr.lines().any(|line| line.contains(left_out) && line.contains("left out")), "{limited:?}");
+        assert!(
+            limited
+                .stderr
+                .lines()
+                .any(|line| line.contains(left_out) && line.contains("left out")),
+            "{limited:?}"
+        );
     }
-    assert_eq!(codes(&ask(&admin, &shop, "check").failure(1, &[])), cases.map(|case| case.1));
-    assert_eq!(codes(&ask(&reader, &shop, "check").failure(1, &[])), cases.map(|case| case.2));
+    assert_eq!(
+        codes(&ask(&admin, &shop, "check").failure(1, &[])),
+        cases.map(|case| case.1)
+    );
+    assert_eq!(
+        codes(&ask(&reader, &shop, "check").failure(1, &[])),
+        cases.map(|case| case.2)
+    );
     ask(&reader, &shop, "why chekout").failure(1, &["did you mean", "/checkout"]);
     ask(&admin, &shop, "why a,b=c").failure(1, &["no Service named"]);
-    ask(&admin, &plane.namespace("empty"), "why strayed").failure(1, &[&format!("{}/strayed", shop.name())]);
+    ask(&admin, &plane.namespace("empty"), "why strayed")
+        .failure(1, &[&format!("{}/strayed", shop.name())]);
 }
 
 #[test]
@@ -82,24 +147,51 @@ fn a_pod_shows_its_owners_and_all_that_selects_it_as_far_as_the_rights_go() {
     let _kubelet = Kubelet::start(&shop);
     shop.create(&objects::service("web"));
     shop.create(&objects::deployment("web", 1));
-    shop.create(&json!({"kind": "NetworkPolicy", "metadata": {"name": "all"}, "spec": {"podSelector": {}}}));
+    shop.create(
+        &json!({"kind": "NetworkPolicy", "metadata": {"name": "all"}, "spec": {"podSelector": {}}}),
+    );
     shop.create(&json!({"kind": "PodDisruptionBudget", "metadata": {"name": "none"}, "spec": {"maxUnavailable": 1}}));
-    eventually_eq("a ready backend", 1, || ask(&admin, &shop, "service web").json()["ready"].take());
-    let name = each(&ask(&reader, &shop, "pods -l app=web").json()["items"], "/name").remove(0);
+    eventually_eq("a ready backend", 1, || {
+        ask(&admin, &shop, "service web").json()["ready"].take()
+    });
+    let name = each(
+        &ask(&reader, &shop, "pods -l app=web").json()["items"],
+        "/name",
+    )
+    .remove(0);
 
     let whole = ask(&admin, &shop, &format!("pod {name}")).success().json();
-    assert_eq!(whole["services"], json!([{"name": "web", "selected": true, "listed": true, "ready": true}]));
-    assert_eq!(each(&whole["owners"], "/kind"), ["ReplicaSet", "Deployment"]);
-    assert_eq!(each(&whole["selectedBy"], "/kind"), ["Service", "ReplicaSet", "Deployment", "NetworkPolicy"]);
+    assert_eq!(
+        whole["services"],
+        json!([{"name": "web", "selected": true, "listed": true, "ready": true}])
+    );
+    assert_eq!(
+        each(&whole["owners"], "/kind"),
+        ["ReplicaSet", "Deployment"]
+    );
+    assert_eq!(
+        each(&whole["selectedBy"], "/kind"),
+        ["Service", "ReplicaSet", "Deployment", "NetworkPolicy"]
+    );
 
     let limited = ask(&reader, &shop, &format!("pod {name}")).success().json();
     assert_eq!(
         (&limited["services"], each(&limited["selectedBy"], "/kind")),
         (&whole["services"], vec!["Service".into()])
     );
-    assert!(limited["omitted"].as_array().unwrap().contains(&json!("NetworkPolicy")));
+    assert!(
+        limited["omitted"]
+            .as_array()
+            .unwrap()
+            .contains(&json!("NetworkPolicy"))
+    );
     ask(&reader, &shop, "pod web").failure(1, &["did you mean", &name]);
-    ask(&plane.kubeconfig_for(&shop.token(&json!([]))), &shop, "pod web").failure(3, &["pods"]);
+    ask(
+        &plane.kubeconfig_for(&shop.token(&json!([]))),
+        &shop,
+        "pod web",
+    )
+    .failure(3, &["pods"]);
 }
 
 #[test]
@@ -107,16 +199,29 @@ fn every_kind_of_address_has_its_owner() {
     let plane = ControlPlane::shared();
     let (shop, admin) = (plane.namespace("addresses"), plane.kubeconfig());
     let mut service = objects::service("web");
-    (service["spec"]["type"], service["spec"]["externalIPs"]) = (json!("LoadBalancer"), json!(["203.0.113.1"]));
+    (service["spec"]["type"], service["spec"]["externalIPs"]) =
+        (json!("LoadBalancer"), json!(["203.0.113.1"]));
     let cluster_ip = shop.create(&service)["spec"]["clusterIP"].take();
-    shop.patch("Service", "web/status", &json!({"status": {"loadBalancer": {"ingress": [{"ip": "203.0.113.2"}]}}}));
+    shop.patch(
+        "Service",
+        "web/status",
+        &json!({"status": {"loadBalancer": {"ingress": [{"ip": "203.0.113.2"}]}}}),
+    );
     shop.service_with_backends("legacy", 1);
     for (name, phase, ips) in [
         ("done", "Succeeded", json!([{"ip": "10.201.0.1"}])),
-        ("new", "Running", json!([{"ip": "10.201.0.1"}, {"ip": "fd00:201::1"}])),
+        (
+            "new",
+            "Running",
+            json!([{"ip": "10.201.0.1"}, {"ip": "fd00:201::1"}]),
+        ),
     ] {
         shop.create(&objects::pod(name, "none"));
-        shop.patch("Pod", &format!("{name}/status"), &json!({"status": {"phase": phase, "podIPs": ips}}));
+        shop.patch(
+            "Pod",
+            &format!("{name}/status"),
+            &json!({"status": {"phase": phase, "podIPs": ips}}),
+        );
     }
     for (address, names, role) in [
         (cluster_ip.as_str().unwrap(), &["web"][..], "cluster"),
@@ -126,7 +231,10 @@ fn every_kind_of_address_has_its_owner() {
         ("FD00:201:0::1", &["new"], "pod"),
         ("10.1.0.1", &["legacy"], "endpoint"),
     ] {
-        let owners = ask(&admin, &shop, &format!("ip {address}")).success().json()["owners"].take();
+        let owners = ask(&admin, &shop, &format!("ip {address}"))
+            .success()
+            .json()["owners"]
+            .take();
         assert_eq!(each(&owners, "/name"), names);
         assert_eq!(owners[0]["role"], role);
     }

@@ -12,6 +12,16 @@ use serde_json::Value;
 /// One string field of each item in a list.
 #[track_caller]
 fn each(items: &Value, field: &str) -> Vec<String> {
-    let items = items.as_array().unwrap_or_else(|| panic!("not a list: {items}"));
-    items.iter().map(|item| item.pointer(field).and_then(Value::as_str).expect(field).to_owned()).collect()
+    let items = items
+        .as_array()
+        .unwrap_or_else(|| panic!("not a list: {items}"));
+    items
+        .iter()
+        .map(|item| {
+            item.pointer(field)
+                .and_then(Value::as_str)
+                .expect(field)
+                .to_owned()
+        })
+        .collect()
 }

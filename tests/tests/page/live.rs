@@ -3,7 +3,8 @@
 use std::fs;
 
 use headcount_tests::{
-    Browser, ControlPlane, Daemon, Folder, Proxy, corpus, eventually_eq, headcount_command, http, objects, workspace,
+    Browser, ControlPlane, Daemon, Folder, Proxy, corpus, eventually_eq, headcount_command, http,
+    objects, workspace,
 };
 use serde_json::json;
 
@@ -17,13 +18,25 @@ fn a_pod_that_turns_unready_shows_without_a_reload_and_its_message_stays_text() 
     for name in ["web-a", "web-b"] {
         shop.run_pod(&objects::pod(name, "web"), true);
     }
-    let daemon = Daemon::start(&["--kubeconfig", &plane.kubeconfig(), "-n", shop.name(), "--window", "1h"]);
+    let daemon = Daemon::start(&[
+        "--kubeconfig",
+        &plane.kubeconfig(),
+        "-n",
+        shop.name(),
+        "--window",
+        "1h",
+    ]);
     let page = &mut Browser::open(&daemon.url("/"));
     let web = row(shop.name(), "web");
     page.wait_for(&web, "2 of 2 2");
 
-    let unready = json!([{"type": "Ready", "status": "False", "reason": "Broken", "message": MARKUP}]);
-    shop.patch("Pod", "web-b/status", &json!({"status": {"conditions": unready}}));
+    let unready =
+        json!([{"type": "Ready", "status": "False", "reason": "Broken", "message": MARKUP}]);
+    shop.patch(
+        "Pod",
+        "web-b/status",
+        &json!({"status": {"conditions": unready}}),
+    );
     page.wait_for(&web, "1 of 2 2 1 in ");
     page.wait_for(&web, "Degraded");
     page.act("click", &[&format!("{web} a")]);
@@ -35,15 +48,35 @@ fn a_pod_that_turns_unready_shows_without_a_reload_and_its_message_stays_text() 
     shop.set_ready("web-b", true);
     page.wait_for("main", "Nothing to fix");
     let requests = requests(page);
-    assert_eq!(requests.iter().filter(|request| request.ends_with('/')).count(), 1, "the page was reloaded");
-    assert!(requests.iter().all(|request| request.starts_with(&format!("GET {}", daemon.url("/")))), "{requests:?}");
+    assert_eq!(
+        requests
+            .iter()
+            .filter(|request| request.ends_with('/'))
+            .count(),
+        1,
+        "the page was reloaded"
+    );
+    assert!(
+        requests
+            .iter()
+            .all(|request| request.starts_with(&format!("GET {}", daemon.url("/")))),
+        "{requests:?}"
+    );
 }
 
 #[test]
 fn the_page_says_when_it_is_syncing_empty_stale_or_disconnected_and_recovers_from_a_restart() {
     let plane = ControlPlane::shared();
     let (shop, proxy) = (plane.namespace("shop"), Proxy::start(plane.port()));
-    let run = || headcount_command(&["run", "--kubeconfig", &plane.kubeconfig_through(&proxy), "-n", shop.name()]);
+    let run = || {
+        headcount_command(&[
+            "run",
+            "--kubeconfig",
+            &plane.kubeconfig_through(&proxy),
+            "-n",
+            shop.name(),
+        ])
+    };
     proxy.silence();
     let mut daemon = Daemon::spawn(&mut run());
     let page = &mut Browser::open(&daemon.url("/"));
@@ -85,7 +118,11 @@ fn a_daemon_that_wants_a_token_asks_for_it() {
     page.wait_for(&row("shop", "big"), "105 of 105");
     page.act("reload", &[]);
     page.wait_for(&row("shop", "big"), "105 of 105");
-    assert!(requests(page).iter().all(|request| !request.contains(token)));
+    assert!(
+        requests(page)
+            .iter()
+            .all(|request| !request.contains(token))
+    );
 }
 
 #[test]
@@ -115,7 +152,10 @@ fn the_keyboard_reaches_every_view_and_the_back_button_returns() {
         page.act("goBack", &[]);
         page.wait_for("h1", heading);
     }
-    assert_eq!(page.act("evaluate", &["document.getElementById('search').value"]), "app in (checkout)");
+    assert_eq!(
+        page.act("evaluate", &["document.getElementById('search').value"]),
+        "app in (checkout)"
+    );
     page.act("goBack", &[]);
     page.wait_for(&row("shop", "big"), "105 of 105");
     page.act("goto", &[&daemon.url("/#/services/shop/chekout")]);
@@ -126,8 +166,13 @@ fn the_keyboard_reaches_every_view_and_the_back_button_returns() {
 fn a_long_list_is_fetched_as_it_scrolls_and_a_large_service_in_part() {
     let folder = Folder::default();
     let services = (0..2000).map(|number| objects::service(&format!("app-{number:04}")));
-    let objects = services.chain([objects::deployment("app-1999", 5000)]).map(|object| object.to_string());
-    let daemon = Daemon::start(&["-f", &folder.write("many.json", Vec::from_iter(objects).join("\n"))]);
+    let objects = services
+        .chain([objects::deployment("app-1999", 5000)])
+        .map(|object| object.to_string());
+    let daemon = Daemon::start(&[
+        "-f",
+        &folder.write("many.json", Vec::from_iter(objects).join("\n")),
+    ]);
     let page = &mut Browser::open(&daemon.url("/"));
     page.wait_for("h1", "2,000 Services");
     page.act("key", &["End"]);
@@ -141,21 +186,38 @@ fn a_long_list_is_fetched_as_it_scrolls_and_a_large_service_in_part() {
     page.act("goForward", &[]);
     page.act("click", &["text=Show more"]);
     eventually_eq("the pods on the map", 1200, || page.texts(".dots a").len());
-    assert!(requests(page).iter().all(|request| !request.contains("/pods")));
+    assert!(
+        requests(page)
+            .iter()
+            .all(|request| !request.contains("/pods"))
+    );
 }
 
 #[test]
 fn every_file_of_the_page_is_served_under_the_policy() {
     let daemon = Daemon::start(&["-f", &corpus("faults.json")]);
-    for entry in fs::read_dir(workspace().join("web/page")).unwrap().map(Result::unwrap) {
+    for entry in fs::read_dir(workspace().join("web/page"))
+        .unwrap()
+        .map(Result::unwrap)
+    {
         let path = match entry.file_name().to_str().unwrap() {
             "types.js" => continue,
             "index.html" => "/".to_owned(),
             name => format!("/page/{name}"),
         };
         let response = http().get(daemon.url(&path)).send().unwrap();
-        let policy = response.headers()["content-security-policy"].to_str().unwrap().to_owned();
-        assert!(policy.starts_with("default-src 'none';") && !policy.contains("unsafe"), "{path}: {policy}");
-        assert_eq!(response.text().unwrap(), fs::read_to_string(entry.path()).unwrap(), "{path}");
+        let policy = response.headers()["content-security-policy"]
+            .to_str()
+            .unwrap()
+            .to_owned();
+        assert!(
+            policy.starts_with("default-src 'none';") && !policy.contains("unsafe"),
+            "{path}: {policy}"
+        );
+        assert_eq!(
+            response.text().unwrap(),
+            fs::read_to_string(entry.path()).unwrap(),
+            "{path}"
+        );
     }
 }

@@ -21,8 +21,14 @@ fn assert_accessible(page: &mut Browser) {
         page.call(&json!(["emulateMedia", {"colorScheme": scheme}]));
         page.call(&json!(["setViewportSize", {"width": width, "height": 800}]));
         assert_eq!(page.act("axe", &[]), json!([]), "{scheme}");
-        let overflows = page.act("evaluate", &["document.documentElement.scrollWidth > innerWidth"]);
-        assert_eq!(overflows, false, "the page scrolls sideways at {width} pixels");
+        let overflows = page.act(
+            "evaluate",
+            &["document.documentElement.scrollWidth > innerWidth"],
+        );
+        assert_eq!(
+            overflows, false,
+            "the page scrolls sideways at {width} pixels"
+        );
     }
 }
 

@@ -12,7 +12,10 @@ fn a_dropped_dump_gives_the_counts_and_findings_of_the_command_line_and_stays_in
     page.wait_for("main", "Nothing leaves this browser");
     assert_accessible(page);
     page.act("drop", &[&faults]);
-    let services = headcount(&["services", "-f", &faults, "-o", "json"]).success().json()["items"].take();
+    let services = headcount(&["services", "-f", &faults, "-o", "json"])
+        .success()
+        .json()["items"]
+        .take();
     let findings = headcount(&["check", "-f", &faults, "-o", "json"]).json()["findings"].take();
     let (services, findings) = (services.as_array().unwrap(), findings.as_array().unwrap());
     page.wait_for("h1", &format!("{} Services", services.len()));
@@ -23,12 +26,24 @@ fn a_dropped_dump_gives_the_counts_and_findings_of_the_command_line_and_stays_in
     for service in services {
         let [namespace, name] = ["namespace", "name"].map(|field| service[field].as_str().unwrap());
         let row = row(namespace, name);
-        page.wait_for(&row, &format!("{name} {} of {} ", service["ready"], service["total"]));
+        page.wait_for(
+            &row,
+            &format!("{name} {} of {} ", service["ready"], service["total"]),
+        );
         page.act("click", &[&format!("{row} a")]);
-        page.wait_for(".figures", &format!("Serving {} Terminating {}", service["serving"], service["terminating"]));
-        let its = findings.iter().filter(|finding| finding["namespace"] == namespace && finding["service"] == name);
+        page.wait_for(
+            ".figures",
+            &format!(
+                "Serving {} Terminating {}",
+                service["serving"], service["terminating"]
+            ),
+        );
+        let its = findings
+            .iter()
+            .filter(|finding| finding["namespace"] == namespace && finding["service"] == name);
         let expected = its.flat_map(|finding| {
-            let [code, message, fix] = ["code", "message", "fix"].map(|field| finding[field].as_str().unwrap());
+            let [code, message, fix] =
+                ["code", "message", "fix"].map(|field| finding[field].as_str().unwrap());
             [code.to_owned(), message.to_owned(), format!("Fix {fix}")]
         });
         let texts = page.texts(".findings :is(code.muted, .message, .fix)");
@@ -37,8 +52,17 @@ fn a_dropped_dump_gives_the_counts_and_findings_of_the_command_line_and_stays_in
         page.act("goBack", &[]);
     }
     assert!(shown > 10 && shown == findings.len(), "{shown} findings");
-    assert!(loaded.iter().all(|request| request.starts_with(&format!("GET {}", site.url))), "{loaded:?}");
-    assert!(requests(page).iter().all(|request| loaded.contains(request)));
+    assert!(
+        loaded
+            .iter()
+            .all(|request| request.starts_with(&format!("GET {}", site.url))),
+        "{loaded:?}"
+    );
+    assert!(
+        requests(page)
+            .iter()
+            .all(|request| loaded.contains(request))
+    );
 }
 
 #[test]
@@ -86,18 +110,31 @@ fn pasted_markup_stays_text_and_an_unreadable_file_loses_nothing() {
     let (site, folder) = (StaticSite::serve(), Folder::default());
     let page = &mut Browser::open(&site.url);
     page.wait_for("main", "Drop or paste");
-    page.act("paste", &["{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}"]);
-    page.wait_for("[role=alert]", "there is no Service, pod or workload in pasted text");
+    page.act(
+        "paste",
+        &["{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}"],
+    );
+    page.wait_for(
+        "[role=alert]",
+        "there is no Service, pod or workload in pasted text",
+    );
 
     let mut pod = objects::pod("web-a", "web");
-    let unready = json!({"type": "Ready", "status": "False", "reason": "Broken", "message": MARKUP});
+    let unready =
+        json!({"type": "Ready", "status": "False", "reason": "Broken", "message": MARKUP});
     pod["status"] = json!({"phase": "Running", "podIP": "10.0.0.1", "conditions": [unready]});
     pod["metadata"]["labels"]["note"] = json!(MARKUP);
     page.act("paste", &[&format!("{}\n{pod}", objects::service("web"))]);
     page.act("click", &[".row a"]);
     assert_markup_is_text(page);
 
-    page.act("choose", &["text=Open files", &folder.write("broken.yaml", "kind: Service\nmetadata: [\n")]);
+    page.act(
+        "choose",
+        &[
+            "text=Open files",
+            &folder.write("broken.yaml", "kind: Service\nmetadata: [\n"),
+        ],
+    );
     page.wait_for("[role=alert]", "broken.yaml");
     assert_accessible(page);
     page.act("click", &[".chip"]);

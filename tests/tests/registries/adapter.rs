@@ -13,13 +13,20 @@ pub struct Adapter {
 }
 
 pub fn options() -> Options {
-    Options { owner: "prod-eu".into(), count_key: "count".into(), ..Options::default() }
+    Options {
+        owner: "prod-eu".into(),
+        count_key: "count".into(),
+        ..Options::default()
+    }
 }
 
 impl Adapter {
     pub fn try_open(address: &str, options: &Options) -> Result<Self, Error> {
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
-        Ok(Self { registry: runtime.block_on(headcount_registry::open(&address.parse()?, options))?, runtime })
+        Ok(Self {
+            registry: runtime.block_on(headcount_registry::open(&address.parse()?, options))?,
+            runtime,
+        })
     }
 
     /// Opens it and reads once.
@@ -33,7 +40,10 @@ impl Adapter {
     pub fn read(&mut self) -> Result<Vec<String>, Error> {
         let count = |count: Option<u32>| count.map(|count| count.to_string()).unwrap_or_default();
         let found = self.runtime.block_on(self.registry.read())?;
-        Ok(found.iter().map(|found| format!("{}={}", found.service, count(found.count))).collect())
+        Ok(found
+            .iter()
+            .map(|found| format!("{}={}", found.service, count(found.count)))
+            .collect())
     }
 
     pub fn report(&mut self, writes: &[Write]) -> Report {
@@ -46,7 +56,11 @@ impl Adapter {
 
     /// The lines that a dry run would print.
     pub fn operations(&mut self, writes: &[Write]) -> Vec<String> {
-        self.report(writes).operations.iter().map(ToString::to_string).collect()
+        self.report(writes)
+            .operations
+            .iter()
+            .map(ToString::to_string)
+            .collect()
     }
 }
 
@@ -58,21 +72,36 @@ pub fn put(name: &str, count: u32, endpoints: u32) -> Write {
         protocol: Default::default(),
         port_name: "http".into(),
     };
-    let host = |index| Host { name: format!("pod-{index}").into(), address: socket(index).address, port: 80 };
+    let host = |index| Host {
+        name: format!("pod-{index}").into(),
+        address: socket(index).address,
+        port: 80,
+    };
     let entry = Entry {
         count: Some(count),
         endpoints: (0..endpoints).map(socket).collect(),
         hosts: (0..endpoints).map(host).collect(),
         ..Entry::default()
     };
-    Write { entry: Some(entry), ..remove(name) }
+    Write {
+        entry: Some(entry),
+        ..remove(name)
+    }
 }
 
 pub fn with_metadata(mut write: Write, key: &str, value: &str) -> Write {
-    write.entry.as_mut().unwrap().metadata.insert(key.into(), value.into());
+    write
+        .entry
+        .as_mut()
+        .unwrap()
+        .metadata
+        .insert(key.into(), value.into());
     write
 }
 
 pub fn remove(name: &str) -> Write {
-    Write { service: Name::new("shop", name), entry: None }
+    Write {
+        service: Name::new("shop", name),
+        entry: None,
+    }
 }

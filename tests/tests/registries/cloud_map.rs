@@ -20,21 +20,38 @@ const PAGE: usize = 2;
 
 static MOTO: LazyLock<(u16, Process)> = LazyLock::new(|| {
     let port = free_port();
-    let mut process = Process::spawn(tool("moto_server").args(["-H", "127.0.0.1", "-p", &port.to_string()]));
+    let mut process =
+        Process::spawn(tool("moto_server").args(["-H", "127.0.0.1", "-p", &port.to_string()]));
     // The first call loads the service, which takes longer than a daemon would wait.
     process.wait_until(|| try_call(port, "us-east-1", "ListNamespaces", &json!({})).is_ok());
     (port, process)
 });
 
 pub fn try_call(port: u16, region: &str, operation: &str, body: &Value) -> reqwest::Result<Reply> {
-    let scope = format!("AWS4-HMAC-SHA256 Credential=test/20260101/{region}/servicediscovery/aws4_request");
-    let request = http().post(format!("http://127.0.0.1:{port}/")).header("authorization", scope);
-    let request = request.header("x-amz-target", format!("Route53AutoNaming_v20170314.{operation}"));
-    Reply::to(request.header("content-type", "application/x-amz-json-1.1").body(body.to_string()))
+    let scope =
+        format!("AWS4-HMAC-SHA256 Credential=test/20260101/{region}/servicediscovery/aws4_request");
+    let request = http()
+        .post(format!("http://127.0.0.1:{port}/"))
+        .header("authorization", scope);
+    let request = request.header(
+        "x-amz-target",
+        format!("Route53AutoNaming_v20170314.{operation}"),
+    );
+    Reply::to(
+        request
+            .header("content-type", "application/x-amz-json-1.1")
+            .body(body.to_string()),
+    )
 }
 
 fn call(region: &str, operation: &str, body: &Value) -> Value {
-    serde_json::from_str(&try_call(MOTO.0, region, operation, body).unwrap().success().body).unwrap_or_default()
+    serde_json::from_str(
+        &try_call(MOTO.0, region, operation, body)
+            .unwrap()
+            .success()
+            .body,
+    )
+    .unwrap_or_default()
 }
 
 pub struct CloudMap {
@@ -58,16 +75,26 @@ struct Front {
 impl Handler for Front {
     fn answer(&mut self, request: &Request) -> (u16, Value) {
         let operation = request.header("x-amz-target").rsplit('.').next().unwrap();
-        let refuse = |code| (400, json!({"__type": code, "message": "refused by the test's front"}));
+        let refuse = |code| {
+            (
+                400,
+                json!({"__type": code, "message": "refused by the test's front"}),
+            )
+        };
         if self.throttle_next > 0 {
             self.throttle_next -= 1;
             return refuse("ThrottlingException");
         }
         let subjects = ["Id", "ServiceId", "ResourceARN"].map(|field| text(&request.body[field]));
-        if self.hidden.iter().any(|id| subjects.iter().any(|subject| subject.ends_with(id))) {
+        if self
+            .hidden
+            .iter()
+            .any(|id| subjects.iter().any(|subject| subject.ends_with(id)))
+        {
             return refuse("AccessDeniedException");
         }
-        self.traffic.writes += usize::from(!(operation.starts_with("List") || operation.starts_with("Get")));
+        self.traffic.writes +=
+            usize::from(!(operation.starts_with("List") || operation.starts_with("Get")));
         let (id, operation_id) = (&request.body["Id"], text(&request.body["OperationId"]));
         match operation {
             "GetOperation" if self.polled.insert(operation_id.clone()) => {
@@ -79,7 +106,8 @@ impl Handler for Front {
                 try_call(MOTO.0, self.region, "DeregisterInstance", &old).unwrap();
             }
             "DeleteService"
-                if call(self.region, "ListInstances", &json!({"ServiceId": id}))["Instances"] != json!([]) =>
+                if call(self.region, "ListInstances", &json!({"ServiceId": id}))["Instances"]
+                    != json!([]) =>
             {
                 return refuse("ResourceInUse");
             }
@@ -94,7 +122,10 @@ impl Handler for Front {
             self.pending.insert(id.to_owned());
         }
         if let "ListNamespaces" | "ListServices" = operation {
-            let (field, start) = (&operation["List".len()..], text(&request.body["NextToken"]).parse().unwrap());
+            let (field, start) = (
+                &operation["List".len()..],
+                text(&request.body["NextToken"]).parse().unwrap(),
+            );
             let page: Vec<_> = items(&body[field]).skip(start).take(PAGE).collect();
             body = json!({field: page, "NextToken": (page.len() == PAGE).then(|| (start + PAGE).to_string())});
         }
@@ -109,7 +140,10 @@ impl CloudMap {
 
     /// Denies every request about a service, or without a name about its namespace.
     pub fn hide(&self, shop: &Namespace, name: Option<&str>) {
-        let id = name.map_or_else(|| text(&self.namespace_id(shop).unwrap()), |name| self.birth(shop, name));
+        let id = name.map_or_else(
+            || text(&self.namespace_id(shop).unwrap()),
+            |name| self.birth(shop, name),
+        );
         self.front.state().hidden.push(id);
     }
 
@@ -120,28 +154,45 @@ impl CloudMap {
 
     fn namespace_id(&self, shop: &Namespace) -> Option<Value> {
         let all = call(self.region, "ListNamespaces", &json!({}));
-        items(&all["Namespaces"]).find(|namespace| namespace["Name"] == shop.name()).map(|found| found["Id"].clone())
+        items(&all["Namespaces"])
+            .find(|namespace| namespace["Name"] == shop.name())
+            .map(|found| found["Id"].clone())
     }
 
     fn service(&self, shop: &Namespace, name: &str) -> Option<Value> {
-        let (namespace, all) = (self.namespace_id(shop)?, call(self.region, "ListServices", &json!({})));
+        let (namespace, all) = (
+            self.namespace_id(shop)?,
+            call(self.region, "ListServices", &json!({})),
+        );
         let named = items(&all["Services"]).filter(|service| service["Name"] == name);
-        let mut named = named.map(|service| self.ask("GetService", &json!({"Id": service["Id"]}))["Service"].take());
+        let mut named = named
+            .map(|service| self.ask("GetService", &json!({"Id": service["Id"]}))["Service"].take());
         named.find(|service| service["NamespaceId"] == namespace)
     }
 
     /// The daemon may delete what is being asked about, so an error is an answer too.
     fn ask(&self, operation: &str, body: &Value) -> Value {
-        try_call(MOTO.0, self.region, operation, body).unwrap().json()
+        try_call(MOTO.0, self.region, operation, body)
+            .unwrap()
+            .json()
     }
 }
 
 impl Subject for CloudMap {
     fn start() -> Self {
         static USED: AtomicUsize = AtomicUsize::new(0);
-        let region = REGIONS.split(' ').nth(USED.fetch_add(1, Ordering::Relaxed)).expect("an unused region");
+        let region = REGIONS
+            .split(' ')
+            .nth(USED.fetch_add(1, Ordering::Relaxed))
+            .expect("an unused region");
         LazyLock::force(&MOTO);
-        Self { region, front: Server::start(Front { region, ..Front::default() }) }
+        Self {
+            region,
+            front: Server::start(Front {
+                region,
+                ..Front::default()
+            }),
+        }
     }
 
     fn port(&self) -> u16 {
@@ -150,18 +201,28 @@ impl Subject for CloudMap {
 
     fn connect(&self, command: &mut Command, proxy: &Proxy) {
         command.args(["--registry", &format!("cloudmap://{}", self.region)]);
-        command.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{}", proxy.port()));
-        command.env("AWS_ACCESS_KEY_ID", "test").env("AWS_SECRET_ACCESS_KEY", "test");
+        command.env(
+            "AWS_ENDPOINT_URL",
+            format!("http://127.0.0.1:{}", proxy.port()),
+        );
+        command
+            .env("AWS_ACCESS_KEY_ID", "test")
+            .env("AWS_SECRET_ACCESS_KEY", "test");
     }
 
     fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing> {
         let service = self.service(shop, name)?;
-        let tags = self.ask("ListTagsForResource", &json!({"ResourceARN": service["Arn"]}));
-        let tags = items(&tags["Tags"]).map(|tag| (text(&tag["Key"]), tag["Value"].clone())).collect();
+        let tags = self.ask(
+            "ListTagsForResource",
+            &json!({"ResourceARN": service["Arn"]}),
+        );
+        let tags = items(&tags["Tags"])
+            .map(|tag| (text(&tag["Key"]), tag["Value"].clone()))
+            .collect();
         let instances = self.ask("ListInstances", &json!({"ServiceId": service["Id"]}));
         let endpoints = items(&instances["Instances"]).map(|instance| {
-            let [v4, v6, port] =
-                ["IPV4", "IPV6", "PORT"].map(|k| text(&instance["Attributes"][format!("AWS_INSTANCE_{k}")]));
+            let [v4, v6, port] = ["IPV4", "IPV6", "PORT"]
+                .map(|k| text(&instance["Attributes"][format!("AWS_INSTANCE_{k}")]));
             format!("{}:{port}", if v6.contains(':') { v6 } else { v4 })
         });
         Some(Listing::new(&Value::Object(tags), endpoints))
@@ -173,7 +234,11 @@ impl Subject for CloudMap {
 
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
         if self.namespace_id(shop).is_none() {
-            call(self.region, "CreateHttpNamespace", &json!({"Name": shop.name()}));
+            call(
+                self.region,
+                "CreateHttpNamespace",
+                &json!({"Name": shop.name()}),
+            );
         }
         let tags = json!([{"Key": "owner", "Value": owner}, {"Key": "count", "Value": "7"}]);
         call(
@@ -196,11 +261,15 @@ impl Subject for CloudMap {
         let service = self.service(shop, name).unwrap();
         call(self.region, "DeleteService", &json!({"Id": service["Id"]}));
         // moto would go on showing its tags.
-        self.ask("UntagResource", &json!({"ResourceARN": service["Arn"], "TagKeys": ["owner"]}));
+        self.ask(
+            "UntagResource",
+            &json!({"ResourceARN": service["Arn"], "TagKeys": ["owner"]}),
+        );
     }
 
     fn is_empty(&self, shop: &Namespace) -> bool {
-        self.namespace_id(shop).is_none() && call(self.region, "ListServices", &json!({}))["Services"] == json!([])
+        self.namespace_id(shop).is_none()
+            && call(self.region, "ListServices", &json!({}))["Services"] == json!([])
     }
 
     fn traffic(&self) -> Traffic {

@@ -26,7 +26,9 @@ impl Handler for Front {
         self.traffic.reads += usize::from(request.url.path().starts_with("/v1/health/node/"));
         self.traffic.writes += usize::from(request.method != "GET");
         let answer = request.forward(AGENT.port);
-        let deletions = items(&request.body).map(|step| &step["Service"]).filter(|step| step["Verb"] == "delete-cas");
+        let deletions = items(&request.body)
+            .map(|step| &step["Service"])
+            .filter(|step| step["Verb"] == "delete-cas");
         for name in deletions.map(|step| text(&step["Service"]["Service"])) {
             if AGENT.get(&format!("catalog/service/{name}")) == json!([]) {
                 self.vanished.push(name);
@@ -37,7 +39,9 @@ impl Handler for Front {
 }
 
 fn instances(shop: &Namespace, name: &str) -> Vec<Value> {
-    items(&AGENT.get(&format!("health/service/{name}-{}", shop.name()))).cloned().collect()
+    items(&AGENT.get(&format!("health/service/{name}-{}", shop.name())))
+        .cloned()
+        .collect()
 }
 
 impl Subject for Consul {
@@ -51,41 +55,72 @@ impl Subject for Consul {
     }
 
     fn connect(&self, command: &mut Command, proxy: &Proxy) {
-        command.args(["--registry", &format!("consul://127.0.0.1:{}", proxy.port())]);
+        command.args([
+            "--registry",
+            &format!("consul://127.0.0.1:{}", proxy.port()),
+        ]);
     }
 
     fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing> {
         let instances = instances(shop, name);
         let meta = &instances.first()?["Service"]["Meta"];
-        let addressed = instances.iter().filter(|instance| instance["Service"]["Address"] != "");
-        let endpoints = addressed.map(|i| format!("{}:{}", text(&i["Service"]["Address"]), i["Service"]["Port"]));
-        let agreed = instances.iter().all(|instance| instance["Service"]["Meta"] == *meta);
-        Some(Listing::new(if agreed { meta } else { &Value::Null }, endpoints))
+        let addressed = instances
+            .iter()
+            .filter(|instance| instance["Service"]["Address"] != "");
+        let endpoints = addressed.map(|i| {
+            format!(
+                "{}:{}",
+                text(&i["Service"]["Address"]),
+                i["Service"]["Port"]
+            )
+        });
+        let agreed = instances
+            .iter()
+            .all(|instance| instance["Service"]["Meta"] == *meta);
+        Some(Listing::new(
+            if agreed { meta } else { &Value::Null },
+            endpoints,
+        ))
     }
 
     fn birth(&self, shop: &Namespace, name: &str) -> String {
         let service = format!("{name}-{}", shop.name());
-        self.0.state().vanished.iter().filter(|vanished| **vanished == service).count().to_string()
+        self.0
+            .state()
+            .vanished
+            .iter()
+            .filter(|vanished| **vanished == service)
+            .count()
+            .to_string()
     }
 
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
         let meta = json!({"owner": owner, "count": "7"});
         let service = json!({"Service": format!("{name}-{}", shop.name()), "Meta": meta});
-        AGENT.put("catalog/register", &json!({"Node": owner, "Address": "192.0.2.1", "Service": service}));
+        AGENT.put(
+            "catalog/register",
+            &json!({"Node": owner, "Address": "192.0.2.1", "Service": service}),
+        );
     }
 
     fn tamper(&self, shop: &Namespace, name: &str) {
         for mut instance in instances(shop, name) {
             instance["Service"]["Meta"]["count"] = "99".into();
             let (node, service) = (&instance["Node"]["Node"], &instance["Service"]);
-            AGENT.put("catalog/register", &json!({"Node": node, "SkipNodeUpdate": true, "Service": service}));
+            AGENT.put(
+                "catalog/register",
+                &json!({"Node": node, "SkipNodeUpdate": true, "Service": service}),
+            );
         }
     }
 
     fn erase(&self, shop: &Namespace, name: &str) {
         for instance in instances(shop, name) {
             let (node, id) = (&instance["Node"]["Node"], &instance["Service"]["ID"]);
-            AGENT.put("catalog/deregister", &json!({"Node": node, "ServiceID": id}));
+            AGENT.put(
+                "catalog/deregister",
+                &json!({"Node": node, "ServiceID": id}),
+            );
         }
     }
 

@@ -35,7 +35,10 @@ impl Handler for Fake {
     fn answer(&mut self, request: &Request) -> (u16, Value) {
         let result = self.route(request);
         self.invalid += usize::from(matches!(result, Err((400, _))));
-        result.map_or_else(|(code, why)| (code, json!({"error": {"code": code, "message": why}})), |body| (200, body))
+        result.map_or_else(
+            |(code, why)| (code, json!({"error": {"code": code, "message": why}})),
+            |body| (200, body),
+        )
     }
 }
 
@@ -47,38 +50,70 @@ fn require(holds: bool, code: u16, why: &'static str) -> Result<(), Refusal> {
 
 impl Fake {
     fn route(&mut self, request: &Request) -> Result<Value, Refusal> {
-        require(request.header("authorization") == format!("Bearer {TOKEN}"), 401, "invalid credentials")?;
+        require(
+            request.header("authorization") == format!("Bearer {TOKEN}"),
+            401,
+            "invalid credentials",
+        )?;
         self.billed = request.header("x-goog-user-project").to_owned();
         let throttled = self.throttle_next > 0;
         self.throttle_next = self.throttle_next.saturating_sub(1);
         require(!throttled, 429, "quota exceeded for requests per minute")?;
-        let path = request.url.path().strip_prefix(&format!("/v1/{LOCATION}")).ok_or((404, "no such location"))?;
+        let path = request
+            .url
+            .path()
+            .strip_prefix(&format!("/v1/{LOCATION}"))
+            .ok_or((404, "no such location"))?;
         let segments: Vec<_> = path.split('/').collect();
         let kinds = &["namespaces", "services", "endpoints"][..segments.len().div_ceil(2).min(3)];
-        require(segments.iter().step_by(2).eq(kinds), 404, "no such collection")?;
+        require(
+            segments.iter().step_by(2).eq(kinds),
+            404,
+            "no such collection",
+        )?;
         let (kind, is_collection) = (kinds[kinds.len() - 1], segments.len() % 2 == 1);
-        let must_exist = if is_collection { path.rsplit_once('/').map(|(parent, _)| parent) } else { Some(path) };
-        require(must_exist.is_none_or(|name| self.resources.contains_key(name)), 404, "not found")?;
+        let must_exist = if is_collection {
+            path.rsplit_once('/').map(|(parent, _)| parent)
+        } else {
+            Some(path)
+        };
+        require(
+            must_exist.is_none_or(|name| self.resources.contains_key(name)),
+            404,
+            "not found",
+        )?;
         self.traffic.writes += usize::from(request.method != "GET");
         match (request.method.as_str(), is_collection) {
             ("GET", true) => {
                 let after = request.query("pageToken");
                 self.traffic.reads += usize::from(kind == "namespaces" && after.is_empty());
-                let names: Vec<_> = self.children(path).filter(|name| **name > after).take(PAGE).collect();
+                let names: Vec<_> = self
+                    .children(path)
+                    .filter(|name| **name > after)
+                    .take(PAGE)
+                    .collect();
                 let page: Vec<_> = names.iter().map(|name| self.show(name)).collect();
-                Ok(without_defaults(json!({kind: page, "nextPageToken": names.get(PAGE - 1)})))
+                Ok(without_defaults(
+                    json!({kind: page, "nextPageToken": names.get(PAGE - 1)}),
+                ))
             }
             ("GET", false) => Ok(self.show(path)),
             ("POST", true) => {
                 let id = request.query(&format!("{}Id", kind.trim_end_matches('s')));
-                require(is_label(&id) && id.starts_with(char::is_alphabetic), 400, "the ID must comply with RFC 1035")?;
+                require(
+                    is_label(&id) && id.starts_with(char::is_alphabetic),
+                    400,
+                    "the ID must comply with RFC 1035",
+                )?;
                 let name = format!("{path}/{id}");
                 require(!self.resources.contains_key(&name), 409, "already exists")?;
                 self.store(&name, kind, request.body.clone())
             }
             ("PATCH", false) => {
-                let (mask, mut resource) = (request.query("updateMask"), self.resources[path].clone());
-                mask.split(',').for_each(|field| resource[field] = request.body[field].clone());
+                let (mask, mut resource) =
+                    (request.query("updateMask"), self.resources[path].clone());
+                mask.split(',')
+                    .for_each(|field| resource[field] = request.body[field].clone());
                 self.store(path, kind, resource)
             }
             ("DELETE", false) => {
@@ -90,7 +125,10 @@ impl Fake {
     }
 
     fn children(&self, collection: &str) -> impl Iterator<Item = &String> {
-        self.resources.keys().filter(move |name| name.rsplit_once('/').is_some_and(|(parent, _)| parent == collection))
+        self.resources.keys().filter(move |name| {
+            name.rsplit_once('/')
+                .is_some_and(|(parent, _)| parent == collection)
+        })
     }
 
     fn show(&self, name: &str) -> Value {
@@ -101,21 +139,31 @@ impl Fake {
 
     fn store(&mut self, name: &str, kind: &str, resource: Value) -> Result<Value, Refusal> {
         for (field, value) in resource.as_object().ok_or((400, "not an object"))? {
-            let pairs: Option<BTreeMap<String, String>> = serde_json::from_value(value.clone()).unwrap_or_default();
+            let pairs: Option<BTreeMap<String, String>> =
+                serde_json::from_value(value.clone()).unwrap_or_default();
             let pairs = || pairs.iter().flatten();
             let annotations = |max| {
                 pairs().all(|(key, _)| is_annotation_key(key))
-                    && pairs().map(|(key, value)| key.len() + value.chars().count()).sum::<usize>() <= max
+                    && pairs()
+                        .map(|(key, value)| key.len() + value.chars().count())
+                        .sum::<usize>()
+                        <= max
             };
             let valid = match (kind, field.as_str()) {
-                ("namespaces", "labels") => pairs().count() <= 64 && pairs().all(|(k, v)| k.len().max(v.len()) <= 63),
+                ("namespaces", "labels") => {
+                    pairs().count() <= 64 && pairs().all(|(k, v)| k.len().max(v.len()) <= 63)
+                }
                 ("services", "annotations") => annotations(2000),
                 ("endpoints", "annotations") => annotations(512),
                 ("endpoints", "address") => text(value).parse::<IpAddr>().is_ok(),
                 ("endpoints", "port") => value.as_u64().is_some_and(|port| port <= 65535),
                 _ => false,
             };
-            require(valid, 400, "an unknown field, a bad value, or no update mask")?;
+            require(
+                valid,
+                400,
+                "an unknown field, a bad value, or no update mask",
+            )?;
         }
         self.resources.insert(name.to_owned(), resource);
         Ok(self.show(name))
@@ -124,7 +172,8 @@ impl Fake {
     /// A parent takes its children along.
     fn delete(&mut self, name: &str) {
         self.deleted.push(name.to_owned());
-        self.resources.retain(|other, _| other != name && !other.starts_with(&format!("{name}/")));
+        self.resources
+            .retain(|other, _| other != name && !other.starts_with(&format!("{name}/")));
     }
 }
 
@@ -132,7 +181,10 @@ impl Fake {
 fn without_defaults(object: Value) -> Value {
     let defaults = [Value::Null, json!(""), json!(0), json!([]), json!({})];
     let fields = object.as_object().unwrap().clone().into_iter();
-    fields.filter(|(_, value)| !defaults.contains(value)).collect::<Map<_, _>>().into()
+    fields
+        .filter(|(_, value)| !defaults.contains(value))
+        .collect::<Map<_, _>>()
+        .into()
 }
 
 fn is_word(text: &str, inner: &str) -> bool {
@@ -149,7 +201,9 @@ fn is_label(text: &str) -> bool {
 
 fn is_annotation_key(key: &str) -> bool {
     match key.split_once('/') {
-        Some((prefix, name)) => prefix.len() <= 253 && prefix.split('.').all(is_label) && is_word(name, "-_."),
+        Some((prefix, name)) => {
+            prefix.len() <= 253 && prefix.split('.').all(is_label) && is_word(name, "-_.")
+        }
         None => is_word(key, "-_."),
     }
 }
@@ -168,30 +222,51 @@ impl Subject for Directory {
     }
 
     fn connect(&self, command: &mut Command, proxy: &Proxy) {
-        command.args(["--registry", "servicedirectory://test/us-east1"]).env("CLOUDSDK_AUTH_ACCESS_TOKEN", TOKEN);
-        command.env("CLOUDSDK_API_ENDPOINT_OVERRIDES_SERVICEDIRECTORY", format!("http://127.0.0.1:{}/", proxy.port()));
+        command
+            .args(["--registry", "servicedirectory://test/us-east1"])
+            .env("CLOUDSDK_AUTH_ACCESS_TOKEN", TOKEN);
+        command.env(
+            "CLOUDSDK_API_ENDPOINT_OVERRIDES_SERVICEDIRECTORY",
+            format!("http://127.0.0.1:{}/", proxy.port()),
+        );
     }
 
     fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing> {
         let (fake, service) = (self.0.state(), path(shop, name));
         let collection = format!("{service}/endpoints");
         let endpoints = fake.children(&collection).map(|name| &fake.resources[name]);
-        let endpoints = endpoints.map(|endpoint| format!("{}:{}", text(&endpoint["address"]), endpoint["port"]));
-        Some(Listing::new(&fake.resources.get(&service)?["annotations"], endpoints))
+        let endpoints = endpoints
+            .map(|endpoint| format!("{}:{}", text(&endpoint["address"]), endpoint["port"]));
+        Some(Listing::new(
+            &fake.resources.get(&service)?["annotations"],
+            endpoints,
+        ))
     }
 
     fn birth(&self, shop: &Namespace, name: &str) -> String {
-        self.0.state().deleted.iter().filter(|deleted| **deleted == path(shop, name)).count().to_string()
+        self.0
+            .state()
+            .deleted
+            .iter()
+            .filter(|deleted| **deleted == path(shop, name))
+            .count()
+            .to_string()
     }
 
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
         let resources = &mut self.0.state().resources;
-        resources.entry(format!("namespaces/{}", shop.name())).or_insert(json!({}));
-        resources.insert(path(shop, name), json!({"annotations": {"owner": owner, "count": "7"}}));
+        resources
+            .entry(format!("namespaces/{}", shop.name()))
+            .or_insert(json!({}));
+        resources.insert(
+            path(shop, name),
+            json!({"annotations": {"owner": owner, "count": "7"}}),
+        );
     }
 
     fn tamper(&self, shop: &Namespace, name: &str) {
-        self.0.state().resources.get_mut(&path(shop, name)).unwrap()["annotations"]["count"] = "99".into();
+        self.0.state().resources.get_mut(&path(shop, name)).unwrap()["annotations"]["count"] =
+            "99".into();
     }
 
     fn erase(&self, shop: &Namespace, name: &str) {

@@ -7,11 +7,16 @@ use headcount_tests::{Etcd, Namespace, Proxy, Reply, http};
 use super::{Listing, Subject, Traffic};
 
 fn key(shop: &Namespace, name: &str) -> String {
-    format!("/service-registry/namespaces/{}/services/{name}", shop.name())
+    format!(
+        "/service-registry/namespaces/{}/services/{name}",
+        shop.name()
+    )
 }
 
 fn field(yaml: &str, name: &str) -> String {
-    let value = yaml.lines().find_map(|line| line.trim().strip_prefix(name)?.strip_prefix(": "));
+    let value = yaml
+        .lines()
+        .find_map(|line| line.trim().strip_prefix(name)?.strip_prefix(": "));
     value.unwrap_or_default().trim_matches('"').to_owned()
 }
 
@@ -31,7 +36,8 @@ impl Subject for Etcd {
     fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing> {
         let service = self.get(&key(shop, name))?;
         let endpoints = self.list(&format!("{}/", key(shop, name))).into_values();
-        let endpoints = endpoints.map(|yaml| format!("{}:{}", field(&yaml, "address"), field(&yaml, "port")));
+        let endpoints =
+            endpoints.map(|yaml| format!("{}:{}", field(&yaml, "address"), field(&yaml, "port")));
         let metadata = serde_json::json!({"owner": field(&service, "owner"), "count": field(&service, "count")});
         Some(Listing::new(&metadata, endpoints))
     }
@@ -41,12 +47,18 @@ impl Subject for Etcd {
     }
 
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
-        self.put(&key(shop, name), &format!("name: {name}\nmetadata:\n    count: \"7\"\n    owner: {owner}\n"));
+        self.put(
+            &key(shop, name),
+            &format!("name: {name}\nmetadata:\n    count: \"7\"\n    owner: {owner}\n"),
+        );
     }
 
     fn tamper(&self, shop: &Namespace, name: &str) {
         let yaml = self.get(&key(shop, name)).unwrap();
-        self.put(&key(shop, name), &yaml.replace(&format!("\"{}\"", field(&yaml, "count")), "\"99\""));
+        self.put(
+            &key(shop, name),
+            &yaml.replace(&format!("\"{}\"", field(&yaml, "count")), "\"99\""),
+        );
     }
 
     fn erase(&self, shop: &Namespace, name: &str) {
@@ -58,11 +70,23 @@ impl Subject for Etcd {
     }
 
     fn traffic(&self) -> Traffic {
-        let page = Reply::to(http().get(format!("{}/metrics", self.url()))).unwrap().body;
+        let page = Reply::to(http().get(format!("{}/metrics", self.url())))
+            .unwrap()
+            .body;
         let calls = |method| {
             let start = format!("grpc_server_started_total{{grpc_method=\"{method}\"");
-            page.lines().find(|line| line.starts_with(&start)).unwrap().rsplit(' ').next().unwrap().parse().unwrap()
+            page.lines()
+                .find(|line| line.starts_with(&start))
+                .unwrap()
+                .rsplit(' ')
+                .next()
+                .unwrap()
+                .parse()
+                .unwrap()
         };
-        Traffic { reads: calls("Range"), writes: calls("Txn") }
+        Traffic {
+            reads: calls("Range"),
+            writes: calls("Txn"),
+        }
     }
 }

@@ -26,9 +26,19 @@ impl Subject for Kubernetes {
             let definition = workspace().join("host/chart/crds/backendcounts.yaml");
             let (plane, definition) = (ControlPlane::shared(), definition.to_str().unwrap());
             plane.kubectl(&["apply", "-f", definition]).success();
-            plane.kubectl(&["wait", "--for=condition=Established", "--timeout=2m", "-f", definition]).success();
+            plane
+                .kubectl(&[
+                    "wait",
+                    "--for=condition=Established",
+                    "--timeout=2m",
+                    "-f",
+                    definition,
+                ])
+                .success();
         });
-        Self { _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+        Self {
+            _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
+        }
     }
 
     fn port(&self) -> u16 {
@@ -36,12 +46,21 @@ impl Subject for Kubernetes {
     }
 
     fn connect(&self, command: &mut Command, proxy: &Proxy) {
-        command.args(["--registry", "kubernetes"]).env("KUBECONFIG", ControlPlane::shared().kubeconfig_through(proxy));
+        command.args(["--registry", "kubernetes"]).env(
+            "KUBECONFIG",
+            ControlPlane::shared().kubeconfig_through(proxy),
+        );
     }
 
     fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing> {
-        let object = shop.list(KIND).into_iter().find(|object| object["metadata"]["name"] == name)?;
-        Some(Listing::new(&json!({"owner": object["spec"]["owner"], "count": object["status"]["published"]}), []))
+        let object = shop
+            .list(KIND)
+            .into_iter()
+            .find(|object| object["metadata"]["name"] == name)?;
+        Some(Listing::new(
+            &json!({"owner": object["spec"]["owner"], "count": object["status"]["published"]}),
+            [],
+        ))
     }
 
     fn birth(&self, shop: &Namespace, name: &str) -> String {
@@ -50,12 +69,22 @@ impl Subject for Kubernetes {
 
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
         let (version, spec) = ("headcount.dev/v1alpha1", json!({"owner": owner}));
-        shop.create(&json!({"apiVersion": version, "kind": KIND, "metadata": {"name": name}, "spec": spec}));
-        shop.patch(KIND, &format!("{name}/status"), &json!({"status": {"published": 7}}));
+        shop.create(
+            &json!({"apiVersion": version, "kind": KIND, "metadata": {"name": name}, "spec": spec}),
+        );
+        shop.patch(
+            KIND,
+            &format!("{name}/status"),
+            &json!({"status": {"published": 7}}),
+        );
     }
 
     fn tamper(&self, shop: &Namespace, name: &str) {
-        shop.patch(KIND, &format!("{name}/status"), &json!({"status": {"published": 99}}));
+        shop.patch(
+            KIND,
+            &format!("{name}/status"),
+            &json!({"status": {"published": 99}}),
+        );
     }
 
     fn erase(&self, shop: &Namespace, name: &str) {
@@ -67,12 +96,29 @@ impl Subject for Kubernetes {
     }
 
     fn traffic(&self) -> Traffic {
-        let page = Reply::to(ControlPlane::shared().api().request(Method::GET, "/metrics")).unwrap().success().body;
-        let ours = |line: &&str| line.starts_with("apiserver_request_total{") && line.contains("\"backendcounts\"");
-        let requests = |verbs: &[&str]| -> usize {
-            let lines = page.lines().filter(ours).filter(|line| verbs.iter().any(|verb| line.contains(verb)));
-            lines.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
+        let page = Reply::to(
+            ControlPlane::shared()
+                .api()
+                .request(Method::GET, "/metrics"),
+        )
+        .unwrap()
+        .success()
+        .body;
+        let ours = |line: &&str| {
+            line.starts_with("apiserver_request_total{") && line.contains("\"backendcounts\"")
         };
-        Traffic { reads: requests(&["LIST"]), writes: requests(&["POST", "PUT", "PATCH", "APPLY", "DELETE"]) }
+        let requests = |verbs: &[&str]| -> usize {
+            let lines = page
+                .lines()
+                .filter(ours)
+                .filter(|line| verbs.iter().any(|verb| line.contains(verb)));
+            lines
+                .map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap())
+                .sum()
+        };
+        Traffic {
+            reads: requests(&["LIST"]),
+            writes: requests(&["POST", "PUT", "PATCH", "APPLY", "DELETE"]),
+        }
     }
 }

@@ -17,7 +17,9 @@ mod yaml;
 
 use std::process::Command;
 
-use headcount_tests::{ControlPlane, Daemon, Namespace, Output, Proxy, eventually, eventually_eq, headcount_command};
+use headcount_tests::{
+    ControlPlane, Daemon, Namespace, Output, Proxy, eventually, eventually_eq, headcount_command,
+};
 use serde_json::{Value, json};
 
 /// What a registry holds for one Service.
@@ -33,7 +35,11 @@ impl Listing {
     pub fn new(metadata: &Value, endpoints: impl IntoIterator<Item = String>) -> Self {
         let mut endpoints: Vec<_> = endpoints.into_iter().collect();
         endpoints.sort();
-        Self { owner: text(&metadata["owner"]), count: text(&metadata["count"]), endpoints }
+        Self {
+            owner: text(&metadata["owner"]),
+            count: text(&metadata["count"]),
+            endpoints,
+        }
     }
 }
 
@@ -79,7 +85,11 @@ pub struct Stage<S> {
 impl<S: Subject> Stage<S> {
     pub fn new() -> Self {
         let registry = S::start();
-        Self { shop: ControlPlane::shared().namespace("shop"), proxy: Proxy::start(registry.port()), registry }
+        Self {
+            shop: ControlPlane::shared().namespace("shop"),
+            proxy: Proxy::start(registry.port()),
+            registry,
+        }
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -95,7 +105,15 @@ impl<S: Subject> Stage<S> {
     }
 
     pub fn run_command(&self, window: &str, reconcile: &str) -> Command {
-        self.command(&["run", "--min-interval", "10ms", "--window", window, "--reconcile-interval", reconcile])
+        self.command(&[
+            "run",
+            "--min-interval",
+            "10ms",
+            "--window",
+            window,
+            "--reconcile-interval",
+            reconcile,
+        ])
     }
 
     /// A daemon that reads the registry again all the time.
@@ -119,7 +137,11 @@ impl<S: Subject> Stage<S> {
     }
 
     pub fn set_addresses(&self, name: &str, addresses: &[&str]) {
-        self.shop.patch("Service", name, &json!({"spec": {"externalIPs": addresses}}));
+        self.shop.patch(
+            "Service",
+            name,
+            &json!({"spec": {"externalIPs": addresses}}),
+        );
     }
 
     pub fn listing(&self, name: &str) -> Option<Listing> {
@@ -135,20 +157,31 @@ impl<S: Subject> Stage<S> {
     #[track_caller]
     pub fn wait_for_endpoints(&self, name: &str, count: usize, endpoints: &[&str]) {
         let metadata = json!({"owner": self.shop.name(), "count": count});
-        let endpoints = endpoints.iter().filter(|_| S::HOLDS_ENDPOINTS).map(ToString::to_string);
-        eventually_eq(name, Some(Listing::new(&metadata, endpoints)), || self.listing(name));
+        let endpoints = endpoints
+            .iter()
+            .filter(|_| S::HOLDS_ENDPOINTS)
+            .map(ToString::to_string);
+        eventually_eq(name, Some(Listing::new(&metadata, endpoints)), || {
+            self.listing(name)
+        });
     }
 
     /// Waits until a whole reconcile has begun and ended.
     pub fn reconcile(&self) {
         let before = self.registry.traffic().reads;
-        eventually("a reconcile", || self.registry.traffic().reads >= before + 3);
+        eventually("a reconcile", || {
+            self.registry.traffic().reads >= before + 3
+        });
     }
 }
 
 /// A string or a number as text, and null as nothing.
 pub fn text(value: &Value) -> String {
-    if value.is_number() { value.to_string() } else { value.as_str().unwrap_or_default().to_owned() }
+    if value.is_number() {
+        value.to_string()
+    } else {
+        value.as_str().unwrap_or_default().to_owned()
+    }
 }
 
 /// The items of a list that may be missing.

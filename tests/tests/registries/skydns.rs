@@ -15,7 +15,9 @@ fn key(shop: &Namespace, name: &str) -> String {
 
 impl SkyDns {
     fn message(&self, shop: &Namespace, name: &str) -> Option<Value> {
-        self.0.get(&key(shop, name)).map(|value| serde_json::from_str(&value).unwrap())
+        self.0
+            .get(&key(shop, name))
+            .map(|value| serde_json::from_str(&value).unwrap())
     }
 }
 
@@ -32,7 +34,10 @@ impl Subject for SkyDns {
     }
 
     fn connect(&self, command: &mut Command, proxy: &Proxy) {
-        command.args(["--registry", &format!("skydns://127.0.0.1:{}", proxy.port())]);
+        command.args([
+            "--registry",
+            &format!("skydns://127.0.0.1:{}", proxy.port()),
+        ]);
     }
 
     fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing> {
@@ -57,7 +62,8 @@ impl Subject for SkyDns {
     }
 
     fn erase(&self, shop: &Namespace, name: &str) {
-        self.0.ctl(&["del", &key(shop, name), &format!("{}0", key(shop, name))]);
+        self.0
+            .ctl(&["del", &key(shop, name), &format!("{}0", key(shop, name))]);
     }
 
     fn is_empty(&self, shop: &Namespace) -> bool {

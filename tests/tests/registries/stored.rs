@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 use headcount_tests::{
-    ConsulAgent, ControlPlane, Daemon, Etcd, Folder, Process, Proxy, eventually, free_port, headcount_command, objects,
-    release, tool, workspace,
+    ConsulAgent, ControlPlane, Daemon, Etcd, Folder, Process, Proxy, eventually, free_port,
+    headcount_command, objects, release, tool, workspace,
 };
 use serde_json::{Value, json};
 
@@ -34,7 +34,10 @@ trait Archive {
 const SENTINEL: &str = "sentinel";
 
 fn sentinel(namespace: &str, round: usize) -> String {
-    let mut objects = [objects::service_without_selector(SENTINEL), objects::slice(SENTINEL, SENTINEL, round)];
+    let mut objects = [
+        objects::service_without_selector(SENTINEL),
+        objects::slice(SENTINEL, SENTINEL, round),
+    ];
     for object in &mut objects {
         object["metadata"]["namespace"] = namespace.into();
     }
@@ -52,8 +55,16 @@ fn publish(registry: &impl Archive, round: usize) -> u64 {
     let mut writes = 0;
     for (namespace, addresses) in [("shop", "external"), ("blog", "pods")] {
         let mut command = headcount_command(&["run", "-n", namespace, "--addresses", addresses]);
-        command.args(["--config", &release::path("inputs/config.yaml"), "-f", &release::path("inputs/cluster.yaml")]);
-        command.args(["-f", &folder.write("sentinel.json", sentinel(namespace, round))]);
+        command.args([
+            "--config",
+            &release::path("inputs/config.yaml"),
+            "-f",
+            &release::path("inputs/cluster.yaml"),
+        ]);
+        command.args([
+            "-f",
+            &folder.write("sentinel.json", sentinel(namespace, round)),
+        ]);
         registry.connect(&mut command);
         let daemon = Daemon::spawn(&mut command).ready();
         let mut status = Value::Null;
@@ -61,7 +72,10 @@ fn publish(registry: &impl Archive, round: usize) -> u64 {
             status = daemon.json("/api/v1/status")["registries"][0].take();
             status["writes"] != 0 && status["pending"] == 0
         });
-        assert!(status["errors"] == 0 && status["conflicts"] == 0 && status["rejected"] == 0, "{status}");
+        assert!(
+            status["errors"] == 0 && status["conflicts"] == 0 && status["rejected"] == 0,
+            "{status}"
+        );
         writes += status["writes"].as_u64().unwrap() - 1;
     }
     writes
@@ -75,7 +89,10 @@ fn changed(registry: &impl Archive, released: &Records, current: &Records) -> BT
         Some(record)
     };
     let names = released.keys().chain(current.keys());
-    names.filter(|name| forgiven(released, name) != forgiven(current, name)).cloned().collect()
+    names
+        .filter(|name| forgiven(released, name) != forgiven(current, name))
+        .cloned()
+        .collect()
 }
 
 fn assert_opens<A: Archive>(name: &str, start: impl Fn() -> A) {
@@ -93,17 +110,31 @@ fn assert_opens<A: Archive>(name: &str, start: impl Fn() -> A) {
     let writes = publish(&registry, 1);
     let mut current = without_sentinel(registry.save());
     let names = changed(&registry, &released, &current);
-    assert!(names.is_empty(), "a restart changed {names:?}; the registry holds {current:#?}");
-    assert_eq!(without_sentinel(registry.births()), births, "a record was deleted and made again");
+    assert!(
+        names.is_empty(),
+        "a restart changed {names:?}; the registry holds {current:#?}"
+    );
+    assert_eq!(
+        without_sentinel(registry.births()),
+        births,
+        "a record was deleted and made again"
+    );
     if current == released {
         assert_eq!(writes, 0, "a restart wrote what was there");
     } else {
-        assert_eq!(publish(&registry, 2), 0, "a change that is meant must be written only once");
+        assert_eq!(
+            publish(&registry, 2),
+            0,
+            "a change that is meant must be written only once"
+        );
     }
 
     // Had the restart taken a record away, the check would name it.
     let (taken, _) = current.pop_last().expect("a record");
-    assert_eq!(changed(&registry, &released, &current), BTreeSet::from([taken]));
+    assert_eq!(
+        changed(&registry, &released, &current),
+        BTreeSet::from([taken])
+    );
 }
 
 /// An etcd, and the scheme of its layout.
@@ -111,11 +142,18 @@ struct Keys(Etcd, &'static str);
 
 impl Archive for Keys {
     fn connect(&self, command: &mut Command) {
-        command.args(["--registry", &format!("{}://127.0.0.1:{}", self.1, self.0.port())]);
+        command.args([
+            "--registry",
+            &format!("{}://127.0.0.1:{}", self.1, self.0.port()),
+        ]);
     }
 
     fn save(&self) -> Records {
-        self.0.list("").into_iter().map(|(key, value)| (key, value.into())).collect()
+        self.0
+            .list("")
+            .into_iter()
+            .map(|(key, value)| (key, value.into()))
+            .collect()
     }
 
     fn restore(&self, records: &Records) {
@@ -136,14 +174,29 @@ impl Archive for Keys {
 
 /// These fields of an object.
 fn pick(object: &Value, fields: &[&str]) -> Value {
-    fields.iter().map(|&field| (field, object[field].clone())).collect()
+    fields
+        .iter()
+        .map(|&field| (field, object[field].clone()))
+        .collect()
 }
 
 /// Each instance but Consul's own, with its node and its checks.
 fn instances(agent: &ConsulAgent) -> Vec<Value> {
     let names = agent.get("catalog/services");
-    let names = names.as_object().unwrap().keys().filter(|name| *name != "consul");
-    names.flat_map(|name| agent.get(&format!("health/service/{name}")).as_array().unwrap().clone()).collect()
+    let names = names
+        .as_object()
+        .unwrap()
+        .keys()
+        .filter(|name| *name != "consul");
+    names
+        .flat_map(|name| {
+            agent
+                .get(&format!("health/service/{name}"))
+                .as_array()
+                .unwrap()
+                .clone()
+        })
+        .collect()
 }
 
 impl Archive for ConsulAgent {
@@ -175,7 +228,15 @@ impl Archive for ConsulAgent {
 
     fn births(&self) -> BTreeMap<String, String> {
         let instances = instances(self);
-        instances.iter().map(|each| (text(&each["Service"]["ID"]), text(&each["Service"]["CreateIndex"]))).collect()
+        instances
+            .iter()
+            .map(|each| {
+                (
+                    text(&each["Service"]["ID"]),
+                    text(&each["Service"]["CreateIndex"]),
+                )
+            })
+            .collect()
     }
 
     /// The weight becomes the count, and an instance with an address gets a check that fails at zero.
@@ -185,7 +246,9 @@ impl Archive for ConsulAgent {
             record["Service"]["Weights"]["Passing"] = 1.into();
         }
         let status = if count == "0" { "critical" } else { "passing" };
-        if record["Service"]["Address"] != "" && items(&record["Checks"]).all(|check| check["Status"] == status) {
+        if record["Service"]["Address"] != ""
+            && items(&record["Checks"]).all(|check| check["Status"] == status)
+        {
             record["Checks"] = json!([]);
         }
     }
@@ -199,22 +262,42 @@ fn cluster() -> ControlPlane {
     let definition = workspace().join("host/chart/crds/backendcounts.yaml");
     let definition = definition.to_str().unwrap();
     plane.kubectl(&["apply", "-f", definition]).success();
-    plane.kubectl(&["wait", "--for=condition=Established", "--timeout=2m", "-f", definition]).success();
+    plane
+        .kubectl(&[
+            "wait",
+            "--for=condition=Established",
+            "--timeout=2m",
+            "-f",
+            definition,
+        ])
+        .success();
     for name in ["shop", "blog"] {
-        plane.api().post("/api/v1/namespaces", &json!({"metadata": {"name": name}}));
+        plane
+            .api()
+            .post("/api/v1/namespaces", &json!({"metadata": {"name": name}}));
     }
     plane
 }
 
 fn backend_counts(plane: &ControlPlane) -> Records {
     let list = plane.api().get(&format!("{BACKEND_COUNTS}/backendcounts"));
-    let path = |metadata: &Value| format!("{}/backendcounts/{}", text(&metadata["namespace"]), text(&metadata["name"]));
-    items(&list["items"]).map(|object| (path(&object["metadata"]), object.clone())).collect()
+    let path = |metadata: &Value| {
+        format!(
+            "{}/backendcounts/{}",
+            text(&metadata["namespace"]),
+            text(&metadata["name"])
+        )
+    };
+    items(&list["items"])
+        .map(|object| (path(&object["metadata"]), object.clone()))
+        .collect()
 }
 
 impl Archive for ControlPlane {
     fn connect(&self, command: &mut Command) {
-        command.args(["--registry", "kubernetes"]).env("KUBECONFIG", self.kubeconfig());
+        command
+            .args(["--registry", "kubernetes"])
+            .env("KUBECONFIG", self.kubeconfig());
     }
 
     fn save(&self) -> Records {
@@ -229,12 +312,16 @@ impl Archive for ControlPlane {
         for (path, object) in records {
             let path = format!("{BACKEND_COUNTS}/namespaces/{path}");
             self.api().post(path.rsplit_once('/').unwrap().0, object);
-            self.api().patch(&format!("{path}/status"), &pick(object, &["status"]));
+            self.api()
+                .patch(&format!("{path}/status"), &pick(object, &["status"]));
         }
     }
 
     fn births(&self) -> BTreeMap<String, String> {
-        backend_counts(self).into_iter().map(|(path, object)| (path, text(&object["metadata"]["uid"]))).collect()
+        backend_counts(self)
+            .into_iter()
+            .map(|(path, object)| (path, text(&object["metadata"]["uid"])))
+            .collect()
     }
 }
 
@@ -247,32 +334,55 @@ struct Moto {
 impl Moto {
     fn start() -> Self {
         let port = free_port();
-        let mut process = Process::spawn(tool("moto_server").args(["-H", "127.0.0.1", "-p", &port.to_string()]));
-        process.wait_until(|| super::cloud_map::try_call(port, "us-east-1", "ListNamespaces", &json!({})).is_ok());
-        Self { port, _process: process }
+        let mut process =
+            Process::spawn(tool("moto_server").args(["-H", "127.0.0.1", "-p", &port.to_string()]));
+        process.wait_until(|| {
+            super::cloud_map::try_call(port, "us-east-1", "ListNamespaces", &json!({})).is_ok()
+        });
+        Self {
+            port,
+            _process: process,
+        }
     }
 
     fn call(&self, operation: &str, body: &Value) -> Value {
-        let reply = super::cloud_map::try_call(self.port, "us-east-1", operation, body).unwrap().success();
+        let reply = super::cloud_map::try_call(self.port, "us-east-1", operation, body)
+            .unwrap()
+            .success();
         serde_json::from_str(&reply.body).unwrap_or_default()
     }
 
     /// Each record is named `NAMESPACE[/SERVICE[/INSTANCE]]`, and comes with its ID.
     fn walk(&self) -> Vec<(String, String, Value)> {
         let tags = |resource: &Value| {
-            let tags = self.call("ListTagsForResource", &json!({"ResourceARN": resource["Arn"]}));
-            Value::from_iter(items(&tags["Tags"]).map(|tag| (text(&tag["Key"]), tag["Value"].clone())))
+            let tags = self.call(
+                "ListTagsForResource",
+                &json!({"ResourceARN": resource["Arn"]}),
+            );
+            Value::from_iter(
+                items(&tags["Tags"]).map(|tag| (text(&tag["Key"]), tag["Value"].clone())),
+            )
         };
         let mut found = Vec::new();
         let mut namespaces = BTreeMap::new();
         for namespace in items(&self.call("ListNamespaces", &json!({}))["Namespaces"]) {
             namespaces.insert(text(&namespace["Id"]), text(&namespace["Name"]));
-            found.push((text(&namespace["Name"]), text(&namespace["Id"]), tags(namespace)));
+            found.push((
+                text(&namespace["Name"]),
+                text(&namespace["Id"]),
+                tags(namespace),
+            ));
         }
         for listed in items(&self.call("ListServices", &json!({}))["Services"]) {
             let service = self.call("GetService", &json!({"Id": listed["Id"]}))["Service"].take();
-            let name = format!("{}/{}", namespaces[&text(&service["NamespaceId"])], text(&service["Name"]));
-            for instance in items(&self.call("ListInstances", &json!({"ServiceId": service["Id"]}))["Instances"]) {
+            let name = format!(
+                "{}/{}",
+                namespaces[&text(&service["NamespaceId"])],
+                text(&service["Name"])
+            );
+            for instance in items(
+                &self.call("ListInstances", &json!({"ServiceId": service["Id"]}))["Instances"],
+            ) {
                 let id = text(&instance["Id"]);
                 found.push((format!("{name}/{id}"), id, instance["Attributes"].clone()));
             }
@@ -285,34 +395,54 @@ impl Moto {
 impl Archive for Moto {
     fn connect(&self, command: &mut Command) {
         command.args(["--registry", "cloudmap://us-east-1"]);
-        command.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{}", self.port));
-        command.envs([("AWS_ACCESS_KEY_ID", "test"), ("AWS_SECRET_ACCESS_KEY", "test")]);
+        command.env(
+            "AWS_ENDPOINT_URL",
+            format!("http://127.0.0.1:{}", self.port),
+        );
+        command.envs([
+            ("AWS_ACCESS_KEY_ID", "test"),
+            ("AWS_SECRET_ACCESS_KEY", "test"),
+        ]);
     }
 
     fn save(&self) -> Records {
-        self.walk().into_iter().map(|(name, _, record)| (name, record)).collect()
+        self.walk()
+            .into_iter()
+            .map(|(name, _, record)| (name, record))
+            .collect()
     }
 
     /// In order of name, a parent comes before its children.
     fn restore(&self, records: &Records) {
         for (name, record) in records {
             let pairs = record.as_object().unwrap().iter();
-            let tags: Value = pairs.map(|(key, value)| json!({"Key": key, "Value": value})).collect();
+            let tags: Value = pairs
+                .map(|(key, value)| json!({"Key": key, "Value": value}))
+                .collect();
             let Some((parent, own)) = name.rsplit_once('/') else {
                 self.call("CreateHttpNamespace", &json!({"Name": name, "Tags": tags}));
                 continue;
             };
             let id = &self.births()[parent];
             if parent.contains('/') {
-                self.call("RegisterInstance", &json!({"ServiceId": id, "InstanceId": own, "Attributes": record}));
+                self.call(
+                    "RegisterInstance",
+                    &json!({"ServiceId": id, "InstanceId": own, "Attributes": record}),
+                );
             } else {
-                self.call("CreateService", &json!({"NamespaceId": id, "Name": own, "Type": "HTTP", "Tags": tags}));
+                self.call(
+                    "CreateService",
+                    &json!({"NamespaceId": id, "Name": own, "Type": "HTTP", "Tags": tags}),
+                );
             }
         }
     }
 
     fn births(&self) -> BTreeMap<String, String> {
-        self.walk().into_iter().map(|(name, id, _)| (name, id)).collect()
+        self.walk()
+            .into_iter()
+            .map(|(name, id, _)| (name, id))
+            .collect()
     }
 }
 

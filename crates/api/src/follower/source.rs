@@ -48,15 +48,29 @@ impl Source {
             && engine.config().namespaces.len() > 1
     }
 
-    pub fn step(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, step: Step<'_>) {
+    pub fn step(
+        &mut self,
+        engine: &mut Engine,
+        recorder: &mut Option<Recorder>,
+        now: Time,
+        step: Step<'_>,
+    ) {
         self.state.has_object = false;
         self.state.has_swept = false;
-        step(&mut self.reflector, &mut |event| self.state.handle(engine, recorder, now, event));
+        step(&mut self.reflector, &mut |event| {
+            self.state.handle(engine, recorder, now, event)
+        });
     }
 }
 
 impl SourceState {
-    fn handle(&mut self, engine: &mut Engine, recorder: &mut Option<Recorder>, now: Time, event: Event<'_>) {
+    fn handle(
+        &mut self,
+        engine: &mut Engine,
+        recorder: &mut Option<Recorder>,
+        now: Time,
+        event: Event<'_>,
+    ) {
         let kind = self.scope.kind;
         self.has_object |= matches!(event, Event::Applied(_) | Event::Deleted(_));
         let news = match event {
@@ -75,7 +89,9 @@ impl SourceState {
                 }
                 return;
             }
-            Event::Unreadable { name, reason } => return engine.handle_unreadable(now, kind, &name, &reason),
+            Event::Unreadable { name, reason } => {
+                return engine.handle_unreadable(now, kind, &name, &reason);
+            }
             Event::ListStarted => {
                 self.listed_at = now;
                 SyncEvent::ListStarted
@@ -96,7 +112,10 @@ impl SourceState {
         if self.is_addition {
             return;
         }
-        let is_forbidden = self.fault.as_ref().is_some_and(|fault| fault.cause == Cause::Forbidden);
+        let is_forbidden = self
+            .fault
+            .as_ref()
+            .is_some_and(|fault| fault.cause == Cause::Forbidden);
         let gone = if news == SyncEvent::Lost && is_forbidden {
             engine.handle_forbidden(now, &self.scope);
             Vec::new()
@@ -105,23 +124,42 @@ impl SourceState {
         };
         self.has_swept |= !gone.is_empty();
         let Some(recorder) = recorder else { return };
-        gone.into_iter().for_each(|name| recorder.record(engine.now(), &Change::Deleted(kind, name), false));
+        gone.into_iter()
+            .for_each(|name| recorder.record(engine.now(), &Change::Deleted(kind, name), false));
         recorder.observe(engine);
         // A replay starts synced, so a first list needs no line.
         let is_live = news == SyncEvent::Live;
-        if self.recorded_live.is_some_and(|was_live| was_live != is_live) {
+        if self
+            .recorded_live
+            .is_some_and(|was_live| was_live != is_live)
+        {
             let change = if is_live { Change::Live } else { Change::Stale };
-            recorder.record(engine.now(), &change(kind, self.scope.namespace.clone()), false);
+            recorder.record(
+                engine.now(),
+                &change(kind, self.scope.namespace.clone()),
+                false,
+            );
         }
         self.recorded_live = (is_live || self.recorded_live.is_some()).then_some(is_live);
     }
 
     /// Logs a fault when its cause changes, and not at every retry.
     fn report(&mut self, engine: &mut Engine, fault: Fault) {
-        let is_news = self.fault.as_ref().is_none_or(|last| last.cause != fault.cause);
+        let is_news = self
+            .fault
+            .as_ref()
+            .is_none_or(|last| last.cause != fault.cause);
         if is_news && !(self.is_quiet && fault.cause == Cause::Forbidden) {
-            let level = if fault.cause == Cause::Expired { Level::Info } else { Level::Warning };
-            let outcome = if self.optional { format!("{} are left out: ", self.subject()) } else { String::new() };
+            let level = if fault.cause == Cause::Expired {
+                Level::Info
+            } else {
+                Level::Warning
+            };
+            let outcome = if self.optional {
+                format!("{} are left out: ", self.subject())
+            } else {
+                String::new()
+            };
             engine.notice(level, outcome + &fault.message);
         }
         self.fault = Some(fault);

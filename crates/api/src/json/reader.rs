@@ -25,7 +25,9 @@ impl Reader<'_> {
     }
 }
 
-fn fields(map: &Map<String, Value>) -> MapDeserializer<'_, impl Iterator<Item = (Key<'_>, Reader<'_>)>, Error> {
+fn fields(
+    map: &Map<String, Value>,
+) -> MapDeserializer<'_, impl Iterator<Item = (Key<'_>, Reader<'_>)>, Error> {
     MapDeserializer::new(map.iter().map(|(key, value)| (Key(key), Reader(value))))
 }
 
@@ -50,30 +52,57 @@ impl<'a> Deserializer<'a> for Reader<'a> {
     }
 
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.0.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.0.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
-        let items = self.0.as_array().ok_or_else(|| self.mismatch(&"an array"))?;
+        let items = self
+            .0
+            .as_array()
+            .ok_or_else(|| self.mismatch(&"an array"))?;
         visitor.visit_seq(SeqDeserializer::new(items.iter().map(Reader)))
     }
 
     fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_map(fields(self.0.as_object().ok_or_else(|| self.mismatch(&"an object"))?))
+        visitor.visit_map(fields(
+            self.0
+                .as_object()
+                .ok_or_else(|| self.mismatch(&"an object"))?,
+        ))
     }
 
-    fn deserialize_struct<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_struct<V: Visitor<'a>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         self.deserialize_map(visitor)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'a>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_enum<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_enum<V: Visitor<'a>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         match self.0 {
             Value::String(name) => visitor.visit_enum(name.as_str().into_deserializer()),
-            Value::Object(map) if map.len() == 1 => visitor.visit_enum(MapAccessDeserializer::new(fields(map))),
+            Value::Object(map) if map.len() == 1 => {
+                visitor.visit_enum(MapAccessDeserializer::new(fields(map)))
+            }
             _ => Err(self.mismatch(&"a string, or an object with one field")),
         }
     }

@@ -1,7 +1,9 @@
 //! What Prometheus and DNS clients ask.
 
 use headcount_core::Str;
-use headcount_core::discovery::{Cursor, RecordType, Resolution, Role, TargetFilter, TargetGroup, Zone};
+use headcount_core::discovery::{
+    Cursor, RecordType, Resolution, Role, TargetFilter, TargetGroup, Zone,
+};
 use headcount_core::object::AddressType;
 use serde::{Deserialize, Serialize};
 
@@ -54,22 +56,44 @@ pub struct TargetList {
 impl Targets {
     fn filter(&self) -> Result<TargetFilter, Error> {
         let list = |text: &Option<String>| -> Vec<Str> {
-            let values = text.as_deref().unwrap_or_default().split(',').map(str::trim);
-            values.filter(|value| !value.is_empty()).map(Str::from).collect()
+            let values = text
+                .as_deref()
+                .unwrap_or_default()
+                .split(',')
+                .map(str::trim);
+            values
+                .filter(|value| !value.is_empty())
+                .map(Str::from)
+                .collect()
         };
         let mut filter = TargetFilter::default();
         (filter.role, filter.include_not_ready) = (self.role, self.include_not_ready);
-        [filter.namespaces, filter.services, filter.ports] = [&self.namespace, &self.service, &self.port].map(list);
+        [filter.namespaces, filter.services, filter.ports] =
+            [&self.namespace, &self.service, &self.port].map(list);
         filter.pod_labels = selector("label selector", self.label_selector.as_deref())?;
         filter.service_labels = selector("Service selector", self.service_selector.as_deref())?;
-        filter.family = match self.family.as_deref().unwrap_or_default().to_ascii_lowercase().as_str() {
+        filter.family = match self
+            .family
+            .as_deref()
+            .unwrap_or_default()
+            .to_ascii_lowercase()
+            .as_str()
+        {
             "" => None,
             "ipv4" => Some(AddressType::IPv4),
             "ipv6" => Some(AddressType::IPv6),
-            other => return Err(Error::new(ErrorCode::BadRequest, format!("`family` is ipv4 or ipv6, not {other:?}"))),
+            other => {
+                return Err(Error::new(
+                    ErrorCode::BadRequest,
+                    format!("`family` is ipv4 or ipv6, not {other:?}"),
+                ));
+            }
         };
-        if self.role != Role::Endpointslice && !(filter.services.is_empty() && filter.service_labels.is_empty()) {
-            let message = "a pod role has no Services; leave out `role`, or `service` and `serviceSelector`";
+        if self.role != Role::Endpointslice
+            && !(filter.services.is_empty() && filter.service_labels.is_empty())
+        {
+            let message =
+                "a pod role has no Services; leave out `role`, or `service` and `serviceSelector`";
             return Err(Error::new(ErrorCode::BadRequest, message));
         }
         Ok(filter)
@@ -82,12 +106,32 @@ impl Op for Targets {
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let filter = self.filter()?;
         // Prometheus keeps its targets when it is refused, and drops them when it gets none.
-        let of_services = filter.services.iter().filter_map(|service| Some(service.split_once('/')?.0));
-        let named: Vec<_> = filter.namespaces.iter().map(Str::as_str).chain(of_services).collect();
-        let is_unread = |namespace: &&str| session.engine.unread_namespaces().any(|unread| unread == namespace);
-        let unread = if named.iter().all(is_unread) { named.first().copied() } else { None };
+        let of_services = filter
+            .services
+            .iter()
+            .filter_map(|service| Some(service.split_once('/')?.0));
+        let named: Vec<_> = filter
+            .namespaces
+            .iter()
+            .map(Str::as_str)
+            .chain(of_services)
+            .collect();
+        let is_unread = |namespace: &&str| {
+            session
+                .engine
+                .unread_namespaces()
+                .any(|unread| unread == namespace)
+        };
+        let unread = if named.iter().all(is_unread) {
+            named.first().copied()
+        } else {
+            None
+        };
         let view = session.view_of(unread)?;
-        let effort = self.limit.filter(|limit| *limit > 0).map_or(usize::MAX, |limit| limit as usize);
+        let effort = self
+            .limit
+            .filter(|limit| *limit > 0)
+            .map_or(usize::MAX, |limit| limit as usize);
         let (items, next) = view.targets(&filter, self.next.as_ref(), effort);
         Ok(Viewed::new(view, TargetList { items, next }))
     }
@@ -117,6 +161,8 @@ impl Op for Resolve {
         if !self.zone.may_hold(&self.name) {
             return Ok(Resolution::default());
         }
-        Ok(session.view_of(self.zone.namespace_of(&self.name).as_deref())?.resolve(&self.zone, &self.name, self.kind))
+        Ok(session
+            .view_of(self.zone.namespace_of(&self.name).as_deref())?
+            .resolve(&self.zone, &self.name, self.kind))
     }
 }

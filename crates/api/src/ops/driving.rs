@@ -35,7 +35,10 @@ impl Op for Follow {
                 "this session already follows a cluster; configure it to start over",
             ));
         }
-        session.follower.start(&mut session.engine, Plan::new(self.need, self.once, !self.json)?);
+        session.follower.start(
+            &mut session.engine,
+            Plan::new(self.need, self.once, !self.json)?,
+        );
         Ok(())
     }
 }
@@ -117,7 +120,13 @@ impl Op for Poll {
     type Answer = Output;
 
     fn run(self, session: &mut Session) -> Result<Output, Error> {
-        let Session { engine, follower, replayed, last_stream, .. } = session;
+        let Session {
+            engine,
+            follower,
+            replayed,
+            last_stream,
+            ..
+        } = session;
         let now = self.now.max(engine.now());
         let mut output = Output::default();
         follower.poll(engine, now, last_stream, &mut output);
@@ -125,13 +134,25 @@ impl Op for Poll {
         output.changes = take(replayed);
         output.changes.extend(engine.poll_changes());
         if DAEMON {
-            output.jobs = engine.poll_jobs().into_iter().map(|(registry, job)| RegistryJob { registry, job }).collect();
+            output.jobs = engine
+                .poll_jobs()
+                .into_iter()
+                .map(|(registry, job)| RegistryJob { registry, job })
+                .collect();
             output.receipts = engine.poll_receipts();
         }
         Ok(Output {
             notices: engine.poll_notices(),
-            recording: follower.recorder.as_mut().map(|recorder| take(&mut recorder.lines)).unwrap_or_default(),
-            next: engine.poll_timeout().into_iter().chain(follower.poll_timeout()).min(),
+            recording: follower
+                .recorder
+                .as_mut()
+                .map(|recorder| take(&mut recorder.lines))
+                .unwrap_or_default(),
+            next: engine
+                .poll_timeout()
+                .into_iter()
+                .chain(follower.poll_timeout())
+                .min(),
             synced: follower.is_synced(engine),
             fault: follower.fault().cloned(),
             pulse: engine.pulse(),
@@ -159,7 +180,13 @@ impl Op for Responded {
     type Answer = ();
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
-        session.follower.handle_response(&mut session.engine, self.now, self.stream, self.status, &self.content_type);
+        session.follower.handle_response(
+            &mut session.engine,
+            self.now,
+            self.stream,
+            self.status,
+            &self.content_type,
+        );
         Ok(())
     }
 }
@@ -183,7 +210,9 @@ impl Op for Transport {
     type Answer = ();
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
-        session.follower.handle_transport(self.stream, self.retry_after_ms, self.pinged);
+        session
+            .follower
+            .handle_transport(self.stream, self.retry_after_ms, self.pinged);
         Ok(())
     }
 }
@@ -205,7 +234,9 @@ impl Op for Ended {
     type Answer = ();
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
-        session.follower.handle_end(&mut session.engine, self.now, self.stream, self.fault);
+        session
+            .follower
+            .handle_end(&mut session.engine, self.now, self.stream, self.fault);
         Ok(())
     }
 }
@@ -229,7 +260,9 @@ impl Op for Remarked {
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
         session.follower.catch_up(&mut session.engine, self.now);
-        session.engine.handle_remarks(self.now, self.registry, self.remarks);
+        session
+            .engine
+            .handle_remarks(self.now, self.registry, self.remarks);
         Ok(())
     }
 }
@@ -252,7 +285,9 @@ impl Op for Replied {
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
         session.follower.catch_up(&mut session.engine, self.now);
-        session.engine.handle_reply(self.now, self.registry, self.reply);
+        session
+            .engine
+            .handle_reply(self.now, self.registry, self.reply);
         Ok(())
     }
 }

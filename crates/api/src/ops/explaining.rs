@@ -44,18 +44,38 @@ impl Op for Why {
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let view = session.view_of(one_namespace(&self.namespace))?;
-        let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
+        let name = resolve(
+            view,
+            Kind::Service,
+            one_namespace(&self.namespace),
+            &self.name,
+        )?;
         let findings = view.why(&name).expect("it was just found");
         let service = view.service(&name).map(|found| found.service);
-        Ok(hedged(Viewed::new(view, Findings { findings, checked: 1, service }), session))
+        Ok(hedged(
+            Viewed::new(
+                view,
+                Findings {
+                    findings,
+                    checked: 1,
+                    service,
+                },
+            ),
+            session,
+        ))
     }
 }
 
 /// Notes the kinds that are not watched, and that might have given a better reason than one of these.
 fn hedged(answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
     let has = |code| answer.findings.iter().any(|finding| finding.code == code);
-    let sources = [Kind::Pod].into_iter().chain(CONTROLLERS).filter(|_| has(Code::NoMatchingPods));
-    let unwatched = session.follower.unwatched(sources.chain(has(Code::StaleSlice).then_some(Kind::Node)));
+    let sources = [Kind::Pod]
+        .into_iter()
+        .chain(CONTROLLERS)
+        .filter(|_| has(Code::NoMatchingPods));
+    let unwatched = session
+        .follower
+        .unwatched(sources.chain(has(Code::StaleSlice).then_some(Kind::Node)));
     answer.without(unwatched)
 }
 
@@ -82,7 +102,10 @@ fn codes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Code>, D::Err
         Names::Joined(names) => names,
         Names::Listed(names) => names.join(","),
     };
-    names.split_terminator(',').map(|name| Code::deserialize(name.into_deserializer())).collect()
+    names
+        .split_terminator(',')
+        .map(|name| Code::deserialize(name.into_deserializer()))
+        .collect()
 }
 
 impl Op for Check {
@@ -94,7 +117,17 @@ impl Op for Check {
         let mut findings = view.check(namespace);
         findings.retain(|finding| !self.ignore.contains(&finding.code));
         let checked = view.services(namespace, None).count() as u32;
-        Ok(hedged(Viewed::new(view, Findings { findings, checked, service: None }), session))
+        Ok(hedged(
+            Viewed::new(
+                view,
+                Findings {
+                    findings,
+                    checked,
+                    service: None,
+                },
+            ),
+            session,
+        ))
     }
 }
 
@@ -116,9 +149,9 @@ impl Op for Graph {
         let namespace = one_namespace(&self.namespace);
         let view = session.view_of(namespace)?;
         let graph = match &self.service {
-            Some(name) => {
-                view.service_graph(&resolve(view, Kind::Service, namespace, name)?).expect("it was just found")
-            }
+            Some(name) => view
+                .service_graph(&resolve(view, Kind::Service, namespace, name)?)
+                .expect("it was just found"),
             None => view.graph(namespace),
         };
         Ok(Viewed::new(view, graph))

@@ -40,7 +40,10 @@ impl Op for Load {
     type Answer = Loaded;
 
     fn run(self, session: &mut Session) -> Result<Loaded, Error> {
-        let stream = session.call(Open { name: self.name, format: Format::Objects })?;
+        let stream = session.call(Open {
+            name: self.name,
+            format: Format::Objects,
+        })?;
         session.feed(session.engine.now(), stream, self.text.as_bytes())?;
         session.call(Finish { stream })
     }
@@ -75,10 +78,16 @@ impl Op for Open {
 
     fn run(self, session: &mut Session) -> Result<StreamId, Error> {
         if session.uploads.len() >= MAX_UPLOADS {
-            return Err(Error::new(ErrorCode::BadRequest, format!("{MAX_UPLOADS} files are open; finish one first")));
+            return Err(Error::new(
+                ErrorCode::BadRequest,
+                format!("{MAX_UPLOADS} files are open; finish one first"),
+            ));
         }
         let stream = next_stream(&mut session.last_stream);
-        session.uploads.insert(stream, Upload::new(self.name, self.format, &session.engine.config().namespaces));
+        session.uploads.insert(
+            stream,
+            Upload::new(self.name, self.format, &session.engine.config().namespaces),
+        );
         Ok(stream)
     }
 }
@@ -96,8 +105,17 @@ impl Op for Finish {
     type Answer = Loaded;
 
     fn run(self, session: &mut Session) -> Result<Loaded, Error> {
-        let unknown = || Error::new(ErrorCode::BadRequest, format!("stream {} is not an open file", self.stream));
-        session.uploads.remove(&self.stream).ok_or_else(unknown)?.finish(session)
+        let unknown = || {
+            Error::new(
+                ErrorCode::BadRequest,
+                format!("stream {} is not an open file", self.stream),
+            )
+        };
+        session
+            .uploads
+            .remove(&self.stream)
+            .ok_or_else(unknown)?
+            .finish(session)
     }
 }
 
@@ -162,9 +180,14 @@ impl Op for Apply {
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
         let json = self.object.to_string();
-        let Some(object) = read_object(json.as_bytes()).map_err(bad_input)? else { return Ok(()) };
+        let Some(object) = read_object(json.as_bytes()).map_err(bad_input)? else {
+            return Ok(());
+        };
         let change = if self.event_type == EventType::Deleted {
-            Change::Deleted(object.kind(), Name::new(object.meta.namespace.to_str(), object.meta.name.to_str()))
+            Change::Deleted(
+                object.kind(),
+                Name::new(object.meta.namespace.to_str(), object.meta.name.to_str()),
+            )
         } else {
             session.engine.validate(object.clone()).map_err(bad_input)?;
             Change::Applied(object)
@@ -196,13 +219,27 @@ impl Op for WriteStatus {
     type Answer = <super::Pod as Op>::Answer;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let name = resolve(session.view()?, Kind::Pod, self.namespace.as_deref(), &self.name)?;
+        let name = resolve(
+            session.view()?,
+            Kind::Pod,
+            self.namespace.as_deref(),
+            &self.name,
+        )?;
         let json = self.pod.to_string();
-        let (labels, annotations, status) = read_status_write(json.as_bytes()).map_err(bad_input)?;
+        let (labels, annotations, status) =
+            read_status_write(json.as_bytes()).map_err(bad_input)?;
         session
             .engine
-            .write_pod_status(self.at, &name, labels.map(|labels| (labels, annotations)), &status)
+            .write_pod_status(
+                self.at,
+                &name,
+                labels.map(|labels| (labels, annotations)),
+                &status,
+            )
             .map_err(bad_input)?;
-        session.call(super::Pod { namespace: Some(name.namespace.to_string()), name: self.name })
+        session.call(super::Pod {
+            namespace: Some(name.namespace.to_string()),
+            name: self.name,
+        })
     }
 }

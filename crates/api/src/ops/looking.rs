@@ -36,8 +36,14 @@ impl Op for Overview {
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let search = selector("label selector", self.search.as_deref())?;
         let caveats = session.view()?.caveats();
-        let [limit, pod_limit] = [self.limit, self.pod_limit].map(|limit| limit.unwrap_or(USUAL_LIMIT));
-        Ok(Viewed { body: session.engine.overview(&search, self.only, self.offset, limit, pod_limit), caveats })
+        let [limit, pod_limit] =
+            [self.limit, self.pod_limit].map(|limit| limit.unwrap_or(USUAL_LIMIT));
+        Ok(Viewed {
+            body: session
+                .engine
+                .overview(&search, self.only, self.offset, limit, pod_limit),
+            caveats,
+        })
     }
 }
 
@@ -63,7 +69,12 @@ impl Op for ServiceMap {
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let view = session.view_of(one_namespace(&self.namespace))?;
-        let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
+        let name = resolve(
+            view,
+            Kind::Service,
+            one_namespace(&self.namespace),
+            &self.name,
+        )?;
         let map = view.service_map(&name, self.group_by, self.limit.unwrap_or(USUAL_LIMIT));
         Ok(Viewed::new(view, map.expect("it was just found")))
     }

@@ -25,7 +25,10 @@ pub struct Viewed<T> {
 
 impl<T> Viewed<T> {
     pub(crate) fn new(view: View<'_>, body: T) -> Self {
-        Viewed { body, caveats: view.caveats() }
+        Viewed {
+            body,
+            caveats: view.caveats(),
+        }
     }
 
     /// Notes kinds that the answer would have drawn on.
@@ -77,7 +80,9 @@ pub struct Services {
 
 /// An empty namespace means all, as in Kubernetes.
 pub(super) fn one_namespace(namespace: &Option<String>) -> Option<&str> {
-    namespace.as_deref().filter(|namespace| !namespace.is_empty())
+    namespace
+        .as_deref()
+        .filter(|namespace| !namespace.is_empty())
 }
 
 impl Op for Services {
@@ -88,7 +93,12 @@ impl Op for Services {
         session.page(
             (self.limit, self.next.as_deref()),
             |item: &Arc<ServiceItem>| Name::new(item.namespace.clone(), item.name.clone()),
-            |view, after, most| view.services(one_namespace(&self.namespace), after).take(most).cloned().collect(),
+            |view, after, most| {
+                view.services(one_namespace(&self.namespace), after)
+                    .take(most)
+                    .cloned()
+                    .collect()
+            },
         )
     }
 }
@@ -109,8 +119,16 @@ impl Op for Service {
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let view = session.view_of(one_namespace(&self.namespace))?;
-        let name = resolve(view, Kind::Service, one_namespace(&self.namespace), &self.name)?;
-        Ok(Viewed::new(view, view.service(&name).expect("it was just found")))
+        let name = resolve(
+            view,
+            Kind::Service,
+            one_namespace(&self.namespace),
+            &self.name,
+        )?;
+        Ok(Viewed::new(
+            view,
+            view.service(&name).expect("it was just found"),
+        ))
     }
 }
 
@@ -174,7 +192,9 @@ impl Op for Pod {
     type Answer = Viewed<PodDetail>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let unwatched = session.follower.unwatched(Kind::ALL.iter().copied().filter(|kind| kind.is_workload()));
+        let unwatched = session
+            .follower
+            .unwatched(Kind::ALL.iter().copied().filter(|kind| kind.is_workload()));
         let view = session.view_of(one_namespace(&self.namespace))?;
         let name = resolve(view, Kind::Pod, one_namespace(&self.namespace), &self.name)?;
         Ok(Viewed::new(view, view.pod(&name).expect("it was just found")).without(unwatched))
@@ -206,14 +226,20 @@ impl Op for Ip {
         let invalid = || {
             Error::new(
                 ErrorCode::BadRequest,
-                format!("{:?} is not an IP address; give one without a port, such as 10.0.0.5", self.address),
+                format!(
+                    "{:?} is not an IP address; give one without a port, such as 10.0.0.5",
+                    self.address
+                ),
             )
         };
         let ip = parse_ip(&self.address).ok_or_else(invalid)?;
         let view = session.view()?;
         let owners = view.ip_owners(ip);
         if owners.is_empty() {
-            return Err(Error::new(ErrorCode::NotFound, format!("no pod, Service or endpoint has the address {ip}")));
+            return Err(Error::new(
+                ErrorCode::NotFound,
+                format!("no pod, Service or endpoint has the address {ip}"),
+            ));
         }
         Ok(Viewed::new(view, Owners { owners }))
     }

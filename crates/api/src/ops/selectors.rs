@@ -11,7 +11,9 @@ use crate::{Error, ErrorCode, Op, Session};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(untagged, deny_unknown_fields, rename_all_fields = "camelCase")]
-#[serde(expecting = "a selector is a string, or an object with only matchLabels and matchExpressions")]
+#[serde(
+    expecting = "a selector is a string, or an object with only matchLabels and matchExpressions"
+)]
 pub enum SelectorForm {
     /// As kubectl's `-l` takes it.
     Text(String),
@@ -43,19 +45,35 @@ impl SelectorForm {
     fn parse(self) -> Result<Selector, Error> {
         let (labels, expressions) = match self {
             SelectorForm::Text(text) => return selector("label selector", Some(&text)),
-            SelectorForm::Object { match_labels, match_expressions } => (match_labels, match_expressions),
+            SelectorForm::Object {
+                match_labels,
+                match_expressions,
+            } => (match_labels, match_expressions),
         };
-        let expression = |MatchExpression { key, operator, values }| Expression {
+        let expression = |MatchExpression {
+                              key,
+                              operator,
+                              values,
+                          }| Expression {
             key: key.into(),
             operator: operator.into(),
             values: values.into_iter().flatten().map(Text::from).collect(),
         };
         let object = LabelSelector {
-            labels: labels.unwrap_or_default().iter().cloned().map(|(key, value)| (key.into(), value.into())).collect(),
+            labels: labels
+                .unwrap_or_default()
+                .iter()
+                .cloned()
+                .map(|(key, value)| (key.into(), value.into()))
+                .collect(),
             expressions: expressions.into_iter().flatten().map(expression).collect(),
         };
-        Selector::from_object(&object)
-            .map_err(|error| Error::new(ErrorCode::BadSelector, format!("invalid label selector: {error}")))
+        Selector::from_object(&object).map_err(|error| {
+            Error::new(
+                ErrorCode::BadSelector,
+                format!("invalid label selector: {error}"),
+            )
+        })
     }
 }
 
@@ -72,7 +90,11 @@ impl Op for ParseSelector {
     type Answer = Option<String>;
 
     fn run(self, _: &mut Session) -> Result<Self::Answer, Error> {
-        Ok(self.selector.map(SelectorForm::parse).transpose()?.map(|selector| selector.to_string()))
+        Ok(self
+            .selector
+            .map(SelectorForm::parse)
+            .transpose()?
+            .map(|selector| selector.to_string()))
     }
 }
 

@@ -50,17 +50,23 @@ impl Op for Configure {
             ));
         }
         if self.namespaces.iter().any(|namespace| namespace.is_empty()) {
-            return Err(Error::new(ErrorCode::BadRequest, "a namespace cannot be empty; name none to have all"));
+            return Err(Error::new(
+                ErrorCode::BadRequest,
+                "a namespace cannot be empty; name none to have all",
+            ));
         }
         let mut config = Config::default();
         config.seed = self.seed.into();
         config.namespaces = self.namespaces;
         config.namespaces.sort();
         config.namespaces.dedup();
-        config.namespace_selector = selector("namespace selector", self.namespace_selector.as_deref())?;
+        config.namespace_selector =
+            selector("namespace selector", self.namespace_selector.as_deref())?;
         config.service_selector = selector("Service selector", self.service_selector.as_deref())?;
         config.debounce = self.debounce;
-        config.pod_annotations = self.pod_annotations.unwrap_or_else(|| AllowList(vec!["prometheus.io/*".to_owned()]));
+        config.pod_annotations = self
+            .pod_annotations
+            .unwrap_or_else(|| AllowList(vec!["prometheus.io/*".to_owned()]));
         config.service_annotations = self.service_annotations;
         config.cnwan = self.cnwan;
         let mut engine = Engine::new(config);
@@ -71,7 +77,10 @@ impl Op for Configure {
             engine.add_registry(policy);
         }
         // Stream ids go on counting, so that late bytes of an old stream reach no new one.
-        *session = Session { last_stream: session.last_stream, ..Session::new(engine) };
+        *session = Session {
+            last_stream: session.last_stream,
+            ..Session::new(engine)
+        };
         session.follower.recorder = self.record.then(Recorder::default);
         Ok(())
     }

@@ -33,12 +33,19 @@ fn update<T>(
 ) -> Result<Viewed<Update<T>>, Error> {
     session.view()?;
     session.engine.keep_changes();
-    let (since, revision) = (since.and_then(|since| session.read_revision(since)), session.revision());
+    let (since, revision) = (
+        since.and_then(|since| session.read_revision(since)),
+        session.revision(),
+    );
     let view = session.view()?;
     let changes = since.and_then(|since| changes(view, since));
     Ok(Viewed::new(
         view,
-        Update { set: changes.is_none().then(|| set(view)), changes: changes.unwrap_or_default(), revision },
+        Update {
+            set: changes.is_none().then(|| set(view)),
+            changes: changes.unwrap_or_default(),
+            revision,
+        },
     ))
 }
 
@@ -61,7 +68,12 @@ impl Op for WatchServices {
         let namespace = one_namespace(&self.namespace);
         session.view_of(namespace)?;
         let set = |view: View<'_>| view.services(namespace, None).cloned().collect();
-        update(session, self.revision.as_deref(), |view, since| view.service_changes(namespace, since), set)
+        update(
+            session,
+            self.revision.as_deref(),
+            |view, since| view.service_changes(namespace, since),
+            set,
+        )
     }
 }
 
@@ -88,6 +100,11 @@ impl Op for WatchPods {
         let filter = pod_filter(&self.namespace, &self.label_selector, &self.field_selector)?;
         session.view_of(one_namespace(&self.namespace))?;
         let set = |view: View<'_>| view.pods(&filter, None).collect();
-        update(session, self.revision.as_deref(), |view, since| view.pod_changes(&filter, since), set)
+        update(
+            session,
+            self.revision.as_deref(),
+            |view, since| view.pod_changes(&filter, since),
+            set,
+        )
     }
 }

@@ -31,10 +31,17 @@ impl Op for SupposeService {
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
         let name = subject(session, Kind::Service, &self.namespace, &self.name)?;
-        if session.engine.status().objects.get(&Kind::Pod) == Some(&0) && !session.view()?.caveats().predicted {
-            return Err(Error::new(ErrorCode::BadRequest, "the input has no pods to select; add them to it"));
+        if session.engine.status().objects.get(&Kind::Pod) == Some(&0)
+            && !session.view()?.caveats().predicted
+        {
+            return Err(Error::new(
+                ErrorCode::BadRequest,
+                "the input has no pods to select; add them to it",
+            ));
         }
-        session.engine.suppose_selector(self.at, &name, labels("selector", &self.selector)?);
+        session
+            .engine
+            .suppose_selector(self.at, &name, labels("selector", &self.selector)?);
         Ok(())
     }
 }
@@ -63,8 +70,13 @@ impl Op for SupposePod {
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
         let name = subject(session, Kind::Pod, &self.namespace, &self.name)?;
-        let labels = self.labels.map(|text| labels("labels", &text)).transpose()?;
-        session.engine.suppose_pod(self.at, &name, labels, self.ready);
+        let labels = self
+            .labels
+            .map(|text| labels("labels", &text))
+            .transpose()?;
+        session
+            .engine
+            .suppose_pod(self.at, &name, labels, self.ready);
         Ok(())
     }
 }
@@ -88,9 +100,13 @@ impl Op for SupposeWindow {
     fn run(self, session: &mut Session) -> Result<(), Error> {
         only_on_files(session)?;
         if session.engine.config().debounce.is_none() {
-            return Err(Error::new(ErrorCode::BadRequest, "there is no window to change; configure `debounce` first"));
+            return Err(Error::new(
+                ErrorCode::BadRequest,
+                "there is no window to change; configure `debounce` first",
+            ));
         }
-        let window = parse_duration(&self.window).map_err(|error| Error::new(ErrorCode::BadRequest, error))?;
+        let window = parse_duration(&self.window)
+            .map_err(|error| Error::new(ErrorCode::BadRequest, error))?;
         session.engine.suppose_window(self.at, window);
         Ok(())
     }
@@ -98,7 +114,10 @@ impl Op for SupposeWindow {
 
 fn only_on_files(session: &Session) -> Result<(), Error> {
     if !session.follower.is_empty() {
-        return Err(Error::new(ErrorCode::BadRequest, "this session follows a cluster; load a dump to ask what if"));
+        return Err(Error::new(
+            ErrorCode::BadRequest,
+            "this session follows a cluster; load a dump to ask what if",
+        ));
     }
     // A registry comes only with `Configure`, which drops what was supposed before.
     if !session.engine.status().registries.is_empty() {
@@ -108,12 +127,19 @@ fn only_on_files(session: &Session) -> Result<(), Error> {
     Ok(())
 }
 
-fn subject(session: &mut Session, kind: Kind, namespace: &Option<String>, name: &str) -> Result<Name, Error> {
+fn subject(
+    session: &mut Session,
+    kind: Kind,
+    namespace: &Option<String>,
+    name: &str,
+) -> Result<Name, Error> {
     only_on_files(session)?;
     resolve(session.view()?, kind, one_namespace(namespace), name)
 }
 
 fn labels(what: &str, text: &str) -> Result<Labels, Error> {
     let message = || format!("invalid {what}: give each key one value, as in app=web,tier=front");
-    selector::<Selector>(what, Some(text))?.to_labels().ok_or_else(|| Error::new(ErrorCode::BadSelector, message()))
+    selector::<Selector>(what, Some(text))?
+        .to_labels()
+        .ok_or_else(|| Error::new(ErrorCode::BadSelector, message()))
 }

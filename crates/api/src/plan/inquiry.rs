@@ -14,29 +14,43 @@ const MOST_SEARCHES: usize = 10;
 /// The lists of round `round`, which may be none, or `None` when the question can be answered.
 pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> Option<Vec<Part>> {
     let service = match need {
-        Need::Service { name } | Need::Why { name } | Need::Graph { service: Some(name) } => Some(name),
+        Need::Service { name }
+        | Need::Why { name }
+        | Need::Graph {
+            service: Some(name),
+        } => Some(name),
         _ => None,
     };
     if let Some(name) = service {
         if round == 0 {
-            return Some([named(Kind::Service, name)].into_iter().chain(slices_of(name)).collect());
+            return Some(
+                [named(Kind::Service, name)]
+                    .into_iter()
+                    .chain(slices_of(name))
+                    .collect(),
+            );
         }
         let found = view.find(Kind::Service, None, name);
         let [found] = &found[..] else {
-            return (round == 1 && found.is_empty()).then(|| nearest(Kind::Service, name, sees_all));
+            return (round == 1 && found.is_empty())
+                .then(|| nearest(Kind::Service, name, sees_all));
         };
         let item = view.service(found)?.service;
         let subject = [&*item];
         return match (need, round) {
-            (Need::Why { .. } | Need::Graph { .. }, 1) => {
-                Some(Vec::from_iter(selected(subject[0]).map(|part| part.within(&found.namespace))))
-            }
+            (Need::Why { .. } | Need::Graph { .. }, 1) => Some(Vec::from_iter(
+                selected(subject[0]).map(|part| part.within(&found.namespace)),
+            )),
             (Need::Why { .. }, 2) => Some(evidence(view, &subject, &[Kind::Pod, Kind::Service])),
             (Need::Why { .. }, 3) => Some(strays(view, &subject)),
             _ => None,
         };
     }
-    let services = || view.services(None, None).map(|item| &**item).collect::<Vec<_>>();
+    let services = || {
+        view.services(None, None)
+            .map(|item| &**item)
+            .collect::<Vec<_>>()
+    };
     match (need, round) {
         (Need::Check | Need::Graph { .. }, 0) => Some(backends()),
         (Need::Check, 1) => Some(evidence(view, &services(), &[])),
@@ -49,11 +63,20 @@ pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> 
         }),
         (Need::Ip { address }, 0) => {
             let fields = Some(format!("status.podIP={}", parse_ip(address)?));
-            Some(vec![Part { fields, ..all(Kind::Pod) }, all(Kind::Service)])
+            Some(vec![
+                Part {
+                    fields,
+                    ..all(Kind::Pod)
+                },
+                all(Kind::Service),
+            ])
         }
         // The server selects by a pod's first address alone.
         (Need::Ip { address }, 1) => {
-            let is_found = view.ip_owners(parse_ip(address)?).iter().any(|owner| owner.live);
+            let is_found = view
+                .ip_owners(parse_ip(address)?)
+                .iter()
+                .any(|owner| owner.live);
             (!is_found).then(|| vec![all(Kind::Pod), all(Kind::EndpointSlice)])
         }
         _ => None,
@@ -62,31 +85,55 @@ pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> 
 
 /// What it takes to suggest another name, or the same one in another namespace.
 fn nearest(kind: Kind, name: &str, sees_all: bool) -> Vec<Part> {
-    let elsewhere = (!sees_all).then(|| Part { reach: Reach::Cluster, ..named(kind, name) });
-    [all(kind)].into_iter().chain(elsewhere).map(Part::optional).collect()
+    let elsewhere = (!sees_all).then(|| Part {
+        reach: Reach::Cluster,
+        ..named(kind, name)
+    });
+    [all(kind)]
+        .into_iter()
+        .chain(elsewhere)
+        .map(Part::optional)
+        .collect()
 }
 
 fn related_to(pod: &Name) -> Vec<Part> {
-    let selecting = Kind::ALL.iter().filter(|kind| kind.is_workload()).map(|kind| all(*kind).optional());
-    let parts = [Kind::Service, Kind::EndpointSlice].map(all).into_iter().chain(selecting);
+    let selecting = Kind::ALL
+        .iter()
+        .filter(|kind| kind.is_workload())
+        .map(|kind| all(*kind).optional());
+    let parts = [Kind::Service, Kind::EndpointSlice]
+        .map(all)
+        .into_iter()
+        .chain(selecting);
     parts.map(|part| part.within(&pod.namespace)).collect()
 }
 
 fn selected(service: &ServiceItem) -> Option<Part> {
     let selects = !service.selector.is_empty() && service.service_type != ServiceType::ExternalName;
-    selects.then(|| Part { labels: Some(service.selector.to_string()), ..all(Kind::Pod) })
+    selects.then(|| Part {
+        labels: Some(service.selector.to_string()),
+        ..all(Kind::Pod)
+    })
 }
 
 fn live_pods(view: View<'_>, service: &ServiceItem) -> Vec<PodItem> {
     let mut filter = PodFilter::default();
-    (filter.namespace, filter.labels) = (Some(service.namespace.clone()), Selector::from_labels(&service.selector));
-    view.pods(&filter, None).filter(|pod| !pod.phase.is_finished() && !pod.terminating).collect()
+    (filter.namespace, filter.labels) = (
+        Some(service.namespace.clone()),
+        Selector::from_labels(&service.selector),
+    );
+    view.pods(&filter, None)
+        .filter(|pod| !pod.phase.is_finished() && !pod.terminating)
+        .collect()
 }
 
 /// Nodes for a pod that no slice lists. For a Service without pods, the controllers and the `rest` of its namespace.
 fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
     let (mut podless, mut has_unlisted) = (Vec::<&Str>::new(), false);
-    for service in services.iter().filter(|service| selected(service).is_some()) {
+    for service in services
+        .iter()
+        .filter(|service| selected(service).is_some())
+    {
         let pods = live_pods(view, service);
         if pods.is_empty() && service.ready == 0 {
             podless.push(&service.namespace);
@@ -95,7 +142,9 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
         let backends = detail.into_iter().flat_map(|detail| detail.backends);
         let mut listed = BTreeSet::new();
         listed.extend(backends.filter_map(|backend| Some(backend.target_ref?.name)));
-        has_unlisted |= pods.iter().any(|pod| !pod.ips.is_empty() && !listed.contains(&pod.name));
+        has_unlisted |= pods
+            .iter()
+            .any(|pod| !pod.ips.is_empty() && !listed.contains(&pod.name));
     }
     let kinds = CONTROLLERS.iter().chain(rest).map(|kind| all(*kind));
     podless.dedup();
@@ -111,17 +160,36 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
 /// In every namespace, the pods of the Services that are still unexplained, and their namesakes.
 fn strays(view: View<'_>, services: &[&ServiceItem]) -> Vec<Part> {
     let is_unexplained = |service: &&ServiceItem| {
-        let findings = || view.why(&Name::new(service.namespace.clone(), service.name.clone())).unwrap_or_default();
+        let findings = || {
+            view.why(&Name::new(service.namespace.clone(), service.name.clone()))
+                .unwrap_or_default()
+        };
         service.ready == 0
-            && findings().iter().any(|finding| [Code::NoMatchingPods, Code::PodFinished].contains(&finding.code))
+            && findings()
+                .iter()
+                .any(|finding| [Code::NoMatchingPods, Code::PodFinished].contains(&finding.code))
     };
-    let unexplained: Vec<_> = services.iter().copied().filter(is_unexplained).take(MOST_SEARCHES + 1).collect();
+    let unexplained: Vec<_> = services
+        .iter()
+        .copied()
+        .filter(is_unexplained)
+        .take(MOST_SEARCHES + 1)
+        .collect();
     let parts: Vec<_> = if unexplained.len() > MOST_SEARCHES {
         [Kind::Pod, Kind::Service].map(all).into()
     } else {
-        let search =
-            |service: &&ServiceItem| selected(service).into_iter().chain([named(Kind::Service, &service.name)]);
+        let search = |service: &&ServiceItem| {
+            selected(service)
+                .into_iter()
+                .chain([named(Kind::Service, &service.name)])
+        };
         unexplained.iter().flat_map(search).collect()
     };
-    parts.into_iter().map(|part| Part { reach: Reach::Cluster, ..part.optional() }).collect()
+    parts
+        .into_iter()
+        .map(|part| Part {
+            reach: Reach::Cluster,
+            ..part.optional()
+        })
+        .collect()
 }

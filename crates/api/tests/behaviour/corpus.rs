@@ -16,21 +16,41 @@ pub fn corpus(file: &str) -> Value {
 
 fn counts_of(items: &[Value]) -> BTreeMap<String, Value> {
     let mut session = Session::default();
-    call(&mut session, json!({"op": "load", "text": json!(items).to_string()}));
+    call(
+        &mut session,
+        json!({"op": "load", "text": json!(items).to_string()}),
+    );
     let list = call(&mut session, json!({"op": "services"}));
-    list["items"].as_array().unwrap().iter().map(|item| (full_name(item), counts(item))).collect()
+    list["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| (full_name(item), counts(item)))
+        .collect()
 }
 
 fn full_name(names: &Value) -> String {
-    format!("{}/{}", names["namespace"].as_str().unwrap(), names["name"].as_str().unwrap())
+    format!(
+        "{}/{}",
+        names["namespace"].as_str().unwrap(),
+        names["name"].as_str().unwrap()
+    )
 }
 
 fn dumps() -> [(Vec<Value>, BTreeMap<String, Value>); 2] {
     ["faults", "mixed"].map(|dump| {
         let mut expected: BTreeMap<String, Value> =
             serde_json::from_value(corpus(&format!("{dump}.expected.json"))).unwrap();
-        expected.values_mut().for_each(|counts| drop(counts.as_object_mut().unwrap().remove("findings")));
-        (corpus(&format!("{dump}.json"))["items"].as_array().unwrap().clone(), expected)
+        expected
+            .values_mut()
+            .for_each(|counts| drop(counts.as_object_mut().unwrap().remove("findings")));
+        (
+            corpus(&format!("{dump}.json"))["items"]
+                .as_array()
+                .unwrap()
+                .clone(),
+            expected,
+        )
     })
 }
 
@@ -54,8 +74,12 @@ fn without_its_slices_a_dump_is_predicted_as_the_real_controller_sliced_it() {
 fn the_naive_count_agrees_with_the_dumps() {
     for (items, expected) in dumps() {
         let of_kind = |kind: &'static str| items.iter().filter(move |item| item["kind"] == kind);
-        let count =
-            |service: &Value| (full_name(&service["metadata"]), naive::count(service, of_kind("EndpointSlice")));
+        let count = |service: &Value| {
+            (
+                full_name(&service["metadata"]),
+                naive::count(service, of_kind("EndpointSlice")),
+            )
+        };
         assert_eq!(BTreeMap::from_iter(of_kind("Service").map(count)), expected);
     }
 }
@@ -63,7 +87,9 @@ fn the_naive_count_agrees_with_the_dumps() {
 #[test]
 fn the_slices_that_other_tools_miscounted_are_counted_right() {
     for case in corpus("slices.json").as_array().unwrap() {
-        let mut found = counts_of(case["items"].as_array().unwrap()).remove("shop/web").unwrap();
+        let mut found = counts_of(case["items"].as_array().unwrap())
+            .remove("shop/web")
+            .unwrap();
         found.as_object_mut().unwrap().remove("ports");
         assert_eq!(found, case["expected"], "{}", case["name"]);
     }
@@ -71,11 +97,16 @@ fn the_slices_that_other_tools_miscounted_are_counted_right() {
 
 fn check_timelines(publish: impl Fn(Debounce, Vec<(u64, u32)>) -> Vec<Change>) {
     for case in corpus("debounce.json").as_array().unwrap() {
-        let rule: Value =
-            ["windowMs", "minIntervalMs", "holdZero"].map(|key| (key, case[key].clone())).into_iter().collect();
+        let rule: Value = ["windowMs", "minIntervalMs", "holdZero"]
+            .map(|key| (key, case[key].clone()))
+            .into_iter()
+            .collect();
         let samples = serde_json::from_value(case["samples"].clone()).unwrap();
         let changes = publish(serde_json::from_value(rule).unwrap(), samples);
-        let published: Value = changes.iter().map(|change| json!([change.at, change.published])).collect();
+        let published: Value = changes
+            .iter()
+            .map(|change| json!([change.at, change.published]))
+            .collect();
         assert_eq!(published, case["published"], "{}", case["name"]);
     }
 }
@@ -105,7 +136,12 @@ fn the_engine_publishes_every_timeline() {
 #[test]
 fn a_recording_publishes_every_timeline() {
     check_timelines(|rule, samples| {
-        let slices = samples.into_iter().map(|(at, ready)| line(at, "MODIFIED", backends("web", ready)));
-        replay(rule, &Vec::from_iter([line(0, "ADDED", service("web"))].into_iter().chain(slices)))
+        let slices = samples
+            .into_iter()
+            .map(|(at, ready)| line(at, "MODIFIED", backends("web", ready)));
+        replay(
+            rule,
+            &Vec::from_iter([line(0, "ADDED", service("web"))].into_iter().chain(slices)),
+        )
     });
 }

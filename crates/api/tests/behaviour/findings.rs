@@ -12,12 +12,23 @@ use crate::objects::{endpoint, labels, object, ready_pod, selecting, service, sl
 use crate::{call, loaded};
 
 pub fn check(objects: &[Value]) -> Vec<Finding> {
-    loaded(objects).call(ops::Check::default()).unwrap().body.findings
+    loaded(objects)
+        .call(ops::Check::default())
+        .unwrap()
+        .body
+        .findings
 }
 
 /// Each finding as `SEVERITY CODE: MESSAGE`.
 fn told(objects: &[Value]) -> Vec<String> {
-    let tell = |finding: &Finding| format!("{} {}: {}", finding.severity.name(), finding.code.name(), finding.message);
+    let tell = |finding: &Finding| {
+        format!(
+            "{} {}: {}",
+            finding.severity.name(),
+            finding.code.name(),
+            finding.message
+        )
+    };
     check(objects).iter().map(tell).collect()
 }
 
@@ -34,8 +45,13 @@ fn web_pod(name: &str) -> Value {
 }
 
 fn waiting(name: &str, reason: &str, restarts: u32) -> Value {
-    let container = json!({"name": "app", "restartCount": restarts, "state": {"waiting": {"reason": reason}}});
-    let pod = with(web_pod(name), "status.conditions", json!([{"type": "Ready", "status": "False"}]));
+    let container =
+        json!({"name": "app", "restartCount": restarts, "state": {"waiting": {"reason": reason}}});
+    let pod = with(
+        web_pod(name),
+        "status.conditions",
+        json!([{"type": "Ready", "status": "False"}]),
+    );
     with(pod, "status.containerStatuses", json!([container]))
 }
 
@@ -52,7 +68,8 @@ fn workload(kind: &str, name: &str, replicas: u32) -> Value {
 /// A slice of `web` that the controller made.
 fn managed(endpoints: impl IntoIterator<Item = Value>) -> Value {
     let mut slice = slice("web-x", "web", endpoints);
-    slice["metadata"]["labels"]["endpointslice.kubernetes.io/managed-by"] = json!("endpointslice-controller.k8s.io");
+    slice["metadata"]["labels"]["endpointslice.kubernetes.io/managed-by"] =
+        json!("endpointslice-controller.k8s.io");
     slice
 }
 
@@ -60,9 +77,16 @@ fn managed(endpoints: impl IntoIterator<Item = Value>) -> Value {
 fn each_fault_in_the_corpus_gets_its_code_and_a_healthy_service_no_warning() {
     let findings = check(&dump("faults.json"));
     for (name, expected) in corpus("faults.expected.json").as_object().unwrap() {
-        let Some(codes) = expected.get("findings") else { continue };
-        let its = findings.iter().filter(|finding| format!("{}/{}", finding.namespace, finding.service) == *name);
-        let grave: Value = its.filter(|finding| finding.severity > Severity::Info).map(|f| f.code.name()).collect();
+        let Some(codes) = expected.get("findings") else {
+            continue;
+        };
+        let its = findings
+            .iter()
+            .filter(|finding| format!("{}/{}", finding.namespace, finding.service) == *name);
+        let grave: Value = its
+            .filter(|finding| finding.severity > Severity::Info)
+            .map(|f| f.code.name())
+            .collect();
         assert_eq!(grave, *codes, "{name}");
     }
 }
@@ -70,31 +94,53 @@ fn each_fault_in_the_corpus_gets_its_code_and_a_healthy_service_no_warning() {
 #[test]
 fn whatever_is_missing_from_a_dump_a_service_without_ready_backends_has_a_reason() {
     for seed in 0..12 {
-        let (mut random, mut items) = (Rng::with_seed(seed), dump(["faults.json", "mixed.json"][seed as usize % 2]));
+        let (mut random, mut items) = (
+            Rng::with_seed(seed),
+            dump(["faults.json", "mixed.json"][seed as usize % 2]),
+        );
         let gone = ["Pod", "EndpointSlice", "Node"][seed as usize % 3];
-        items.retain(|item| (item["kind"] != gone || (seed < 6 && random.bool())) && random.u8(..10) > 0);
+        items.retain(|item| {
+            (item["kind"] != gone || (seed < 6 && random.bool())) && random.u8(..10) > 0
+        });
         let (mut session, findings) = (loaded(&items), check(&items));
         let mut each = Vec::new();
         for item in &session.call(ops::Services::default()).unwrap().items {
-            let why = ops::Why { namespace: Some(item.namespace.to_string()), name: item.name.to_string() };
+            let why = ops::Why {
+                namespace: Some(item.namespace.to_string()),
+                name: item.name.to_string(),
+            };
             let found = session.call(why).unwrap().body.findings;
-            assert!(item.ready > 0 || item.name == "partner" || !found.is_empty(), "seed {seed}: {item:?}");
+            assert!(
+                item.ready > 0 || item.name == "partner" || !found.is_empty(),
+                "seed {seed}: {item:?}"
+            );
             each.extend(found);
         }
         assert_eq!(each, findings, "why and check agree, seed {seed}");
         random.shuffle(&mut items);
-        assert_eq!(check(&items), findings, "the order of the input does not matter, seed {seed}");
+        assert_eq!(
+            check(&items),
+            findings,
+            "the order of the input does not matter, seed {seed}"
+        );
     }
 }
 
 #[test]
 fn a_real_controllers_slices_are_never_called_stale() {
-    assert_eq!(check(&dump("mixed.json")).iter().find(|finding| finding.code == Code::StaleSlice), None);
+    assert_eq!(
+        check(&dump("mixed.json"))
+            .iter()
+            .find(|finding| finding.code == Code::StaleSlice),
+        None
+    );
 }
 
 #[test]
 fn five_hundred_pods_with_one_cause_are_one_finding() {
-    let mut objects: Vec<_> = (0..500).map(|n| waiting(&format!("web-{n}"), "CrashLoopBackOff", 3 + n % 5)).collect();
+    let mut objects: Vec<_> = (0..500)
+        .map(|n| waiting(&format!("web-{n}"), "CrashLoopBackOff", 3 + n % 5))
+        .collect();
     objects.extend([web(), waiting("other", "ImagePullBackOff", 0)]);
     let expected = [
         "error pod-not-ready: 500 pods are not ready: container app is in CrashLoopBackOff, 3 to 7 restarts",
@@ -108,13 +154,28 @@ fn five_hundred_pods_with_one_cause_are_one_finding() {
 fn the_moments_of_a_crash_loop_are_one_finding_that_tells_how_each_run_ended() {
     let pod = |name, state: Value, code: i32, reason: &str| {
         let last = json!({"terminated": {"exitCode": code, "reason": reason}});
-        let container = json!({"name": "app", "restartCount": 4, "state": state, "lastState": last});
-        with(waiting(name, "", 0), "status.containerStatuses", json!([container]))
+        let container =
+            json!({"name": "app", "restartCount": 4, "state": state, "lastState": last});
+        with(
+            waiting(name, "", 0),
+            "status.containerStatuses",
+            json!([container]),
+        )
     };
     let objects = [
         web(),
-        pod("a", json!({"waiting": {"reason": "CrashLoopBackOff"}}), 137, "OOMKilled"),
-        pod("b", json!({"terminated": {"exitCode": 1, "reason": "Error"}}), 1, "Error"),
+        pod(
+            "a",
+            json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+            137,
+            "OOMKilled",
+        ),
+        pod(
+            "b",
+            json!({"terminated": {"exitCode": 1, "reason": "Error"}}),
+            1,
+            "Error",
+        ),
         pod("c", json!({"running": {}}), 1, "Error"),
     ];
     let expected = "error pod-not-ready: 3 pods are not ready: container app is in CrashLoopBackOff, 4 restarts; \
@@ -125,26 +186,55 @@ fn the_moments_of_a_crash_loop_are_one_finding_that_tells_how_each_run_ended() {
 #[test]
 fn evidence_is_claimed_only_for_the_pods_that_have_it() {
     let unscheduled = |name, message: &str| {
-        let condition =
-            json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
-        let pod = with(web_pod(name), "status", json!({"phase": "Pending", "conditions": [condition]}));
+        let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
+        let pod = with(
+            web_pod(name),
+            "status",
+            json!({"phase": "Pending", "conditions": [condition]}),
+        );
         with(pod, "spec.nodeName", Value::Null)
     };
-    let pods = [("a", "0/3 nodes: Insufficient cpu"), ("b", "0/4 nodes: Insufficient cpu"), ("c", "unbound claim")];
-    let found = check(&[&[web()][..], &pods.map(|(name, message)| unscheduled(name, message))].concat());
-    assert_eq!(Vec::from_iter(found.iter().map(|finding| finding.pods.len())), [2, 1]);
+    let pods = [
+        ("a", "0/3 nodes: Insufficient cpu"),
+        ("b", "0/4 nodes: Insufficient cpu"),
+        ("c", "unbound claim"),
+    ];
+    let found = check(
+        &[
+            &[web()][..],
+            &pods.map(|(name, message)| unscheduled(name, message)),
+        ]
+        .concat(),
+    );
+    assert_eq!(
+        Vec::from_iter(found.iter().map(|finding| finding.pods.len())),
+        [2, 1]
+    );
 
-    let other = with(waiting("b", "ErrImagePull", 0), "spec.containers", json!([{"name": "app", "image": "app:2"}]));
-    let expected =
-        "error pod-not-ready: 2 pods are not ready: container app is in ImagePullBackOff for image app:1 and app:2";
-    assert_eq!(told(&[web(), waiting("a", "ImagePullBackOff", 0), other]), [expected]);
+    let other = with(
+        waiting("b", "ErrImagePull", 0),
+        "spec.containers",
+        json!([{"name": "app", "image": "app:2"}]),
+    );
+    let expected = "error pod-not-ready: 2 pods are not ready: container app is in ImagePullBackOff for image app:1 and app:2";
+    assert_eq!(
+        told(&[web(), waiting("a", "ImagePullBackOff", 0), other]),
+        [expected]
+    );
 }
 
 #[test]
 fn a_waiting_containers_message_is_read_only_where_it_names_what_is_missing() {
     let told = |reason: &str| {
         let state = json!({"waiting": {"reason": reason, "message": "secret db not found"}});
-        told(&[web(), with(waiting("a", "", 0), "status.containerStatuses", json!([{"name": "app", "state": state}]))])
+        told(&[
+            web(),
+            with(
+                waiting("a", "", 0),
+                "status.containerStatuses",
+                json!([{"name": "app", "state": state}]),
+            ),
+        ])
     };
     assert!(told("CreateContainerConfigError")[0].ends_with(": secret db not found"));
     assert!(told("RunContainerError")[0].ends_with("is in RunContainerError"));
@@ -153,10 +243,21 @@ fn a_waiting_containers_message_is_read_only_where_it_names_what_is_missing() {
 #[test]
 fn a_finished_pod_hides_no_other_cause() {
     let evicted = with(web_pod("old"), "status.phase", json!("Failed"));
-    let codes = |objects: &[Value]| Vec::from_iter(check(objects).iter().map(|finding| finding.code));
-    assert_eq!(codes(&[web(), evicted.clone(), ready_pod("prod/a", "app=web")])[0], Code::PodsInOtherNamespace);
-    assert_eq!(codes(&[web(), evicted.clone(), workload("Deployment", "web", 3)])[0], Code::NoMatchingPods);
-    let of_job = with(evicted, "metadata.ownerReferences", json!([{"kind": "Job", "name": "migrate"}]));
+    let codes =
+        |objects: &[Value]| Vec::from_iter(check(objects).iter().map(|finding| finding.code));
+    assert_eq!(
+        codes(&[web(), evicted.clone(), ready_pod("prod/a", "app=web")])[0],
+        Code::PodsInOtherNamespace
+    );
+    assert_eq!(
+        codes(&[web(), evicted.clone(), workload("Deployment", "web", 3)])[0],
+        Code::NoMatchingPods
+    );
+    let of_job = with(
+        evicted,
+        "metadata.ownerReferences",
+        json!([{"kind": "Job", "name": "migrate"}]),
+    );
     let found = check(&[web(), of_job, workload("Deployment", "web", 3)]);
     assert_eq!((found.len(), found[0].severity), (1, Severity::Info));
 }
@@ -164,45 +265,100 @@ fn a_finished_pod_hides_no_other_cause() {
 #[test]
 fn what_cannot_be_seen_in_a_manifest_is_named_in_the_fix() {
     let pasted = with(web(), "spec.selector", json!({"app": "web\u{a0}"}));
-    assert!(check(&[pasted, web_pod("a")])[0].fix.contains(r#""web\u{a0}" is not a label value"#));
-    let quoted = with(web(), "spec.ports", json!([{"port": 80, "targetPort": "8080"}]));
-    assert!(check(&[quoted, web_pod("a")])[0].fix.starts_with("Remove the quotes"));
+    assert!(
+        check(&[pasted, web_pod("a")])[0]
+            .fix
+            .contains(r#""web\u{a0}" is not a label value"#)
+    );
+    let quoted = with(
+        web(),
+        "spec.ports",
+        json!([{"port": 80, "targetPort": "8080"}]),
+    );
+    assert!(
+        check(&[quoted, web_pod("a")])[0]
+            .fix
+            .starts_with("Remove the quotes")
+    );
 }
 
 #[test]
 fn a_stateful_set_starts_at_its_first_ordinal_and_keeps_running_as_a_hook() {
-    let members = with(workload("StatefulSet", "db", 2), "spec.ordinals", json!({"start": 1}));
-    let members = with(members, "metadata.annotations", labels("helm.sh/hook=pre-install"));
-    assert_eq!(told(&[selecting("second", "statefulset.kubernetes.io/pod-name=db-2"), members]), [""; 0]);
+    let members = with(
+        workload("StatefulSet", "db", 2),
+        "spec.ordinals",
+        json!({"start": 1}),
+    );
+    let members = with(
+        members,
+        "metadata.annotations",
+        labels("helm.sh/hook=pre-install"),
+    );
+    assert_eq!(
+        told(&[
+            selecting("second", "statefulset.kubernetes.io/pod-name=db-2"),
+            members
+        ]),
+        [""; 0]
+    );
 }
 
 #[test]
 fn a_failing_init_container_is_named_before_the_containers_that_wait_for_it() {
     let done = json!({"name": "copy", "state": {"terminated": {"exitCode": 0}}});
-    let failed = json!({"name": "migrate", "state": {"terminated": {"exitCode": 2, "reason": "Error"}}});
-    let pod = with(waiting("a", "PodInitializing", 0), "status.initContainerStatuses", json!([done, failed]));
+    let failed =
+        json!({"name": "migrate", "state": {"terminated": {"exitCode": 2, "reason": "Error"}}});
+    let pod = with(
+        waiting("a", "PodInitializing", 0),
+        "status.initContainerStatuses",
+        json!([done, failed]),
+    );
     assert_eq!(
         told(&[web(), pod]),
-        ["error pod-not-ready: 1 pod is not ready: init container migrate exited with code 2 (Error)"]
+        [
+            "error pod-not-ready: 1 pod is not ready: init container migrate exited with code 2 (Error)"
+        ]
     );
 }
 
 #[test]
 fn a_pod_whose_node_has_gone_quiet_is_told_by_its_ready_condition() {
     let ready = json!([{"type": "Ready", "status": "False", "reason": "NodeNotReady"}]);
-    let expected = ["error pod-not-ready: 1 pod is not ready: the Ready condition is False (NodeNotReady)"];
-    assert_eq!(told(&[web(), with(web_pod("a"), "status.conditions", ready)]), expected);
+    let expected =
+        ["error pod-not-ready: 1 pod is not ready: the Ready condition is False (NodeNotReady)"];
+    assert_eq!(
+        told(&[web(), with(web_pod("a"), "status.conditions", ready)]),
+        expected
+    );
 }
 
 #[test]
 fn a_rollout_in_progress_gets_no_warning() {
     let of_revision = |pod: Value, hash: &str| {
-        let owner = json!([{"kind": "ReplicaSet", "name": format!("web-{hash}"), "controller": true}]);
-        with(with(pod, "metadata.ownerReferences", owner), "metadata.labels.pod-template-hash", json!(hash))
+        let owner =
+            json!([{"kind": "ReplicaSet", "name": format!("web-{hash}"), "controller": true}]);
+        with(
+            with(pod, "metadata.ownerReferences", owner),
+            "metadata.labels.pod-template-hash",
+            json!(hash),
+        )
     };
-    let leaving = with(web_pod("b"), "metadata.deletionTimestamp", json!("2026-01-01T00:00:00Z"));
-    let starting = with(waiting("c", "ContainerCreating", 0), "status.podIP", Value::Null);
-    let objects = [web(), of_revision(web_pod("a"), "old"), of_revision(leaving, "old"), of_revision(starting, "new")];
+    let leaving = with(
+        web_pod("b"),
+        "metadata.deletionTimestamp",
+        json!("2026-01-01T00:00:00Z"),
+    );
+    let starting = with(
+        waiting("c", "ContainerCreating", 0),
+        "status.podIP",
+        Value::Null,
+    );
+    let objects = [
+        web(),
+        of_revision(web_pod("a"), "old"),
+        of_revision(leaving, "old"),
+        of_revision(starting, "new"),
+    ];
     let expected = [
         "info pod-no-ip: 1 pod has no IP address yet: container app is in ContainerCreating",
         "info pod-terminating: 1 pod is terminating and still serving",
@@ -212,17 +368,31 @@ fn a_rollout_in_progress_gets_no_warning() {
 
 #[test]
 fn scaling_to_zero_is_no_error_even_while_pods_drain() {
-    let leaving = with(web_pod("a"), "metadata.deletionTimestamp", json!("2026-01-01T00:00:00Z"));
+    let leaving = with(
+        web_pod("a"),
+        "metadata.deletionTimestamp",
+        json!("2026-01-01T00:00:00Z"),
+    );
     let found = check(&[web(), workload("Deployment", "web", 0), leaving]);
-    let found: Vec<_> = found.iter().map(|finding| (finding.severity, finding.code)).collect();
-    assert_eq!(found, [(Severity::Warning, Code::ScaledToZero), (Severity::Info, Code::PodTerminating)]);
+    let found: Vec<_> = found
+        .iter()
+        .map(|finding| (finding.severity, finding.code))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            (Severity::Warning, Code::ScaledToZero),
+            (Severity::Info, Code::PodTerminating)
+        ]
+    );
 }
 
 #[test]
 fn a_workload_that_cannot_make_its_pods_is_named() {
     let deployment = with(workload("Deployment", "web", 3), "metadata.uid", json!("1"));
-    let expected =
-        ["error no-matching-pods: Deployment web, which wants 3 replicas, matches the selector and has no pods"];
+    let expected = [
+        "error no-matching-pods: Deployment web, which wants 3 replicas, matches the selector and has no pods",
+    ];
     assert_eq!(told(&[web(), deployment, managed([])]), expected);
 }
 
@@ -232,19 +402,36 @@ fn a_jobs_pods_behind_a_service_are_a_warning_and_a_canary_is_not() {
         let found = check(&[web(), workload("Deployment", "web", 2), other]);
         Vec::from_iter(found.iter().map(|finding| (finding.code, finding.severity)))
     };
-    assert_eq!(with_other(workload("Deployment", "canary", 1)), [(Code::SelectsSeveralWorkloads, Severity::Info)]);
-    assert_eq!(with_other(workload("Job", "migrate", 1)), [(Code::SelectsSeveralWorkloads, Severity::Warning)]);
     assert_eq!(
-        with_other(with(workload("Job", "migrate", 1), "metadata.annotations", labels("helm.sh/hook=pre-install"))),
+        with_other(workload("Deployment", "canary", 1)),
+        [(Code::SelectsSeveralWorkloads, Severity::Info)]
+    );
+    assert_eq!(
+        with_other(workload("Job", "migrate", 1)),
+        [(Code::SelectsSeveralWorkloads, Severity::Warning)]
+    );
+    assert_eq!(
+        with_other(with(
+            workload("Job", "migrate", 1),
+            "metadata.annotations",
+            labels("helm.sh/hook=pre-install")
+        )),
         []
     );
 }
 
 #[test]
 fn the_members_of_a_headless_service_may_be_published_before_they_are_ready() {
-    let peers = with(with(web(), "spec.clusterIP", json!("None")), "spec.publishNotReadyAddresses", json!(true));
+    let peers = with(
+        with(web(), "spec.clusterIP", json!("None")),
+        "spec.publishNotReadyAddresses",
+        json!(true),
+    );
     let found = check(&[peers, web_pod("a"), waiting("b", "", 0)]);
-    assert_eq!((found.len(), found[0].code, found[0].severity), (1, Code::PublishingNotReady, Severity::Info));
+    assert_eq!(
+        (found.len(), found[0].code, found[0].severity),
+        (1, Code::PublishingNotReady, Severity::Info)
+    );
 }
 
 #[test]
@@ -258,33 +445,68 @@ fn a_dual_stack_service_with_one_empty_family_is_warned_about() {
 
 #[test]
 fn slices_that_disagree_with_the_pods_or_the_service_are_stale() {
-    let summaries = |objects: &[Value]| Vec::from_iter(check(objects).into_iter().map(|finding| finding.summary));
-    assert_eq!(summaries(&[web(), web_pod("p1"), managed([endpoint(1)])]), [""; 0]);
-    assert_eq!(summaries(&[web(), web_pod("p1"), managed([])]), ["slices lag behind the pods"]);
-    assert_eq!(summaries(&[web(), web_pod("p1"), managed([1, 2].map(endpoint))]), ["slices list pods that are gone"]);
-    assert_eq!(summaries(&[service("web"), managed([endpoint(1)])]), ["1 slice left over"]);
+    let summaries = |objects: &[Value]| {
+        Vec::from_iter(check(objects).into_iter().map(|finding| finding.summary))
+    };
+    assert_eq!(
+        summaries(&[web(), web_pod("p1"), managed([endpoint(1)])]),
+        [""; 0]
+    );
+    assert_eq!(
+        summaries(&[web(), web_pod("p1"), managed([])]),
+        ["slices lag behind the pods"]
+    );
+    assert_eq!(
+        summaries(&[web(), web_pod("p1"), managed([1, 2].map(endpoint))]),
+        ["slices list pods that are gone"]
+    );
+    assert_eq!(
+        summaries(&[service("web"), managed([endpoint(1)])]),
+        ["1 slice left over"]
+    );
     // A dump without any pod says nothing about them.
     assert_eq!(summaries(&[web(), managed([endpoint(1)])]), [""; 0]);
 }
 
 #[test]
 fn manifests_whose_backends_come_from_elsewhere_raise_no_alarm() {
-    let rollout =
-        with(object("Rollout", "web", json!({"spec": {"replicas": 2}})), "apiVersion", json!("argoproj.io/v1alpha1"));
+    let rollout = with(
+        object("Rollout", "web", json!({"spec": {"replicas": 2}})),
+        "apiVersion",
+        json!("argoproj.io/v1alpha1"),
+    );
     let custom = |version: &str, mut object: Value, kind: &str| {
         object["kind"] = json!(kind);
         with(object, "apiVersion", json!(version))
     };
-    let templated = |name| custom("argoproj.io/v1alpha1", workload("Deployment", name, 1), "Rollout");
-    let kafka = custom("kafka.strimzi.io/v1", object("", "main", json!({})), "Kafka");
+    let templated = |name| {
+        custom(
+            "argoproj.io/v1alpha1",
+            workload("Deployment", name, 1),
+            "Rollout",
+        )
+    };
+    let kafka = custom(
+        "kafka.strimzi.io/v1",
+        object("", "main", json!({})),
+        "Kafka",
+    );
     let cases = [
         vec![web(), templated("other")],
         vec![selecting("metrics", "strimzi.io/cluster=main"), kafka],
-        vec![selecting("replicas", "app=web,role=replica"), workload("StatefulSet", "db", 3)],
+        vec![
+            selecting("replicas", "app=web,role=replica"),
+            workload("StatefulSet", "db", 3),
+        ],
         vec![selecting("web-canary", "role=canary"), rollout],
         vec![service("db"), object("Endpoints", "db", json!({}))],
         vec![selecting("kube-system/dns-metrics", "k8s-app=kube-dns")],
-        vec![web(), workload("Deployment", "web", 1), service("db"), slice("db", "db", [endpoint(1)])],
+        vec![
+            web(),
+            workload("Deployment", "web", 1),
+            service("db"),
+            slice("db", "db", [endpoint(1)]),
+        ],
     ];
     for objects in cases {
         assert_eq!(
@@ -293,32 +515,60 @@ fn manifests_whose_backends_come_from_elsewhere_raise_no_alarm() {
             "{objects:?}"
         );
     }
-    assert_eq!(check(&[selecting("web", "app=wbe"), templated("web")])[0].severity, Severity::Error);
-    let monitor =
-        with(object("ServiceMonitor", "web", json!({"spec": {"selector": {}}})), "apiVersion", json!("a.io/v1"));
-    assert_eq!(told(&[web(), monitor]), ["error no-matching-pods: no pod or pod template in shop matches app=web"]);
+    assert_eq!(
+        check(&[selecting("web", "app=wbe"), templated("web")])[0].severity,
+        Severity::Error
+    );
+    let monitor = with(
+        object("ServiceMonitor", "web", json!({"spec": {"selector": {}}})),
+        "apiVersion",
+        json!("a.io/v1"),
+    );
+    assert_eq!(
+        told(&[web(), monitor]),
+        ["error no-matching-pods: no pod or pod template in shop matches app=web"]
+    );
 }
 
 #[test]
 fn another_copy_of_the_application_is_not_where_the_pods_went() {
     let stray = ready_pod("prod/a", "app=web");
     let found = &check(&[web(), stray.clone()])[0];
-    assert_eq!((found.code, found.pod_namespace.as_deref()), (Code::PodsInOtherNamespace, Some("prod")));
-    assert_eq!(check(&[web(), stray, selecting("prod/web", "app=web")])[0].code, Code::NoMatchingPods);
+    assert_eq!(
+        (found.code, found.pod_namespace.as_deref()),
+        (Code::PodsInOtherNamespace, Some("prod"))
+    );
+    assert_eq!(
+        check(&[web(), stray, selecting("prod/web", "app=web")])[0].code,
+        Code::NoMatchingPods
+    );
 }
 
 #[test]
 fn every_code_has_one_name_can_be_ignored_and_is_in_the_manual() {
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/findings.md")).unwrap();
+    let manual = std::fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../docs/findings.md"
+    ))
+    .unwrap();
     let mut session = loaded(&dump("faults.json"));
     let mut codes = |ignore: Value| {
         let answer = call(&mut session, json!({"op": "check", "ignore": ignore}));
-        BTreeSet::from_iter(answer["findings"].as_array().unwrap().iter().map(|finding| finding["code"].to_string()))
+        BTreeSet::from_iter(
+            answer["findings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|finding| finding["code"].to_string()),
+        )
     };
     let all = codes(json!([]));
     for code in Code::ALL {
         assert_eq!(json!(code), code.name());
-        assert!(manual.contains(&format!("### `{}`", code.name())), "{code:?}");
+        assert!(
+            manual.contains(&format!("### `{}`", code.name())),
+            "{code:?}"
+        );
         let mut rest = all.clone();
         rest.remove(&json!(code).to_string());
         assert_eq!(codes(json!([code])), rest);
@@ -327,9 +577,19 @@ fn every_code_has_one_name_can_be_ignored_and_is_in_the_manual() {
 
 #[test]
 fn a_graph_shows_what_is_selected_listed_ready_and_owned() {
-    let owned = with(web_pod("p1"), "metadata.ownerReferences", json!([{"kind": "StatefulSet", "name": "web"}]));
+    let owned = with(
+        web_pod("p1"),
+        "metadata.ownerReferences",
+        json!([{"kind": "StatefulSet", "name": "web"}]),
+    );
     let draining = json!({"addresses": ["10.9.9.9"], "conditions": {"ready": false}});
-    let mut session = loaded(&[web(), owned, web_pod("p2"), ready_pod("lone", ""), managed([endpoint(1), draining])]);
+    let mut session = loaded(&[
+        web(),
+        owned,
+        web_pod("p2"),
+        ready_pod("lone", ""),
+        managed([endpoint(1), draining]),
+    ]);
     let graph = call(&mut session, json!({"op": "graph", "service": "web"}));
     let edges = json!([
         {"from": "Service/shop/web", "to": "Address/shop/10.9.9.9", "relation": "listed"},
@@ -337,6 +597,9 @@ fn a_graph_shows_what_is_selected_listed_ready_and_owned() {
         {"from": "Service/shop/web", "to": "Pod/shop/p2", "relation": "selected"},
         {"from": "StatefulSet/shop/web", "to": "Pod/shop/p1", "relation": "owns"},
     ]);
-    assert_eq!((&graph["edges"], graph["nodes"].as_array().unwrap().len()), (&edges, 5));
+    assert_eq!(
+        (&graph["edges"], graph["nodes"].as_array().unwrap().len()),
+        (&edges, 5)
+    );
     assert_eq!(session.call(ops::Graph::default()).unwrap().nodes.len(), 6);
 }

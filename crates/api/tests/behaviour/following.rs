@@ -65,7 +65,9 @@ impl Scene {
         let end = self.now + millis;
         loop {
             let now = self.now;
-            for (stream, _) in Vec::from_iter(self.watches.extract_if(.., |_, watch| watch.ends_at <= now)) {
+            for (stream, _) in
+                Vec::from_iter(self.watches.extract_if(.., |_, watch| watch.ends_at <= now))
+            {
                 self.end(stream, None);
             }
             let output = self.session.call(ops::Poll { now: Time(now) }).unwrap();
@@ -74,7 +76,10 @@ impl Scene {
                     return;
                 }
                 let ends = self.watches.values().map(|watch| watch.ends_at);
-                self.now = ends.chain(output.next.map(|next| next.0)).fold(end, u64::min).max(now + 1);
+                self.now = ends
+                    .chain(output.next.map(|next| next.0))
+                    .fold(end, u64::min)
+                    .max(now + 1);
             }
             for request in output.http {
                 match request {
@@ -90,12 +95,32 @@ impl Scene {
         if self.is_silent {
             return;
         }
-        let status = if path.contains(self.forbidden) { 403 } else { 200 };
-        call(&mut self.session, json!({"op": "transport", "stream": stream, "pinged": self.is_pinged}));
-        self.session.call(ops::Responded { now: Time(self.now), stream, status, content_type: String::new() }).unwrap();
+        let status = if path.contains(self.forbidden) {
+            403
+        } else {
+            200
+        };
+        call(
+            &mut self.session,
+            json!({"op": "transport", "stream": stream, "pinged": self.is_pinged}),
+        );
+        self.session
+            .call(ops::Responded {
+                now: Time(self.now),
+                stream,
+                status,
+                content_type: String::new(),
+            })
+            .unwrap();
         if let Some((_, seconds)) = path.split_once("timeoutSeconds=").filter(|_| status == 200) {
             let lasts = (seconds.parse::<u64>().unwrap() * 1000).min(self.proxy_limit);
-            self.watches.insert(stream, Watch { path, ends_at: self.now + lasts });
+            self.watches.insert(
+                stream,
+                Watch {
+                    path,
+                    ends_at: self.now + lasts,
+                },
+            );
             return;
         }
         let (kind, mut items) = match () {
@@ -103,18 +128,35 @@ impl Scene {
             _ if path.contains("slices") => ("EndpointSliceList", vec![backends("web", 3)]),
             _ => ("PodList", vec![]),
         };
-        items.retain(|_| !self.is_empty && (path.contains("/shop/") || !path.contains("/namespaces/")));
+        items.retain(|_| {
+            !self.is_empty && (path.contains("/shop/") || !path.contains("/namespaces/"))
+        });
         let list = json!({"kind": kind, "metadata": {"resourceVersion": self.version.to_string()}, "items": items});
-        self.session.feed(Time(self.now), stream, (" ".repeat(self.padding) + &list.to_string()).as_bytes()).unwrap();
+        self.session
+            .feed(
+                Time(self.now),
+                stream,
+                (" ".repeat(self.padding) + &list.to_string()).as_bytes(),
+            )
+            .unwrap();
         self.end(stream, None);
     }
 
     fn end(&mut self, stream: StreamId, fault: Option<Fault>) {
-        self.session.call(ops::Ended { now: Time(self.now), stream, fault }).unwrap();
+        self.session
+            .call(ops::Ended {
+                now: Time(self.now),
+                stream,
+                fault,
+            })
+            .unwrap();
     }
 
     fn slice_watch(&self) -> Option<StreamId> {
-        self.watches.iter().find(|(_, watch)| watch.path.contains("slices")).map(|(stream, _)| *stream)
+        self.watches
+            .iter()
+            .find(|(_, watch)| watch.path.contains("slices"))
+            .map(|(stream, _)| *stream)
     }
 
     /// For so many seconds, the cluster makes `made` changes a second and the watch delivers one. Returns the second in
@@ -128,7 +170,9 @@ impl Scene {
             slice["metadata"]["resourceVersion"] = json!(delivered.to_string());
             let event = json!({"type": "MODIFIED", "object": slice}).to_string() + "\n";
             if let Some(stream) = self.slice_watch() {
-                self.session.feed(Time(self.now), stream, event.as_bytes()).unwrap();
+                self.session
+                    .feed(Time(self.now), stream, event.as_bytes())
+                    .unwrap();
             }
             self.wait(1_000);
             if self.failures() > 0 {
@@ -139,20 +183,35 @@ impl Scene {
     }
 
     fn failures(&mut self) -> u64 {
-        self.session.call(ops::Status {}).unwrap().watches.iter().map(|watch| watch.failures).sum()
+        self.session
+            .call(ops::Status {})
+            .unwrap()
+            .watches
+            .iter()
+            .map(|watch| watch.failures)
+            .sum()
     }
 
     fn stale_watches(&mut self) -> usize {
-        self.session.call(ops::Status {}).unwrap().watches.iter().filter(|watch| watch.stale_for_ms.is_some()).count()
+        self.session
+            .call(ops::Status {})
+            .unwrap()
+            .watches
+            .iter()
+            .filter(|watch| watch.stale_for_ms.is_some())
+            .count()
     }
 
     fn lists(&self, plural: &str) -> usize {
-        let is_list = |path: &&String| path.contains(plural) && !path.contains("watch") && !path.contains("probe");
+        let is_list = |path: &&String| {
+            path.contains(plural) && !path.contains("watch") && !path.contains("probe")
+        };
         self.requests.iter().filter(is_list).count()
     }
 
     fn error(&mut self, request: Value) -> Value {
-        serde_json::from_slice::<Value>(&self.session.call_json(request.to_string().as_bytes())).unwrap()["error"]
+        serde_json::from_slice::<Value>(&self.session.call_json(request.to_string().as_bytes()))
+            .unwrap()["error"]
             .take()
     }
 }
@@ -162,19 +221,44 @@ fn an_idle_day_is_long_watches_and_a_list_now_and_then() {
     let mut scene = Scene::synced();
     scene.wait(DAY);
     println!("{} requests in an idle day", scene.requests.len());
-    let seconds = scene.requests.iter().filter_map(|path| path.split_once("timeoutSeconds=")?.1.parse::<u32>().ok());
-    assert!(seconds.clone().all(|seconds| (300..=600).contains(&seconds)));
-    assert_eq!(scene.requests.len(), seconds.count() + scene.lists(""), "nothing is probed");
-    assert!((36..=48).contains(&scene.lists("services")) && scene.lists("slices") == scene.lists("services"));
+    let seconds = scene
+        .requests
+        .iter()
+        .filter_map(|path| path.split_once("timeoutSeconds=")?.1.parse::<u32>().ok());
+    assert!(
+        seconds
+            .clone()
+            .all(|seconds| (300..=600).contains(&seconds))
+    );
+    assert_eq!(
+        scene.requests.len(),
+        seconds.count() + scene.lists(""),
+        "nothing is probed"
+    );
+    assert!(
+        (36..=48).contains(&scene.lists("services"))
+            && scene.lists("slices") == scene.lists("services")
+    );
     assert_eq!((scene.lists("pods"), scene.failures()), (3, 0));
 }
 
 #[test]
 fn without_pings_one_probe_stands_for_all_watches_and_finds_a_silent_server_within_30_seconds() {
     for offset in (0..20_000).step_by(1_700) {
-        let mut scene = Scene { is_pinged: false, ..Scene::new(json!({"namespaces": ["shop", "lab"]})) };
+        let mut scene = Scene {
+            is_pinged: false,
+            ..Scene::new(json!({"namespaces": ["shop", "lab"]}))
+        };
         scene.wait(200_000 + offset);
-        assert!((11..=12).contains(&scene.requests.iter().filter(|path| path.contains("probe")).count()));
+        assert!(
+            (11..=12).contains(
+                &scene
+                    .requests
+                    .iter()
+                    .filter(|path| path.contains("probe"))
+                    .count()
+            )
+        );
         assert_eq!(scene.failures(), 0);
         scene.is_silent = true;
         scene.wait(30_000);
@@ -184,21 +268,33 @@ fn without_pings_one_probe_stands_for_all_watches_and_finds_a_silent_server_with
 
 #[test]
 fn services_and_slices_are_listed_together_after_either_watch_is_cut_or_ended_early() {
-    for fault in [None, Some(Fault { cause: Cause::Unreachable, message: "reset".into() })] {
+    for fault in [
+        None,
+        Some(Fault {
+            cause: Cause::Unreachable,
+            message: "reset".into(),
+        }),
+    ] {
         let mut scene = Scene::synced();
         let stream = scene.slice_watch().unwrap();
         scene.watches.remove(&stream);
         scene.end(stream, fault);
         assert_eq!(scene.stale_watches(), 2);
         scene.wait(60_000);
-        assert_eq!(["services", "slices", "pods"].map(|plural| scene.lists(plural)), [1, 1, 0]);
+        assert_eq!(
+            ["services", "slices", "pods"].map(|plural| scene.lists(plural)),
+            [1, 1, 0]
+        );
         assert_eq!(scene.stale_watches(), 0);
     }
 }
 
 #[test]
 fn watches_learn_to_end_before_a_proxy_ends_them() {
-    let mut scene = Scene { proxy_limit: 60_000, ..Scene::new(json!({})) };
+    let mut scene = Scene {
+        proxy_limit: 60_000,
+        ..Scene::new(json!({}))
+    };
     scene.wait(300_000);
     scene.requests.clear();
     scene.wait(1_200_000);
@@ -209,19 +305,33 @@ fn watches_learn_to_end_before_a_proxy_ends_them() {
 fn a_busy_watch_that_keeps_up_is_never_stale() {
     let mut scene = Scene::synced();
     assert_eq!(scene.churn(&mut 1, 1, 240), None);
-    assert!((15..=20).contains(&scene.requests.len()), "{:?}", scene.requests);
+    assert!(
+        (15..=20).contains(&scene.requests.len()),
+        "{:?}",
+        scene.requests
+    );
 }
 
 #[test]
 fn a_watch_that_falls_behind_is_stale_within_30_seconds_and_a_small_list_catches_up() {
     let mut scene = Scene::synced();
     assert!(scene.churn(&mut 1, 5, 29).is_some());
-    assert!(scene.requests.iter().any(|path| path.ends_with("endpointslices?limit=500")), "{:?}", scene.requests);
+    assert!(
+        scene
+            .requests
+            .iter()
+            .any(|path| path.ends_with("endpointslices?limit=500")),
+        "{:?}",
+        scene.requests
+    );
 }
 
 #[test]
 fn a_backlog_that_is_smaller_than_a_list_is_followed_to_its_end() {
-    let mut scene = Scene { padding: 1 << 20, ..Scene::new(json!({})) };
+    let mut scene = Scene {
+        padding: 1 << 20,
+        ..Scene::new(json!({}))
+    };
     scene.wait(1_000);
     let mut delivered = 1;
     scene.version += 40;
@@ -234,11 +344,20 @@ fn a_backlog_that_is_smaller_than_a_list_is_followed_to_its_end() {
 #[test]
 fn a_daemon_goes_on_without_a_forbidden_namespace_and_never_calls_it_empty() {
     let settings = json!({"namespaces": ["shop", "lab"], "debounce": {}});
-    let mut scene = Scene { forbidden: "/lab/", ..Scene::new(settings) };
+    let mut scene = Scene {
+        forbidden: "/lab/",
+        ..Scene::new(settings)
+    };
     scene.wait(600_000);
-    assert!(scene.lists("/lab/services") < 40, "a refusal is tried again about twice a minute");
+    assert!(
+        scene.lists("/lab/services") < 40,
+        "a refusal is tried again about twice a minute"
+    );
     let all = call(&mut scene.session, json!({"op": "services"}));
-    assert_eq!((&all["items"][0]["published"], &all["unreadNamespaces"]), (&json!(3), &json!(["lab"])));
+    assert_eq!(
+        (&all["items"][0]["published"], &all["unreadNamespaces"]),
+        (&json!(3), &json!(["lab"]))
+    );
     for request in [
         json!({"op": "services", "namespace": "lab"}),
         json!({"op": "service", "namespace": "lab", "name": "web"}),
@@ -249,17 +368,30 @@ fn a_daemon_goes_on_without_a_forbidden_namespace_and_never_calls_it_empty() {
         json!({"op": "resolve", "name": "Web.Lab.svc.headcount.internal."}),
     ] {
         let error = scene.error(request.clone());
-        assert!(error["code"] == "not-synced" && error["message"].to_string().contains("forbidden"), "{request}");
+        assert!(
+            error["code"] == "not-synced" && error["message"].to_string().contains("forbidden"),
+            "{request}"
+        );
     }
     scene.forbidden = "nowhere";
     scene.wait(31_000);
-    assert_eq!(call(&mut scene.session, json!({"op": "services", "namespace": "lab"})).get("unreadNamespaces"), None);
+    assert_eq!(
+        call(
+            &mut scene.session,
+            json!({"op": "services", "namespace": "lab"})
+        )
+        .get("unreadNamespaces"),
+        None
+    );
 }
 
 #[test]
 fn a_question_gets_no_partial_answer_nor_does_a_daemon_that_can_read_nothing() {
     for (debounce, forbidden) in [(Value::Null, "/lab/"), (json!({}), "/namespaces/")] {
-        let mut scene = Scene { forbidden, ..Scene::new(json!({"namespaces": ["shop", "lab"], "debounce": debounce})) };
+        let mut scene = Scene {
+            forbidden,
+            ..Scene::new(json!({"namespaces": ["shop", "lab"], "debounce": debounce}))
+        };
         scene.wait(60_000);
         assert_eq!(scene.error(json!({"op": "services"}))["code"], "not-synced");
     }
@@ -272,7 +404,11 @@ fn a_list_that_lacks_a_service_has_the_other_namespaces_listed_too() {
         scene.wait(1_000);
         scene.requests.clear();
         scene.is_empty = is_empty;
-        let (stream, _) = scene.watches.extract_if(.., |_, watch| watch.path.contains("shop/services")).next().unwrap();
+        let (stream, _) = scene
+            .watches
+            .extract_if(.., |_, watch| watch.path.contains("shop/services"))
+            .next()
+            .unwrap();
         scene.end(stream, None);
         scene.wait(60_000);
         assert_eq!(
@@ -294,8 +430,15 @@ fn a_lag_that_is_spread_over_namespaces_whose_watches_each_pause_is_found_within
             slice["metadata"]["resourceVersion"] = json!(delivered.to_string());
             let event = json!({"type": "MODIFIED", "object": slice}).to_string() + "\n";
             let path = format!("/{namespace}/endpointslices");
-            let (stream, _) = scene.watches.iter().find(|(_, watch)| watch.path.contains(&path)).unwrap();
-            scene.session.feed(Time(scene.now), *stream, event.as_bytes()).unwrap();
+            let (stream, _) = scene
+                .watches
+                .iter()
+                .find(|(_, watch)| watch.path.contains(&path))
+                .unwrap();
+            scene
+                .session
+                .feed(Time(scene.now), *stream, event.as_bytes())
+                .unwrap();
             if scene.failures() > 0 {
                 break;
             }

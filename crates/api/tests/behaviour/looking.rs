@@ -15,7 +15,11 @@ fn loaded(text: &str) -> Session {
 }
 
 fn each(list: &Value, field: &str) -> Vec<Value> {
-    list.as_array().unwrap().iter().map(|item| item.pointer(field).cloned().unwrap_or_default()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item.pointer(field).cloned().unwrap_or_default())
+        .collect()
 }
 
 fn search(session: &mut Session, text: &str) -> Value {
@@ -43,8 +47,18 @@ fn broken_services_come_first_with_their_reasons() {
     let mut order = each(&overview["items"], "/health");
     order.dedup();
     assert_eq!(order, ["down", "degraded", "idle", "ok"]);
-    let row = |name| overview["items"].as_array().unwrap().iter().find(|item| item["name"] == name).unwrap();
-    assert_eq!(row("checkout")["reason"], "wants app=checkout, pods have app=chekout");
+    let row = |name| {
+        overview["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|item| item["name"] == name)
+            .unwrap()
+    };
+    assert_eq!(
+        row("checkout")["reason"],
+        "wants app=checkout, pods have app=chekout"
+    );
     let healths = ["checkout", "billing", "drained", "big"].map(|name| &row(name)["health"]);
     assert_eq!(healths, ["down", "degraded", "idle", "ok"]);
     assert_eq!(overview["pods"], json!([]));
@@ -56,12 +70,24 @@ fn the_parts_of_an_overview_add_up_to_the_whole() {
     let whole = search(session, "");
     let all = whole["items"].as_array().unwrap();
     for (part, expected) in all.chunks(7).enumerate() {
-        assert_eq!(call(session, json!({"op": "overview", "offset": part * 7, "limit": 7}))["items"], json!(expected));
+        assert_eq!(
+            call(
+                session,
+                json!({"op": "overview", "offset": part * 7, "limit": 7})
+            )["items"],
+            json!(expected)
+        );
     }
-    let beyond = call(session, json!({"op": "overview", "offset": u32::MAX, "limit": 2}));
+    let beyond = call(
+        session,
+        json!({"op": "overview", "offset": u32::MAX, "limit": 2}),
+    );
     assert_eq!(beyond["items"], json!(all[all.len() - 2..]));
     let down = call(session, json!({"op": "overview", "only": "down"}));
-    assert_eq!((&down["tally"], &down["matched"]), (&whole["tally"], &whole["tally"]["down"]));
+    assert_eq!(
+        (&down["tally"], &down["matched"]),
+        (&whole["tally"], &whole["tally"]["down"])
+    );
 }
 
 #[test]
@@ -83,11 +109,18 @@ fn one_box_takes_a_name_a_selector_an_address_or_an_owner() {
     ] {
         let found = search(session, text);
         assert_eq!(each(&found["items"], "/name"), services, "{text}");
-        assert_eq!((&found["searchedBy"], &found["podsMatched"]), (&json!(kind), &json!(pods)), "{text}");
+        assert_eq!(
+            (&found["searchedBy"], &found["podsMatched"]),
+            (&json!(kind), &json!(pods)),
+            "{text}"
+        );
     }
     let on_node = search(session, &format!("Node/{}", pod["node"].as_str().unwrap()));
     assert!(each(&on_node["items"], "/name").contains(&json!("billing")));
-    assert_eq!(refusal(session, json!({"op": "overview", "search": "app in (a"}))["code"], "bad-selector");
+    assert_eq!(
+        refusal(session, json!({"op": "overview", "search": "app in (a"}))["code"],
+        "bad-selector"
+    );
 }
 
 #[test]
@@ -95,23 +128,49 @@ fn every_map_agrees_with_its_count_and_stays_within_its_limit() {
     let session = &mut loaded(FAULTS);
     for service in search(session, "")["items"].as_array().unwrap() {
         for by in ["workload", "zone"] {
-            let map = call(session, json!({"op": "service-map", "name": service["name"], "groupBy": by, "limit": 3}));
+            let map = call(
+                session,
+                json!({"op": "service-map", "name": service["name"], "groupBy": by, "limit": 3}),
+            );
             assert_eq!(&map["service"], service);
             let states = each(&map["groups"], "/states");
-            let ready = states.iter().flat_map(|states| states.as_array().unwrap()).filter(|s| s["state"] == "ready");
-            assert_eq!(service["ready"], ready.map(|state| state["count"].as_u64().unwrap()).sum::<u64>(), "{map}");
-            assert!(each(&map["groups"], "/members/3").iter().all(Value::is_null));
+            let ready = states
+                .iter()
+                .flat_map(|states| states.as_array().unwrap())
+                .filter(|s| s["state"] == "ready");
+            assert_eq!(
+                service["ready"],
+                ready
+                    .map(|state| state["count"].as_u64().unwrap())
+                    .sum::<u64>(),
+                "{map}"
+            );
+            assert!(
+                each(&map["groups"], "/members/3")
+                    .iter()
+                    .all(Value::is_null)
+            );
         }
     }
-    let zones = call(session, json!({"op": "service-map", "name": "big", "groupBy": "zone"}));
+    let zones = call(
+        session,
+        json!({"op": "service-map", "name": "big", "groupBy": "zone"}),
+    );
     assert_eq!(each(&zones["groups"], "/name"), ["zone-a"]);
-    assert_eq!(map(session, "checkout")["findings"][0]["nearMiss"]["app"], "chekout");
+    assert_eq!(
+        map(session, "checkout")["findings"][0]["nearMiss"]["app"],
+        "chekout"
+    );
 }
 
 #[test]
 fn a_corrected_selector_brings_the_backends_into_a_dump() {
     let session = &mut loaded(FAULTS);
-    suppose(session, 5000, json!({"op": "suppose-service", "name": "checkout", "selector": "app=chekout"}));
+    suppose(
+        session,
+        5000,
+        json!({"op": "suppose-service", "name": "checkout", "selector": "app=chekout"}),
+    );
     let after = map(session, "checkout");
     assert_eq!(after["findings"], json!([]));
     assert_eq!(
@@ -119,7 +178,10 @@ fn a_corrected_selector_brings_the_backends_into_a_dump() {
         json!([{"at": 0, "ready": 0, "published": 0}, {"at": 5000, "ready": 2, "published": 2}])
     );
     for selector in ["app!=a", "app=a,app=b", "app in (a,b)", "app=("] {
-        let error = refusal(session, json!({"op": "suppose-service", "name": "checkout", "selector": selector}));
+        let error = refusal(
+            session,
+            json!({"op": "suppose-service", "name": "checkout", "selector": selector}),
+        );
         assert_eq!(error["code"], "bad-selector", "{selector}");
     }
     assert_eq!(map(session, "checkout"), after);
@@ -133,15 +195,32 @@ fn an_unready_replica_of_a_manifest_is_held_for_the_window_that_is_set() {
           selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}}}}",
     );
     assert_eq!(search(session, "Deployment/default/web")["podsMatched"], 3);
-    suppose(session, 5000, json!({"op": "suppose-pod", "name": "web-1", "ready": false}));
-    assert_eq!(call(session, json!({"op": "pod", "name": "web-1"}))["services"][0]["ready"], false);
+    suppose(
+        session,
+        5000,
+        json!({"op": "suppose-pod", "name": "web-1", "ready": false}),
+    );
+    assert_eq!(
+        call(session, json!({"op": "pod", "name": "web-1"}))["services"][0]["ready"],
+        false
+    );
     let held = map(session, "web");
     assert_eq!(held["service"]["hold"], json!({"until": 65_000, "next": 2}));
-    assert_eq!(each(&held["groups"][0]["members"], "/state"), ["not-ready", "ready", "ready"]);
+    assert_eq!(
+        each(&held["groups"][0]["members"], "/state"),
+        ["not-ready", "ready", "ready"]
+    );
     assert_eq!(each(&held["findings"], "/finding/code"), ["pod-not-ready"]);
-    suppose(session, 6000, json!({"op": "suppose-window", "window": "10s"}));
+    suppose(
+        session,
+        6000,
+        json!({"op": "suppose-window", "window": "10s"}),
+    );
     call(session, json!({"op": "poll", "now": 20_000}));
-    assert_eq!(map(session, "web")["history"][2], json!({"at": 15_000, "ready": 2, "published": 2}));
+    assert_eq!(
+        map(session, "web")["history"][2],
+        json!({"at": 15_000, "ready": 2, "published": 2})
+    );
 }
 
 #[test]
@@ -149,7 +228,13 @@ fn a_session_that_follows_a_cluster_supposes_nothing() {
     let session = &mut configured(json!({"debounce": {}}));
     call(session, json!({"op": "follow"}));
     let error = refusal(session, json!({"op": "suppose-window", "window": "1s"}));
-    assert!(error["message"].as_str().unwrap().contains("follows a cluster"), "{error}");
+    assert!(
+        error["message"]
+            .as_str()
+            .unwrap()
+            .contains("follows a cluster"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -169,7 +254,13 @@ fn nothing_that_is_supposed_reaches_a_registry() {
     call(session, json!({"op": "load", "text": FAULTS}));
     for edit in edits {
         let error = refusal(session, edit);
-        assert!(error["message"].as_str().unwrap().contains("publishes to a registry"), "{error}");
+        assert!(
+            error["message"]
+                .as_str()
+                .unwrap()
+                .contains("publishes to a registry"),
+            "{error}"
+        );
     }
 }
 
@@ -177,19 +268,31 @@ fn nothing_that_is_supposed_reaches_a_registry() {
 fn kept_verdicts_equal_fresh_ones_after_any_change() {
     let session = &mut loaded(FAULTS);
     let objects = serde_json::from_str::<Value>(FAULTS).unwrap()["items"].take();
-    let objects = objects.as_array().unwrap().iter().filter(|object| object["metadata"]["labels"]["app"] != "big");
+    let objects = objects
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|object| object["metadata"]["labels"]["app"] != "big");
     let (objects, mut random) = (Vec::from_iter(objects), fastrand::Rng::with_seed(7));
     for step in 0..300 {
-        let (mut object, kind) =
-            (objects[random.usize(..objects.len())].clone(), ["MODIFIED", "DELETED"][step % 3 / 2]);
+        let (mut object, kind) = (
+            objects[random.usize(..objects.len())].clone(),
+            ["MODIFIED", "DELETED"][step % 3 / 2],
+        );
         if object["kind"] == "Pod" {
             let other = objects[random.usize(..objects.len())];
             let part = ["/status", "/metadata/labels"][random.usize(..2)];
             if let Some(value) = other.pointer(part).filter(|_| other["kind"] == "Pod") {
-                object.pointer_mut(part).into_iter().for_each(|own| *own = value.clone());
+                object
+                    .pointer_mut(part)
+                    .into_iter()
+                    .for_each(|own| *own = value.clone());
             }
         }
-        call(session, json!({"op": "apply", "type": kind, "object": object}));
+        call(
+            session,
+            json!({"op": "apply", "type": kind, "object": object}),
+        );
         for kept in search(session, "")["items"].as_array().unwrap() {
             let request = json!({"op": "service-map", "name": kept["name"], "limit": 0});
             assert_eq!(kept, &call(session, request)["service"], "step {step}");
@@ -201,13 +304,23 @@ fn kept_verdicts_equal_fresh_ones_after_any_change() {
 fn a_service_is_found_by_its_dns_name_and_with_its_kind() {
     let mut session = loaded(FAULTS);
     for text in ["cart.shop.svc.cluster.local", "service/shop/cart"] {
-        assert_eq!(each(&search(&mut session, text)["items"], "/name"), ["cart"], "{text}");
+        assert_eq!(
+            each(&search(&mut session, text)["items"], "/name"),
+            ["cart"],
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn a_selector_cannot_be_tried_on_a_dump_without_pods() {
-    let objects = [crate::objects::selecting("web", "app=web"), crate::objects::backends("web", 3)];
+    let objects = [
+        crate::objects::selecting("web", "app=web"),
+        crate::objects::backends("web", 3),
+    ];
     let edit = json!({"op": "suppose-service", "name": "web", "selector": "app=web"});
-    assert_eq!(refusal(&mut crate::loaded(&objects), edit)["code"], "bad-request");
+    assert_eq!(
+        refusal(&mut crate::loaded(&objects), edit)["code"],
+        "bad-request"
+    );
 }

@@ -24,7 +24,8 @@ use serde_json::{Value, json};
 /// The answer to a JSON request that must succeed.
 #[track_caller]
 fn call(session: &mut Session, request: Value) -> Value {
-    let mut answer: Value = serde_json::from_slice(&session.call_json(request.to_string().as_bytes())).unwrap();
+    let mut answer: Value =
+        serde_json::from_slice(&session.call_json(request.to_string().as_bytes())).unwrap();
     assert!(answer.get("ok").is_some(), "{request}: {answer}");
     answer["ok"].take()
 }
@@ -40,15 +41,22 @@ fn configured(mut settings: Value) -> Session {
 /// A session that has loaded these objects as one file.
 fn loaded(objects: &[Value]) -> Session {
     let mut session = Session::default();
-    call(&mut session, json!({"op": "load", "text": json!(objects).to_string()}));
+    call(
+        &mut session,
+        json!({"op": "load", "text": json!(objects).to_string()}),
+    );
     session
 }
 
 /// What a recording publishes.
 fn replay(rule: Debounce, lines: &[String]) -> Vec<Change> {
     let mut session = configured(json!({"debounce": rule}));
-    let stream = call(&mut session, json!({"op": "open", "format": "recording"})).as_u64().unwrap() as u32;
-    session.feed(Time(0), stream, lines.join("\n").as_bytes()).unwrap();
+    let stream = call(&mut session, json!({"op": "open", "format": "recording"}))
+        .as_u64()
+        .unwrap() as u32;
+    session
+        .feed(Time(0), stream, lines.join("\n").as_bytes())
+        .unwrap();
     session.call(ops::Finish { stream }).unwrap();
     session.call(ops::Poll::default()).unwrap().changes
 }

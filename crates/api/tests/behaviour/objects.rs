@@ -11,7 +11,11 @@ pub fn name(text: &str) -> Name {
 }
 
 pub fn object(kind: &str, text: &str, mut fields: Value) -> Value {
-    fields["apiVersion"] = json!(if kind == "EndpointSlice" { "discovery.k8s.io/v1" } else { "v1" });
+    fields["apiVersion"] = json!(if kind == "EndpointSlice" {
+        "discovery.k8s.io/v1"
+    } else {
+        "v1"
+    });
     fields["kind"] = json!(kind);
     fields["metadata"]["namespace"] = json!(name(text).namespace);
     fields["metadata"]["name"] = json!(name(text).name);
@@ -20,13 +24,19 @@ pub fn object(kind: &str, text: &str, mut fields: Value) -> Value {
 
 /// An object with the value at a dotted path replaced.
 pub fn with(mut object: Value, path: &str, value: Value) -> Value {
-    *path.split('.').fold(&mut object, |object, key| &mut object[key]) = value;
+    *path
+        .split('.')
+        .fold(&mut object, |object, key| &mut object[key]) = value;
     object
 }
 
 /// A Service with the port `http`.
 pub fn service(name: &str) -> Value {
-    object("Service", name, json!({"spec": {"ports": [{"name": "http", "port": 80}]}}))
+    object(
+        "Service",
+        name,
+        json!({"spec": {"ports": [{"name": "http", "port": 80}]}}),
+    )
 }
 
 /// `a=1,b=2` as a map.
@@ -71,7 +81,8 @@ pub fn address(number: u32) -> String {
 
 /// The ready endpoint of the pod with this number.
 pub fn endpoint(number: u32) -> Value {
-    let target = json!({"kind": "Pod", "name": format!("p{number}"), "uid": format!("uid-{number}")});
+    let target =
+        json!({"kind": "Pod", "name": format!("p{number}"), "uid": format!("uid-{number}")});
     json!({"addresses": [address(number)], "targetRef": target})
 }
 
@@ -82,7 +93,9 @@ pub fn backends(service: &str, ready: u32) -> Value {
 
 pub fn apply(engine: &mut Engine, now: u64, object: &Value) {
     let text = object.to_string();
-    engine.apply(Time(now), read_object(text.as_bytes()).unwrap().unwrap()).unwrap();
+    engine
+        .apply(Time(now), read_object(text.as_bytes()).unwrap().unwrap())
+        .unwrap();
 }
 
 /// A line of a recording.
@@ -93,7 +106,9 @@ pub fn line(at: u64, event_type: &str, object: Value) -> String {
 /// A listed Service's counts, in the shape of the corpus.
 pub fn counts(item: &Value) -> Value {
     let ports = item["ports"].as_array().unwrap().iter();
-    let ports: Value = ports.map(|port| (port["name"].as_str().unwrap(), port["ready"].clone())).collect();
+    let ports: Value = ports
+        .map(|port| (port["name"].as_str().unwrap(), port["ready"].clone()))
+        .collect();
     let totals = ["ready", "serving", "terminating", "total"].map(|key| (key, item[key].clone()));
     totals.into_iter().chain([("ports", ports)]).collect()
 }

@@ -27,7 +27,11 @@ impl Site {
         adjust(&mut config, &mut policy);
         let mut engine = Engine::new(config);
         engine.add_registry(policy);
-        Site { engine, registry: Registry::default(), is_down: false }
+        Site {
+            engine,
+            registry: Registry::default(),
+            is_down: false,
+        }
     }
 
     fn new() -> Self {
@@ -53,12 +57,20 @@ impl Site {
     }
 
     fn delete(&mut self, service: &str) {
-        self.engine.delete(self.engine.now(), Kind::Service, &name(service));
+        self.engine
+            .delete(self.engine.now(), Kind::Service, &name(service));
     }
 
     fn sync(&mut self, kind: Kind, events: &[SyncEvent]) {
         for event in events {
-            self.engine.handle_sync(self.engine.now(), &Scope { kind, namespace: None }, *event);
+            self.engine.handle_sync(
+                self.engine.now(),
+                &Scope {
+                    kind,
+                    namespace: None,
+                },
+                *event,
+            );
         }
     }
 
@@ -71,8 +83,17 @@ impl Site {
         let (mut now, end) = (self.engine.now(), self.engine.now() + millis);
         loop {
             self.engine.handle_timeout(now);
-            if let Some((_, job)) = self.engine.poll_jobs().iter().find(|(number, _)| *number == 0) {
-                let reply = if self.is_down { Reply::Failed("no route".into()) } else { self.registry.serve(job) };
+            if let Some((_, job)) = self
+                .engine
+                .poll_jobs()
+                .iter()
+                .find(|(number, _)| *number == 0)
+            {
+                let reply = if self.is_down {
+                    Reply::Failed("no route".into())
+                } else {
+                    self.registry.serve(job)
+                };
                 self.engine.handle_reply(now, 0, reply);
             } else if now == end {
                 return std::mem::take(&mut self.registry.log).join(" ");
@@ -83,7 +104,11 @@ impl Site {
     }
 
     fn warnings(&mut self, word: &str) -> usize {
-        self.engine.poll_notices().iter().filter(|notice| notice.message.contains(word)).count()
+        self.engine
+            .poll_notices()
+            .iter()
+            .filter(|notice| notice.message.contains(word))
+            .count()
     }
 
     fn fail_over(&mut self) {
@@ -142,7 +167,12 @@ fn a_registry_that_never_answers_delays_no_other() {
 #[test]
 fn a_restart_holds_the_registrys_value_for_one_window() {
     let mut site = Site::new();
-    for (name, held, ready) in [("fallen", 10, 4), ("gone", 5, 0), ("risen", 2, 3), ("same", 3, 3)] {
+    for (name, held, ready) in [
+        ("fallen", 10, 4),
+        ("gone", 5, 0),
+        ("risen", 2, 3),
+        ("same", 3, 3),
+    ] {
         site.registry.seed(name, held);
         site.scale(name, ready);
     }
@@ -181,7 +211,13 @@ fn nothing_is_written_or_deleted_until_every_first_list_is_complete() {
     let mut site = Site::new();
     site.registry.seed("old", 1);
     for kind in [Kind::Service, Kind::EndpointSlice, Kind::Pod] {
-        site.engine.expect(Scope { kind, namespace: None }, false);
+        site.engine.expect(
+            Scope {
+                kind,
+                namespace: None,
+            },
+            false,
+        );
         site.sync(kind, &[SyncEvent::ListStarted]);
     }
     site.scale("web", 2);
@@ -198,7 +234,10 @@ fn a_registrys_value_is_held_however_long_the_set_up_took() {
     site.registry.seed("web", 5);
     site.scale("web", 2);
     site.engine.set_standby(Time(HOUR), false);
-    assert_eq!((site.wait(WINDOW - 1), site.wait(1)), (String::new(), "web=2".to_owned()));
+    assert_eq!(
+        (site.wait(WINDOW - 1), site.wait(1)),
+        (String::new(), "web=2".to_owned())
+    );
 }
 
 #[test]
@@ -232,7 +271,13 @@ fn a_conflict_is_reported_once_and_tried_again() {
     site.scale("web", 2);
     site.scale("api", 1);
     assert_eq!(site.wait(HOUR), "api=1");
-    assert_eq!((site.warnings("conflict"), site.engine.status().registries[0].conflicts), (1, 1));
+    assert_eq!(
+        (
+            site.warnings("conflict"),
+            site.engine.status().registries[0].conflicts
+        ),
+        (1, 1)
+    );
     site.registry.foreign.clear();
     assert_eq!(site.wait(WINDOW), "web=2");
     assert_eq!(site.engine.status().registries[0].conflicts, 0);
@@ -245,11 +290,26 @@ fn an_unreadable_service_keeps_its_entry_until_it_is_deleted() {
     site.fail_over();
     site.sync(Kind::Service, &[SyncEvent::ListStarted]);
     for service in ["web", "unseen"] {
-        site.engine.handle_unreadable(site.engine.now(), Kind::Service, &name(service), "a bad port");
+        site.engine.handle_unreadable(
+            site.engine.now(),
+            Kind::Service,
+            &name(service),
+            "a bad port",
+        );
     }
     site.sync(Kind::Service, &[SyncEvent::ListCompleted, SyncEvent::Live]);
-    assert_eq!((site.wait(HOUR).as_str(), site.warnings("a bad port")), ("", 2));
-    site.sync(Kind::Service, &[SyncEvent::ListStarted, SyncEvent::ListCompleted, SyncEvent::Live]);
+    assert_eq!(
+        (site.wait(HOUR).as_str(), site.warnings("a bad port")),
+        ("", 2)
+    );
+    site.sync(
+        Kind::Service,
+        &[
+            SyncEvent::ListStarted,
+            SyncEvent::ListCompleted,
+            SyncEvent::Live,
+        ],
+    );
     assert_eq!(site.wait(0), "-unseen -web");
 }
 
@@ -266,7 +326,10 @@ fn published_values_stand_still_while_services_or_slices_are_stale() {
         assert_eq!(site.wait(HOUR), "");
         let view = site.engine.view();
         let web = view.service(&name("web")).unwrap().service;
-        assert_eq!((web.ready, web.published, view.caveats().stale_for_ms), (20, Some(10), Some(HOUR)));
+        assert_eq!(
+            (web.ready, web.published, view.caveats().stale_for_ms),
+            (20, Some(10), Some(HOUR))
+        );
         site.scale("web", 4);
         site.sync(kind, &[SyncEvent::Live]);
         assert_eq!(site.wait(0), "web=4");
@@ -277,8 +340,12 @@ fn published_values_stand_still_while_services_or_slices_are_stale() {
 fn a_stale_view_of_pods_or_of_another_namespace_holds_nothing_up() {
     let mut site = Site::publishing(1);
     site.sync(Kind::Pod, &[SyncEvent::Lost]);
-    let elsewhere = Scope { kind: Kind::Service, namespace: Some("other".into()) };
-    site.engine.handle_sync(site.engine.now(), &elsewhere, SyncEvent::Lost);
+    let elsewhere = Scope {
+        kind: Kind::Service,
+        namespace: Some("other".into()),
+    };
+    site.engine
+        .handle_sync(site.engine.now(), &elsewhere, SyncEvent::Lost);
     site.scale("web", 2);
     assert_eq!(site.wait(0), "web=2");
 }
@@ -286,14 +353,23 @@ fn a_stale_view_of_pods_or_of_another_namespace_holds_nothing_up() {
 #[test]
 fn an_unfinished_list_sweeps_nothing() {
     let mut site = Site::publishing(3);
-    site.sync(Kind::Service, &[SyncEvent::ListStarted, SyncEvent::Lost, SyncEvent::ListCompleted, SyncEvent::Live]);
+    site.sync(
+        Kind::Service,
+        &[
+            SyncEvent::ListStarted,
+            SyncEvent::Lost,
+            SyncEvent::ListCompleted,
+            SyncEvent::Live,
+        ],
+    );
     assert_eq!(site.wait(HOUR), "");
 }
 
 #[test]
 fn annotations_override_the_window_and_withdraw_a_service() {
     let mut site = Site::publishing(5);
-    let annotated = |key: &str, value: &str| with(service("web"), "metadata.annotations", json!({key: value}));
+    let annotated =
+        |key: &str, value: &str| with(service("web"), "metadata.annotations", json!({key: value}));
     site.apply(backends("web", 4));
     site.apply(annotated("headcount.dev/window", "5s"));
     assert_eq!([site.wait(4_999), site.wait(1)], ["", "web=4"]);
@@ -325,7 +401,11 @@ fn a_service_that_stops_matching_either_selector_is_withdrawn() {
 #[test]
 fn the_policy_picks_the_registered_addresses() {
     let external = with(service("web"), "spec.externalIPs", json!(["192.0.2.1"]));
-    let web = with(external, "status.loadBalancer.ingress", json!([{"ip": "192.0.2.2"}, {"ip": "192.0.2.1"}]));
+    let web = with(
+        external,
+        "status.loadBalancer.ingress",
+        json!([{"ip": "192.0.2.2"}, {"ip": "192.0.2.1"}]),
+    );
     for (addresses, expected) in [
         (Addresses::External, "192.0.2.1:80 192.0.2.2:80"),
         (Addresses::Pods, "10.0.0.0:8080 10.0.0.1:8080"),
@@ -336,7 +416,10 @@ fn the_policy_picks_the_registered_addresses() {
         site.apply(backends("web", 2));
         site.wait(0);
         let sockets = site.registry.entries[&name("web")].endpoints.iter();
-        assert_eq!(Vec::from_iter(sockets.map(|s| format!("{}:{}", s.address, s.port))).join(" "), expected);
+        assert_eq!(
+            Vec::from_iter(sockets.map(|s| format!("{}:{}", s.address, s.port))).join(" "),
+            expected
+        );
     }
 }
 
@@ -344,6 +427,8 @@ fn the_policy_picks_the_registered_addresses() {
 fn namespaces_that_always_fail_keep_no_other_from_the_registry() {
     let mut site = Site::new();
     site.registry.failing = vec!["a", "b"];
-    ["a/one", "b/two", "c/three"].into_iter().for_each(|name| site.apply(service(name)));
+    ["a/one", "b/two", "c/three"]
+        .into_iter()
+        .for_each(|name| site.apply(service(name)));
     assert_eq!(site.wait(5_000), "three=0");
 }

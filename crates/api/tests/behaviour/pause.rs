@@ -12,7 +12,14 @@ fn respond(session: &mut Session) -> [StreamId; 2] {
     let http = call(session, json!({"op": "poll"}))["http"].take();
     [0, 1].map(|at| {
         let stream = http[at]["stream"].as_u64().unwrap() as StreamId;
-        session.call(ops::Responded { now: Time(0), stream, status: 200, content_type: String::new() }).unwrap();
+        session
+            .call(ops::Responded {
+                now: Time(0),
+                stream,
+                status: 200,
+                content_type: String::new(),
+            })
+            .unwrap();
         stream
     })
 }
@@ -24,21 +31,48 @@ fn event(event_type: &str, object: Value) -> Vec<u8> {
 #[test]
 fn a_hold_does_not_run_out_during_a_pause() {
     let mut session = configured(json!({"debounce": {}}));
-    call(&mut session, json!({"op": "follow", "need": {"for": "services"}}));
-    for (stream, item) in respond(&mut session).into_iter().zip([service("web"), backends("web", 10)]) {
+    call(
+        &mut session,
+        json!({"op": "follow", "need": {"for": "services"}}),
+    );
+    for (stream, item) in respond(&mut session)
+        .into_iter()
+        .zip([service("web"), backends("web", 10)])
+    {
         let kind = format!("{}List", item["kind"].as_str().unwrap());
         let list = json!({"kind": kind, "metadata": {"resourceVersion": "1"}, "items": [item]});
-        session.feed(Time(0), stream, list.to_string().as_bytes()).unwrap();
-        session.call(ops::Ended { now: Time(0), stream, fault: None }).unwrap();
+        session
+            .feed(Time(0), stream, list.to_string().as_bytes())
+            .unwrap();
+        session
+            .call(ops::Ended {
+                now: Time(0),
+                stream,
+                fault: None,
+            })
+            .unwrap();
     }
     let watches = respond(&mut session);
-    session.feed(Time(1), watches[1], &event("MODIFIED", backends("web", 4))).unwrap();
+    session
+        .feed(Time(1), watches[1], &event("MODIFIED", backends("web", 4)))
+        .unwrap();
 
     // The recovery is further on in the socket than this first read reaches.
     for stream in watches {
-        session.feed(Time(600_000), stream, &event("BOOKMARK", json!({}))).unwrap();
+        session
+            .feed(Time(600_000), stream, &event("BOOKMARK", json!({})))
+            .unwrap();
     }
-    assert_eq!(session.call(ops::Poll { now: Time(600_000) }).unwrap().changes, []);
+    assert_eq!(
+        session
+            .call(ops::Poll { now: Time(600_000) })
+            .unwrap()
+            .changes,
+        []
+    );
     let list = session.call(ops::Services::default()).unwrap();
-    assert_eq!((list.items[0].published, list.caveats.stale), (Some(10), true));
+    assert_eq!(
+        (list.items[0].published, list.caveats.stale),
+        (Some(10), true)
+    );
 }

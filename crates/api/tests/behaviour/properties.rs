@@ -7,7 +7,9 @@ use headcount_core::{Config, Debounce, Engine, Kind, Scope, SyncEvent, Time};
 use serde_json::{Value, json};
 
 use crate::naive::{self, Timeline};
-use crate::objects::{address, apply, backends, counts, endpoint, line, name, service, slice, with};
+use crate::objects::{
+    address, apply, backends, counts, endpoint, line, name, service, slice, with,
+};
 use crate::replay;
 
 pub fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
@@ -15,7 +17,8 @@ pub fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
 }
 
 fn random_ports(random: &mut Rng) -> Value {
-    let port = |name| json!({"name": name, "port": 80, "protocol": pick(random, &["TCP", "TCP", "UDP"])});
+    let port =
+        |name| json!({"name": name, "port": 80, "protocol": pick(random, &["TCP", "TCP", "UDP"])});
     let ports = ["http", "dns"].map(port);
     ports.into_iter().filter(|_| random.u8(..4) > 0).collect()
 }
@@ -24,8 +27,16 @@ fn random_endpoint(random: &mut Rng, family: &str) -> Value {
     let number = random.u32(..8);
     // Pods 6 and 7 share an address. It is never listed bare, since the rules do not say whose it would then be.
     let (host, is_bare) = (number.min(6), number < 6 && random.u8(..3) == 0);
-    let text = if family == "IPv4" { address(host) } else { format!("2001:db8::{}", host + 1) };
-    let mut endpoint = with(if is_bare { json!({}) } else { endpoint(number) }, "addresses", json!([text]));
+    let text = if family == "IPv4" {
+        address(host)
+    } else {
+        format!("2001:db8::{}", host + 1)
+    };
+    let mut endpoint = with(
+        if is_bare { json!({}) } else { endpoint(number) },
+        "addresses",
+        json!([text]),
+    );
     // UUIDs are stored and counted in a way of their own.
     if !is_bare && number > 1 {
         endpoint["targetRef"]["uid"] = json!(format!("00000000-0000-4000-8000-{number:012}"));
@@ -38,13 +49,20 @@ fn random_endpoint(random: &mut Rng, family: &str) -> Value {
 
 fn random_object(random: &mut Rng, kind: Kind, name: &str) -> Value {
     if kind == Kind::Service {
-        let spec = json!({"ports": random_ports(random), "clusterIP": pick(random, &["None", "", ""])});
+        let spec =
+            json!({"ports": random_ports(random), "clusterIP": pick(random, &["None", "", ""])});
         return with(service(name), "spec", spec);
     }
     let family = pick(random, &["IPv4", "IPv4", "IPv4", "IPv6", "IPv6", "FQDN"]);
-    let endpoints: Vec<_> = (0..random.u8(..6)).map(|_| random_endpoint(random, family)).collect();
+    let endpoints: Vec<_> = (0..random.u8(..6))
+        .map(|_| random_endpoint(random, family))
+        .collect();
     let slice = slice(name, pick(random, &["a", "a", "b", ""]), endpoints);
-    with(with(slice, "addressType", json!(family)), "ports", random_ports(random))
+    with(
+        with(slice, "addressType", json!(family)),
+        "ports",
+        random_ports(random),
+    )
 }
 
 #[test]
@@ -53,7 +71,10 @@ fn counts_equal_the_naive_ones_through_random_events_and_relists() {
         let (mut random, mut engine) = (Rng::with_seed(seed), Engine::new(Config::default()));
         let mut view = BTreeMap::<(Kind, &str), Value>::new();
         for now in 0..40 {
-            let kind = pick(&mut random, &[Kind::Service, Kind::EndpointSlice, Kind::EndpointSlice]);
+            let kind = pick(
+                &mut random,
+                &[Kind::Service, Kind::EndpointSlice, Kind::EndpointSlice],
+            );
             let mut names = ["shop/a", "shop/b", "shop/c", "shop/d", "lab/a", "lab/b"];
             random.shuffle(&mut names);
             let mut put = |engine: &mut Engine, random: &mut Rng, name| {
@@ -69,7 +90,10 @@ fn counts_equal_the_naive_ones_through_random_events_and_relists() {
                 }
                 1 | 2 => {
                     let prefix = pick(&mut random, &["", "shop", "lab"]);
-                    let scope = Scope { kind, namespace: (!prefix.is_empty()).then(|| prefix.into()) };
+                    let scope = Scope {
+                        kind,
+                        namespace: (!prefix.is_empty()).then(|| prefix.into()),
+                    };
                     let (listed, missing) = names.split_at(random.usize(3..=6));
                     engine.handle_sync(Time(now), &scope, SyncEvent::ListStarted);
                     listed
@@ -81,18 +105,33 @@ fn counts_equal_the_naive_ones_through_random_events_and_relists() {
                     } else {
                         engine.handle_sync(Time(now), &scope, SyncEvent::ListCompleted);
                         engine.handle_sync(Time(now), &scope, SyncEvent::Live);
-                        view.retain(|key, _| !(key.0 == kind && key.1.starts_with(prefix) && missing.contains(&key.1)));
+                        view.retain(|key, _| {
+                            !(key.0 == kind
+                                && key.1.starts_with(prefix)
+                                && missing.contains(&key.1))
+                        });
                     }
                 }
                 _ => put(&mut engine, &mut random, names[0]),
             }
             // A query forces a recount, so without one the deferred path is taken.
             if random.bool() {
-                let of_kind = |kind| view.iter().filter(move |(key, _)| key.0 == kind).map(|(_, object)| object);
-                let expected =
-                    of_kind(Kind::Service).map(|service| naive::count(service, of_kind(Kind::EndpointSlice)));
-                let found = engine.view().services(None, None).map(|item| counts(&json!(item)));
-                assert_eq!(Vec::from_iter(found), Vec::from_iter(expected), "seed {seed}, step {now}");
+                let of_kind = |kind| {
+                    view.iter()
+                        .filter(move |(key, _)| key.0 == kind)
+                        .map(|(_, object)| object)
+                };
+                let expected = of_kind(Kind::Service)
+                    .map(|service| naive::count(service, of_kind(Kind::EndpointSlice)));
+                let found = engine
+                    .view()
+                    .services(None, None)
+                    .map(|item| counts(&json!(item)));
+                assert_eq!(
+                    Vec::from_iter(found),
+                    Vec::from_iter(expected),
+                    "seed {seed}, step {now}"
+                );
             }
         }
     }
@@ -102,8 +141,11 @@ fn counts_equal_the_naive_ones_through_random_events_and_relists() {
 fn published_values_equal_the_rule_evaluated_at_every_millisecond() {
     for seed in 0..400 {
         let mut random = Rng::with_seed(seed);
-        let rule =
-            Debounce { window_ms: random.u64(..30), min_interval_ms: random.u64(..12), hold_zero: random.bool() };
+        let rule = Debounce {
+            window_ms: random.u64(..30),
+            min_interval_ms: random.u64(..12),
+            hold_zero: random.bool(),
+        };
         let (mut lines, mut expected) = (Vec::new(), Vec::new());
         let (mut ready, mut uid, mut is_stale) = (0, None, false);
         let mut timeline = None::<(u64, Timeline)>;
@@ -133,12 +175,20 @@ fn published_values_equal_the_rule_evaluated_at_every_millisecond() {
                 continue;
             }
             let before = timeline.as_ref().map(|(_, timeline)| timeline.published);
-            timeline = uid.map(|uid| timeline.filter(|old| old.0 == uid).unwrap_or((uid, Timeline::new(now, ready))));
-            timeline.iter_mut().for_each(|(_, timeline)| timeline.step(now, ready, rule));
+            timeline = uid.map(|uid| {
+                timeline
+                    .filter(|old| old.0 == uid)
+                    .unwrap_or((uid, Timeline::new(now, ready)))
+            });
+            timeline
+                .iter_mut()
+                .for_each(|(_, timeline)| timeline.step(now, ready, rule));
             let after = timeline.as_ref().map(|(_, timeline)| timeline.published);
             expected.extend((before != after).then_some((now, after)));
         }
-        let found = replay(rule, &lines).into_iter().map(|change| (change.at.0, change.published));
+        let found = replay(rule, &lines)
+            .into_iter()
+            .map(|change| (change.at.0, change.published));
         assert_eq!(Vec::from_iter(found), expected, "seed {seed}, {rule:?}");
     }
 }

@@ -22,7 +22,13 @@ pub struct Registry {
 impl Registry {
     /// Leaves an entry, as an earlier run would have.
     pub fn seed(&mut self, service: &str, count: u32) {
-        self.entries.insert(name(service), Entry { count: Some(count), ..Entry::default() });
+        self.entries.insert(
+            name(service),
+            Entry {
+                count: Some(count),
+                ..Entry::default()
+            },
+        );
     }
 
     pub fn serve(&mut self, job: &Job) -> Reply {
@@ -34,8 +40,14 @@ impl Registry {
         match job {
             Job::Read => Reply::Found(self.entries.iter().map(found).collect()),
             Job::Write(writes) => {
-                let good = writes.iter().take_while(|write| !self.failing.contains(&&*write.service.namespace)).count();
-                let mut outcomes: Vec<_> = writes[..good].iter().map(|write| self.write(write)).collect();
+                let good = writes
+                    .iter()
+                    .take_while(|write| !self.failing.contains(&&*write.service.namespace))
+                    .count();
+                let mut outcomes: Vec<_> = writes[..good]
+                    .iter()
+                    .map(|write| self.write(write))
+                    .collect();
                 outcomes.resize(writes.len(), Outcome::Failed("internal error".into()));
                 Reply::Outcomes(outcomes)
             }
@@ -50,7 +62,8 @@ impl Registry {
             return Outcome::Conflict("another owner has it".into());
         }
         if let Some(entry) = entry {
-            self.log.push(format!("{}={}", service.name, entry.count.unwrap()));
+            self.log
+                .push(format!("{}={}", service.name, entry.count.unwrap()));
             self.entries.insert(service.clone(), entry.clone());
         } else {
             self.log.push(format!("-{}", service.name));

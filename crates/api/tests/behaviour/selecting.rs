@@ -22,14 +22,24 @@ fn pods(session: &mut Session, selector: &str) -> Result<Vec<String>, ErrorCode>
 #[test]
 fn every_selector_in_the_corpus_matches_or_is_refused_as_by_the_api_server() {
     let corpus = corpus("selectors.json");
-    let pod = |(name, labels): (&String, &Value)| object("Pod", name, json!({"metadata": {"labels": labels}}));
-    let mut session = loaded(&Vec::from_iter(corpus["labels"].as_object().unwrap().iter().map(pod)));
+    let pod = |(name, labels): (&String, &Value)| {
+        object("Pod", name, json!({"metadata": {"labels": labels}}))
+    };
+    let mut session = loaded(&Vec::from_iter(
+        corpus["labels"].as_object().unwrap().iter().map(pod),
+    ));
     let cases = corpus["cases"].as_array().unwrap();
     assert_eq!(cases.len(), 782);
     for case in cases {
-        let expected: Option<Vec<String>> = serde_json::from_value(case["matches"].clone()).unwrap();
+        let expected: Option<Vec<String>> =
+            serde_json::from_value(case["matches"].clone()).unwrap();
         let found = pods(&mut session, case["selector"].as_str().unwrap());
-        assert_eq!(found, expected.ok_or(ErrorCode::BadSelector), "{}", case["selector"]);
+        assert_eq!(
+            found,
+            expected.ok_or(ErrorCode::BadSelector),
+            "{}",
+            case["selector"]
+        );
     }
 }
 
@@ -37,24 +47,43 @@ const KEYS: [&str; 3] = ["a", "b", "c"];
 const VALUES: [&str; 3] = ["1", "2", ""];
 
 fn random_labels(random: &mut Rng) -> Labels {
-    KEYS.into_iter().filter_map(|key| Some((key, pick(random, &VALUES))).filter(|_| random.bool())).collect()
+    KEYS.into_iter()
+        .filter_map(|key| Some((key, pick(random, &VALUES))).filter(|_| random.bool()))
+        .collect()
 }
 
 /// One selector in the object form and as a string.
 fn random_selector(random: &mut Rng) -> (Value, String) {
     let requirement = |_| {
-        let (key, values) = (pick(random, &KEYS), [pick(random, &VALUES), pick(random, &VALUES)]);
+        let (key, values) = (
+            pick(random, &KEYS),
+            [pick(random, &VALUES), pick(random, &VALUES)],
+        );
         let (operator, values, text) = match random.u8(..4) {
-            0 => ("In", &values[..], format!("{key} in ({})", values.join(","))),
-            1 => ("NotIn", &values[..], format!("{key} notin ({})", values.join(","))),
+            0 => (
+                "In",
+                &values[..],
+                format!("{key} in ({})", values.join(",")),
+            ),
+            1 => (
+                "NotIn",
+                &values[..],
+                format!("{key} notin ({})", values.join(",")),
+            ),
             2 => ("Exists", &[][..], key.to_owned()),
             _ => ("DoesNotExist", &[][..], format!("!{key}")),
         };
-        (json!({"key": key, "operator": operator, "values": values}), text)
+        (
+            json!({"key": key, "operator": operator, "values": values}),
+            text,
+        )
     };
     let (expressions, texts): (Vec<_>, Vec<_>) = (0..3).map(requirement).unzip();
     let kept = random.usize(..=3);
-    (json!({"matchExpressions": expressions[..kept]}), texts[..kept].join(","))
+    (
+        json!({"matchExpressions": expressions[..kept]}),
+        texts[..kept].join(","),
+    )
 }
 
 #[test]
@@ -64,46 +93,92 @@ fn the_indexes_equal_a_plain_scan_while_objects_come_change_and_go() {
         let mut all_pods = BTreeMap::<String, (Labels, String)>::new();
         let mut selectors = BTreeMap::<(&str, String), Option<Selector>>::new();
         for _ in 0..80 {
-            let (name, labels, is_deletion) =
-                (format!("n{}", random.u8(..6)), random_labels(&mut random), random.u8(..4) == 0);
+            let (name, labels, is_deletion) = (
+                format!("n{}", random.u8(..6)),
+                random_labels(&mut random),
+                random.u8(..4) == 0,
+            );
             let kind = pick(&mut random, &["Pod", "Service", "PodDisruptionBudget"]);
             let object = if kind == "Pod" {
                 let ip = address(random.u32(1..4));
                 all_pods.insert(name.clone(), (labels.clone(), ip.clone()));
                 all_pods.retain(|other, _| !is_deletion || *other != name);
-                with(ready_pod(&name, &labels.to_string()), "status.podIP", json!(ip))
+                with(
+                    ready_pod(&name, &labels.to_string()),
+                    "status.podIP",
+                    json!(ip),
+                )
             } else {
                 let (object, selector) = if kind == "Service" {
                     let selector = (!labels.is_empty()).then(|| Selector::from_labels(&labels));
-                    (with(service(&name), "spec.selector", json!(labels)), selector)
+                    (
+                        with(service(&name), "spec.selector", json!(labels)),
+                        selector,
+                    )
                 } else {
-                    let (form, text) = Some(random_selector(&mut random)).filter(|_| random.u8(..8) > 0).unzip();
+                    let (form, text) = Some(random_selector(&mut random))
+                        .filter(|_| random.u8(..8) > 0)
+                        .unzip();
                     let budget = object(kind, &name, json!({"spec": {"selector": form}}));
-                    (with(budget, "apiVersion", json!("policy/v1")), text.map(|text| text.parse().unwrap()))
+                    (
+                        with(budget, "apiVersion", json!("policy/v1")),
+                        text.map(|text| text.parse().unwrap()),
+                    )
                 };
                 selectors.insert((kind, name), selector.filter(|_| !is_deletion));
                 object
             };
             let event_type = if is_deletion { "DELETED" } else { "MODIFIED" };
-            call(&mut session, json!({"op": "apply", "type": event_type, "object": object}));
+            call(
+                &mut session,
+                json!({"op": "apply", "type": event_type, "object": object}),
+            );
 
             let scan = |keep: &dyn Fn(&(Labels, String)) -> bool| {
-                Vec::from_iter(all_pods.iter().filter(|(_, pod)| keep(pod)).map(|(name, _)| name.clone()))
+                Vec::from_iter(
+                    all_pods
+                        .iter()
+                        .filter(|(_, pod)| keep(pod))
+                        .map(|(name, _)| name.clone()),
+                )
             };
             let (_, text) = random_selector(&mut random);
             let selector: Selector = text.parse().unwrap();
-            assert_eq!(pods(&mut session, &text), Ok(scan(&|(labels, _)| selector.matches(labels))), "seed {seed}");
-            let owners =
-                session.call(ops::Ip { address: address(1) }).map(|found| found.body.owners).unwrap_or_default();
+            assert_eq!(
+                pods(&mut session, &text),
+                Ok(scan(&|(labels, _)| selector.matches(labels))),
+                "seed {seed}"
+            );
+            let owners = session
+                .call(ops::Ip {
+                    address: address(1),
+                })
+                .map(|found| found.body.owners)
+                .unwrap_or_default();
             let owners = Vec::from_iter(owners.iter().map(|owner| owner.name.to_string()));
             assert_eq!(owners, scan(&|(_, ip)| *ip == address(1)), "seed {seed}");
             for (name, (labels, _)) in &all_pods {
-                let detail = session.call(ops::Pod { namespace: None, name: name.clone() }).unwrap();
-                let mut found = Vec::from_iter(detail.selected_by.iter().map(|by| (&*by.kind, by.name.to_string())));
+                let detail = session
+                    .call(ops::Pod {
+                        namespace: None,
+                        name: name.clone(),
+                    })
+                    .unwrap();
+                let mut found = Vec::from_iter(
+                    detail
+                        .selected_by
+                        .iter()
+                        .map(|by| (&*by.kind, by.name.to_string())),
+                );
                 found.sort();
-                let matching =
-                    selectors.iter().filter(|(_, selector)| selector.as_ref().is_some_and(|s| s.matches(labels)));
-                assert_eq!(found, Vec::from_iter(matching.map(|(key, _)| key.clone())), "seed {seed}");
+                let matching = selectors
+                    .iter()
+                    .filter(|(_, selector)| selector.as_ref().is_some_and(|s| s.matches(labels)));
+                assert_eq!(
+                    found,
+                    Vec::from_iter(matching.map(|(key, _)| key.clone())),
+                    "seed {seed}"
+                );
             }
         }
     }

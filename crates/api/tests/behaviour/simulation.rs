@@ -72,17 +72,24 @@ impl World {
                 min_interval_ms: pick(random, &[0, 100, 1_000]),
                 hold_zero: random.u8(..4) == 0,
             },
-            namespaces: pick::<&[&str]>(random, &[&[], &["shop"], &["lab", "shop"], &["lab", "shop"]]),
+            namespaces: pick::<&[&str]>(
+                random,
+                &[&[], &["shop"], &["lab", "shop"], &["lab", "shop"]],
+            ),
             reconcile_interval: random.u64(3_000..10_000),
             ghosts,
             has_steady_services: ghosts < MANY_GHOSTS && random.bool(),
             addresses: pick(random, &["none", "pods"]),
         };
         let registry = Store::default();
-        registry.memory.put(&name(SERVICES[0]), &[("owner", "them")]);
+        registry
+            .memory
+            .put(&name(SERVICES[0]), &[("owner", "them")]);
         (0..settings.ghosts).for_each(|number| registry.seed(&name(&format!("ghost{number}")), 1));
         if random.bool() {
-            SERVICES[1..].iter().for_each(|service| registry.seed(&name(service), random.u32(..8)));
+            SERVICES[1..]
+                .iter()
+                .for_each(|service| registry.seed(&name(service), random.u32(..8)));
         }
         let mut cluster = Cluster::default();
         if settings.has_steady_services {
@@ -90,7 +97,15 @@ impl World {
             cluster.add_steady_services();
         }
         (0..30).for_each(|_| cluster.churn(&mut dice));
-        World { now: 0, settings, dice, cluster, forbidden: &[], registry, orphans: Vec::new() }
+        World {
+            now: 0,
+            settings,
+            dice,
+            cluster,
+            forbidden: &[],
+            registry,
+            orphans: Vec::new(),
+        }
     }
 
     fn storm(&mut self, daemons: &mut [Daemon], leader: &mut usize) {
@@ -98,13 +113,20 @@ impl World {
         let is_swap = self.dice.strikes(Fault::Swap);
         if is_swap || self.dice.strikes(Fault::Restore) {
             // A snapshot has all of the steady Services or none.
-            let shared = if is_swap { 0 } else { self.dice.random.usize(20..self.cluster.history.len()) };
+            let shared = if is_swap {
+                0
+            } else {
+                self.dice.random.usize(20..self.cluster.history.len())
+            };
             let is_back = is_swap && self.settings.has_steady_services && self.dice.random.bool();
             self.cluster = self.cluster.diverge(shared, is_back, &mut self.dice);
-            daemons.iter_mut().for_each(|daemon| daemon.disconnect(self, |_| true));
+            daemons
+                .iter_mut()
+                .for_each(|daemon| daemon.disconnect(self, |_| true));
         }
         if self.settings.namespaces.len() > 1 && self.dice.strikes(Fault::Forbidden) {
-            self.forbidden = pick::<&[Kind]>(&mut self.dice.random, &[&[], &[Kind::Pod], Kind::ALL]);
+            self.forbidden =
+                pick::<&[Kind]>(&mut self.dice.random, &[&[], &[Kind::Pod], Kind::ALL]);
             for daemon in daemons.iter_mut() {
                 daemon.disconnect(self, |scope| scope.namespace.as_deref() == Some("lab"));
             }
@@ -116,9 +138,13 @@ impl World {
             }
         }
         if self.dice.strikes(Fault::Emptied) {
-            daemons.iter_mut().for_each(|daemon| daemon.lose_entries(&self.registry.counts()));
+            daemons
+                .iter_mut()
+                .for_each(|daemon| daemon.lose_entries(&self.registry.counts()));
             self.registry.memory.empty();
-            self.registry.memory.put(&name(SERVICES[0]), &[("owner", "them")]);
+            self.registry
+                .memory
+                .put(&name(SERVICES[0]), &[("owner", "them")]);
         }
         if self.dice.strikes(Fault::Crash) {
             let victim = self.dice.random.usize(..daemons.len());
@@ -136,11 +162,19 @@ impl World {
     fn check_deletions(&mut self) {
         // Otherwise few enough of them may be within reach to be deleted.
         let are_all_weighed = self.settings.covers(&name("lab/any"))
-            && !self.dice.struck.iter().any(|fault| matches!(fault, Fault::Forbidden | Fault::Emptied));
+            && !self
+                .dice
+                .struck
+                .iter()
+                .any(|fault| matches!(fault, Fault::Forbidden | Fault::Emptied));
         for deletion in self.registry.memory.take_deletions() {
             let is_guarded = deletion.service.name.starts_with("steady") && are_all_weighed
-                || deletion.service.name.starts_with("ghost") && self.settings.ghosts == MANY_GHOSTS;
-            assert!(!is_guarded && deletion.owner != "them", "{deletion:?} is past the guard");
+                || deletion.service.name.starts_with("ghost")
+                    && self.settings.ghosts == MANY_GHOSTS;
+            assert!(
+                !is_guarded && deletion.owner != "them",
+                "{deletion:?} is past the guard"
+            );
         }
     }
 
@@ -151,13 +185,18 @@ impl World {
                 && (self.forbidden.is_empty() || name.namespace != "lab")
                 && *name != self::name(SERVICES[0])
         };
-        let live = publishable(&self.cluster.states()).into_iter().map(|(name, service)| (name, service.ready));
+        let live = publishable(&self.cluster.states())
+            .into_iter()
+            .map(|(name, service)| (name, service.ready));
         let truth = BTreeMap::from_iter(live.filter(|(name, _)| is_reached(name)));
         let mut found = self.registry.counts();
         found.retain(|name, _| is_reached(name));
         let left = Vec::from_iter(found.extract_if(.., |name, _| !truth.contains_key(name)));
         assert_eq!(found, truth, "the registry is not the truth");
-        assert!(left.len() as u64 <= spared, "the registry still has {left:?}");
+        assert!(
+            left.len() as u64 <= spared,
+            "the registry still has {left:?}"
+        );
         let may_trip = self.settings.ghosts == MANY_GHOSTS || self.settings.has_steady_services;
         assert!(may_trip || spared == 0, "the guard spares {left:?}");
     }
@@ -165,7 +204,8 @@ impl World {
 
 fn simulate(seed: u64) -> World {
     let mut world = World::new(seed);
-    let mut daemons = Vec::from_iter((0..1 + seed % 2).map(|number| Daemon::start(&mut world, number == 0)));
+    let mut daemons =
+        Vec::from_iter((0..1 + seed % 2).map(|number| Daemon::start(&mut world, number == 0)));
     let (mut leader, mut next_gust, mut changes_when_calm) = (0, 0, 0);
     while world.now < STORM + CALM + 2 * world.settings.reconcile_interval {
         world.registry.memory.set_time(world.now);
@@ -178,41 +218,69 @@ fn simulate(seed: u64) -> World {
             world.cluster.repair();
             next_gust = u64::MAX;
         }
-        world.cluster.times.resize(world.cluster.history.len(), world.now);
+        world
+            .cluster
+            .times
+            .resize(world.cluster.history.len(), world.now);
         for (_, job, mut adapter) in world.orphans.extract_if(.., |(due, ..)| *due <= world.now) {
             world.registry.serve(&mut *adapter, &job, &mut world.dice);
         }
-        let next = daemons.iter_mut().map(|daemon| daemon.step(&mut world)).fold(next_gust, u64::min);
+        let next = daemons
+            .iter_mut()
+            .map(|daemon| daemon.step(&mut world))
+            .fold(next_gust, u64::min);
         world.check_deletions();
         if world.now < STORM + CALM {
             changes_when_calm = world.registry.log.len();
         }
         world.now = next.max(world.now + 1);
     }
-    assert_eq!(world.registry.log.len(), changes_when_calm, "an idle cluster is still written");
+    assert_eq!(
+        world.registry.log.len(),
+        changes_when_calm,
+        "an idle cluster is still written"
+    );
     world.check_truth(daemons[leader].status().registries[0].spared);
-    daemons.into_iter().for_each(|daemon| daemon.stop(&mut world));
+    daemons
+        .into_iter()
+        .for_each(|daemon| daemon.stop(&mut world));
     world
 }
 
 /// `HEADCOUNT_SEEDS` and `HEADCOUNT_FIRST_SEED` choose other seeds. `cargo xtask simulate` sets them.
 #[test]
 fn every_seed_keeps_the_invariants_and_ends_at_the_truth() {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
-    let (first, seeds) = (setting("HEADCOUNT_FIRST_SEED", 0), setting("HEADCOUNT_SEEDS", 150));
+    let setting =
+        |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+    let (first, seeds) = (
+        setting("HEADCOUNT_FIRST_SEED", 0),
+        setting("HEADCOUNT_SEEDS", 150),
+    );
     let mut struck = BTreeMap::<Fault, u64>::new();
     for seed in first..first + seeds {
         let Ok(world) = catch_unwind(|| simulate(seed)) else {
-            panic!("seed {seed} failed; repeat it with `cargo xtask simulate --first {seed} --seeds 1`");
+            panic!(
+                "seed {seed} failed; repeat it with `cargo xtask simulate --first {seed} --seeds 1`"
+            );
         };
-        world.dice.struck.iter().for_each(|fault| *struck.entry(*fault).or_default() += 1);
+        world
+            .dice
+            .struck
+            .iter()
+            .for_each(|fault| *struck.entry(*fault).or_default() += 1);
     }
     println!("{seeds} seeds passed, under these faults: {struck:#?}");
-    assert!(seeds < 100 || struck.len() == Fault::ODDS.len(), "a fault never struck");
+    assert!(
+        seeds < 100 || struck.len() == Fault::ODDS.len(),
+        "a fault never struck"
+    );
 }
 
 #[test]
 fn a_seed_always_gives_the_same_run() {
     let [first, second] = [7, 7].map(simulate);
-    assert_eq!((first.registry.log, first.dice.struck), (second.registry.log, second.dice.struck));
+    assert_eq!(
+        (first.registry.log, first.dice.struck),
+        (second.registry.log, second.dice.struck)
+    );
 }

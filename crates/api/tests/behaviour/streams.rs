@@ -20,7 +20,12 @@ struct Reader {
 }
 
 fn keyed(items: &Value) -> BTreeMap<String, Value> {
-    items.as_array().unwrap().iter().map(|item| (key(item), item.clone())).collect()
+    items
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| (key(item), item.clone()))
+        .collect()
 }
 
 fn key(item: &Value) -> String {
@@ -29,7 +34,13 @@ fn key(item: &Value) -> String {
 
 impl Reader {
     fn new(list: &'static str, filter: Value) -> Self {
-        Reader { list, filter, items: BTreeMap::new(), revision: Value::Null, is_paged: false }
+        Reader {
+            list,
+            filter,
+            items: BTreeMap::new(),
+            revision: Value::Null,
+            is_paged: false,
+        }
     }
 
     fn request(&self, op: &str) -> Value {
@@ -44,7 +55,9 @@ impl Reader {
             let page = call(session, request.clone());
             self.items.extend(keyed(&page["items"]));
             self.revision = page["revision"].clone();
-            let Some(token) = page.get("continue") else { return };
+            let Some(token) = page.get("continue") else {
+                return;
+            };
             request["continue"] = token.clone();
             (0..4).for_each(|_| change(session, random, now));
         }
@@ -52,7 +65,11 @@ impl Reader {
 
     /// Takes an update, and tells whether it was a set.
     fn catch_up(&mut self, session: &mut Session) -> bool {
-        let request = with(self.request(&format!("watch-{}", self.list)), "revision", self.revision.clone());
+        let request = with(
+            self.request(&format!("watch-{}", self.list)),
+            "revision",
+            self.revision.clone(),
+        );
         let update = call(session, request);
         if let Some(set) = update.get("set") {
             self.items = keyed(set);
@@ -64,16 +81,28 @@ impl Reader {
             } else {
                 self.items.remove(&key(item)).as_ref() == Some(item)
             };
-            assert!(is_news || self.is_paged, "{change} tells the reader nothing");
+            assert!(
+                is_news || self.is_paged,
+                "{change} tells the reader nothing"
+            );
         }
         (self.revision, self.is_paged) = (update["revision"].clone(), false);
-        assert_eq!(self.items, keyed(&call(session, self.request(self.list))["items"]), "{}", self.filter);
+        assert_eq!(
+            self.items,
+            keyed(&call(session, self.request(self.list))["items"]),
+            "{}",
+            self.filter
+        );
         update.get("set").is_some()
     }
 }
 
 fn pod(name: &str, app: &str, phase: &str) -> Value {
-    object("Pod", name, json!({"metadata": {"labels": {"app": app}}, "status": {"phase": phase}}))
+    object(
+        "Pod",
+        name,
+        json!({"metadata": {"labels": {"app": app}}, "status": {"phase": phase}}),
+    )
 }
 
 fn change(session: &mut Session, random: &mut Rng, now: u64) {
@@ -81,10 +110,17 @@ fn change(session: &mut Session, random: &mut Rng, now: u64) {
     let object = match random.u8(..4) {
         0 => service(name),
         1 => backends(name, random.u32(..3)),
-        _ => pod(name, pick(random, &["web", "db"]), pick(random, &["Pending", "Running"])),
+        _ => pod(
+            name,
+            pick(random, &["web", "db"]),
+            pick(random, &["Pending", "Running"]),
+        ),
     };
     let event_type = pick(random, &["ADDED", "MODIFIED", "MODIFIED", "DELETED"]);
-    call(session, json!({"op": "apply", "at": now, "type": event_type, "object": object}));
+    call(
+        session,
+        json!({"op": "apply", "at": now, "type": event_type, "object": object}),
+    );
 }
 
 fn live_session(seed: u64) -> Session {
@@ -99,7 +135,10 @@ fn a_reader_holds_the_list_after_every_update() {
             Reader::new("services", json!({})),
             Reader::new("services", json!({"namespace": "shop"})),
             Reader::new("pods", json!({})),
-            Reader::new("pods", json!({"namespace": "shop", "labelSelector": "app=web"})),
+            Reader::new(
+                "pods",
+                json!({"namespace": "shop", "labelSelector": "app=web"}),
+            ),
             Reader::new("pods", json!({"fieldSelector": "status.phase=Running"})),
         ];
         for now in 0..100 {
@@ -108,7 +147,11 @@ fn a_reader_holds_the_list_after_every_update() {
             if random.u8(..5) == 0 {
                 reader.read_pages(&mut session, &mut random, now);
             } else {
-                assert_eq!(reader.revision.is_null(), reader.catch_up(&mut session), "seed {seed}");
+                assert_eq!(
+                    reader.revision.is_null(),
+                    reader.catch_up(&mut session),
+                    "seed {seed}"
+                );
             }
         }
     }
@@ -118,13 +161,21 @@ fn a_reader_holds_the_list_after_every_update() {
 fn a_reader_that_is_too_far_behind_or_from_another_run_gets_a_set() {
     let (mut session, mut reader) = (live_session(1), Reader::new("pods", json!({})));
     reader.catch_up(&mut session);
-    let pods: Value = (0..5000).map(|number| pod("a", &number.to_string(), "Running")).collect();
-    call(&mut session, json!({"op": "load", "text": pods.to_string()}));
+    let pods: Value = (0..5000)
+        .map(|number| pod("a", &number.to_string(), "Running"))
+        .collect();
+    call(
+        &mut session,
+        json!({"op": "load", "text": pods.to_string()}),
+    );
     assert!(reader.catch_up(&mut session));
 
     let mut restarted = live_session(2);
     Reader::new("pods", json!({})).catch_up(&mut restarted);
-    call(&mut restarted, json!({"op": "load", "text": pods.to_string()}));
+    call(
+        &mut restarted,
+        json!({"op": "load", "text": pods.to_string()}),
+    );
     assert!(reader.catch_up(&mut restarted));
 }
 
@@ -134,7 +185,10 @@ fn a_status_write_that_changes_nothing_we_use_emits_nothing() {
     let pulses = ["10:00", "10:01"].map(|time| {
         let ready = json!([{"type": "Ready", "status": "True", "lastProbeTime": time}]);
         let object = with(pod("a", "web", "Running"), "status.conditions", ready);
-        call(&mut session, json!({"op": "apply", "object": with(object, "metadata.resourceVersion", json!(time))}));
+        call(
+            &mut session,
+            json!({"op": "apply", "object": with(object, "metadata.resourceVersion", json!(time))}),
+        );
         call(&mut session, json!({"op": "poll"}))["pulse"].take()
     });
     assert_eq!(pulses[0], pulses[1]);

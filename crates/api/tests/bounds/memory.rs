@@ -3,8 +3,8 @@
 use std::net::Ipv4Addr;
 
 use headcount_core::object::{
-    Body, Condition, Container, Endpoint, Meta, Object, Owner, Phase, Pod, PodSpec, PodStatus, Port,
-    SERVICE_NAME_LABEL, Service, ServicePort, Slice, Target, TargetPort,
+    Body, Condition, Container, Endpoint, Meta, Object, Owner, Phase, Pod, PodSpec, PodStatus,
+    Port, SERVICE_NAME_LABEL, Service, ServicePort, Slice, Target, TargetPort,
 };
 use headcount_core::{Config, Debounce, Engine, Kind, Name, Scope, SyncEvent, Text};
 
@@ -31,56 +31,155 @@ impl App {
         let name = format!("checkout-{number:05}");
         let pod = |replica| {
             let serial = (revision * 10_000 + number) * REPLICAS + replica;
-            let (ip, node) =
-                (Ipv4Addr::from(serial).to_string(), format!("node-{:04}.internal", serial % 150_000 / 30));
-            [format!("{name}-{revision:010}-{replica:05}").into(), uid(serial), ip.into(), node.into()]
+            let (ip, node) = (
+                Ipv4Addr::from(serial).to_string(),
+                format!("node-{:04}.internal", serial % 150_000 / 30),
+            );
+            [
+                format!("{name}-{revision:010}-{replica:05}").into(),
+                uid(serial),
+                ip.into(),
+                node.into(),
+            ]
         };
         let pods = (0..REPLICAS).map(pod).collect();
-        App { number, revision, namespace: format!("team-{}", number / 50).into(), name: name.into(), pods }
+        App {
+            number,
+            revision,
+            namespace: format!("team-{}", number / 50).into(),
+            name: name.into(),
+            pods,
+        }
     }
 
     fn meta(&self, name: &Text<'static>, uid: Text<'static>) -> Meta<'static> {
-        Meta { namespace: self.namespace.clone(), name: name.clone(), uid, ..Meta::default() }
+        Meta {
+            namespace: self.namespace.clone(),
+            name: name.clone(),
+            uid,
+            ..Meta::default()
+        }
     }
 
     fn apply(&self, engine: &mut Engine, kind: Kind) {
         let now = engine.now();
         let mut apply = |meta, body| engine.apply(now, Object { meta, body }).unwrap();
         let app = ("app".into(), self.name.clone());
-        let ports = vec![Port { name: "http".into(), number: 8080, ..Port::default() }];
+        let ports = vec![Port {
+            name: "http".into(),
+            number: 8080,
+            ..Port::default()
+        }];
         if kind == Kind::Service {
-            let Port { name, protocol, app_protocol, .. } = ports[0].clone();
-            let port = ServicePort { name, protocol, app_protocol, number: 80, target: TargetPort::Number(8080) };
+            let Port {
+                name,
+                protocol,
+                app_protocol,
+                ..
+            } = ports[0].clone();
+            let port = ServicePort {
+                name,
+                protocol,
+                app_protocol,
+                number: 80,
+                target: TargetPort::Number(8080),
+            };
             let cluster_ips = vec![Ipv4Addr::from(0x0a60_0000 + self.number).to_string().into()];
-            let service = Service { selector: vec![app], ports: vec![port], cluster_ips, ..Service::default() };
-            apply(self.meta(&self.name, uid(self.number)), Body::Service(service));
+            let service = Service {
+                selector: vec![app],
+                ports: vec![port],
+                cluster_ips,
+                ..Service::default()
+            };
+            apply(
+                self.meta(&self.name, uid(self.number)),
+                Body::Service(service),
+            );
         } else if kind == Kind::EndpointSlice {
             let endpoints = self.pods.iter().cloned().map(|[name, uid, address, node]| {
-                let target = Some(Target { kind: "Pod".into(), namespace: self.namespace.clone(), name, uid });
-                Endpoint { address, node, target, ..Endpoint::default() }
+                let target = Some(Target {
+                    kind: "Pod".into(),
+                    namespace: self.namespace.clone(),
+                    name,
+                    uid,
+                });
+                Endpoint {
+                    address,
+                    node,
+                    target,
+                    ..Endpoint::default()
+                }
             });
             let labels = vec![(SERVICE_NAME_LABEL.into(), self.name.clone())];
-            let slice = Slice { ports, endpoints: endpoints.collect(), ..Slice::default() };
-            apply(Meta { labels, ..self.meta(&self.name, uid(self.number)) }, Body::EndpointSlice(slice));
+            let slice = Slice {
+                ports,
+                endpoints: endpoints.collect(),
+                ..Slice::default()
+            };
+            apply(
+                Meta {
+                    labels,
+                    ..self.meta(&self.name, uid(self.number))
+                },
+                Body::EndpointSlice(slice),
+            );
         } else {
             let set = Text::from(format!("{}-{:010}", self.name, self.revision));
             let labels = vec![app, ("pod-template-hash".into(), set.clone())];
-            let owner = Owner { kind: "ReplicaSet".into(), name: set.clone(), uid: self.pods[0][1].clone() };
-            let containers = vec![Container { name: "app".into(), image: set, ports, ..Container::default() }];
+            let owner = Owner {
+                kind: "ReplicaSet".into(),
+                name: set.clone(),
+                uid: self.pods[0][1].clone(),
+            };
+            let containers = vec![Container {
+                name: "app".into(),
+                image: set,
+                ports,
+                ..Container::default()
+            }];
             for [name, uid, ip, node] in self.pods.iter().cloned() {
-                let conditions = vec![Condition { name: "Ready".into(), status: Some(true), ..Condition::default() }];
+                let conditions = vec![Condition {
+                    name: "Ready".into(),
+                    status: Some(true),
+                    ..Condition::default()
+                }];
                 let (phase, host_ip) = (Some(Phase::Running), node.clone());
-                let status = PodStatus { phase, host_ip, ips: vec![ip], conditions, ..PodStatus::default() };
-                let spec = PodSpec { containers: containers.clone(), ..PodSpec::default() };
-                let meta = Meta { labels: labels.clone(), owner: Some(owner.clone()), ..self.meta(&name, uid) };
-                apply(meta, Body::Pod(Pod { node, spec, status, ..Pod::default() }));
+                let status = PodStatus {
+                    phase,
+                    host_ip,
+                    ips: vec![ip],
+                    conditions,
+                    ..PodStatus::default()
+                };
+                let spec = PodSpec {
+                    containers: containers.clone(),
+                    ..PodSpec::default()
+                };
+                let meta = Meta {
+                    labels: labels.clone(),
+                    owner: Some(owner.clone()),
+                    ..self.meta(&name, uid)
+                };
+                apply(
+                    meta,
+                    Body::Pod(Pod {
+                        node,
+                        spec,
+                        status,
+                        ..Pod::default()
+                    }),
+                );
             }
         }
     }
 
     fn delete_pods(&self, engine: &mut Engine) {
         for [name, ..] in &self.pods {
-            assert!(engine.delete(engine.now(), Kind::Pod, &Name::new(self.namespace.to_str(), name.to_str())));
+            assert!(engine.delete(
+                engine.now(),
+                Kind::Pod,
+                &Name::new(self.namespace.to_str(), name.to_str())
+            ));
         }
     }
 }
@@ -98,7 +197,10 @@ fn settle(engine: &mut Engine) {
 
 fn list(engine: &mut Engine, apps: u32) {
     for kind in [Kind::Service, Kind::EndpointSlice, Kind::Pod] {
-        let scope = Scope { kind, namespace: None };
+        let scope = Scope {
+            kind,
+            namespace: None,
+        };
         engine.handle_sync(engine.now(), &scope, SyncEvent::ListStarted);
         (0..apps).for_each(|number| App::new(number, 0).apply(engine, kind));
         engine.handle_sync(engine.now(), &scope, SyncEvent::ListCompleted);
@@ -118,9 +220,18 @@ fn check_churn(revisions: u32, roll_out: impl Fn(&mut Engine, &App)) {
         settle(&mut engine);
         sizes.push(HEAP.current_usage() - empty);
     }
-    assert!(engine.view().services(None, None).all(|service| service.published == Some(REPLICAS)));
-    let [baseline, last] = [&sizes[..10], &sizes[sizes.len() - 10..]].map(|sizes| *sizes.iter().max().unwrap());
-    assert!(last <= baseline + baseline / 10, "the heap grew from {baseline} to {last} bytes");
+    assert!(
+        engine
+            .view()
+            .services(None, None)
+            .all(|service| service.published == Some(REPLICAS))
+    );
+    let [baseline, last] =
+        [&sizes[..10], &sizes[sizes.len() - 10..]].map(|sizes| *sizes.iter().max().unwrap());
+    assert!(
+        last <= baseline + baseline / 10,
+        "the heap grew from {baseline} to {last} bytes"
+    );
 }
 
 #[test]
@@ -146,6 +257,8 @@ fn the_largest_cluster_stays_within_its_budget_and_a_relist_adds_little() {
     let ((), added) = peak_of(|| list(&mut engine, APPS));
     assert_eq!(engine.status().objects[&Kind::Pod], 150_000);
     let per_pod = held / (APPS * REPLICAS) as usize;
-    println!("{held} bytes held, {per_pod} a pod; {first_peak} at the first peak; a relist adds {added}");
+    println!(
+        "{held} bytes held, {per_pod} a pod; {first_peak} at the first peak; a relist adds {added}"
+    );
     assert!(first_peak < 58 * MIB && added < MIB);
 }

@@ -24,13 +24,18 @@ impl Meta {
         let mut key = String::with_capacity(96);
         key.push_str(PREFIX);
         for part in name {
-            key.extend(part.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }));
+            key.extend(
+                part.chars()
+                    .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }),
+            );
         }
         self.0.push((key.into(), value.into()));
     }
 
     fn put_all(&mut self, set: &str, pairs: &[(&str, &str)]) {
-        pairs.iter().for_each(|(name, value)| self.put(&[set, name], value));
+        pairs
+            .iter()
+            .for_each(|(name, value)| self.put(&[set, name], value));
     }
 
     fn metadata(&mut self, set: &str, labels: &Labels, annotations: &Labels) {
@@ -53,8 +58,20 @@ impl Meta {
         self.metadata("service_", &service.labels, &service.annotations);
     }
 
-    pub fn endpoint(&mut self, Seat { backend, listing, port, .. }: Seat<'_, '_>) {
-        let (target, site, conditions) = (backend.main().endpoint, &listing.endpoint.site, backend.conditions());
+    pub fn endpoint(
+        &mut self,
+        Seat {
+            backend,
+            listing,
+            port,
+            ..
+        }: Seat<'_, '_>,
+    ) {
+        let (target, site, conditions) = (
+            backend.main().endpoint,
+            &listing.endpoint.site,
+            backend.conditions(),
+        );
         let pairs = [
             ("name", listing.slice.name.name.as_str()),
             ("address_type", listing.slice.address_type.name()),
@@ -66,7 +83,10 @@ impl Meta {
             ("port_app_protocol", &port.app_protocol),
             ("endpoint_conditions_ready", truth(conditions.ready)),
             ("endpoint_conditions_serving", truth(conditions.serving)),
-            ("endpoint_conditions_terminating", truth(conditions.terminating)),
+            (
+                "endpoint_conditions_terminating",
+                truth(conditions.terminating),
+            ),
             ("endpoint_hostname", &site.hostname),
             ("endpoint_node_name", &site.node),
             ("endpoint_zone", &site.zone),
@@ -77,7 +97,10 @@ impl Meta {
     pub fn pod(&mut self, pod: &PodRow) {
         let pairs = [
             ("name", pod.name.as_str()),
-            ("ip", &pod.ips.first().map(ToString::to_string).unwrap_or_default()),
+            (
+                "ip",
+                &pod.ips.first().map(ToString::to_string).unwrap_or_default(),
+            ),
             ("uid", &pod.uid.to_string()),
             ("phase", pod.phase.name()),
             ("ready", pod.ready.map_or("unknown", truth)),
@@ -86,16 +109,36 @@ impl Meta {
         ];
         self.put_all("pod_", &pairs);
         if let Some(owner) = &pod.origin.owner {
-            self.put_all("pod_controller_", &[("kind", &owner.kind), ("name", &owner.name)]);
+            self.put_all(
+                "pod_controller_",
+                &[("kind", &owner.kind), ("name", &owner.name)],
+            );
         }
         self.metadata("pod_", &pod.labels, &pod.origin.annotations);
     }
 
     pub fn container(&mut self, container: &Container<'_>, port: Option<&Port<'_>>) {
         let init = truth(container.role != Role::Main);
-        self.put_all("pod_container_", &[("name", &container.name), ("image", &container.image), ("init", init)]);
-        if let Some(Port { name, number, protocol, .. }) = port {
-            let pairs = [("name", name.as_str()), ("number", &number.to_string()), ("protocol", protocol.name())];
+        self.put_all(
+            "pod_container_",
+            &[
+                ("name", &container.name),
+                ("image", &container.image),
+                ("init", init),
+            ],
+        );
+        if let Some(Port {
+            name,
+            number,
+            protocol,
+            ..
+        }) = port
+        {
+            let pairs = [
+                ("name", name.as_str()),
+                ("number", &number.to_string()),
+                ("protocol", protocol.name()),
+            ];
             self.put_all("pod_container_port_", &pairs);
         }
     }

@@ -45,7 +45,11 @@ impl FromStr for Domain {
 
     fn from_str(text: &str) -> Result<Self, InvalidDomain> {
         let name = canonical(text);
-        if is_name(&name) { Ok(Domain(name.into())) } else { Err(InvalidDomain) }
+        if is_name(&name) {
+            Ok(Domain(name.into()))
+        } else {
+            Err(InvalidDomain)
+        }
     }
 }
 
@@ -70,12 +74,20 @@ pub(super) fn canonical(name: &str) -> String {
 
 /// What comes before `domain` in a name that is under it, or nothing for `domain` itself.
 pub(super) fn within<'n>(name: &'n str, domain: &str) -> Option<&'n str> {
-    name.strip_suffix(domain).and_then(|rest| if rest.is_empty() { Some(rest) } else { rest.strip_suffix('.') })
+    name.strip_suffix(domain).and_then(|rest| {
+        if rest.is_empty() {
+            Some(rest)
+        } else {
+            rest.strip_suffix('.')
+        }
+    })
 }
 
 pub(super) fn is_label(text: &str) -> bool {
     (1..=LONGEST_LABEL).contains(&text.len())
-        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
 }
 
 pub(super) fn is_name(text: &str) -> bool {
@@ -84,7 +96,11 @@ pub(super) fn is_name(text: &str) -> bool {
 
 /// `10-0-0-5` or `2001-db8--5`, as CoreDNS has it. A label neither starts nor ends with a dash.
 pub(super) fn address_label(ip: IpAddr) -> String {
-    let mut label: String = ip.to_string().chars().map(|c| if c.is_ascii_hexdigit() { c } else { '-' }).collect();
+    let mut label: String = ip
+        .to_string()
+        .chars()
+        .map(|c| if c.is_ascii_hexdigit() { c } else { '-' })
+        .collect();
     if label.starts_with('-') {
         label.insert(0, '0');
     }
@@ -94,24 +110,45 @@ pub(super) fn address_label(ip: IpAddr) -> String {
 
 /// The inverse of [`address_label`].
 pub(super) fn labelled_address(label: &str) -> Option<IpAddr> {
-    let read = |separator| label.chars().map(|c| if c == '-' { separator } else { c }).collect::<String>().parse().ok();
-    read('.').or_else(|| read(':')).filter(|ip| address_label(*ip) == label)
+    let read = |separator| {
+        label
+            .chars()
+            .map(|c| if c == '-' { separator } else { c })
+            .collect::<String>()
+            .parse()
+            .ok()
+    };
+    read('.')
+        .or_else(|| read(':'))
+        .filter(|ip| address_label(*ip) == label)
 }
 
 /// `_http`, or `_80` for a port whose name is missing or makes no label.
 pub(super) fn port_label(port: &ServicePort<'_>) -> String {
     let named = format!("_{}", port.name);
-    if !port.name.is_empty() && is_label(&named) { named } else { format!("_{}", port.number) }
+    if !port.name.is_empty() && is_label(&named) {
+        named
+    } else {
+        format!("_{}", port.number)
+    }
 }
 
 /// The protocol's label in Kubernetes' schema.
 pub(super) fn protocol_label(port: &ServicePort<'_>) -> &'static str {
-    if port.protocol == Protocol::Sctp { "_sctp" } else { browsing_label(port) }
+    if port.protocol == Protocol::Sctp {
+        "_sctp"
+    } else {
+        browsing_label(port)
+    }
 }
 
 /// The protocol's label in RFC 6763, which files all but TCP under UDP.
 pub(super) fn browsing_label(port: &ServicePort<'_>) -> &'static str {
-    if port.protocol == Protocol::Tcp { "_tcp" } else { "_udp" }
+    if port.protocol == Protocol::Tcp {
+        "_tcp"
+    } else {
+        "_udp"
+    }
 }
 
 #[cfg(test)]
@@ -120,18 +157,40 @@ mod tests {
 
     #[test]
     fn an_address_has_one_label_that_reads_back() {
-        for (ip, label) in [("10.0.0.5", "10-0-0-5"), ("2001:db8::5", "2001-db8--5"), ("::5", "0--5"), ("a::", "a--0")]
-        {
+        for (ip, label) in [
+            ("10.0.0.5", "10-0-0-5"),
+            ("2001:db8::5", "2001-db8--5"),
+            ("::5", "0--5"),
+            ("a::", "a--0"),
+        ] {
             let ip = ip.parse().unwrap();
-            assert_eq!((address_label(ip).as_str(), labelled_address(label)), (label, Some(ip)));
+            assert_eq!(
+                (address_label(ip).as_str(), labelled_address(label)),
+                (label, Some(ip))
+            );
         }
-        assert_eq!(["010-0-0-5", "2001-0db8--5", "web-0", ""].map(labelled_address), [None; 4]);
+        assert_eq!(
+            ["010-0-0-5", "2001-0db8--5", "web-0", ""].map(labelled_address),
+            [None; 4]
+        );
     }
 
     #[test]
     fn a_domain_is_read_in_any_case_and_refused_when_dns_cannot_carry_it() {
-        assert_eq!("Pods.Example.".parse::<Domain>().unwrap().as_str(), "pods.example");
-        for bad in ["", ".", "a..b", "a b", "é.example", "a/b", &"a".repeat(64), &"a.".repeat(128)] {
+        assert_eq!(
+            "Pods.Example.".parse::<Domain>().unwrap().as_str(),
+            "pods.example"
+        );
+        for bad in [
+            "",
+            ".",
+            "a..b",
+            "a b",
+            "é.example",
+            "a/b",
+            &"a".repeat(64),
+            &"a.".repeat(128),
+        ] {
             assert_eq!(bad.parse::<Domain>(), Err(InvalidDomain), "{bad}");
         }
     }

@@ -46,12 +46,20 @@ impl<'a> Roster<'a> {
     /// At least the backends that answer to a label.
     pub(super) fn around(store: &'a Store, service: &'a ServiceRow, label: &str) -> Self {
         let address = labelled_address(label);
-        let is_named = |endpoint: &EndpointRow| endpoint.site.hostname == label || endpoint.ip == address;
-        Self::of(service, Backends::around(&store.slices.of(&service.name), &is_named))
+        let is_named =
+            |endpoint: &EndpointRow| endpoint.site.hostname == label || endpoint.ip == address;
+        Self::of(
+            service,
+            Backends::around(&store.slices.of(&service.name), &is_named),
+        )
     }
 
     fn of(service: &'a ServiceRow, backends: Backends<'a>) -> Self {
-        let mut roster = Roster { service, backends, hostnames: Vec::new() };
+        let mut roster = Roster {
+            service,
+            backends,
+            hostnames: Vec::new(),
+        };
         let mut hostnames: Vec<_> = roster.ready().filter_map(hostname).collect();
         hostnames.order();
         roster.hostnames = hostnames;
@@ -60,8 +68,16 @@ impl<'a> Roster<'a> {
 
     /// The backends that count toward the Service's `ready` and have an address, which a predicted one lacks.
     pub(super) fn ready(&self) -> impl Iterator<Item = Backend<'a, '_>> {
-        let has_address = |backend: &Backend<'_, '_>| backend.0.iter().any(|listing| listing.endpoint.ip.is_some());
-        self.backends.iter().filter(|backend| backend.takes_traffic(self.service)).filter(has_address)
+        let has_address = |backend: &Backend<'_, '_>| {
+            backend
+                .0
+                .iter()
+                .any(|listing| listing.endpoint.ip.is_some())
+        };
+        self.backends
+            .iter()
+            .filter(|backend| backend.takes_traffic(self.service))
+            .filter(has_address)
     }
 
     fn first_family(&self) -> AddressType {
@@ -70,17 +86,29 @@ impl<'a> Roster<'a> {
 
     /// A backend's label: its hostname if no other has that, and else its address in the Service's first family.
     pub(super) fn label(&self, backend: Backend<'_, '_>) -> String {
-        let is_unique =
-            |name: &&str| self.hostnames.get(self.hostnames.partition_point(|other| other < name) + 1) != Some(name);
-        let address = || best(backend.current(), self.first_family(), &|_, _| true).map(|(_, ip)| address_label(ip));
-        hostname(backend).filter(is_unique).map(str::to_owned).or_else(address).unwrap_or_default()
+        let is_unique = |name: &&str| {
+            self.hostnames
+                .get(self.hostnames.partition_point(|other| other < name) + 1)
+                != Some(name)
+        };
+        let address = || {
+            best(backend.current(), self.first_family(), &|_, _| true)
+                .map(|(_, ip)| address_label(ip))
+        };
+        hostname(backend)
+            .filter(is_unique)
+            .map(str::to_owned)
+            .or_else(address)
+            .unwrap_or_default()
     }
 
     /// The ready backends that have this hostname, or the address that the label spells.
     pub(super) fn named(&self, label: &str) -> Vec<Backend<'a, '_>> {
         let address = labelled_address(label);
         let has_address = |backend| addresses(backend).any(|ip| Some(ip) == address);
-        self.ready().filter(|backend| hostname(*backend) == Some(label) || has_address(*backend)).collect()
+        self.ready()
+            .filter(|backend| hostname(*backend) == Some(label) || has_address(*backend))
+            .collect()
     }
 
     pub(super) fn seating(
@@ -90,19 +118,44 @@ impl<'a> Roster<'a> {
         include_not_ready: bool,
     ) -> Seating<'a> {
         let preferred = self.first_family();
-        let seating = Seating { port, preferred, only, include_not_ready, bare: None };
+        let seating = Seating {
+            port,
+            preferred,
+            only,
+            include_not_ready,
+            bare: None,
+        };
         let (mut v4, mut v6) = (0, 0);
-        for seat in self.backends.iter().filter(|backend| backend.is_bare()).filter_map(|b| seating.seat(b)) {
-            *if seat.address.is_ipv4() { &mut v4 } else { &mut v6 } += 1;
+        for seat in self
+            .backends
+            .iter()
+            .filter(|backend| backend.is_bare())
+            .filter_map(|b| seating.seat(b))
+        {
+            *if seat.address.is_ipv4() {
+                &mut v4
+            } else {
+                &mut v6
+            } += 1;
         }
-        let larger = if v4 > v6 { AddressType::IPv4 } else { AddressType::IPv6 };
-        Seating { bare: Some(if v4 == v6 { preferred } else { larger }), ..seating }
+        let larger = if v4 > v6 {
+            AddressType::IPv4
+        } else {
+            AddressType::IPv6
+        };
+        Seating {
+            bare: Some(if v4 == v6 { preferred } else { larger }),
+            ..seating
+        }
     }
 
     /// The ready backends of a port.
     pub(super) fn seats(&self, port: &'a ServicePort<'static>) -> Vec<Seat<'a, '_>> {
         let seating = self.seating(port, None, false);
-        self.backends.iter().filter_map(|backend| seating.seat(backend)).collect()
+        self.backends
+            .iter()
+            .filter_map(|backend| seating.seat(backend))
+            .collect()
     }
 
     /// The names under the Service's own that have addresses, for a registry that another DNS server reads.
@@ -110,7 +163,11 @@ impl<'a> Roster<'a> {
         let mut hosts = Vec::new();
         for backend in self.ready() {
             let name = self.label(backend);
-            hosts.extend(addresses(backend).map(|address| Host { name: name.as_str().into(), address, port: 0 }));
+            hosts.extend(addresses(backend).map(|address| Host {
+                name: name.as_str().into(),
+                address,
+                port: 0,
+            }));
         }
         for port in &self.service.ports {
             let (label, protocol) = (port_label(port), protocol_label(port));
@@ -131,7 +188,10 @@ impl<'a> Seating<'a> {
         }
         let bare = self.bare.filter(|_| backend.is_bare());
         let admits = |listing: &Listing<'_>, its: AddressType| {
-            [self.only, bare].iter().flatten().all(|wanted| *wanted == its)
+            [self.only, bare]
+                .iter()
+                .flatten()
+                .all(|wanted| *wanted == its)
                 && listing.slice.port_for(self.port).is_some()
         };
         let (listing, address) = if self.include_not_ready {
@@ -139,14 +199,22 @@ impl<'a> Seating<'a> {
         } else {
             best(backend.current(), self.preferred, &admits)?
         };
-        Some(Seat { backend, listing, address, port: listing.slice.port_for(self.port)? })
+        Some(Seat {
+            backend,
+            listing,
+            address,
+            port: listing.slice.port_for(self.port)?,
+        })
     }
 }
 
 /// A backend's address in each family in which it has one.
 pub(super) fn addresses(backend: Backend<'_, '_>) -> impl Iterator<Item = IpAddr> {
-    let in_family = move |wanted| best(backend.current(), wanted, &|_, its| its == wanted).map(|(_, ip)| ip);
-    [AddressType::IPv4, AddressType::IPv6].into_iter().filter_map(in_family)
+    let in_family =
+        move |wanted| best(backend.current(), wanted, &|_, its| its == wanted).map(|(_, ip)| ip);
+    [AddressType::IPv4, AddressType::IPv6]
+        .into_iter()
+        .filter_map(in_family)
 }
 
 /// The one of a backend's listings to give out.
@@ -158,10 +226,21 @@ fn best<'a>(
     let addressed = listings.filter_map(|listing| Some((listing, listing.endpoint.ip?)));
     addressed
         .filter(|(listing, ip)| admits(listing, family(*ip)))
-        .min_by_key(|(listing, ip)| (family(*ip) != preferred, Reverse(listing.endpoint.conditions.rank()), *ip))
+        .min_by_key(|(listing, ip)| {
+            (
+                family(*ip) != preferred,
+                Reverse(listing.endpoint.conditions.rank()),
+                *ip,
+            )
+        })
 }
 
 fn hostname<'a>(backend: Backend<'a, '_>) -> Option<&'a str> {
-    let hostnames = backend.0.iter().map(|listing| listing.endpoint.site.hostname.as_str());
-    hostnames.filter(|name| is_label(name) && !name.starts_with('_')).min()
+    let hostnames = backend
+        .0
+        .iter()
+        .map(|listing| listing.endpoint.site.hostname.as_str());
+    hostnames
+        .filter(|name| is_label(name) && !name.starts_with('_'))
+        .min()
 }

@@ -91,7 +91,12 @@ impl View<'_> {
         after: Option<&Cursor>,
         effort: usize,
     ) -> (Vec<TargetGroup>, Option<Cursor>) {
-        let mut page = Page { view: self, filter, groups: Vec::new(), budget: effort };
+        let mut page = Page {
+            view: self,
+            filter,
+            groups: Vec::new(),
+            budget: effort,
+        };
         let next = page.fill(after.unwrap_or(&Cursor::default()));
         (page.groups, next)
     }
@@ -102,15 +107,28 @@ impl Page<'_> {
         let (engine, filter) = (self.view.engine, self.filter);
         let (services, pods) = (&engine.store.services.table, &engine.store.pods.table);
         let of_services = filter.role == Role::Endpointslice;
-        let namespaces: Vec<_> =
-            if of_services { services.namespaces().collect() } else { pods.namespaces().collect() };
-        for namespace in namespaces.into_iter().filter(|namespace| **namespace >= after.namespace) {
-            if !engine.shows_namespace(namespace) || !admits(&filter.namespaces, &|wanted| namespace == wanted) {
+        let namespaces: Vec<_> = if of_services {
+            services.namespaces().collect()
+        } else {
+            pods.namespaces().collect()
+        };
+        for namespace in namespaces
+            .into_iter()
+            .filter(|namespace| **namespace >= after.namespace)
+        {
+            if !engine.shows_namespace(namespace)
+                || !admits(&filter.namespaces, &|wanted| namespace == wanted)
+            {
                 continue;
             }
             let last = (*namespace == after.namespace).then_some(after.name.as_str());
-            let cursor =
-                |name: &Str, backend| Some(Cursor { namespace: namespace.clone(), name: name.clone(), backend });
+            let cursor = |name: &Str, backend| {
+                Some(Cursor {
+                    namespace: namespace.clone(),
+                    name: name.clone(),
+                    backend,
+                })
+            };
             if !of_services {
                 for pod in pods.in_namespace(namespace, last) {
                     self.pod(pod);
@@ -120,9 +138,14 @@ impl Page<'_> {
                 }
                 continue;
             }
-            let unfinished = last.filter(|_| after.backend.is_some()).and_then(|name| services.get(namespace, name));
+            let unfinished = last
+                .filter(|_| after.backend.is_some())
+                .and_then(|name| services.get(namespace, name));
             let mut done = after.backend.as_deref().filter(|_| unfinished.is_some());
-            for service in unfinished.into_iter().chain(services.in_namespace(namespace, last)) {
+            for service in unfinished
+                .into_iter()
+                .chain(services.in_namespace(namespace, last))
+            {
                 let stopped_at = self.service(service, done.take());
                 if stopped_at.is_some() || self.spend() {
                     return cursor(&service.name.name, stopped_at);
@@ -141,7 +164,9 @@ impl Page<'_> {
     /// Adds the backends that follow `done`. If the page fills up, returns the key of the last.
     fn service(&mut self, service: &ServiceRow, done: Option<&str>) -> Option<Str> {
         let (view, filter, Name { namespace, name }) = (self.view, self.filter, &service.name);
-        let is_named = |wanted: &str| wanted.split_once('/').unwrap_or((namespace, wanted)) == (namespace, name);
+        let is_named = |wanted: &str| {
+            wanted.split_once('/').unwrap_or((namespace, wanted)) == (namespace, name)
+        };
         if service.service_type == ServiceType::ExternalName
             || !admits(&filter.services, &is_named)
             || !filter.service_labels.matches(&service.labels)
@@ -150,20 +175,30 @@ impl Page<'_> {
             return None;
         }
         let roster = Roster::new(&view.engine.store, service);
-        let seatings = service.ports.iter().map(|port| roster.seating(port, filter.family, filter.include_not_ready));
+        let seatings = service
+            .ports
+            .iter()
+            .map(|port| roster.seating(port, filter.family, filter.include_not_ready));
         let (seatings, no_labels) = (Vec::from_iter(seatings), Labels::default());
         let mut common = Meta::namespace(namespace);
         common.service(service);
         for backend in roster.backends.after(done) {
             let pod = pod_behind(view, backend);
-            if filter.pod_labels.matches(pod.map_or(&no_labels, |pod| &pod.labels)) {
+            if filter
+                .pod_labels
+                .matches(pod.map_or(&no_labels, |pod| &pod.labels))
+            {
                 for (seating, offered) in seatings.iter().zip(&service.ports) {
-                    let Some(seat) = seating.seat(backend).filter(|s| self.wants(s.port, offered.number)) else {
+                    let Some(seat) = seating
+                        .seat(backend)
+                        .filter(|s| self.wants(s.port, offered.number))
+                    else {
                         continue;
                     };
                     let mut meta = common.clone();
                     meta.endpoint(seat);
-                    pod.into_iter().for_each(|pod| describe(pod, seat.port, &mut meta));
+                    pod.into_iter()
+                        .for_each(|pod| describe(pod, seat.port, &mut meta));
                     self.add(seat.address, Some(seat.port), meta);
                 }
             }
@@ -180,17 +215,30 @@ impl Page<'_> {
             || !(filter.include_not_ready || pod.is_ready() && !pod.terminating)
             || !filter.pod_labels.matches(&pod.labels)
             || filter.role == Role::Pod
-                && engine.store.services.selecting(pod).any(|service| engine.shows_service(service))
+                && engine
+                    .store
+                    .services
+                    .selecting(pod)
+                    .any(|service| engine.shows_service(service))
         {
             return;
         }
-        let Some(&address) = pod.ips.iter().find(|ip| filter.family.is_none_or(|only| family(**ip) == only)) else {
+        let Some(&address) = pod
+            .ips
+            .iter()
+            .find(|ip| filter.family.is_none_or(|only| family(**ip) == only))
+        else {
             return;
         };
         let mut common = Meta::namespace(pod.namespace());
         common.pod(pod);
         // An ordinary init container has ended by the time that its pod runs.
-        for container in pod.spec.containers.iter().filter(|container| container.role != object::Role::Init) {
+        for container in pod
+            .spec
+            .containers
+            .iter()
+            .filter(|container| container.role != object::Role::Init)
+        {
             let bare = (container.ports.is_empty() && filter.ports.is_empty()).then_some(None);
             for port in container.ports.iter().map(Some).chain(bare) {
                 if port.is_none_or(|port| self.wants(port, port.number)) {
@@ -203,8 +251,14 @@ impl Page<'_> {
     }
 
     fn wants(&self, port: &Port<'_>, offered_as: u16) -> bool {
-        let is_number = |wanted: &str| wanted.parse().is_ok_and(|number| [port.number, offered_as].contains(&number));
-        admits(&self.filter.ports, &|wanted| port.name == wanted || is_number(wanted))
+        let is_number = |wanted: &str| {
+            wanted
+                .parse()
+                .is_ok_and(|number| [port.number, offered_as].contains(&number))
+        };
+        admits(&self.filter.ports, &|wanted| {
+            port.name == wanted || is_number(wanted)
+        })
     }
 
     fn add(&mut self, address: IpAddr, port: Option<&Port<'_>>, meta: Meta) {
@@ -213,7 +267,10 @@ impl Page<'_> {
             (IpAddr::V4(_), None) => address.to_string(),
             (IpAddr::V6(_), None) => format!("[{address}]"),
         };
-        self.groups.push(TargetGroup { targets: [target], labels: meta.finish() });
+        self.groups.push(TargetGroup {
+            targets: [target],
+            labels: meta.finish(),
+        });
         self.spend();
     }
 }
@@ -224,16 +281,28 @@ fn admits(wanted: &[Str], matches: &dyn Fn(&str) -> bool) -> bool {
 
 /// A newer pod of the same name is not the one that a slice lists.
 fn pod_behind<'a>(view: View<'a>, backend: Backend<'_, '_>) -> Option<&'a PodRow> {
-    let Listing { slice, endpoint, .. } = backend.main();
-    let pod = view.engine.store.pods.table.get(endpoint.target_namespace(&slice.name.namespace), &endpoint.name)?;
-    (endpoint.is_pod(&slice.name.namespace, pod) && view.engine.shows_namespace(pod.namespace())).then_some(pod)
+    let Listing {
+        slice, endpoint, ..
+    } = backend.main();
+    let pod = view.engine.store.pods.table.get(
+        endpoint.target_namespace(&slice.name.namespace),
+        &endpoint.name,
+    )?;
+    (endpoint.is_pod(&slice.name.namespace, pod) && view.engine.shows_namespace(pod.namespace()))
+        .then_some(pod)
 }
 
 /// Adds a backend's pod, and the container that declares the port if there is one.
 fn describe(pod: &PodRow, port: &Port<'_>, meta: &mut Meta) {
     meta.pod(pod);
-    let mut declared = pod.spec.containers.iter().flat_map(|c| c.ports.iter().map(move |declared| (c, declared)));
-    if let Some((container, port)) = declared.find(|(_, p)| (p.number, p.protocol) == (port.number, port.protocol)) {
+    let mut declared = pod
+        .spec
+        .containers
+        .iter()
+        .flat_map(|c| c.ports.iter().map(move |declared| (c, declared)));
+    if let Some((container, port)) =
+        declared.find(|(_, p)| (p.number, p.protocol) == (port.number, port.protocol))
+    {
         meta.container(container, Some(port));
     }
 }

@@ -7,7 +7,9 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::names::{browsing_label, canonical, is_label, is_name, port_label, protocol_label, within};
+use super::names::{
+    browsing_label, canonical, is_label, is_name, port_label, protocol_label, within,
+};
 use super::roster::{Roster, Seat, addresses};
 use super::{Data, Domain, Record, RecordType, Resolution, Verdict, reverse};
 use crate::count::Backend;
@@ -55,27 +57,57 @@ impl View<'_> {
     pub fn resolve(self, zone: &Zone, name: &str, kind: RecordType) -> Resolution {
         use RecordType::{A, Aaaa, Any, Cname, Ptr, Soa, Srv, Txt};
         let (mut name, mut resolution) = (canonical(name), Resolution::default());
-        let lookup = |kind| Lookup { view: self, zone, kind };
-        let kinds = if kind == Any { &[Soa, A, Aaaa, Srv, Ptr, Txt][..] } else { &[kind] };
+        let lookup = |kind| Lookup {
+            view: self,
+            zone,
+            kind,
+        };
+        let kinds = if kind == Any {
+            &[Soa, A, Aaaa, Srv, Ptr, Txt][..]
+        } else {
+            &[kind]
+        };
         let (apex, data) = loop {
             let mut nodes = kinds.iter().filter_map(|kind| lookup(*kind).find(&name));
-            let Some(first) = nodes.next() else { return resolution };
+            let Some(first) = nodes.next() else {
+                return resolution;
+            };
             let has_data = |node: &Node| node.data.as_ref().is_none_or(|data| !data.is_empty());
-            let Node { apex, data } = if has_data(&first) { first } else { nodes.find(has_data).unwrap_or(first) };
-            resolution.verdict = if data.is_some() { Verdict::Found } else { Verdict::NoSuchName };
+            let Node { apex, data } = if has_data(&first) {
+                first
+            } else {
+                nodes.find(has_data).unwrap_or(first)
+            };
+            resolution.verdict = if data.is_some() {
+                Verdict::Found
+            } else {
+                Verdict::NoSuchName
+            };
             let data = data.unwrap_or_default();
-            let ([Data::Cname(target)], false) = (&data[..], matches!(kind, Cname | Any)) else { break (apex, data) };
-            resolution.aliases.push(Record { name, data: data[0].clone() });
-            if resolution.aliases.len() == MOST_ALIASES || resolution.aliases.iter().any(|a| a.name == *target) {
+            let ([Data::Cname(target)], false) = (&data[..], matches!(kind, Cname | Any)) else {
+                break (apex, data);
+            };
+            resolution.aliases.push(Record {
+                name,
+                data: data[0].clone(),
+            });
+            if resolution.aliases.len() == MOST_ALIASES
+                || resolution.aliases.iter().any(|a| a.name == *target)
+            {
                 return resolution;
             }
             name = target.clone();
         };
         resolution.answers = records(&name, data);
         if resolution.answers.is_empty() {
-            resolution.authority.push(Record { name: apex, data: lookup(Soa).soa() });
+            resolution.authority.push(Record {
+                name: apex,
+                data: lookup(Soa).soa(),
+            });
         }
-        resolution.additionals = self.additionals(zone, &resolution.answers).unwrap_or_default();
+        resolution.additionals = self
+            .additionals(zone, &resolution.answers)
+            .unwrap_or_default();
         resolution
     }
 
@@ -86,7 +118,9 @@ impl View<'_> {
         while let Some(record) = all.get(next) {
             next += 1;
             let (name, kinds) = match &record.data {
-                Data::Srv { target, .. } | Data::Ns(target) => (target.clone(), [RecordType::A, RecordType::Aaaa]),
+                Data::Srv { target, .. } | Data::Ns(target) => {
+                    (target.clone(), [RecordType::A, RecordType::Aaaa])
+                }
                 Data::Ptr(instance) if !instance.starts_with('_') && instance.contains("._") => {
                     (instance.clone(), [RecordType::Srv, RecordType::Txt])
                 }
@@ -94,7 +128,16 @@ impl View<'_> {
             };
             if all.iter().all(|record| record.name != name) {
                 for kind in kinds {
-                    all.extend(records(&name, Lookup { view: self, zone, kind }.find(&name)?.data?));
+                    all.extend(records(
+                        &name,
+                        Lookup {
+                            view: self,
+                            zone,
+                            kind,
+                        }
+                        .find(&name)?
+                        .data?,
+                    ));
                 }
             }
             if all.len() > answers.len() + MOST_ADDITIONALS {
@@ -113,7 +156,12 @@ fn records(name: &str, mut data: Vec<Data>) -> Vec<Record> {
     });
     data.order();
     data.dedup();
-    data.into_iter().map(|data| Record { name: name.to_owned(), data }).collect()
+    data.into_iter()
+        .map(|data| Record {
+            name: name.to_owned(),
+            data,
+        })
+        .collect()
 }
 
 /// A name in one of our zones.
@@ -132,25 +180,45 @@ pub(super) struct Lookup<'a> {
 
 impl<'a> Lookup<'a> {
     fn find(&self, name: &str) -> Option<Node> {
-        let Some(relative) = within(name, self.zone.name.as_str()) else { return self.reverse(name) };
-        let path: Vec<_> = relative.rsplit('.').filter(|_| !relative.is_empty()).collect();
-        Some(Node { apex: self.zone.name.to_string(), data: self.in_zone(&path) })
+        let Some(relative) = within(name, self.zone.name.as_str()) else {
+            return self.reverse(name);
+        };
+        let path: Vec<_> = relative
+            .rsplit('.')
+            .filter(|_| !relative.is_empty())
+            .collect();
+        Some(Node {
+            apex: self.zone.name.to_string(),
+            data: self.in_zone(&path),
+        })
     }
 
     /// The records that `make` gives, if they are of the type that is wanted.
     pub fn only(&self, kind: RecordType, make: &dyn Fn() -> Vec<Data>) -> Vec<Data> {
-        if self.kind == kind { make() } else { Vec::new() }
+        if self.kind == kind {
+            make()
+        } else {
+            Vec::new()
+        }
     }
 
     fn under(&self, labels: &str) -> String {
         let name = format!("{labels}.{}", self.zone.name);
-        if is_name(&name) { name } else { self.zone.name.to_string() }
+        if is_name(&name) {
+            name
+        } else {
+            self.zone.name.to_string()
+        }
     }
 
     fn soa(&self) -> Data {
         // Serial numbers wrap.
         let serial = self.view.engine.pulse() as u32;
-        Data::Soa { server: self.under("ns.dns"), mailbox: self.under("hostmaster"), serial }
+        Data::Soa {
+            server: self.under("ns.dns"),
+            mailbox: self.under("hostmaster"),
+            serial,
+        }
     }
 
     pub fn apex(&self) -> Vec<Data> {
@@ -169,12 +237,18 @@ impl<'a> Lookup<'a> {
             ["dns-version"] => self.only(RecordType::Txt, &|| vec![Data::Txt(SCHEMA.into())]),
             ["_udp", "_dns-sd", "b" | "lb"] => self.only(RecordType::Ptr, &|| {
                 let namespaces = self.view.engine.store.services.table.namespaces();
-                let served = namespaces.filter(|namespace| self.services(namespace).next().is_some());
-                served.map(|namespace| Data::Ptr(self.namespace_name(namespace))).collect()
+                let served =
+                    namespaces.filter(|namespace| self.services(namespace).next().is_some());
+                served
+                    .map(|namespace| Data::Ptr(self.namespace_name(namespace)))
+                    .collect()
             }),
-            ["svc", namespace, name, rest @ ..] if !name.starts_with('_') => {
-                self.in_service(self.view.engine.shown_service(&Name::new(*namespace, *name))?, rest)?
-            }
+            ["svc", namespace, name, rest @ ..] if !name.starts_with('_') => self.in_service(
+                self.view
+                    .engine
+                    .shown_service(&Name::new(*namespace, *name))?,
+                rest,
+            )?,
             ["svc", namespace, rest @ ..] => self.in_namespace(namespace, rest)?,
             _ => return None,
         })
@@ -191,43 +265,69 @@ impl<'a> Lookup<'a> {
     }
 
     fn service_name(&self, service: &ServiceRow) -> String {
-        format!("{}.{}.svc.{}", service.name.name, service.name.namespace, self.zone.name)
+        format!(
+            "{}.{}.svc.{}",
+            service.name.name, service.name.namespace, self.zone.name
+        )
     }
 
     pub fn backend_name(&self, roster: &Roster<'_>, backend: Backend<'_, '_>) -> String {
-        format!("{}.{}", roster.label(backend), self.service_name(roster.service))
+        format!(
+            "{}.{}",
+            roster.label(backend),
+            self.service_name(roster.service)
+        )
     }
 
     /// A namespace is a browsing domain whose instances are Services. They are there even with no ready backend.
     fn in_namespace(&self, namespace: &str, path: &[&str]) -> Option<Vec<Data>> {
         self.services(namespace).next()?;
         let domain = self.namespace_name(namespace);
-        let has_backends = |service: &&ServiceRow| service.service_type != ServiceType::ExternalName;
+        let has_backends =
+            |service: &&ServiceRow| service.service_type != ServiceType::ExternalName;
         match *path {
             [] => Some(Vec::new()),
             [protocol, label, name] if label != "_dns-sd" => {
-                let service = self.view.engine.shown_service(&Name::new(namespace, name)).filter(has_backends)?;
+                let service = self
+                    .view
+                    .engine
+                    .shown_service(&Name::new(namespace, name))
+                    .filter(has_backends)?;
                 let (port, roster) = (port_at(service, protocol, label)?, self.roster(service));
                 Some(self.instance(&roster, &roster.seats(port)))
             }
             [protocol, label] if label != "_dns-sd" => {
                 let offering = self.services(namespace).filter(has_backends);
-                let instances: Vec<_> = (offering.filter(|service| port_at(service, protocol, label).is_some()))
-                    .map(|service| Data::Ptr(format!("{}.{label}.{protocol}.{domain}", service.name.name)))
-                    .collect();
+                let instances: Vec<_> = (offering
+                    .filter(|service| port_at(service, protocol, label).is_some()))
+                .map(|service| {
+                    Data::Ptr(format!("{}.{label}.{protocol}.{domain}", service.name.name))
+                })
+                .collect();
                 (!instances.is_empty()).then(|| self.only(RecordType::Ptr, &|| instances.clone()))
             }
-            _ => self.types(&domain, path, &mut self.services(namespace).filter(has_backends).flat_map(|s| &s.ports)),
+            _ => self.types(
+                &domain,
+                path,
+                &mut self
+                    .services(namespace)
+                    .filter(has_backends)
+                    .flat_map(|s| &s.ports),
+            ),
         }
     }
 
     /// A Service is named like a headless one, and is a browsing domain whose instances are its backends.
     fn in_service(&self, service: &'a ServiceRow, path: &[&str]) -> Option<Vec<Data>> {
         if service.service_type == ServiceType::ExternalName {
-            return Some(vec![Data::Cname(service.alias().filter(|_| path.is_empty())?.to_string())]);
+            return Some(vec![Data::Cname(
+                service.alias().filter(|_| path.is_empty())?.to_string(),
+            )]);
         }
         let roster = match *path {
-            [host] | [_, _, host] if !host.starts_with('_') => Roster::around(&self.view.engine.store, service, host),
+            [host] | [_, _, host] if !host.starts_with('_') => {
+                Roster::around(&self.view.engine.store, service, host)
+            }
             _ => self.roster(service),
         };
         roster.ready().next()?;
@@ -235,14 +335,20 @@ impl<'a> Lookup<'a> {
             [] if matches!(self.kind, RecordType::A | RecordType::Aaaa) => {
                 Some(self.of_family(&mut roster.ready().flat_map(addresses)))
             }
-            [] => Some(self.instance(&roster, &Vec::from_iter(service.ports.iter().flat_map(|p| roster.seats(p))))),
+            [] => Some(self.instance(
+                &roster,
+                &Vec::from_iter(service.ports.iter().flat_map(|p| roster.seats(p))),
+            )),
             [host] if !host.starts_with('_') => {
                 let named = Some(roster.named(host)).filter(|named| !named.is_empty())?;
                 Some(self.of_family(&mut named.into_iter().flat_map(addresses)))
             }
             [protocol, label] | [protocol, label, _] if label != "_dns-sd" => {
                 let mut seats = roster.seats(port_at(service, protocol, label)?);
-                seats.retain(|seat| path.get(2).is_none_or(|host| roster.label(seat.backend) == *host));
+                seats.retain(|seat| {
+                    path.get(2)
+                        .is_none_or(|host| roster.label(seat.backend) == *host)
+                });
                 seats.first()?;
                 let instance = |seat: &Seat<'_, '_>| {
                     let (host, domain) = (roster.label(seat.backend), self.service_name(service));
@@ -250,12 +356,17 @@ impl<'a> Lookup<'a> {
                 };
                 Some(match (self.kind, path.len()) {
                     (RecordType::Ptr, 2) => seats.iter().map(instance).collect(),
-                    (RecordType::A | RecordType::Aaaa, 3) => self.of_family(&mut seats.iter().map(|seat| seat.address)),
+                    (RecordType::A | RecordType::Aaaa, 3) => {
+                        self.of_family(&mut seats.iter().map(|seat| seat.address))
+                    }
                     _ => self.instance(&roster, &seats),
                 })
             }
             _ => {
-                let mut served = service.ports.iter().filter(|port| !roster.seats(port).is_empty());
+                let mut served = service
+                    .ports
+                    .iter()
+                    .filter(|port| !roster.seats(port).is_empty());
                 self.types(&self.service_name(service), path, &mut served)
             }
         }
@@ -273,41 +384,76 @@ impl<'a> Lookup<'a> {
         ports: &mut dyn Iterator<Item = &ServicePort<'static>>,
     ) -> Option<Vec<Data>> {
         match path {
-            ["_udp", "_dns-sd", "_services"] if self.kind == RecordType::Ptr => {
-                Some(ports.map(|p| Data::Ptr(format!("{}.{}.{domain}", port_label(p), browsing_label(p)))).collect())
-            }
+            ["_udp", "_dns-sd", "_services"] if self.kind == RecordType::Ptr => Some(
+                ports
+                    .map(|p| Data::Ptr(format!("{}.{}.{domain}", port_label(p), browsing_label(p))))
+                    .collect(),
+            ),
             ["_udp"] | ["_udp", "_dns-sd"] | ["_udp", "_dns-sd", "_services"] => Some(Vec::new()),
-            [protocol] => ports.map(protocol_label).any(|label| label == *protocol).then(Vec::new),
+            [protocol] => ports
+                .map(protocol_label)
+                .any(|label| label == *protocol)
+                .then(Vec::new),
             _ => None,
         }
     }
 
     /// The SRV records of these seats, or the TXT record with their Service's count.
     fn instance(&self, roster: &Roster<'_>, seats: &[Seat<'_, '_>]) -> Vec<Data> {
-        let srv =
-            |seat: &Seat<'_, '_>| Data::Srv { target: self.backend_name(roster, seat.backend), port: seat.port.number };
+        let srv = |seat: &Seat<'_, '_>| Data::Srv {
+            target: self.backend_name(roster, seat.backend),
+            port: seat.port.number,
+        };
         match self.kind {
             RecordType::Srv => seats.iter().map(srv).collect(),
             RecordType::Txt => {
-                let published = self.view.engine.tracker.items.get(&roster.service.name).and_then(|s| s.published);
-                vec![Data::Txt(published.map(|count| format!("count={count}")).unwrap_or_default())]
+                let published = self
+                    .view
+                    .engine
+                    .tracker
+                    .items
+                    .get(&roster.service.name)
+                    .and_then(|s| s.published);
+                vec![Data::Txt(
+                    published
+                        .map(|count| format!("count={count}"))
+                        .unwrap_or_default(),
+                )]
             }
             _ => Vec::new(),
         }
     }
 
     fn of_family(&self, addresses: &mut dyn Iterator<Item = IpAddr>) -> Vec<Data> {
-        let kind = |ip: &IpAddr| if ip.is_ipv4() { RecordType::A } else { RecordType::Aaaa };
-        addresses.filter(|ip| kind(ip) == self.kind).map(Data::Address).collect()
+        let kind = |ip: &IpAddr| {
+            if ip.is_ipv4() {
+                RecordType::A
+            } else {
+                RecordType::Aaaa
+            }
+        };
+        addresses
+            .filter(|ip| kind(ip) == self.kind)
+            .map(Data::Address)
+            .collect()
     }
 }
 
 /// Only a file can hold a Service whose name is no DNS label.
 pub(super) fn has_name(service: &ServiceRow) -> bool {
-    is_label(&service.name.namespace) && is_label(&service.name.name) && !service.name.name.starts_with('_')
+    is_label(&service.name.namespace)
+        && is_label(&service.name.name)
+        && !service.name.name.starts_with('_')
 }
 
-fn port_at<'s>(service: &'s ServiceRow, protocol: &str, label: &str) -> Option<&'s ServicePort<'static>> {
+fn port_at<'s>(
+    service: &'s ServiceRow,
+    protocol: &str,
+    label: &str,
+) -> Option<&'s ServicePort<'static>> {
     let mut ports = service.ports.iter();
-    ports.find(|port| [protocol_label(port), browsing_label(port)].contains(&protocol) && port_label(port) == label)
+    ports.find(|port| {
+        [protocol_label(port), browsing_label(port)].contains(&protocol)
+            && port_label(port) == label
+    })
 }

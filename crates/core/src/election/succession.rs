@@ -51,7 +51,11 @@ impl Succession {
 
     /// Takes how this daemon's registries stand.
     pub fn handle_status(&mut self, now: Time, registries: &[RegistryStatus]) {
-        let failing = || registries.iter().filter(|registry| registry.error.is_some());
+        let failing = || {
+            registries
+                .iter()
+                .filter(|registry| registry.error.is_some())
+        };
         self.failing = failing().count();
         self.do_writes_fail = failing().any(|registry| !registry.unreadable);
         if self.failing == 0 {
@@ -63,8 +67,13 @@ impl Succession {
 
     /// What to write with a claim or a renewal. A brief failure is not worth a handover.
     pub fn announcement(&self, now: Time) -> Handover {
-        let has_lasted = self.failing_since.is_some_and(|since| now.since(since) >= self.duration_ms / 3);
-        Handover { failing: if has_lasted { self.failing } else { 0 }, successor: None }
+        let has_lasted = self
+            .failing_since
+            .is_some_and(|since| now.since(since) >= self.duration_ms / 3);
+        Handover {
+            failing: if has_lasted { self.failing } else { 0 },
+            successor: None,
+        }
     }
 
     /// Takes what a leader read on its Lease. Returns whether to stop writing and release it.
@@ -135,8 +144,13 @@ mod tests {
             replicas[leader].handle_status(now, &Vec::from_iter(ways[leader].iter().map(status)));
             replicas[standby].handle_status(now, &[]);
             let mut lease = replicas[leader].announcement(now);
-            let failed = ways[standby].iter().filter(|way| **way == Way::Closed).count();
-            if replicas[standby].should_try(now, &lease) && replicas[standby].should_offer(failed, &lease) {
+            let failed = ways[standby]
+                .iter()
+                .filter(|way| **way == Way::Closed)
+                .count();
+            if replicas[standby].should_try(now, &lease)
+                && replicas[standby].should_offer(failed, &lease)
+            {
                 lease.successor = Some("standby".into());
             }
             if replicas[leader].should_yield(now, &lease) {
@@ -153,13 +167,20 @@ mod tests {
         use Way::{Closed, Open, ReadOnly};
         assert_eq!(handovers([&[Closed], &[Open]], 3_600_000), [5_000]);
         assert_eq!(handovers([&[ReadOnly], &[Open]], 3_600_000), [5_000]);
-        assert_eq!(handovers([&[Closed, Closed], &[Open, Closed]], 3_600_000), [5_000]);
+        assert_eq!(
+            handovers([&[Closed, Closed], &[Open, Closed]], 3_600_000),
+            [5_000]
+        );
     }
 
     #[test]
     fn it_stays_while_no_replica_is_better_off() {
         use Way::{Closed, Open};
-        for ways in [[&[Open][..], &[Open]], [&[Closed], &[Closed]], [&[Open, Closed], &[Closed, Open]]] {
+        for ways in [
+            [&[Open][..], &[Open]],
+            [&[Closed], &[Closed]],
+            [&[Open, Closed], &[Closed, Open]],
+        ] {
             assert_eq!(handovers(ways, 3_600_000), []);
         }
     }

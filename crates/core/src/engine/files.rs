@@ -17,7 +17,9 @@ pub struct Staged(Vec<Row>);
 
 /// Manifests that ask for more pods than a cluster can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the workloads ask for {0} replicas in all, and at most {MAX_STAND_INS} can be predicted; lower `replicas`")]
+#[error(
+    "the workloads ask for {0} replicas in all, and at most {MAX_STAND_INS} can be predicted; lower `replicas`"
+)]
 pub struct TooManyReplicas(u64);
 
 #[derive(Debug, Default)]
@@ -65,10 +67,17 @@ impl Engine {
     pub fn commit(&mut self, now: Time, staged: Staged) -> Result<(), TooManyReplicas> {
         self.advance(now);
         let has_slices = !self.prediction.is_on && !self.store.slices.table.is_empty();
-        let predicts =
-            self.scopes.is_empty() && !has_slices && !staged.0.iter().any(|row| matches!(row, Row::Slice(_)));
+        let predicts = self.scopes.is_empty()
+            && !has_slices
+            && !staged.0.iter().any(|row| matches!(row, Row::Slice(_)));
         if predicts {
-            let new = staged.0.iter().filter_map(|row| if let Row::Workload(row) = row { Some(&**row) } else { None });
+            let new = staged.0.iter().filter_map(|row| {
+                if let Row::Workload(row) = row {
+                    Some(&**row)
+                } else {
+                    None
+                }
+            });
             let replicas = wanted_replicas(&self.store, new);
             if replicas > MAX_STAND_INS {
                 self.discard(staged);
@@ -104,11 +113,14 @@ impl Engine {
     /// In a kustomize folder, a patch would pass for the whole object.
     fn warn_of_second_manifest(&mut self, row: &Row) {
         let (old, new) = match row {
-            Row::Service(new) if new.uid.is_none() => {
-                (self.store.services.get(&new.name).map(|old| &old.place), &new.place)
-            }
+            Row::Service(new) if new.uid.is_none() => (
+                self.store.services.get(&new.name).map(|old| &old.place),
+                &new.place,
+            ),
             Row::Workload(new) if new.uid.is_none() => {
-                let old = self.store.workload(new.kind, &new.name.namespace, &new.name.name);
+                let old = self
+                    .store
+                    .workload(new.kind, &new.name.namespace, &new.name.name);
                 (old.map(|old| &old.place), &new.place)
             }
             _ => return,
@@ -116,9 +128,15 @@ impl Engine {
         if let (Some(Some(old)), Some(new)) = (old, new)
             && old != new
         {
-            let ((kind, name), [old, new]) = (row.identity(), [old, new].map(|at| format!("{}:{}", at.file, at.line)));
+            let ((kind, name), [old, new]) = (
+                row.identity(),
+                [old, new].map(|at| format!("{}:{}", at.file, at.line)),
+            );
             let advice = "if it is a patch, give the output of kustomize build";
-            self.notice(Level::Warning, format!("{kind} {name} at {new} replaces the one at {old}; {advice}"));
+            self.notice(
+                Level::Warning,
+                format!("{kind} {name} at {new} replaces the one at {old}; {advice}"),
+            );
         }
     }
 
@@ -156,10 +174,14 @@ impl Engine {
     pub(super) fn keep_stand_ins_of(&mut self, written: &PodRow) {
         let pods = &self.store.pods.table;
         let is_sibling = |name: &Name| {
-            pods.get(&name.namespace, &name.name)
-                .is_some_and(|pod| pod.origin.owner == written.origin.owner && pod.namespace() == written.namespace())
+            pods.get(&name.namespace, &name.name).is_some_and(|pod| {
+                pod.origin.owner == written.origin.owner && pod.namespace() == written.namespace()
+            })
         };
-        if pods.get(written.namespace(), &written.name).is_some_and(|pod| pod.basis == Basis::Template) {
+        if pods
+            .get(written.namespace(), &written.name)
+            .is_some_and(|pod| pod.basis == Basis::Template)
+        {
             self.prediction.pods.retain(|name| !is_sibling(name));
         }
     }

@@ -7,7 +7,9 @@ use crate::count::{Backend, Backends};
 use crate::discovery::Roster;
 use crate::object::{Protocol, ServiceType};
 use crate::order::{Order, map_of};
-use crate::publish::{Addresses, Entry, Evidence, Job, Outbox, Policy, Receipt, Remarks, Reply, Socket, Wanted};
+use crate::publish::{
+    Addresses, Entry, Evidence, Job, Outbox, Policy, Receipt, Remarks, Reply, Socket, Wanted,
+};
 use crate::store::ServiceRow;
 use crate::{Engine, Kind, Name, Str, Time};
 
@@ -40,7 +42,11 @@ impl Engine {
             if outbox.took_over.is_none() && self.has_current_namespace() {
                 outbox.took_over = Some(self.now);
             }
-            if let Some(job) = outbox.poll_job(self.now, |name, policy| self.wanted(name, policy), &mut notices) {
+            if let Some(job) = outbox.poll_job(
+                self.now,
+                |name, policy| self.wanted(name, policy),
+                &mut notices,
+            ) {
                 jobs.push((number, job));
             }
         }
@@ -50,7 +56,12 @@ impl Engine {
     }
 
     fn has_current_namespace(&self) -> bool {
-        !self.scopes.is_frozen(None) || self.config.namespaces.iter().any(|name| !self.scopes.is_frozen(Some(name)))
+        !self.scopes.is_frozen(None)
+            || self
+                .config
+                .namespaces
+                .iter()
+                .any(|name| !self.scopes.is_frozen(Some(name)))
     }
 
     /// Takes what a registry learned during its job, before the [reply](Self::handle_reply).
@@ -71,7 +82,11 @@ impl Engine {
 
     /// Takes the counts that registries have taken, the newest for each registry and Service.
     pub fn poll_receipts(&mut self) -> Vec<Receipt> {
-        self.outboxes.all.iter_mut().flat_map(Outbox::take_receipts).collect()
+        self.outboxes
+            .all
+            .iter_mut()
+            .flat_map(Outbox::take_receipts)
+            .collect()
     }
 
     /// Compares what was read with a settled view.
@@ -83,10 +98,16 @@ impl Engine {
                 self.restore_counts(number, self.now);
             }
             let outbox = &mut self.outboxes.all[number];
-            let Some(mut found) = outbox.take_found() else { continue };
+            let Some(mut found) = outbox.take_found() else {
+                continue;
+            };
             found.retain(|found| self.config.covers(&found.service.namespace));
             if !outbox.reconciled {
-                outbox.unrestored.extend(found.iter().filter_map(|found| Some((found.service.clone(), found.count?))));
+                outbox.unrestored.extend(
+                    found
+                        .iter()
+                        .filter_map(|found| Some((found.service.clone(), found.count?))),
+                );
                 let took_over = *outbox.took_over.get_or_insert(self.now);
                 self.restore_counts(number, took_over);
             }
@@ -95,15 +116,22 @@ impl Engine {
                 standing: &|namespace| self.scopes.standing(namespace),
                 is_published: &|name| published.contains_key(name),
             };
-            self.outboxes.all[number].reconcile(self.now, published.keys(), &found, &cluster, &mut self.notices);
+            self.outboxes.all[number].reconcile(
+                self.now,
+                published.keys(),
+                &found,
+                &cluster,
+                &mut self.notices,
+            );
         }
     }
 
     /// Takes up the counts that a registry held in the namespaces that are current.
     fn restore_counts(&mut self, registry: usize, ended: Time) {
         let unrestored = &mut self.outboxes.all[registry].unrestored;
-        let counts: Vec<_> =
-            unrestored.extract_if(.., |name, _| !self.scopes.is_frozen(Some(&name.namespace))).collect();
+        let counts: Vec<_> = unrestored
+            .extract_if(.., |name, _| !self.scopes.is_frozen(Some(&name.namespace)))
+            .collect();
         for (name, count) in counts {
             self.restore(&name, count, ended);
         }
@@ -112,7 +140,9 @@ impl Engine {
     fn restore(&mut self, name: &Name, count: u32, ended: Time) {
         if let Some(mut publication) = self.unpublish(name) {
             let was = publication.steady.published();
-            publication.steady.restore(self.now, count, ended, publication.rule);
+            publication
+                .steady
+                .restore(self.now, count, ended, publication.rule);
             self.publish(name.clone(), Some(was), Some(publication));
         }
     }
@@ -125,13 +155,29 @@ impl Engine {
         if self.tracker.is_pending(name) {
             return Wanted::Undecided;
         }
-        let Some((publication, service)) = self.tracker.publications.get(name).zip(self.store.services.get(name))
+        let Some((publication, service)) = self
+            .tracker
+            .publications
+            .get(name)
+            .zip(self.store.services.get(name))
         else {
-            let unreadable = [(Kind::Service, name.clone()), (Kind::Namespace, Name::new("", name.namespace.clone()))];
-            let is_unknown = unreadable.iter().any(|object| self.unreadable.contains_key(object));
-            return if is_unknown || !self.config.covers(&name.namespace) { Wanted::Undecided } else { Wanted::Absent };
+            let unreadable = [
+                (Kind::Service, name.clone()),
+                (Kind::Namespace, Name::new("", name.namespace.clone())),
+            ];
+            let is_unknown = unreadable
+                .iter()
+                .any(|object| self.unreadable.contains_key(object));
+            return if is_unknown || !self.config.covers(&name.namespace) {
+                Wanted::Undecided
+            } else {
+                Wanted::Absent
+            };
         };
-        let annotations = service.annotations.iter().filter(|(key, _)| self.config.service_annotations.allows(key));
+        let annotations = service
+            .annotations
+            .iter()
+            .filter(|(key, _)| self.config.service_annotations.allows(key));
         let mut endpoints = match policy.addresses {
             Addresses::External => external_sockets(service),
             Addresses::Pods => self.backend_sockets(service),
@@ -143,10 +189,18 @@ impl Engine {
         let has_hosts = is_dns && service.service_type != ServiceType::ExternalName;
         Wanted::Entry(Entry {
             uid: service.uid.to_string().into(),
-            count: self.config.cnwan.is_none_or(|cnwan| cnwan.counts(service)).then(|| publication.steady.published()),
+            count: self
+                .config
+                .cnwan
+                .is_none_or(|cnwan| cnwan.counts(service))
+                .then(|| publication.steady.published()),
             metadata: map_of(annotations.cloned().chain(policy.metadata.clone())),
             endpoints,
-            hosts: if has_hosts { Roster::new(&self.store, service).hosts() } else { Vec::new() },
+            hosts: if has_hosts {
+                Roster::new(&self.store, service).hosts()
+            } else {
+                Vec::new()
+            },
             alias: is_dns.then(|| service.alias()).flatten(),
         })
     }
@@ -154,19 +208,42 @@ impl Engine {
     fn backend_sockets(&self, service: &ServiceRow) -> Vec<Socket> {
         let backends = Backends::new(&self.store.slices.of(&service.name));
         let mut sockets = Vec::new();
-        for listing in backends.iter().filter(|backend| backend.takes_traffic(service)).flat_map(Backend::current) {
-            let Some(address) = listing.endpoint.ip else { continue };
-            let socket = |port, protocol, port_name| Socket { address, port, protocol, port_name };
-            let ports = service.ports.iter().filter_map(|port| listing.slice.port_for(port));
-            sockets.extend(ports.map(|port| socket(port.number, port.protocol, port.name.to_str())));
-            sockets.extend(service.ports.is_empty().then(|| socket(0, Protocol::Tcp, Str::default())));
+        for listing in backends
+            .iter()
+            .filter(|backend| backend.takes_traffic(service))
+            .flat_map(Backend::current)
+        {
+            let Some(address) = listing.endpoint.ip else {
+                continue;
+            };
+            let socket = |port, protocol, port_name| Socket {
+                address,
+                port,
+                protocol,
+                port_name,
+            };
+            let ports = service
+                .ports
+                .iter()
+                .filter_map(|port| listing.slice.port_for(port));
+            sockets
+                .extend(ports.map(|port| socket(port.number, port.protocol, port.name.to_str())));
+            sockets.extend(
+                service
+                    .ports
+                    .is_empty()
+                    .then(|| socket(0, Protocol::Tcp, Str::default())),
+            );
         }
         sockets
     }
 }
 
 fn external_sockets(service: &ServiceRow) -> Vec<Socket> {
-    let addresses = service.addresses.iter().filter(|(role, _)| *role != AddressRole::Cluster);
+    let addresses = service
+        .addresses
+        .iter()
+        .filter(|(role, _)| *role != AddressRole::Cluster);
     let sockets = addresses.flat_map(|&(_, address)| {
         let ports = service.ports.iter();
         ports.map(move |port| Socket {

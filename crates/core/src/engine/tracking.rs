@@ -75,7 +75,9 @@ impl Tracker {
 
     /// Whether a change to this Service has yet to be put to the rule.
     pub fn is_pending(&self, service: &Name) -> bool {
-        [&self.uncounted, &self.unsettled, &self.frozen].iter().any(|set| set.contains(service))
+        [&self.uncounted, &self.unsettled, &self.frozen]
+            .iter()
+            .any(|set| set.contains(service))
     }
 
     pub fn has_work(&self) -> bool {
@@ -92,7 +94,13 @@ impl Engine {
         if self.tracker.has_work() || self.prediction.is_outdated() {
             return Some(self.now);
         }
-        self.tracker.timers.first().map(|(due, _)| *due).into_iter().chain(self.outboxes.poll_timeout()).min()
+        self.tracker
+            .timers
+            .first()
+            .map(|(due, _)| *due)
+            .into_iter()
+            .chain(self.outboxes.poll_timeout())
+            .min()
     }
 
     /// Says that nothing more happens up to and including `now`, and applies the debounce rule.
@@ -112,7 +120,12 @@ impl Engine {
             return;
         }
         self.settle();
-        while let Some(&(due, _)) = self.tracker.timers.first().filter(|(due, _)| *due < now && self.is_synced()) {
+        while let Some(&(due, _)) = self
+            .tracker
+            .timers
+            .first()
+            .filter(|(due, _)| *due < now && self.is_synced())
+        {
             self.now = due.max(self.now);
             self.settle();
         }
@@ -122,7 +135,9 @@ impl Engine {
     /// Lets the Services whose view is current again move.
     pub(super) fn thaw(&mut self) {
         let is_current = |name: &Name| !self.scopes.is_frozen(Some(&name.namespace));
-        self.tracker.unsettled.extend(self.tracker.frozen.extract_if(.., |name| is_current(name)));
+        self.tracker
+            .unsettled
+            .extend(self.tracker.frozen.extract_if(.., |name| is_current(name)));
         self.tracker.has_thawed = true;
         for outbox in &mut self.outboxes.all {
             outbox.thaw(&|namespace| self.scopes.standing(namespace));
@@ -133,14 +148,24 @@ impl Engine {
         if !self.is_synced() {
             return;
         }
-        while self.tracker.timers.first().is_some_and(|(due, _)| *due <= self.now) {
-            self.tracker.unsettled.extend(self.tracker.timers.pop_first().map(|(_, name)| name));
+        while self
+            .tracker
+            .timers
+            .first()
+            .is_some_and(|(due, _)| *due <= self.now)
+        {
+            self.tracker
+                .unsettled
+                .extend(self.tracker.timers.pop_first().map(|(_, name)| name));
         }
         // A relist touches a large Service once per slice. Counting can wait for a query, or for the list's end.
         if self.scopes.is_frozen(None) {
-            let Tracker { uncounted, frozen, .. } = &mut self.tracker;
-            let waiting: Vec<_> =
-                uncounted.extract_if(.., |name| self.scopes.is_frozen(Some(&name.namespace))).collect();
+            let Tracker {
+                uncounted, frozen, ..
+            } = &mut self.tracker;
+            let waiting: Vec<_> = uncounted
+                .extract_if(.., |name| self.scopes.is_frozen(Some(&name.namespace)))
+                .collect();
             frozen.extend(waiting.iter().cloned());
             self.tracker.deferred.extend(waiting);
         }
@@ -161,7 +186,9 @@ impl Engine {
     /// Brings every count up to date.
     pub(super) fn recount(&mut self) {
         self.recount_touched();
-        take(&mut self.tracker.deferred).iter().for_each(|name| self.count(name));
+        take(&mut self.tracker.deferred)
+            .iter()
+            .for_each(|name| self.count(name));
     }
 
     fn recount_touched(&mut self) {
@@ -189,7 +216,12 @@ impl Engine {
                 terminating: counts.terminating,
                 total: counts.total,
                 ports: ports
-                    .map(|(p, ready)| PortCount { name: p.name.to_str(), protocol: p.protocol, port: p.number, ready })
+                    .map(|(p, ready)| PortCount {
+                        name: p.name.to_str(),
+                        protocol: p.protocol,
+                        port: p.number,
+                        ready,
+                    })
                     .collect(),
                 published: publication.map(|publication| publication.steady.published()),
                 hold: publication.and_then(|publication| publication.hold),
@@ -214,23 +246,40 @@ impl Engine {
     /// Puts one Service's count to the rule.
     fn follow(&mut self, name: Name) {
         let (now, before) = (self.now, self.unpublish(&name));
-        let was = before.as_ref().map(|publication| publication.steady.published());
+        let was = before
+            .as_ref()
+            .map(|publication| publication.steady.published());
         let mut complaint = None;
-        let service = self.shown_service(&name).filter(|service| !opts_out(service) && self.qualifies(service));
-        let after =
-            service.zip(self.tracker.items.get(&name)).zip(self.config.debounce).map(|((service, item), mut rule)| {
+        let service = self
+            .shown_service(&name)
+            .filter(|service| !opts_out(service) && self.qualifies(service));
+        let after = service
+            .zip(self.tracker.items.get(&name))
+            .zip(self.config.debounce)
+            .map(|((service, item), mut rule)| {
                 let before = before.filter(|before| !before.uid.differs_from(&service.uid));
-                let window = service.annotations.get(WINDOW_ANNOTATION).map_or(Ok(rule.window_ms), parse_duration);
+                let window = service
+                    .annotations
+                    .get(WINDOW_ANNOTATION)
+                    .map_or(Ok(rule.window_ms), parse_duration);
                 let bad_window = window.is_err();
                 match window {
                     Ok(window) => rule.window_ms = window,
                     Err(error) => {
-                        complaint = Some(error).filter(|_| before.as_ref().is_none_or(|before| !before.bad_window))
+                        complaint = Some(error)
+                            .filter(|_| before.as_ref().is_none_or(|before| !before.bad_window))
                     }
                 }
-                let mut steady = before.map_or_else(|| Steady::new(now, item.ready), |before| before.steady);
+                let mut steady =
+                    before.map_or_else(|| Steady::new(now, item.ready), |before| before.steady);
                 steady.update(now, item.ready, rule);
-                Publication { uid: service.uid.clone(), steady, rule, hold: None, bad_window }
+                Publication {
+                    uid: service.uid.clone(),
+                    steady,
+                    rule,
+                    hold: None,
+                    bad_window,
+                }
             });
         if let Some(error) = complaint {
             self.notice(
@@ -243,7 +292,9 @@ impl Engine {
 
     /// Whether the CN-WAN operator's rules, if they apply, let a Service be published.
     fn qualifies(&self, service: &ServiceRow) -> bool {
-        let Some(cnwan) = self.config.cnwan else { return true };
+        let Some(cnwan) = self.config.cnwan else {
+            return true;
+        };
         let is_watched = match self.store.namespaces.get("", &service.name.namespace) {
             Some(labels) => cnwan.watches(labels),
             // In a cluster the Namespace is on its way, and may be blocked. Files need not have one.
@@ -254,32 +305,70 @@ impl Engine {
 
     /// A published Service's count, and the rule that it follows.
     pub(crate) fn publication(&self, name: &Name) -> Option<(&Steady, Debounce)> {
-        self.tracker.publications.get(name).map(|publication| (&publication.steady, publication.rule))
+        self.tracker
+            .publications
+            .get(name)
+            .map(|publication| (&publication.steady, publication.rule))
     }
 
     /// Takes a Service's publication out, with its timer.
     pub(super) fn unpublish(&mut self, name: &Name) -> Option<Publication> {
         let publication = self.tracker.publications.remove(name)?;
-        publication.hold.map(|hold| self.tracker.timers.remove(&(hold.until, name.clone())));
+        publication
+            .hold
+            .map(|hold| self.tracker.timers.remove(&(hold.until, name.clone())));
         Some(*publication)
     }
 
     /// Puts a Service's publication in, and tells the queries, the caller and the outboxes.
-    pub(super) fn publish(&mut self, name: Name, was: Option<u32>, publication: Option<Publication>) {
-        let published = publication.as_ref().map(|publication| publication.steady.published());
-        let next = publication.as_ref().and_then(|publication| publication.steady.next_change(publication.rule));
+    pub(super) fn publish(
+        &mut self,
+        name: Name,
+        was: Option<u32>,
+        publication: Option<Publication>,
+    ) {
+        let published = publication
+            .as_ref()
+            .map(|publication| publication.steady.published());
+        let next = publication
+            .as_ref()
+            .and_then(|publication| publication.steady.next_change(publication.rule));
         let hold = next.map(|(until, next)| Hold { until, next });
         if let Some(publication) = publication {
-            self.tracker.timers.extend(hold.map(|hold| (hold.until, name.clone())));
-            self.tracker.publications.insert(name.clone(), Publication { hold, ..publication }.into());
+            self.tracker
+                .timers
+                .extend(hold.map(|hold| (hold.until, name.clone())));
+            self.tracker.publications.insert(
+                name.clone(),
+                Publication {
+                    hold,
+                    ..publication
+                }
+                .into(),
+            );
         }
-        if let Some(item) =
-            self.tracker.items.get(&name).filter(|item| (item.published, item.hold) != (published, hold))
+        if let Some(item) = self
+            .tracker
+            .items
+            .get(&name)
+            .filter(|item| (item.published, item.hold) != (published, hold))
         {
-            self.show(&name, Some(ServiceItem { published, hold, ..ServiceItem::clone(item) }));
+            self.show(
+                &name,
+                Some(ServiceItem {
+                    published,
+                    hold,
+                    ..ServiceItem::clone(item)
+                }),
+            );
         }
         if published != was {
-            let change = Change { at: self.now, namespace: name.namespace.clone(), name: name.name.clone(), published };
+            let change = Change {
+                at: self.now,
+                namespace: name.namespace.clone(),
+                name: name.name.clone(),
+                published,
+            };
             self.tracker.changes.insert(name.clone(), change);
         }
         let is_by_list = self.tracker.listed.remove(&name);
@@ -296,5 +385,8 @@ impl Engine {
 }
 
 fn opts_out(service: &ServiceRow) -> bool {
-    service.annotations.get(PUBLISH_ANNOTATION).is_some_and(|value| value.trim().eq_ignore_ascii_case("false"))
+    service
+        .annotations
+        .get(PUBLISH_ANNOTATION)
+        .is_some_and(|value| value.trim().eq_ignore_ascii_case("false"))
 }

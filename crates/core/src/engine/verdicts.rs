@@ -21,18 +21,31 @@ impl Verdict {
     /// From a Service's findings, the gravest first.
     pub fn new(service: &ServiceItem, findings: &[Finding]) -> Self {
         let gravest = findings.first();
-        let health = match (service.ready, gravest.map_or(Severity::Info, |finding| finding.severity)) {
+        let health = match (
+            service.ready,
+            gravest.map_or(Severity::Info, |finding| finding.severity),
+        ) {
             (0, Severity::Error) => Health::Down,
             (0, _) => Health::Idle,
             (_, Severity::Info) => Health::Ok,
             _ => Health::Degraded,
         };
         let alias = (service.ready == 0).then_some("an alias for a DNS name");
-        Verdict { health, reason: gravest.map(|finding| finding.summary.as_str()).or(alias).map(Str::from) }
+        Verdict {
+            health,
+            reason: gravest
+                .map(|finding| finding.summary.as_str())
+                .or(alias)
+                .map(Str::from),
+        }
     }
 
     pub fn rate(&self, service: &Arc<ServiceItem>) -> RatedService {
-        RatedService { service: service.clone(), health: self.health, reason: self.reason.clone() }
+        RatedService {
+            service: service.clone(),
+            health: self.health,
+            reason: self.reason.clone(),
+        }
     }
 }
 
@@ -60,8 +73,14 @@ impl Verdicts {
         if self.known.is_empty() {
             return;
         }
-        for pod in before.into_iter().chain(store.pods.table.get(&name.namespace, &name.name)) {
-            store.services.selecting(pod).for_each(|service| drop(self.known.remove(&service.name)));
+        for pod in before
+            .into_iter()
+            .chain(store.pods.table.get(&name.namespace, &name.name))
+        {
+            store
+                .services
+                .selecting(pod)
+                .for_each(|service| drop(self.known.remove(&service.name)));
         }
     }
 }
@@ -78,16 +97,29 @@ impl Engine {
         let is_due = |(name, item): &(&Name, &Arc<ServiceItem>)| {
             (verdicts.has_news && item.ready == 0) || !verdicts.known.contains_key(name)
         };
-        let due: Vec<_> =
-            self.tracker.items.iter().filter(is_due).filter_map(|(name, _)| self.store.services.get(name)).collect();
+        let due: Vec<_> = self
+            .tracker
+            .items
+            .iter()
+            .filter(is_due)
+            .filter_map(|(name, _)| self.store.services.get(name))
+            .collect();
         let findings = explain(self, &due);
         let mut rest = &findings[..];
         for name in due.iter().map(|service| &service.name) {
-            let is_its = |finding: &&Finding| finding.service == name.name && finding.namespace == name.namespace;
+            let is_its = |finding: &&Finding| {
+                finding.service == name.name && finding.namespace == name.namespace
+            };
             let its;
             (its, rest) = rest.split_at(rest.iter().take_while(is_its).count());
-            verdicts.known.insert(name.clone(), Verdict::new(&self.tracker.items[name], its));
+            verdicts
+                .known
+                .insert(name.clone(), Verdict::new(&self.tracker.items[name], its));
         }
-        self.verdicts = Verdicts { has_news: false, knew, ..verdicts };
+        self.verdicts = Verdicts {
+            has_news: false,
+            knew,
+            ..verdicts
+        };
     }
 }

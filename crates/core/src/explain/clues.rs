@@ -45,22 +45,43 @@ pub(super) struct Clues<'a> {
 impl<'a> Clues<'a> {
     pub fn new(store: &'a Store, services: &'a [&'a ServiceRow]) -> Self {
         let (templates, spellings, strays) = Default::default();
-        Clues { store, services, templates, spellings, homes: None, strays }
+        Clues {
+            store,
+            services,
+            templates,
+            spellings,
+            homes: None,
+            strays,
+        }
     }
 
     /// The workloads whose pod templates match, by kind and name.
     pub fn workloads(&mut self, namespace: &'a str, selector: &Selector) -> Vec<&'a WorkloadRow> {
         let (index, rows) = self.templates.entry(namespace).or_insert_with(|| {
-            let tables = self.store.workloads.values().map(|workloads| &workloads.table);
-            let rows: Vec<_> =
-                tables.flat_map(|table| table.in_namespace(namespace, None)).filter(|w| !w.hook).collect();
+            let tables = self
+                .store
+                .workloads
+                .values()
+                .map(|workloads| &workloads.table);
+            let rows: Vec<_> = tables
+                .flat_map(|table| table.in_namespace(namespace, None))
+                .filter(|w| !w.hook)
+                .collect();
             let mut index = LabelIndex::default();
             for (id, workload) in (0..).zip(&rows) {
-                workload.template.iter().for_each(|(labels, _)| index.insert(labels, id));
+                workload
+                    .template
+                    .iter()
+                    .for_each(|(labels, _)| index.insert(labels, id));
             }
             (index, rows)
         });
-        let ids = distinct(index.matching(selector).iter().flat_map(|group| group.pods.iter()));
+        let ids = distinct(
+            index
+                .matching(selector)
+                .iter()
+                .flat_map(|group| group.pods.iter()),
+        );
         ids.into_iter().map(|id| rows[id as usize]).collect()
     }
 
@@ -69,17 +90,33 @@ impl<'a> Clues<'a> {
     pub fn spelled_like(&mut self, namespace: &'a str, key: &str, value: &str) -> Vec<Label<'a>> {
         let spellings = self.spellings.entry(namespace).or_insert_with(|| {
             let mut sorted = Vec::new();
-            for (key, values) in self.store.pods.labels(namespace).into_iter().flat_map(LabelIndex::keys) {
-                sorted.extend(values.names().map(|value| (hash(&fold(value)), (key, value))));
+            for (key, values) in self
+                .store
+                .pods
+                .labels(namespace)
+                .into_iter()
+                .flat_map(LabelIndex::keys)
+            {
+                sorted.extend(
+                    values
+                        .names()
+                        .map(|value| (hash(&fold(value)), (key, value))),
+                );
             }
             // The keys come in order, and stay so.
             sorted.order_by_key(|(hash, _)| *hash);
-            Spellings { hashes: sorted.iter().map(|(hash, _)| *hash).collect(), sorted }
+            Spellings {
+                hashes: sorted.iter().map(|(hash, _)| *hash).collect(),
+                sorted,
+            }
         });
         let mut labels = Vec::new();
         for_each_typo(&fold(value), |typo| {
-            let Some(&wanted) = spellings.hashes.get(&hash(typo)) else { return };
-            let from = &spellings.sorted[spellings.sorted.partition_point(|(hash, _)| *hash < wanted)..];
+            let Some(&wanted) = spellings.hashes.get(&hash(typo)) else {
+                return;
+            };
+            let from =
+                &spellings.sorted[spellings.sorted.partition_point(|(hash, _)| *hash < wanted)..];
             let mut alike = &from[..from.partition_point(|(hash, _)| *hash == wanted)];
             if alike.len() > MOST_KEYS {
                 alike = &alike[alike.partition_point(|(_, (other, _))| other.as_str() < key)..];
@@ -94,16 +131,34 @@ impl<'a> Clues<'a> {
     /// of the application, and is left out.
     pub fn namespaces_with(&mut self, service: &'a ServiceRow, selector: &Selector) -> &[&'a Str] {
         let store = self.store;
-        let homes = self.homes.get_or_insert_with(|| homes(store, self.services));
-        self.strays.entry((&service.name.name, &service.selector)).or_insert_with(|| {
-            let of_label = |(key, value): &'a (Str, Str)| homes.get(&(key, value)).map_or(&[][..], Vec::as_slice);
-            let rarest = service.selector.iter().map(of_label).min_by_key(|homes| homes.len()).unwrap_or_default();
-            let has_strays = |namespace: &&Str| {
-                store.services.table.get(namespace, &service.name.name).is_none()
-                    && store.pods.matching(namespace, selector).any(|pod| pod.is_live())
-            };
-            rarest.iter().copied().filter(has_strays).collect()
-        })
+        let homes = self
+            .homes
+            .get_or_insert_with(|| homes(store, self.services));
+        self.strays
+            .entry((&service.name.name, &service.selector))
+            .or_insert_with(|| {
+                let of_label = |(key, value): &'a (Str, Str)| {
+                    homes.get(&(key, value)).map_or(&[][..], Vec::as_slice)
+                };
+                let rarest = service
+                    .selector
+                    .iter()
+                    .map(of_label)
+                    .min_by_key(|homes| homes.len())
+                    .unwrap_or_default();
+                let has_strays = |namespace: &&Str| {
+                    store
+                        .services
+                        .table
+                        .get(namespace, &service.name.name)
+                        .is_none()
+                        && store
+                            .pods
+                            .matching(namespace, selector)
+                            .any(|pod| pod.is_live())
+                };
+                rarest.iter().copied().filter(has_strays).collect()
+            })
     }
 
     /// Whether any pod with these labels may become a backend.
@@ -120,13 +175,27 @@ fn homes<'a>(store: &'a Store, services: &[&'a ServiceRow]) -> BTreeMap<Label<'a
     }
     let mut homes = BTreeMap::<_, Vec<_>>::new();
     for namespace in store.pods.table.namespaces() {
-        for (key, present) in store.pods.labels(namespace).into_iter().flat_map(LabelIndex::keys) {
-            let Some(wanted) = wanted.get(key) else { continue };
+        for (key, present) in store
+            .pods
+            .labels(namespace)
+            .into_iter()
+            .flat_map(LabelIndex::keys)
+        {
+            let Some(wanted) = wanted.get(key) else {
+                continue;
+            };
             let mut add = |value| homes.entry((key, value)).or_default().push(namespace);
             if wanted.len() < present.len() {
-                wanted.iter().copied().filter(|value| present.ids(value).is_some()).for_each(&mut add);
+                wanted
+                    .iter()
+                    .copied()
+                    .filter(|value| present.ids(value).is_some())
+                    .for_each(&mut add);
             } else {
-                present.names().filter(|value| wanted.contains(value)).for_each(&mut add);
+                present
+                    .names()
+                    .filter(|value| wanted.contains(value))
+                    .for_each(&mut add);
             }
         }
     }

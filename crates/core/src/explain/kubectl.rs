@@ -5,18 +5,35 @@ pub(super) fn on(verb: &str, kind: &str, namespace: &str, name: &str) -> String 
     if is_mistakable(name) {
         return on_path(verb, kind, namespace, name);
     }
-    format!("kubectl {verb} {kind} -n {} {}", word(namespace), word(name))
+    format!(
+        "kubectl {verb} {kind} -n {} {}",
+        word(namespace),
+        word(name)
+    )
 }
 
 /// `kubectl scale -n NAMESPACE deployments/NAME`.
 pub(super) fn on_path(verb: &str, kind: &str, namespace: &str, name: &str) -> String {
-    format!("kubectl {verb} -n {} {}", word(namespace), word(&format!("{kind}/{name}")))
+    format!(
+        "kubectl {verb} -n {} {}",
+        word(namespace),
+        word(&format!("{kind}/{name}"))
+    )
 }
 
 /// The command that shows a container's log.
 pub(super) fn logs(namespace: &str, pod: &str, container: &str) -> String {
-    let pod = if is_mistakable(pod) { format!("pod/{pod}") } else { pod.to_owned() };
-    format!("kubectl logs -n {} {} -c {}", word(namespace), word(&pod), word(container))
+    let pod = if is_mistakable(pod) {
+        format!("pod/{pod}")
+    } else {
+        pod.to_owned()
+    };
+    format!(
+        "kubectl logs -n {} {} -c {}",
+        word(namespace),
+        word(&pod),
+        word(container)
+    )
 }
 
 /// The command that shows the labels of a namespace's pods.
@@ -31,7 +48,11 @@ fn is_mistakable(name: &str) -> bool {
 
 /// Text as one word of a shell.
 fn word(text: &str) -> String {
-    if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._/".contains(&byte)) {
+    if !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._/".contains(&byte))
+    {
         return text.to_owned();
     }
     let mut word = String::from("'");

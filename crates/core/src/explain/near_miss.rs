@@ -4,7 +4,9 @@
 //! and that one is missing or stale. Pods that plainly belong to another Service are no near miss.
 
 use super::clues::Clues;
-use super::slip::{is_misspelling, is_other_key_for, is_shared, may_be_stale, names_the_application};
+use super::slip::{
+    is_misspelling, is_other_key_for, is_shared, may_be_stale, names_the_application,
+};
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::answer::{Code, Finding, Label, Severity};
@@ -23,24 +25,36 @@ type Difference = Vec<(Label, Option<Label>)>;
 type Misses<'a> = Vec<(Difference, &'a Group)>;
 
 fn label(key: &Str, value: &Str) -> Label {
-    Label { key: key.clone(), value: value.clone() }
+    Label {
+        key: key.clone(),
+        value: value.clone(),
+    }
 }
 
 impl<'a> Case<'a> {
     pub(super) fn near_misses(&self, clues: &mut Clues<'a>) -> Vec<Finding> {
-        let Some(index) = self.engine.store.pods.labels(&self.service.name.namespace) else { return Vec::new() };
+        let Some(index) = self.engine.store.pods.labels(&self.service.name.namespace) else {
+            return Vec::new();
+        };
         let mut misses = self.misspelled(index, clues);
         if misses.is_empty() {
             misses = self.all_but_one(index, clues);
         }
-        grouped(misses).into_iter().take(MOST).map(|(difference, groups)| self.near_miss(difference, &groups)).collect()
+        grouped(misses)
+            .into_iter()
+            .take(MOST)
+            .map(|(difference, groups)| self.near_miss(difference, &groups))
+            .collect()
     }
 
     fn misspelled(&self, index: &'a LabelIndex, clues: &mut Clues<'a>) -> Misses<'a> {
         let selector = &self.service.selector;
         // What a pod may have for each label of the selector, the label itself first.
         let variants = |(key, value): &'a (Str, Str)| {
-            let is_slip = |(its_key, its_value): &(&Str, &Str)| match (*its_key == key, *its_value == value) {
+            let is_slip = |(its_key, its_value): &(&Str, &Str)| match (
+                *its_key == key,
+                *its_value == value,
+            ) {
                 (true, true) => false,
                 (true, false) => is_misspelling(value, its_value),
                 // Two labels may have each other's values. Otherwise a label that is wanted anyway replaces none.
@@ -51,10 +65,17 @@ impl<'a> Case<'a> {
                 (false, false) => false,
             };
             let similar = clues.spelled_like(&self.service.name.namespace, key, value);
-            std::iter::once((key, value)).chain(similar.into_iter().filter(is_slip)).collect::<Vec<_>>()
+            std::iter::once((key, value))
+                .chain(similar.into_iter().filter(is_slip))
+                .collect::<Vec<_>>()
         };
         let variants: Vec<_> = selector.iter().map(variants).collect();
-        let size = |labels: &&Vec<(&Str, &Str)>| labels.iter().map(|(k, v)| index.with_label(k, v).0).sum::<usize>();
+        let size = |labels: &&Vec<(&Str, &Str)>| {
+            labels
+                .iter()
+                .map(|(k, v)| index.with_label(k, v).0)
+                .sum::<usize>()
+        };
         let mut candidates: Vec<_> = (variants.iter().min_by_key(size).into_iter().flatten())
             .flat_map(|(key, value)| index.with_label(key, value).1)
             .collect();
@@ -62,7 +83,11 @@ impl<'a> Case<'a> {
         candidates.dedup_by_key(|group| group.labels.as_ptr());
         let mut misses = Misses::new();
         for group in candidates {
-            let Some(difference) = slips(&variants, &group.labels).filter(|slips| !slips.is_empty()) else { continue };
+            let Some(difference) =
+                slips(&variants, &group.labels).filter(|slips| !slips.is_empty())
+            else {
+                continue;
+            };
             if clues.is_live(group) && !self.is_sibling(group, &difference[0].0.value, None) {
                 misses.push((difference, group));
             }
@@ -73,26 +98,44 @@ impl<'a> Case<'a> {
     fn all_but_one(&self, index: &'a LabelIndex, clues: &Clues<'a>) -> Misses<'a> {
         let mut misses = Misses::new();
         for (key, value) in self.service.selector.iter() {
-            let rest: Labels = self.service.selector.iter().filter(|(other, _)| other != key).cloned().collect();
-            let is_telling = |(key, value): &(Str, Str)| !is_shared(key) && index.with_label(key, value).0 <= CROWD;
+            let rest: Labels = self
+                .service
+                .selector
+                .iter()
+                .filter(|(other, _)| other != key)
+                .cloned()
+                .collect();
+            let is_telling = |(key, value): &(Str, Str)| {
+                !is_shared(key) && index.with_label(key, value).0 <= CROWD
+            };
             if !rest.iter().any(is_telling) {
                 continue;
             }
-            let live = index.matching(&Selector::from_labels(&rest)).into_iter().filter(|group| clues.is_live(group));
+            let live = index
+                .matching(&Selector::from_labels(&rest))
+                .into_iter()
+                .filter(|group| clues.is_live(group));
             let by_value = grouped(live.map(|group| (group.labels.get(key), group)).collect());
             if by_value.len() > MOST {
                 continue;
             }
             for (found, mut groups) in by_value {
                 let found = found.map(|found| label(key, &found.into()));
-                let has_other_name =
-                    |(other, _): &(Str, Str)| names_the_application(other) && rest.get(other).is_none();
+                let has_other_name = |(other, _): &(Str, Str)| {
+                    names_the_application(other) && rest.get(other).is_none()
+                };
                 groups.retain(|group| match &found {
                     Some(found) => may_be_stale(key, value, &found.value),
-                    None => !(names_the_application(key) && group.labels.iter().any(has_other_name)),
+                    None => {
+                        !(names_the_application(key) && group.labels.iter().any(has_other_name))
+                    }
                 });
                 groups.retain(|group| !self.is_sibling(group, value, found.as_ref()));
-                misses.extend(groups.into_iter().map(|group| (vec![(label(key, value), found.clone())], group)));
+                misses.extend(
+                    groups
+                        .into_iter()
+                        .map(|group| (vec![(label(key, value), found.clone())], group)),
+                );
             }
         }
         misses
@@ -103,22 +146,34 @@ impl<'a> Case<'a> {
     /// unless the name has the `wanted` value, as `web-canary` has: then the selector is meant.
     fn is_sibling(&self, group: &Group, wanted: &str, stale: Option<&Label>) -> bool {
         let (store, name) = (&self.engine.store, self.service.name.name.as_str());
-        let extends = |long: &str, short: &str| long.strip_prefix(short).is_some_and(|rest| rest.starts_with('-'));
+        let extends = |long: &str, short: &str| {
+            long.strip_prefix(short)
+                .is_some_and(|rest| rest.starts_with('-'))
+        };
         let is_meant = format!("-{name}-").contains(&format!("-{wanted}-"));
-        let is_namesake = group
-            .labels
-            .iter()
-            .any(|(key, value)| value == name || (!is_meant && names_the_application(key) && extends(name, value)));
-        store.pods.of(group).take(1).flat_map(|pod| store.services.selecting(pod)).any(|other| {
-            let is_particular = other.selector.iter().any(|(key, _)| !is_shared(key));
-            let is_akin = is_namesake || (!is_meant && extends(&other.name.name, name));
-            stale.is_some_and(|stale| other.selector.get(&stale.key).is_some()) || (is_particular && !is_akin)
-        })
+        let is_namesake = group.labels.iter().any(|(key, value)| {
+            value == name || (!is_meant && names_the_application(key) && extends(name, value))
+        });
+        store
+            .pods
+            .of(group)
+            .take(1)
+            .flat_map(|pod| store.services.selecting(pod))
+            .any(|other| {
+                let is_particular = other.selector.iter().any(|(key, _)| !is_shared(key));
+                let is_akin = is_namesake || (!is_meant && extends(&other.name.name, name));
+                stale.is_some_and(|stale| other.selector.get(&stale.key).is_some())
+                    || (is_particular && !is_akin)
+            })
     }
 
     fn near_miss(&self, difference: Difference, groups: &[&Group]) -> Finding {
         let store = &self.engine.store;
-        let pods: Vec<_> = groups.iter().flat_map(|group| store.pods.of(group)).filter(|pod| pod.is_live()).collect();
+        let pods: Vec<_> = groups
+            .iter()
+            .flat_map(|group| store.pods.of(group))
+            .filter(|pod| pod.is_live())
+            .collect();
         let wanted = list(difference.iter().map(|(wanted, _)| wanted));
         let found = list(difference.iter().filter_map(|(_, found)| found.as_ref()));
         let have = subject(pods.len(), "pod", HAS);
@@ -129,7 +184,9 @@ impl<'a> Case<'a> {
                 let place = crate::Kind::from_name(kind)
                     .and_then(|kind| store.workload(kind, &self.service.name.namespace, name));
                 let place = place.and_then(|workload| workload.place.as_ref());
-                let place = place.map(|place| format!(" ({}:{})", place.file, place.line)).unwrap_or_default();
+                let place = place
+                    .map(|place| format!(" ({}:{})", place.file, place.line))
+                    .unwrap_or_default();
                 format!("the pod template of {kind} {name}{place}")
             },
         );
@@ -137,7 +194,10 @@ impl<'a> Case<'a> {
         let words = if found.is_empty() {
             Words {
                 summary: format!("pods lack {wanted}"),
-                message: format!("selector wants {wanted}; {have} its other labels and no {}", first_wanted.key),
+                message: format!(
+                    "selector wants {wanted}; {have} its other labels and no {}",
+                    first_wanted.key
+                ),
                 fix: format!("Remove {wanted} from the selector, or add it to {relabel}."),
             }
         } else {
@@ -148,7 +208,11 @@ impl<'a> Case<'a> {
             }
         };
         let finding = self.finding(Code::SelectorNearMiss, Severity::Error, pods, words);
-        Finding { wanted: Some(first_wanted), found: first_found, ..finding }
+        Finding {
+            wanted: Some(first_wanted),
+            found: first_found,
+            ..finding
+        }
     }
 }
 
@@ -158,9 +222,15 @@ fn slips(variants: &[Vec<(&Str, &Str)>], labels: &Labels) -> Option<Difference> 
     let mut difference = Vec::new();
     for of_label in variants {
         let (wanted_key, wanted_value) = of_label[0];
-        let &(key, value) = of_label.iter().find(|(key, value)| labels.get(key) == Some(value))?;
+        let &(key, value) = of_label
+            .iter()
+            .find(|(key, value)| labels.get(key) == Some(value))?;
         // A pod that has the wanted key with an unrelated value is something else, whatever its other labels say.
-        if key != wanted_key && labels.get(wanted_key).is_some_and(|other| !is_wanted(other)) {
+        if key != wanted_key
+            && labels
+                .get(wanted_key)
+                .is_some_and(|other| !is_wanted(other))
+        {
             return None;
         }
         if (key, value) != of_label[0] {

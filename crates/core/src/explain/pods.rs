@@ -28,33 +28,56 @@ enum Step<'a> {
 
 impl<'a> Case<'a> {
     pub(super) fn pod_findings(&self) -> Vec<Finding> {
-        let each: Vec<_> = self.pods.iter().filter_map(|&pod| Some((self.step(pod)?, pod))).collect();
+        let each: Vec<_> = self
+            .pods
+            .iter()
+            .filter_map(|&pod| Some((self.step(pod)?, pod)))
+            .collect();
         let present = distinct(each.iter().map(|(step, _)| *step));
         let mut steps = Vec::new();
         for (step, pod) in each {
             // The pods of one crash loop are caught at different moments of it.
-            let looping = if let Step::NotReady(trouble) = step { trouble.as_loop(pod) } else { None };
-            let step = looping.map(Step::NotReady).filter(|step| present.binary_search(step).is_ok()).unwrap_or(step);
+            let looping = if let Step::NotReady(trouble) = step {
+                trouble.as_loop(pod)
+            } else {
+                None
+            };
+            let step = looping
+                .map(Step::NotReady)
+                .filter(|step| present.binary_search(step).is_ok())
+                .unwrap_or(step);
             steps.push(((step, gist(pod)), pod));
         }
         let finding = |((step, _), pods): ((Step<'_>, String), Vec<&PodRow>)| {
             let (code, severity) = self.weigh(step);
             self.finding(code, severity, pods.iter().copied(), self.tell(step, &pods))
         };
-        grouped(steps).into_iter().map(finding).chain(self.empty_family()).collect()
+        grouped(steps)
+            .into_iter()
+            .map(finding)
+            .chain(self.empty_family())
+            .collect()
     }
 
     pub(super) fn exclusion(&self, pod: &PodRow) -> Option<Exclusion> {
-        exclusion(&self.engine.store, self.engine.knows_nodes(), self.service, pod)
+        exclusion(
+            &self.engine.store,
+            self.engine.knows_nodes(),
+            self.service,
+            pod,
+        )
     }
 
     fn step(&self, pod: &'a PodRow) -> Option<Step<'a>> {
         Some(match self.exclusion(pod) {
-            Some(Exclusion::Finished) => {
-                Step::Finished(pod.phase == Phase::Failed, pod.trouble.as_ref().map_or("", |status| &status.reason))
-            }
+            Some(Exclusion::Finished) => Step::Finished(
+                pod.phase == Phase::Failed,
+                pod.trouble.as_ref().map_or("", |status| &status.reason),
+            ),
             None if pod.is_ready() && !pod.terminating => return None,
-            None if self.service.publish_not_ready => Step::Published((!pod.terminating).then(|| Trouble::of(pod))),
+            None if self.service.publish_not_ready => {
+                Step::Published((!pod.terminating).then(|| Trouble::of(pod)))
+            }
             _ if pod.terminating => Step::Terminating,
             Some(Exclusion::NoIp) if pod.placement.node.is_empty() => {
                 Step::Unscheduled(complaint(pod, "PodScheduled").0)
@@ -72,23 +95,40 @@ impl<'a> Case<'a> {
             Step::Finished(..) => (Code::PodFinished, true),
             Step::Terminating => (Code::PodTerminating, true),
             Step::Unscheduled(reason) => (Code::PodUnscheduled, reason.is_empty()),
-            Step::NoIp(trouble) => (Code::PodNoIp, trouble.is_usual() || !matches!(trouble, Trouble::Stopped { .. })),
+            Step::NoIp(trouble) => (
+                Code::PodNoIp,
+                trouble.is_usual() || !matches!(trouble, Trouble::Stopped { .. }),
+            ),
             Step::NodeMissing => (Code::NodeMissing, false),
             Step::WrongFamily => (Code::IpFamilyMismatch, false),
             Step::NotReady(Trouble::Gate(_)) => (Code::ReadinessGate, false),
             Step::NotReady(trouble) => (Code::PodNotReady, trouble.is_usual()),
             // This is how the members of a StatefulSet find each other before they are ready.
-            Step::Published(trouble) => {
-                (Code::PublishingNotReady, self.counts.serving > 0 && (self.service.headless || trouble.is_none()))
-            }
+            Step::Published(trouble) => (
+                Code::PublishingNotReady,
+                self.counts.serving > 0 && (self.service.headless || trouble.is_none()),
+            ),
         };
-        (code, if is_usual { Severity::Info } else { Severity::Warning })
+        (
+            code,
+            if is_usual {
+                Severity::Info
+            } else {
+                Severity::Warning
+            },
+        )
     }
 
     fn tell(&self, step: Step<'_>, pods: &[&PodRow]) -> Words {
         let (pod, some) = (pods[0], count(pods.len(), "pod"));
         let [are, have] = [IS, HAS].map(|verb| subject(pods.len(), "pod", verb));
-        let because = |reason: &str| if reason.is_empty() { String::new() } else { format!(" ({reason})") };
+        let because = |reason: &str| {
+            if reason.is_empty() {
+                String::new()
+            } else {
+                format!(" ({reason})")
+            }
+        };
         match step {
             Step::Finished(failed, reason) => Words {
                 summary: format!("{some} {}{}", if failed { "failed" } else { "finished" }, because(reason)),
@@ -179,15 +219,27 @@ impl<'a> Case<'a> {
 
     /// A dual-stack Service whose pods all lack one family has a cluster IP that leads nowhere.
     fn empty_family(&self) -> Option<Finding> {
-        let listed = || self.live_pods().filter(|pod| !pod.ips.is_empty() && self.exclusion(pod).is_none());
-        let is_empty = |wanted: &&AddressType| !listed().any(|pod| pod.ips.iter().any(|ip| family(*ip) == **wanted));
-        if self.service.families.len() < 2 || self.service.headless || self.is_down() || listed().next().is_none() {
+        let listed = || {
+            self.live_pods()
+                .filter(|pod| !pod.ips.is_empty() && self.exclusion(pod).is_none())
+        };
+        let is_empty = |wanted: &&AddressType| {
+            !listed().any(|pod| pod.ips.iter().any(|ip| family(*ip) == **wanted))
+        };
+        if self.service.families.len() < 2
+            || self.service.headless
+            || self.is_down()
+            || listed().next().is_none()
+        {
             return None;
         }
         let empty = self.service.families.iter().find(is_empty)?;
         let words = Words {
             summary: format!("no {empty} backend"),
-            message: format!("the Service is dual-stack; {} no {empty} address", subject(listed().count(), "pod", HAS)),
+            message: format!(
+                "the Service is dual-stack; {} no {empty} address",
+                subject(listed().count(), "pod", HAS)
+            ),
             fix: format!("Give the pods {empty} addresses, or make the Service single-stack."),
         };
         Some(self.finding(Code::IpFamilyMismatch, Severity::Warning, listed(), words))
@@ -195,26 +247,51 @@ impl<'a> Case<'a> {
 
     /// A canary is meant to be selected too. A Job's pods seldom are.
     pub(super) fn several_workloads(&self) -> Option<Finding> {
-        let owned = || self.live_pods().filter_map(|pod| Some((pod.workload()?, pod)));
+        let owned = || {
+            self.live_pods()
+                .filter_map(|pod| Some((pod.workload()?, pod)))
+        };
         let workloads = grouped(owned().collect());
-        let jobs = workloads.iter().filter(|((kind, _), _)| *kind == "Job").count();
+        let jobs = workloads
+            .iter()
+            .filter(|((kind, _), _)| *kind == "Job")
+            .count();
         if workloads.len() < 2 || jobs == workloads.len() {
             return None;
         }
-        let shares =
-            workloads.iter().map(|((kind, name), pods)| format!("{kind} {name} ({})", count(pods.len(), "pod")));
+        let shares = workloads
+            .iter()
+            .map(|((kind, name), pods)| format!("{kind} {name} ({})", count(pods.len(), "pod")));
         let words = Words {
             summary: format!("selects {} workloads", workloads.len()),
             message: format!("selector {} matches the pods of {}", self.service.selector, list(shares)),
             fix: "If only one should take the traffic, add a label to the selector that only its pods have.".into(),
         };
-        let severity = if jobs > 0 && !self.service.headless { Severity::Warning } else { Severity::Info };
-        Some(self.finding(Code::SelectsSeveralWorkloads, severity, owned().map(|(_, pod)| pod), words))
+        let severity = if jobs > 0 && !self.service.headless {
+            Severity::Warning
+        } else {
+            Severity::Info
+        };
+        Some(self.finding(
+            Code::SelectsSeveralWorkloads,
+            severity,
+            owned().map(|(_, pod)| pod),
+            words,
+        ))
     }
 }
 
 fn nodes(pods: &[&PodRow]) -> String {
-    let names =
-        distinct(pods.iter().map(|pod| if pod.placement.node.is_empty() { "(none)" } else { &*pod.placement.node }));
-    format!("{} {}", if names.len() == 1 { "Node" } else { "Nodes" }, list(names))
+    let names = distinct(pods.iter().map(|pod| {
+        if pod.placement.node.is_empty() {
+            "(none)"
+        } else {
+            &*pod.placement.node
+        }
+    }));
+    format!(
+        "{} {}",
+        if names.len() == 1 { "Node" } else { "Nodes" },
+        list(names)
+    )
 }

@@ -1,10 +1,24 @@
 //! Which differences between two labels a person makes by mistake, and which tell two things apart.
 
 /// Keys that say which application a pod is, and that people use for one another.
-const NAMES: &[&str] = &["app", "name", "k8sapp", "application", "appname", "run", "service", "svc", "component"];
+const NAMES: &[&str] = &[
+    "app",
+    "name",
+    "k8sapp",
+    "application",
+    "appname",
+    "run",
+    "service",
+    "svc",
+    "component",
+];
 /// Further keys that people use for one another.
-const SYNONYMS: &[&[&str]] =
-    &[NAMES, &["instance", "release"], &["env", "environment"], &["component", "tier", "role"]];
+const SYNONYMS: &[&[&str]] = &[
+    NAMES,
+    &["instance", "release"],
+    &["env", "environment"],
+    &["component", "tier", "role"],
+];
 /// Keys that unrelated applications have in common.
 const SHARED: &[&str] = &[
     "env",
@@ -27,8 +41,10 @@ const SHARED: &[&str] = &[
     "zone",
 ];
 /// Words in keys whose values move on with each release.
-const VERSIONS: &[&str] =
-    &["version", "revision", "hash", "chart", "tag", "build", "release", "track", "color", "colour", "slot"];
+const VERSIONS: &[&str] = &[
+    "version", "revision", "hash", "chart", "tag", "build", "release", "track", "color", "colour",
+    "slot",
+];
 /// What people append to a name in one manifest and not in the next.
 const SUFFIXES: &[&str] = &["app", "svc", "service", "deployment", "deploy", "pod"];
 /// Longer than any valid label value.
@@ -36,8 +52,11 @@ const LONGEST: usize = 64;
 
 /// The words of a value in lower case, less a suffix that says nothing.
 fn words(value: &str) -> Vec<String> {
-    let mut words: Vec<_> =
-        value.split(['-', '_', '.']).filter(|w| !w.is_empty()).map(str::to_ascii_lowercase).collect();
+    let mut words: Vec<_> = value
+        .split(['-', '_', '.'])
+        .filter(|w| !w.is_empty())
+        .map(str::to_ascii_lowercase)
+        .collect();
     if words.len() > 1 {
         words.pop_if(|last| SUFFIXES.contains(&last.as_str()));
     }
@@ -68,13 +87,16 @@ pub(super) fn for_each_typo(folded: &str, mut visit: impl FnMut(&str)) {
         if let [first, rest @ ..] = &folded.as_bytes()[at..] {
             splice(at, at + 1, &[]);
             (b'a'..=b'z').for_each(|letter| splice(at, at + 1, &[letter]));
-            rest.first().into_iter().for_each(|second| splice(at, at + 2, &[*second, *first]));
+            rest.first()
+                .into_iter()
+                .for_each(|second| splice(at, at + 2, &[*second, *first]));
         }
     }
 }
 
 fn numbers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty())
+    text.split(|c: char| !c.is_ascii_digit())
+        .filter(|number| !number.is_empty())
 }
 
 /// Whether one is the other with a slip of the hand. Numbers and short words are exact: `web-1` is not `web-2`, nor
@@ -94,20 +116,31 @@ pub(super) fn is_misspelling(a: &str, b: &str) -> bool {
     let (a, b) = (a[same..].concat(), b[same..].concat());
     let is_replacement = a.len() == b.len() && strsim::hamming(&a, &b) == Ok(1);
     let shortest = if is_replacement { 5 } else { 3 };
-    a.len().min(b.len()) >= shortest && a.len().max(b.len()) <= LONGEST && strsim::osa_distance(&a, &b) == 1
+    a.len().min(b.len()) >= shortest
+        && a.len().max(b.len()) <= LONGEST
+        && strsim::osa_distance(&a, &b) == 1
 }
 
 /// A key without its prefix, case and separators.
 fn stem(key: &str) -> String {
     let name = key.rsplit('/').next().unwrap_or(key);
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    name.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }
 
 /// Whether someone who wrote one key may have meant the other.
 pub(super) fn is_other_key_for(a: &str, b: &str) -> bool {
     let (a, b) = (stem(a), stem(b));
-    let is_typo = numbers(&a).eq(numbers(&b)) && a.len().max(b.len()) >= 3 && strsim::osa_distance(&a, &b) <= 1;
-    a == b || is_typo || SYNONYMS.iter().any(|keys| keys.contains(&&*a) && keys.contains(&&*b))
+    let is_typo = numbers(&a).eq(numbers(&b))
+        && a.len().max(b.len()) >= 3
+        && strsim::osa_distance(&a, &b) <= 1;
+    a == b
+        || is_typo
+        || SYNONYMS
+            .iter()
+            .any(|keys| keys.contains(&&*a) && keys.contains(&&*b))
 }
 
 /// Whether the key says which application a pod is, so that another value means another application.
@@ -124,14 +157,28 @@ pub(super) fn is_shared(key: &str) -> bool {
 /// short for the other, as `prod` is for `production`.
 pub(super) fn may_be_stale(key: &str, wanted: &str, found: &str) -> bool {
     let is_short_for = |short: &str, long: &str| {
-        short.len() >= 3 && long.strip_prefix(short).is_some_and(|rest| rest.bytes().all(|b| b.is_ascii_alphabetic()))
+        short.len() >= 3
+            && long
+                .strip_prefix(short)
+                .is_some_and(|rest| rest.bytes().all(|b| b.is_ascii_alphabetic()))
     };
     let is_version = VERSIONS.iter().any(|word| stem(key).contains(word));
-    !names_the_application(key) && (is_version || is_short_for(wanted, found) || is_short_for(found, wanted))
+    !names_the_application(key)
+        && (is_version || is_short_for(wanted, found) || is_short_for(found, wanted))
 }
 
 /// Whether the members of a cluster give themselves such a label when they elect a leader.
 pub(super) fn tells_the_leader(key: &str, value: &str) -> bool {
-    const PARTS: &[&str] = &["primary", "master", "leader", "active", "replica", "secondary", "slave", "standby"];
-    PARTS.contains(&value) || (matches!(value, "true" | "false") && PARTS.iter().any(|part| key.ends_with(part)))
+    const PARTS: &[&str] = &[
+        "primary",
+        "master",
+        "leader",
+        "active",
+        "replica",
+        "secondary",
+        "slave",
+        "standby",
+    ];
+    PARTS.contains(&value)
+        || (matches!(value, "true" | "false") && PARTS.iter().any(|part| key.ends_with(part)))
 }

@@ -9,7 +9,11 @@ pub(super) fn count(number: usize, noun: &str) -> String {
 
 /// `1 pod is`, `2 pods are`.
 pub(super) fn subject(number: usize, noun: &str, [one, many]: Verb) -> String {
-    format!("{} {}", count(number, noun), if number == 1 { one } else { many })
+    format!(
+        "{} {}",
+        count(number, noun),
+        if number == 1 { one } else { many }
+    )
 }
 
 /// A verb in the singular and the plural.
@@ -22,12 +26,20 @@ pub(super) const HAS: Verb = ["has", "have"];
 pub(super) fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const MOST: usize = 3;
     let mut items = items.into_iter();
-    let mut shown: Vec<_> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
+    let mut shown: Vec<_> = items
+        .by_ref()
+        .take(MOST)
+        .map(|item| item.to_string())
+        .collect();
     let last = match items.count() {
         0 => shown.pop().unwrap_or_default(),
         more => format!("{more} more"),
     };
-    if shown.is_empty() { last } else { format!("{} and {last}", shown.join(", ")) }
+    if shown.is_empty() {
+        last
+    } else {
+        format!("{} and {last}", shown.join(", "))
+    }
 }
 
 /// Text from the cluster on one line and of a bounded length, after a colon. Nothing, if there is none.
@@ -37,5 +49,12 @@ pub(super) fn quoted(text: &str) -> String {
     if let Some((end, _)) = line.char_indices().nth(LONGEST) {
         line.replace_range(end.., "...");
     }
-    if line.is_empty() { line } else { format!(": {}", line.trim_end_matches(|c| c == '.' && !line.ends_with("..."))) }
+    if line.is_empty() {
+        line
+    } else {
+        format!(
+            ": {}",
+            line.trim_end_matches(|c| c == '.' && !line.ends_with("..."))
+        )
+    }
 }

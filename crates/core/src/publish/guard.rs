@@ -51,7 +51,11 @@ impl Tally {
     }
 
     fn may_be_mass(self) -> bool {
-        Tally { missing: self.missing + self.unknown, ..self }.is_mass()
+        Tally {
+            missing: self.missing + self.unknown,
+            ..self
+        }
+        .is_mass()
     }
 }
 
@@ -69,15 +73,23 @@ impl Guard {
     /// Bounds the memory of a standby, which makes no reviews.
     pub fn forget_old_deletions(&mut self, now: Time) {
         if self.cleared.len().is_power_of_two() {
-            self.cleared.retain(|_, since| now.since(*since) < STANDBY_MEMORY);
+            self.cleared
+                .retain(|_, since| now.since(*since) < STANDBY_MEMORY);
         }
     }
 
     /// Takes what a read found, and clears, holds or spares what the cluster lacks. Returns the newly spared.
-    pub fn review(&mut self, now: Time, found: &[Found], cluster: &Evidence<'_>, may_trip: bool) -> Vec<Name> {
+    pub fn review(
+        &mut self,
+        now: Time,
+        found: &[Found],
+        cluster: &Evidence<'_>,
+        may_trip: bool,
+    ) -> Vec<Name> {
         let names: BTreeSet<_> = found.iter().map(|found| &found.service).collect();
         self.cleared.retain(|name, _| names.contains(name));
-        self.spared.retain(|name| names.contains(name) && !(cluster.is_published)(name));
+        self.spared
+            .retain(|name| names.contains(name) && !(cluster.is_published)(name));
         self.held.clear();
         self.awaited.clear();
 
@@ -85,9 +97,15 @@ impl Guard {
         let mut listing = BTreeSet::new();
         // With the marked entries, and without them.
         let mut tallies = [Tally::default(); 2];
-        for Found { service, unconfirmed, .. } in found {
+        for Found {
+            service,
+            unconfirmed,
+            ..
+        } in found
+        {
             let standing = (cluster.standing)(&service.namespace);
-            let is_missing = !(cluster.is_published)(service) && !self.cleared.contains_key(service);
+            let is_missing =
+                !(cluster.is_published)(service) && !self.cleared.contains_key(service);
             match standing {
                 Standing::Current if is_missing => missing.push(service.clone()),
                 Standing::Current => {}
@@ -97,7 +115,11 @@ impl Guard {
             if standing == Standing::Stale {
                 listing.insert(&service.namespace);
             }
-            let counted_in = if *unconfirmed { &mut tallies[..1] } else { &mut tallies[..] };
+            let counted_in = if *unconfirmed {
+                &mut tallies[..1]
+            } else {
+                &mut tallies[..]
+            };
             for tally in counted_in {
                 tally.missing += usize::from(standing == Standing::Current && is_missing);
                 tally.unknown += usize::from(standing == Standing::Stale);
@@ -110,23 +132,36 @@ impl Guard {
         if may_trip && tallies.iter().any(|tally| tally.is_mass()) {
             self.spared.extend(missing.iter().cloned());
             newly_spared = missing;
-        } else if may_trip && !missing.is_empty() && tallies.iter().any(|tally| tally.may_be_mass()) {
+        } else if may_trip && !missing.is_empty() && tallies.iter().any(|tally| tally.may_be_mass())
+        {
             self.held.extend(missing);
-            self.awaited.extend(listing.into_iter().map(|namespace| (namespace.clone(), Standing::Stale)));
+            self.awaited.extend(
+                listing
+                    .into_iter()
+                    .map(|namespace| (namespace.clone(), Standing::Stale)),
+            );
         } else {
-            self.cleared.extend(missing.into_iter().map(|name| (name, now)));
+            self.cleared
+                .extend(missing.into_iter().map(|name| (name, now)));
         }
 
         self.confirmed.clear();
         if self.kept() > 0 {
-            self.confirmed.extend(found.iter().filter(|found| !found.unconfirmed).map(|found| found.service.clone()));
+            self.confirmed.extend(
+                found
+                    .iter()
+                    .filter(|found| !found.unconfirmed)
+                    .map(|found| found.service.clone()),
+            );
         }
         newly_spared
     }
 
     /// Whether a namespace that the last review could not judge has had its answer.
     pub fn has_news(&self, standing: &dyn Fn(&str) -> Standing) -> bool {
-        self.awaited.iter().any(|(namespace, then)| ![*then, Standing::Stale].contains(&standing(namespace)))
+        self.awaited
+            .iter()
+            .any(|(namespace, then)| ![*then, Standing::Stale].contains(&standing(namespace)))
     }
 
     /// Notes that the cluster has this Service, and marks its entry if it is new beside spared ones.

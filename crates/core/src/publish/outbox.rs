@@ -98,13 +98,20 @@ pub(crate) struct Outbox {
 
 impl Outbox {
     pub fn new(policy: Policy) -> Self {
-        Outbox { policy, ..Outbox::default() }
+        Outbox {
+            policy,
+            ..Outbox::default()
+        }
     }
 
     /// Forgets what it knew of the registry, which another leader may have changed.
     pub fn start_over(&mut self) {
         *self = Outbox {
-            state: if self.is_busy() { State::Abandoned } else { State::Unread },
+            state: if self.is_busy() {
+                State::Abandoned
+            } else {
+                State::Unread
+            },
             job_started: self.job_started,
             timeouts: self.timeouts,
             has_timed_out: self.has_timed_out,
@@ -116,7 +123,10 @@ impl Outbox {
     }
 
     fn is_busy(&self) -> bool {
-        matches!(self.state, State::Reading | State::Writing(_) | State::Abandoned)
+        matches!(
+            self.state,
+            State::Reading | State::Writing(_) | State::Abandoned
+        )
     }
 
     /// Queues a Service whose entry may have changed.
@@ -144,7 +154,10 @@ impl Outbox {
 
     /// Queues the postponed Services whose view is current again.
     pub fn thaw(&mut self, standing: &dyn Fn(&str) -> Standing) {
-        for name in self.postponed.extract_if(.., |name| standing(&name.namespace) == Standing::Current) {
+        for name in self
+            .postponed
+            .extract_if(.., |name| standing(&name.namespace) == Standing::Current)
+        {
             self.unchecked.push(&name);
         }
         self.must_read |= self.guard.has_news(standing);
@@ -153,9 +166,13 @@ impl Outbox {
     pub fn poll_timeout(&self) -> Option<Time> {
         match self.state {
             State::Read(_) => None,
-            State::Idle if !self.lingering.is_empty() => Some(self.next_read.min(self.linger_until)),
+            State::Idle if !self.lingering.is_empty() => {
+                Some(self.next_read.min(self.linger_until))
+            }
             State::Unread | State::Idle => Some(self.next_read),
-            State::Reading | State::Writing(_) | State::Abandoned => Some(self.job_started + self.job_timeout()),
+            State::Reading | State::Writing(_) | State::Abandoned => {
+                Some(self.job_started + self.job_timeout())
+            }
         }
     }
 
@@ -165,7 +182,9 @@ impl Outbox {
 
     /// Takes what a read found, for [`reconcile`](Self::reconcile).
     pub fn take_found(&mut self) -> Option<Vec<Found>> {
-        let State::Read(found) = &mut self.state else { return None };
+        let State::Read(found) = &mut self.state else {
+            return None;
+        };
         let found = take(found);
         self.state = State::Idle;
         Some(found)
@@ -183,7 +202,9 @@ impl Outbox {
         self.reconciled = true;
         self.must_read = false;
         self.receipts.compare(found);
-        let spared = self.guard.review(now, found, cluster, !self.policy.allow_mass_delete);
+        let spared = self
+            .guard
+            .review(now, found, cluster, !self.policy.allow_mass_delete);
         if let Some(example) = spared.first() {
             let message = format!(
                 "{}: refusing to delete {} of this owner's {} Services, such as {example}, which this cluster does not \
@@ -197,8 +218,13 @@ impl Outbox {
         }
         let failed_in = take(&mut self.failed_in);
         let after = published.clone().filter(|name| name.namespace > failed_in);
-        after.chain(published).for_each(|name| self.unchecked.push(name));
-        let strays = found.iter().map(|found| &found.service).filter(|name| self.guard.may_remove(name));
+        after
+            .chain(published)
+            .for_each(|name| self.unchecked.push(name));
+        let strays = found
+            .iter()
+            .map(|found| &found.service)
+            .filter(|name| self.guard.may_remove(name));
         for name in strays.chain(self.receipts.refusals().map(|(name, _)| name)) {
             self.unchecked.push(name);
         }
@@ -218,10 +244,16 @@ impl Outbox {
         }
         if matches!(self.state, State::Idle) && !self.must_read {
             if now >= self.linger_until {
-                take(&mut self.lingering).iter().for_each(|name| self.changed.push(name));
+                take(&mut self.lingering)
+                    .iter()
+                    .for_each(|name| self.changed.push(name));
             }
             let may_read = now >= self.next_read && self.unchecked.len() == 0;
-            let writes = if may_read { Vec::new() } else { self.next_batch(wanted) };
+            let writes = if may_read {
+                Vec::new()
+            } else {
+                self.next_batch(wanted)
+            };
             if !writes.is_empty() {
                 self.state = State::Writing(writes.iter().map(Sent::from).collect());
                 self.job_started = now;
@@ -246,8 +278,15 @@ impl Outbox {
 
     fn next_batch(&mut self, wanted: impl Fn(&Name, &Policy) -> Wanted) -> Vec<Write> {
         let mut writes = Vec::<Write>::new();
-        let reconcile_room = if self.changed.len() == 0 { BATCH } else { RECONCILE_SHARE };
-        for (queue, room) in [(&mut self.changed, BATCH), (&mut self.unchecked, reconcile_room)] {
+        let reconcile_room = if self.changed.len() == 0 {
+            BATCH
+        } else {
+            RECONCILE_SHARE
+        };
+        for (queue, room) in [
+            (&mut self.changed, BATCH),
+            (&mut self.unchecked, reconcile_room),
+        ] {
             let full = writes.len() + room;
             while writes.len() < full
                 && let Some(service) = queue.pop()
@@ -279,7 +318,10 @@ impl Outbox {
     pub fn handle_remarks(&mut self, now: Time, remarks: Remarks, notices: &mut Notices) {
         match self.state {
             State::Reading if !self.reconciled => {
-                let counts = remarks.adoptable.into_iter().filter_map(|found| Some((found.service, found.count?)));
+                let counts = remarks
+                    .adoptable
+                    .into_iter()
+                    .filter_map(|found| Some((found.service, found.count?)));
                 self.unrestored = counts.collect();
             }
             State::Writing(_) => {
@@ -289,7 +331,10 @@ impl Outbox {
                 self.lingering.extend(remarks.lingering);
                 if remarks.lost_records {
                     self.must_read = true;
-                    let message = format!("{}: records of this owner have vanished; reconciling", self.policy.name);
+                    let message = format!(
+                        "{}: records of this owner have vanished; reconciling",
+                        self.policy.name
+                    );
                     notices.push(Level::Warning, message);
                 }
             }
@@ -324,7 +369,13 @@ impl Outbox {
         }
     }
 
-    fn handle_outcomes(&mut self, now: Time, sent: Vec<Sent>, outcomes: Vec<Outcome>, notices: &mut Notices) {
+    fn handle_outcomes(
+        &mut self,
+        now: Time,
+        sent: Vec<Sent>,
+        outcomes: Vec<Outcome>,
+        notices: &mut Notices,
+    ) {
         let mut failure = None;
         for (sent, outcome) in sent.into_iter().zip(outcomes) {
             if let Outcome::Failed(message) = outcome {
@@ -332,7 +383,8 @@ impl Outbox {
                 continue;
             }
             self.writes += u64::from(outcome == Outcome::Written);
-            self.receipts.record(sent, outcome, &self.lingering, &self.policy, notices);
+            self.receipts
+                .record(sent, outcome, &self.lingering, &self.policy, notices);
         }
         self.state = State::Idle;
         self.failed_in = Str::default();
@@ -352,8 +404,10 @@ impl Outbox {
         self.errors += 1;
         if outage.last_error != message {
             let name = &self.policy.name;
-            notices
-                .push(Level::Warning, format!("{name}: {message}; the newest values will be written when it answers"));
+            notices.push(
+                Level::Warning,
+                format!("{name}: {message}; the newest values will be written when it answers"),
+            );
             outage.last_error = message;
         }
     }
@@ -363,39 +417,64 @@ impl Outbox {
     }
 
     /// How a Service with this published value stands in the registry, if it should be there or is kept there.
-    pub fn registration(&self, service: &Name, published: Option<u32>, is_standby: bool) -> Option<Registration> {
+    pub fn registration(
+        &self,
+        service: &Name,
+        published: Option<u32>,
+        is_standby: bool,
+    ) -> Option<Registration> {
         use RegistrationState::{Conflict, Failing, Pending, Rejected, Spared, Written};
         let (state, message) = match (published, &self.outage, self.receipts.refusal(service)) {
-            (None, ..) if self.guard.keeps(service) => {
-                (Spared, "the guard against mass deletion keeps its entry; see --allow-mass-delete")
-            }
+            (None, ..) if self.guard.keeps(service) => (
+                Spared,
+                "the guard against mass deletion keeps its entry; see --allow-mass-delete",
+            ),
             (None, ..) => return None,
-            _ if is_standby => (Pending, "this daemon is a standby, and only the leader knows"),
+            _ if is_standby => (
+                Pending,
+                "this daemon is a standby, and only the leader knows",
+            ),
             (_, Some(outage), _) => (Failing, outage.last_error.as_str()),
             (_, _, Some(Outcome::Conflict(why))) => (Conflict, why.as_str()),
             (_, _, Some(Outcome::Rejected(why))) => (Rejected, why.as_str()),
             _ if self.policy.dry_run => (Pending, "a dry run writes nothing"),
             (Some(count), ..) if self.receipts.holds(service, count) => (Written, ""),
-            _ if self.postponed.contains(service) => (Pending, "nothing is written while the view is stale"),
+            _ if self.postponed.contains(service) => {
+                (Pending, "nothing is written while the view is stale")
+            }
             _ => (Pending, "it waits for its turn"),
         };
-        Some(Registration { name: self.policy.name.clone(), state, message: message.to_owned() })
+        Some(Registration {
+            name: self.policy.name.clone(),
+            state,
+            message: message.to_owned(),
+        })
     }
 
     pub fn status(&self) -> RegistryStatus {
         let refusals = self.receipts.refusals().count();
-        let conflicts = self.receipts.refusals().filter(|(_, outcome)| matches!(outcome, Outcome::Conflict(_))).count();
+        let conflicts = self
+            .receipts
+            .refusals()
+            .filter(|(_, outcome)| matches!(outcome, Outcome::Conflict(_)))
+            .count();
         RegistryStatus {
             name: self.policy.name.clone(),
             healthy: self.reconciled && self.outage.is_none(),
             error: self.outage.as_ref().map(|outage| outage.last_error.clone()),
-            unreadable: self.outage.as_ref().is_some_and(|outage| !outage.is_readable),
+            unreadable: self
+                .outage
+                .as_ref()
+                .is_some_and(|outage| !outage.is_readable),
             writes: self.writes,
             errors: self.errors,
             conflicts: conflicts as u64,
             rejected: (refusals - conflicts) as u64,
             spared: self.guard.kept() as u64,
-            pending: (self.changed.len() + self.unchecked.len() + self.postponed.len() + self.lingering.len()) as u64,
+            pending: (self.changed.len()
+                + self.unchecked.len()
+                + self.postponed.len()
+                + self.lingering.len()) as u64,
         }
     }
 }

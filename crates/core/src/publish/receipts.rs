@@ -57,7 +57,10 @@ pub(super) struct Receipts {
 impl Receipts {
     /// Forgets the entries that a read shows to be gone or changed.
     pub fn compare(&mut self, found: &[Found]) {
-        let counts: BTreeMap<_, _> = found.iter().map(|found| (&found.service, found.count)).collect();
+        let counts: BTreeMap<_, _> = found
+            .iter()
+            .map(|found| (&found.service, found.count))
+            .collect();
         // Some registries store no count.
         self.stored.retain(|name, stored| match counts.get(name) {
             Some(count) => count.is_none() || count == stored,
@@ -74,10 +77,18 @@ impl Receipts {
         policy: &Policy,
         notices: &mut Notices,
     ) {
-        let Sent { service, count, is_removal } = sent;
+        let Sent {
+            service,
+            count,
+            is_removal,
+        } = sent;
         let message = match &outcome {
-            Outcome::Conflict(why) => format!("{}: conflict over Service {service}: {why}", policy.name),
-            Outcome::Rejected(why) => format!("{}: cannot hold Service {service}: {why}", policy.name),
+            Outcome::Conflict(why) => {
+                format!("{}: conflict over Service {service}: {why}", policy.name)
+            }
+            Outcome::Rejected(why) => {
+                format!("{}: cannot hold Service {service}: {why}", policy.name)
+            }
             _ => {
                 self.refusals.remove(&service);
                 let is_news = if is_removal {
@@ -88,8 +99,13 @@ impl Receipts {
                 };
                 if is_news && outcome == Outcome::Written && !policy.dry_run {
                     let Name { namespace, name } = service.clone();
-                    let receipt =
-                        Receipt { registry: policy.name.clone(), namespace, name, count, removed: is_removal };
+                    let receipt = Receipt {
+                        registry: policy.name.clone(),
+                        namespace,
+                        name,
+                        count,
+                        removed: is_removal,
+                    };
                     self.unreported.insert(service, receipt);
                 }
                 return;
@@ -106,7 +122,9 @@ impl Receipts {
     }
 
     pub fn holds(&self, service: &Name, published: u32) -> bool {
-        self.stored.get(service).is_some_and(|count| count.is_none_or(|count| count == published))
+        self.stored
+            .get(service)
+            .is_some_and(|count| count.is_none_or(|count| count == published))
     }
 
     pub fn refusal(&self, service: &Name) -> Option<&Outcome> {

@@ -15,9 +15,15 @@ impl View<'_> {
     /// The Services and pods of one namespace or of all.
     pub fn graph(self, namespace: Option<&str>) -> Graph {
         let mut builder = Builder::new(&self.engine.store);
-        self.service_rows(namespace).for_each(|service| builder.service(service));
-        let filter = PodFilter { namespace: namespace.map(Str::from), ..PodFilter::default() };
-        self.pod_rows(&filter, None).filter(|pod| pod.basis != Basis::Hook).for_each(|pod| drop(builder.pod(pod)));
+        self.service_rows(namespace)
+            .for_each(|service| builder.service(service));
+        let filter = PodFilter {
+            namespace: namespace.map(Str::from),
+            ..PodFilter::default()
+        };
+        self.pod_rows(&filter, None)
+            .filter(|pod| pod.basis != Basis::Hook)
+            .for_each(|pod| drop(builder.pod(pod)));
         builder.finish()
     }
 
@@ -37,7 +43,11 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(store: &'a Store) -> Self {
-        Builder { store, nodes: BTreeMap::new(), edges: BTreeMap::new() }
+        Builder {
+            store,
+            nodes: BTreeMap::new(),
+            edges: BTreeMap::new(),
+        }
     }
 
     fn node(&mut self, kind: &str, namespace: &str, name: &str, ready: Option<bool>) -> Str {
@@ -60,7 +70,12 @@ impl<'a> Builder<'a> {
     }
 
     fn pod(&mut self, pod: &PodRow) -> Str {
-        let id = self.node(Kind::Pod.name(), pod.namespace(), &pod.name, Some(pod.is_ready()));
+        let id = self.node(
+            Kind::Pod.name(),
+            pod.namespace(),
+            &pod.name,
+            Some(pod.is_ready()),
+        );
         if let Some((kind, name)) = pod.workload() {
             let workload = self.node(kind, pod.namespace(), name, None);
             self.edge(&workload, id.clone(), Relation::Owns);
@@ -77,7 +92,9 @@ impl<'a> Builder<'a> {
         }
         let slices = self.store.slices.of(&service.name);
         let backends = Backends::new(&slices);
-        let is_up = backends.iter().any(|backend| backend.takes_traffic(service));
+        let is_up = backends
+            .iter()
+            .any(|backend| backend.takes_traffic(service));
         let id = self.node(Kind::Service.name(), namespace, name, Some(is_up));
         for pod in self.store.selected_by(service) {
             let pod = self.pod(pod);
@@ -85,26 +102,55 @@ impl<'a> Builder<'a> {
         }
         for backend in backends.iter() {
             let target = self.target(backend.main());
-            self.edge(&id, target, if backend.takes_traffic(service) { Relation::Ready } else { Relation::Listed });
+            self.edge(
+                &id,
+                target,
+                if backend.takes_traffic(service) {
+                    Relation::Ready
+                } else {
+                    Relation::Listed
+                },
+            );
         }
-        let by_name = slices.iter().filter(|slice| slice.address_type == AddressType::FQDN);
-        for host in distinct(by_name.flat_map(|slice| &slice.endpoints).map(|e| e.site.fqdn.as_str())) {
+        let by_name = slices
+            .iter()
+            .filter(|slice| slice.address_type == AddressType::FQDN);
+        for host in distinct(
+            by_name
+                .flat_map(|slice| &slice.endpoints)
+                .map(|e| e.site.fqdn.as_str()),
+        ) {
             let host = self.node(ADDRESS, namespace, host, None);
             self.edge(&id, host, Relation::Listed);
         }
     }
 
-    fn target(&mut self, Listing { slice, endpoint, .. }: Listing<'_>) -> Str {
+    fn target(
+        &mut self,
+        Listing {
+            slice, endpoint, ..
+        }: Listing<'_>,
+    ) -> Str {
         let namespace = endpoint.target_namespace(&slice.name.namespace);
         if endpoint.name.is_empty() {
             return self.node(ADDRESS, namespace, &endpoint.label(), None);
         }
-        let kind = if endpoint.targets_a_pod() { Kind::Pod.name() } else { &endpoint.site.kind };
+        let kind = if endpoint.targets_a_pod() {
+            Kind::Pod.name()
+        } else {
+            &endpoint.site.kind
+        };
         self.node(kind, namespace, &endpoint.name, None)
     }
 
     fn finish(self) -> Graph {
-        let edges = self.edges.into_iter().map(|((from, to), relation)| GraphEdge { from, to, relation });
-        Graph { nodes: self.nodes.into_values().collect(), edges: edges.collect() }
+        let edges = self
+            .edges
+            .into_iter()
+            .map(|((from, to), relation)| GraphEdge { from, to, relation });
+        Graph {
+            nodes: self.nodes.into_values().collect(),
+            edges: edges.collect(),
+        }
     }
 }

@@ -11,33 +11,71 @@ impl View<'_> {
     /// The objects that have an address, live ones first. An EndpointSlice is named only where no pod or Service is.
     pub fn ip_owners(self, ip: IpAddr) -> Vec<IpOwner> {
         let (ip, store) = (ip.to_canonical(), &self.engine.store);
-        let owner = |kind, Name { namespace, name }, role, live| IpOwner { kind, namespace, name, role, live };
+        let owner = |kind, Name { namespace, name }, role, live| IpOwner {
+            kind,
+            namespace,
+            name,
+            role,
+            live,
+        };
         let mut pods: Vec<_> = store.pods.with_ip(ip).collect();
         // A terminating pod may already have given its address to a new one.
         pods.order_by_key(|pod| (pod.terminating, pod.namespace(), &pod.name));
         let mut owners = Vec::new();
         for pod in pods {
-            let role = if pod.spec.host_network { AddressRole::HostNetwork } else { AddressRole::Pod };
-            owners.push(owner(Kind::Pod, pod.full_name(), role, !pod.phase.is_finished()));
+            let role = if pod.spec.host_network {
+                AddressRole::HostNetwork
+            } else {
+                AddressRole::Pod
+            };
+            owners.push(owner(
+                Kind::Pod,
+                pod.full_name(),
+                role,
+                !pod.phase.is_finished(),
+            ));
         }
-        let mut services: Vec<_> = store.services.with_ip(ip).filter(|s| self.engine.shows_service(s)).collect();
+        let mut services: Vec<_> = store
+            .services
+            .with_ip(ip)
+            .filter(|s| self.engine.shows_service(s))
+            .collect();
         services.order_by_key(|service| &service.name);
         for service in services {
             let role = service.addresses.iter().find(|(_, address)| *address == ip);
-            owners.extend(role.map(|(role, _)| owner(Kind::Service, service.name.clone(), *role, true)));
+            owners.extend(
+                role.map(|(role, _)| owner(Kind::Service, service.name.clone(), *role, true)),
+            );
         }
         if !owners.iter().any(|owner| owner.live) {
             // An endpoint of a finished pod is stale, and no owner.
             let is_of_its_own = |slice: &&SliceRow| {
-                let is_of_pod =
-                    |it: &EndpointRow| store.pods.with_ip(ip).any(|pod| it.is_pod(&slice.name.namespace, pod));
-                slice.endpoints.iter().any(|endpoint| endpoint.ip == Some(ip) && !is_of_pod(endpoint))
+                let is_of_pod = |it: &EndpointRow| {
+                    store
+                        .pods
+                        .with_ip(ip)
+                        .any(|pod| it.is_pod(&slice.name.namespace, pod))
+                };
+                slice
+                    .endpoints
+                    .iter()
+                    .any(|endpoint| endpoint.ip == Some(ip) && !is_of_pod(endpoint))
             };
-            let mut slices: Vec<_> = store.slices.with_ip(ip).filter(is_of_its_own).map(|slice| &slice.name).collect();
+            let mut slices: Vec<_> = store
+                .slices
+                .with_ip(ip)
+                .filter(is_of_its_own)
+                .map(|slice| &slice.name)
+                .collect();
             slices.order();
-            owners.extend(
-                slices.into_iter().map(|name| owner(Kind::EndpointSlice, name.clone(), AddressRole::Endpoint, true)),
-            );
+            owners.extend(slices.into_iter().map(|name| {
+                owner(
+                    Kind::EndpointSlice,
+                    name.clone(),
+                    AddressRole::Endpoint,
+                    true,
+                )
+            }));
         }
         owners.retain(|owner| self.engine.shows_namespace(&owner.namespace));
         owners.order_by_key(|owner| !owner.live);

@@ -3,7 +3,8 @@
 use std::net::IpAddr;
 
 use crate::answer::{
-    AddressRole, Code, Finding, Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount,
+    AddressRole, Code, Finding, Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap,
+    StateCount,
 };
 use crate::count::{Backend, Backends, Listing};
 use crate::engine::Verdict;
@@ -31,34 +32,59 @@ impl View<'_> {
     /// The map of one Service, with up to `limit` members of each group.
     pub fn service_map(self, name: &Name, grouping: Grouping, limit: u32) -> Option<ServiceMap> {
         let store = &self.engine.store;
-        let (item, service) = self.engine.tracker.items.get(name).zip(store.services.get(name))?;
+        let (item, service) = self
+            .engine
+            .tracker
+            .items
+            .get(name)
+            .zip(store.services.get(name))?;
         let slices = store.slices.of(name);
         let backends = Backends::new(&slices);
         let entries = entries(store, service, &backends, grouping);
         let mut groups = Vec::new();
         let mut rest = &entries[..];
-        for same in entries.chunk_by(|a, b| a.group == b.group).take(MOST_GROUPS) {
+        for same in entries
+            .chunk_by(|a, b| a.group == b.group)
+            .take(MOST_GROUPS)
+        {
             groups.push(group(service, same[0].group, same, limit));
             rest = &rest[same.len()..];
         }
         groups.extend((!rest.is_empty()).then(|| group(service, ("Other", ""), rest, limit)));
-        let fqdns = slices.iter().flat_map(|slice| &slice.endpoints).map(|endpoint| endpoint.site.fqdn.as_str());
-        let hosts = fqdns.chain([service.external_name.as_str()]).filter(|host| !host.is_empty());
+        let fqdns = slices
+            .iter()
+            .flat_map(|slice| &slice.endpoints)
+            .map(|endpoint| endpoint.site.fqdn.as_str());
+        let hosts = fqdns
+            .chain([service.external_name.as_str()])
+            .filter(|host| !host.is_empty());
         let target = |target: &TargetPort<'_>| match target {
             TargetPort::Number(number) => number.to_string(),
             TargetPort::Name(name) => name.to_string(),
         };
         let (findings, publication) = (self.why(name)?, self.engine.publication(name));
-        let external = service.addresses.iter().filter(|(role, _)| *role != AddressRole::Cluster);
+        let external = service
+            .addresses
+            .iter()
+            .filter(|(role, _)| *role != AddressRole::Cluster);
         Some(ServiceMap {
             now: self.engine.now,
             service: Verdict::new(item, &findings).rate(item),
             external_addresses: external.map(|(_, address)| *address).collect(),
-            target_ports: service.ports.iter().map(|port| target(&port.target)).collect(),
+            target_ports: service
+                .ports
+                .iter()
+                .map(|port| target(&port.target))
+                .collect(),
             hosts: hosts.take(MOST_NAMED).map(Into::into).collect(),
             groups,
-            findings: findings.into_iter().map(|finding| shorten(store, finding)).collect(),
-            history: publication.map(|(steady, _)| steady.history()).unwrap_or_default(),
+            findings: findings
+                .into_iter()
+                .map(|finding| shorten(store, finding))
+                .collect(),
+            history: publication
+                .map(|(steady, _)| steady.history())
+                .unwrap_or_default(),
             window_ms: publication.map(|(_, rule)| rule.window_ms),
             registries: self.registrations(name),
         })
@@ -73,18 +99,40 @@ fn entries<'a, 's>(
     grouping: Grouping,
 ) -> Vec<Entry<'a, 's>> {
     let listed = backends.iter().map(|backend| {
-        let (Listing { slice, endpoint, .. }, conditions) = (backend.main(), backend.conditions());
+        let (
+            Listing {
+                slice, endpoint, ..
+            },
+            conditions,
+        ) = (backend.main(), backend.conditions());
         let namespace = &slice.name.namespace;
-        let named = store.pods.table.get(endpoint.target_namespace(namespace), &endpoint.name);
-        let addressed = endpoint.ip.into_iter().flat_map(|ip| store.pods.with_ip(ip));
-        let pod = named.into_iter().chain(addressed).find(|pod| endpoint.is_pod(namespace, pod));
+        let named = store
+            .pods
+            .table
+            .get(endpoint.target_namespace(namespace), &endpoint.name);
+        let addressed = endpoint
+            .ip
+            .into_iter()
+            .flat_map(|ip| store.pods.with_ip(ip));
+        let pod = named
+            .into_iter()
+            .chain(addressed)
+            .find(|pod| endpoint.is_pod(namespace, pod));
         let state = match conditions {
             _ if backend.takes_traffic(service) => MemberState::Ready,
-            Conditions { terminating: true, .. } => MemberState::Terminating,
+            Conditions {
+                terminating: true, ..
+            } => MemberState::Terminating,
             Conditions { ready: true, .. } => MemberState::NoPort,
             _ => MemberState::NotReady,
         };
-        Entry { group: ("", ""), pod, address: endpoint.ip, backend: Some(backend), state }
+        Entry {
+            group: ("", ""),
+            pod,
+            address: endpoint.ip,
+            backend: Some(backend),
+            state,
+        }
     });
     let selected = store.selected_by(service).map(|pod| Entry {
         group: ("", ""),
@@ -99,19 +147,37 @@ fn entries<'a, 's>(
     entries.order_by_key(|entry| (pod(entry), entry.backend.is_none(), entry.address));
     entries.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
     for entry in &mut entries {
-        let listed_zone = || entry.backend.map(|backend| backend.main().endpoint.site.zone.as_str());
-        let zone = || listed_zone().or_else(|| Some(zone_of(store, entry.pod?))).unwrap_or_default();
+        let listed_zone = || {
+            entry
+                .backend
+                .map(|backend| backend.main().endpoint.site.zone.as_str())
+        };
+        let zone = || {
+            listed_zone()
+                .or_else(|| Some(zone_of(store, entry.pod?)))
+                .unwrap_or_default()
+        };
         entry.group = match grouping {
             Grouping::Workload => entry.pod.and_then(PodRow::workload).unwrap_or_default(),
             Grouping::Zone => ("Zone", zone()),
         };
     }
-    let troubled = distinct(entries.iter().filter(|entry| entry.state != MemberState::Ready).map(|entry| entry.group));
+    let troubled = distinct(
+        entries
+            .iter()
+            .filter(|entry| entry.state != MemberState::Ready)
+            .map(|entry| entry.group),
+    );
     entries.order_by_key(|entry| (troubled.binary_search(&entry.group).is_err(), entry.group));
     entries
 }
 
-fn group(service: &ServiceRow, (kind, name): (&str, &str), entries: &[Entry<'_, '_>], limit: u32) -> MapGroup {
+fn group(
+    service: &ServiceRow,
+    (kind, name): (&str, &str),
+    entries: &[Entry<'_, '_>],
+    limit: u32,
+) -> MapGroup {
     use MemberState::{NoPort, NotReady, Ready, Terminating, Unlisted};
     let order = [NotReady, NoPort, Unlisted, Terminating, Ready];
     let in_state = |state| entries.iter().filter(move |entry| entry.state == state);
@@ -120,24 +186,51 @@ fn group(service: &ServiceRow, (kind, name): (&str, &str), entries: &[Entry<'_, 
         address: entry.address,
         state: entry.state,
     };
-    let states = order.map(|state| StateCount { state, count: in_state(state).count() as u32 });
-    let ready_under =
-        |port| in_state(Ready).filter_map(|entry| entry.backend).filter(|b| b.is_listed_under(port)).count();
+    let states = order.map(|state| StateCount {
+        state,
+        count: in_state(state).count() as u32,
+    });
+    let ready_under = |port| {
+        in_state(Ready)
+            .filter_map(|entry| entry.backend)
+            .filter(|b| b.is_listed_under(port))
+            .count()
+    };
     MapGroup {
         kind: kind.into(),
         name: name.into(),
         total: entries.len() as u32,
         states: states.into_iter().filter(|state| state.count > 0).collect(),
-        ports: service.ports.iter().map(|port| ready_under(port) as u32).collect(),
-        members: order.into_iter().flat_map(in_state).take(limit as usize).map(member).collect(),
+        ports: service
+            .ports
+            .iter()
+            .map(|port| ready_under(port) as u32)
+            .collect(),
+        members: order
+            .into_iter()
+            .flat_map(in_state)
+            .take(limit as usize)
+            .map(member)
+            .collect(),
     }
 }
 
 fn shorten(store: &Store, mut finding: Finding) -> MapFinding {
     let pod_count = finding.pods.len() as u32;
     finding.pods.truncate(MOST_NAMED);
-    let is_near = matches!(finding.code, Code::SelectorNearMiss | Code::PodsInOtherNamespace);
+    let is_near = matches!(
+        finding.code,
+        Code::SelectorNearMiss | Code::PodsInOtherNamespace
+    );
     let namespace = finding.pod_namespace.as_ref().unwrap_or(&finding.namespace);
-    let first = finding.pods.first().filter(|_| is_near).and_then(|name| store.pods.table.get(namespace, name));
-    MapFinding { near_miss: first.map(|pod| pod.labels.clone()), finding, pod_count }
+    let first = finding
+        .pods
+        .first()
+        .filter(|_| is_near)
+        .and_then(|name| store.pods.table.get(namespace, name));
+    MapFinding {
+        near_miss: first.map(|pod| pod.labels.clone()),
+        finding,
+        pod_count,
+    }
 }

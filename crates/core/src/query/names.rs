@@ -20,7 +20,11 @@ impl View<'_> {
             _ => kind == Kind::Service && self.engine.tracker.items.contains_key(name),
         };
         let name = Str::from(name);
-        namespaces.into_iter().map(|namespace| Name::new(namespace, name.clone())).filter(exists).collect()
+        namespaces
+            .into_iter()
+            .map(|namespace| Name::new(namespace, name.clone()))
+            .filter(exists)
+            .collect()
     }
 
     /// The Services or pods that someone who typed this name may have meant, the likeliest first.
@@ -30,12 +34,30 @@ impl View<'_> {
         // The right name in the wrong namespace is the commonest mistake of all.
         let is_outside = |namespace: &str| !self.engine.config.covers(namespace);
         let names: Box<dyn Iterator<Item = (&str, &str)>> = match kind {
-            Kind::Pod => Box::new(self.engine.store.pods.table.rows().map(|pod| (pod.namespace(), &*pod.name))),
+            Kind::Pod => Box::new(
+                self.engine
+                    .store
+                    .pods
+                    .table
+                    .rows()
+                    .map(|pod| (pod.namespace(), &*pod.name)),
+            ),
             _ => {
-                let names = self.engine.store.services.table.rows().map(|service| &service.name);
-                let is_offered =
-                    |name: &&Name| self.engine.tracker.items.contains_key(name) || is_outside(&name.namespace);
-                Box::new(names.filter(is_offered).map(|name| (&*name.namespace, &*name.name)))
+                let names = self
+                    .engine
+                    .store
+                    .services
+                    .table
+                    .rows()
+                    .map(|service| &service.name);
+                let is_offered = |name: &&Name| {
+                    self.engine.tracker.items.contains_key(name) || is_outside(&name.namespace)
+                };
+                Box::new(
+                    names
+                        .filter(is_offered)
+                        .map(|name| (&*name.namespace, &*name.name)),
+                )
             }
         };
         let typed = name.to_ascii_lowercase();
@@ -43,17 +65,26 @@ impl View<'_> {
         let as_host = (typed.split('.').next(), typed.split('.').nth(1));
         let slips = (typed.len() / 3).clamp(1, 3);
         let rank = |(its_namespace, candidate): (&'_ str, &'_ str)| {
-            let is_close = candidate.len().abs_diff(typed.len()) <= slips && typed.len() <= LONGEST_NAME;
+            let is_close =
+                candidate.len().abs_diff(typed.len()) <= slips && typed.len() <= LONGEST_NAME;
+            let distance = is_close
+                .then(|| strsim::osa_distance(&typed, candidate))
+                .filter(|distance| *distance <= slips);
             let distance =
-                is_close.then(|| strsim::osa_distance(&typed, candidate)).filter(|distance| *distance <= slips);
-            let distance = distance.or((as_host == (Some(candidate), Some(its_namespace))).then_some(0));
-            let distance = distance.or((typed.len() >= 3 && candidate.starts_with(&typed)).then_some(slips + 1))?;
+                distance.or((as_host == (Some(candidate), Some(its_namespace))).then_some(0));
+            let distance = distance
+                .or((typed.len() >= 3 && candidate.starts_with(&typed)).then_some(slips + 1))?;
             let elsewhere = namespace.is_some_and(|namespace| namespace != its_namespace);
-            (self.engine.shows_namespace(its_namespace) || (distance == 0 && is_outside(its_namespace)))
-                .then(|| (distance, elsewhere, Name::new(its_namespace, candidate)))
+            (self.engine.shows_namespace(its_namespace)
+                || (distance == 0 && is_outside(its_namespace)))
+            .then(|| (distance, elsewhere, Name::new(its_namespace, candidate)))
         };
         let mut ranked: Vec<_> = names.filter_map(rank).collect();
         ranked.order();
-        ranked.into_iter().take(MOST).map(|(.., name)| name).collect()
+        ranked
+            .into_iter()
+            .take(MOST)
+            .map(|(.., name)| name)
+            .collect()
     }
 }

@@ -37,7 +37,9 @@ impl Engine {
         let pods = view.search_pods(search);
         let is_found = view.search_services(search, &pods);
         let (mut tally, mut ranks) = (HealthTally::default(), [const { Vec::new() }; 4]);
-        for ((name, service), verdict) in self.tracker.items.iter().zip(self.verdicts.known.values()) {
+        for ((name, service), verdict) in
+            self.tracker.items.iter().zip(self.verdicts.known.values())
+        {
             if !is_found(name) {
                 continue;
             }
@@ -49,22 +51,37 @@ impl Engine {
             };
             *count += 1;
             tally.held += u32::from(service.hold.is_some());
-            if only.is_none_or(|only| only == its || (only == Only::Held && service.hold.is_some())) {
+            if only.is_none_or(|only| only == its || (only == Only::Held && service.hold.is_some()))
+            {
                 ranks[verdict.health as usize].push((service, verdict));
             }
         }
         let matched = ranks.iter().map(|rank| rank.len() as u32).sum::<u32>();
-        let offset = if offset < matched { offset } else { matched.saturating_sub(limit) };
-        let items = ranks.iter().flatten().skip(offset as usize).take(limit as usize);
+        let offset = if offset < matched {
+            offset
+        } else {
+            matched.saturating_sub(limit)
+        };
+        let items = ranks
+            .iter()
+            .flatten()
+            .skip(offset as usize)
+            .take(limit as usize);
         Overview {
             now: self.now,
             searched_by: search.kind(),
             tally,
             matched,
             offset,
-            items: items.map(|(service, verdict)| verdict.rate(service)).collect(),
+            items: items
+                .map(|(service, verdict)| verdict.rate(service))
+                .collect(),
             pods_matched: pods.len() as u32,
-            pods: pods.iter().take(pod_limit as usize).map(|pod| pod_item(pod)).collect(),
+            pods: pods
+                .iter()
+                .take(pod_limit as usize)
+                .map(|pod| pod_item(pod))
+                .collect(),
         }
     }
 }

@@ -39,17 +39,30 @@ impl<'a> View<'a> {
         self.pod_rows(filter, after).map(pod_item)
     }
 
-    pub(crate) fn pod_rows(self, filter: &PodFilter, after: Option<&Name>) -> impl Iterator<Item = &'a PodRow> {
+    pub(crate) fn pod_rows(
+        self,
+        filter: &PodFilter,
+        after: Option<&Name>,
+    ) -> impl Iterator<Item = &'a PodRow> {
         let pods = &self.engine.store.pods;
         let namespaces = pods.table.namespaces().filter(move |namespace| {
-            self.lists_namespace(filter, namespace) && after.is_none_or(|after| **namespace >= after.namespace)
+            self.lists_namespace(filter, namespace)
+                && after.is_none_or(|after| **namespace >= after.namespace)
         });
         let rows = namespaces.flat_map(move |namespace| {
-            let after = after.filter(|after| after.namespace == *namespace).map(|after| after.name.as_str());
-            let everything = filter.labels.is_empty().then(|| pods.table.in_namespace(namespace, after));
+            let after = after
+                .filter(|after| after.namespace == *namespace)
+                .map(|after| after.name.as_str());
+            let everything = filter
+                .labels
+                .is_empty()
+                .then(|| pods.table.in_namespace(namespace, after));
             let mut selected = Vec::new();
             if everything.is_none() {
-                selected.extend(pods.matching(namespace, &filter.labels).filter(|pod| Some(&*pod.name) > after));
+                selected.extend(
+                    pods.matching(namespace, &filter.labels)
+                        .filter(|pod| Some(&*pod.name) > after),
+                );
                 selected.order_by_key(|pod| &pod.name);
             }
             everything.into_iter().flatten().chain(selected)
@@ -58,12 +71,22 @@ impl<'a> View<'a> {
     }
 
     fn lists_namespace(self, filter: &PodFilter, namespace: &str) -> bool {
-        filter.namespace.as_ref().is_none_or(|wanted| wanted == namespace) && self.engine.shows_namespace(namespace)
+        filter
+            .namespace
+            .as_ref()
+            .is_none_or(|wanted| wanted == namespace)
+            && self.engine.shows_namespace(namespace)
     }
 
     /// What a reader of these pods has missed, or `None` if it is too far behind.
     pub fn pod_changes(self, filter: &PodFilter, since: Since) -> Option<Vec<Delta<PodItem>>> {
-        let now = |name: &Name| self.engine.store.pods.table.get(&name.namespace, &name.name);
+        let now = |name: &Name| {
+            self.engine
+                .store
+                .pods
+                .table
+                .get(&name.namespace, &name.name)
+        };
         self.engine.journal.pods.changes(since, now, |name, pod| {
             let matches = filter.labels.matches(&pod.labels) && filter.fields.matches(pod);
             (matches && self.lists_namespace(filter, &name.namespace)).then(|| pod_item(pod))
@@ -79,46 +102,102 @@ impl<'a> View<'a> {
             .get(&name.namespace, &name.name)
             .filter(|_| self.engine.shows_namespace(&name.namespace))?;
         let services = self.memberships(pod);
-        let mut workloads: Vec<_> = store.workloads.values().flat_map(|workloads| workloads.selecting(pod)).collect();
+        let mut workloads: Vec<_> = store
+            .workloads
+            .values()
+            .flat_map(|workloads| workloads.selecting(pod))
+            .collect();
         workloads.order_by_key(|workload| (workload.kind, &workload.name));
-        let selecting =
-            services.iter().filter(|service| service.selected).map(|service| (Kind::Service, &service.name));
-        let selecting = selecting.chain(workloads.iter().map(|workload| (workload.kind, &workload.name.name)));
-        let selected_by =
-            selecting.map(|(kind, name)| Reference { kind: kind.name().into(), name: name.clone() }).collect();
+        let selecting = services
+            .iter()
+            .filter(|service| service.selected)
+            .map(|service| (Kind::Service, &service.name));
+        let selecting = selecting.chain(
+            workloads
+                .iter()
+                .map(|workload| (workload.kind, &workload.name.name)),
+        );
+        let selected_by = selecting
+            .map(|(kind, name)| Reference {
+                kind: kind.name().into(),
+                name: name.clone(),
+            })
+            .collect();
         let owners = std::iter::successors(pod.origin.owner.as_ref(), |owner| {
-            store.workload(Kind::from_name(&owner.kind)?, pod.namespace(), &owner.name)?.owner.as_ref()
+            store
+                .workload(Kind::from_name(&owner.kind)?, pod.namespace(), &owner.name)?
+                .owner
+                .as_ref()
         });
-        let owners =
-            owners.take(LONGEST_OWNER_CHAIN).map(|o| Reference { kind: o.kind.to_str(), name: o.name.to_str() });
-        Some(PodDetail { pod: pod_item(pod), services, selected_by, owners: owners.collect() })
+        let owners = owners.take(LONGEST_OWNER_CHAIN).map(|o| Reference {
+            kind: o.kind.to_str(),
+            name: o.name.to_str(),
+        });
+        Some(PodDetail {
+            pod: pod_item(pod),
+            services,
+            selected_by,
+            owners: owners.collect(),
+        })
     }
 
     /// The Services that select or list a pod.
     pub(crate) fn memberships(self, pod: &'a PodRow) -> Vec<Membership> {
         let store = &self.engine.store;
         let mut related = BTreeMap::<Name, Related<'a>>::new();
-        let mut slices: Vec<&SliceRow> = pod.ips.iter().flat_map(|ip| store.slices.with_ip(*ip)).collect();
+        let mut slices: Vec<&SliceRow> = pod
+            .ips
+            .iter()
+            .flat_map(|ip| store.slices.with_ip(*ip))
+            .collect();
         for service in store.services.selecting(pod) {
             related.entry(service.name.clone()).or_default().selecting = Some(service);
             if pod.ips.is_empty() && !self.engine.prediction.is_on {
                 slices.extend(store.slices.of(&service.name));
             }
         }
-        for (slice, service) in slices.into_iter().filter_map(|slice| Some((slice, slice.service_name()?))) {
-            for endpoint in slice.endpoints.iter().filter(|endpoint| endpoint.is_pod(&slice.name.namespace, pod)) {
-                related.entry(service.clone()).or_default().listings.push(Listing::new(slice, endpoint));
+        for (slice, service) in slices
+            .into_iter()
+            .filter_map(|slice| Some((slice, slice.service_name()?)))
+        {
+            for endpoint in slice
+                .endpoints
+                .iter()
+                .filter(|endpoint| endpoint.is_pod(&slice.name.namespace, pod))
+            {
+                related
+                    .entry(service.clone())
+                    .or_default()
+                    .listings
+                    .push(Listing::new(slice, endpoint));
             }
         }
-        let membership = |(name, Related { selecting, listings }): (Name, Related<'_>)| {
-            let service = selecting.or_else(|| store.services.get(&name)).filter(|s| self.engine.shows_service(s))?;
+        let membership = |(
+            name,
+            Related {
+                selecting,
+                listings,
+            },
+        ): (Name, Related<'_>)| {
+            let service = selecting
+                .or_else(|| store.services.get(&name))
+                .filter(|s| self.engine.shows_service(s))?;
             let (listed, ready) = if pod.basis.is_assumed() && self.engine.prediction.is_on {
                 (true, would_take_traffic(service, pod))
             } else {
-                (!listings.is_empty(), !listings.is_empty() && Backend(&listings).takes_traffic(service))
+                (
+                    !listings.is_empty(),
+                    !listings.is_empty() && Backend(&listings).takes_traffic(service),
+                )
             };
             let namespace = Some(name.namespace).filter(|namespace| namespace != pod.namespace());
-            Some(Membership { name: name.name, namespace, selected: selecting.is_some(), listed, ready })
+            Some(Membership {
+                name: name.name,
+                namespace,
+                selected: selecting.is_some(),
+                listed,
+                ready,
+            })
         };
         related.into_iter().filter_map(membership).collect()
     }
@@ -126,7 +205,10 @@ impl<'a> View<'a> {
 
 /// An assumed pod has no address to find its listings by, and they follow from its spec.
 fn would_take_traffic(service: &ServiceRow, pod: &PodRow) -> bool {
-    let has_port = service.ports.iter().any(|port| resolve_port(&pod.spec, port).is_some());
+    let has_port = service
+        .ports
+        .iter()
+        .any(|port| resolve_port(&pod.spec, port).is_some());
     (pod.is_ready() || service.publish_not_ready) && (service.needs_no_port() || has_port)
 }
 

@@ -34,26 +34,37 @@ impl FromStr for Search {
         let text = typed.trim();
         // Addresses are pasted from logs, where they have ports.
         let without_port = || parse_ip(text.rsplit_once(':')?.0.trim_matches(['[', ']']));
-        Ok(Search(if let Some(ip) = parse_ip(text).or_else(without_port) {
-            Terms::Address(ip)
-        } else if text.contains(['=', '!', '(', '<', '>', ',']) {
-            Terms::Labels(typed.parse()?)
-        } else {
-            let known = |typed: &str| Kind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(typed));
-            match Vec::from_iter(text.splitn(3, '/'))[..] {
-                [""] => Terms::Everything,
-                ["Node", name] => Terms::Node(name.into()),
-                ["Zone", name] => Terms::Zone(name.into()),
-                [kind, namespace, name] => match known(kind) {
-                    Some(Kind::Service | Kind::Pod) => Terms::Words(format!("{namespace}/{name}")),
-                    known => Terms::Object(known.map_or(kind, |kind| kind.name()).into(), Name::new(namespace, name)),
-                },
-                _ => Terms::Words(match Vec::from_iter(text.splitn(4, '.'))[..] {
-                    [name, namespace, "svc", ..] => format!("{namespace}/{name}"),
-                    _ => text.to_ascii_lowercase(),
-                }),
-            }
-        }))
+        Ok(Search(
+            if let Some(ip) = parse_ip(text).or_else(without_port) {
+                Terms::Address(ip)
+            } else if text.contains(['=', '!', '(', '<', '>', ',']) {
+                Terms::Labels(typed.parse()?)
+            } else {
+                let known = |typed: &str| {
+                    Kind::ALL
+                        .iter()
+                        .find(|kind| kind.name().eq_ignore_ascii_case(typed))
+                };
+                match Vec::from_iter(text.splitn(3, '/'))[..] {
+                    [""] => Terms::Everything,
+                    ["Node", name] => Terms::Node(name.into()),
+                    ["Zone", name] => Terms::Zone(name.into()),
+                    [kind, namespace, name] => match known(kind) {
+                        Some(Kind::Service | Kind::Pod) => {
+                            Terms::Words(format!("{namespace}/{name}"))
+                        }
+                        known => Terms::Object(
+                            known.map_or(kind, |kind| kind.name()).into(),
+                            Name::new(namespace, name),
+                        ),
+                    },
+                    _ => Terms::Words(match Vec::from_iter(text.splitn(4, '.'))[..] {
+                        [name, namespace, "svc", ..] => format!("{namespace}/{name}"),
+                        _ => text.to_ascii_lowercase(),
+                    }),
+                }
+            },
+        ))
     }
 }
 
@@ -71,10 +82,12 @@ impl Search {
 
 /// A word is part of the name or of the namespace. Before a slash, it is the whole namespace.
 fn has_words(words: &str, namespace: &str, name: &str) -> bool {
-    words.split_ascii_whitespace().all(|word| match word.split_once('/') {
-        Some((wanted, part)) => namespace == wanted && name.contains(part),
-        None => name.contains(word) || namespace.contains(word),
-    })
+    words
+        .split_ascii_whitespace()
+        .all(|word| match word.split_once('/') {
+            Some((wanted, part)) => namespace == wanted && name.contains(part),
+            None => name.contains(word) || namespace.contains(word),
+        })
 }
 
 impl<'a> View<'a> {
@@ -86,25 +99,37 @@ impl<'a> View<'a> {
         match terms {
             Terms::Everything => return Vec::new(),
             Terms::Address(ip) => {
-                let owners = self.ip_owners(*ip).into_iter().filter(|owner| owner.kind == Kind::Pod);
-                return owners.filter_map(|owner| store.pods.table.get(&owner.namespace, &owner.name)).collect();
+                let owners = self
+                    .ip_owners(*ip)
+                    .into_iter()
+                    .filter(|owner| owner.kind == Kind::Pod);
+                return owners
+                    .filter_map(|owner| store.pods.table.get(&owner.namespace, &owner.name))
+                    .collect();
             }
             Terms::Labels(labels) => filter.labels = labels.clone(),
             Terms::Object(kind, Name { namespace, name }) => {
                 filter.namespace = Some(namespace.clone());
-                selector =
-                    Kind::from_name(kind).and_then(|kind| store.workload(kind, namespace, name)?.selector.as_ref());
+                selector = Kind::from_name(kind)
+                    .and_then(|kind| store.workload(kind, namespace, name)?.selector.as_ref());
             }
             Terms::Words(_) | Terms::Node(_) | Terms::Zone(_) => {}
         }
         let is_wanted = |pod: &&PodRow| match terms {
-            Terms::Words(words) => has_words(words, pod.namespace(), &pod.name) || pod.placement.node == **words,
+            Terms::Words(words) => {
+                has_words(words, pod.namespace(), &pod.name) || pod.placement.node == **words
+            }
             Terms::Node(node) => pod.placement.node == *node,
             Terms::Zone(zone) => *zone == zone_of(store, pod),
             Terms::Object(kind, Name { name, .. }) => {
-                let is_it = |(its_kind, its_name): (&str, &str)| *kind == its_kind && *name == its_name;
+                let is_it =
+                    |(its_kind, its_name): (&str, &str)| *kind == its_kind && *name == its_name;
                 selector.is_some_and(|selector| selector.matches(&pod.labels))
-                    || pod.origin.owner.as_ref().is_some_and(|owner| is_it((&owner.kind, &owner.name)))
+                    || pod
+                        .origin
+                        .owner
+                        .as_ref()
+                        .is_some_and(|owner| is_it((&owner.kind, &owner.name)))
                     || pod.workload().is_some_and(is_it)
             }
             Terms::Everything | Terms::Address(_) | Terms::Labels(_) => true,
@@ -113,26 +138,53 @@ impl<'a> View<'a> {
     }
 
     /// Tells whether a search finds a Service. Unless it is by name, it also finds the Services in front of its pods.
-    pub(crate) fn search_services(self, Search(terms): &Search, pods: &[&'a PodRow]) -> impl Fn(&Name) -> bool {
+    pub(crate) fn search_services(
+        self,
+        Search(terms): &Search,
+        pods: &[&'a PodRow],
+    ) -> impl Fn(&Name) -> bool {
         let store = &self.engine.store;
         let mut found = BTreeSet::new();
         if let Terms::Address(ip) = terms {
-            found.extend(store.services.with_ip(*ip).map(|service| service.name.clone()));
-            found.extend(store.slices.with_ip(*ip).filter_map(|slice| slice.service_name()));
+            found.extend(
+                store
+                    .services
+                    .with_ip(*ip)
+                    .map(|service| service.name.clone()),
+            );
+            found.extend(
+                store
+                    .slices
+                    .with_ip(*ip)
+                    .filter_map(|slice| slice.service_name()),
+            );
         }
         if !matches!(terms, Terms::Words(_)) {
-            for replicas in pods.chunk_by(|a, b| a.labels == b.labels && a.namespace() == b.namespace()) {
-                found.extend(store.services.selecting(replicas[0]).map(|service| service.name.clone()));
+            for replicas in
+                pods.chunk_by(|a, b| a.labels == b.labels && a.namespace() == b.namespace())
+            {
+                found.extend(
+                    store
+                        .services
+                        .selecting(replicas[0])
+                        .map(|service| service.name.clone()),
+                );
             }
         }
         move |name| match terms {
             Terms::Everything => true,
             Terms::Words(words) => has_words(words, &name.namespace, &name.name),
             // A Service whose pods are missing must still be found by the label that they should have.
-            Terms::Labels(labels) if labels.requirements().iter().any(|requirement| requirement.needs_key()) => {
+            Terms::Labels(labels)
+                if labels
+                    .requirements()
+                    .iter()
+                    .any(|requirement| requirement.needs_key()) =>
+            {
                 let service = store.services.get(name);
                 found.contains(name)
-                    || service.is_some_and(|s| labels.matches(&s.selector) || labels.matches(&s.labels))
+                    || service
+                        .is_some_and(|s| labels.matches(&s.selector) || labels.matches(&s.labels))
             }
             _ => found.contains(name),
         }

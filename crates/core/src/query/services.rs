@@ -3,23 +3,41 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use crate::answer::{BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef};
+use crate::answer::{
+    BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
+};
 use crate::count::{Backend, Backends, Listing};
 use crate::order::{Order, distinct};
 use crate::{Name, Since, Str, View};
 
 impl<'a> View<'a> {
     /// The Services of one namespace or of all, from the one that follows `after`.
-    pub fn services(self, namespace: Option<&str>, after: Option<&Name>) -> impl Iterator<Item = &'a Arc<ServiceItem>> {
+    pub fn services(
+        self,
+        namespace: Option<&str>,
+        after: Option<&Name>,
+    ) -> impl Iterator<Item = &'a Arc<ServiceItem>> {
         let first = namespace.map(|namespace| Name::new(namespace, ""));
-        let from = after.max(first.as_ref()).map_or(Bound::Unbounded, Bound::Excluded);
-        let items = self.engine.tracker.items.range::<Name, _>((from, Bound::Unbounded)).map(|(_, item)| item);
+        let from = after
+            .max(first.as_ref())
+            .map_or(Bound::Unbounded, Bound::Excluded);
+        let items = self
+            .engine
+            .tracker
+            .items
+            .range::<Name, _>((from, Bound::Unbounded))
+            .map(|(_, item)| item);
         items.take_while(move |item| namespace.is_none_or(|namespace| item.namespace == namespace))
     }
 
     /// One Service with its backends.
     pub fn service(self, name: &Name) -> Option<ServiceDetail> {
-        let (item, row) = self.engine.tracker.items.get(name).zip(self.engine.store.services.get(name))?;
+        let (item, row) = self
+            .engine
+            .tracker
+            .items
+            .get(name)
+            .zip(self.engine.store.services.get(name))?;
         let slices = self.engine.store.slices.of(name);
         let mut backends: Vec<_> = Backends::new(&slices).iter().map(backend_item).collect();
         backends.order_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
@@ -37,16 +55,32 @@ impl<'a> View<'a> {
     /// How a Service stands in each registry. One that the cluster does not have may still be spared.
     pub fn registrations(self, name: &Name) -> Vec<Registration> {
         let outboxes = &self.engine.outboxes;
-        let published = self.engine.publication(name).map(|(steady, _)| steady.published());
-        outboxes.all.iter().filter_map(|outbox| outbox.registration(name, published, outboxes.is_standby)).collect()
+        let published = self
+            .engine
+            .publication(name)
+            .map(|(steady, _)| steady.published());
+        outboxes
+            .all
+            .iter()
+            .filter_map(|outbox| outbox.registration(name, published, outboxes.is_standby))
+            .collect()
     }
 
     /// What a reader of these Services has missed, or `None` if it is too far behind.
-    pub fn service_changes(self, namespace: Option<&str>, since: Since) -> Option<Vec<Delta<Arc<ServiceItem>>>> {
+    pub fn service_changes(
+        self,
+        namespace: Option<&str>,
+        since: Since,
+    ) -> Option<Vec<Delta<Arc<ServiceItem>>>> {
         let now = |name: &Name| self.engine.tracker.items.get(name);
-        self.engine.journal.services.changes(since, now, |name, item| {
-            namespace.is_none_or(|namespace| name.namespace == namespace).then(|| item.clone())
-        })
+        self.engine
+            .journal
+            .services
+            .changes(since, now, |name, item| {
+                namespace
+                    .is_none_or(|namespace| name.namespace == namespace)
+                    .then(|| item.clone())
+            })
     }
 }
 
@@ -55,10 +89,23 @@ pub(super) fn present(text: Str) -> Option<Str> {
 }
 
 fn backend_item(backend: Backend<'_, '_>) -> BackendItem {
-    let (Listing { slice, endpoint, .. }, conditions) = (backend.main(), backend.conditions());
+    let (
+        Listing {
+            slice, endpoint, ..
+        },
+        conditions,
+    ) = (backend.main(), backend.conditions());
     let addresses = distinct(backend.0.iter().filter_map(|listing| listing.endpoint.ip));
-    let ports = backend.0.iter().flat_map(|listing| &listing.slice.ports).filter(|port| port.number != 0);
-    let ports = distinct(ports.map(|p| BackendPort { name: p.name.to_str(), protocol: p.protocol, port: p.number }));
+    let ports = backend
+        .0
+        .iter()
+        .flat_map(|listing| &listing.slice.ports)
+        .filter(|port| port.number != 0);
+    let ports = distinct(ports.map(|p| BackendPort {
+        name: p.name.to_str(),
+        protocol: p.protocol,
+        port: p.number,
+    }));
     BackendItem {
         target_ref: endpoint.has_target().then(|| TargetRef {
             kind: endpoint.site.kind.to_str(),

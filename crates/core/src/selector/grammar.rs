@@ -6,7 +6,8 @@ use crate::Str;
 const BLANKS: [char; 4] = [' ', '\t', '\r', '\n'];
 /// Longer symbols come first.
 const SYMBOLS: [&str; 9] = ["==", "!=", "=", "!", "(", ")", ",", "<", ">"];
-const NAME_RULE: &str = "up to 63 letters, digits, '-', '_' or '.', with a letter or digit first and last";
+const NAME_RULE: &str =
+    "up to 63 letters, digits, '-', '_' or '.', with a letter or digit first and last";
 
 fn is_name(text: &str) -> bool {
     let edge = |c: char| c.is_ascii_alphanumeric();
@@ -18,19 +19,22 @@ fn is_name(text: &str) -> bool {
 
 fn is_subdomain(text: &str) -> bool {
     let edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    let is_label =
-        |part: &str| part.starts_with(edge) && part.ends_with(edge) && part.chars().all(|c| edge(c) || c == '-');
+    let is_label = |part: &str| {
+        part.starts_with(edge) && part.ends_with(edge) && part.chars().all(|c| edge(c) || c == '-')
+    };
     text.len() <= 253 && text.split('.').all(is_label)
 }
 
 pub(crate) fn check_key(key: &str) -> Result<(), String> {
     match key.split_once('/') {
-        Some((prefix, _)) if !is_subdomain(prefix) => {
-            Err(format!("{key:?} is not a label key: the part before '/' must be a DNS name in lower case"))
-        }
+        Some((prefix, _)) if !is_subdomain(prefix) => Err(format!(
+            "{key:?} is not a label key: the part before '/' must be a DNS name in lower case"
+        )),
         Some((_, name)) if is_name(name) => Ok(()),
         None if is_name(key) => Ok(()),
-        _ => Err(format!("{key:?} is not a label key: after an optional prefix and '/', use {NAME_RULE}")),
+        _ => Err(format!(
+            "{key:?} is not a label key: after an optional prefix and '/', use {NAME_RULE}"
+        )),
     }
 }
 
@@ -65,13 +69,21 @@ impl<'a> Parser<'a> {
     /// The next symbol or word, or nothing at the end.
     fn token(&self) -> &'a str {
         let rest = &self.text[self.offset..];
-        SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)).unwrap_or_else(|| {
-            &rest[..rest.find(|c| BLANKS.contains(&c) || "=!(),<>".contains(c)).unwrap_or(rest.len())]
-        })
+        SYMBOLS
+            .into_iter()
+            .find(|symbol| rest.starts_with(symbol))
+            .unwrap_or_else(|| {
+                &rest[..rest
+                    .find(|c| BLANKS.contains(&c) || "=!(),<>".contains(c))
+                    .unwrap_or(rest.len())]
+            })
     }
 
     fn advance(&mut self, length: usize) {
-        self.offset = self.text.len() - self.text[self.offset + length..].trim_start_matches(BLANKS).len();
+        self.offset = self.text.len()
+            - self.text[self.offset + length..]
+                .trim_start_matches(BLANKS)
+                .len();
     }
 
     fn eat(&mut self, token: &str) -> bool {
@@ -83,17 +95,31 @@ impl<'a> Parser<'a> {
     }
 
     fn unexpected(&self, wanted: &str) -> SelectorError {
-        let found = if self.token().is_empty() { "the end".to_owned() } else { format!("{:?}", self.token()) };
-        SelectorError::at(self.text, self.offset, format!("expected {wanted}, found {found}"))
+        let found = if self.token().is_empty() {
+            "the end".to_owned()
+        } else {
+            format!("{:?}", self.token())
+        };
+        SelectorError::at(
+            self.text,
+            self.offset,
+            format!("expected {wanted}, found {found}"),
+        )
     }
 
     fn expect(&mut self, token: &str, wanted: &str) -> Result<(), SelectorError> {
-        if self.eat(token) { Ok(()) } else { Err(self.unexpected(wanted)) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(self.unexpected(wanted))
+        }
     }
 
     /// Takes a word that passes `check`. Where no word stands, that is the empty one.
     fn word(&mut self, check: fn(&str) -> Result<(), String>) -> Result<Str, SelectorError> {
-        let word = Some(self.token()).filter(|token| !SYMBOLS.contains(token)).unwrap_or_default();
+        let word = Some(self.token())
+            .filter(|token| !SYMBOLS.contains(token))
+            .unwrap_or_default();
         check(word).map_err(|message| SelectorError::at(self.text, self.offset, message))?;
         self.advance(word.len());
         Ok(word.into())
@@ -139,7 +165,8 @@ impl<'a> Parser<'a> {
 
     fn bound(&mut self) -> Result<i64, SelectorError> {
         let bound = self.token().parse().ok().filter(|_| is_name(self.token()));
-        let bound = bound.ok_or_else(|| self.unexpected("a whole number with no sign that fits 63 bits"))?;
+        let bound = bound
+            .ok_or_else(|| self.unexpected("a whole number with no sign that fits 63 bits"))?;
         self.advance(self.token().len());
         Ok(bound)
     }

@@ -13,7 +13,10 @@ const FEW: usize = 128;
 
 /// A set of ids. Most hold one, which costs no allocation.
 #[derive(Debug, Default)]
-#[allow(clippy::box_collection, reason = "the boxes halve the size of every set")]
+#[allow(
+    clippy::box_collection,
+    reason = "the boxes halve the size of every set"
+)]
 pub(crate) enum Ids {
     #[default]
     None,
@@ -28,9 +31,11 @@ impl Ids {
             Ids::None => *self = Ids::One(id),
             Ids::One(only) if *only == id => {}
             Ids::One(other) => *self = Ids::Few(vec![id.min(*other), id.max(*other)].into()),
-            Ids::Few(ids) if ids.len() < FEW => {
-                ids.binary_search(&id).err().into_iter().for_each(|at| ids.insert(at, id))
-            }
+            Ids::Few(ids) if ids.len() < FEW => ids
+                .binary_search(&id)
+                .err()
+                .into_iter()
+                .for_each(|at| ids.insert(at, id)),
             Ids::Few(ids) => {
                 let mut many = Box::<BTreeSet<_>>::default();
                 many.extend(ids.iter().copied().chain([id]));
@@ -45,7 +50,9 @@ impl Ids {
         let emptied = match self {
             Ids::None => true,
             Ids::One(only) => *only == id,
-            Ids::Few(ids) => ids.binary_search(&id).map(|at| ids.remove(at)).is_ok() && ids.is_empty(),
+            Ids::Few(ids) => {
+                ids.binary_search(&id).map(|at| ids.remove(at)).is_ok() && ids.is_empty()
+            }
             Ids::Many(ids) => ids.remove(&id) && ids.is_empty(),
         };
         if emptied {
@@ -105,7 +112,9 @@ impl Postings {
     }
 
     pub fn remove(&mut self, key: &str, value: &str, id: Id) {
-        let Some(values) = self.0.get_mut(key) else { return };
+        let Some(values) = self.0.get_mut(key) else {
+            return;
+        };
         if let Ok(at) = values.place_of(value)
             && values.get_mut(at).1.remove(id)
         {
@@ -118,7 +127,9 @@ impl Postings {
 
     pub fn get(&self, key: &str, value: &str) -> &Ids {
         static NONE: Ids = Ids::None;
-        self.values(key).and_then(|values| values.ids(value)).unwrap_or(&NONE)
+        self.values(key)
+            .and_then(|values| values.ids(value))
+            .unwrap_or(&NONE)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = (&Str, &Values)> {

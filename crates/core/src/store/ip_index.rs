@@ -14,7 +14,12 @@ pub(crate) struct IpIndex {
 
 impl IpIndex {
     /// Replaces a row's `old` addresses by its `new` ones.
-    pub fn update<I: Iterator<Item = IpAddr> + Clone>(&mut self, id: Id, old: Option<I>, new: Option<I>) {
+    pub fn update<I: Iterator<Item = IpAddr> + Clone>(
+        &mut self,
+        id: Id,
+        old: Option<I>,
+        new: Option<I>,
+    ) {
         let (old, new) = (old.into_iter().flatten(), new.into_iter().flatten());
         if old.clone().eq(new.clone()) {
             return;
@@ -46,5 +51,8 @@ fn set<T: Ord>(entries: &mut Sorted<T>, entry: T, has: bool) {
 
 fn ids<A: Ord + Copy>(entries: &Sorted<(A, Id)>, address: A) -> impl Iterator<Item = Id> {
     let (Ok(first) | Err(first)) = entries.find(|other| other.cmp(&(address, 0)));
-    entries.starting_at(first).take_while(move |(other, _)| *other == address).map(|(_, id)| *id)
+    entries
+        .starting_at(first)
+        .take_while(move |(other, _)| *other == address)
+        .map(|(_, id)| *id)
 }

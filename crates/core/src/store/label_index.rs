@@ -28,11 +28,19 @@ pub(crate) struct LabelIndex {
 
 impl LabelIndex {
     pub fn insert(&mut self, labels: &Labels, pod: Id) {
-        let group = *self.by_address.entry(labels.as_ptr().addr()).or_insert_with(|| {
-            let group = self.groups.insert(Group { labels: labels.clone(), pods: Ids::None }) as Id;
-            labels.iter().for_each(|(key, value)| self.postings.insert(key, value, group));
-            group
-        });
+        let group = *self
+            .by_address
+            .entry(labels.as_ptr().addr())
+            .or_insert_with(|| {
+                let group = self.groups.insert(Group {
+                    labels: labels.clone(),
+                    pods: Ids::None,
+                }) as Id;
+                labels
+                    .iter()
+                    .for_each(|(key, value)| self.postings.insert(key, value, group));
+                group
+            });
         self.groups[group as usize].pods.insert(pod);
     }
 
@@ -43,24 +51,43 @@ impl LabelIndex {
         {
             self.by_address.remove(&labels.as_ptr().addr());
             self.groups.remove(group as usize);
-            labels.iter().for_each(|(key, value)| self.postings.remove(key, value, group));
+            labels
+                .iter()
+                .for_each(|(key, value)| self.postings.remove(key, value, group));
         }
         self.groups.is_empty()
     }
 
     /// The label sets that match, in no useful order.
     pub fn matching<'a>(&'a self, selector: &Selector) -> Vec<&'a Group> {
-        let rarest = selector.requirements().iter().filter(|r| r.needs_key()).min_by_key(|r| self.cost(r));
+        let rarest = selector
+            .requirements()
+            .iter()
+            .filter(|r| r.needs_key())
+            .min_by_key(|r| self.cost(r));
         let matches = |group: &&Group| selector.matches(&group.labels);
         let groups = |ids: &'a Ids| ids.iter().map(|id| &self.groups[id as usize]);
         match rarest {
-            None => self.groups.iter().map(|(_, group)| group).filter(matches).collect(),
-            Some(Requirement { key, test: Test::In(values) }) => {
-                values.iter().flat_map(|value| groups(self.postings.get(key, value))).filter(matches).collect()
-            }
+            None => self
+                .groups
+                .iter()
+                .map(|(_, group)| group)
+                .filter(matches)
+                .collect(),
+            Some(Requirement {
+                key,
+                test: Test::In(values),
+            }) => values
+                .iter()
+                .flat_map(|value| groups(self.postings.get(key, value)))
+                .filter(matches)
+                .collect(),
             Some(Requirement { key, .. }) => {
                 let values = self.postings.values(key).into_iter().flat_map(Values::iter);
-                values.flat_map(|(_, ids)| groups(ids)).filter(matches).collect()
+                values
+                    .flat_map(|(_, ids)| groups(ids))
+                    .filter(matches)
+                    .collect()
             }
         }
     }
@@ -71,7 +98,11 @@ impl LabelIndex {
     }
 
     /// How many label sets have a label, and which.
-    pub fn with_label(&self, key: &str, value: &str) -> (usize, impl Iterator<Item = &Group> + use<'_>) {
+    pub fn with_label(
+        &self,
+        key: &str,
+        value: &str,
+    ) -> (usize, impl Iterator<Item = &Group> + use<'_>) {
         let ids = self.postings.get(key, value);
         (ids.len(), ids.iter().map(|id| &self.groups[id as usize]))
     }
@@ -79,7 +110,10 @@ impl LabelIndex {
     /// At least as many label sets as a scan under this requirement visits.
     fn cost(&self, Requirement { key, test }: &Requirement) -> usize {
         match test {
-            Test::In(values) => values.iter().map(|value| self.postings.get(key, value).len()).sum(),
+            Test::In(values) => values
+                .iter()
+                .map(|value| self.postings.get(key, value).len())
+                .sum(),
             _ => self.postings.values(key).map_or(0, |_| self.groups.len()),
         }
     }

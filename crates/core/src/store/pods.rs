@@ -100,7 +100,11 @@ impl PodRow {
             name: pool.str(&meta.name),
             uid: Uid::new(&meta.uid, pool),
             labels: pool.labels(&meta.labels),
-            origin: pool.origin(&Origin { namespace: meta.namespace, owner: meta.owner, annotations }),
+            origin: pool.origin(&Origin {
+                namespace: meta.namespace,
+                owner: meta.owner,
+                annotations,
+            }),
             spec: pool.spec(&pod.spec),
             placement: pool.placement(&pod.node, &pod.status.host_ip, &pod.hostname),
             ips: Ips::Other(Box::default()),
@@ -126,10 +130,18 @@ impl PodRow {
         };
         self.basis = Basis::Observed;
         if *self.placement.host_ip != *status.host_ip {
-            self.placement = pool.placement(&self.placement.node, &status.host_ip, &self.placement.hostname);
+            self.placement = pool.placement(
+                &self.placement.node,
+                &status.host_ip,
+                &self.placement.hostname,
+            );
         }
         self.phase = status.phase.unwrap_or_default();
-        self.ready = status.conditions.iter().find(|condition| condition.name == "Ready").and_then(|c| c.status);
+        self.ready = status
+            .conditions
+            .iter()
+            .find(|condition| condition.name == "Ready")
+            .and_then(|c| c.status);
         let well = self.is_ready() && !self.phase.is_finished() && status.nominated_node.is_empty();
         self.trouble = (!well).then(|| trouble(status, &self.spec, pool));
         Ok(())
@@ -155,19 +167,34 @@ impl PodRow {
     /// The kind and name of what people deployed. A ReplicaSet's name ends in its template's hash, so its owner can be
     /// told without the right to read it. A static pod is owned by its Node, and has no workload.
     pub fn workload(&self) -> Option<(&str, &str)> {
-        let owner = self.origin.owner.as_ref().filter(|owner| owner.kind != "Node")?;
+        let owner = self
+            .origin
+            .owner
+            .as_ref()
+            .filter(|owner| owner.kind != "Node")?;
         let above = |(kind, label)| {
-            let name = owner.name.strip_suffix(self.labels.get(label)?)?.strip_suffix('-')?;
+            let name = owner
+                .name
+                .strip_suffix(self.labels.get(label)?)?
+                .strip_suffix('-')?;
             (owner.kind == "ReplicaSet").then_some((kind, name))
         };
-        let hashes = [("Deployment", "pod-template-hash"), ("Rollout", "rollouts-pod-template-hash")];
-        hashes.into_iter().find_map(above).or(Some((&owner.kind, &owner.name)))
+        let hashes = [
+            ("Deployment", "pod-template-hash"),
+            ("Rollout", "rollouts-pod-template-hash"),
+        ];
+        hashes
+            .into_iter()
+            .find_map(above)
+            .or(Some((&owner.kind, &owner.name)))
     }
 }
 
 fn trouble(status: &PodStatus<'_>, spec: &PodSpec<'_>, pool: &mut Pool) -> Arc<PodStatus<'static>> {
-    let conditions =
-        status.conditions.iter().filter(|c| c.status != Some(true) || spec.readiness_gates.contains(&c.name));
+    let conditions = status
+        .conditions
+        .iter()
+        .filter(|c| c.status != Some(true) || spec.readiness_gates.contains(&c.name));
     let mut conditions: Vec<_> = conditions
         .map(|c| Condition {
             name: pool.text(&c.name),
@@ -176,15 +203,21 @@ fn trouble(status: &PodStatus<'_>, spec: &PodSpec<'_>, pool: &mut Pool) -> Arc<P
             message: pool.text(&c.message),
         })
         .collect();
-    let mut containers: Vec<_> = (status.containers.iter().filter(|container| !container.ready))
-        .map(|c| ContainerStatus {
-            name: pool.text(&c.name),
-            reason: pool.text(&c.reason),
-            message: pool.text(&c.message),
-            last_exit: c.last_exit.as_ref().map(|(code, reason)| (*code, pool.text(reason))),
-            ..*c
-        })
-        .collect();
+    let mut containers: Vec<_> = (status
+        .containers
+        .iter()
+        .filter(|container| !container.ready))
+    .map(|c| ContainerStatus {
+        name: pool.text(&c.name),
+        reason: pool.text(&c.reason),
+        message: pool.text(&c.message),
+        last_exit: c
+            .last_exit
+            .as_ref()
+            .map(|(code, reason)| (*code, pool.text(reason))),
+        ..*c
+    })
+    .collect();
     conditions.shrink_to_fit();
     containers.shrink_to_fit();
     let trouble = PodStatus {
@@ -208,11 +241,20 @@ pub(crate) struct Pods {
 impl Pods {
     /// Stores a pod. If that changed anything, returns what it replaced.
     pub fn put(&mut self, pod: PodRow, mark: Mark) -> Option<Option<PodRow>> {
-        let Put::Changed(id, old) = self.table.put(pod.full_name(), pod, mark) else { return None };
+        let Put::Changed(id, old) = self.table.put(pod.full_name(), pod, mark) else {
+            return None;
+        };
         let new = &self.table[id];
-        self.ips.update(id, old.as_ref().map(|old| old.ips.iter().copied()), Some(new.ips.iter().copied()));
+        self.ips.update(
+            id,
+            old.as_ref().map(|old| old.ips.iter().copied()),
+            Some(new.ips.iter().copied()),
+        );
         if old.as_ref().is_none_or(|old| old.labels != new.labels) {
-            self.labels.entry(new.origin.namespace.to_str()).or_default().insert(&new.labels, id);
+            self.labels
+                .entry(new.origin.namespace.to_str())
+                .or_default()
+                .insert(&new.labels, id);
             old.iter().for_each(|old| self.unlabel(id, old));
         }
         Some(old)
@@ -226,14 +268,26 @@ impl Pods {
     }
 
     fn unlabel(&mut self, id: Id, pod: &PodRow) {
-        if self.labels.get_mut(pod.namespace()).is_some_and(|index| index.remove(&pod.labels, id)) {
+        if self
+            .labels
+            .get_mut(pod.namespace())
+            .is_some_and(|index| index.remove(&pod.labels, id))
+        {
             self.labels.remove(pod.namespace());
         }
     }
 
     /// The pods of a namespace that match, in no useful order.
-    pub fn matching<'a>(&'a self, namespace: &str, selector: &Selector) -> impl Iterator<Item = &'a PodRow> + use<'a> {
-        let groups = self.labels.get(namespace).map(|index| index.matching(selector)).unwrap_or_default();
+    pub fn matching<'a>(
+        &'a self,
+        namespace: &str,
+        selector: &Selector,
+    ) -> impl Iterator<Item = &'a PodRow> + use<'a> {
+        let groups = self
+            .labels
+            .get(namespace)
+            .map(|index| index.matching(selector))
+            .unwrap_or_default();
         groups.into_iter().flat_map(|group| self.of(group))
     }
 

@@ -20,7 +20,10 @@ struct Interned<T> {
 
 impl<T: Clone + Hash> Interned<T> {
     fn new(seed: u64) -> Self {
-        Interned { values: HashTable::new(), hasher: FixedState::with_seed(seed) }
+        Interned {
+            values: HashTable::new(),
+            hasher: FixedState::with_seed(seed),
+        }
     }
 
     /// `key` must hash as the value that it stands for does.
@@ -29,7 +32,10 @@ impl<T: Clone + Hash> Interned<T> {
     }
 
     fn insert(&mut self, value: T) -> T {
-        self.values.insert_unique(self.hasher.hash_one(&value), value.clone(), |value| self.hasher.hash_one(value));
+        self.values
+            .insert_unique(self.hasher.hash_one(&value), value.clone(), |value| {
+                self.hasher.hash_one(value)
+            });
         value
     }
 
@@ -40,7 +46,8 @@ impl<T: Clone + Hash> Interned<T> {
     fn retain(&mut self, used: fn(&T) -> bool) {
         self.values.retain(|value| used(value));
         if self.values.len() < self.values.capacity() / 4 {
-            self.values.shrink_to_fit(|value| self.hasher.hash_one(value));
+            self.values
+                .shrink_to_fit(|value| self.hasher.hash_one(value));
         }
     }
 }
@@ -80,7 +87,9 @@ impl Pool {
         if text.is_empty() {
             return Str::default();
         }
-        self.strings.find(text, |held| held == text).unwrap_or_else(|| self.strings.insert(text.into()))
+        self.strings
+            .find(text, |held| held == text)
+            .unwrap_or_else(|| self.strings.insert(text.into()))
     }
 
     pub fn text(&mut self, text: &str) -> Text<'static> {
@@ -89,74 +98,111 @@ impl Pool {
 
     pub fn labels(&mut self, pairs: &Pairs<'_>) -> Labels {
         let equal = |held: &Arc<[(Str, Str)]>| {
-            held.len() == pairs.len() && held.iter().zip(pairs).all(|(a, b)| *a.0 == *b.0 && *a.1 == *b.1)
+            held.len() == pairs.len()
+                && held
+                    .iter()
+                    .zip(pairs)
+                    .all(|(a, b)| *a.0 == *b.0 && *a.1 == *b.1)
         };
         Labels(self.labels.find(&pairs[..], equal).unwrap_or_else(|| {
-            let labels = pairs.iter().map(|(key, value)| (self.str(key), self.str(value))).collect();
+            let labels = pairs
+                .iter()
+                .map(|(key, value)| (self.str(key), self.str(value)))
+                .collect();
             self.labels.insert(labels)
         }))
     }
 
     pub fn owner(&mut self, owner: &Owner<'_>) -> Owner<'static> {
-        Owner { kind: self.text(&owner.kind), name: self.text(&owner.name), uid: self.text(&owner.uid) }
+        Owner {
+            kind: self.text(&owner.kind),
+            name: self.text(&owner.name),
+            uid: self.text(&owner.uid),
+        }
     }
 
     pub fn port(&mut self, port: &Port<'_>) -> Port<'static> {
-        Port { name: self.text(&port.name), app_protocol: self.text(&port.app_protocol), ..*port }
+        Port {
+            name: self.text(&port.name),
+            app_protocol: self.text(&port.app_protocol),
+            ..*port
+        }
     }
 
     pub fn spec(&mut self, spec: &PodSpec<'_>) -> Arc<PodSpec<'static>> {
-        self.specs.find(spec, |held| **held == *spec).unwrap_or_else(|| {
-            let container = |container: &Container<'_>| Container {
-                name: self.text(&container.name),
-                image: self.text(&container.image),
-                role: container.role,
-                ports: container.ports.iter().map(|port| self.port(port)).collect(),
-            };
-            let spec = PodSpec {
-                containers: spec.containers.iter().map(container).collect(),
-                host_network: spec.host_network,
-                subdomain: self.text(&spec.subdomain),
-                restart_policy: self.text(&spec.restart_policy),
-                scheduler: self.text(&spec.scheduler),
-                service_account: self.text(&spec.service_account),
-                readiness_gates: spec.readiness_gates.iter().map(|gate| self.text(gate)).collect(),
-            };
-            self.specs.insert(Arc::new(spec))
-        })
+        self.specs
+            .find(spec, |held| **held == *spec)
+            .unwrap_or_else(|| {
+                let container = |container: &Container<'_>| Container {
+                    name: self.text(&container.name),
+                    image: self.text(&container.image),
+                    role: container.role,
+                    ports: container.ports.iter().map(|port| self.port(port)).collect(),
+                };
+                let spec = PodSpec {
+                    containers: spec.containers.iter().map(container).collect(),
+                    host_network: spec.host_network,
+                    subdomain: self.text(&spec.subdomain),
+                    restart_policy: self.text(&spec.restart_policy),
+                    scheduler: self.text(&spec.scheduler),
+                    service_account: self.text(&spec.service_account),
+                    readiness_gates: spec
+                        .readiness_gates
+                        .iter()
+                        .map(|gate| self.text(gate))
+                        .collect(),
+                };
+                self.specs.insert(Arc::new(spec))
+            })
     }
 
     pub fn origin(&mut self, origin: &Origin<'_>) -> Arc<Origin<'static>> {
-        self.origins.find(origin, |held| **held == *origin).unwrap_or_else(|| {
-            let origin = Origin {
-                namespace: self.text(&origin.namespace),
-                owner: origin.owner.as_ref().map(|owner| self.owner(owner)),
-                annotations: origin.annotations.clone(),
-            };
-            self.origins.insert(Arc::new(origin))
-        })
+        self.origins
+            .find(origin, |held| **held == *origin)
+            .unwrap_or_else(|| {
+                let origin = Origin {
+                    namespace: self.text(&origin.namespace),
+                    owner: origin.owner.as_ref().map(|owner| self.owner(owner)),
+                    annotations: origin.annotations.clone(),
+                };
+                self.origins.insert(Arc::new(origin))
+            })
     }
 
     pub fn placement(&mut self, node: &str, host_ip: &str, hostname: &str) -> Arc<Placement> {
-        let equal = |held: &Arc<Placement>| held.node == node && held.host_ip == host_ip && held.hostname == hostname;
-        self.placements.find(&(node, host_ip, hostname), equal).unwrap_or_else(|| {
-            let [node, host_ip, hostname] = [node, host_ip, hostname].map(|text| self.str(text));
-            self.placements.insert(Arc::new(Placement { node, host_ip, hostname }))
-        })
+        let equal = |held: &Arc<Placement>| {
+            held.node == node && held.host_ip == host_ip && held.hostname == hostname
+        };
+        self.placements
+            .find(&(node, host_ip, hostname), equal)
+            .unwrap_or_else(|| {
+                let [node, host_ip, hostname] =
+                    [node, host_ip, hostname].map(|text| self.str(text));
+                self.placements.insert(Arc::new(Placement {
+                    node,
+                    host_ip,
+                    hostname,
+                }))
+            })
     }
 
     pub fn site(&mut self, site: &Site<'_>) -> Arc<Site<'static>> {
-        self.sites.find(site, |held| **held == *site).unwrap_or_else(|| {
-            let site = Site {
-                kind: self.text(&site.kind),
-                namespace: site.namespace.as_ref().map(|namespace| self.text(namespace)),
-                hostname: self.text(&site.hostname),
-                node: self.text(&site.node),
-                zone: self.text(&site.zone),
-                fqdn: self.text(&site.fqdn),
-            };
-            self.sites.insert(Arc::new(site))
-        })
+        self.sites
+            .find(site, |held| **held == *site)
+            .unwrap_or_else(|| {
+                let site = Site {
+                    kind: self.text(&site.kind),
+                    namespace: site
+                        .namespace
+                        .as_ref()
+                        .map(|namespace| self.text(namespace)),
+                    hostname: self.text(&site.hostname),
+                    node: self.text(&site.node),
+                    zone: self.text(&site.zone),
+                    fqdn: self.text(&site.fqdn),
+                };
+                self.sites.insert(Arc::new(site))
+            })
     }
 
     /// Replicas fail alike. The strings of `trouble` are already from this pool.
@@ -167,8 +213,23 @@ impl Pool {
     }
 
     fn len(&self) -> usize {
-        let Pool { strings, labels, specs, origins, placements, sites, troubles, .. } = self;
-        strings.len() + labels.len() + specs.len() + origins.len() + placements.len() + sites.len() + troubles.len()
+        let Pool {
+            strings,
+            labels,
+            specs,
+            origins,
+            placements,
+            sites,
+            troubles,
+            ..
+        } = self;
+        strings.len()
+            + labels.len()
+            + specs.len()
+            + origins.len()
+            + placements.len()
+            + sites.len()
+            + troubles.len()
     }
 
     /// Notes that `rows` were dropped. A sweep comes when those and the new values make a quarter of what the last one
@@ -182,9 +243,11 @@ impl Pool {
 
     /// Frees what no row holds. Values go before the values that they are made of.
     pub fn sweep(&mut self) {
-        self.troubles.retain(|trouble| Arc::strong_count(trouble) > 1);
+        self.troubles
+            .retain(|trouble| Arc::strong_count(trouble) > 1);
         self.sites.retain(|site| Arc::strong_count(site) > 1);
-        self.placements.retain(|placement| Arc::strong_count(placement) > 1);
+        self.placements
+            .retain(|placement| Arc::strong_count(placement) > 1);
         self.origins.retain(|origin| Arc::strong_count(origin) > 1);
         self.specs.retain(|spec| Arc::strong_count(spec) > 1);
         self.labels.retain(|labels| Arc::strong_count(labels) > 1);

@@ -15,13 +15,18 @@ pub(super) struct Rows<R> {
 
 impl<R> Default for Rows<R> {
     fn default() -> Self {
-        Rows { pages: Vec::new(), vacant: Vec::new() }
+        Rows {
+            pages: Vec::new(),
+            vacant: Vec::new(),
+        }
     }
 }
 
 impl<R> Rows<R> {
     fn slots(&self) -> usize {
-        self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len())
+        self.pages
+            .last()
+            .map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len())
     }
 
     fn slot(&mut self, id: Id) -> &mut Option<R> {
@@ -59,7 +64,9 @@ impl<R> Index<Id> for Rows<R> {
     type Output = R;
 
     fn index(&self, id: Id) -> &R {
-        self.pages[id as usize / PAGE][id as usize % PAGE].as_ref().expect(IN_USE)
+        self.pages[id as usize / PAGE][id as usize % PAGE]
+            .as_ref()
+            .expect(IN_USE)
     }
 }
 

@@ -38,22 +38,51 @@ impl SelectorIndex {
 
     /// The rows whose selectors match, in no useful order.
     pub fn matching(&self, namespace: &str, labels: &Labels) -> Vec<Id> {
-        let Some(buckets) = self.namespaces.get(namespace) else { return Vec::new() };
-        let probe = |(key, value): &(Str, Str)| [buckets.by_value.get(key, value), buckets.by_key.get(key, "")];
-        let candidates = labels.iter().flat_map(probe).chain([&buckets.always]).flat_map(Ids::iter);
-        candidates.filter(|id| buckets.selectors[id].matches(labels)).collect()
+        let Some(buckets) = self.namespaces.get(namespace) else {
+            return Vec::new();
+        };
+        let probe = |(key, value): &(Str, Str)| {
+            [
+                buckets.by_value.get(key, value),
+                buckets.by_key.get(key, ""),
+            ]
+        };
+        let candidates = labels
+            .iter()
+            .flat_map(probe)
+            .chain([&buckets.always])
+            .flat_map(Ids::iter);
+        candidates
+            .filter(|id| buckets.selectors[id].matches(labels))
+            .collect()
     }
 }
 
 impl Buckets {
     fn insert(&mut self, id: Id, selector: Selector) {
         let crowding = |Requirement { key, test }: &&Requirement| match test {
-            Test::In(values) => (false, values.iter().map(|value| self.by_value.get(key, value).len()).sum()),
+            Test::In(values) => (
+                false,
+                values
+                    .iter()
+                    .map(|value| self.by_value.get(key, value).len())
+                    .sum(),
+            ),
             _ => (true, self.by_key.get(key, "").len()),
         };
-        match selector.requirements().iter().filter(|requirement| requirement.needs_key()).min_by_key(crowding) {
-            Some(Requirement { key, test: Test::In(values) }) => {
-                values.iter().for_each(|value| self.by_value.insert(key, value, id));
+        match selector
+            .requirements()
+            .iter()
+            .filter(|requirement| requirement.needs_key())
+            .min_by_key(crowding)
+        {
+            Some(Requirement {
+                key,
+                test: Test::In(values),
+            }) => {
+                values
+                    .iter()
+                    .for_each(|value| self.by_value.insert(key, value, id));
             }
             Some(Requirement { key, .. }) => self.by_key.insert(key, &Str::default(), id),
             None => self.always.insert(id),
@@ -63,11 +92,15 @@ impl Buckets {
 
     /// Clears every bucket that the selector could have been filed in.
     fn remove(&mut self, id: Id) {
-        let Some(selector) = self.selectors.remove(&id) else { return };
+        let Some(selector) = self.selectors.remove(&id) else {
+            return;
+        };
         self.always.remove(id);
         for Requirement { key, test } in selector.requirements() {
             match test {
-                Test::In(values) => values.iter().for_each(|value| self.by_value.remove(key, value, id)),
+                Test::In(values) => values
+                    .iter()
+                    .for_each(|value| self.by_value.remove(key, value, id)),
                 _ => self.by_key.remove(key, "", id),
             }
         }

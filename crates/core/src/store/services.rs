@@ -30,12 +30,29 @@ pub(crate) struct ServiceRow {
 }
 
 impl ServiceRow {
-    pub fn new(meta: &Meta<'_>, service: &Service<'_>, place: Option<Place>, pool: &mut Pool) -> Result<Self, String> {
+    pub fn new(
+        meta: &Meta<'_>,
+        service: &Service<'_>,
+        place: Option<Place>,
+        pool: &mut Pool,
+    ) -> Result<Self, String> {
         let mut addresses = Vec::new();
         for (role, field, ips) in [
-            (AddressRole::Cluster, "spec.clusterIPs", &service.cluster_ips),
-            (AddressRole::External, "spec.externalIPs", &service.external_ips),
-            (AddressRole::LoadBalancer, "status.loadBalancer.ingress", &service.ingress_ips),
+            (
+                AddressRole::Cluster,
+                "spec.clusterIPs",
+                &service.cluster_ips,
+            ),
+            (
+                AddressRole::External,
+                "spec.externalIPs",
+                &service.external_ips,
+            ),
+            (
+                AddressRole::LoadBalancer,
+                "status.loadBalancer.ingress",
+                &service.ingress_ips,
+            ),
         ] {
             for ip in ips {
                 addresses.push((role, read_ip(field, ip)?));
@@ -63,7 +80,11 @@ impl ServiceRow {
             families: service.families[..].into(),
             addresses: addresses[..].into(),
             external_name: pool.str(&service.external_name),
-            ingress_hostnames: service.ingress_hostnames.iter().map(|hostname| pool.str(hostname)).collect(),
+            ingress_hostnames: service
+                .ingress_hostnames
+                .iter()
+                .map(|hostname| pool.str(hostname))
+                .collect(),
             place,
         })
     }
@@ -81,11 +102,17 @@ impl ServiceRow {
 
     /// The name that an ExternalName Service stands for, if it is a valid one.
     pub fn alias(&self) -> Option<Domain> {
-        self.external_name.parse().ok().filter(|_| self.service_type == ServiceType::ExternalName)
+        self.external_name
+            .parse()
+            .ok()
+            .filter(|_| self.service_type == ServiceType::ExternalName)
     }
 
     pub fn cluster_ips(&self) -> impl Iterator<Item = IpAddr> {
-        self.addresses.iter().filter(|(role, _)| *role == AddressRole::Cluster).map(|(_, ip)| *ip)
+        self.addresses
+            .iter()
+            .filter(|(role, _)| *role == AddressRole::Cluster)
+            .map(|(_, ip)| *ip)
     }
 
     fn ips(&self) -> impl Iterator<Item = IpAddr> + Clone {
@@ -103,15 +130,21 @@ pub(crate) struct Services {
 impl Services {
     /// Stores a Service, and tells whether that changed anything.
     pub fn put(&mut self, service: ServiceRow, mark: Mark) -> bool {
-        let Put::Changed(id, old) = self.table.put(service.name.clone(), service, mark) else { return false };
+        let Put::Changed(id, old) = self.table.put(service.name.clone(), service, mark) else {
+            return false;
+        };
         let new = &self.table[id];
-        self.ips.update(id, old.as_ref().map(ServiceRow::ips), Some(new.ips()));
-        self.selectors.set(&new.name.namespace, id, new.pod_selector());
+        self.ips
+            .update(id, old.as_ref().map(ServiceRow::ips), Some(new.ips()));
+        self.selectors
+            .set(&new.name.namespace, id, new.pod_selector());
         true
     }
 
     pub fn remove(&mut self, name: &Name) -> bool {
-        let Some((id, old)) = self.table.remove(name) else { return false };
+        let Some((id, old)) = self.table.remove(name) else {
+            return false;
+        };
         self.ips.update(id, Some(old.ips()), None);
         self.selectors.set(&name.namespace, id, None);
         true
@@ -123,7 +156,10 @@ impl Services {
 
     /// The Services whose selectors match a pod, in no useful order.
     pub fn selecting<'a>(&'a self, pod: &PodRow) -> impl Iterator<Item = &'a ServiceRow> + use<'a> {
-        self.selectors.matching(pod.namespace(), &pod.labels).into_iter().map(|id| &self.table[id])
+        self.selectors
+            .matching(pod.namespace(), &pod.labels)
+            .into_iter()
+            .map(|id| &self.table[id])
     }
 
     pub fn with_ip(&self, ip: IpAddr) -> impl Iterator<Item = &ServiceRow> {

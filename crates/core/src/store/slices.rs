@@ -7,7 +7,9 @@ use super::ids::Postings;
 use super::ip_index::IpIndex;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
-use crate::object::{AddressType, Endpoint, Meta, Port, SERVICE_NAME_LABEL, ServicePort, Slice, value_of};
+use crate::object::{
+    AddressType, Endpoint, Meta, Port, SERVICE_NAME_LABEL, ServicePort, Slice, value_of,
+};
 use crate::order::Order;
 use crate::{Name, Str, Text};
 
@@ -55,11 +57,20 @@ pub(crate) struct EndpointRow {
 }
 
 impl EndpointRow {
-    fn new(endpoint: &Endpoint<'_>, meta: &Meta<'_>, is_fqdn: bool, pool: &mut Pool) -> Result<Self, String> {
+    fn new(
+        endpoint: &Endpoint<'_>,
+        meta: &Meta<'_>,
+        is_fqdn: bool,
+        pool: &mut Pool,
+    ) -> Result<Self, String> {
         let target = endpoint.target.clone().unwrap_or_default();
         let ready = endpoint.ready.unwrap_or(true);
         Ok(EndpointRow {
-            ip: if is_fqdn { None } else { Some(read_ip("endpoints[].addresses", &endpoint.address)?) },
+            ip: if is_fqdn {
+                None
+            } else {
+                Some(read_ip("endpoints[].addresses", &endpoint.address)?)
+            },
             conditions: Conditions {
                 ready,
                 // The mirroring controller writes only `ready: false`, which must not read as serving.
@@ -74,7 +85,11 @@ impl EndpointRow {
                 hostname: endpoint.hostname.clone(),
                 node: endpoint.node.clone(),
                 zone: endpoint.zone.clone(),
-                fqdn: if is_fqdn { endpoint.address.clone() } else { Text::default() },
+                fqdn: if is_fqdn {
+                    endpoint.address.clone()
+                } else {
+                    Text::default()
+                },
             }),
         })
     }
@@ -85,12 +100,18 @@ impl EndpointRow {
 
     /// The target's namespace, given the slice's.
     pub fn target_namespace<'a>(&'a self, slice_namespace: &'a str) -> &'a str {
-        self.site.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or(slice_namespace)
+        self.site
+            .namespace
+            .as_deref()
+            .filter(|namespace| !namespace.is_empty())
+            .unwrap_or(slice_namespace)
     }
 
     /// The target's name, or else the address.
     pub fn label(&self) -> String {
-        self.ip.filter(|_| self.name.is_empty()).map_or_else(|| self.name.to_string(), |ip| ip.to_string())
+        self.ip
+            .filter(|_| self.name.is_empty())
+            .map_or_else(|| self.name.to_string(), |ip| ip.to_string())
     }
 
     pub fn targets_a_pod(&self) -> bool {
@@ -134,8 +155,17 @@ impl SliceRow {
     pub fn new(meta: &Meta<'_>, slice: &Slice<'_>, pool: &mut Pool) -> Result<Self, String> {
         let mut endpoints = Vec::with_capacity(slice.endpoints.len());
         // Like kube-proxy, skip an endpoint that has no address.
-        for endpoint in slice.endpoints.iter().filter(|endpoint| !endpoint.address.is_empty()) {
-            endpoints.push(EndpointRow::new(endpoint, meta, slice.address_type == AddressType::FQDN, pool)?);
+        for endpoint in slice
+            .endpoints
+            .iter()
+            .filter(|endpoint| !endpoint.address.is_empty())
+        {
+            endpoints.push(EndpointRow::new(
+                endpoint,
+                meta,
+                slice.address_type == AddressType::FQDN,
+                pool,
+            )?);
         }
         let owner = meta.owner.as_ref().filter(|owner| owner.kind == "Service");
         Ok(SliceRow {
@@ -151,13 +181,16 @@ impl SliceRow {
 
     /// The Service that the slice belongs to.
     pub fn service_name(&self) -> Option<Name> {
-        (!self.service.is_empty()).then(|| Name::new(self.name.namespace.clone(), self.service.clone()))
+        (!self.service.is_empty())
+            .then(|| Name::new(self.name.namespace.clone(), self.service.clone()))
     }
 
     /// The port behind a Service's port: joined by name and protocol, never by number. Without a number it takes no
     /// traffic.
     pub fn port_for(&self, wanted: &ServicePort<'_>) -> Option<&Port<'static>> {
-        self.ports.iter().find(|port| port.name == wanted.name && port.protocol == wanted.protocol && port.number != 0)
+        self.ports.iter().find(|port| {
+            port.name == wanted.name && port.protocol == wanted.protocol && port.number != 0
+        })
     }
 
     fn ips(&self) -> impl Iterator<Item = IpAddr> + Clone {
@@ -176,12 +209,19 @@ pub(crate) struct Slices {
 impl Slices {
     /// Stores a slice. If that changed anything, returns what it replaced.
     pub fn put(&mut self, slice: SliceRow, mark: Mark) -> Option<Option<SliceRow>> {
-        let Put::Changed(id, old) = self.table.put(slice.name.clone(), slice, mark) else { return None };
+        let Put::Changed(id, old) = self.table.put(slice.name.clone(), slice, mark) else {
+            return None;
+        };
         let new = &self.table[id];
-        self.ips.update(id, old.as_ref().map(SliceRow::ips), Some(new.ips()));
+        self.ips
+            .update(id, old.as_ref().map(SliceRow::ips), Some(new.ips()));
         if old.as_ref().is_none_or(|old| old.service != new.service) {
-            old.iter().for_each(|old| self.by_service.remove(&old.name.namespace, &old.service, id));
-            self.by_service.insert(&new.name.namespace, &new.service, id);
+            old.iter().for_each(|old| {
+                self.by_service
+                    .remove(&old.name.namespace, &old.service, id)
+            });
+            self.by_service
+                .insert(&new.name.namespace, &new.service, id);
         }
         Some(old)
     }

@@ -17,7 +17,10 @@ pub(super) type At = (usize, usize);
 
 impl<T> Default for Sorted<T> {
     fn default() -> Self {
-        Sorted { pages: Vec::new(), length: 0 }
+        Sorted {
+            pages: Vec::new(),
+            length: 0,
+        }
     }
 }
 
@@ -28,9 +31,14 @@ impl<T> Sorted<T> {
 
     /// Where the item is that compares as equal, or else where it belongs.
     pub(super) fn find(&self, compare: impl Fn(&T) -> Ordering) -> Result<At, At> {
-        let Some((_, earlier)) = self.pages.split_last() else { return Err((0, 0)) };
+        let Some((_, earlier)) = self.pages.split_last() else {
+            return Err((0, 0));
+        };
         let page = earlier.partition_point(|page| compare(&page[page.len() - 1]).is_lt());
-        self.pages[page].binary_search_by(compare).map(|at| (page, at)).map_err(|at| (page, at))
+        self.pages[page]
+            .binary_search_by(compare)
+            .map(|at| (page, at))
+            .map_err(|at| (page, at))
     }
 
     pub(super) fn get(&self, (page, at): At) -> &T {
@@ -98,12 +106,23 @@ mod tests {
                 match sorted.find(|item: &u32| item.cmp(&number)) {
                     Ok(at) => assert!(sorted.remove(at) == number && set.remove(&number)),
                     Err(at) => {
-                        assert!(sorted.starting_at(at).take(3).eq(set.range(number..).take(3)) && set.insert(number));
+                        assert!(
+                            sorted
+                                .starting_at(at)
+                                .take(3)
+                                .eq(set.range(number..).take(3))
+                                && set.insert(number)
+                        );
                         sorted.insert(at, number);
                     }
                 }
                 assert!(sorted.len() == set.len() && sorted.iter().eq(&set));
-                assert!(sorted.pages.iter().all(|page| page.len() <= PAGE && page.capacity() <= 2 * page.len() + 1));
+                assert!(
+                    sorted
+                        .pages
+                        .iter()
+                        .all(|page| page.len() <= PAGE && page.capacity() <= 2 * page.len() + 1)
+                );
             }
         }
     }

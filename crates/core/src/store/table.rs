@@ -45,7 +45,10 @@ impl<R> Put<R> {
 
 impl<R> Default for Table<R> {
     fn default() -> Self {
-        Table { rows: Rows::default(), names: BTreeMap::new() }
+        Table {
+            rows: Rows::default(),
+            names: BTreeMap::new(),
+        }
     }
 }
 
@@ -65,11 +68,22 @@ impl<R: PartialEq> Table<R> {
                 let entry = entries.get(at);
                 entry.mark.set(mark);
                 let held = &mut self.rows[entry.id];
-                if *held == row { Put::Unchanged } else { Put::Changed(entry.id, Some(std::mem::replace(held, row))) }
+                if *held == row {
+                    Put::Unchanged
+                } else {
+                    Put::Changed(entry.id, Some(std::mem::replace(held, row)))
+                }
             }
             Err(at) => {
                 let id = self.rows.insert(row);
-                entries.insert(at, Entry { name: name.name, id, mark: Cell::new(mark) });
+                entries.insert(
+                    at,
+                    Entry {
+                        name: name.name,
+                        id,
+                        mark: Cell::new(mark),
+                    },
+                );
                 Put::Changed(id, None)
             }
         }
@@ -144,7 +158,9 @@ impl<R> Marks for Table<R> {
     }
 
     fn mark(&self, name: &Name, mark: Mark) -> bool {
-        self.entry(&name.namespace, &name.name).map(|entry| entry.mark.set(mark)).is_some()
+        self.entry(&name.namespace, &name.name)
+            .map(|entry| entry.mark.set(mark))
+            .is_some()
     }
 
     fn unseen(&self, namespace: Option<&str>, mark: Mark) -> Vec<Name> {

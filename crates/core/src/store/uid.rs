@@ -32,7 +32,10 @@ fn read_uuid(text: &str) -> Option<Uid> {
     let text: &[u8; 36] = text.as_bytes().try_into().ok()?;
     let mut seen = 0;
     let bytes = DIGITS.map(|at| {
-        let (high, low) = (VALUES[usize::from(text[at])], VALUES[usize::from(text[at + 1])]);
+        let (high, low) = (
+            VALUES[usize::from(text[at])],
+            VALUES[usize::from(text[at + 1])],
+        );
         seen |= high | low;
         high << 4 | low
     });
@@ -63,8 +66,17 @@ impl fmt::Display for Uid {
         match self {
             Uid::Other(text) => f.write_str(text.as_deref().unwrap_or("")),
             Uid::Uuid(high, low) => {
-                let [first, second, third] = [high.get() >> 32, high.get() >> 16 & 0xffff, high.get() & 0xffff];
-                write!(f, "{first:08x}-{second:04x}-{third:04x}-{:04x}-{:012x}", low >> 48, low & 0xffff_ffff_ffff)
+                let [first, second, third] = [
+                    high.get() >> 32,
+                    high.get() >> 16 & 0xffff,
+                    high.get() & 0xffff,
+                ];
+                write!(
+                    f,
+                    "{first:08x}-{second:04x}-{third:04x}-{:04x}-{:012x}",
+                    low >> 48,
+                    low & 0xffff_ffff_ffff
+                )
             }
         }
     }

@@ -33,7 +33,11 @@ impl WorkloadRow {
         place: Option<Place>,
         pool: &mut Pool,
     ) -> Result<Self, String> {
-        let selector = workload.selector.as_ref().map(Selector::from_object).transpose();
+        let selector = workload
+            .selector
+            .as_ref()
+            .map(Selector::from_object)
+            .transpose();
         Ok(WorkloadRow {
             kind,
             name: Name::new(pool.str(&meta.namespace), pool.str(&meta.name)),
@@ -42,7 +46,10 @@ impl WorkloadRow {
             selector: selector.map_err(|error| format!("its selector is invalid: {error}"))?,
             replicas: workload.replicas,
             first_ordinal: workload.first_ordinal,
-            template: workload.template.as_ref().map(|t| (pool.labels(&t.labels), pool.spec(&t.spec))),
+            template: workload
+                .template
+                .as_ref()
+                .map(|t| (pool.labels(&t.labels), pool.spec(&t.spec))),
             hook: kind == Kind::Job && is_helm_hook(meta),
             place,
         })
@@ -58,18 +65,30 @@ pub(crate) struct Workloads {
 impl Workloads {
     /// Stores a workload, and tells whether that changed anything.
     pub fn put(&mut self, workload: WorkloadRow, mark: Mark) -> bool {
-        let Put::Changed(id, _) = self.table.put(workload.name.clone(), workload, mark) else { return false };
+        let Put::Changed(id, _) = self.table.put(workload.name.clone(), workload, mark) else {
+            return false;
+        };
         let new = &self.table[id];
-        self.selectors.set(&new.name.namespace, id, new.selector.clone());
+        self.selectors
+            .set(&new.name.namespace, id, new.selector.clone());
         true
     }
 
     pub fn remove(&mut self, name: &Name) -> bool {
-        self.table.remove(name).map(|(id, _)| self.selectors.set(&name.namespace, id, None)).is_some()
+        self.table
+            .remove(name)
+            .map(|(id, _)| self.selectors.set(&name.namespace, id, None))
+            .is_some()
     }
 
     /// The workloads whose selectors match a pod, in no useful order.
-    pub fn selecting<'a>(&'a self, pod: &PodRow) -> impl Iterator<Item = &'a WorkloadRow> + use<'a> {
-        self.selectors.matching(pod.namespace(), &pod.labels).into_iter().map(|id| &self.table[id])
+    pub fn selecting<'a>(
+        &'a self,
+        pod: &PodRow,
+    ) -> impl Iterator<Item = &'a WorkloadRow> + use<'a> {
+        self.selectors
+            .matching(pod.namespace(), &pod.labels)
+            .into_iter()
+            .map(|id| &self.table[id])
     }
 }

@@ -35,12 +35,16 @@ impl Api {
     /// Credentials are looked for on first use.
     pub async fn new(region: &str, options: &Options) -> Result<Self, Error> {
         let proxy = proxy()?;
-        let https = aws_smithy_http_client::Builder::new().build_with_connector_fn(move |settings, components| {
-            let mut connector = Connector::builder().proxy_config(proxy.clone());
-            connector.set_connector_settings(settings.cloned());
-            connector.set_sleep_impl(components.and_then(|components| components.sleep_impl()));
-            connector.tls_provider(Provider::Rustls(CryptoMode::Ring)).build()
-        });
+        let https = aws_smithy_http_client::Builder::new().build_with_connector_fn(
+            move |settings, components| {
+                let mut connector = Connector::builder().proxy_config(proxy.clone());
+                connector.set_connector_settings(settings.cloned());
+                connector.set_sleep_impl(components.and_then(|components| components.sleep_impl()));
+                connector
+                    .tls_provider(Provider::Rustls(CryptoMode::Ring))
+                    .build()
+            },
+        );
         let deadlines = TimeoutConfig::builder()
             .connect_timeout(CONNECT_DEADLINE)
             .operation_attempt_timeout(REQUEST_DEADLINE)
@@ -50,10 +54,16 @@ impl Api {
             .http_client(https)
             .retry_config(RetryConfig::standard().with_max_attempts(ATTEMPTS))
             .timeout_config(deadlines.build());
-        Ok(Api { client: Client::new(&config.load().await), pace: Pace::new(options, DEFAULT_RATE) })
+        Ok(Api {
+            client: Client::new(&config.load().await),
+            pace: Pace::new(options, DEFAULT_RATE),
+        })
     }
 
-    pub async fn call<T, E>(&self, request: impl Future<Output = Result<T, SdkError<E>>>) -> Result<T, Fault>
+    pub async fn call<T, E>(
+        &self,
+        request: impl Future<Output = Result<T, SdkError<E>>>,
+    ) -> Result<T, Fault>
     where
         E: ProvideErrorMetadata + std::error::Error + 'static,
     {
@@ -85,13 +95,28 @@ impl Api {
     pub async fn finish(&self, id: Option<String>) -> Result<Operation, Fault> {
         let (start, mut pause) = (Instant::now(), Duration::from_millis(100));
         loop {
-            let answer = self.call(self.client.get_operation().set_operation_id(id.clone()).send()).await?;
+            let answer = self
+                .call(
+                    self.client
+                        .get_operation()
+                        .set_operation_id(id.clone())
+                        .send(),
+                )
+                .await?;
             let cause = match answer.operation {
-                Some(operation) if operation.status == Some(OperationStatus::Success) => return Ok(operation),
-                Some(Operation { status: Some(OperationStatus::Fail), error_message, .. }) => {
+                Some(operation) if operation.status == Some(OperationStatus::Success) => {
+                    return Ok(operation);
+                }
+                Some(Operation {
+                    status: Some(OperationStatus::Fail),
+                    error_message,
+                    ..
+                }) => {
                     format!("failed: {}", error_message.unwrap_or_default())
                 }
-                _ if start.elapsed() > PATIENCE => format!("took more than {} s", PATIENCE.as_secs()),
+                _ if start.elapsed() > PATIENCE => {
+                    format!("took more than {} s", PATIENCE.as_secs())
+                }
                 _ => {
                     sleep(pause).await;
                     pause = Duration::from_secs(2).min(pause * 2);
@@ -114,12 +139,15 @@ fn proxy() -> Result<ProxyConfig, Error> {
         url.insert_str(0, "http://");
     }
     // The cause would repeat the URL, which may hold a password.
-    let proxy = ProxyConfig::https(url)
-        .map_err(|_| Error::usage("Cloud Map cannot use the proxy in HTTPS_PROXY; write http://HOST:PORT"))?;
-    Ok(match variable("NO_PROXY").or_else(|| variable("no_proxy")) {
-        Some(exceptions) => proxy.no_proxy(exceptions),
-        None => proxy,
-    })
+    let proxy = ProxyConfig::https(url).map_err(|_| {
+        Error::usage("Cloud Map cannot use the proxy in HTTPS_PROXY; write http://HOST:PORT")
+    })?;
+    Ok(
+        match variable("NO_PROXY").or_else(|| variable("no_proxy")) {
+            Some(exceptions) => proxy.no_proxy(exceptions),
+            None => proxy,
+        },
+    )
 }
 
 fn fault<E: ProvideErrorMetadata + std::error::Error + 'static>(error: &SdkError<E>) -> Fault {
@@ -146,8 +174,13 @@ fn classify(code: &str, message: &str) -> Fault {
             Fault::Rejected(says("check the names and the metadata"))
         }
         "ResourceLimitExceeded" => Fault::Rejected(says("ask AWS to raise the quota")),
-        "ThrottlingException" | "RequestLimitExceeded" => Error::server(says("lower the rate limit")).into(),
+        "ThrottlingException" | "RequestLimitExceeded" => {
+            Error::server(says("lower the rate limit")).into()
+        }
         "DuplicateRequest" => Error::server(says("an earlier operation must finish first")).into(),
-        _ => Error::server(says("check the AWS credentials and their rights to servicediscovery")).into(),
+        _ => Error::server(says(
+            "check the AWS credentials and their rights to servicediscovery",
+        ))
+        .into(),
     }
 }

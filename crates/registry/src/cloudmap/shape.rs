@@ -22,33 +22,56 @@ const TAGS: MetadataLimits = MetadataLimits {
         |key| !key.is_empty() && is_tag_text(key, 128) && !is_reserved(key),
         "up to 128 letters, digits, spaces and `+-=._:/@`, not starting with `aws:`",
     ),
-    value: Rule(|value| is_tag_text(value, 256), "up to 256 letters, digits, spaces and `+-=._:/@`"),
+    value: Rule(
+        |value| is_tag_text(value, 256),
+        "up to 256 letters, digits, spaces and `+-=._:/@`",
+    ),
 };
 
 const ATTRIBUTES: MetadataLimits = MetadataLimits {
     registry: "Cloud Map",
     pairs: 30,
-    key: Rule(|key| key.len() <= 255 && key.bytes().all(|b| b.is_ascii_graphic()), "up to 255 characters of ASCII"),
-    value: Rule(|value| value.is_ascii() && value.trim() == value, "ASCII with no space at either end"),
+    key: Rule(
+        |key| key.len() <= 255 && key.bytes().all(|b| b.is_ascii_graphic()),
+        "up to 255 characters of ASCII",
+    ),
+    value: Rule(
+        |value| value.is_ascii() && value.trim() == value,
+        "ASCII with no space at either end",
+    ),
 };
 
 fn is_tag_text(text: &str, max: usize) -> bool {
-    text.chars().count() <= max && text.chars().all(|c| c.is_alphanumeric() || " +-=._:/@".contains(c))
+    text.chars().count() <= max
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || " +-=._:/@".contains(c))
 }
 
 fn is_reserved(key: &str) -> bool {
-    key.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"))
+    key.get(..4)
+        .is_some_and(|start| start.eq_ignore_ascii_case("aws:"))
 }
 
 pub(super) fn check(service: &Name, wanted: &Wanted) -> Result<(), String> {
     check_labels("Cloud Map", service)?;
-    wanted.service.iter().try_for_each(|record| TAGS.check(record))?;
+    wanted
+        .service
+        .iter()
+        .try_for_each(|record| TAGS.check(record))?;
     // An instance has the same metadata as the namespace.
-    wanted.namespace.iter().try_for_each(|record| ATTRIBUTES.check(record))?;
-    match wanted.endpoints.first().map(|(id, _)| id.name(&service.name)) {
-        Some(id) if id.len() > MAX_INSTANCE_ID => {
-            Err(format!("the instance ID {id} is longer than Cloud Map's {MAX_INSTANCE_ID}; shorten the name"))
-        }
+    wanted
+        .namespace
+        .iter()
+        .try_for_each(|record| ATTRIBUTES.check(record))?;
+    match wanted
+        .endpoints
+        .first()
+        .map(|(id, _)| id.name(&service.name))
+    {
+        Some(id) if id.len() > MAX_INSTANCE_ID => Err(format!(
+            "the instance ID {id} is longer than Cloud Map's {MAX_INSTANCE_ID}; shorten the name"
+        )),
         _ if wanted.endpoints.len() > MAX_INSTANCES => Err(format!(
             "it has {} endpoints and a Cloud Map service holds {MAX_INSTANCES}; register fewer with --addresses",
             wanted.endpoints.len()
@@ -59,28 +82,55 @@ pub(super) fn check(service: &Name, wanted: &Wanted) -> Result<(), String> {
 
 pub(super) fn tags(record: &Record) -> Vec<Tag> {
     // Building fails only without a key or a value.
-    let tag = |(key, value): (&_, &_)| Tag::builder().key(format!("{key}")).value(format!("{value}")).build().ok();
+    let tag = |(key, value): (&_, &_)| {
+        Tag::builder()
+            .key(format!("{key}"))
+            .value(format!("{value}"))
+            .build()
+            .ok()
+    };
     record.metadata.iter().filter_map(tag).collect()
 }
 
 /// AWS's own tags can be neither set nor removed, so they are no difference.
 pub(super) fn from_tags(tags: &[Tag]) -> Record {
     let ours = tags.iter().filter(|tag| !is_reserved(tag.key()));
-    Record::new(ours.map(|tag| (tag.key().into(), tag.value().into())).collect(), None)
+    Record::new(
+        ours.map(|tag| (tag.key().into(), tag.value().into()))
+            .collect(),
+        None,
+    )
 }
 
 pub(super) fn attributes(record: &Record) -> HashMap<String, String> {
-    let mut attributes: HashMap<_, _> = record.metadata.iter().map(|(k, v)| (k.to_string(), v.to_string())).collect();
+    let mut attributes: HashMap<_, _> = record
+        .metadata
+        .iter()
+        .map(|(k, v)| (k.to_string(), v.to_string()))
+        .collect();
     if let Some(socket) = record.socket {
-        attributes.insert(if socket.is_ipv4() { IPV4 } else { IPV6 }.into(), socket.ip().to_string());
+        attributes.insert(
+            if socket.is_ipv4() { IPV4 } else { IPV6 }.into(),
+            socket.ip().to_string(),
+        );
         attributes.insert(PORT.into(), socket.port().to_string());
     }
     attributes
 }
 
 pub(super) fn from_attributes(attributes: Option<HashMap<String, String>>) -> Record {
-    let mut metadata: Metadata = attributes.into_iter().flatten().map(|(k, v)| (k.into(), v.into())).collect();
-    let ip = metadata.remove(IPV4).or_else(|| metadata.remove(IPV6)).and_then(|ip| ip.parse().ok());
+    let mut metadata: Metadata = attributes
+        .into_iter()
+        .flatten()
+        .map(|(k, v)| (k.into(), v.into()))
+        .collect();
+    let ip = metadata
+        .remove(IPV4)
+        .or_else(|| metadata.remove(IPV6))
+        .and_then(|ip| ip.parse().ok());
     let port = metadata.remove(PORT).and_then(|port| port.parse().ok());
-    Record::new(metadata, ip.zip(port).map(|(ip, port)| SocketAddr::new(ip, port)))
+    Record::new(
+        metadata,
+        ip.zip(port).map(|(ip, port)| SocketAddr::new(ip, port)),
+    )
 }

@@ -30,10 +30,14 @@ pub(super) struct Agent {
 
 impl Agent {
     pub fn new(host: &str, options: &Options) -> Result<Self, Error> {
-        let unusable =
-            |cause| Error::usage(format!("cannot use Consul at {host}: {cause}; check the CONSUL_ variables"));
-        let has_files =
-            ["CONSUL_CACERT", "CONSUL_CAPATH", "CONSUL_CLIENT_CERT"].into_iter().any(|v| variable(v).is_some());
+        let unusable = |cause| {
+            Error::usage(format!(
+                "cannot use Consul at {host}: {cause}; check the CONSUL_ variables"
+            ))
+        };
+        let has_files = ["CONSUL_CACERT", "CONSUL_CAPATH", "CONSUL_CLIENT_CERT"]
+            .into_iter()
+            .any(|v| variable(v).is_some());
         let tls = switch("CONSUL_HTTP_SSL")?.unwrap_or(has_files);
         let url = Url::parse(&format!("{}://{host}/", if tls { "https" } else { "http" }));
         let mut url = url.map_err(|error| unusable(error.to_string()))?;
@@ -41,12 +45,17 @@ impl Agent {
         if tls {
             builder = with_tls(builder, |error| unusable(root_cause(&error)))?;
             if let Some(name) = variable("CONSUL_TLS_SERVER_NAME") {
-                url.set_host(Some(&name)).map_err(|error| unusable(error.to_string()))?;
-                builder = builder.no_proxy().dns_resolver(Arc::new(Always(host.to_owned())));
+                url.set_host(Some(&name))
+                    .map_err(|error| unusable(error.to_string()))?;
+                builder = builder
+                    .no_proxy()
+                    .dns_resolver(Arc::new(Always(host.to_owned())));
             }
         }
         token()?;
-        let client = builder.build().map_err(|error| unusable(root_cause(&error)))?;
+        let client = builder
+            .build()
+            .map_err(|error| unusable(root_cause(&error)))?;
         Ok(Agent {
             host: host.to_owned(),
             url,
@@ -86,7 +95,9 @@ impl Agent {
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, Error> {
-        let mut request = self.client.request(method, format!("{}v1/{path}", self.url));
+        let mut request = self
+            .client
+            .request(method, format!("{}v1/{path}", self.url));
         request = request.query(&[("ns", &self.namespace), ("partition", &self.partition)]);
         if let Some(token) = token()? {
             request = request.header("X-Consul-Token", token);
@@ -101,7 +112,9 @@ impl Agent {
         self.pace.admit().await;
         Reply::to(request).await.map_err(|cause| {
             let host = &self.host;
-            Error::server(format!("cannot reach Consul at {host}: {cause}; check that it runs, and CONSUL_HTTP_SSL"))
+            Error::server(format!(
+                "cannot reach Consul at {host}: {cause}; check that it runs, and CONSUL_HTTP_SSL"
+            ))
         })
     }
 
@@ -120,17 +133,26 @@ impl Agent {
             }
             _ => "check the address and CONSUL_HTTP_SSL, and see the agent's log",
         };
-        Err(Error::server(format!("Consul at {} answered {}; {next}", self.host, reply.excerpt())))
+        Err(Error::server(format!(
+            "Consul at {} answered {}; {next}",
+            self.host,
+            reply.excerpt()
+        )))
     }
 }
 
 /// Reads the file each time, since tokens that are handed out in files get renewed there.
 pub(super) fn token() -> Result<Option<HeaderValue>, Error> {
     let Some(path) = variable("CONSUL_HTTP_TOKEN_FILE") else {
-        return variable("CONSUL_HTTP_TOKEN").map(|token| secret_header(&token, "CONSUL_HTTP_TOKEN")).transpose();
+        return variable("CONSUL_HTTP_TOKEN")
+            .map(|token| secret_header(&token, "CONSUL_HTTP_TOKEN"))
+            .transpose();
     };
-    let token = std::fs::read_to_string(&path)
-        .map_err(|cause| Error::usage(format!("cannot read {path}: {cause}; check CONSUL_HTTP_TOKEN_FILE")))?;
+    let token = std::fs::read_to_string(&path).map_err(|cause| {
+        Error::usage(format!(
+            "cannot read {path}: {cause}; check CONSUL_HTTP_TOKEN_FILE"
+        ))
+    })?;
     secret_header(&token, &path).map(Some)
 }
 
@@ -138,17 +160,27 @@ fn switch(name: &str) -> Result<Option<bool>, Error> {
     let parse = |value: String| match value.to_ascii_lowercase().as_str() {
         "1" | "t" | "true" => Ok(true),
         "0" | "f" | "false" => Ok(false),
-        _ => Err(Error::usage(format!("{name} is {value:?}; set it to true or false"))),
+        _ => Err(Error::usage(format!(
+            "{name} is {value:?}; set it to true or false"
+        ))),
     };
     variable(name).map(parse).transpose()
 }
 
-fn with_tls(mut builder: ClientBuilder, unusable: impl Fn(reqwest::Error) -> Error) -> Result<ClientBuilder, Error> {
+fn with_tls(
+    mut builder: ClientBuilder,
+    unusable: impl Fn(reqwest::Error) -> Error,
+) -> Result<ClientBuilder, Error> {
     let path = |name| variable(name).map(PathBuf::from);
-    let (ca, cert, key) = (path("CONSUL_CACERT"), path("CONSUL_CLIENT_CERT"), path("CONSUL_CLIENT_KEY"));
+    let (ca, cert, key) = (
+        path("CONSUL_CACERT"),
+        path("CONSUL_CLIENT_CERT"),
+        path("CONSUL_CLIENT_KEY"),
+    );
     let pems = Pems::read("Consul", ca.as_deref(), cert.as_deref(), key.as_deref())?;
     if let Some((cert, key)) = pems.identity {
-        builder = builder.identity(Identity::from_pem(&[cert, key].join(&b'\n')).map_err(&unusable)?);
+        builder =
+            builder.identity(Identity::from_pem(&[cert, key].join(&b'\n')).map_err(&unusable)?);
     }
     let trusted = match (pems.ca, path("CONSUL_CAPATH")) {
         (None, Some(folder)) => Some(read_folder(&folder)?),
@@ -164,9 +196,18 @@ fn read_folder(folder: &Path) -> Result<Vec<u8>, Error> {
     let read = || {
         let paths = std::fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path()));
         let paths: Vec<_> = paths.collect::<Result<_, _>>()?;
-        paths.into_iter().filter(|path| path.is_file()).map(std::fs::read).collect::<Result<Vec<_>, _>>()
+        paths
+            .into_iter()
+            .filter(|path| path.is_file())
+            .map(std::fs::read)
+            .collect::<Result<Vec<_>, _>>()
     };
-    let unreadable = |cause| Error::usage(format!("cannot read {}: {cause}; check CONSUL_CAPATH", folder.display()));
+    let unreadable = |cause| {
+        Error::usage(format!(
+            "cannot read {}: {cause}; check CONSUL_CAPATH",
+            folder.display()
+        ))
+    };
     Ok(read().map_err(unreadable)?.join(&b'\n'))
 }
 

@@ -62,13 +62,21 @@ impl Health {
     fn of(record: &Record, count_key: &str) -> Self {
         let count = record.count(count_key);
         let failure = match (record.socket, count) {
-            (None, _) => Some("This Service has no address to register. This instance only carries its count."),
+            (None, _) => Some(
+                "This Service has no address to register. This instance only carries its count.",
+            ),
             (_, Some(0)) => Some("This Service has no ready backend."),
             _ => None,
         };
         // Consul takes no passing weight of zero, and an SRV record holds 16 bits.
         let passing = count.unwrap_or(1).clamp(1, u16::MAX.into());
-        Health { weights: Weights { passing, warning: 1 }, failure }
+        Health {
+            weights: Weights {
+                passing,
+                warning: 1,
+            },
+            failure,
+        }
     }
 }
 
@@ -76,16 +84,32 @@ impl Instance {
     /// Where it belongs, if its ID is one of ours.
     pub fn place(&self) -> Option<(Name, Id)> {
         let mut parts = self.id.splitn(3, '.');
-        Some((Name::new(parts.next()?, parts.next()?), Id::parse(parts.next()?)))
+        Some((
+            Name::new(parts.next()?, parts.next()?),
+            Id::parse(parts.next()?),
+        ))
     }
 
     pub fn owner(&self) -> Option<&str> {
-        self.meta.as_ref()?.get(OWNER_KEY).map(|owner| owner.as_str())
+        self.meta
+            .as_ref()?
+            .get(OWNER_KEY)
+            .map(|owner| owner.as_str())
     }
 
     /// `status` is that of its check.
-    pub fn reading(&self, node: &str, service: &Name, status: Option<&str>, count_key: &str) -> Reading {
-        let socket = self.address.parse().ok().map(|ip| SocketAddr::new(ip, self.port));
+    pub fn reading(
+        &self,
+        node: &str,
+        service: &Name,
+        status: Option<&str>,
+        count_key: &str,
+    ) -> Reading {
+        let socket = self
+            .address
+            .parse()
+            .ok()
+            .map(|ip| SocketAddr::new(ip, self.port));
         let record = Record::new(self.meta.clone().unwrap_or_default(), socket);
         let health = Health::of(&record, count_key);
         let irregular = self.service != service_name(service)
@@ -93,7 +117,11 @@ impl Instance {
             || socket.is_none() && !(self.address.is_empty() && self.port == 0)
             || self.weights != Some(health.weights)
             || status != health.failure.and(Some(CRITICAL));
-        Reading { record, version: self.modify_index, irregular }
+        Reading {
+            record,
+            version: self.modify_index,
+            irregular,
+        }
     }
 }
 
@@ -104,7 +132,8 @@ pub(super) fn service_name(service: &Name) -> String {
 
 /// Every Service that would be called `name`.
 pub(super) fn namesakes(name: &str) -> impl Iterator<Item = Name> {
-    name.match_indices('-').map(|(at, _)| Name::new(&name[at + 1..], &name[..at]))
+    name.match_indices('-')
+        .map(|(at, _)| Name::new(&name[at + 1..], &name[..at]))
 }
 
 /// The ID of an instance, or the name of a service.
@@ -122,11 +151,18 @@ pub(super) fn cost(step: &Step) -> usize {
 }
 
 /// The transaction's operations for one step on the instance `id` of `node`.
-pub(super) fn operations(agent: &Agent, node: &str, id: &str, step: &Step, count_key: &str) -> Vec<Value> {
+pub(super) fn operations(
+    agent: &Agent,
+    node: &str,
+    id: &str,
+    step: &Step,
+    count_key: &str,
+) -> Vec<Value> {
     let name = step.place.service().map(service_name);
     let index = step.seen.map_or(0, |seen| seen.version);
     let mut instance = agent.in_tenancy(json!({"ID": id, "Service": name, "ModifyIndex": index}));
-    let on_service = |verb, instance| json!({"Service": {"Verb": verb, "Node": node, "Service": instance}});
+    let on_service =
+        |verb, instance| json!({"Service": {"Verb": verb, "Node": node, "Service": instance}});
     let record = match &step.action {
         Action::Put(record) => record,
         Action::Delete => return vec![on_service("delete-cas", instance)],
@@ -136,14 +172,24 @@ pub(super) fn operations(agent: &Agent, node: &str, id: &str, step: &Step, count
     // The list of services shows tags and no nodes, so this one lets owners see each other there.
     instance["Tags"] = json!([TAG, node]);
     instance["Meta"] = json!(record.metadata);
-    instance["Address"] = json!(record.socket.map(|socket| socket.ip().to_string()).unwrap_or_default());
+    instance["Address"] = json!(
+        record
+            .socket
+            .map(|socket| socket.ip().to_string())
+            .unwrap_or_default()
+    );
     instance["Port"] = json!(record.socket.map_or(0, |socket| socket.port()));
     instance["Weights"] = json!(health.weights);
     let mut operations = vec![on_service("cas", instance)];
 
-    let mut check = agent.in_tenancy(json!({"Node": node, "CheckID": id, "ServiceID": id, "ServiceName": name}));
+    let mut check = agent
+        .in_tenancy(json!({"Node": node, "CheckID": id, "ServiceID": id, "ServiceName": name}));
     if let Some(output) = health.failure {
-        check["Name"] = json!(if record.socket.is_some() { "Backends" } else { "Address" });
+        check["Name"] = json!(if record.socket.is_some() {
+            "Backends"
+        } else {
+            "Address"
+        });
         check["Status"] = json!(CRITICAL);
         check["Output"] = json!(output);
         operations.push(json!({"Check": {"Verb": "set", "Check": check}}));

@@ -51,29 +51,55 @@ impl Listed {
 
     /// The status of the check that has the instance's own ID.
     pub fn status(&self) -> Option<&str> {
-        self.checks.iter().find(|check| check.id == self.service.id).map(|check| check.status.as_str())
+        self.checks
+            .iter()
+            .find(|check| check.id == self.service.id)
+            .map(|check| check.status.as_str())
     }
 }
 
 impl Node {
     pub fn new(owner: &str) -> Self {
-        let label = owner.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        Node { name: format!("{PREFIX}{label}"), owner: owner.to_owned(), exists: false, instances: 0 }
+        let label = owner
+            .to_ascii_lowercase()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        Node {
+            name: format!("{PREFIX}{label}"),
+            owner: owner.to_owned(),
+            exists: false,
+            instances: 0,
+        }
     }
 
     /// Everything on it. `is_in_use` says that the catalog has services with its tag.
     pub async fn read(&mut self, agent: &Agent, is_in_use: bool) -> Result<Vec<Listed>, Error> {
         let listing = self.listing(agent).await?;
         if listing.is_none() && is_in_use {
-            return Err(Error::server(format!("Consul hides the node {}; give the token node:write on it", self.name)));
+            return Err(Error::server(format!(
+                "Consul hides the node {}; give the token node:write on it",
+                self.name
+            )));
         }
         let checks: Vec<Check> = agent.get(&format!("health/node/{}", self.name)).await?;
-        let mut checks: HashMap<_, _> = checks.into_iter().map(|check| (check.id.clone(), check)).collect();
+        let mut checks: HashMap<_, _> = checks
+            .into_iter()
+            .map(|check| (check.id.clone(), check))
+            .collect();
         self.exists = listing.is_some();
         let mut all = Vec::new();
-        for service in listing.into_iter().flat_map(|listing| listing.services.into_values()) {
+        for service in listing
+            .into_iter()
+            .flat_map(|listing| listing.services.into_values())
+        {
             let checks = checks.remove(&service.id).into_iter().collect();
-            all.push(Listed { node: Heading { node: self.name.clone(), meta: None }, service, checks });
+            all.push(Listed {
+                node: Heading {
+                    node: self.name.clone(),
+                    meta: None,
+                },
+                service,
+                checks,
+            });
         }
         self.instances = all.len();
         Ok(all)
@@ -84,9 +110,14 @@ impl Node {
     }
 
     pub async fn register(&mut self, agent: &Agent) -> Result<(), Error> {
-        let meta = json!({"external-node": "true", "external-source": "headcount", OWNER_KEY: self.owner});
+        let meta =
+            json!({"external-node": "true", "external-source": "headcount", OWNER_KEY: self.owner});
         let node = json!({"Node": self.name, "Address": "127.0.0.1", "NodeMeta": meta, "SkipNodeUpdate": true});
-        agent.parse::<IgnoredAny>(&agent.put("catalog/register", &agent.in_tenancy(node)).await?)?;
+        agent.parse::<IgnoredAny>(
+            &agent
+                .put("catalog/register", &agent.in_tenancy(node))
+                .await?,
+        )?;
         self.exists = true;
         Ok(())
     }
@@ -102,7 +133,13 @@ impl Node {
             return Ok(());
         };
         self.instances = services.len();
-        if services.is_empty() && node.meta.unwrap_or_default().get(OWNER_KEY).is_some_and(|o| *o == *self.owner) {
+        if services.is_empty()
+            && node
+                .meta
+                .unwrap_or_default()
+                .get(OWNER_KEY)
+                .is_some_and(|o| *o == *self.owner)
+        {
             self.exists = false;
             let node = agent.in_tenancy(json!({"Node": self.name}));
             agent.parse::<IgnoredAny>(&agent.put("catalog/deregister", &node).await?)?;

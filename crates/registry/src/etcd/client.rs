@@ -4,8 +4,8 @@ use tonic::Code;
 
 use super::connection::Connection;
 use super::proto::{
-    Compare, DeleteRangeRequest, KeyValue, PutRequest, RangeRequest, RangeResponse, Request, RequestOp, TARGET_MOD,
-    TxnRequest, TxnResponse,
+    Compare, DeleteRangeRequest, KeyValue, PutRequest, RangeRequest, RangeResponse, Request,
+    RequestOp, TARGET_MOD, TxnRequest, TxnResponse,
 };
 use crate::address::Servers;
 use crate::mirror::{Action, Fault, Place, Record, Step, Version};
@@ -25,7 +25,10 @@ pub(crate) struct Client {
 
 impl Client {
     pub fn new(servers: &Servers, options: &Options) -> Result<Self, Error> {
-        Ok(Client { connection: Connection::new(servers, options)?, max_compares: MAX_COMPARES })
+        Ok(Client {
+            connection: Connection::new(servers, options)?,
+            max_compares: MAX_COMPARES,
+        })
     }
 
     /// Visits `key` itself, if it exists.
@@ -34,18 +37,38 @@ impl Client {
     }
 
     /// Visits the keys that start with `parent` and a slash, in order.
-    pub async fn children(&mut self, parent: &str, visit: impl FnMut(KeyValue)) -> Result<(), Error> {
+    pub async fn children(
+        &mut self,
+        parent: &str,
+        visit: impl FnMut(KeyValue),
+    ) -> Result<(), Error> {
         let (start, end) = under(parent);
         self.range(start, end, visit).await
     }
 
     /// Pages are not pinned to one revision, so compaction cannot fail a read. Each write checks its own key anyway.
-    async fn range(&mut self, key: Vec<u8>, range_end: Vec<u8>, mut visit: impl FnMut(KeyValue)) -> Result<(), Error> {
-        let mut request = RangeRequest { key, range_end, limit: PAGE_KEYS };
+    async fn range(
+        &mut self,
+        key: Vec<u8>,
+        range_end: Vec<u8>,
+        mut visit: impl FnMut(KeyValue),
+    ) -> Result<(), Error> {
+        let mut request = RangeRequest {
+            key,
+            range_end,
+            limit: PAGE_KEYS,
+        };
         loop {
-            let answer = self.connection.call("/etcdserverpb.KV/Range", request.clone()).await;
+            let answer = self
+                .connection
+                .call("/etcdserverpb.KV/Range", request.clone())
+                .await;
             let page: RangeResponse = answer.map_err(|status| self.connection.explain(&status))?;
-            let next = page.kvs.last().filter(|_| page.more).map(|last| [&last.key[..], &[0]].concat());
+            let next = page
+                .kvs
+                .last()
+                .filter(|_| page.more)
+                .map(|last| [&last.key[..], &[0]].concat());
             page.kvs.into_iter().for_each(&mut visit);
             let Some(next) = next else { return Ok(()) };
             request.key = next;
@@ -55,8 +78,15 @@ impl Client {
     /// Whether one transaction can take `next` as well as `batch`.
     pub fn fits(&self, batch: &[Step], next: &Step) -> bool {
         let steps = || batch.iter().chain([next]);
-        steps().map(|step| 1 + usize::from(deletes_parent(step))).sum::<usize>() <= self.max_compares
-            && steps().filter_map(Step::record).map(Record::size).sum::<usize>() <= MAX_BYTES
+        steps()
+            .map(|step| 1 + usize::from(deletes_parent(step)))
+            .sum::<usize>()
+            <= self.max_compares
+            && steps()
+                .filter_map(Step::record)
+                .map(Record::size)
+                .sum::<usize>()
+                <= MAX_BYTES
     }
 
     /// Carries out all of the steps, or none if any of their keys has changed since it was seen.
@@ -75,18 +105,24 @@ impl Client {
                 mod_revision: Some(revision),
                 range_end,
             };
-            txn.compare.push(unchanged((key.clone().into(), Vec::new()), step.seen.map_or(0, |seen| seen.version)));
+            txn.compare.push(unchanged(
+                (key.clone().into(), Vec::new()),
+                step.seen.map_or(0, |seen| seen.version),
+            ));
             if deletes_parent(step) {
                 txn.compare.push(unchanged(under(&key), 0));
             }
             let request = match &step.action {
-                Action::Put(record) => {
-                    Request::Put(PutRequest { key: key.into(), value: value(&step.place, record).into() })
-                }
+                Action::Put(record) => Request::Put(PutRequest {
+                    key: key.into(),
+                    value: value(&step.place, record).into(),
+                }),
                 Action::Delete => Request::Delete(DeleteRangeRequest { key: key.into() }),
                 Action::Verify => continue,
             };
-            txn.success.push(RequestOp { request: Some(request) });
+            txn.success.push(RequestOp {
+                request: Some(request),
+            });
         }
         vec![self.transact(txn).await; steps.len()]
     }
@@ -94,7 +130,10 @@ impl Client {
     async fn transact(&mut self, txn: TxnRequest) -> Result<Version, Fault> {
         let compares = txn.compare.len();
         match self.connection.call("/etcdserverpb.KV/Txn", txn).await {
-            Ok(TxnResponse { succeeded: true, header }) => Ok(header.map_or(0, |header| header.revision)),
+            Ok(TxnResponse {
+                succeeded: true,
+                header,
+            }) => Ok(header.map_or(0, |header| header.revision)),
             Ok(_) => Err(Fault::Stale),
             Err(status) if status.message().contains("too many operations") && compares > 2 => {
                 self.max_compares = compares / 2;
@@ -102,9 +141,12 @@ impl Client {
             }
             Err(status)
                 if status.message().contains("request is too large")
-                    || status.code() == Code::ResourceExhausted && status.message().contains("larger than max") =>
+                    || status.code() == Code::ResourceExhausted
+                        && status.message().contains("larger than max") =>
             {
-                Err(Fault::Rejected("its metadata is larger than etcd's --max-request-bytes; shorten it".into()))
+                Err(Fault::Rejected(
+                    "its metadata is larger than etcd's --max-request-bytes; shorten it".into(),
+                ))
             }
             Err(status) => Err(self.connection.explain(&status).into()),
         }

@@ -34,18 +34,26 @@ impl Connection {
     pub fn new(servers: &Servers, options: &Options) -> Result<Self, Error> {
         let etcd = options.etcd.clone();
         if etcd.user.is_some() != etcd.password.is_some() {
-            return Err(Error::usage("a user for etcd goes with a password; give both"));
+            return Err(Error::usage(
+                "a user for etcd goes with a password; give both",
+            ));
         }
         let connection = Connection {
             hosts: servers.hosts.clone(),
             current: 0,
-            tls: servers.tls || etcd.ca_file.is_some() || etcd.cert_file.is_some() || etcd.key_file.is_some(),
+            tls: servers.tls
+                || etcd.ca_file.is_some()
+                || etcd.cert_file.is_some()
+                || etcd.key_file.is_some(),
             options: etcd,
             channel: None,
             token: None,
             pace: Pace::new(options, DEFAULT_RATE),
         };
-        connection.hosts.iter().try_for_each(|host| connection.endpoint(host).map(drop))?;
+        connection
+            .hosts
+            .iter()
+            .try_for_each(|host| connection.endpoint(host).map(drop))?;
         Ok(connection)
     }
 
@@ -53,7 +61,9 @@ impl Connection {
     fn endpoint(&self, host: &str) -> Result<Endpoint, Error> {
         let unusable = |error: tonic::transport::Error| {
             let cause = root_cause(&error);
-            Error::usage(format!("cannot use etcd at {host}: {cause}; check the address and the certificates"))
+            Error::usage(format!(
+                "cannot use etcd at {host}: {cause}; check the address and the certificates"
+            ))
         };
         let scheme = if self.tls { "https" } else { "http" };
         let endpoint = Endpoint::from_shared(format!("{scheme}://{host}")).map_err(unusable)?;
@@ -61,11 +71,27 @@ impl Connection {
         if !self.tls {
             return Ok(endpoint);
         }
-        let EtcdOptions { ca_file, cert_file, key_file, .. } = &self.options;
-        let pems = Pems::read("etcd", ca_file.as_deref(), cert_file.as_deref(), key_file.as_deref())?;
+        let EtcdOptions {
+            ca_file,
+            cert_file,
+            key_file,
+            ..
+        } = &self.options;
+        let pems = Pems::read(
+            "etcd",
+            ca_file.as_deref(),
+            cert_file.as_deref(),
+            key_file.as_deref(),
+        )?;
         // An IPv6 address is named in a certificate without its brackets.
-        let name = endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']);
-        let mut tls = ClientTlsConfig::new().domain_name(name).timeout(CONNECT_DEADLINE);
+        let name = endpoint
+            .uri()
+            .host()
+            .unwrap_or_default()
+            .trim_matches(['[', ']']);
+        let mut tls = ClientTlsConfig::new()
+            .domain_name(name)
+            .timeout(CONNECT_DEADLINE);
         tls = match pems.ca {
             Some(ca) => tls.ca_certificate(Certificate::from_pem(ca)),
             None => tls.with_native_roots(),
@@ -113,12 +139,18 @@ impl Connection {
                 result => return result,
             }
         }
-        if let (Some(name), Some(password)) = (self.options.user.clone(), self.options.password.clone()) {
-            let login = AuthenticateRequest { name, password: password.0 };
+        if let (Some(name), Some(password)) =
+            (self.options.user.clone(), self.options.password.clone())
+        {
+            let login = AuthenticateRequest {
+                name,
+                password: password.0,
+            };
             match self.send("/etcdserverpb.Auth/Authenticate", login).await {
                 Ok(AuthenticateResponse { token }) => {
-                    let mut token: AsciiMetadataValue =
-                        token.parse().map_err(|_| Status::unauthenticated("its token is not ASCII"))?;
+                    let mut token: AsciiMetadataValue = token
+                        .parse()
+                        .map_err(|_| Status::unauthenticated("its token is not ASCII"))?;
                     token.set_sensitive(true);
                     self.token = Some(token);
                 }
@@ -145,34 +177,56 @@ impl Connection {
         };
         let mut request = tonic::Request::new(message);
         // A member that is cut off from its leader then refuses at once.
-        request.metadata_mut().insert("hasleader", AsciiMetadataValue::from_static("true"));
+        request
+            .metadata_mut()
+            .insert("hasleader", AsciiMetadataValue::from_static("true"));
         if let Some(token) = &self.token {
             request.metadata_mut().insert("token", token.clone());
         }
         self.pace.admit().await;
         let call = async {
             let mut grpc = Grpc::new(channel).max_decoding_message_size(usize::MAX);
-            grpc.ready().await.map_err(|error| Status::unavailable(root_cause(&error)))?;
-            grpc.unary(request, PathAndQuery::from_static(method), ProstCodec::default()).await
+            grpc.ready()
+                .await
+                .map_err(|error| Status::unavailable(root_cause(&error)))?;
+            grpc.unary(
+                request,
+                PathAndQuery::from_static(method),
+                ProstCodec::default(),
+            )
+            .await
         };
         match tokio::time::timeout(REQUEST_DEADLINE, call).await {
             Ok(answer) => answer.map(tonic::Response::into_inner),
-            Err(_) => Err(Status::deadline_exceeded(format!("no answer in {} s", REQUEST_DEADLINE.as_secs()))),
+            Err(_) => Err(Status::deadline_exceeded(format!(
+                "no answer in {} s",
+                REQUEST_DEADLINE.as_secs()
+            ))),
         }
     }
 
     /// Puts a failed call into words, with the next step.
     pub fn explain(&self, status: &Status) -> Error {
         let hosts = self.hosts.join(",");
-        let cause = status.source().map_or_else(|| status.message().to_owned(), root_cause);
+        let cause = status
+            .source()
+            .map_or_else(|| status.message().to_owned(), root_cause);
         if is_unreachable(status) {
-            let tls = if self.tls { "serves TLS, and accepts these certificates" } else { "does not expect TLS" };
-            return Error::server(format!("cannot reach etcd at {hosts}: {cause}; check that it is running, {tls}"));
+            let tls = if self.tls {
+                "serves TLS, and accepts these certificates"
+            } else {
+                "does not expect TLS"
+            };
+            return Error::server(format!(
+                "cannot reach etcd at {hosts}: {cause}; check that it is running, {tls}"
+            ));
         }
         let next = match status.code() {
             Code::PermissionDenied => "grant this user readwrite on the prefix",
             Code::ResourceExhausted => "compact and defragment it, then disarm its alarm",
-            _ if wants_login(status) || cause.contains("authentication failed") => "check the user and password",
+            _ if wants_login(status) || cause.contains("authentication failed") => {
+                "check the user and password"
+            }
             _ => "see its log",
         };
         Error::server(format!("etcd at {hosts} refused: {cause}; {next}"))
@@ -181,13 +235,21 @@ impl Connection {
 
 /// A status has a source only when it was made on this side, from a broken connection.
 fn is_unreachable(status: &Status) -> bool {
-    matches!(status.code(), Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled) || status.source().is_some()
+    matches!(
+        status.code(),
+        Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled
+    ) || status.source().is_some()
 }
 
 fn wants_login(status: &Status) -> bool {
     let message = status.message();
     status.code() == Code::Unauthenticated
-        || ["user name is empty", "revision of auth store is old", "revision in header is old", "invalid auth token"]
-            .iter()
-            .any(|sign| message.contains(sign))
+        || [
+            "user name is empty",
+            "revision of auth store is old",
+            "revision in header is old",
+            "invalid auth token",
+        ]
+        .iter()
+        .any(|sign| message.contains(sign))
 }

@@ -25,7 +25,9 @@ pub(super) fn encode(place: &Place, record: &Record) -> String {
     out.push_str("metadata:\n");
     let mut pairs: Vec<_> = record.metadata.iter().collect();
     pairs.sort_by_cached_key(|(key, _)| yaml::key_order(key));
-    pairs.into_iter().for_each(|(key, value)| yaml::pair(&mut out, 1, key, value));
+    pairs
+        .into_iter()
+        .for_each(|(key, value)| yaml::pair(&mut out, 1, key, value));
     if let Some(socket) = record.socket {
         yaml::pair(&mut out, 0, "address", &socket.ip().to_string());
         out.push_str(&format!("port: {}\n", socket.port()));
@@ -44,7 +46,10 @@ impl Reader {
     pub fn read(&mut self, place: &Place, value: &[u8]) -> (Record, bool) {
         let regular = |record: &Record| encode(place, record).as_bytes() == value;
         // Most values are endpoints like the one before. Writing that guess out costs less than parsing.
-        let guess = final_socket(value).map(|socket| Record { socket: Some(socket), ..self.last_endpoint.clone() });
+        let guess = final_socket(value).map(|socket| Record {
+            socket: Some(socket),
+            ..self.last_endpoint.clone()
+        });
         if let Some(record) = guess.filter(regular) {
             return (record, false);
         }
@@ -60,7 +65,10 @@ impl Reader {
 fn final_socket(value: &[u8]) -> Option<SocketAddr> {
     let mut lines = std::str::from_utf8(value).ok()?.lines().rev();
     let port = lines.next()?.strip_prefix("port: ")?.parse().ok()?;
-    Some(SocketAddr::new(lines.next()?.strip_prefix("address: ")?.parse().ok()?, port))
+    Some(SocketAddr::new(
+        lines.next()?.strip_prefix("address: ")?.parse().ok()?,
+        port,
+    ))
 }
 
 /// The metadata and address in a value, or `None` unless it is one YAML mapping with no key twice in its metadata.
@@ -92,15 +100,29 @@ fn decode(value: &[u8]) -> Option<Record> {
             ([(true, Some(key))], Some(text)) if key == "address" => address = text.parse().ok(),
             ([(true, Some(key))], Some(text)) if key == "port" => port = text.parse().ok(),
             ([(true, Some(parent)), (true, Some(key))], Some(text)) if parent == "metadata" => {
-                metadata.insert(key.as_str().into(), text.as_ref().into()).is_none().then_some(())?;
+                metadata
+                    .insert(key.as_str().into(), text.as_ref().into())
+                    .is_none()
+                    .then_some(())?;
             }
             _ => {}
         }
         if let Some((true, key)) = open.last_mut() {
-            *key = if key.is_some() { None } else { Some(text.unwrap_or_default().into_owned()) };
+            *key = if key.is_some() {
+                None
+            } else {
+                Some(text.unwrap_or_default().into_owned())
+            };
         }
     }
-    (documents == 1).then(|| Record::new(metadata, address.zip(port).map(|(ip, port)| SocketAddr::new(ip, port))))
+    (documents == 1).then(|| {
+        Record::new(
+            metadata,
+            address
+                .zip(port)
+                .map(|(ip, port)| SocketAddr::new(ip, port)),
+        )
+    })
 }
 
 #[cfg(test)]
@@ -115,7 +137,10 @@ mod tests {
 
     #[test]
     fn the_owner_is_found_in_any_spelling_and_nowhere_else() {
-        for value in ["metadata:\n  owner: a", r#"{"x": [1, {}], "metadata": {"y": [], "owner": "a"}}"#] {
+        for value in [
+            "metadata:\n  owner: a",
+            r#"{"x": [1, {}], "metadata": {"y": [], "owner": "a"}}"#,
+        ] {
             assert_eq!(owner(value).as_deref(), Some("a"), "{value}");
         }
         for value in [
@@ -135,13 +160,32 @@ mod tests {
 
     #[test]
     fn any_text_reads_back_as_written() {
-        let pieces = ["", "a", "1", " ", "\n", "\t", "\r", "\0", ":", "#", "-", "'", "\"", "\\", "é", "\u{2028}", "😀"];
+        let pieces = [
+            "", "a", "1", " ", "\n", "\t", "\r", "\0", ":", "#", "-", "'", "\"", "\\", "é",
+            "\u{2028}", "😀",
+        ];
         let place = Place::Service(Name::new("shop", "web"));
-        let triples = pieces.iter().flat_map(|a| pieces.iter().flat_map(move |b| pieces.map(|c| format!("{a}{b}{c}"))));
-        for text in triples.chain(["k".repeat(2000), "x\nowner: b".into(), "---".into(), "\u{feff}\u{85}".into()]) {
-            let metadata = [(text.as_str().into(), text.as_str().into()), ("owner".into(), "a".into())];
+        let triples = pieces.iter().flat_map(|a| {
+            pieces
+                .iter()
+                .flat_map(move |b| pieces.map(|c| format!("{a}{b}{c}")))
+        });
+        for text in triples.chain([
+            "k".repeat(2000),
+            "x\nowner: b".into(),
+            "---".into(),
+            "\u{feff}\u{85}".into(),
+        ]) {
+            let metadata = [
+                (text.as_str().into(), text.as_str().into()),
+                ("owner".into(), "a".into()),
+            ];
             let record = Record::new(metadata.into(), Some("[fd00::]:80".parse().unwrap()));
-            assert_eq!(decode(encode(&place, &record).as_bytes()), Some(record), "{text:?}");
+            assert_eq!(
+                decode(encode(&place, &record).as_bytes()),
+                Some(record),
+                "{text:?}"
+            );
         }
     }
 }

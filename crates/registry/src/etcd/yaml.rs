@@ -85,7 +85,10 @@ fn double_quoted(out: &mut String, text: &str) {
     out.push('"');
     for c in text.chars() {
         // Writing to a string cannot fail.
-        let _ = match (SHORT.iter().find(|(special, _)| *special == c), u32::from(c)) {
+        let _ = match (
+            SHORT.iter().find(|(special, _)| *special == c),
+            u32::from(c),
+        ) {
             (Some((_, letter)), _) => write!(out, "\\{letter}"),
             _ if is_printable(c) => out.write_char(c),
             (_, code @ ..=0xff) => write!(out, "\\x{code:02X}"),
@@ -97,13 +100,17 @@ fn double_quoted(out: &mut String, text: &str) {
 }
 
 fn is_printable(c: char) -> bool {
-    matches!(c, ' '..='~' | '\u{a0}'..='\u{fffd}') && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}')
+    matches!(c, ' '..='~' | '\u{a0}'..='\u{fffd}')
+        && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}')
 }
 
 fn suits_block(text: &str) -> bool {
     text.contains('\n')
         && text.chars().all(|c| c == '\n' || is_printable(c))
-        && !(text.starts_with([' ', '\n']) || text.ends_with(' ') || text.ends_with("\n\n") || text.contains(" \n"))
+        && !(text.starts_with([' ', '\n'])
+            || text.ends_with(' ')
+            || text.ends_with("\n\n")
+            || text.contains(" \n"))
 }
 
 /// Whether a parser would see structure in the bare text.
@@ -111,7 +118,9 @@ fn has_syntax(text: &str) -> bool {
     text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
         || text.ends_with([' ', ':'])
         || matches!(text, "-" | "?")
-        || ["- ", "? ", "---", "..."].iter().any(|start| text.starts_with(start))
+        || ["- ", "? ", "---", "..."]
+            .iter()
+            .any(|start| text.starts_with(start))
         || text.contains(": ")
         || text.contains(" #")
 }
@@ -131,14 +140,22 @@ fn is_number(spelled: &str) -> bool {
     // To YAML 1.1 an underscore is as good as a digit.
     let is_blank = spelled.contains('_') && matches!(text, "" | "." | "0x" | "0o" | "0b");
     // go-yaml takes a sign after the prefix too.
-    let in_radix = |prefix, radix| text.strip_prefix(prefix).is_some_and(|digits| all_digits(unsigned(digits), radix));
+    let in_radix = |prefix, radix| {
+        text.strip_prefix(prefix)
+            .is_some_and(|digits| all_digits(unsigned(digits), radix))
+    };
     // One that is too large for a float is a number all the same.
-    let decimal = text.starts_with(|c: char| c.is_ascii_digit() || c == '.') && text.parse::<f64>().is_ok();
+    let decimal =
+        text.starts_with(|c: char| c.is_ascii_digit() || c == '.') && text.parse::<f64>().is_ok();
     // YAML 1.1 reads `1:30` as ninety.
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let base_60 = whole.split_once(':').is_some_and(|(first, rest)| {
-        let is_sixtieth = |part: &str| all_digits(part, 10) && (part.len() == 1 || part.len() == 2 && part < "60");
-        all_digits(first, 10) && rest.split(':').all(is_sixtieth) && fraction.bytes().all(|b| b.is_ascii_digit())
+        let is_sixtieth = |part: &str| {
+            all_digits(part, 10) && (part.len() == 1 || part.len() == 2 && part < "60")
+        };
+        all_digits(first, 10)
+            && rest.split(':').all(is_sixtieth)
+            && fraction.bytes().all(|b| b.is_ascii_digit())
     });
     is_blank || decimal || base_60 || in_radix("0x", 16) || in_radix("0o", 8) || in_radix("0b", 2)
 }
@@ -172,13 +189,49 @@ mod tests {
 
     #[test]
     fn only_text_that_would_be_misread_is_quoted() {
-        for text in ["video", "203.0.113.7", "2001:db8::1", "::1", "1.2.3", "-inf", "a:b", "it's", "1:60", "0x", "é"] {
+        for text in [
+            "video",
+            "203.0.113.7",
+            "2001:db8::1",
+            "::1",
+            "1.2.3",
+            "-inf",
+            "a:b",
+            "it's",
+            "1:60",
+            "0x",
+            "é",
+        ] {
             assert_eq!(written(text), text);
         }
-        for text in ["", "3", "-1", "1e3", ".5", "0x1F", "1_000", "1:30", "true", "no", "null", "~", "2024-01-02"] {
+        for text in [
+            "",
+            "3",
+            "-1",
+            "1e3",
+            ".5",
+            "0x1F",
+            "1_000",
+            "1:30",
+            "true",
+            "no",
+            "null",
+            "~",
+            "2024-01-02",
+        ] {
             assert_eq!(written(text), format!("\"{text}\""));
         }
-        for text in ["=", "<<", "1e999", "2024-13-45", "0x_", "._", "-_", "0b-1", "0o+7"] {
+        for text in [
+            "=",
+            "<<",
+            "1e999",
+            "2024-13-45",
+            "0x_",
+            "._",
+            "-_",
+            "0b-1",
+            "0o+7",
+        ] {
             assert_eq!(written(text), format!("\"{text}\""));
         }
         for text in ["fd00::", "a: b", "a #b", " a", "*", "{\"a\":1}", "- a"] {

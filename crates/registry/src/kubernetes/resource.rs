@@ -64,7 +64,8 @@ pub(super) struct Condition {
 impl BackendCount {
     /// The object to create. `uid` is its Service's, or empty.
     pub fn manifest(service: &Name, uid: &str, owner: &str) -> Value {
-        let reference = json!({"apiVersion": "v1", "kind": "Service", "name": service.name, "uid": uid});
+        let reference =
+            json!({"apiVersion": "v1", "kind": "Service", "name": service.name, "uid": uid});
         json!({
             "apiVersion": "headcount.dev/v1alpha1",
             "kind": "BackendCount",
@@ -79,8 +80,14 @@ impl BackendCount {
 
     /// The UID of the Service that owns it, or nothing.
     pub fn service_uid(&self) -> Str {
-        let service = self.metadata.owner_references.iter().find(|reference| reference.kind == "Service");
-        service.map(|reference| reference.uid.clone()).unwrap_or_default()
+        let service = self
+            .metadata
+            .owner_references
+            .iter()
+            .find(|reference| reference.kind == "Service");
+        service
+            .map(|reference| reference.uid.clone())
+            .unwrap_or_default()
     }
 }
 
@@ -93,13 +100,33 @@ impl Status {
             Some(_) => ("True", "True", "ReadyBackends"),
         };
         let condition = |kind: &str, status: &str, reason: &str| {
-            let same = self.conditions.iter().find(|old| old.r#type == kind && old.status == status);
-            let last_transition_time = same.map_or_else(|| now.into(), |old| old.last_transition_time.clone());
-            Condition { r#type: kind.into(), status: status.into(), reason: reason.into(), last_transition_time }
+            let same = self
+                .conditions
+                .iter()
+                .find(|old| old.r#type == kind && old.status == status);
+            let last_transition_time =
+                same.map_or_else(|| now.into(), |old| old.last_transition_time.clone());
+            Condition {
+                r#type: kind.into(),
+                status: status.into(),
+                reason: reason.into(),
+                last_transition_time,
+            }
         };
-        let counted = if published.is_some() { "Counted" } else { reason };
-        let conditions = vec![condition("Published", is_published, counted), condition("Available", available, reason)];
-        Status { published, unconfirmed: None, conditions }
+        let counted = if published.is_some() {
+            "Counted"
+        } else {
+            reason
+        };
+        let conditions = vec![
+            condition("Published", is_published, counted),
+            condition("Available", available, reason),
+        ];
+        Status {
+            published,
+            unconfirmed: None,
+            conditions,
+        }
     }
 
     /// Whether the conditions are those that go with the count.
@@ -114,11 +141,25 @@ mod tests {
 
     #[test]
     fn a_condition_takes_a_new_time_only_when_it_changes() {
-        let times =
-            |status: &Status| -> Vec<_> { status.conditions.iter().map(|c| c.last_transition_time.clone()).collect() };
-        let risen = Status::default().next(Some(1), "first").next(Some(2), "second");
+        let times = |status: &Status| -> Vec<_> {
+            status
+                .conditions
+                .iter()
+                .map(|c| c.last_transition_time.clone())
+                .collect()
+        };
+        let risen = Status::default()
+            .next(Some(1), "first")
+            .next(Some(2), "second");
         assert_eq!(times(&risen), ["first", "first"]);
         assert_eq!(times(&risen.next(Some(0), "third")), ["first", "third"]);
-        assert!(risen.is_consistent() && !Status { published: Some(0), ..risen }.is_consistent());
+        assert!(
+            risen.is_consistent()
+                && !Status {
+                    published: Some(0),
+                    ..risen
+                }
+                .is_consistent()
+        );
     }
 }

@@ -28,7 +28,9 @@ impl Seen {
     const IRREGULAR: u64 = 2;
 
     fn digest(record: &Record) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::default().hash_one(record).max(Self::IRREGULAR + 1)
+        BuildHasherDefault::<DefaultHasher>::default()
+            .hash_one(record)
+            .max(Self::IRREGULAR + 1)
     }
 
     pub fn is_foreign(self) -> bool {
@@ -80,7 +82,8 @@ impl Held {
     }
 
     pub fn has_ours(&self) -> bool {
-        self.service.is_some_and(Seen::is_ours) || self.endpoints.iter().any(|(_, seen)| seen.is_ours())
+        self.service.is_some_and(Seen::is_ours)
+            || self.endpoints.iter().any(|(_, seen)| seen.is_ours())
     }
 
     /// Whether the record with the count belongs to the owner whose entries are taken over.
@@ -144,8 +147,15 @@ impl Ledger {
             Some(owner) if self.adopt_owner.as_deref() == Some(owner) => Seen::ADOPTABLE,
             _ => Seen::FOREIGN,
         };
-        let seen = Seen { version: reading.version, state };
-        let count = if seen.is_foreign() { None } else { reading.record.count(&self.count_key) };
+        let seen = Seen {
+            version: reading.version,
+            state,
+        };
+        let count = if seen.is_foreign() {
+            None
+        } else {
+            reading.record.count(&self.count_key)
+        };
         let unconfirmed = reading.record.get(UNCONFIRMED_KEY).is_some();
         match place {
             Place::Namespace(namespace) => drop(self.namespaces.insert(namespace, seen)),
@@ -156,7 +166,8 @@ impl Ledger {
                 held.unconfirmed = unconfirmed;
                 let metadata = &reading.record.metadata;
                 let has_more = metadata.len() > 1 + usize::from(count.is_some());
-                held.metadata = (self.keeps_metadata && seen.is_ours() && has_more).then(|| metadata.clone());
+                held.metadata =
+                    (self.keeps_metadata && seen.is_ours() && has_more).then(|| metadata.clone());
             }
             Place::Endpoint(service, id) => {
                 let held = self.services.entry(service).or_default();
@@ -187,7 +198,9 @@ impl Ledger {
             self.namespaces.remove(place.namespace());
             return;
         };
-        let Some(held) = self.services.get_mut(service) else { return };
+        let Some(held) = self.services.get_mut(service) else {
+            return;
+        };
         match place {
             Place::Endpoint(_, id) => drop(held.position(id).map(|at| held.endpoints.remove(at))),
             _ => held.service = None,
@@ -213,19 +226,29 @@ impl Ledger {
     /// one. Foreign records do not count.
     pub fn has_lost(&self, fresh: &Ledger, service: &Name) -> bool {
         let is_lost = |before: Option<Seen>, now: Option<Seen>| {
-            before.is_some_and(|before| !before.is_foreign() && now.is_none_or(|now| now.version < before.version))
+            before.is_some_and(|before| {
+                !before.is_foreign() && now.is_none_or(|now| now.version < before.version)
+            })
         };
         let nothing = Held::default();
         let before = self.service(service).unwrap_or(&nothing);
         let now = fresh.service(service).unwrap_or(&nothing);
-        is_lost(self.namespace(&service.namespace), fresh.namespace(&service.namespace))
-            || is_lost(before.service, now.service)
-            || before.endpoints.iter().any(|(id, seen)| is_lost(Some(*seen), now.endpoint(id)))
+        is_lost(
+            self.namespace(&service.namespace),
+            fresh.namespace(&service.namespace),
+        ) || is_lost(before.service, now.service)
+            || before
+                .endpoints
+                .iter()
+                .any(|(id, seen)| is_lost(Some(*seen), now.endpoint(id)))
     }
 
     /// Some record of ours, of a Service that is not `excluded`.
     pub fn witness(&self, excluded: impl Fn(&Name) -> bool) -> Option<(Place, Seen)> {
-        let (service, held) = self.services.iter().find(|(service, held)| held.has_ours() && !excluded(service))?;
+        let (service, held) = self
+            .services
+            .iter()
+            .find(|(service, held)| held.has_ours() && !excluded(service))?;
         if let Some(seen) = held.service.filter(|seen| seen.is_ours()) {
             return Some((Place::Service(service.clone()), seen));
         }
@@ -247,18 +270,30 @@ impl Ledger {
     pub fn found(&self, test: fn(&Held) -> bool) -> Vec<Found> {
         let passing = self.services.iter().filter(|(_, held)| test(held));
         passing
-            .map(|(service, held)| Found { service: service.clone(), count: held.count, unconfirmed: held.unconfirmed })
+            .map(|(service, held)| Found {
+                service: service.clone(),
+                count: held.count,
+                unconfirmed: held.unconfirmed,
+            })
             .collect()
     }
 
     /// Our namespace records with nothing under them.
     pub fn empty_namespaces(&self) -> Vec<(Str, Seen)> {
         let is_empty = |namespace: &Str| {
-            let first = self.services.range(Name::new(namespace.clone(), "")..).next();
+            let first = self
+                .services
+                .range(Name::new(namespace.clone(), "")..)
+                .next();
             first.is_none_or(|(service, _)| service.namespace != *namespace)
         };
-        let empty = self.namespaces.iter().filter(|(namespace, seen)| seen.is_ours() && is_empty(namespace));
-        empty.map(|(namespace, seen)| (namespace.clone(), *seen)).collect()
+        let empty = self
+            .namespaces
+            .iter()
+            .filter(|(namespace, seen)| seen.is_ours() && is_empty(namespace));
+        empty
+            .map(|(namespace, seen)| (namespace.clone(), *seen))
+            .collect()
     }
 }
 

@@ -46,20 +46,38 @@ impl Plan {
         let nothing = Held::default();
         let held = ledger.service(service).unwrap_or(&nothing);
         let mut plan = Plan::default();
-        let unwanted = |id| wanted.endpoints.binary_search_by(|(other, _)| other.cmp(id)).is_err();
-        let surplus = held.endpoints.iter().filter(|(id, seen)| !seen.is_foreign() && unwanted(id));
-        let surplus: Vec<_> =
-            surplus.map(|(id, seen)| Step::delete(Place::Endpoint(service.clone(), id.clone()), *seen)).collect();
+        let unwanted = |id| {
+            wanted
+                .endpoints
+                .binary_search_by(|(other, _)| other.cmp(id))
+                .is_err()
+        };
+        let surplus = held
+            .endpoints
+            .iter()
+            .filter(|(id, seen)| !seen.is_foreign() && unwanted(id));
+        let surplus: Vec<_> = surplus
+            .map(|(id, seen)| Step::delete(Place::Endpoint(service.clone(), id.clone()), *seen))
+            .collect();
 
         if held.service.is_some_and(Seen::is_foreign) {
             plan.conflict = Some(Place::Service(service.clone()));
         } else {
             let namespace = ledger.namespace(&service.namespace);
             // A namespace record is shared by all who publish into it, so a foreign one is no conflict.
-            if let Some(record) = wanted.namespace.filter(|_| !namespace.is_some_and(Seen::is_foreign)) {
-                plan.put(Place::Namespace(service.namespace.clone()), namespace, record);
+            if let Some(record) = wanted
+                .namespace
+                .filter(|_| !namespace.is_some_and(Seen::is_foreign))
+            {
+                plan.put(
+                    Place::Namespace(service.namespace.clone()),
+                    namespace,
+                    record,
+                );
             }
-            let mut verify = held.service.filter(|seen| wanted.service.as_ref().is_some_and(|r| seen.holds(r)));
+            let mut verify = held
+                .service
+                .filter(|seen| wanted.service.as_ref().is_some_and(|r| seen.holds(r)));
             if let Some(record) = wanted.service {
                 plan.put(Place::Service(service.clone()), held.service, record);
             }
@@ -67,7 +85,11 @@ impl Plan {
                 let seen = held.endpoint(&id);
                 if seen.is_none() && verify.is_some() {
                     let place = Place::Service(service.clone());
-                    plan.steps.push(Step { place, seen: verify.take(), action: Action::Verify });
+                    plan.steps.push(Step {
+                        place,
+                        seen: verify.take(),
+                        action: Action::Verify,
+                    });
                 }
                 plan.put(Place::Endpoint(service.clone(), id), seen, record);
             }
@@ -78,17 +100,29 @@ impl Plan {
 
     /// Our endpoints go first, and the service in a later plan. A service with someone else's endpoints stays, cut
     /// down to `bare` so that no stale count is left in it.
-    pub fn removal(ledger: &Ledger, service: &Name, bare: &Record, linger: Option<&Linger>) -> Plan {
+    pub fn removal(
+        ledger: &Ledger,
+        service: &Name,
+        bare: &Record,
+        linger: Option<&Linger>,
+    ) -> Plan {
         let mut plan = Plan::default();
-        let Some(held) = ledger.service(service) else { return plan };
+        let Some(held) = ledger.service(service) else {
+            return plan;
+        };
         // A takeover that was cut short leaves endpoints that nobody else will remove.
         let is_taken_over = held.service.map_or(held.has_ours(), Seen::is_ours);
         for (id, seen) in &held.endpoints {
             if seen.is_ours() || is_taken_over && seen.is_adoptable() {
-                plan.steps.push(Step::delete(Place::Endpoint(service.clone(), id.clone()), *seen));
+                plan.steps.push(Step::delete(
+                    Place::Endpoint(service.clone(), id.clone()),
+                    *seen,
+                ));
             }
         }
-        let Some(seen) = held.service.filter(|seen| seen.is_ours()) else { return plan };
+        let Some(seen) = held.service.filter(|seen| seen.is_ours()) else {
+            return plan;
+        };
         let place = Place::Service(service.clone());
         let deletes_endpoints = !plan.steps.is_empty();
         if linger.is_some_and(|linger| deletes_endpoints || linger.keeps(service)) {
@@ -108,14 +142,22 @@ impl Plan {
         match seen {
             Some(seen) if seen.is_foreign() => self.conflict = Some(place),
             Some(seen) if seen.holds(&record) => {}
-            _ => self.steps.push(Step { place, seen, action: Action::Put(record) }),
+            _ => self.steps.push(Step {
+                place,
+                seen,
+                action: Action::Put(record),
+            }),
         }
     }
 }
 
 impl Step {
     pub fn delete(place: Place, seen: Seen) -> Step {
-        Step { place, seen: Some(seen), action: Action::Delete }
+        Step {
+            place,
+            seen: Some(seen),
+            action: Action::Delete,
+        }
     }
 
     /// The record to put, if that is the action.

@@ -24,7 +24,10 @@ pub(crate) struct Record {
 
 impl Record {
     pub fn new(metadata: Metadata, socket: Option<SocketAddr>) -> Self {
-        Record { metadata: Arc::new(metadata), socket }
+        Record {
+            metadata: Arc::new(metadata),
+            socket,
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -38,7 +41,10 @@ impl Record {
 
     /// The characters in the metadata, which registries put limits on.
     pub fn size(&self) -> usize {
-        self.metadata.iter().map(|(key, value)| key.len() + value.len()).sum()
+        self.metadata
+            .iter()
+            .map(|(key, value)| key.len() + value.len())
+            .sum()
     }
 }
 
@@ -67,18 +73,29 @@ impl Place {
     }
 
     /// The Service, or a namespace with an empty name.
-    #[cfg(any(feature = "cloudmap", feature = "servicedirectory", feature = "simulation"))]
+    #[cfg(any(
+        feature = "cloudmap",
+        feature = "servicedirectory",
+        feature = "simulation"
+    ))]
     pub fn name(&self) -> Name {
-        self.service().cloned().unwrap_or_else(|| Name::new(self.namespace().clone(), ""))
+        self.service()
+            .cloned()
+            .unwrap_or_else(|| Name::new(self.namespace().clone(), ""))
     }
 
     /// `namespaces/shop/services/web/endpoints/web-970cde8619`, or the start of it.
     pub fn path(&self) -> String {
         match self {
             Place::Namespace(namespace) => format!("namespaces/{namespace}"),
-            Place::Service(Name { namespace, name }) => format!("namespaces/{namespace}/services/{name}"),
+            Place::Service(Name { namespace, name }) => {
+                format!("namespaces/{namespace}/services/{name}")
+            }
             Place::Endpoint(Name { namespace, name }, id) => {
-                format!("namespaces/{namespace}/services/{name}/endpoints/{}", id.name(name))
+                format!(
+                    "namespaces/{namespace}/services/{name}/endpoints/{}",
+                    id.name(name)
+                )
             }
         }
     }
@@ -100,7 +117,8 @@ impl Id {
 
     /// The inverse of `to_string`.
     pub fn parse(text: &str) -> Self {
-        let is_hash = text.len() == 10 && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+        let is_hash =
+            text.len() == 10 && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
         match u64::from_str_radix(text, 16) {
             Ok(hash) if is_hash => Id::Hashed(std::array::from_fn(|i| hash.to_be_bytes()[i + 3])),
             _ => Id::Other(text.into()),
@@ -117,7 +135,11 @@ impl Id {
 
     /// The inverse of [`Id::name`].
     pub fn from_name(service: &str, name: &str) -> Self {
-        match name.strip_prefix(service).and_then(|rest| rest.strip_prefix('-')).map(Id::parse) {
+        match name
+            .strip_prefix(service)
+            .and_then(|rest| rest.strip_prefix('-'))
+            .map(Id::parse)
+        {
             Some(id @ Id::Hashed(_)) => id,
             _ => Id::Other(name.into()),
         }
@@ -146,19 +168,42 @@ impl Wanted {
     /// CN-WAN's tree: the count and the metadata on the service, and `bare`, which holds the owner alone, elsewhere.
     pub fn tree(entry: &Entry, bare: &Record, count_key: &Str) -> Result<Self, String> {
         let mut metadata = entry.metadata.clone();
-        metadata.extend(entry.count.map(|count| (count_key.clone(), count.to_string().into())));
+        metadata.extend(
+            entry
+                .count
+                .map(|count| (count_key.clone(), count.to_string().into())),
+        );
         metadata.extend(Metadata::clone(&bare.metadata));
 
-        let sockets = entry.endpoints.iter().map(|socket| SocketAddr::new(socket.address, socket.port));
-        let mut endpoints: Vec<_> =
-            sockets.map(|socket| (Id::of(socket), Record { socket: Some(socket), ..bare.clone() })).collect();
+        let sockets = entry
+            .endpoints
+            .iter()
+            .map(|socket| SocketAddr::new(socket.address, socket.port));
+        let mut endpoints: Vec<_> = sockets
+            .map(|socket| {
+                (
+                    Id::of(socket),
+                    Record {
+                        socket: Some(socket),
+                        ..bare.clone()
+                    },
+                )
+            })
+            .collect();
         endpoints.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         // The name leaves out the protocol, so TCP and UDP on one port are one endpoint.
         endpoints.dedup();
         if let Some(pair) = endpoints.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(format!("two of its addresses hash to the endpoint name {}", pair[0].0));
+            return Err(format!(
+                "two of its addresses hash to the endpoint name {}",
+                pair[0].0
+            ));
         }
-        Ok(Wanted { namespace: Some(bare.clone()), service: Some(Record::new(metadata, None)), endpoints })
+        Ok(Wanted {
+            namespace: Some(bare.clone()),
+            service: Some(Record::new(metadata, None)),
+            endpoints,
+        })
     }
 }
 
@@ -168,13 +213,27 @@ mod tests {
 
     #[test]
     fn endpoint_names_are_those_of_the_cnwan_operator() {
-        assert_eq!(Id::of("203.0.113.7:80".parse().unwrap()).name("web"), "web-970cde8619");
-        assert_eq!(Id::of("70.70.70.128:8000".parse().unwrap()).to_string(), "b7f9137dfd");
+        assert_eq!(
+            Id::of("203.0.113.7:80".parse().unwrap()).name("web"),
+            "web-970cde8619"
+        );
+        assert_eq!(
+            Id::of("70.70.70.128:8000".parse().unwrap()).to_string(),
+            "b7f9137dfd"
+        );
     }
 
     #[test]
     fn every_endpoint_name_reads_back_as_itself() {
-        for name in ["web-970cde8619", "web-0000000001", "web-970CDE8619", "web-+70cde8619", "970cde8619", "web-", ""] {
+        for name in [
+            "web-970cde8619",
+            "web-0000000001",
+            "web-970CDE8619",
+            "web-+70cde8619",
+            "970cde8619",
+            "web-",
+            "",
+        ] {
             assert_eq!(Id::from_name("web", name).name("web"), name);
         }
     }

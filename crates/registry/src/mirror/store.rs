@@ -69,7 +69,9 @@ impl Fault {
     /// The same fault, met while reading.
     pub fn into_error(self) -> Error {
         match self {
-            Fault::Stale => Error::server("the registry knows no such place; check the address given to --registry"),
+            Fault::Stale => Error::server(
+                "the registry knows no such place; check the address given to --registry",
+            ),
             Fault::Rejected(reason) => Error::server(reason),
             Fault::Failed(error) => error,
         }
@@ -86,8 +88,12 @@ impl Scope<'_> {
     /// Whether the Service is in scope, or for an empty name its namespace.
     pub fn holds(self, service: &Name) -> bool {
         match self {
-            Scope::Namespaces(names) => names.is_empty() || names.iter().any(|name| service.namespace == name.as_str()),
-            Scope::Service(only) => only.namespace == service.namespace && (service.name.is_empty() || only == service),
+            Scope::Namespaces(names) => {
+                names.is_empty() || names.iter().any(|name| service.namespace == name.as_str())
+            }
+            Scope::Service(only) => {
+                only.namespace == service.namespace && (service.name.is_empty() || only == service)
+            }
         }
     }
 }

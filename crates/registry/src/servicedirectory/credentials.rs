@@ -31,9 +31,12 @@ pub(super) enum Credentials {
 impl Credentials {
     pub fn from_env() -> Result<Self, Error> {
         if let Some(token) = variable(TOKEN_VARIABLE) {
-            return secret_header(&format!("Bearer {token}"), TOKEN_VARIABLE).map(Credentials::Fixed);
+            return secret_header(&format!("Bearer {token}"), TOKEN_VARIABLE)
+                .map(Credentials::Fixed);
         }
-        let Some(path) = variable(FILE_VARIABLE) else { return Ok(Credentials::Provided(OnceCell::new())) };
+        let Some(path) = variable(FILE_VARIABLE) else {
+            return Ok(Credentials::Provided(OnceCell::new()));
+        };
         Self::from_file(&path).map_err(|cause| {
             Error::usage(format!(
                 "cannot use {path}: {cause}; set {FILE_VARIABLE} to a service account's key, a user's credentials or \
@@ -45,11 +48,16 @@ impl Credentials {
     fn from_file(path: &str) -> Result<Self, String> {
         let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
         let file: Value = serde_json::from_str(&text).map_err(|error| error.to_string())?;
-        if file["type"].as_str().is_some_and(|kind| kind != "service_account") {
+        if file["type"]
+            .as_str()
+            .is_some_and(|kind| kind != "service_account")
+        {
             return Exchange::new(file).map(|exchange| Credentials::Exchanged(Box::new(exchange)));
         }
         let account = CustomServiceAccount::from_json(&text).map_err(|error| error.to_string())?;
-        Ok(Credentials::Provided(OnceCell::new_with(Some(Arc::new(account)))))
+        Ok(Credentials::Provided(OnceCell::new_with(Some(Arc::new(
+            account,
+        )))))
     }
 
     /// The project whose quota the requests use, where the file names one.
@@ -77,7 +85,13 @@ impl Credentials {
 }
 
 async fn provide(provider: &OnceCell<Arc<dyn TokenProvider>>) -> Result<String, String> {
-    let fetch = async { provider.get_or_try_init(gcp_auth::provider).await?.token(&[SCOPE]).await };
+    let fetch = async {
+        provider
+            .get_or_try_init(gcp_auth::provider)
+            .await?
+            .token(&[SCOPE])
+            .await
+    };
     match tokio::time::timeout(REQUEST_DEADLINE, fetch).await {
         Ok(Ok(token)) => Ok(token.as_str().to_owned()),
         Ok(Err(error)) => Err(root_cause(&error)),

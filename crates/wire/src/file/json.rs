@@ -22,9 +22,14 @@ impl Place {
     fn after(self, bytes: &[u8]) -> Place {
         let clamp = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
         match memchr::memrchr(b'\n', bytes) {
-            None => Place { line: self.line, column: self.column.saturating_add(clamp(bytes.len())) },
+            None => Place {
+                line: self.line,
+                column: self.column.saturating_add(clamp(bytes.len())),
+            },
             Some(last) => Place {
-                line: self.line.saturating_add(clamp(memchr::memchr_iter(b'\n', bytes).count())),
+                line: self
+                    .line
+                    .saturating_add(clamp(memchr::memchr_iter(b'\n', bytes).count())),
                 column: clamp(bytes.len() - last - 1),
             },
         }
@@ -35,7 +40,11 @@ impl Place {
     }
 
     fn error(self, message: String) -> FileError {
-        FileError { line: self.line(), column: Some(self.column.saturating_add(1)), message }
+        FileError {
+            line: self.line(),
+            column: Some(self.column.saturating_add(1)),
+            message,
+        }
     }
 }
 
@@ -68,7 +77,11 @@ impl JsonFile {
             return Ok(Step::Took(bytes.len()));
         }
         let bytes = within_limit(bytes);
-        let taken = if self.lists.is_empty() { self.between(bytes, output) } else { self.in_list(bytes, output) };
+        let taken = if self.lists.is_empty() {
+            self.between(bytes, output)
+        } else {
+            self.in_list(bytes, output)
+        };
         match taken {
             Ok(length) => {
                 if &bytes[..length] != BOM {
@@ -76,13 +89,17 @@ impl JsonFile {
                 }
                 Ok(Step::Took(length))
             }
-            Err(Stop::Json(Broken::Incomplete)) if bytes.len() < OBJECT_LIMIT => Ok(Step::more_than(bytes.len())),
-            Err(Stop::Json(Broken::Incomplete)) => {
-                Err(self.place.error(format!("{}; look for a missing quote or bracket", too_large())))
+            Err(Stop::Json(Broken::Incomplete)) if bytes.len() < OBJECT_LIMIT => {
+                Ok(Step::more_than(bytes.len()))
             }
-            Err(Stop::Json(Broken::Syntax { offset, message })) => {
-                Err(self.place.after(&bytes[..offset]).error(format!("this is not valid JSON: {message}")))
-            }
+            Err(Stop::Json(Broken::Incomplete)) => Err(self.place.error(format!(
+                "{}; look for a missing quote or bracket",
+                too_large()
+            ))),
+            Err(Stop::Json(Broken::Syntax { offset, message })) => Err(self
+                .place
+                .after(&bytes[..offset])
+                .error(format!("this is not valid JSON: {message}"))),
             Err(Stop::Refused(error)) => Err(error),
         }
     }
@@ -90,7 +107,8 @@ impl JsonFile {
     /// Ends the file, of which `rest` was not taken.
     pub fn finish(mut self, rest: &[u8], output: &mut Output<'_>) -> Result<(), FileError> {
         if !self.lists.is_empty() || matches!(rest, [b'{' | b'[', ..]) {
-            let message = "the file ends in the middle of its JSON, so it was cut short; save it again";
+            let message =
+                "the file ends in the middle of its JSON, so it was cut short; save it again";
             return Err(self.place.after(rest).error(message.into()));
         }
         let mut yaml = self.yaml.take().unwrap_or_else(|| self.start_yaml());
@@ -114,16 +132,24 @@ impl JsonFile {
         }
         match bytes {
             [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..] => return Ok(3),
-            [b'-'] | [b'-', b'-'] | [b'-', b'-', b'-'] | [0xef] | [0xef, 0xbb] => return Err(Broken::Incomplete.into()),
+            [b'-'] | [b'-', b'-'] | [b'-', b'-', b'-'] | [0xef] | [0xef, 0xbb] => {
+                return Err(Broken::Incomplete.into());
+            }
             // Files that were joined keep their marks.
             _ if bytes.starts_with(BOM) => return Ok(BOM.len()),
             _ => {}
         }
         // YAML's flow style opens with the same brackets, but its first key has no quotes.
-        let opening = bytes.iter().take_while(|byte| **byte == b'[' || byte.is_ascii_whitespace()).count();
+        let opening = bytes
+            .iter()
+            .take_while(|byte| **byte == b'[' || byte.is_ascii_whitespace())
+            .count();
         let is_json = match &bytes[opening..] {
             [] => return Err(Broken::Incomplete.into()),
-            [b'{', rest @ ..] => matches!(rest.get(json::blanks(rest)).ok_or(Broken::Incomplete)?, b'"' | b'}'),
+            [b'{', rest @ ..] => matches!(
+                rest.get(json::blanks(rest)).ok_or(Broken::Incomplete)?,
+                b'"' | b'}'
+            ),
             _ => false,
         };
         if is_json {
@@ -162,7 +188,12 @@ impl JsonFile {
         if bytes.starts_with(b"[") {
             return self.open_list(b'[');
         }
-        let (document, read) = decode(bytes, self.lists.last().and_then(|list| list.cursor.head.item_kind()));
+        let (document, read) = decode(
+            bytes,
+            self.lists
+                .last()
+                .and_then(|list| list.cursor.head.item_kind()),
+        );
         if document.is_list {
             return self.open_list(b'{');
         }
@@ -172,7 +203,14 @@ impl JsonFile {
             Some(list) if list.cursor.head.kind_name.is_empty() && lacks_kind(&document) => {
                 list.waiting.push((self.place, shrink(item)));
             }
-            list => emit(document, read, item, self.place, list.map(|list| &list.cursor.head), output)?,
+            list => emit(
+                document,
+                read,
+                item,
+                self.place,
+                list.map(|list| &list.cursor.head),
+                output,
+            )?,
         }
         Ok(item.len())
     }
@@ -181,7 +219,10 @@ impl JsonFile {
         if self.lists.len() == LIST_DEPTH_LIMIT {
             return Err(lists_too_deep(self.line()).into());
         }
-        self.lists.push(OpenList { cursor: ListCursor::after(opener), waiting: Vec::new() });
+        self.lists.push(OpenList {
+            cursor: ListCursor::after(opener),
+            waiting: Vec::new(),
+        });
         Ok(1)
     }
 }
@@ -204,7 +245,9 @@ impl From<FileError> for Stop {
 }
 
 fn decode(bytes: &[u8], assumed: Option<Kind>) -> (Document<'_>, Result<Read, Broken>) {
-    Document::decode(assumed, |document| json::read_part(bytes, &mut |value| document.read(value)))
+    Document::decode(assumed, |document| {
+        json::read_part(bytes, &mut |value| document.read(value))
+    })
 }
 
 fn emit(

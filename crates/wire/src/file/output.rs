@@ -91,5 +91,8 @@ fn mistake(document: &Document<'_>, list: Option<&ListHead>) -> Option<String> {
 }
 
 pub(super) fn lists_too_deep(line: u32) -> FileError {
-    FileError::at(line, format!("lists lie more than {LIST_DEPTH_LIMIT} deep within each other; flatten them"))
+    FileError::at(
+        line,
+        format!("lists lie more than {LIST_DEPTH_LIMIT} deep within each other; flatten them"),
+    )
 }

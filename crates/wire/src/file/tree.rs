@@ -40,7 +40,10 @@ impl Iterator for Metered<'_> {
         let character = self.characters.next()?;
         let weight = match character {
             ',' | ':' | '?' => 2,
-            _ => usize::from(matches!(character, '[' | '{' | '"' | '\'' | '&' | '*' | '!' | '#')),
+            _ => usize::from(matches!(
+                character,
+                '[' | '{' | '"' | '\'' | '&' | '*' | '!' | '#'
+            )),
         };
         self.marks.set(self.marks.get() + weight);
         (self.marks.get() <= VALUE_LIMIT).then_some(character)
@@ -67,8 +70,19 @@ pub(super) type Located<'a> = (Event<'a>, u32);
 impl<'a> Tree<'a> {
     pub fn new(text: &'a str, lines_before: u32) -> Self {
         let marks = Rc::default();
-        let parser = Parser::new_from_iter(Metered { characters: text.chars(), marks: Rc::clone(&marks) });
-        Tree { parser, marks, lines_before, anchors: Vec::new(), values: 0, aliased: 0, deepest: 0 }
+        let parser = Parser::new_from_iter(Metered {
+            characters: text.chars(),
+            marks: Rc::clone(&marks),
+        });
+        Tree {
+            parser,
+            marks,
+            lines_before,
+            anchors: Vec::new(),
+            values: 0,
+            aliased: 0,
+            deepest: 0,
+        }
     }
 
     fn line(&self, marker: &Marker) -> u32 {
@@ -79,8 +93,9 @@ impl<'a> Tree<'a> {
     pub fn next(&mut self) -> Result<Located<'a>, FileError> {
         let event = self.parser.next_event();
         if self.marks.take() > VALUE_LIMIT {
-            let message =
-                format!("a value in this document has about {VALUE_LIMIT} parts or more, which none in Kubernetes has");
+            let message = format!(
+                "a value in this document has about {VALUE_LIMIT} parts or more, which none in Kubernetes has"
+            );
             return Err(FileError::at(self.lines_before.saturating_add(1), message));
         }
         match event {
@@ -108,14 +123,26 @@ impl<'a> Tree<'a> {
     }
 
     /// Builds the node that begins with this event.
-    pub fn node(&mut self, (event, line): Located<'a>, depth: usize) -> Result<Node<'a>, FileError> {
+    pub fn node(
+        &mut self,
+        (event, line): Located<'a>,
+        depth: usize,
+    ) -> Result<Node<'a>, FileError> {
         let (values_before, outer_deepest) = (self.values, std::mem::take(&mut self.deepest));
         self.spend(1, depth, line)?;
         let (shape, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.spend(text.len() / BYTES_PER_VALUE, depth, line)?;
-                let is_string = style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
-                (if is_string { Shape::Quoted(text.into()) } else { Shape::Plain(text.into()) }, anchor)
+                let is_string =
+                    style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
+                (
+                    if is_string {
+                        Shape::Quoted(text.into())
+                    } else {
+                        Shape::Plain(text.into())
+                    },
+                    anchor,
+                )
             }
             Event::SequenceStart(anchor, _) => {
                 let mut items = Vec::new();
@@ -134,18 +161,29 @@ impl<'a> Tree<'a> {
             }
             Event::Alias(anchor) => {
                 let known = self.anchors.get(anchor).cloned().flatten();
-                let known = known.ok_or_else(|| FileError::at(line, "this alias lies within its own anchor"))?;
+                let known = known
+                    .ok_or_else(|| FileError::at(line, "this alias lies within its own anchor"))?;
                 self.aliased += known.values;
                 self.spend(known.values, depth + known.depth, line)?;
                 (known.node.shape, 0)
             }
-            _ => return Err(FileError::at(line, "this is not valid YAML: a value is missing")),
+            _ => {
+                return Err(FileError::at(
+                    line,
+                    "this is not valid YAML: a value is missing",
+                ));
+            }
         };
         let node = Node { line, shape };
         if anchor != 0 {
-            self.anchors.resize(self.anchors.len().max(anchor + 1), None);
+            self.anchors
+                .resize(self.anchors.len().max(anchor + 1), None);
             let (values, depth) = (self.values - values_before, self.deepest - depth);
-            self.anchors[anchor] = Some(Anchored { node: node.clone(), values, depth });
+            self.anchors[anchor] = Some(Anchored {
+                node: node.clone(),
+                values,
+                depth,
+            });
         }
         self.deepest = self.deepest.max(outer_deepest);
         Ok(node)
@@ -170,8 +208,14 @@ impl<'a> Tree<'a> {
         let message = if depth > DEPTH_LIMIT {
             format!("values are nested more than {DEPTH_LIMIT} deep, which no Kubernetes object is")
         } else if self.values.max(self.aliased) > VALUE_LIMIT {
-            let expanded = if self.aliased > 0 { "with its aliases expanded " } else { "" };
-            format!("{expanded}this holds more than {VALUE_LIMIT} values, which no Kubernetes object does")
+            let expanded = if self.aliased > 0 {
+                "with its aliases expanded "
+            } else {
+                ""
+            };
+            format!(
+                "{expanded}this holds more than {VALUE_LIMIT} values, which no Kubernetes object does"
+            )
         } else {
             return Ok(());
         };
@@ -190,17 +234,32 @@ impl<'a> Fields<'a> {
     pub fn add(&mut self, key: Node<'a>, value: Node<'a>) -> Result<(), FileError> {
         match key.shape {
             Shape::Plain(name) if name == "<<" => {
-                let maps = if let Shape::List(maps) = &value.shape { maps } else { std::slice::from_ref(&value) };
+                let maps = if let Shape::List(maps) = &value.shape {
+                    maps
+                } else {
+                    std::slice::from_ref(&value)
+                };
                 // The last of a repeated key stays, and the first map must win.
                 for map in maps.iter().rev() {
                     let Shape::Map(fields) = &map.shape else {
-                        return Err(FileError::at(key.line, "<< must be followed by a map or a list of maps"));
+                        return Err(FileError::at(
+                            key.line,
+                            "<< must be followed by a map or a list of maps",
+                        ));
                     };
                     self.merged.extend_from_slice(fields);
                 }
             }
-            Shape::Plain(name) | Shape::Quoted(name) => self.own.push((name, Node { line: key.line, ..value })),
-            Shape::List(_) | Shape::Map(_) => return Err(FileError::at(key.line, "a key must be a string")),
+            Shape::Plain(name) | Shape::Quoted(name) => self.own.push((
+                name,
+                Node {
+                    line: key.line,
+                    ..value
+                },
+            )),
+            Shape::List(_) | Shape::Map(_) => {
+                return Err(FileError::at(key.line, "a key must be a string"));
+            }
         }
         Ok(())
     }

@@ -23,7 +23,10 @@ pub(super) struct YamlFile {
 impl YamlFile {
     /// Starts at this place, counted from 0.
     pub fn new(line: u32, column: u32) -> Self {
-        YamlFile { text: vec![b' '; column.min(1024) as usize], lines_before: line }
+        YamlFile {
+            text: vec![b' '; column.min(1024) as usize],
+            lines_before: line,
+        }
     }
 
     pub fn feed(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<(), FileError> {
@@ -41,7 +44,10 @@ impl YamlFile {
         }
         self.text.drain(..start);
         if self.text.len() > DOCUMENT_LIMIT {
-            let message = format!("this YAML document is over {} MiB; save it as JSON instead", DOCUMENT_LIMIT >> 20);
+            let message = format!(
+                "this YAML document is over {} MiB; save it as JSON instead",
+                DOCUMENT_LIMIT >> 20
+            );
             return Err(FileError::at(self.lines_before.saturating_add(1), message));
         }
         Ok(())
@@ -54,12 +60,16 @@ impl YamlFile {
 
 /// A directive such as `%YAML 1.1` belongs to the document after it.
 fn ends_with_directive(text: &[u8]) -> bool {
-    text.trim_ascii_end().rsplit(|byte| *byte == b'\n').next().is_some_and(|line| line.starts_with(b"%"))
+    text.trim_ascii_end()
+        .rsplit(|byte| *byte == b'\n')
+        .next()
+        .is_some_and(|line| line.starts_with(b"%"))
 }
 
 /// Reads whole documents, and returns the number of lines up to their end.
 fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32, FileError> {
-    let lines_to = |end| lines_before.saturating_add(memchr::memchr_iter(b'\n', &bytes[..end]).count() as u32);
+    let lines_to =
+        |end| lines_before.saturating_add(memchr::memchr_iter(b'\n', &bytes[..end]).count() as u32);
     let not_text = |at| FileError::at(lines_to(at).saturating_add(1), NOT_UTF8);
     let text = str::from_utf8(bytes).map_err(|error| not_text(error.valid_up_to()))?;
     // The parser would take a zero byte for the end of the input.
@@ -67,17 +77,24 @@ fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32
         return Err(not_text(at));
     }
     // Files that were joined keep their byte order marks.
-    let unmarked = text.contains("\n\u{feff}").then(|| text.replace("\n\u{feff}", "\n"));
+    let unmarked = text
+        .contains("\n\u{feff}")
+        .then(|| text.replace("\n\u{feff}", "\n"));
     let text = unmarked.as_deref().unwrap_or(text);
     if let Some(what) = kubectl_prose(text) {
-        let message = format!("this is {what}, not objects; save the output of a kubectl get -o json that succeeds");
+        let message = format!(
+            "this is {what}, not objects; save the output of a kubectl get -o json that succeeds"
+        );
         return Err(FileError::at(lines_before.saturating_add(1), message));
     }
     let opened = open_flow(text);
     let text = opened.as_deref().unwrap_or(text);
     let mut tree = Tree::new(text, lines_before);
     loop {
-        match tree.next().and_then(|start| document(&mut tree, start, output)) {
+        match tree
+            .next()
+            .and_then(|start| document(&mut tree, start, output))
+        {
             Ok(true) => {}
             Ok(false) => return Ok(lines_to(bytes.len())),
             Err(error) => return Err(with_advice(error, text, lines_before)),
@@ -88,34 +105,56 @@ fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32
 /// Moves the `---` of a document that is one `{...}` or `[...]`, as KYAML is, onto the line of its bracket. There it
 /// cannot be a key, so the parser need not hold all of it to find out.
 fn open_flow(text: &str) -> Option<String> {
-    let is_lead = |line: &&str| matches!(line.trim(), "" | "---") || line.trim_start().starts_with('#');
-    let (lead, rest) = text.split_at(text.split_inclusive('\n').take_while(is_lead).map(str::len).sum());
+    let is_lead =
+        |line: &&str| matches!(line.trim(), "" | "---") || line.trim_start().starts_with('#');
+    let (lead, rest) = text.split_at(
+        text.split_inclusive('\n')
+            .take_while(is_lead)
+            .map(str::len)
+            .sum(),
+    );
     let is_long_flow = rest.len() > 1 << 16 && rest.trim_start().starts_with(['{', '[']);
     is_long_flow.then(|| format!("{}--- {rest}", "\n".repeat(lead.lines().count())))
 }
 
 /// Names the likely cause where the parser can only name the symptom.
 fn with_advice(mut error: FileError, text: &str, lines_before: u32) -> FileError {
-    let line = text.lines().nth(error.line.saturating_sub(lines_before).saturating_sub(1) as usize).unwrap_or("");
+    let line = text
+        .lines()
+        .nth(error.line.saturating_sub(lines_before).saturating_sub(1) as usize)
+        .unwrap_or("");
     if line.contains("{{") {
-        error.message.push_str("; if this is a template, render it first, for instance with helm template");
+        error
+            .message
+            .push_str("; if this is a template, render it first, for instance with helm template");
     } else if line.trim_start_matches(' ').starts_with('\t') {
         error.message.push_str("; indent with spaces, not tabs");
     } else if line.contains('\u{a0}') {
-        error.message.push_str("; the line has a no-break space, as text from a web page may; replace it with a space");
+        error.message.push_str(
+            "; the line has a no-break space, as text from a web page may; replace it with a space",
+        );
     } else if line.starts_with("```") {
-        error.message.push_str("; remove the Markdown fence around the manifest");
+        error
+            .message
+            .push_str("; remove the Markdown fence around the manifest");
     }
     error
 }
 
 /// Reads the document that begins with this event, if one does. Returns whether more may follow.
-fn document<'a>(tree: &mut Tree<'a>, start: (Event<'a>, u32), output: &mut Output<'_>) -> Result<bool, FileError> {
+fn document<'a>(
+    tree: &mut Tree<'a>,
+    start: (Event<'a>, u32),
+    output: &mut Output<'_>,
+) -> Result<bool, FileError> {
     let line = start.1;
     let root = match start.0 {
         Event::StreamEnd => return Ok(false),
         Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => return Ok(true),
-        Event::MappingStart(..) => Node { line, shape: root_map(tree, output)? },
+        Event::MappingStart(..) => Node {
+            line,
+            shape: root_map(tree, output)?,
+        },
         _ => tree.node(start, 0)?,
     };
     match &root.shape {
@@ -152,7 +191,11 @@ fn kubectl_prose(text: &str) -> Option<&'static str> {
 fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a>, FileError> {
     let (mut fields, mut head) = (Fields::default(), ListHead::default());
     while let Some(key) = tree.next_key(0)? {
-        let name = if let Shape::Plain(name) | Shape::Quoted(name) = &key.shape { name.as_str() } else { "" };
+        let name = if let Shape::Plain(name) | Shape::Quoted(name) = &key.shape {
+            name.as_str()
+        } else {
+            ""
+        };
         if name == "kind" && !head.kind_name.is_empty() {
             return Err(FileError::at(
                 key.line,
@@ -171,7 +214,10 @@ fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a
                         emit(&item, Some(&head), 1, output)?;
                     }
                 }
-                Node { line, shape: Shape::List(waiting.into()) }
+                Node {
+                    line,
+                    shape: Shape::List(waiting.into()),
+                }
             }
             start => tree.node(start, 1)?,
         };
@@ -183,11 +229,18 @@ fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a
 
 fn decode<'a>(node: &Node<'a>, list: Option<&ListHead>) -> (Document<'a>, Option<Problem>) {
     let assumed = list.and_then(ListHead::item_kind);
-    Document::decode(assumed, |document| yaml::read(node, &mut |value| document.read(value)))
+    Document::decode(assumed, |document| {
+        yaml::read(node, &mut |value| document.read(value))
+    })
 }
 
 /// Hands over an object, or everything in a list.
-fn emit(node: &Node<'_>, list: Option<&ListHead>, depth: usize, output: &mut Output<'_>) -> Result<(), FileError> {
+fn emit(
+    node: &Node<'_>,
+    list: Option<&ListHead>,
+    depth: usize,
+    output: &mut Output<'_>,
+) -> Result<(), FileError> {
     let (mut head, mut items) = (ListHead::default(), node);
     if let Shape::Map(fields) = &node.shape {
         for (name, value) in fields.iter() {
@@ -202,17 +255,23 @@ fn emit(node: &Node<'_>, list: Option<&ListHead>, depth: usize, output: &mut Out
         Shape::List(_) if depth == LIST_DEPTH_LIMIT => Err(lists_too_deep(node.line)),
         // kubectl writes a List's kind after its items.
         Shape::List(_) if head.kind_name.is_empty() && head.api_version == "v1" => {
-            Err(FileError::at(node.line, "this list has no kind, so the file was probably cut short; save it again"))
+            Err(FileError::at(
+                node.line,
+                "this list has no kind, so the file was probably cut short; save it again",
+            ))
         }
-        Shape::List(items) if is_list || head.kind_name.is_empty() => {
-            items.iter().try_for_each(|item| emit(item, Some(&head), depth + 1, output))
-        }
-        _ if is_list && !std::ptr::eq(items, node) => match yaml::read(items, &mut |value| value.items(&mut |_| {})) {
-            Some(_) => {
-                Err(FileError::at(items.line, format!("the items of a {} must be a list", excerpt(&head.kind_name))))
+        Shape::List(items) if is_list || head.kind_name.is_empty() => items
+            .iter()
+            .try_for_each(|item| emit(item, Some(&head), depth + 1, output)),
+        _ if is_list && !std::ptr::eq(items, node) => {
+            match yaml::read(items, &mut |value| value.items(&mut |_| {})) {
+                Some(_) => Err(FileError::at(
+                    items.line,
+                    format!("the items of a {} must be a list", excerpt(&head.kind_name)),
+                )),
+                None => Ok(()),
             }
-            None => Ok(()),
-        },
+        }
         _ => {
             let (document, problem) = decode(node, list);
             let problem = problem.map(|problem| {

@@ -39,8 +39,18 @@ impl ListCursor {
     /// The place just after `opener`, which is `{` or `[`.
     pub fn after(opener: u8) -> Self {
         let is_bare = opener == b'[';
-        let expect = if is_bare { Expect::FirstItem } else { Expect::FirstField };
-        ListCursor { expect, is_bare, head: ListHead::default(), has_items: false, is_malformed: false }
+        let expect = if is_bare {
+            Expect::FirstItem
+        } else {
+            Expect::FirstField
+        };
+        ListCursor {
+            expect,
+            is_bare,
+            head: ListHead::default(),
+            has_items: false,
+            is_malformed: false,
+        }
     }
 
     /// Looks at the front of `bytes`.
@@ -50,8 +60,12 @@ impl ListCursor {
         }
         self.expect = match (self.expect, bytes.first().ok_or(Broken::Incomplete)?) {
             (Expect::FirstField | Expect::AfterField, b'}') => return Ok(Token::End),
-            (Expect::FirstField | Expect::Field, b'"') => return self.field(bytes).map(Token::Passed),
-            (Expect::FirstField | Expect::Field, _) => return Err(expected(0, "a key in double quotes")),
+            (Expect::FirstField | Expect::Field, b'"') => {
+                return self.field(bytes).map(Token::Passed);
+            }
+            (Expect::FirstField | Expect::Field, _) => {
+                return Err(expected(0, "a key in double quotes"));
+            }
             (Expect::AfterField, b',') => Expect::Field,
             (Expect::AfterField, _) => return Err(expected(0, "`,` or `}`")),
             (Expect::FirstItem | Expect::AfterItem, b']') if self.is_bare => return Ok(Token::End),
@@ -86,7 +100,10 @@ impl ListCursor {
             name => self.head.field(name, value),
         });
         let read = read.map_err(|broken| match broken {
-            Broken::Syntax { offset, message } => Broken::Syntax { offset: at + offset, message },
+            Broken::Syntax { offset, message } => Broken::Syntax {
+                offset: at + offset,
+                message,
+            },
             Broken::Incomplete => Broken::Incomplete,
         })?;
         self.is_malformed |= read.problem.is_some();
@@ -96,5 +113,8 @@ impl ListCursor {
 }
 
 fn expected(offset: usize, what: &str) -> Broken {
-    Broken::Syntax { offset, message: format!("expected {what}") }
+    Broken::Syntax {
+        offset,
+        message: format!("expected {what}"),
+    }
 }

@@ -2,15 +2,23 @@
 
 use headcount_core::Text;
 use headcount_core::object::{
-    Condition, Container, ContainerState, ContainerStatus, Phase, Pod, PodSpec, PodStatus, Port, Protocol, Role,
+    Condition, Container, ContainerState, ContainerStatus, Phase, Pod, PodSpec, PodStatus, Port,
+    Protocol, Role,
 };
 
 use crate::source::{Value, fields};
 
 /// A pod with nothing but the server's defaults.
 pub(super) fn blank<'a>() -> Pod<'a> {
-    let spec = PodSpec { restart_policy: "Always".into(), scheduler: "default-scheduler".into(), ..PodSpec::default() };
-    Pod { spec, ..Pod::default() }
+    let spec = PodSpec {
+        restart_policy: "Always".into(),
+        scheduler: "default-scheduler".into(),
+        ..PodSpec::default()
+    };
+    Pod {
+        spec,
+        ..Pod::default()
+    }
 }
 
 pub(super) fn protocol(value: Value<'_, '_>) -> Protocol {
@@ -49,7 +57,10 @@ pub(super) fn spec<'a>(value: Value<'_, 'a>, pod: &mut Pod<'a>) {
 }
 
 fn container<'a>(value: Value<'_, 'a>, role: Role) -> Container<'a> {
-    let mut container = Container { role, ..Container::default() };
+    let mut container = Container {
+        role,
+        ..Container::default()
+    };
     fields!(value {
         "name" / 1 => container.name = value.text(),
         "image" / 2 => container.image = value.text(),
@@ -117,7 +128,10 @@ fn condition<'a>(value: Value<'_, 'a>) -> Condition<'a> {
 }
 
 fn container_status<'a>(value: Value<'_, 'a>, init: bool) -> ContainerStatus<'a> {
-    let mut status = ContainerStatus { init, ..ContainerStatus::default() };
+    let mut status = ContainerStatus {
+        init,
+        ..ContainerStatus::default()
+    };
     fields!(value {
         "name" / 1 => status.name = value.text(),
         "state" / 2 => (status.state, status.reason, status.message) = container_state(value),
@@ -147,9 +161,15 @@ fn container_state<'a>(value: Value<'_, 'a>) -> (ContainerState, Text<'a>, Text<
         }),
     });
     match (terminated, running) {
-        (true, _) => (ContainerState::Terminated(code.unwrap_or(0)), reason, Text::default()),
+        (true, _) => (
+            ContainerState::Terminated(code.unwrap_or(0)),
+            reason,
+            Text::default(),
+        ),
         (false, true) => (ContainerState::Running, Text::default(), Text::default()),
-        (false, false) if reason == "CreateContainerConfigError" => (ContainerState::Waiting, reason, message),
+        (false, false) if reason == "CreateContainerConfigError" => {
+            (ContainerState::Waiting, reason, message)
+        }
         (false, false) => (ContainerState::Waiting, reason, Text::default()),
     }
 }

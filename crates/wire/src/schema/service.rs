@@ -1,7 +1,9 @@
 //! A Service's spec and status.
 
 use headcount_core::Text;
-use headcount_core::object::{AddressType, Protocol, Service, ServicePort, ServiceType, TargetPort};
+use headcount_core::object::{
+    AddressType, Protocol, Service, ServicePort, ServiceType, TargetPort,
+};
 
 use super::pod::protocol;
 use crate::source::{Key, Value, fields, sort};
@@ -57,7 +59,13 @@ fn port<'a>(value: Value<'_, 'a>) -> ServicePort<'a> {
         (0, _) => TargetPort::Number(number),
         (target, _) => TargetPort::Number(target),
     };
-    ServicePort { name, protocol: transport, number, target, app_protocol }
+    ServicePort {
+        name,
+        protocol: transport,
+        number,
+        target,
+        app_protocol,
+    }
 }
 
 fn status<'a>(value: Value<'_, 'a>, service: &mut Service<'a>) {

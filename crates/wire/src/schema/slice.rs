@@ -8,9 +8,13 @@ use crate::source::{Key, Value, fields};
 /// Reads one top-level field.
 pub(super) fn field<'a>(key: &Key<'a>, value: Value<'_, 'a>, slice: &mut Slice<'a>) {
     match (key.number, key.name.as_str()) {
-        (2, _) | (_, "endpoints") => value.items(&mut |value| slice.endpoints.push(endpoint(value))),
+        (2, _) | (_, "endpoints") => {
+            value.items(&mut |value| slice.endpoints.push(endpoint(value)))
+        }
         (3, _) | (_, "ports") => value.items(&mut |value| slice.ports.push(port(value))),
-        (4, _) | (_, "addressType") => slice.address_type = value.choice(AddressType::from_name, "IPv4, IPv6 or FQDN"),
+        (4, _) | (_, "addressType") => {
+            slice.address_type = value.choice(AddressType::from_name, "IPv4, IPv6 or FQDN")
+        }
         _ => {}
     }
 }
@@ -43,7 +47,10 @@ fn endpoint<'a>(value: Value<'_, 'a>) -> Endpoint<'a> {
         "nodeName" / 6 => endpoint.node = value.text(),
         "zone" / 7 => endpoint.zone = value.text(),
     });
-    Endpoint { address: address.unwrap_or_default(), ..endpoint }
+    Endpoint {
+        address: address.unwrap_or_default(),
+        ..endpoint
+    }
 }
 
 /// A reference with neither a name nor a UID refers to nothing. Counting it would make all such endpoints one backend.

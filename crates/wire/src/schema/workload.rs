@@ -13,22 +13,34 @@ fn is_policy(kind: Kind) -> bool {
 /// A workload with nothing but the server's defaults.
 pub(super) fn blank<'a>(kind: Kind) -> Workload<'a> {
     let selector = (kind == Kind::NetworkPolicy).then(LabelSelector::default);
-    Workload { selector, replicas: u32::from(!is_policy(kind)), first_ordinal: 0, template: None }
+    Workload {
+        selector,
+        replicas: u32::from(!is_policy(kind)),
+        first_ordinal: 0,
+        template: None,
+    }
 }
 
 pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload<'a>) {
     value.fields(&mut |key, value| match (key.name.as_str(), kind) {
-        ("podSelector", Kind::NetworkPolicy) => workload.selector = Some(selector(value).unwrap_or_default()),
+        ("podSelector", Kind::NetworkPolicy) => {
+            workload.selector = Some(selector(value).unwrap_or_default())
+        }
         (_, Kind::NetworkPolicy) => {}
         ("selector", Kind::ReplicationController) => {
             let mut labels = Vec::new();
             value.pairs(&mut labels);
             sort(&mut labels);
-            workload.selector = (!labels.is_empty()).then_some(LabelSelector { labels, expressions: Vec::new() });
+            workload.selector = (!labels.is_empty()).then_some(LabelSelector {
+                labels,
+                expressions: Vec::new(),
+            });
         }
         ("selector", _) => workload.selector = selector(value),
         (_, Kind::PodDisruptionBudget) | ("replicas", Kind::Job | Kind::DaemonSet) => {}
-        ("replicas", _) | ("parallelism", Kind::Job) => workload.replicas = value.number().unwrap_or(1),
+        ("replicas", _) | ("parallelism", Kind::Job) => {
+            workload.replicas = value.number().unwrap_or(1)
+        }
         ("ordinals", Kind::StatefulSet) => {
             fields!(value {
                 "start" => workload.first_ordinal = value.number().unwrap_or(0),
@@ -40,9 +52,15 @@ pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload
     // A template without labels must not turn into the empty selector, which selects everything.
     if matches!(kind, Kind::ReplicationController | Kind::Job)
         && workload.selector.is_none()
-        && let Some(template) = workload.template.as_ref().filter(|template| !template.labels.is_empty())
+        && let Some(template) = workload
+            .template
+            .as_ref()
+            .filter(|template| !template.labels.is_empty())
     {
-        workload.selector = Some(LabelSelector { labels: template.labels.clone(), expressions: Vec::new() });
+        workload.selector = Some(LabelSelector {
+            labels: template.labels.clone(),
+            expressions: Vec::new(),
+        });
     }
 }
 
@@ -66,7 +84,9 @@ impl<'a> Foreign<'a> {
             }
             // Secrets and certificates have templates too.
             "template" => {
-                if let Some(template) = template(value).filter(|template| !template.spec.containers.is_empty()) {
+                if let Some(template) =
+                    template(value).filter(|template| !template.spec.containers.is_empty())
+                {
                     (self.has_pods, self.labels) = (true, template.labels);
                 }
             }
@@ -81,7 +101,10 @@ fn template<'a>(value: Value<'_, 'a>) -> Option<Template<'a>> {
         "metadata" => labels = super::meta(value).unwrap_or_default().labels,
         "spec" => pod::spec(value, &mut pod),
     });
-    present.then_some(Template { labels, spec: pod.spec })
+    present.then_some(Template {
+        labels,
+        spec: pod.spec,
+    })
 }
 
 fn selector<'a>(value: Value<'_, 'a>) -> Option<LabelSelector<'a>> {

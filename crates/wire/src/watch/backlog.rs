@@ -43,7 +43,11 @@ pub(super) struct Backlog {
 impl Backlog {
     /// For the watches that follow a list from this time.
     pub fn after_list(listed: Time) -> Self {
-        Backlog { complete_until: listed, heard: Some(listed), ..Backlog::default() }
+        Backlog {
+            complete_until: listed,
+            heard: Some(listed),
+            ..Backlog::default()
+        }
     }
 
     pub fn is_behind(&self) -> bool {
@@ -70,7 +74,10 @@ impl Backlog {
     /// Starts a check, unless one is under way.
     pub fn start_check(&mut self, now: Time) -> bool {
         let is_new = self.check.is_none();
-        self.check.get_or_insert(Check { sent: now, target: None });
+        self.check.get_or_insert(Check {
+            sent: now,
+            target: None,
+        });
         is_new
     }
 
@@ -93,7 +100,11 @@ impl Backlog {
             None if self.heard.is_some() => Some(self.complete_until + PROBE_INTERVAL),
             _ => None,
         };
-        let pause = if self.is_within_event { None } else { self.heard.map(|heard| heard + PAUSE) };
+        let pause = if self.is_within_event {
+            None
+        } else {
+            self.heard.map(|heard| heard + PAUSE)
+        };
         due.into_iter().chain(pause).min()
     }
 
@@ -114,7 +125,11 @@ impl Backlog {
         if target.is_some_and(|target| is_paused || version >= target) {
             self.check = None;
             self.complete_until = sent;
-            return if is_paused || !is_late { self.catch_up() } else { None };
+            return if is_paused || !is_late {
+                self.catch_up()
+            } else {
+                None
+            };
         }
         if is_late && is_paused {
             return Some(Verdict::Silent);

@@ -33,12 +33,18 @@ pub(super) fn unfinished(broken: Broken, seen: usize) -> Result<Step, Failure> {
     match broken {
         Broken::Incomplete if seen < OBJECT_LIMIT => Ok(Step::more_than(seen)),
         Broken::Incomplete => Err(Failure::Garbled(too_large())),
-        Broken::Syntax { message, .. } => Err(Failure::Garbled(format!("the answer is not valid JSON: {message}"))),
+        Broken::Syntax { message, .. } => Err(Failure::Garbled(format!(
+            "the answer is not valid JSON: {message}"
+        ))),
     }
 }
 
 /// The `length` bytes that follow a header, once they are all there.
-pub(super) fn payload(bytes: &[u8], header: usize, length: usize) -> Result<Option<&[u8]>, Failure> {
+pub(super) fn payload(
+    bytes: &[u8],
+    header: usize,
+    length: usize,
+) -> Result<Option<&[u8]>, Failure> {
     if length > OBJECT_LIMIT {
         return Err(Failure::Garbled(too_large()));
     }
@@ -47,11 +53,17 @@ pub(super) fn payload(bytes: &[u8], header: usize, length: usize) -> Result<Opti
 
 /// Decodes a protobuf message of a known kind.
 pub(super) fn decode_protobuf(message: &[u8], kind: Kind) -> (Document<'_>, Option<Problem>) {
-    Document::decode(Some(kind), |document| protobuf::read(message, &mut |value| document.read(value)))
+    Document::decode(Some(kind), |document| {
+        protobuf::read(message, &mut |value| document.read(value))
+    })
 }
 
 /// The event for an object that exists. One that cannot even be named fails the body, or it would be taken for deleted.
-pub(super) fn existing<'a>(document: Document<'a>, problem: Option<Problem>, kind: Kind) -> Result<Event<'a>, Failure> {
+pub(super) fn existing<'a>(
+    document: Document<'a>,
+    problem: Option<Problem>,
+    kind: Kind,
+) -> Result<Event<'a>, Failure> {
     const NAMELESS: &str = "the answer holds an object without a readable name";
     if document.kind() != Some(kind) {
         return Err("the answer holds an object of another kind".into());
@@ -60,9 +72,14 @@ pub(super) fn existing<'a>(document: Document<'a>, problem: Option<Problem>, kin
         // A namespace that could not be read must not pass for the default one.
         let is_placed = !kind.is_namespaced() || !document.meta.namespace.is_empty();
         let name = document.name().filter(|_| is_placed).ok_or(NAMELESS)?;
-        return Ok(Event::Unreadable { name, reason: problem.to_string() });
+        return Ok(Event::Unreadable {
+            name,
+            reason: problem.to_string(),
+        });
     }
-    Ok(Event::Applied(document.finish(None).ok().flatten().ok_or(NAMELESS)?))
+    Ok(Event::Applied(
+        document.finish(None).ok().flatten().ok_or(NAMELESS)?,
+    ))
 }
 
 /// Makes what it can of an error's body: a `Status` in either format, or a proxy's plain text.

@@ -53,11 +53,21 @@ impl Attempt<'_> {
             None if self.watch.kind.is_namespaced() => " in all namespaces".into(),
             None => String::new(),
         };
-        Fault { cause, message: format!("cannot {} {}{place}: {why}", self.verb, self.watch.kind.plural()) }
+        Fault {
+            cause,
+            message: format!(
+                "cannot {} {}{place}: {why}",
+                self.verb,
+                self.watch.kind.plural()
+            ),
+        }
     }
 
     pub fn garbled(self, why: &str) -> Fault {
-        self.fault(Cause::Garbled, &format!("{why}; check the server's address and any proxy in between"))
+        self.fault(
+            Cause::Garbled,
+            &format!("{why}; check the server's address and any proxy in between"),
+        )
     }
 
     pub fn refused(self, status: &Status) -> Fault {
@@ -90,8 +100,15 @@ impl Attempt<'_> {
     }
 
     fn missing_right(self) -> String {
-        let verbs = if self.watch.once { "list" } else { "list and watch" };
-        let grant = format!("access is forbidden; grant {verbs} on {}", self.watch.kind.plural());
+        let verbs = if self.watch.once {
+            "list"
+        } else {
+            "list and watch"
+        };
+        let grant = format!(
+            "access is forbidden; grant {verbs} on {}",
+            self.watch.kind.plural()
+        );
         match self.watch.scope() {
             Some(_) => format!("{grant} with a Role in that namespace"),
             None if self.watch.kind.is_namespaced() => {

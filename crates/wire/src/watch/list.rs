@@ -33,26 +33,45 @@ pub(super) struct ListBody {
 
 impl ListBody {
     pub fn new(kind: Kind, format: Format) -> Self {
-        ListBody { kind, carry: Carry::default(), place: Place::Start(format) }
+        ListBody {
+            kind,
+            carry: Carry::default(),
+            place: Place::Start(format),
+        }
     }
 
     pub fn feed(&mut self, chunk: &[u8], sink: Sink<'_>) -> Result<(), Failure> {
-        self.carry.feed(chunk, json::may_end_document(chunk), &mut |bytes| self.place.step(bytes, self.kind, sink))
+        self.carry
+            .feed(chunk, json::may_end_document(chunk), &mut |bytes| {
+                self.place.step(bytes, self.kind, sink)
+            })
     }
 
     /// Whether the last item has arrived.
     pub fn is_whole(&self) -> bool {
-        matches!(self.place, Place::AfterJson(_) | Place::InProtobuf { left: Some(0), .. })
+        matches!(
+            self.place,
+            Place::AfterJson(_) | Place::InProtobuf { left: Some(0), .. }
+        )
     }
 
     /// Ends the body. Returns the list's own fields, or `None` if it was cut short.
     pub fn finish(&mut self, sink: Sink<'_>) -> Result<Option<&ListHead>, Failure> {
-        self.carry.feed(&[], true, &mut |bytes| self.place.step(bytes, self.kind, sink))?;
+        self.carry.feed(&[], true, &mut |bytes| {
+            self.place.step(bytes, self.kind, sink)
+        })?;
         match &self.place {
-            Place::AfterJson(head) | Place::InProtobuf { head, left: Some(0) } if self.carry.held().is_empty() => {
+            Place::AfterJson(head)
+            | Place::InProtobuf {
+                head,
+                left: Some(0),
+            } if self.carry.held().is_empty() => {
                 if head.item_kind() != Some(self.kind) {
                     let found = excerpt(&head.kind_name);
-                    return Err(Failure::Garbled(format!("the answer's kind is \"{found}\", not {}List", self.kind)));
+                    return Err(Failure::Garbled(format!(
+                        "the answer's kind is \"{found}\", not {}List",
+                        self.kind
+                    )));
                 }
                 Ok(Some(head))
             }
@@ -71,9 +90,14 @@ impl Place {
                 *self = Place::InJson(ListCursor::after(b'{'));
                 Ok(Step::Took(1))
             }
-            Place::Start(Format::Protobuf) if bytes.len() < MAGIC.len() => Ok(Step::Wants(MAGIC.len())),
+            Place::Start(Format::Protobuf) if bytes.len() < MAGIC.len() => {
+                Ok(Step::Wants(MAGIC.len()))
+            }
             Place::Start(Format::Protobuf) if bytes.starts_with(MAGIC) => {
-                *self = Place::InProtobuf { head: ListHead::default(), left: None };
+                *self = Place::InProtobuf {
+                    head: ListHead::default(),
+                    left: None,
+                };
                 Ok(Step::Took(MAGIC.len()))
             }
             Place::Start(_) | Place::AfterJson(_) => Err(NOT_A_LIST.into()),
@@ -82,7 +106,9 @@ impl Place {
                 match cursor.next(bytes) {
                     Ok(Token::Passed(length)) => Ok(Step::Took(length)),
                     Ok(Token::Item) => json_item(cursor, bytes, kind, sink),
-                    Ok(Token::End) if cursor.is_malformed || !cursor.has_items => Err(NOT_A_LIST.into()),
+                    Ok(Token::End) if cursor.is_malformed || !cursor.has_items => {
+                        Err(NOT_A_LIST.into())
+                    }
                     Ok(Token::End) => {
                         *self = Place::AfterJson(std::mem::take(&mut cursor.head));
                         Ok(Step::Took(1))
@@ -95,11 +121,18 @@ impl Place {
     }
 }
 
-fn json_item(cursor: &mut ListCursor, bytes: &[u8], kind: Kind, sink: Sink<'_>) -> Result<Step, Failure> {
+fn json_item(
+    cursor: &mut ListCursor,
+    bytes: &[u8],
+    kind: Kind,
+    sink: Sink<'_>,
+) -> Result<Step, Failure> {
     if !cursor.head.kind_name.is_empty() && cursor.head.item_kind() != Some(kind) {
         return Err(NOT_A_LIST.into());
     }
-    match Document::decode(Some(kind), |document| json::read_part(bytes, &mut |value| document.read(value))) {
+    match Document::decode(Some(kind), |document| {
+        json::read_part(bytes, &mut |value| document.read(value))
+    }) {
         (document, Ok(read)) => {
             sink(existing(document, read.problem, kind)?);
             cursor.pass_item();
@@ -118,13 +151,19 @@ fn protobuf_field(
     kind: Kind,
     sink: Sink<'_>,
 ) -> Result<Step, Failure> {
-    let Some(header) = protobuf::header(bytes).or(Err(MALFORMED))? else { return Ok(Step::Wants(bytes.len() + 1)) };
-    let Payload::Bytes(length) = header.payload else { return Err(MALFORMED.into()) };
+    let Some(header) = protobuf::header(bytes).or(Err(MALFORMED))? else {
+        return Ok(Step::Wants(bytes.len() + 1));
+    };
+    let Payload::Bytes(length) = header.payload else {
+        return Err(MALFORMED.into());
+    };
     if header.number == 2 && left.is_none() {
         *left = Some(length);
         return Ok(Step::Took(header.length));
     }
-    let Some(message) = payload(bytes, header.length, length)? else { return Ok(Step::Wants(header.length + length)) };
+    let Some(message) = payload(bytes, header.length, length)? else {
+        return Ok(Step::Wants(header.length + length));
+    };
     let in_list = left.as_mut().filter(|left| **left > 0);
     let place = (in_list.is_some(), header.number);
     if let Some(left) = in_list {
@@ -142,5 +181,9 @@ fn protobuf_field(
         }
         _ => None,
     };
-    if problem.is_some() { Err(MALFORMED.into()) } else { Ok(Step::Took(header.length + length)) }
+    if problem.is_some() {
+        Err(MALFORMED.into())
+    } else {
+        Ok(Step::Took(header.length + length))
+    }
 }

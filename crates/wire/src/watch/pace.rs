@@ -56,7 +56,13 @@ pub(super) struct Pace {
 
 impl Pace {
     pub fn new(seed: u64) -> Self {
-        Pace { random: fastrand::Rng::with_seed(seed), failures: 0, refusals: 0, last_cut: None, proxy_limit: None }
+        Pace {
+            random: fastrand::Rng::with_seed(seed),
+            failures: 0,
+            refusals: 0,
+            last_cut: None,
+            proxy_limit: None,
+        }
     }
 
     pub fn short_watch_seconds(&mut self) -> u64 {
@@ -73,7 +79,10 @@ impl Pace {
 
     /// Two watches that are cut at the same age show a proxy's limit. Each cut costs a list, so later ones end before it.
     pub fn note_cut(&mut self, age: Millis) {
-        let is_repeat = self.last_cut.replace(age).is_some_and(|last| last.abs_diff(age) <= age / 20);
+        let is_repeat = self
+            .last_cut
+            .replace(age)
+            .is_some_and(|last| last.abs_diff(age) <= age / 20);
         if is_repeat && age >= SHORTEST_PROXY_LIMIT {
             self.proxy_limit = Some(age);
         }

@@ -34,7 +34,9 @@ impl Paging {
     /// Whether a whole list arrives so slowly that it is better to start over in pages.
     pub fn is_crawling(&self, now: Time) -> bool {
         let elapsed = now.since(self.started);
-        self.limit.is_none() && elapsed >= TRIAL && self.bytes < elapsed.saturating_mul(SLOW_BYTES_PER_MS)
+        self.limit.is_none()
+            && elapsed >= TRIAL
+            && self.bytes < elapsed.saturating_mul(SLOW_BYTES_PER_MS)
     }
 
     pub fn use_pages(&mut self) {
@@ -46,7 +48,10 @@ impl Paging {
         if age < SHORTEST_TIMEOUT || self.limit == Some(SMALLEST_PAGE) {
             return false;
         }
-        self.limit = Some(self.limit.map_or(LARGEST_PAGE, |limit| (limit / 5).max(SMALLEST_PAGE)));
+        self.limit = Some(
+            self.limit
+                .map_or(LARGEST_PAGE, |limit| (limit / 5).max(SMALLEST_PAGE)),
+        );
         true
     }
 }

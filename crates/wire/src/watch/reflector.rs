@@ -10,8 +10,9 @@ use super::body::{Failure, Format, read_status};
 use super::fault::Attempt;
 use super::list::ListBody;
 use super::pace::{
-    BACKLOG_PAUSE, DECISIVE_LIST_AGE, GRACE, LIST_AGE, LIST_PATIENCE, LONGEST_GRACE, LONGEST_PATIENCE,
-    LONGEST_RETRY_AFTER, ONCE_PATIENCE, Pace, SHORT_PATIENCE, SHORTEST_WATCH, WATCH_SLACK,
+    BACKLOG_PAUSE, DECISIVE_LIST_AGE, GRACE, LIST_AGE, LIST_PATIENCE, LONGEST_GRACE,
+    LONGEST_PATIENCE, LONGEST_RETRY_AFTER, ONCE_PATIENCE, Pace, SHORT_PATIENCE, SHORTEST_WATCH,
+    WATCH_SLACK,
 };
 use super::paging::Paging;
 use super::stream::EventStream;
@@ -36,9 +37,17 @@ enum Goal {
 
 enum Response {
     Awaited,
-    Error { code: u16, body: Vec<u8> },
+    Error {
+        code: u16,
+        body: Vec<u8>,
+    },
     List(ListBody),
-    Watch { stream: EventStream, opened: Time, live_at: Time, is_hollow: bool },
+    Watch {
+        stream: EventStream,
+        opened: Time,
+        live_at: Time,
+        is_hollow: bool,
+    },
 }
 
 struct Request {
@@ -56,7 +65,9 @@ impl Request {
         match (&self.response, goal) {
             (Response::Error { .. }, _) => self.heard + SHORT_PATIENCE,
             (Response::Awaited, Goal::Watch) => self.heard + LIST_PATIENCE,
-            (Response::Watch { stream, .. }, _) if stream.is_within_event() => self.heard + LIST_PATIENCE,
+            (Response::Watch { stream, .. }, _) if stream.is_within_event() => {
+                self.heard + LIST_PATIENCE
+            }
             _ => self.heard + self.patience,
         }
     }
@@ -104,7 +115,9 @@ impl Reflector {
         Reflector {
             pace: Pace::new(seed),
             paging: Paging::default(),
-            goal: Goal::List { page: String::new() },
+            goal: Goal::List {
+                page: String::new(),
+            },
             state: State::Waiting { until: Time(0) },
             id: 0,
             last_id: 0,
@@ -113,7 +126,11 @@ impl Reflector {
             is_live: false,
             is_list_announced: false,
             hollow_watches: 0,
-            list_patience: if watch.once { ONCE_PATIENCE } else { LIST_PATIENCE },
+            list_patience: if watch.once {
+                ONCE_PATIENCE
+            } else {
+                LIST_PATIENCE
+            },
             is_supervised: false,
             backlog: Backlog::default(),
             probe: None,
@@ -136,18 +153,37 @@ impl Reflector {
             return self.start_probe();
         }
         let (path, patience) = match &self.goal {
-            Goal::List { page } => (self.watch.list_path(&self.version, page, self.paging.limit), self.list_patience),
+            Goal::List { page } => (
+                self.watch.list_path(&self.version, page, self.paging.limit),
+                self.list_patience,
+            ),
             Goal::Contact => (self.watch.version_path(), LIST_PATIENCE),
             Goal::Watch => {
-                let seconds =
-                    if self.is_supervised { self.pace.long_watch_seconds() } else { self.pace.short_watch_seconds() };
-                (self.watch.watch_path(&self.version, seconds), seconds * 1000 + WATCH_SLACK)
+                let seconds = if self.is_supervised {
+                    self.pace.long_watch_seconds()
+                } else {
+                    self.pace.short_watch_seconds()
+                };
+                (
+                    self.watch.watch_path(&self.version, seconds),
+                    seconds * 1000 + WATCH_SLACK,
+                )
             }
         };
         self.id = self.next_id();
-        let request = Request { started: now, patience, heard: now, retry_after: 0, response: Response::Awaited };
+        let request = Request {
+            started: now,
+            patience,
+            heard: now,
+            retry_after: 0,
+            response: Response::Awaited,
+        };
         self.state = State::Requesting(Box::new(request));
-        Some(Action::Get { id: self.id, path, accept: self.watch.accept() })
+        Some(Action::Get {
+            id: self.id,
+            path,
+            accept: self.watch.accept(),
+        })
     }
 
     /// Whether this request is worth an `Accept-Encoding: gzip`. The body must be passed on decoded.
@@ -176,7 +212,9 @@ impl Reflector {
 
     /// Lets time pass. An early call does nothing.
     pub fn handle_timeout(&mut self, now: Time, sink: Sink<'_>) {
-        let State::Requesting(request) = &self.state else { return };
+        let State::Requesting(request) = &self.state else {
+            return;
+        };
         if now < request.deadline(&self.goal) {
             if matches!(request.response, Response::Watch { live_at, .. } if live_at <= now) {
                 self.go_live(sink);
@@ -187,7 +225,10 @@ impl Reflector {
         if let Response::Error { code, body } = &request.response {
             return self.fail(now, Failure::Refused(read_status(*code, body)), sink);
         }
-        let why = format!("the server was silent for {} s; check it and the network", now.since(request.heard) / 1000);
+        let why = format!(
+            "the server was silent for {} s; check it and the network",
+            now.since(request.heard) / 1000
+        );
         if matches!(self.goal, Goal::List { .. }) {
             self.list_patience = (self.list_patience * 2).min(LONGEST_PATIENCE);
             self.goal = Goal::Contact;
@@ -199,28 +240,57 @@ impl Reflector {
     pub fn handle_retry_after(&mut self, id: u32, wait: Millis) {
         let wait = wait.min(LONGEST_RETRY_AFTER);
         match (&mut self.state, &mut self.probe) {
-            (State::Requesting(request), _) if id == self.id => request.retry_after = request.retry_after.max(wait),
-            (_, Some(Probe::Sent { id: probe, retry_after, .. })) if id == *probe => *retry_after = wait,
+            (State::Requesting(request), _) if id == self.id => {
+                request.retry_after = request.retry_after.max(wait)
+            }
+            (
+                _,
+                Some(Probe::Sent {
+                    id: probe,
+                    retry_after,
+                    ..
+                }),
+            ) if id == *probe => *retry_after = wait,
             _ => {}
         }
     }
 
     /// Takes the status and `Content-Type` of a response.
-    pub fn handle_response(&mut self, now: Time, id: u32, status: u16, content_type: &str, sink: Sink<'_>) {
-        let format = if content_type.contains("protobuf") { Format::Protobuf } else { Format::Json };
+    pub fn handle_response(
+        &mut self,
+        now: Time,
+        id: u32,
+        status: u16,
+        content_type: &str,
+        sink: Sink<'_>,
+    ) {
+        let format = if content_type.contains("protobuf") {
+            Format::Protobuf
+        } else {
+            Format::Json
+        };
         if self.is_probe(id) {
             return self.handle_probe_response(status, format);
         }
-        let State::Requesting(request) = &mut self.state else { return };
+        let State::Requesting(request) = &mut self.state else {
+            return;
+        };
         if id != self.id || !matches!(request.response, Response::Awaited) {
             return;
         }
         request.heard = now;
         request.response = match &self.goal {
-            _ if status != 200 => Response::Error { code: status, body: Vec::new() },
-            _ if content_type.contains("html") || (format == Format::Protobuf && self.watch.kind.is_workload()) => {
+            _ if status != 200 => Response::Error {
+                code: status,
+                body: Vec::new(),
+            },
+            _ if content_type.contains("html")
+                || (format == Format::Protobuf && self.watch.kind.is_workload()) =>
+            {
                 self.cancels.push(id);
-                let fault = self.attempt().garbled(&format!("the answer is of type {}", excerpt(content_type)));
+                let fault = self
+                    .attempt()
+                    .garbled(&format!("the answer is of type {}", excerpt(content_type)));
                 return self.lose(now, fault, sink);
             }
             Goal::List { page } => {
@@ -236,7 +306,12 @@ impl Reflector {
             Goal::Watch => {
                 self.backlog.open(now);
                 let stream = EventStream::new(self.watch.kind, format);
-                Response::Watch { stream, opened: now, live_at: now + GRACE, is_hollow: true }
+                Response::Watch {
+                    stream,
+                    opened: now,
+                    live_at: now + GRACE,
+                    is_hollow: true,
+                }
             }
         };
     }
@@ -246,7 +321,9 @@ impl Reflector {
         if self.is_probe(id) {
             return self.handle_probe_bytes(bytes);
         }
-        let State::Requesting(request) = &mut self.state else { return };
+        let State::Requesting(request) = &mut self.state else {
+            return;
+        };
         if id != self.id || bytes.is_empty() {
             return;
         }
@@ -255,9 +332,15 @@ impl Reflector {
             Response::Awaited => Err("a body came before its response".into()),
             Response::Error { code, body } => {
                 body.extend(bytes.iter().take(ERROR_BODY_LIMIT - body.len()));
-                if body.len() < ERROR_BODY_LIMIT { Ok(()) } else { Err(Failure::Refused(read_status(*code, body))) }
+                if body.len() < ERROR_BODY_LIMIT {
+                    Ok(())
+                } else {
+                    Err(Failure::Refused(read_status(*code, body)))
+                }
             }
-            Response::List(list) if matches!(self.goal, Goal::Contact) => list.feed(bytes, &mut |_| {}),
+            Response::List(list) if matches!(self.goal, Goal::Contact) => {
+                list.feed(bytes, &mut |_| {})
+            }
             Response::List(list) => {
                 self.paging.bytes += bytes.len() as u64;
                 let outcome = list.feed(bytes, sink);
@@ -268,7 +351,12 @@ impl Reflector {
                 }
                 outcome
             }
-            Response::Watch { stream, opened, live_at, is_hollow } => {
+            Response::Watch {
+                stream,
+                opened,
+                live_at,
+                is_hollow,
+            } => {
                 *live_at = (now + BACKLOG_PAUSE).clamp(*live_at, *opened + LONGEST_GRACE);
                 *is_hollow = false;
                 let outcome = stream.feed(bytes, &mut self.version, sink);
@@ -291,7 +379,9 @@ impl Reflector {
         if self.is_probe(id) {
             return self.handle_probe_end(now, error, sink);
         }
-        let State::Requesting(request) = &mut self.state else { return };
+        let State::Requesting(request) = &mut self.state else {
+            return;
+        };
         if id != self.id {
             return;
         }
@@ -300,12 +390,16 @@ impl Reflector {
                 let status = read_status(*code, body);
                 self.fail(now, Failure::Refused(status), sink);
                 if error.is_some() && self.is_watching() {
-                    self.goal = Goal::List { page: String::new() };
+                    self.goal = Goal::List {
+                        page: String::new(),
+                    };
                 }
                 return;
             }
             (_, Some(fault)) => return self.cut(now, fault, sink),
-            (Response::List(_), None) if matches!(self.goal, Goal::Contact) => return self.start_list(now),
+            (Response::List(_), None) if matches!(self.goal, Goal::Contact) => {
+                return self.start_list(now);
+            }
             (Response::List(list), None) => match list.finish(sink) {
                 Ok(Some(head)) => {
                     let version = head.version.to_string();
@@ -315,15 +409,19 @@ impl Reflector {
                 Ok(None) => {}
                 Err(failure) => return self.fail(now, failure, sink),
             },
-            (Response::Watch { stream, .. }, None) => match stream.finish(&mut self.version, sink) {
-                Ok(true) => return self.end_watch(now, sink),
-                Ok(false) => {}
-                Err(failure) => return self.fail(now, failure, sink),
-            },
+            (Response::Watch { stream, .. }, None) => {
+                match stream.finish(&mut self.version, sink) {
+                    Ok(true) => return self.end_watch(now, sink),
+                    Ok(false) => {}
+                    Err(failure) => return self.fail(now, failure, sink),
+                }
+            }
             (Response::Awaited, None) => {}
         }
-        let fault =
-            self.attempt().fault(Cause::Unreachable, "the answer was cut short; check the server and the network");
+        let fault = self.attempt().fault(
+            Cause::Unreachable,
+            "the answer was cut short; check the server and the network",
+        );
         self.cut(now, fault, sink);
     }
 
@@ -334,7 +432,9 @@ impl Reflector {
 
     fn start_list(&mut self, at: Time) {
         self.drop_probe();
-        self.goal = Goal::List { page: String::new() };
+        self.goal = Goal::List {
+            page: String::new(),
+        };
         self.state = State::Waiting { until: at };
     }
 
@@ -348,7 +448,11 @@ impl Reflector {
             return;
         }
         if version.is_empty() && !self.watch.once {
-            return self.fail(now, "the list has no resourceVersion to watch from".into(), sink);
+            return self.fail(
+                now,
+                "the list has no resourceVersion to watch from".into(),
+                sink,
+            );
         }
         if self.watch.once {
             self.state = State::Done;
@@ -361,19 +465,33 @@ impl Reflector {
     }
 
     fn end_watch(&mut self, now: Time, sink: Sink<'_>) {
-        let State::Requesting(request) = &self.state else { return };
-        let Response::Watch { live_at, is_hollow, .. } = request.response else { return };
+        let State::Requesting(request) = &self.state else {
+            return;
+        };
+        let Response::Watch {
+            live_at, is_hollow, ..
+        } = request.response
+        else {
+            return;
+        };
         let started = request.started;
         let has_worked = now.since(started) >= SHORTEST_WATCH;
         let is_early = now + 2 * WATCH_SLACK < started + request.patience;
-        self.hollow_watches = if is_hollow && !has_worked { self.hollow_watches.saturating_add(1) } else { 0 };
+        self.hollow_watches = if is_hollow && !has_worked {
+            self.hollow_watches.saturating_add(1)
+        } else {
+            0
+        };
         if self.hollow_watches >= HOLLOW_WATCH_LIMIT {
             let why = "every watch is closed at once; check any proxy in front of the server";
             return self.lose(now, self.attempt().fault(Cause::Server, why), sink);
         }
         // A server that shuts down ends its watches cleanly, and another cluster may answer the next.
         if is_early && self.is_supervised {
-            let fault = self.attempt().fault(Cause::Expired, "the watch was ended before its time; listing again");
+            let fault = self.attempt().fault(
+                Cause::Expired,
+                "the watch was ended before its time; listing again",
+            );
             return self.cut(now, fault, sink);
         }
         if has_worked {
@@ -382,8 +500,14 @@ impl Reflector {
         if live_at <= now {
             self.go_live(sink);
         }
-        self.state = State::Waiting { until: now.max(started + SHORTEST_WATCH) };
-        let longest_age = if self.watch.is_decisive() { DECISIVE_LIST_AGE } else { LIST_AGE };
+        self.state = State::Waiting {
+            until: now.max(started + SHORTEST_WATCH),
+        };
+        let longest_age = if self.watch.is_decisive() {
+            DECISIVE_LIST_AGE
+        } else {
+            LIST_AGE
+        };
         if now.since(self.paging.started) >= longest_age {
             self.refresh(now, sink);
         }
@@ -397,7 +521,14 @@ impl Reflector {
     }
 
     fn attempt(&self) -> Attempt<'_> {
-        Attempt { verb: if matches!(self.goal, Goal::Watch) { "watch" } else { "list" }, watch: &self.watch }
+        Attempt {
+            verb: if matches!(self.goal, Goal::Watch) {
+                "watch"
+            } else {
+                "list"
+            },
+            watch: &self.watch,
+        }
     }
 
     /// The request broke off, or never connected.
@@ -407,7 +538,9 @@ impl Reflector {
             match request.response {
                 Response::Watch { .. } => self.pace.note_cut(age),
                 // The server's timeout may have cut it. That is no fault yet, which would end a one-shot command.
-                Response::List(_) if matches!(self.goal, Goal::List { .. }) && self.paging.shrink(age) => {
+                Response::List(_)
+                    if matches!(self.goal, Goal::List { .. }) && self.paging.shrink(age) =>
+                {
                     return self.start_list(now);
                 }
                 _ => {}
@@ -421,7 +554,9 @@ impl Reflector {
         let status = match failure {
             Failure::Garbled(why) => {
                 let fault = self.attempt().garbled(&why);
-                self.goal = Goal::List { page: String::new() };
+                self.goal = Goal::List {
+                    page: String::new(),
+                };
                 return self.lose(now, fault, sink);
             }
             Failure::Refused(status) => status,
@@ -443,7 +578,9 @@ impl Reflector {
         if matches!(self.goal, Goal::Watch) && status.code == 429 {
             return self.retry(now, fault, sink);
         }
-        self.goal = Goal::List { page: String::new() };
+        self.goal = Goal::List {
+            page: String::new(),
+        };
         self.lose(now, fault, sink);
     }
 
@@ -451,7 +588,9 @@ impl Reflector {
     /// from our version, and never say how it differs.
     fn lose(&mut self, now: Time, fault: Fault, sink: Sink<'_>) {
         if !matches!(self.goal, Goal::Contact) {
-            self.goal = Goal::List { page: String::new() };
+            self.goal = Goal::List {
+                page: String::new(),
+            };
         }
         self.drop_probe();
         self.retry(now, fault, sink);
@@ -462,12 +601,15 @@ impl Reflector {
         let mut retry_after = 0;
         if let State::Requesting(request) = &self.state {
             retry_after = request.retry_after;
-            if matches!(request.response, Response::Watch { opened, .. } if now.since(opened) >= SHORTEST_WATCH) {
+            if matches!(request.response, Response::Watch { opened, .. } if now.since(opened) >= SHORTEST_WATCH)
+            {
                 self.pace.forget_failures();
             }
         }
         let is_refusal = matches!(fault.cause, Cause::Forbidden | Cause::NotFound);
-        self.state = State::Waiting { until: now + self.pace.backoff(is_refusal).max(retry_after) };
+        self.state = State::Waiting {
+            until: now + self.pace.backoff(is_refusal).max(retry_after),
+        };
         self.is_live = false;
         self.is_list_announced = false;
         sink(Event::Lost(fault));

@@ -9,7 +9,9 @@ use super::Watch;
 impl Watch {
     /// The namespace that narrows the requests.
     pub(super) fn scope(&self) -> Option<&str> {
-        self.namespace.as_deref().filter(|_| self.kind.is_namespaced())
+        self.namespace
+            .as_deref()
+            .filter(|_| self.kind.is_namespaced())
     }
 
     /// Whether the schema can read this kind from protobuf, and the caller wants that.
@@ -18,12 +20,19 @@ impl Watch {
     }
 
     pub(super) fn accept(&self) -> &'static str {
-        if self.uses_protobuf() { "application/vnd.kubernetes.protobuf, application/json" } else { "application/json" }
+        if self.uses_protobuf() {
+            "application/vnd.kubernetes.protobuf, application/json"
+        } else {
+            "application/json"
+        }
     }
 
     /// Whether this kind decides what a registry holds.
     pub(super) fn is_decisive(&self) -> bool {
-        matches!(self.kind, Kind::Service | Kind::EndpointSlice | Kind::Namespace)
+        matches!(
+            self.kind,
+            Kind::Service | Kind::EndpointSlice | Kind::Namespace
+        )
     }
 
     /// A decisive kind never comes from a cache that may lag. Other kinds may, which is faster, but not from one that
@@ -34,9 +43,14 @@ impl Watch {
         }
         let must_be_newest = self.once || self.is_decisive();
         match version {
-            _ if must_be_newest || version.is_empty() || !page.is_empty() => self.path(&[("continue", page)]),
+            _ if must_be_newest || version.is_empty() || !page.is_empty() => {
+                self.path(&[("continue", page)])
+            }
             "0" => self.path(&[("resourceVersion", "0")]),
-            _ => self.path(&[("resourceVersion", version), ("resourceVersionMatch", "NotOlderThan")]),
+            _ => self.path(&[
+                ("resourceVersion", version),
+                ("resourceVersionMatch", "NotOlderThan"),
+            ]),
         }
     }
 
@@ -52,13 +66,23 @@ impl Watch {
 
     /// An empty list, for its version. With one name in one namespace, the server reads a single key.
     pub(super) fn version_path(&self) -> String {
-        let namespace = self.kind.is_namespaced().then(|| self.scope().unwrap_or("default"));
+        let namespace = self
+            .kind
+            .is_namespaced()
+            .then(|| self.scope().unwrap_or("default"));
         self.collection(namespace) + "?limit=1&fieldSelector=metadata.name%3Dheadcount-probe"
     }
 
     fn collection(&self, namespace: Option<&str>) -> String {
         let api_version = self.kind.api_version();
-        let mut path = format!("/{}/{api_version}/", if api_version.contains('/') { "apis" } else { "api" });
+        let mut path = format!(
+            "/{}/{api_version}/",
+            if api_version.contains('/') {
+                "apis"
+            } else {
+                "api"
+            }
+        );
         if let Some(namespace) = namespace {
             path.push_str("namespaces/");
             escape(&mut path, namespace);
@@ -70,9 +94,16 @@ impl Watch {
     /// The collection with these parameters and the selectors. Empty ones are left out.
     fn path(&self, parameters: &[(&str, &str)]) -> String {
         let mut path = self.collection(self.scope());
-        let selectors = [("labelSelector", &self.label_selector), ("fieldSelector", &self.field_selector)]
-            .map(|(name, selector)| (name, selector.as_deref().unwrap_or("")));
-        for (index, (name, value)) in parameters.iter().chain(&selectors).filter(|pair| !pair.1.is_empty()).enumerate()
+        let selectors = [
+            ("labelSelector", &self.label_selector),
+            ("fieldSelector", &self.field_selector),
+        ]
+        .map(|(name, selector)| (name, selector.as_deref().unwrap_or("")));
+        for (index, (name, value)) in parameters
+            .iter()
+            .chain(&selectors)
+            .filter(|pair| !pair.1.is_empty())
+            .enumerate()
         {
             path.extend([if index == 0 { "?" } else { "&" }, name, "="]);
             escape(&mut path, value);

@@ -20,7 +20,11 @@ pub(super) struct EventStream {
 
 impl EventStream {
     pub fn new(kind: Kind, format: Format) -> Self {
-        EventStream { kind, format, carry: Carry::default() }
+        EventStream {
+            kind,
+            format,
+            carry: Carry::default(),
+        }
     }
 
     /// Ends the body, and returns whether that fell between two events.
@@ -34,14 +38,28 @@ impl EventStream {
     }
 
     /// Reads a chunk, and moves `version` past each event in it.
-    pub fn feed(&mut self, chunk: &[u8], version: &mut String, sink: Sink<'_>) -> Result<(), Failure> {
-        let mut reader = Reader { kind: self.kind, version, sink };
+    pub fn feed(
+        &mut self,
+        chunk: &[u8],
+        version: &mut String,
+        sink: Sink<'_>,
+    ) -> Result<(), Failure> {
+        let mut reader = Reader {
+            kind: self.kind,
+            version,
+            sink,
+        };
         match self.format {
             Format::Json => {
-                let flush = chunk.is_empty() || json::may_end_document(chunk) || memchr::memchr(b'\n', chunk).is_some();
-                self.carry.feed(chunk, flush, &mut |bytes| reader.json(within_limit(bytes)))
+                let flush = chunk.is_empty()
+                    || json::may_end_document(chunk)
+                    || memchr::memchr(b'\n', chunk).is_some();
+                self.carry
+                    .feed(chunk, flush, &mut |bytes| reader.json(within_limit(bytes)))
             }
-            Format::Protobuf => self.carry.feed(chunk, false, &mut |bytes| reader.protobuf(bytes)),
+            Format::Protobuf => self
+                .carry
+                .feed(chunk, false, &mut |bytes| reader.protobuf(bytes)),
         }
     }
 }
@@ -87,11 +105,16 @@ impl Reader<'_> {
     /// A frame is a length and then `{1 type, 2 {1 envelope}}`.
     fn protobuf(&mut self, bytes: &[u8]) -> Result<Step, Failure> {
         const PREFIX: usize = 4;
-        let Some(prefix) = bytes.first_chunk::<PREFIX>() else { return Ok(Step::Wants(PREFIX)) };
+        let Some(prefix) = bytes.first_chunk::<PREFIX>() else {
+            return Ok(Step::Wants(PREFIX));
+        };
         let length = u32::from_be_bytes(*prefix) as usize;
-        let Some(frame) = payload(bytes, PREFIX, length)? else { return Ok(Step::Wants(PREFIX + length)) };
+        let Some(frame) = payload(bytes, PREFIX, length)? else {
+            return Ok(Step::Wants(PREFIX + length));
+        };
         let what = protobuf::bytes_of(frame, 1).ok_or(NOT_AN_EVENT)?;
-        let envelope = protobuf::bytes_of(frame, 2).and_then(|object| protobuf::bytes_of(object, 1));
+        let envelope =
+            protobuf::bytes_of(frame, 2).and_then(|object| protobuf::bytes_of(object, 1));
         let message = envelope.and_then(protobuf::unwrap).ok_or(NOT_AN_EVENT)?;
         if what == b"ERROR" {
             let mut status = Status::default();
@@ -103,7 +126,12 @@ impl Reader<'_> {
         Ok(Step::Took(PREFIX + length))
     }
 
-    fn event(&mut self, what: &[u8], document: Document<'_>, problem: Option<Problem>) -> Result<(), Failure> {
+    fn event(
+        &mut self,
+        what: &[u8],
+        document: Document<'_>,
+        problem: Option<Problem>,
+    ) -> Result<(), Failure> {
         let version = document.meta.resource_version.clone();
         match what {
             b"ADDED" | b"MODIFIED" => (self.sink)(existing(document, problem, self.kind)?),

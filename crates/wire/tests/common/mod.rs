@@ -21,7 +21,9 @@ pub fn read_in_chunks(bytes: &[u8], size: usize) -> Read {
         objects.push((to_json(&object), line));
         Ok(())
     };
-    let outcome = bytes.chunks(size).try_for_each(|chunk| reader.feed(chunk, &mut sink));
+    let outcome = bytes
+        .chunks(size)
+        .try_for_each(|chunk| reader.feed(chunk, &mut sink));
     let outcome = outcome.and_then(|()| reader.finish(&mut sink));
     Read { objects, outcome }
 }

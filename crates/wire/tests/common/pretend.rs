@@ -7,7 +7,14 @@ pub const JSON: &str = "application/json";
 pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
 pub fn watch_of(kind: Kind) -> Watch {
-    Watch { kind, namespace: None, label_selector: None, field_selector: None, once: false, protobuf: true }
+    Watch {
+        kind,
+        namespace: None,
+        label_selector: None,
+        field_selector: None,
+        once: false,
+        protobuf: true,
+    }
 }
 
 pub struct Pretend {
@@ -48,7 +55,14 @@ impl Log {
 impl Pretend {
     pub fn new(watch: Watch, seed: u64) -> Self {
         let reflector = Reflector::new(watch, seed);
-        Pretend { reflector, now: Time(1), id: 0, cancelled: Vec::new(), chunk_size: usize::MAX, log: Log::default() }
+        Pretend {
+            reflector,
+            now: Time(1),
+            id: 0,
+            cancelled: Vec::new(),
+            chunk_size: usize::MAX,
+            log: Log::default(),
+        }
     }
 
     /// Has listed pod `a` at version 10, and waits for the answer to its watch.
@@ -81,32 +95,47 @@ impl Pretend {
 
     /// Jumps to the next deadline.
     pub fn tick(&mut self) {
-        let due = self.reflector.poll_timeout().expect("the reflector has stopped");
+        let due = self
+            .reflector
+            .poll_timeout()
+            .expect("the reflector has stopped");
         self.wait(due.since(self.now));
     }
 
     pub fn wait(&mut self, millis: u64) {
         self.now = self.now + millis;
-        self.reflector.handle_timeout(self.now, &mut |event| self.log.note(event));
+        self.reflector
+            .handle_timeout(self.now, &mut |event| self.log.note(event));
     }
 
     pub fn respond(&mut self, status: u16, content_type: &str) {
-        self.reflector.handle_response(self.now, self.id, status, content_type, &mut |event| self.log.note(event));
+        self.reflector
+            .handle_response(self.now, self.id, status, content_type, &mut |event| {
+                self.log.note(event)
+            });
     }
 
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) {
         for chunk in bytes.as_ref().chunks(self.chunk_size) {
-            self.reflector.handle_bytes(self.now, self.id, chunk, &mut |event| self.log.note(event));
+            self.reflector
+                .handle_bytes(self.now, self.id, chunk, &mut |event| self.log.note(event));
         }
     }
 
     pub fn end(&mut self) {
-        self.reflector.handle_end(self.now, self.id, None, &mut |event| self.log.note(event));
+        self.reflector
+            .handle_end(self.now, self.id, None, &mut |event| self.log.note(event));
     }
 
     pub fn cut(&mut self) {
-        let fault = Fault { cause: Cause::Unreachable, message: "connection reset".into() };
-        self.reflector.handle_end(self.now, self.id, Some(fault), &mut |event| self.log.note(event));
+        let fault = Fault {
+            cause: Cause::Unreachable,
+            message: "connection reset".into(),
+        };
+        self.reflector
+            .handle_end(self.now, self.id, Some(fault), &mut |event| {
+                self.log.note(event)
+            });
     }
 
     pub fn answer(&mut self, status: u16, content_type: &str, body: impl AsRef<[u8]>) {
@@ -124,12 +153,20 @@ impl Pretend {
 }
 
 pub fn json_item(name: &str, version: u64) -> String {
-    format!(r#"{{"metadata":{{"name":"{name}","namespace":"shop","resourceVersion":"{version}"}}}}"#)
+    format!(
+        r#"{{"metadata":{{"name":"{name}","namespace":"shop","resourceVersion":"{version}"}}}}"#
+    )
 }
 
 pub fn json_list(kind: &str, version: u64, names: &[&str]) -> String {
-    let items = names.iter().map(|name| json_item(name, 1)).collect::<Vec<_>>().join(",");
-    format!(r#"{{"kind":"{kind}List","metadata":{{"resourceVersion":"{version}"}},"items":[{items}]}}"#)
+    let items = names
+        .iter()
+        .map(|name| json_item(name, 1))
+        .collect::<Vec<_>>()
+        .join(",");
+    format!(
+        r#"{{"kind":"{kind}List","metadata":{{"resourceVersion":"{version}"}},"items":[{items}]}}"#
+    )
 }
 
 pub fn json_event(what: &str, object: &str) -> String {
@@ -143,25 +180,54 @@ pub fn json_status(code: u16, message: &str) -> String {
 }
 
 pub fn varint(number: usize) -> Vec<u8> {
-    if number < 0x80 { vec![number as u8] } else { [vec![number as u8 | 0x80], varint(number >> 7)].concat() }
+    if number < 0x80 {
+        vec![number as u8]
+    } else {
+        [vec![number as u8 | 0x80], varint(number >> 7)].concat()
+    }
 }
 
 /// A protobuf field that holds bytes.
 pub fn field(number: usize, bytes: impl AsRef<[u8]>) -> Vec<u8> {
-    [varint(number << 3 | 2), varint(bytes.as_ref().len()), bytes.as_ref().to_vec()].concat()
+    [
+        varint(number << 3 | 2),
+        varint(bytes.as_ref().len()),
+        bytes.as_ref().to_vec(),
+    ]
+    .concat()
 }
 
 pub fn envelope(kind: &str, message: &[u8]) -> Vec<u8> {
-    [b"k8s\0".to_vec(), field(1, [field(1, "v1"), field(2, kind)].concat()), field(2, message)].concat()
+    [
+        b"k8s\0".to_vec(),
+        field(1, [field(1, "v1"), field(2, kind)].concat()),
+        field(2, message),
+    ]
+    .concat()
 }
 
 pub fn protobuf_item(name: &str, version: u64) -> Vec<u8> {
-    field(1, [field(1, name), field(3, "shop"), field(6, version.to_string()), field(17, [b'x'; 200])].concat())
+    field(
+        1,
+        [
+            field(1, name),
+            field(3, "shop"),
+            field(6, version.to_string()),
+            field(17, [b'x'; 200]),
+        ]
+        .concat(),
+    )
 }
 
 pub fn protobuf_list(version: u64, items: &[Vec<u8>]) -> Vec<u8> {
     let items = items.iter().flat_map(|item| field(2, item));
-    envelope("PodList", &field(1, field(2, version.to_string())).into_iter().chain(items).collect::<Vec<_>>())
+    envelope(
+        "PodList",
+        &field(1, field(2, version.to_string()))
+            .into_iter()
+            .chain(items)
+            .collect::<Vec<_>>(),
+    )
 }
 
 pub fn protobuf_event(what: &str, message: &[u8]) -> Vec<u8> {

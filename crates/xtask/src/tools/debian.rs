@@ -13,7 +13,9 @@ pub fn is_root() -> Result<bool> {
 
 pub fn install(package: &str) -> Result {
     apt(package)?.arg("update").run()?;
-    apt(package)?.args(["install", "--no-install-recommends", package]).run()
+    apt(package)?
+        .args(["install", "--no-install-recommends", package])
+        .run()
 }
 
 /// Unpacks the package, and those of its dependencies that the machine lacks, under `prefix`.
@@ -28,12 +30,25 @@ pub fn unpack(package: &str, prefix: &Path) -> Result {
         format!("-oDir::Cache={}", state.display()),
     ];
     apt(package)?.args(&options).arg("update").run()?;
-    let download = ["install", "--download-only", "--reinstall", "--no-install-recommends", package];
+    let download = [
+        "install",
+        "--download-only",
+        "--reinstall",
+        "--no-install-recommends",
+        package,
+    ];
     apt(package)?.args(&options).args(download).run()?;
     for entry in fs::read_dir(archives)? {
         let archive = entry?.path();
-        if archive.extension().is_some_and(|extension| extension == "deb") {
-            command("dpkg-deb").arg("--extract").arg(archive).arg(prefix).read()?;
+        if archive
+            .extension()
+            .is_some_and(|extension| extension == "deb")
+        {
+            command("dpkg-deb")
+                .arg("--extract")
+                .arg(archive)
+                .arg(prefix)
+                .read()?;
         }
     }
     Ok(fs::remove_dir_all(state)?)
@@ -56,6 +71,7 @@ fn apt(package: &str) -> Result<Command> {
         .into());
     }
     let mut apt = command("apt-get");
-    apt.args(["-qq", "--yes"]).env("DEBIAN_FRONTEND", "noninteractive");
+    apt.args(["-qq", "--yes"])
+        .env("DEBIAN_FRONTEND", "noninteractive");
     Ok(apt)
 }

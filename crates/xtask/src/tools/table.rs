@@ -35,8 +35,17 @@ pub const TOOLS: &[Tool] = &[
     Tool {
         name: "python",
         prefer: Prefer::Pinned,
-        source: Source::PyPi(&["py-rattler==0.30.0", "ruff==0.17.8", "mypy==2.5.0", "wasmtime==51.0.0"]),
-        programs: &[("python", "bin/python"), ("ruff", "bin/ruff"), ("mypy", "bin/mypy")],
+        source: Source::PyPi(&[
+            "py-rattler==0.30.0",
+            "ruff==0.17.8",
+            "mypy==2.5.0",
+            "wasmtime==51.0.0",
+        ]),
+        programs: &[
+            ("python", "bin/python"),
+            ("ruff", "bin/ruff"),
+            ("mypy", "bin/mypy"),
+        ],
     },
     Tool {
         name: "kubernetes",
@@ -96,7 +105,11 @@ pub const TOOLS: &[Tool] = &[
         name: "binaryen",
         prefer: Prefer::Pinned,
         source: Source::Conda(&["binaryen==121"]),
-        programs: &[("wasm-opt", "bin/wasm-opt"), ("wasm-as", "bin/wasm-as"), ("wasm-merge", "bin/wasm-merge")],
+        programs: &[
+            ("wasm-opt", "bin/wasm-opt"),
+            ("wasm-as", "bin/wasm-as"),
+            ("wasm-merge", "bin/wasm-merge"),
+        ],
     },
     Tool {
         name: "node",

@@ -16,14 +16,29 @@ struct Panel {
 }
 
 const PANELS: [Panel; 3] = [
-    Panel { title: "Seconds to ready", figure: |sample| sample.seconds, decimals: 1 },
-    Panel { title: "CPU seconds", figure: |sample| sample.cpu_seconds, decimals: 1 },
-    Panel { title: "Peak memory, MiB", figure: |sample| sample.peak_mib, decimals: 0 },
+    Panel {
+        title: "Seconds to ready",
+        figure: |sample| sample.seconds,
+        decimals: 1,
+    },
+    Panel {
+        title: "CPU seconds",
+        figure: |sample| sample.cpu_seconds,
+        decimals: 1,
+    },
+    Panel {
+        title: "Peak memory, MiB",
+        figure: |sample| sample.peak_mib,
+        decimals: 0,
+    },
 ];
 
 /// An SVG image with its own background, so that it reads on a dark page too.
 pub fn svg(title: &str, rows: &[(&str, Sample)]) -> String {
-    let (width, height) = (LABELS + PANEL * PANELS.len() as f64, TOP + ROW * rows.len() + 8);
+    let (width, height) = (
+        LABELS + PANEL * PANELS.len() as f64,
+        TOP + ROW * rows.len() + 8,
+    );
     let mut parts = vec![
         format!(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="img">"#),
         format!("<title>{title}</title>"),
@@ -32,18 +47,45 @@ pub fn svg(title: &str, rows: &[(&str, Sample)]) -> String {
         format!(r#"<text x="16" y="26" class="strong">{title}</text>"#),
     ];
     for (row, (name, _)) in rows.iter().enumerate() {
-        parts.push(format!(r#"<text x="16" y="{}">{name}</text>"#, TOP + ROW * row + 14));
+        parts.push(format!(
+            r#"<text x="16" y="{}">{name}</text>"#,
+            TOP + ROW * row + 14
+        ));
     }
-    for (column, Panel { title, figure, decimals }) in PANELS.into_iter().enumerate() {
+    for (
+        column,
+        Panel {
+            title,
+            figure,
+            decimals,
+        },
+    ) in PANELS.into_iter().enumerate()
+    {
         let x = LABELS + PANEL * column as f64;
-        let largest = rows.iter().map(|(_, sample)| figure(sample)).fold(f64::EPSILON, f64::max);
-        parts.push(format!(r#"<text x="{x}" y="{}" class="strong">{title}</text>"#, TOP - 12));
+        let largest = rows
+            .iter()
+            .map(|(_, sample)| figure(sample))
+            .fold(f64::EPSILON, f64::max);
+        parts.push(format!(
+            r#"<text x="{x}" y="{}" class="strong">{title}</text>"#,
+            TOP - 12
+        ));
         for (row, (name, sample)) in rows.iter().enumerate() {
             let (y, value) = (TOP + ROW * row, figure(sample));
             let length = (BAR * value / largest).max(1.0);
-            let colour = if *name == "Headcount" { "#0969da" } else { "#afb8c1" };
-            parts.push(format!(r#"<rect x="{x}" y="{y}" width="{length:.1}" height="18" fill="{colour}"/>"#));
-            parts.push(format!(r#"<text x="{:.1}" y="{}">{value:.decimals$}</text>"#, x + length + 6.0, y + 14));
+            let colour = if *name == "Headcount" {
+                "#0969da"
+            } else {
+                "#afb8c1"
+            };
+            parts.push(format!(
+                r#"<rect x="{x}" y="{y}" width="{length:.1}" height="18" fill="{colour}"/>"#
+            ));
+            parts.push(format!(
+                r#"<text x="{:.1}" y="{}">{value:.decimals$}</text>"#,
+                x + length + 6.0,
+                y + 14
+            ));
         }
     }
     parts.join("\n") + "\n</svg>\n"

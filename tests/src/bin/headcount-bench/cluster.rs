@@ -8,7 +8,11 @@ use headcount_tests::{ControlPlane, Reply, eventually, tool, workspace};
 use reqwest::Method;
 
 /// The collections that Headcount lists.
-pub const LISTS: [&str; 3] = ["/api/v1/pods", "/api/v1/services", "/apis/discovery.k8s.io/v1/endpointslices"];
+pub const LISTS: [&str; 3] = [
+    "/api/v1/pods",
+    "/api/v1/services",
+    "/apis/discovery.k8s.io/v1/endpointslices",
+];
 
 pub struct Cluster {
     pub plane: ControlPlane,
@@ -22,8 +26,14 @@ impl Cluster {
         plane.stop_api();
         eprintln!("filling etcd");
         let mut populate = tool("python");
-        populate.arg(workspace().join("tests/tools/populate.py")).arg(format!("--etcd-port={}", plane.etcd().port()));
-        let output = populate.args(arguments).stderr(Stdio::inherit()).output().expect("Python starts");
+        populate
+            .arg(workspace().join("tests/tools/populate.py"))
+            .arg(format!("--etcd-port={}", plane.etcd().port()));
+        let output = populate
+            .args(arguments)
+            .stderr(Stdio::inherit())
+            .output()
+            .expect("Python starts");
         assert!(output.status.success(), "populate.py failed");
         let expected = serde_json::from_slice(&output.stdout).expect("the expected counts");
 
@@ -31,7 +41,10 @@ impl Cluster {
         for list in LISTS {
             // The server answers 429 until it has cached the collection.
             let path = format!("{list}?resourceVersion=0&fieldSelector=metadata.name=none");
-            let cached = || Reply::to(plane.api().request(Method::GET, &path)).is_ok_and(|reply| reply.status == 200);
+            let cached = || {
+                Reply::to(plane.api().request(Method::GET, &path))
+                    .is_ok_and(|reply| reply.status == 200)
+            };
             eventually("the API server's cache", cached);
         }
         Self { plane, expected }
@@ -44,6 +57,11 @@ impl Cluster {
 
 impl fmt::Display for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} pods and {} Services", self.pods(), self.expected.len())
+        write!(
+            f,
+            "{} pods and {} Services",
+            self.pods(),
+            self.expected.len()
+        )
     }
 }

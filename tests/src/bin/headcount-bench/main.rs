@@ -32,7 +32,10 @@ fn main() {
 
 fn first_sync(arguments: &[String]) {
     // The last three peers take most of the time, and many GiB.
-    let (alone, shape): (Vec<_>, Vec<_>) = arguments.iter().cloned().partition(|argument| argument == "--no-peers");
+    let (alone, shape): (Vec<_>, Vec<_>) = arguments
+        .iter()
+        .cloned()
+        .partition(|argument| argument == "--no-peers");
     let peers = if alone.is_empty() { PEERS } else { &PEERS[..2] };
     let mut cluster = Cluster::generate(&shape);
     // The peers take turns, so that a slow spell of the machine falls on all of them.
@@ -44,17 +47,37 @@ fn first_sync(arguments: &[String]) {
             samples.push(sample);
         }
     }
-    let medians: Vec<_> = samples.iter().map(|samples| Sample::median(samples)).collect();
+    let medians: Vec<_> = samples
+        .iter()
+        .map(|samples| Sample::median(samples))
+        .collect();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     println!("{cluster}. Medians of {ROUNDS}, with client and servers sharing {cores} cores.\n");
-    println!("| | Seconds to ready | Against the first row | CPU seconds | Peak MiB |\n|---|--:|--:|--:|--:|");
-    for (peer, Sample { seconds, cpu_seconds, peak_mib }) in peers.iter().zip(&medians) {
+    println!(
+        "| | Seconds to ready | Against the first row | CPU seconds | Peak MiB |\n|---|--:|--:|--:|--:|"
+    );
+    for (
+        peer,
+        Sample {
+            seconds,
+            cpu_seconds,
+            peak_mib,
+        },
+    ) in peers.iter().zip(&medians)
+    {
         let ratio = seconds / medians[0].seconds;
-        println!("| {} | {seconds:.2} | {ratio:.2} | {cpu_seconds:.2} | {peak_mib:.1} |", peer.name);
+        println!(
+            "| {} | {seconds:.2} | {ratio:.2} | {cpu_seconds:.2} | {peak_mib:.1} |",
+            peer.name
+        );
     }
     let rows: Vec<_> = peers.iter().map(|peer| peer.name).zip(medians).collect();
     let chart = headcount_tests::workspace().join("target/first-sync.svg");
-    std::fs::write(&chart, chart::svg(&format!("The first sync of {cluster}"), &rows)).expect("a target folder");
+    std::fs::write(
+        &chart,
+        chart::svg(&format!("The first sync of {cluster}"), &rows),
+    )
+    .expect("a target folder");
     println!("\nThe chart is in {}.\n", chart.display());
     load::run(&mut cluster);
 }

@@ -11,14 +11,19 @@ const PODS_EACH: usize = 15;
 const LARGE: usize = 5000;
 
 pub fn run(arguments: &[String]) {
-    let services = arguments.first().map_or(10_000, |text| text.parse().expect("a number of Services"));
+    let services = arguments
+        .first()
+        .map_or(10_000, |text| text.parse().expect("a number of Services"));
     let folder = Folder::default();
     let file = folder.write("cluster.json", cluster(services));
     let large = "/#/services/team-0/app-0";
     let views = [
         ("Overview", "/".to_owned()),
         ("Service with 5,000 pods", large.to_owned()),
-        ("The same with every pod drawn", format!("{large}?pods={LARGE}")),
+        (
+            "The same with every pod drawn",
+            format!("{large}?pods={LARGE}"),
+        ),
     ];
     let mut samples = vec![Vec::new(); views.len()];
     let mut page = Browser::start();
@@ -28,15 +33,27 @@ pub fn run(arguments: &[String]) {
         let daemon = Daemon::start(&["-f", &file]);
         for ((_, path), samples) in views.iter().zip(&mut samples) {
             page.act("goto", &[&daemon.url(path)]);
-            let timings = ["firstScreen()", "answer()", "scrolling()", "typing('app=app-1')"];
-            samples.push(
-                timings.map(|call| page.act("evaluate", &[&format!("timings.{call}")]).as_f64().expect("a number")),
-            );
+            let timings = [
+                "firstScreen()",
+                "answer()",
+                "scrolling()",
+                "typing('app=app-1')",
+            ];
+            samples.push(timings.map(|call| {
+                page.act("evaluate", &[&format!("timings.{call}")])
+                    .as_f64()
+                    .expect("a number")
+            }));
             page.act("goto", &["about:blank"]);
         }
     }
-    println!("{services} Services and {} pods. Medians of {ROUNDS}.\n", LARGE + PODS_EACH * (services - 1));
-    println!("| | First screen, ms | Answer, KiB | Scrolling frame (p95), ms | Slowest key to results, ms |");
+    println!(
+        "{services} Services and {} pods. Medians of {ROUNDS}.\n",
+        LARGE + PODS_EACH * (services - 1)
+    );
+    println!(
+        "| | First screen, ms | Answer, KiB | Scrolling frame (p95), ms | Slowest key to results, ms |"
+    );
     println!("|---|--:|--:|--:|--:|");
     for ((name, _), mut samples) in views.into_iter().zip(samples) {
         let [first, answer, frame, key] = [0, 1, 2, 3].map(|column| {
@@ -49,7 +66,10 @@ pub fn run(arguments: &[String]) {
 
 /// JSON lines. One pod in 50 is not ready, and one Service in 50 selects nothing.
 fn cluster(services: usize) -> String {
-    let (mut lines, mut addresses) = (String::new(), (Ipv4Addr::new(10, 128, 0, 1)..Ipv4Addr::BROADCAST).enumerate());
+    let (mut lines, mut addresses) = (
+        String::new(),
+        (Ipv4Addr::new(10, 128, 0, 1)..Ipv4Addr::BROADCAST).enumerate(),
+    );
     for number in 0..services {
         let mut add = |mut object: Value| {
             object["metadata"]["namespace"] = json!(format!("team-{}", number % 300));
@@ -57,10 +77,18 @@ fn cluster(services: usize) -> String {
         };
         let app = format!("app-{number}");
         add(objects::service(&app));
-        let label = if number % 50 == 49 { "unselected" } else { &app };
-        for (index, address) in addresses.by_ref().take(if number == 0 { LARGE } else { PODS_EACH }) {
+        let label = if number % 50 == 49 {
+            "unselected"
+        } else {
+            &app
+        };
+        for (index, address) in addresses
+            .by_ref()
+            .take(if number == 0 { LARGE } else { PODS_EACH })
+        {
             let mut pod = objects::pod(&format!("{app}-{index}"), label);
-            let ready = json!({"type": "Ready", "status": if index % 50 == 0 { "False" } else { "True" }});
+            let ready =
+                json!({"type": "Ready", "status": if index % 50 == 0 { "False" } else { "True" }});
             pod["status"] = json!({"phase": "Running", "podIP": address, "conditions": [ready]});
             add(pod);
         }

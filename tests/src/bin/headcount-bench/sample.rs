@@ -34,9 +34,19 @@ impl Sample {
             let ready = matches!(until, Until::Ready(ready) if ready(&process));
             let (seconds, usage) = (start.elapsed().as_secs_f64(), Usage::of(process.id()));
             peak_mib = usage.peak_mib.max(peak_mib);
-            assert!(!usage.exited || matches!(until, Until::Exit), "it exited before it was ready");
+            assert!(
+                !usage.exited || matches!(until, Until::Exit),
+                "it exited before it was ready"
+            );
             if ready || usage.exited {
-                return (Self { seconds, cpu_seconds: usage.cpu_seconds, peak_mib }, process);
+                return (
+                    Self {
+                        seconds,
+                        cpu_seconds: usage.cpu_seconds,
+                        peak_mib,
+                    },
+                    process,
+                );
             }
             assert!(start.elapsed() < LIMIT, "not done after {LIMIT:?}");
             std::thread::sleep(Duration::from_millis(10));
@@ -69,15 +79,32 @@ pub struct Usage {
 
 impl Usage {
     pub fn of(process: u32) -> Self {
-        let read = |file| fs::read_to_string(format!("/proc/{process}/{file}")).expect("Linux's /proc");
+        let read =
+            |file| fs::read_to_string(format!("/proc/{process}/{file}")).expect("Linux's /proc");
         let (peak_mib, stat) = (read_peak_mib(&read("status")).unwrap_or(0.0), read("stat"));
-        let fields: Vec<_> = stat.rsplit_once(") ").expect("a name in brackets").1.split(' ').collect();
-        let ticks: f64 = fields[11..13].iter().map(|ticks| ticks.parse::<f64>().expect("a number")).sum();
-        Self { cpu_seconds: ticks / TICKS_PER_SECOND, peak_mib, exited: fields[0] == "Z" }
+        let fields: Vec<_> = stat
+            .rsplit_once(") ")
+            .expect("a name in brackets")
+            .1
+            .split(' ')
+            .collect();
+        let ticks: f64 = fields[11..13]
+            .iter()
+            .map(|ticks| ticks.parse::<f64>().expect("a number"))
+            .sum();
+        Self {
+            cpu_seconds: ticks / TICKS_PER_SECOND,
+            peak_mib,
+            exited: fields[0] == "Z",
+        }
     }
 }
 
 fn read_peak_mib(status: &str) -> Option<f64> {
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
+    let kib = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .split_whitespace()
+        .next()?;
     Some(kib.parse::<f64>().ok()? / 1024.0)
 }

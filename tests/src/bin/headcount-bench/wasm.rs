@@ -15,7 +15,10 @@ use crate::sample::{Sample, Until};
 
 pub fn run(arguments: &[String]) {
     let folder = Folder::default();
-    let (dump, empty) = (folder.path("dump.json"), folder.write("empty.json", r#"{"kind": "List", "items": []}"#));
+    let (dump, empty) = (
+        folder.path("dump.json"),
+        folder.write("empty.json", r#"{"kind": "List", "items": []}"#),
+    );
     // The servers have stopped by the time that anything is measured.
     let (subject, objects) = {
         let cluster = Cluster::generate(arguments);
@@ -24,24 +27,58 @@ pub fn run(arguments: &[String]) {
     let mib = fs::metadata(&dump).expect("the dump").len() >> 20;
     println!("{subject}: {mib} MiB of JSON. Medians of {ROUNDS}.\n");
 
-    let [parse, engine] = medians(["parse", "engine"], |reader| in_node(&dump, reader, objects));
+    let [parse, engine] = medians(["parse", "engine"], |reader| {
+        in_node(&dump, reader, objects)
+    });
     println!("| In Node | Seconds | MiB |\n|---|--:|--:|");
-    println!("| `JSON.parse` | {:.2} | {:.1} |", parse.seconds, parse.peak_mib);
-    println!("| `Engine.create`, `load` and a first query | {:.2} | {:.1} |", engine.seconds, engine.peak_mib);
-    println!("| Ratio | {:.2} | {:.2} |\n", engine.seconds / parse.seconds, engine.peak_mib / parse.peak_mib);
+    println!(
+        "| `JSON.parse` | {:.2} | {:.1} |",
+        parse.seconds, parse.peak_mib
+    );
+    println!(
+        "| `Engine.create`, `load` and a first query | {:.2} | {:.1} |",
+        engine.seconds, engine.peak_mib
+    );
+    println!(
+        "| Ratio | {:.2} | {:.2} |\n",
+        engine.seconds / parse.seconds,
+        engine.peak_mib / parse.peak_mib
+    );
 
     let module = dist("headcount.wasm");
     let sandboxed = &["--wasm-module", &module][..];
-    let runs = [(&empty, &[][..]), (&dump, &[]), (&empty, sandboxed), (&dump, sandboxed)];
-    let [native_start, native, wasm_start, wasm] = medians(runs, |(file, arguments)| services(file, arguments));
-    let ingest = [native.seconds - native_start.seconds, wasm.seconds - wasm_start.seconds];
-    println!("| `headcount services -f` | Seconds to start | Seconds to ingest | Peak MiB |\n|---|--:|--:|--:|");
-    println!("| Native | {:.2} | {:.2} | {:.1} |", native_start.seconds, ingest[0], native.peak_mib);
-    println!("| `--wasm-module` | {:.2} | {:.2} | {:.1} |", wasm_start.seconds, ingest[1], wasm.peak_mib);
+    let runs = [
+        (&empty, &[][..]),
+        (&dump, &[]),
+        (&empty, sandboxed),
+        (&dump, sandboxed),
+    ];
+    let [native_start, native, wasm_start, wasm] =
+        medians(runs, |(file, arguments)| services(file, arguments));
+    let ingest = [
+        native.seconds - native_start.seconds,
+        wasm.seconds - wasm_start.seconds,
+    ];
+    println!(
+        "| `headcount services -f` | Seconds to start | Seconds to ingest | Peak MiB |\n|---|--:|--:|--:|"
+    );
+    println!(
+        "| Native | {:.2} | {:.2} | {:.1} |",
+        native_start.seconds, ingest[0], native.peak_mib
+    );
+    println!(
+        "| `--wasm-module` | {:.2} | {:.2} | {:.1} |",
+        wasm_start.seconds, ingest[1], wasm.peak_mib
+    );
     println!("| Ratio | | {:.2} | |\n", ingest[1] / ingest[0]);
 
-    let gzip = Command::new("gzip").args(["-9nc", &dist("package/generated/headcount.wasm")]).output();
-    println!("The npm package's module is {} KiB after `gzip -9`.", gzip.expect("gzip starts").stdout.len() >> 10);
+    let gzip = Command::new("gzip")
+        .args(["-9nc", &dist("package/generated/headcount.wasm")])
+        .output();
+    println!(
+        "The npm package's module is {} KiB after `gzip -9`.",
+        gzip.expect("gzip starts").stdout.len() >> 10
+    );
 }
 
 /// The cases take turns, so that a slow spell of the machine falls on all of them.
@@ -63,32 +100,61 @@ fn write_dump(cluster: &Cluster, path: &str) -> u64 {
     let mut file = BufWriter::new(File::create(path).expect("a writable folder"));
     let mut objects = 0;
     for list in LISTS {
-        let request = cluster.plane.api().request(Method::GET, &format!("{list}?resourceVersion=0"));
-        let body = Reply::to(request).expect("the API server answers").success().body;
-        let List { api_version, kind, items } = serde_json::from_str(&body).expect("a list");
+        let request = cluster
+            .plane
+            .api()
+            .request(Method::GET, &format!("{list}?resourceVersion=0"));
+        let body = Reply::to(request)
+            .expect("the API server answers")
+            .success()
+            .body;
+        let List {
+            api_version,
+            kind,
+            items,
+        } = serde_json::from_str(&body).expect("a list");
         for item in items {
-            let before = if objects == 0 { r#"{"apiVersion":"v1","items":["# } else { "," };
+            let before = if objects == 0 {
+                r#"{"apiVersion":"v1","items":["#
+            } else {
+                ","
+            };
             let (kind, fields) = (kind.trim_end_matches("List"), &item.get()[1..]);
-            write!(file, r#"{before}{{"apiVersion":"{api_version}","kind":"{kind}",{fields}"#).expect("disk space");
+            write!(
+                file,
+                r#"{before}{{"apiVersion":"{api_version}","kind":"{kind}",{fields}"#
+            )
+            .expect("disk space");
             objects += 1;
         }
     }
-    write!(file, r#"],"kind":"List"}}"#).and_then(|()| file.flush()).expect("disk space");
+    write!(file, r#"],"kind":"List"}}"#)
+        .and_then(|()| file.flush())
+        .expect("disk space");
     objects
 }
 
 fn in_node(dump: &str, reader: &str, objects: u64) -> Sample {
     let mut node = tool("node");
-    node.arg("--expose-gc").arg(workspace().join("tests/tools/ingest.mjs"));
-    let report = Output::of(node.args([&dist("package/src/node.js"), dump, reader])).success().json();
+    node.arg("--expose-gc")
+        .arg(workspace().join("tests/tools/ingest.mjs"));
+    let report = Output::of(node.args([&dist("package/src/node.js"), dump, reader]))
+        .success()
+        .json();
     assert_eq!(report["objects"], objects, "{reader}");
     let figure = |name: &str| report[name].as_f64().expect("a number");
-    Sample { seconds: figure("seconds"), cpu_seconds: f64::NAN, peak_mib: figure("mib") }
+    Sample {
+        seconds: figure("seconds"),
+        cpu_seconds: f64::NAN,
+        peak_mib: figure("mib"),
+    }
 }
 
 fn services(file: &str, arguments: &[&str]) -> Sample {
-    let (sample, mut process) =
-        Sample::measure(headcount_command(&["services", "-f", file]).args(arguments), Until::Exit);
+    let (sample, mut process) = Sample::measure(
+        headcount_command(&["services", "-f", file]).args(arguments),
+        Until::Exit,
+    );
     assert!(process.wait().success(), "{}", process.stderr());
     sample
 }

@@ -26,30 +26,54 @@ pub struct Churn {
 
 impl Churn {
     pub fn new(namespace: Namespace, seed: u64) -> Self {
-        let names = (0..LASTING).map(|number| format!("lasting-{number}")).chain([HELD.to_owned()]);
+        let names = (0..LASTING)
+            .map(|number| format!("lasting-{number}"))
+            .chain([HELD.to_owned()]);
         let counts: BTreeMap<_, _> = names.map(|name| (name, 5)).collect();
-        counts.iter().for_each(|(name, ready)| namespace.service_with_backends(name, *ready));
-        namespace.patch("Service", HELD, &json!({"metadata": {"annotations": {"headcount.dev/window": "24h"}}}));
+        counts
+            .iter()
+            .for_each(|(name, ready)| namespace.service_with_backends(name, *ready));
+        namespace.patch(
+            "Service",
+            HELD,
+            &json!({"metadata": {"annotations": {"headcount.dev/window": "24h"}}}),
+        );
         let (random, [passing, pods]) = (Rng::with_seed(seed), Default::default());
-        Churn { namespace, steps: 0, random, counts, passing, pods, marks: None }
+        Churn {
+            namespace,
+            steps: 0,
+            random,
+            counts,
+            passing,
+            pods,
+            marks: None,
+        }
     }
 
     pub fn step(&mut self) {
         self.steps += 1;
-        let (namespace, new_name, ready) = (&self.namespace, format!("new-{}", self.steps), self.random.usize(..40));
+        let (namespace, new_name, ready) = (
+            &self.namespace,
+            format!("new-{}", self.steps),
+            self.random.usize(..40),
+        );
         match self.random.u8(..10) {
             0 => namespace.set_backends(HELD, self.random.usize(2..=5)),
             1 => {
                 namespace.service_with_backends(&new_name, ready);
                 self.counts.insert(new_name.clone(), ready);
                 if let Some(old) = rotate(&mut self.passing, new_name, PASSING) {
-                    ["Service", "EndpointSlice"].iter().for_each(|kind| namespace.delete(kind, &old));
+                    ["Service", "EndpointSlice"]
+                        .iter()
+                        .for_each(|kind| namespace.delete(kind, &old));
                     self.counts.remove(&old);
                 }
             }
             2..=4 => {
                 namespace.run_pod(&objects::pod(&new_name, &new_name), self.random.bool());
-                rotate(&mut self.pods, new_name, PODS).iter().for_each(|old| namespace.delete("Pod", old));
+                rotate(&mut self.pods, new_name, PODS)
+                    .iter()
+                    .for_each(|old| namespace.delete("Pod", old));
             }
             _ => {
                 let name = format!("lasting-{}", self.random.usize(..LASTING));
@@ -68,14 +92,29 @@ impl Churn {
     /// Waits until the registry equals the namespace, and checks that nothing was lost on the way.
     pub fn check(&mut self, site: &Site) {
         let prefix = site.key(&format!("{}/", self.namespace.name()));
-        eventually_eq("the registry to equal the cluster", self.counts.clone(), || {
-            let names = site.etcd.list(&prefix).into_keys().map(|key| key[prefix.len()..].to_owned());
-            names
-                .filter_map(|name| site.count(&format!("{}/{name}", self.namespace.name())).map(|n| (name, n)))
-                .collect::<BTreeMap<_, _>>()
-        });
+        eventually_eq(
+            "the registry to equal the cluster",
+            self.counts.clone(),
+            || {
+                let names = site
+                    .etcd
+                    .list(&prefix)
+                    .into_keys()
+                    .map(|key| key[prefix.len()..].to_owned());
+                names
+                    .filter_map(|name| {
+                        site.count(&format!("{}/{name}", self.namespace.name()))
+                            .map(|n| (name, n))
+                    })
+                    .collect::<BTreeMap<_, _>>()
+            },
+        );
         let marks = Self::marks(site, &prefix);
-        assert_eq!(*self.marks.get_or_insert(marks.clone()), marks, "an entry was deleted, or a dip was published");
+        assert_eq!(
+            *self.marks.get_or_insert(marks.clone()),
+            marks,
+            "an entry was deleted, or a dip was published"
+        );
     }
 
     /// When each lasting entry was created, and when the held one was written.
@@ -89,5 +128,9 @@ impl Churn {
 /// Adds a name, and takes out the oldest if there are too many.
 fn rotate(names: &mut VecDeque<String>, new: String, most: usize) -> Option<String> {
     names.push_back(new);
-    if names.len() > most { names.pop_front() } else { None }
+    if names.len() > most {
+        names.pop_front()
+    } else {
+        None
+    }
 }

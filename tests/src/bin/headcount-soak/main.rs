@@ -71,14 +71,25 @@ const FAULTS: [Fault; 8] = [
         soak.site.etcd.resume();
     }),
     ("daemons paused", |soak| {
-        soak.daemons.iter_mut().for_each(|daemon| daemon.process().signal("STOP"));
+        soak.daemons
+            .iter_mut()
+            .for_each(|daemon| daemon.process().signal("STOP"));
         soak.churn(OUTAGE);
-        soak.daemons.iter_mut().for_each(|daemon| daemon.process().signal("CONT"));
+        soak.daemons
+            .iter_mut()
+            .for_each(|daemon| daemon.process().signal("CONT"));
     }),
 ];
 
 fn start(site: &Site, churn: &Churn) -> Daemon {
-    let arguments = ["-n", churn.namespace.name(), "--window", "2s", "--reconcile-interval", "5s"];
+    let arguments = [
+        "-n",
+        churn.namespace.name(),
+        "--window",
+        "2s",
+        "--reconcile-interval",
+        "5s",
+    ];
     Daemon::spawn(&mut site.command(Site::OWNER, &arguments)).ready()
 }
 
@@ -114,10 +125,18 @@ fn main() -> ExitCode {
     endure_the_ordeal();
     let plane = ControlPlane::start();
     let site = Site::on(&plane);
-    let mut churns = [Churn::new(site.shop.clone(), 1), Churn::new(plane.namespace("victim"), 2)];
+    let mut churns = [
+        Churn::new(site.shop.clone(), 1),
+        Churn::new(plane.namespace("victim"), 2),
+    ];
     let daemons = [start(&site, &churns[0]), start(&site, &churns[1])];
     churns.iter_mut().for_each(|churn| churn.check(&site));
-    let mut soak = Soak { plane, site, daemons, churns };
+    let mut soak = Soak {
+        plane,
+        site,
+        daemons,
+        churns,
+    };
 
     println!(
         "| Seconds | Fault | Changes so far | Resident MiB | Tasks | Threads | Open files |\n|--:|---|--:|--:|--:|--:|--:|"
@@ -131,12 +150,23 @@ fn main() -> ExitCode {
         soak.churn(CALM);
         strike(&mut soak);
         soak.churn(CALM);
-        soak.churns.iter_mut().for_each(|churn| churn.check(&soak.site));
-        let (usage, changes) = (Usage::of(&mut soak.daemons[0]), soak.churns[0].steps + soak.churns[1].steps);
-        println!("| {} | {name} | {changes} | {usage} |", began.elapsed().as_secs());
+        soak.churns
+            .iter_mut()
+            .for_each(|churn| churn.check(&soak.site));
+        let (usage, changes) = (
+            Usage::of(&mut soak.daemons[0]),
+            soak.churns[0].steps + soak.churns[1].steps,
+        );
+        println!(
+            "| {} | {name} | {changes} | {usage} |",
+            began.elapsed().as_secs()
+        );
         samples.push(usage);
     }
     Usage::check_flat(&samples);
-    println!("\nNothing was lost in {} faults, and the daemon's usage stayed flat.", samples.len());
+    println!(
+        "\nNothing was lost in {} faults, and the daemon's usage stayed flat.",
+        samples.len()
+    );
     ExitCode::SUCCESS
 }

@@ -4,8 +4,12 @@ use super::*;
 
 #[test]
 fn the_guard_needs_more_than_half_and_more_than_ten() {
-    for (strays, live, allowed, left) in [(11, 10, false, 11), (11, 11, false, 0), (10, 0, false, 0), (30, 0, true, 0)]
-    {
+    for (strays, live, allowed, left) in [
+        (11, 10, false, 11),
+        (11, 11, false, 0),
+        (10, 0, false, 0),
+        (30, 0, true, 0),
+    ] {
         let mut site = Site::with(|_, policy| policy.allow_mass_delete = allowed);
         site.seed_strays(strays);
         for name in (0..live).map(|number| format!("live{number}")) {
@@ -13,7 +17,11 @@ fn the_guard_needs_more_than_half_and_more_than_ten() {
             site.scale(&name, 1);
         }
         site.wait(0);
-        assert_eq!(site.registry.entries.len(), live + left, "{strays} of {live}");
+        assert_eq!(
+            site.registry.entries.len(),
+            live + left,
+            "{strays} of {live}"
+        );
         assert_eq!(site.warnings("--allow-mass-delete"), usize::from(left > 0));
     }
 }
@@ -29,7 +37,13 @@ fn what_the_guard_spared_outlasts_later_reconciles_outages_and_failovers() {
     }
     site.fail_over();
     site.wait(10 * WINDOW);
-    assert_eq!((site.registry.entries.len(), site.engine.status().registries[0].spared), (42, 12));
+    assert_eq!(
+        (
+            site.registry.entries.len(),
+            site.engine.status().registries[0].spared
+        ),
+        (42, 12)
+    );
 
     site.scale("stray3", 2);
     assert_eq!(site.wait(0), "stray3=2");
@@ -40,7 +54,10 @@ fn what_the_guard_spared_outlasts_later_reconciles_outages_and_failovers() {
 #[test]
 fn a_second_start_on_the_wrong_cluster_deletes_nothing_either() {
     let restart = |registry, allowed| {
-        let mut site = Site { registry, ..Site::with(|_, policy| policy.allow_mass_delete = allowed) };
+        let mut site = Site {
+            registry,
+            ..Site::with(|_, policy| policy.allow_mass_delete = allowed)
+        };
         (0..30).for_each(|number| site.scale(&format!("wrong{number}"), 1));
         site
     };
@@ -48,22 +65,38 @@ fn a_second_start_on_the_wrong_cluster_deletes_nothing_either() {
     first.seed_strays(12);
     first.wait(WINDOW);
     let mut second = restart(first.registry, false);
-    assert_eq!((second.wait(HOUR), second.warnings("--allow-mass-delete")), (String::new(), 1));
+    assert_eq!(
+        (second.wait(HOUR), second.warnings("--allow-mass-delete")),
+        (String::new(), 1)
+    );
     let mut allowed = restart(second.registry, true);
     allowed.wait(0);
     assert_eq!(allowed.registry.entries.len(), 30);
-    assert!(allowed.registry.entries.values().all(|entry| entry.metadata.is_empty()));
+    assert!(
+        allowed
+            .registry
+            .entries
+            .values()
+            .all(|entry| entry.metadata.is_empty())
+    );
 }
 
 fn scope(namespace: &str) -> Scope {
-    Scope { kind: Kind::Service, namespace: Some(namespace.into()) }
+    Scope {
+        kind: Kind::Service,
+        namespace: Some(namespace.into()),
+    }
 }
 
 impl Site {
     /// Has published so many Services in each of these namespaces.
     fn holding(namespaces: &[&str], each: u32) -> Self {
-        let mut site = Site::with(|config, _| config.namespaces = namespaces.iter().map(|&name| name.into()).collect());
-        namespaces.iter().for_each(|namespace| site.relist(namespace, "s", each));
+        let mut site = Site::with(|config, _| {
+            config.namespaces = namespaces.iter().map(|&name| name.into()).collect()
+        });
+        namespaces
+            .iter()
+            .for_each(|namespace| site.relist(namespace, "s", each));
         site.wait(5_000);
         site
     }
@@ -71,15 +104,19 @@ impl Site {
     /// Takes a list of one namespace that holds `PREFIX0` and so on.
     fn relist(&mut self, namespace: &str, prefix: &str, count: u32) {
         let now = self.engine.now();
-        self.engine.handle_sync(now, &scope(namespace), SyncEvent::ListStarted);
+        self.engine
+            .handle_sync(now, &scope(namespace), SyncEvent::ListStarted);
         (0..count).for_each(|number| self.apply(service(&format!("{namespace}/{prefix}{number}"))));
-        self.engine.handle_sync(now, &scope(namespace), SyncEvent::ListCompleted);
-        self.engine.handle_sync(now, &scope(namespace), SyncEvent::Live);
+        self.engine
+            .handle_sync(now, &scope(namespace), SyncEvent::ListCompleted);
+        self.engine
+            .handle_sync(now, &scope(namespace), SyncEvent::Live);
     }
 
     fn lose(&mut self, namespaces: &[&str]) {
         for namespace in namespaces {
-            self.engine.handle_sync(self.engine.now(), &scope(namespace), SyncEvent::Lost);
+            self.engine
+                .handle_sync(self.engine.now(), &scope(namespace), SyncEvent::Lost);
         }
     }
 }
@@ -92,7 +129,10 @@ fn a_later_list_is_guarded_as_the_first_is() {
         site.wait(0);
         assert_eq!(site.registry.entries.len(), left, "{after} of {before}");
         site.wait(HOUR);
-        assert_eq!(site.warnings("--allow-mass-delete"), usize::from(left > after as usize));
+        assert_eq!(
+            site.warnings("--allow-mass-delete"),
+            usize::from(left > after as usize)
+        );
     }
 }
 
@@ -118,7 +158,14 @@ fn the_other_clusters_services_are_marked_and_leave_when_ours_is_back() {
     let mut site = Site::holding(&["shop"], 12);
     site.relist("shop", "theirs", 5);
     site.wait(0);
-    assert_eq!(site.registry.entries.values().filter(|entry| !entry.metadata.is_empty()).count(), 5);
+    assert_eq!(
+        site.registry
+            .entries
+            .values()
+            .filter(|entry| !entry.metadata.is_empty())
+            .count(),
+        5
+    );
     site.relist("shop", "s", 12);
     assert_eq!(site.wait(0), "-theirs0 -theirs1 -theirs2 -theirs3 -theirs4");
 }

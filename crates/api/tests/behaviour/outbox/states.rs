@@ -23,11 +23,18 @@ impl Site {
 
     fn state(&mut self, service: &str) -> String {
         let entries = self.engine.view().registrations(&name(service));
-        entries.iter().map(|entry| format!("{}: {}", entry.state.name(), entry.message)).collect()
+        entries
+            .iter()
+            .map(|entry| format!("{}: {}", entry.state.name(), entry.message))
+            .collect()
     }
 
     fn receipts(&mut self) -> Vec<(Option<u32>, bool)> {
-        self.engine.poll_receipts().iter().map(|receipt| (receipt.count, receipt.removed)).collect()
+        self.engine
+            .poll_receipts()
+            .iter()
+            .map(|receipt| (receipt.count, receipt.removed))
+            .collect()
     }
 }
 
@@ -36,11 +43,23 @@ fn a_job_that_is_never_answered_is_followed_by_a_reconcile_and_its_late_reply_is
     let mut site = Site::publishing(1);
     site.scale("web", 2);
     assert!(matches!(site.job(5_000), Some(Job::Write(_))));
-    assert_eq!((site.engine.poll_timeout(), site.job(124_999)), (Some(Time(125_000)), None));
-    assert_eq!((site.job(125_000), site.job(125_250)), (None, Some(Job::Read)));
-    site.engine.handle_reply(Time(125_251), 0, Reply::Outcomes(vec![Outcome::Written]));
-    assert_eq!(site.engine.poll_timeout(), Some(Time(125_250 + 240_000)), "a slow registry gets more time");
-    site.engine.handle_reply(Time(125_252), 0, site.registry.serve(&Job::Read));
+    assert_eq!(
+        (site.engine.poll_timeout(), site.job(124_999)),
+        (Some(Time(125_000)), None)
+    );
+    assert_eq!(
+        (site.job(125_000), site.job(125_250)),
+        (None, Some(Job::Read))
+    );
+    site.engine
+        .handle_reply(Time(125_251), 0, Reply::Outcomes(vec![Outcome::Written]));
+    assert_eq!(
+        site.engine.poll_timeout(),
+        Some(Time(125_250 + 240_000)),
+        "a slow registry gets more time"
+    );
+    site.engine
+        .handle_reply(Time(125_252), 0, site.registry.serve(&Job::Read));
     assert_eq!(site.wait(0), "web=2");
 }
 
@@ -73,7 +92,11 @@ fn the_count_of_an_adopted_entry_is_held_for_one_window() {
     let mut site = Site::new();
     site.scale("web", 4);
     site.remark(|remarks| {
-        remarks.adoptable = vec![Found { service: name("web"), count: Some(10), unconfirmed: false }]
+        remarks.adoptable = vec![Found {
+            service: name("web"),
+            count: Some(10),
+            unconfirmed: false,
+        }]
     });
     assert_eq!([site.wait(WINDOW - 1), site.wait(1)], ["web=10", "web=4"]);
 }
@@ -87,19 +110,31 @@ fn a_count_is_called_written_only_when_it_was() {
     site.engine.handle_timeout(Time(0));
     assert_eq!(site.state("web"), "pending: it waits for its turn");
     site.wait(5_000);
-    assert_eq!([site.state("web"), site.state("taken")], ["written: ", "conflict: another owner has it"]);
+    assert_eq!(
+        [site.state("web"), site.state("taken")],
+        ["written: ", "conflict: another owner has it"]
+    );
     assert_eq!(site.receipts(), [(Some(1), false)]);
 
     site.is_down = true;
     site.scale("web", 2);
     site.wait(5_000);
-    assert_eq!((site.state("web").as_str(), site.receipts()), ("failing: no route", vec![]));
+    assert_eq!(
+        (site.state("web").as_str(), site.receipts()),
+        ("failing: no route", vec![])
+    );
     site.is_down = false;
     site.wait(HOUR);
-    assert_eq!((site.state("web").as_str(), site.receipts()), ("written: ", vec![(Some(2), false)]));
+    assert_eq!(
+        (site.state("web").as_str(), site.receipts()),
+        ("written: ", vec![(Some(2), false)])
+    );
 
     site.engine.set_standby(site.engine.now(), true);
-    assert!(site.state("web").starts_with("pending: this daemon is a standby"));
+    assert!(
+        site.state("web")
+            .starts_with("pending: this daemon is a standby")
+    );
 }
 
 #[test]
@@ -107,15 +142,25 @@ fn a_dry_run_has_written_nothing() {
     let mut site = Site::with(|_, policy| policy.dry_run = true);
     site.scale("web", 1);
     site.wait(0);
-    assert_eq!((site.state("web").as_str(), site.receipts()), ("pending: a dry run writes nothing", vec![]));
+    assert_eq!(
+        (site.state("web").as_str(), site.receipts()),
+        ("pending: a dry run writes nothing", vec![])
+    );
 }
 
 #[test]
 fn a_backend_is_registered_only_where_it_is_ready() {
     for (family, old) in [("IPv4", "10.0.0.0"), ("IPv6", "fd00::1")] {
-        let leaving = with(endpoint(1), "conditions", json!({"ready": false, "serving": true, "terminating": true}));
-        let leaving =
-            with(slice("old", "web", [with(leaving, "addresses", json!([old]))]), "addressType", json!(family));
+        let leaving = with(
+            endpoint(1),
+            "conditions",
+            json!({"ready": false, "serving": true, "terminating": true}),
+        );
+        let leaving = with(
+            slice("old", "web", [with(leaving, "addresses", json!([old]))]),
+            "addressType",
+            json!(family),
+        );
         for addresses in [Addresses::Pods, Addresses::Dns] {
             let mut site = Site::with(|_, policy| policy.addresses = addresses);
             site.apply(with(service("web"), "spec.ipFamilies", json!([family])));
@@ -124,7 +169,8 @@ fn a_backend_is_registered_only_where_it_is_ready() {
             site.wait(0);
             let entry = &site.registry.entries[&name("web")];
             let sockets = entry.endpoints.iter().map(|socket| socket.address);
-            let mut given = Vec::from_iter(sockets.chain(entry.hosts.iter().map(|host| host.address)));
+            let mut given =
+                Vec::from_iter(sockets.chain(entry.hosts.iter().map(|host| host.address)));
             given.dedup();
             assert_eq!(json!(given), json!(["10.0.0.1"]), "{family} {addresses:?}");
         }

@@ -75,9 +75,16 @@ impl Daemon {
     }
 
     pub fn lead(&mut self, now: u64, leads: bool) {
-        self.session.call(ops::Standby { now: Time(now), standby: !leads }).unwrap();
+        self.session
+            .call(ops::Standby {
+                now: Time(now),
+                standby: !leads,
+            })
+            .unwrap();
         self.oracle.lead(leads);
-        self.pending.iter_mut().for_each(|pending| pending.is_outdated = true);
+        self.pending
+            .iter_mut()
+            .for_each(|pending| pending.is_outdated = true);
     }
 
     pub fn status(&mut self) -> Status {
@@ -86,10 +93,16 @@ impl Daemon {
 
     /// Ends the connections that these scopes have, to a server that is going away.
     pub fn disconnect(&mut self, world: &mut World, is_hit: impl Fn(&Scope) -> bool) {
-        let scopes =
-            self.status().watches.into_iter().map(|watch| Scope { kind: watch.kind, namespace: watch.namespace });
+        let scopes = self.status().watches.into_iter().map(|watch| Scope {
+            kind: watch.kind,
+            namespace: watch.namespace,
+        });
         self.severed.extend(scopes.filter(&is_hit));
-        for connection in self.connections.values_mut().filter(|connection| is_hit(&connection.scope)) {
+        for connection in self
+            .connections
+            .values_mut()
+            .filter(|connection| is_hit(&connection.scope))
+        {
             connection.close(world.now, world.dice.random.bool());
             if !connection.is_probe {
                 self.severed.remove(&connection.scope);
@@ -98,34 +111,62 @@ impl Daemon {
     }
 
     pub fn lose_entries(&mut self, lost: &BTreeMap<Name, u32>) {
-        self.lost.extend(self.known.iter().filter(|name| lost.contains_key(name)).cloned());
+        self.lost.extend(
+            self.known
+                .iter()
+                .filter(|name| lost.contains_key(name))
+                .cloned(),
+        );
     }
 
     /// Ends the process. Its job may still arrive, and its recording must publish what it did.
     pub fn stop(self, world: &mut World) {
-        world.orphans.extend(self.pending.map(|pending| (pending.due, pending.job, self.adapter)));
+        world.orphans.extend(
+            self.pending
+                .map(|pending| (pending.due, pending.job, self.adapter)),
+        );
         if let Some(synced_at) = self.synced_at.filter(|_| !self.oracle.has_restored) {
             let mut replayed = replay(world.settings.rule, &self.recording);
             replayed.retain(|change| change.at.0 <= self.polled_at - synced_at);
-            assert_eq!(replayed, self.changes, "the recording publishes something else");
+            assert_eq!(
+                replayed, self.changes,
+                "the recording publishes something else"
+            );
         }
     }
 
     /// Lives through one millisecond, and returns the next in which something happens.
     pub fn step(&mut self, world: &mut World) -> u64 {
         self.receive(world);
-        if let Some(Pending { job, is_outdated, .. }) = self.pending.take_if(|pending| pending.due <= world.now) {
+        if let Some(Pending {
+            job, is_outdated, ..
+        }) = self.pending.take_if(|pending| pending.due <= world.now)
+        {
             let reply = self.perform(&job, world);
             if let (Reply::Found(found), false) = (&reply, is_outdated) {
                 self.oracle.hear_registry(found);
             }
             let remarks = self.adapter.take_remarks();
-            call(&mut self.session, json!({"op": "remarked", "now": world.now, "remarks": remarks}));
-            self.session.call(ops::Replied { now: Time(world.now), registry: 0, reply }).unwrap();
+            call(
+                &mut self.session,
+                json!({"op": "remarked", "now": world.now, "remarks": remarks}),
+            );
+            self.session
+                .call(ops::Replied {
+                    now: Time(world.now),
+                    registry: 0,
+                    reply,
+                })
+                .unwrap();
         }
         let next = self.poll(world);
-        let connections = self.connections.values().map(|connection| connection.due(&world.cluster));
-        connections.chain(self.pending.as_ref().map(|pending| pending.due)).fold(next, u64::min)
+        let connections = self
+            .connections
+            .values()
+            .map(|connection| connection.due(&world.cluster));
+        connections
+            .chain(self.pending.as_ref().map(|pending| pending.due))
+            .fold(next, u64::min)
     }
 
     fn receive(&mut self, world: &mut World) {
@@ -140,14 +181,29 @@ impl Daemon {
                 }
                 match piece {
                     Piece::Head(status) => {
-                        call(session, json!({"op": "transport", "stream": stream, "pinged": true}));
-                        session.call(ops::Responded { now, stream, status, content_type: "json".into() })
+                        call(
+                            session,
+                            json!({"op": "transport", "stream": stream, "pinged": true}),
+                        );
+                        session.call(ops::Responded {
+                            now,
+                            stream,
+                            status,
+                            content_type: "json".into(),
+                        })
                     }
                     Piece::Bytes(bytes) => session.feed(now, stream, &bytes),
                     Piece::End | Piece::Cut => {
-                        let cut = headcount_api::Fault { cause: Cause::Unreachable, message: "reset".into() };
+                        let cut = headcount_api::Fault {
+                            cause: Cause::Unreachable,
+                            message: "reset".into(),
+                        };
                         session
-                            .call(ops::Ended { now, stream, fault: matches!(piece, Piece::Cut).then_some(cut) })
+                            .call(ops::Ended {
+                                now,
+                                stream,
+                                fault: matches!(piece, Piece::Cut).then_some(cut),
+                            })
                             .unwrap();
                         return false;
                     }
@@ -176,30 +232,60 @@ impl Daemon {
             };
         }
         for mut change in output.changes {
-            assert_eq!(change.at.0, now, "the session did not ask to be woken for {change:?}");
+            assert_eq!(
+                change.at.0, now,
+                "the session did not ask to be woken for {change:?}"
+            );
             let name = Name::new(change.namespace.clone(), change.name.clone());
             match change.published {
                 Some(value) => self.published.insert(name, value),
                 None => self.published.remove(&name),
             };
-            change.at = Time(now - self.synced_at.expect("nothing is published before the first sync"));
+            change.at = Time(
+                now - self
+                    .synced_at
+                    .expect("nothing is published before the first sync"),
+            );
             self.changes.push(change);
         }
-        let lags = Vec::from_iter(self.connections.values().map(|open| (open.scope.clone(), open.lag(world))));
+        let lags = Vec::from_iter(
+            self.connections
+                .values()
+                .map(|open| (open.scope.clone(), open.lag(world))),
+        );
         let status = self.status();
         let expected = self.oracle.step(now, &world.settings, status, &lags);
-        assert_eq!(self.published, expected, "at {now}, the debounce rule is broken");
+        assert_eq!(
+            self.published, expected,
+            "at {now}, the debounce rule is broken"
+        );
         for ops::RegistryJob { job, .. } in output.jobs {
-            assert!(self.pending.is_none(), "at {now}, the registry gets a second job");
+            assert!(
+                self.pending.is_none(),
+                "at {now}, the registry gets a second job"
+            );
             if let Job::Write(writes) = &job {
-                assert!(!self.must_read, "at {now}, a registry that came back empty is not read at once");
-                writes.iter().for_each(|write| self.oracle.check_write(now, &world.settings, write));
+                assert!(
+                    !self.must_read,
+                    "at {now}, a registry that came back empty is not read at once"
+                );
+                writes
+                    .iter()
+                    .for_each(|write| self.oracle.check_write(now, &world.settings, write));
             }
             if world.dice.strikes(Fault::LostJob) {
                 continue;
             }
-            let longest = if world.dice.strikes(Fault::SlowReply) { 10_000 } else { 20 };
-            self.pending = Some(Pending { job, due: now + world.dice.random.u64(1..longest), is_outdated: false });
+            let longest = if world.dice.strikes(Fault::SlowReply) {
+                10_000
+            } else {
+                20
+            };
+            self.pending = Some(Pending {
+                job,
+                due: now + world.dice.random.u64(1..longest),
+                is_outdated: false,
+            });
         }
         output.next.expect("a watch always has a deadline").0
     }
@@ -208,7 +294,9 @@ impl Daemon {
         // Someone else may have put an entry back since.
         let held = world.registry.counts();
         self.lost.retain(|name| !held.contains_key(name));
-        let reply = world.registry.serve(&mut *self.adapter, job, &mut world.dice);
+        let reply = world
+            .registry
+            .serve(&mut *self.adapter, job, &mut world.dice);
         match (job, &reply) {
             (_, Reply::Found(found)) => {
                 self.known = found.iter().map(|found| found.service.clone()).collect();
@@ -217,7 +305,8 @@ impl Daemon {
             }
             (Job::Write(writes), Reply::Outcomes(outcomes)) => {
                 for (write, outcome) in writes.iter().zip(outcomes) {
-                    self.must_read |= *outcome == Outcome::Written && self.lost.contains(&write.service);
+                    self.must_read |=
+                        *outcome == Outcome::Written && self.lost.contains(&write.service);
                     if write.entry.is_none() {
                         self.known.remove(&write.service);
                     }

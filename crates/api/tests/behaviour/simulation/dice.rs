@@ -83,11 +83,20 @@ impl Dice {
     pub fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let odds = Fault::ODDS.into_iter().filter(|_| random.bool()).collect();
-        Dice { random, odds, is_calm: false, struck: Vec::new() }
+        Dice {
+            random,
+            odds,
+            is_calm: false,
+            struck: Vec::new(),
+        }
     }
 
     pub fn strikes(&mut self, fault: Fault) -> bool {
-        let strikes = !self.is_calm && self.odds.iter().any(|odds| odds.0 == fault && self.random.u32(..odds.1) == 0);
+        let strikes = !self.is_calm
+            && self
+                .odds
+                .iter()
+                .any(|odds| odds.0 == fault && self.random.u32(..odds.1) == 0);
         self.struck.extend(strikes.then_some(fault));
         strikes
     }

@@ -61,7 +61,11 @@ impl Oracle {
             News::WatchOpened => feed.is_turned_away = false,
             News::ListStarted => (feed.is_broken, feed.seen) = (true, BTreeSet::new()),
             News::ListCompleted => {
-                *feed = Feed { is_listed: true, seen: std::mem::take(&mut feed.seen), ..Feed::default() };
+                *feed = Feed {
+                    is_listed: true,
+                    seen: std::mem::take(&mut feed.seen),
+                    ..Feed::default()
+                };
                 let stays = |key: &Key| !is_in(scope, key) || feed.seen.contains(key);
                 self.objects.retain(|key, _| stays(key));
                 self.unreadable.retain(stays);
@@ -91,7 +95,9 @@ impl Oracle {
     }
 
     fn is_frozen(&self, service: &Name) -> bool {
-        self.frozen.iter().any(|scope| is_in(scope, &(scope.kind, service.clone())))
+        self.frozen
+            .iter()
+            .any(|scope| is_in(scope, &(scope.kind, service.clone())))
     }
 
     /// Ends a millisecond, and returns what must be published.
@@ -105,12 +111,24 @@ impl Oracle {
         let mut is_synced = true;
         self.frozen.clear();
         for watch in status.watches {
-            let scope = Scope { kind: watch.kind, namespace: watch.namespace };
+            let scope = Scope {
+                kind: watch.kind,
+                namespace: watch.namespace,
+            };
             let feed = self.feeds.entry(scope.clone()).or_default();
-            let is_late = lags.iter().any(|(lagging, lag)| *lagging == scope && *lag > LONGEST_LAG);
-            let must_be_stale = feed.is_listed && (feed.is_broken || feed.is_turned_away || is_late);
-            assert!(watch.stale_for_ms.is_some() || !must_be_stale, "at {now}, {scope:?} passes for current");
-            let is_unread = scope.namespace.as_ref().is_some_and(|name| status.unread_namespaces.contains(name));
+            let is_late = lags
+                .iter()
+                .any(|(lagging, lag)| *lagging == scope && *lag > LONGEST_LAG);
+            let must_be_stale =
+                feed.is_listed && (feed.is_broken || feed.is_turned_away || is_late);
+            assert!(
+                watch.stale_for_ms.is_some() || !must_be_stale,
+                "at {now}, {scope:?} passes for current"
+            );
+            let is_unread = scope
+                .namespace
+                .as_ref()
+                .is_some_and(|name| status.unread_namespaces.contains(name));
             is_synced &= feed.is_listed || is_unread;
             if is_unread || watch.stale_for_ms.is_some() && scope.kind != Kind::Pod {
                 self.frozen.push(scope);
@@ -118,31 +136,59 @@ impl Oracle {
         }
         assert_eq!(status.synced, is_synced, "at {now}, synced");
         for namespace in &status.unread_namespaces {
-            let mut feeds = self.feeds.iter().filter(|(scope, _)| scope.namespace.as_ref() == Some(namespace));
-            assert!(feeds.any(|(_, feed)| !feed.is_listed), "at {now}, {namespace} passes for unread");
+            let mut feeds = self
+                .feeds
+                .iter()
+                .filter(|(scope, _)| scope.namespace.as_ref() == Some(namespace));
+            assert!(
+                feeds.any(|(_, feed)| !feed.is_listed),
+                "at {now}, {namespace} passes for unread"
+            );
         }
         if is_synced {
             self.follow(now, settings.rule);
             self.restore(now, settings);
         }
-        self.timelines.iter().map(|(name, (.., timeline))| (name.clone(), timeline.published)).collect()
+        self.timelines
+            .iter()
+            .map(|(name, (.., timeline))| (name.clone(), timeline.published))
+            .collect()
     }
 
     fn follow(&mut self, now: u64, rule: Debounce) {
-        let (services, mut timelines) = (publishable(&self.objects), std::mem::take(&mut self.timelines));
-        timelines.retain(|name, (uid, ..)| self.is_frozen(name) || services.get(name).is_some_and(|s| s.uid == *uid));
-        for (name, service) in services.into_iter().filter(|(name, _)| !self.is_frozen(name)) {
-            let rule = Debounce { window_ms: service.window.unwrap_or(rule.window_ms), ..rule };
+        let (services, mut timelines) = (
+            publishable(&self.objects),
+            std::mem::take(&mut self.timelines),
+        );
+        timelines.retain(|name, (uid, ..)| {
+            self.is_frozen(name) || services.get(name).is_some_and(|s| s.uid == *uid)
+        });
+        for (name, service) in services
+            .into_iter()
+            .filter(|(name, _)| !self.is_frozen(name))
+        {
+            let rule = Debounce {
+                window_ms: service.window.unwrap_or(rule.window_ms),
+                ..rule
+            };
             let first = (service.uid, rule, Timeline::new(now, service.ready));
-            timelines.entry(name).or_insert(first).2.step(now, service.ready, rule);
+            timelines
+                .entry(name)
+                .or_insert(first)
+                .2
+                .step(now, service.ready, rule);
         }
         self.timelines = timelines;
     }
 
     fn restore(&mut self, now: u64, settings: &Settings) {
-        let Some(mut lead) = self.lead.take() else { return };
+        let Some(mut lead) = self.lead.take() else {
+            return;
+        };
         let mut namespaces = settings.namespaces.iter();
-        if self.frozen.is_empty() || namespaces.any(|namespace| !self.is_frozen(&Name::new(*namespace, ""))) {
+        if self.frozen.is_empty()
+            || namespaces.any(|namespace| !self.is_frozen(&Name::new(*namespace, "")))
+        {
             lead.took_over.get_or_insert(now);
         }
         let mut ended = now;
@@ -151,9 +197,13 @@ impl Oracle {
             lead.unrestored = found;
             ended = *lead.took_over.get_or_insert(now);
         }
-        let current = Vec::from_iter(lead.unrestored.extract_if(.., |found| !self.is_frozen(&found.service)));
+        let current = Vec::from_iter(
+            lead.unrestored
+                .extract_if(.., |found| !self.is_frozen(&found.service)),
+        );
         for Found { service, count, .. } in current {
-            if let Some(((_, rule, timeline), count)) = self.timelines.get_mut(&service).zip(count) {
+            if let Some(((_, rule, timeline), count)) = self.timelines.get_mut(&service).zip(count)
+            {
                 timeline.restore(now, count, ended, *rule);
                 self.has_restored = true;
             }
@@ -163,13 +213,19 @@ impl Oracle {
 
     pub fn check_write(&self, now: u64, settings: &Settings, Write { service, entry }: &Write) {
         let complaint = match entry {
-            _ if self.lead.as_ref().is_none_or(|lead| !lead.is_reconciled) => "before this daemon has taken over",
+            _ if self.lead.as_ref().is_none_or(|lead| !lead.is_reconciled) => {
+                "before this daemon has taken over"
+            }
             _ if !settings.covers(service) => "outside the chosen namespaces",
             _ if self.is_frozen(service) => "while the view is stale",
-            _ if entry.as_ref().and_then(|e| e.count) != self.timelines.get(service).map(|(.., t)| t.published) => {
+            _ if entry.as_ref().and_then(|e| e.count)
+                != self.timelines.get(service).map(|(.., t)| t.published) =>
+            {
                 "with another value than the published one"
             }
-            None if self.unreadable.contains(&(Kind::Service, service.clone())) => "though it is only unreadable",
+            None if self.unreadable.contains(&(Kind::Service, service.clone())) => {
+                "though it is only unreadable"
+            }
             _ => return,
         };
         panic!("at {now}, {service} is written {complaint}: {entry:?}");

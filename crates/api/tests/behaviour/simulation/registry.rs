@@ -23,7 +23,12 @@ impl Store {
     /// What a daemon that starts opens.
     pub fn adapter(&self, namespaces: &[&str]) -> Box<dyn Registry> {
         let namespaces = namespaces.iter().map(ToString::to_string).collect();
-        let options = Options { owner: OWNER.into(), count_key: "count".into(), namespaces, ..Options::default() };
+        let options = Options {
+            owner: OWNER.into(),
+            count_key: "count".into(),
+            namespaces,
+            ..Options::default()
+        };
         let mut adapter = self.memory.open(&options).unwrap();
         adapter.linger();
         adapter
@@ -31,13 +36,19 @@ impl Store {
 
     /// Leaves an entry, as an earlier run would have.
     pub fn seed(&self, service: &Name, count: u32) {
-        self.memory.put(service, &[("owner", OWNER), ("count", &count.to_string())]);
+        self.memory
+            .put(service, &[("owner", OWNER), ("count", &count.to_string())]);
     }
 
     /// This owner's entries.
     pub fn counts(&self) -> BTreeMap<Name, u32> {
-        let ours = self.memory.list("count").into_iter().filter(|(_, listing)| listing.owner == OWNER);
-        ours.map(|(name, listing)| (name, listing.count.unwrap())).collect()
+        let ours = self
+            .memory
+            .list("count")
+            .into_iter()
+            .filter(|(_, listing)| listing.owner == OWNER);
+        ours.map(|(name, listing)| (name, listing.count.unwrap()))
+            .collect()
     }
 
     pub fn serve(&mut self, adapter: &mut dyn Registry, job: &Job, dice: &mut Dice) -> Reply {
@@ -53,7 +64,8 @@ impl Store {
             },
             Job::Write(writes) => {
                 let report = adapter.write(writes).now_or_never().unwrap();
-                self.log.extend(report.operations.iter().map(ToString::to_string));
+                self.log
+                    .extend(report.operations.iter().map(ToString::to_string));
                 Reply::Outcomes(report.outcomes)
             }
         };

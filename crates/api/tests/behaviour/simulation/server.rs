@@ -51,7 +51,11 @@ const PING_TIME: u64 = 20_000;
 const THROTTLED_GAP: u64 = 1_500;
 
 pub fn is_in(scope: &Scope, (kind, name): &Key) -> bool {
-    scope.kind == *kind && scope.namespace.as_ref().is_none_or(|namespace| *namespace == name.namespace)
+    scope.kind == *kind
+        && scope
+            .namespace
+            .as_ref()
+            .is_none_or(|namespace| *namespace == name.namespace)
 }
 
 fn status(code: u16) -> String {
@@ -61,16 +65,32 @@ fn status(code: u16) -> String {
 impl Connection {
     pub fn open(path: &str, world: &mut World) -> Self {
         let (collection, query) = path.split_once('?').unwrap_or((path, ""));
-        let parameter = |key| query.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
+        let parameter = |key| {
+            query
+                .split('&')
+                .find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+        };
         let number = |key| parameter(key).map(|text| text.parse::<usize>().unwrap());
         let scope = Scope {
-            kind: *Kind::ALL.iter().find(|kind| collection.ends_with(kind.plural())).unwrap(),
-            namespace: collection.split('/').skip_while(|part| *part != "namespaces").nth(1).map(Into::into),
+            kind: *Kind::ALL
+                .iter()
+                .find(|kind| collection.ends_with(kind.plural()))
+                .unwrap(),
+            namespace: collection
+                .split('/')
+                .skip_while(|part| *part != "namespaces")
+                .nth(1)
+                .map(Into::into),
         };
-        let is_forbidden = world.forbidden.contains(&scope.kind) && scope.namespace.as_deref() == Some("lab");
+        let is_forbidden =
+            world.forbidden.contains(&scope.kind) && scope.namespace.as_deref() == Some("lab");
         let mut connection = Connection {
             scope,
-            opened: if parameter("continue").is_some() { 0 } else { world.now },
+            opened: if parameter("continue").is_some() {
+                0
+            } else {
+                world.now
+            },
             ready_at: world.now + 1,
             queue: VecDeque::new(),
             watch: None,
@@ -78,13 +98,16 @@ impl Connection {
             is_throttled: false,
             delivered: usize::MAX,
         };
-        let token = parameter("continue").map(|token| Vec::from_iter(token.split('-').map(|n| n.parse().unwrap())));
+        let token = parameter("continue")
+            .map(|token| Vec::from_iter(token.split('-').map(|n| n.parse().unwrap())));
         if is_forbidden {
             connection.refuse(403);
         } else if world.dice.strikes(Fault::Refusal) {
             connection.refuse(pick(&mut world.dice.random, &[401, 410, 429, 500]));
         } else if let Some(seconds) = number("timeoutSeconds") {
-            connection.queue.push_back((Piece::Head(200), News::WatchOpened));
+            connection
+                .queue
+                .push_back((Piece::Head(200), News::WatchOpened));
             connection.delivered = number("resourceVersion").unwrap();
             connection.watch = Some((connection.delivered, world.now + 1_000 * seconds as u64));
             connection.is_throttled = world.dice.strikes(Fault::Throttle);
@@ -103,13 +126,28 @@ impl Connection {
     fn refuse(&mut self, code: u16) {
         self.queue.push_back((Piece::Head(code), News::Nothing));
         self.send(status(code), News::Nothing);
-        self.queue.push_back((Piece::End, if code == 429 { News::TooManyRequests } else { News::Failure }));
+        self.queue.push_back((
+            Piece::End,
+            if code == 429 {
+                News::TooManyRequests
+            } else {
+                News::Failure
+            },
+        ));
     }
 
     /// The server goes away. One that shuts down in good order ends its watches cleanly.
     pub fn close(&mut self, now: u64, is_graceful: bool) {
         let is_watch = self.delivered != usize::MAX;
-        self.queue = [(if is_graceful && is_watch { Piece::End } else { Piece::Cut }, News::Failure)].into();
+        self.queue = [(
+            if is_graceful && is_watch {
+                Piece::End
+            } else {
+                Piece::Cut
+            },
+            News::Failure,
+        )]
+        .into();
         self.watch = None;
         self.delivered = usize::MAX;
         self.ready_at = now;
@@ -123,40 +161,80 @@ impl Connection {
     }
 
     fn send(&mut self, text: String, news: News) {
-        self.queue.push_back((Piece::Bytes(text.into_bytes()), news));
+        self.queue
+            .push_back((Piece::Bytes(text.into_bytes()), news));
     }
 
     /// Queues a page. A token holds the cluster's incarnation, the list's version, and how many of its items were sent.
     fn list(&mut self, token: Option<(usize, usize)>, world: &mut World) {
         let history = &world.cluster.history;
         let (version, sent) = token.unwrap_or((history.len(), 0));
-        let past = history[..version].iter().filter(|(key, ..)| is_in(&self.scope, key) && !self.is_probe);
+        let past = history[..version]
+            .iter()
+            .filter(|(key, ..)| is_in(&self.scope, key) && !self.is_probe);
         let mut snapshot = std::collections::BTreeMap::new();
-        snapshot.extend(past.map(|(key, stored, is_deletion)| (key, (!is_deletion).then_some(stored))));
-        let items = Vec::from_iter(snapshot.into_iter().filter_map(|(key, stored)| Some((key, stored?))));
-        let end = items.len().min(sent + pick(&mut world.dice.random, &[2, 99]));
-        let next =
-            if end < items.len() { format!("{}-{version}-{end}", world.cluster.incarnation) } else { String::new() };
+        snapshot
+            .extend(past.map(|(key, stored, is_deletion)| (key, (!is_deletion).then_some(stored))));
+        let items = Vec::from_iter(
+            snapshot
+                .into_iter()
+                .filter_map(|(key, stored)| Some((key, stored?))),
+        );
+        let end = items
+            .len()
+            .min(sent + pick(&mut world.dice.random, &[2, 99]));
+        let next = if end < items.len() {
+            format!("{}-{version}-{end}", world.cluster.incarnation)
+        } else {
+            String::new()
+        };
 
-        self.queue.push_back((Piece::Head(200), if token.is_none() { News::ListStarted } else { News::Nothing }));
+        self.queue.push_back((
+            Piece::Head(200),
+            if token.is_none() {
+                News::ListStarted
+            } else {
+                News::Nothing
+            },
+        ));
         let metadata = format!(r#"{{"resourceVersion":"{version}","continue":"{next}"}}"#);
-        self.send(format!(r#"{{"kind":"{}List","metadata":{metadata},"items":["#, self.scope.kind), News::Nothing);
+        self.send(
+            format!(
+                r#"{{"kind":"{}List","metadata":{metadata},"items":["#,
+                self.scope.kind
+            ),
+            News::Nothing,
+        );
         for (at, &(key, stored)) in items[sent..end].iter().enumerate() {
             let comma = if at == 0 { "" } else { "," };
-            self.send(comma.to_owned() + &stored.json(&key.1, version), News::Object(key.clone(), stored.clone()));
+            self.send(
+                comma.to_owned() + &stored.json(&key.1, version),
+                News::Object(key.clone(), stored.clone()),
+            );
         }
         self.send("]}".to_owned(), News::Nothing);
-        self.queue.push_back((Piece::End, if next.is_empty() { News::ListCompleted } else { News::Nothing }));
+        self.queue.push_back((
+            Piece::End,
+            if next.is_empty() {
+                News::ListCompleted
+            } else {
+                News::Nothing
+            },
+        ));
     }
 
     fn next_event(&self, cluster: &Cluster) -> Option<usize> {
-        (self.watch?.0..cluster.history.len()).find(|at| is_in(&self.scope, &cluster.history[*at].0))
+        (self.watch?.0..cluster.history.len())
+            .find(|at| is_in(&self.scope, &cluster.history[*at].0))
     }
 
     /// Queues what a watch has to say next.
     fn refill(&mut self, world: &mut World) {
-        let Some((version, timeout)) = self.watch else { return };
-        let event = |event_type, object| format!("{{\"type\":\"{event_type}\",\"object\":{object}}}\n");
+        let Some((version, timeout)) = self.watch else {
+            return;
+        };
+        let event =
+            |event_type, object| format!("{{\"type\":\"{event_type}\",\"object\":{object}}}\n");
         let next = self.next_event(&world.cluster);
         self.watch = None;
         if world.dice.strikes(Fault::Expiry) {
@@ -168,12 +246,25 @@ impl Connection {
             self.send(event("MODIFIED", "{}".to_owned()), News::Failure);
         } else if let Some(at) = next {
             let (key, stored, is_deletion) = world.cluster.history[at].clone();
-            let text = event(if is_deletion { "DELETED" } else { "MODIFIED" }, stored.json(&key.1, at + 1));
-            self.send(text, if is_deletion { News::Deleted(key) } else { News::Object(key, stored) });
+            let text = event(
+                if is_deletion { "DELETED" } else { "MODIFIED" },
+                stored.json(&key.1, at + 1),
+            );
+            self.send(
+                text,
+                if is_deletion {
+                    News::Deleted(key)
+                } else {
+                    News::Object(key, stored)
+                },
+            );
             self.watch = Some((at + 1, timeout));
         } else {
             if world.dice.random.bool() {
-                let bookmark = format!(r#"{{"metadata":{{"resourceVersion":"{}"}}}}"#, world.cluster.history.len());
+                let bookmark = format!(
+                    r#"{{"metadata":{{"resourceVersion":"{}"}}}}"#,
+                    world.cluster.history.len()
+                );
                 self.send(event("BOOKMARK", bookmark), News::Nothing);
             }
             self.queue.push_back((Piece::End, News::Nothing));

@@ -91,14 +91,23 @@ impl Exchange {
         if let Grant::ExternalAccount(federation) = &grant
             && !federation.credential_source.is_supported()
         {
-            return Err("its credential_source must be a file or a URL that gives a token".to_owned());
+            return Err(
+                "its credential_source must be a file or a URL that gives a token".to_owned(),
+            );
         }
-        Ok(Exchange { quota_project, grant, current: Mutex::default() })
+        Ok(Exchange {
+            quota_project,
+            grant,
+            current: Mutex::default(),
+        })
     }
 
     pub async fn token(&self) -> Result<String, String> {
         let mut current = self.current.lock().await;
-        if let Some(token) = current.as_ref().filter(|token| Instant::now() < token.renewal) {
+        if let Some(token) = current
+            .as_ref()
+            .filter(|token| Instant::now() < token.renewal)
+        {
             return Ok(token.text.clone());
         }
         let token = match &self.grant {
@@ -117,7 +126,14 @@ impl User {
             ("client_secret", &self.client_secret),
             ("refresh_token", &self.refresh_token),
         ];
-        oauth(request(Method::POST, self.token_uri.as_deref().unwrap_or(USER_TOKEN_URL))?, &form).await
+        oauth(
+            request(
+                Method::POST,
+                self.token_uri.as_deref().unwrap_or(USER_TOKEN_URL),
+            )?,
+            &form,
+        )
+        .await
     }
 }
 
@@ -125,8 +141,14 @@ impl Federation {
     async fn token(&self) -> Result<Token, String> {
         let subject = self.credential_source.token().await?;
         let mut form = vec![
-            ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
-            ("requested_token_type", "urn:ietf:params:oauth:token-type:access_token"),
+            (
+                "grant_type",
+                "urn:ietf:params:oauth:grant-type:token-exchange",
+            ),
+            (
+                "requested_token_type",
+                "urn:ietf:params:oauth:token-type:access_token",
+            ),
             ("audience", &self.audience),
             ("scope", SCOPE),
             ("subject_token_type", &self.subject_token_type),
@@ -142,11 +164,24 @@ impl Federation {
         }
         let federated = oauth(exchange, &form).await?;
 
-        let Some(url) = &self.service_account_impersonation_url else { return Ok(federated) };
-        let seconds = self.service_account_impersonation.token_lifetime_seconds.unwrap_or(USUAL_SECONDS);
+        let Some(url) = &self.service_account_impersonation_url else {
+            return Ok(federated);
+        };
+        let seconds = self
+            .service_account_impersonation
+            .token_lifetime_seconds
+            .unwrap_or(USUAL_SECONDS);
         let body = json!({"scope": [SCOPE], "lifetime": format!("{seconds}s")});
-        let reply = send(request(Method::POST, url)?.bearer_auth(federated.text).json(&body)).await?;
-        Ok(Token::new(field(&reply.json().unwrap_or_default(), "accessToken")?, seconds))
+        let reply = send(
+            request(Method::POST, url)?
+                .bearer_auth(federated.text)
+                .json(&body),
+        )
+        .await?;
+        Ok(Token::new(
+            field(&reply.json().unwrap_or_default(), "accessToken")?,
+            seconds,
+        ))
     }
 }
 
@@ -167,7 +202,10 @@ impl Source {
             send(fetch).await?.text().into_owned()
         };
         if self.format.r#type == "json" {
-            field(&serde_json::from_str(&text).unwrap_or_default(), &self.format.subject_token_field_name)
+            field(
+                &serde_json::from_str(&text).unwrap_or_default(),
+                &self.format.subject_token_field_name,
+            )
         } else {
             Ok(text.trim().to_owned())
         }
@@ -177,30 +215,52 @@ impl Source {
 impl Token {
     /// It is renewed when three quarters of its life have passed.
     fn new(text: String, seconds: u64) -> Self {
-        Token { text, renewal: Instant::now() + Duration::from_secs(seconds.min(USUAL_SECONDS)) * 3 / 4 }
+        Token {
+            text,
+            renewal: Instant::now() + Duration::from_secs(seconds.min(USUAL_SECONDS)) * 3 / 4,
+        }
     }
 }
 
 fn request(method: Method, url: &str) -> Result<RequestBuilder, String> {
     let url = Url::parse(url).map_err(|error| format!("{url:?} is not a URL: {error}"))?;
-    let client = rest::client(&url).build().map_err(|error| root_cause(&error))?;
+    let client = rest::client(&url)
+        .build()
+        .map_err(|error| root_cause(&error))?;
     Ok(client.request(method, url))
 }
 
 async fn send(request: RequestBuilder) -> Result<Reply, String> {
     let reply = Reply::to(request).await?;
-    if reply.status.is_success() { Ok(reply) } else { Err(reply.excerpt()) }
+    if reply.status.is_success() {
+        Ok(reply)
+    } else {
+        Err(reply.excerpt())
+    }
 }
 
 /// Posts a form to an OAuth token endpoint.
 async fn oauth(request: RequestBuilder, form: &[(&str, &str)]) -> Result<Token, String> {
-    let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
-    let reply = send(request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(body)).await?;
+    let body = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(form)
+        .finish();
+    let reply = send(
+        request
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+            .body(body),
+    )
+    .await?;
     let answer: Value = reply.json().unwrap_or_default();
-    Ok(Token::new(field(&answer, "access_token")?, answer["expires_in"].as_u64().unwrap_or(USUAL_SECONDS)))
+    Ok(Token::new(
+        field(&answer, "access_token")?,
+        answer["expires_in"].as_u64().unwrap_or(USUAL_SECONDS),
+    ))
 }
 
 /// The error shows nothing of `object`, which holds secrets.
 fn field(object: &Value, name: &str) -> Result<String, String> {
-    object[name].as_str().map(str::to_owned).ok_or_else(|| format!("expected JSON with the field {name:?}"))
+    object[name]
+        .as_str()
+        .map(str::to_owned)
+        .ok_or_else(|| format!("expected JSON with the field {name:?}"))
 }

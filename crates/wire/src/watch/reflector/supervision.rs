@@ -14,7 +14,11 @@ const COMPRESSION: u64 = 10;
 /// A request for the server's newest version, beside the watch.
 pub(super) enum Probe {
     Due,
-    Sent { id: u32, body: Option<ListBody>, retry_after: Millis },
+    Sent {
+        id: u32,
+        body: Option<ListBody>,
+        retry_after: Millis,
+    },
 }
 
 impl Reflector {
@@ -28,7 +32,10 @@ impl Reflector {
 
     /// Whether the view rests on a watch, and not on a list to come.
     pub fn is_watching(&self) -> bool {
-        matches!((&self.goal, &self.state), (Goal::Watch, State::Waiting { .. } | State::Requesting(_)))
+        matches!(
+            (&self.goal, &self.state),
+            (Goal::Watch, State::Waiting { .. } | State::Requesting(_))
+        )
     }
 
     /// Asks whether the server is still there. The watch is lost if no answer comes. Returns false if none is open.
@@ -106,22 +113,42 @@ impl Reflector {
                 sink(Event::Lost(self.attempt().fault(Cause::Silent, why)));
             }
             Some(Verdict::Silent) => {
-                self.relist(now, Cause::Silent, "the server was silent for 10 s; check it and the network", sink);
+                self.relist(
+                    now,
+                    Cause::Silent,
+                    "the server was silent for 10 s; check it and the network",
+                    sink,
+                );
             }
             None => {}
         }
         // Nobody knows how long the backlog is. Following it for as long as a list takes costs twice the best at most.
         if self.backlog.is_behind() && self.late_bytes >= self.paging.bytes / COMPRESSION {
             self.paging.use_pages();
-            self.relist(now, Cause::Silent, "changes arrive faster than the link carries them; listing again", sink);
+            self.relist(
+                now,
+                Cause::Silent,
+                "changes arrive faster than the link carries them; listing again",
+                sink,
+            );
         }
     }
 
     pub(super) fn start_probe(&mut self) -> Option<Action> {
-        let Some(Probe::Due) = self.probe else { return None };
+        let Some(Probe::Due) = self.probe else {
+            return None;
+        };
         let id = self.next_id();
-        self.probe = Some(Probe::Sent { id, body: None, retry_after: 0 });
-        Some(Action::Get { id, path: self.watch.version_path(), accept: self.watch.accept() })
+        self.probe = Some(Probe::Sent {
+            id,
+            body: None,
+            retry_after: 0,
+        });
+        Some(Action::Get {
+            id,
+            path: self.watch.version_path(),
+            accept: self.watch.accept(),
+        })
     }
 
     pub(super) fn drop_probe(&mut self) {
@@ -149,7 +176,12 @@ impl Reflector {
     }
 
     pub(super) fn handle_probe_end(&mut self, now: Time, error: Option<Fault>, sink: Sink<'_>) {
-        let Some(Probe::Sent { body, retry_after, .. }) = self.probe.take() else { return };
+        let Some(Probe::Sent {
+            body, retry_after, ..
+        }) = self.probe.take()
+        else {
+            return;
+        };
         if let Some(fault) = error {
             return self.relist(now, fault.cause, &fault.message, sink);
         }
