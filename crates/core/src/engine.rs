@@ -1,30 +1,19 @@
 //! The engine: objects and time go in, and counts, published values and registry writes come out.
+//!
+//! It decides nothing. It owns the parts, and calls them in the right order.
 
-mod files;
-mod publishing;
-mod tracking;
-mod verdicts;
-mod what_if;
-
-use std::collections::BTreeMap;
-
-pub use files::{Staged, TooManyReplicas};
-pub use tracking::Change;
-use tracking::Tracker;
-pub(crate) use verdicts::Verdict;
-use verdicts::Verdicts;
-
-use crate::journal::Journal;
-use crate::notice::Notices;
-use crate::object::{Body, Object, Pairs, PodStatus};
-use crate::order::distinct;
-use crate::publish::Outboxes;
-use crate::store::{Mark, Origin, PodRow, Pool, Row, ServiceRow, SliceRow, Store};
-use crate::sync::Scopes;
-use crate::{
-    Config, InvalidObject, Kind, Labels, Level, Name, Notice, Place, Scope, Str, SyncEvent, Time,
-    View,
+use crate::backends::{Prediction, Staged, TooManyReplicas, what_if};
+use crate::model::object::{Object, Pairs, PodStatus};
+use crate::model::{
+    Config, Kind, Labels, Level, Millis, Name, Notice, Notices, Place, Provider, Str, Time,
 };
+use crate::publish::{Job, Policy, Publisher, Receipt, Remarks, Reply};
+use crate::query::answer::Overview;
+use crate::query::{Only, Search, Status, Verdicts, View};
+use crate::store::{
+    Cluster, Editor, Effect, InvalidObject, Observer, Scope, Store, SyncEvent, Touch,
+};
+use crate::tracker::{Change, Tracker};
 
 /// Holds a cluster's objects and follows each Service's count.
 ///
@@ -51,54 +40,44 @@ use crate::{
 /// ```
 #[derive(Debug)]
 pub struct Engine {
-    pub(crate) config: Config,
-    pub(crate) now: Time,
-    pub(crate) pool: Pool,
-    pub(crate) store: Store,
-    pub(crate) scopes: Scopes,
-    pub(crate) journal: Journal,
-    pub(crate) tracker: Tracker,
-    pub(crate) verdicts: Verdicts,
-    pub(crate) outboxes: Outboxes,
-    pub(crate) prediction: files::Prediction,
-    /// The objects whose newest state could not be read, and the list that last saw each.
-    pub(crate) unreadable: BTreeMap<(Kind, Name), Mark>,
+    now: Time,
+    cluster: Cluster,
+    prediction: Prediction,
+    derived: Derived,
+    publisher: Publisher,
     notices: Notices,
 }
 
-/// What an input did to an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    /// Nothing that Headcount uses changed.
-    Unchanged,
-    /// The object is new.
-    Added,
-    /// The object replaced an older state.
-    Modified,
+/// The parts that hear of every change to an object.
+#[derive(Debug, Default)]
+struct Derived {
+    tracker: Tracker,
+    verdicts: Verdicts,
+}
+
+impl Observer for Derived {
+    fn handle_touch(&mut self, store: &Store, touch: Touch) {
+        self.verdicts.handle_touch(store, &touch);
+        self.tracker.handle_touch(touch);
+    }
 }
 
 impl Engine {
     /// An engine with no objects. It counts as synced until [`expect`](Self::expect) is called.
     pub fn new(config: Config) -> Self {
         Engine {
-            pool: Pool::new(config.seed),
-            scopes: Scopes::new(config.debounce.is_some()),
-            config,
             now: Time::default(),
-            store: Store::default(),
-            journal: Journal::default(),
-            tracker: Tracker::default(),
-            verdicts: Verdicts::default(),
-            outboxes: Outboxes::default(),
-            prediction: files::Prediction::default(),
-            unreadable: BTreeMap::new(),
+            cluster: Cluster::new(config),
+            prediction: Prediction::default(),
+            derived: Derived::default(),
+            publisher: Publisher::default(),
             notices: Notices::default(),
         }
     }
 
     /// The settings.
     pub fn config(&self) -> &Config {
-        &self.config
+        &self.cluster.config
     }
 
     /// The latest time that the engine was given.
@@ -110,29 +89,63 @@ impl Engine {
     ///
     /// An engine that publishes does not wait for a namespace whose lists keep failing while another's are complete.
     pub fn is_synced(&self) -> bool {
-        self.scopes.is_synced()
+        self.cluster.scopes.is_synced()
     }
 
     /// The namespaces that it did not wait for. Until their lists are complete, they are neither shown nor published.
     pub fn unread_namespaces(&self) -> impl Iterator<Item = &Str> {
-        self.scopes.unread().iter()
+        self.cluster.scopes.unread().iter()
+    }
+
+    /// How the engine stands. It is cheap, also during the first lists.
+    pub fn status(&self) -> Status {
+        self.uncounted_view().status()
+    }
+
+    /// A number that changes when a Service, its slices or a pod do, or the view turns stale or current. It tells a host when to
+    /// wake its readers.
+    pub fn pulse(&self) -> u64 {
+        self.uncounted_view().generation()
     }
 
     /// Brings the counts up to date and opens them for queries.
     pub fn view(&mut self) -> View<'_> {
         self.recount();
-        View { engine: self }
+        self.uncounted_view()
+    }
+
+    /// Up to `limit` Services from `offset` on, broken ones first, and up to `pod_limit` of the pods that the search
+    /// finds. An offset past the end gives the last Services, since the list may have shrunk under its reader.
+    pub fn overview(
+        &mut self,
+        search: &Search,
+        only: Option<Only>,
+        offset: u32,
+        limit: u32,
+        pod_limit: u32,
+    ) -> Overview {
+        self.recount();
+        let Derived { tracker, verdicts } = &mut self.derived;
+        let view = View::new(
+            self.now,
+            &self.cluster,
+            self.prediction.is_on(),
+            tracker,
+            &self.publisher,
+        );
+        view.overview(verdicts, search, only, offset, limit, pod_limit)
     }
 
     /// Starts keeping recent changes, so that a reader can follow on from the revision of a later [`View`].
     pub fn keep_changes(&mut self) {
-        self.journal.has_readers = true;
+        self.derived.tracker.keep_changes();
     }
 
     /// Announces a list that must be complete before the engine is synced. An optional one may fail instead.
     pub fn expect(&mut self, scope: Scope, optional: bool) {
-        self.stop_predicting();
-        self.scopes.expect(scope, optional);
+        let (mut editor, prediction) = self.edit();
+        prediction.stop(&mut editor);
+        self.cluster.scopes.expect(scope, optional);
     }
 
     /// Adds or replaces an object.
@@ -141,89 +154,105 @@ impl Engine {
     /// When Kubernetes would have refused the object. Its last good state stays.
     pub fn apply(&mut self, now: Time, object: Object<'_>) -> Result<Effect, InvalidObject> {
         self.advance(now);
-        let (kind, row) = (
-            object.kind(),
-            self.prepare(object, None)
-                .and_then(|row| self.check_stand_ins(row)),
-        );
-        let row = row.inspect_err(|error| {
-            self.handle_unreadable(now, error.kind, &error.name, &error.reason)
-        })?;
-        self.prepare_for_change(kind);
-        Ok(self.put(row))
+        let kind = object.kind();
+        let row = self
+            .cluster
+            .make_row(object, None)
+            .and_then(|row| self.prediction.check_stand_ins(&self.cluster.store, row))
+            .inspect_err(|error| {
+                self.handle_unreadable(now, error.kind, &error.name, &error.reason)
+            })?;
+        let (mut editor, prediction) = self.edit();
+        prediction.prepare_for_change(&mut editor, kind);
+        Ok(editor.put(row))
     }
 
     /// Removes an object, and tells whether it was there.
     pub fn delete(&mut self, now: Time, kind: Kind, name: &Name) -> bool {
         self.advance(now);
-        self.prepare_for_change(kind);
-        self.clear_unreadable(kind, name);
-        self.remove(kind, name)
+        let (mut editor, prediction) = self.edit();
+        prediction.prepare_for_change(&mut editor, kind);
+        editor.delete(kind, name)
     }
 
     /// Reports an object that exists and could not be decoded. It keeps its last good state.
     pub fn handle_unreadable(&mut self, now: Time, kind: Kind, name: &Name, reason: &str) {
         self.advance(now);
-        let known = self
-            .store
-            .table(kind)
-            .is_some_and(|table| table.mark(name, self.scopes.mark));
-        if self
-            .unreadable
-            .insert((kind, name.clone()), self.scopes.mark)
-            .is_none()
-        {
-            let outcome = if known {
-                "keeps its last good state"
-            } else {
-                "is left out"
-            };
-            self.notice(
-                Level::Warning,
-                format!("{kind} {name} cannot be read and {outcome}: {reason}"),
-            );
-        }
+        self.cluster
+            .handle_unreadable(kind, name, reason, &mut self.notices);
     }
 
     /// Takes news of a list or watch, and returns the objects that a completed list showed to be gone.
     pub fn handle_sync(&mut self, now: Time, scope: &Scope, event: SyncEvent) -> Vec<Name> {
         self.advance(now);
+        let unread = self.cluster.scopes.unread().clone();
         let mut gone = Vec::new();
-        let unread = self.scopes.unread().clone();
-        if let Some(mark) = self.scopes.handle(self.now, scope, event) {
-            let namespace = scope.namespace.as_deref();
-            let unseen = self
-                .store
-                .table(scope.kind)
-                .into_iter()
-                .flat_map(|t| t.unseen(namespace, mark));
-            let in_scope =
-                |name: &Name| namespace.is_none_or(|namespace| name.namespace == namespace);
-            let unreadable = self.unreadable.iter().filter(|((kind, name), seen)| {
-                *kind == scope.kind && in_scope(name) && **seen < mark
-            });
-            let unseen = distinct(unseen.chain(unreadable.map(|((_, name), _)| name.clone())));
-            gone.extend(
-                unseen
-                    .into_iter()
-                    .filter(|name| self.delete(now, scope.kind, name)),
-            );
-            for name in &gone {
-                self.note_listed(scope.kind, name);
+        for name in self.cluster.handle_sync(self.now, scope, event) {
+            if self.delete(now, scope.kind, &name) {
+                gone.push(name);
             }
         }
-        for namespace in &unread ^ self.scopes.unread() {
-            self.touch_namespace(&namespace);
+        let (mut editor, _) = self.edit();
+        for name in &gone {
+            editor.touch_listed(scope.kind, name);
         }
-        self.thaw();
+        for namespace in &unread ^ editor.cluster.scopes.unread() {
+            editor.touch_namespace(&namespace);
+        }
+        self.derived.tracker.thaw(&self.cluster);
+        self.publisher.thaw(&self.cluster);
         gone
     }
 
     /// Takes a [`SyncEvent::Lost`] that is for want of a right, and so unlikely to pass soon.
     pub fn handle_forbidden(&mut self, now: Time, scope: &Scope) {
         self.advance(now);
-        self.scopes.forbid(scope);
+        self.cluster.scopes.forbid(scope);
         self.handle_sync(now, scope, SyncEvent::Lost);
+    }
+
+    /// Adds an object to `staged`.
+    ///
+    /// # Errors
+    /// When Kubernetes would have refused the object.
+    pub fn stage(
+        &mut self,
+        staged: &mut Staged,
+        object: Object<'_>,
+        place: Option<Place>,
+    ) -> Result<(), InvalidObject> {
+        staged.push(self.cluster.make_row(object, place)?);
+        Ok(())
+    }
+
+    /// Checks an object as [`apply`](Self::apply) would, and changes nothing.
+    ///
+    /// # Errors
+    /// When Kubernetes would have refused the object.
+    pub fn validate(&mut self, object: Object<'_>) -> Result<(), InvalidObject> {
+        self.cluster.make_row(object, None)?;
+        Ok(())
+    }
+
+    /// Applies a file's objects. While no input has brought an EndpointSlice, slices are predicted.
+    ///
+    /// # Errors
+    /// When its workloads would stand for too many pods. Nothing is applied then.
+    pub fn commit(&mut self, now: Time, staged: Staged) -> Result<(), TooManyReplicas> {
+        self.advance(now);
+        let mut editor = Editor::new(&mut self.cluster, &mut self.derived);
+        self.prediction
+            .commit(&mut editor, staged, &mut self.notices)
+    }
+
+    /// Notes what else a committed file held that may provide backends.
+    pub fn add_providers(&mut self, providers: Vec<Provider>) {
+        self.cluster.store.providers.extend(providers);
+    }
+
+    /// Frees what a file that will not be committed has used.
+    pub fn discard(&mut self, staged: Staged) {
+        staged.discard(&mut self.cluster);
     }
 
     /// Writes a pod's status as the API server's `/status` does: it takes the status, and the labels and annotations if
@@ -241,34 +270,67 @@ impl Engine {
     ) -> Result<bool, InvalidObject> {
         self.advance(now);
         self.recount();
-        let Some(mut pod) = self
-            .store
-            .pods
-            .table
-            .get(&name.namespace, &name.name)
-            .cloned()
-        else {
-            return Ok(false);
-        };
-        let invalid = |reason| InvalidObject {
-            kind: Kind::Pod,
-            name: name.clone(),
-            reason,
-        };
-        pod.set_status(status, &mut self.pool).map_err(invalid)?;
-        if let Some((labels, mut annotations)) = metadata {
-            annotations.retain(|(key, _)| self.config.pod_annotations.allows(key));
-            let annotations = self.pool.labels(&annotations);
-            pod.labels = self.pool.labels(&labels);
-            pod.origin = self.pool.origin(&Origin {
-                annotations,
-                ..(*pod.origin).clone()
-            });
-        }
-        self.keep_stand_ins_of(&pod);
-        self.prepare_for_change(Kind::Pod);
-        self.put(Row::Pod(pod));
-        Ok(true)
+        let (mut editor, prediction) = self.edit();
+        what_if::write_pod_status(&mut editor, prediction, name, metadata, status)
+    }
+
+    /// Gives a Service another selector, and the slices that the controller would then make.
+    pub fn suppose_selector(&mut self, now: Time, name: &Name, selector: Labels) {
+        self.advance(now);
+        let (mut editor, prediction) = self.edit();
+        what_if::suppose_selector(&mut editor, prediction, name, selector);
+    }
+
+    /// Gives a pod other labels or another readiness, and its Services the slices that the controller would then make.
+    pub fn suppose_pod(
+        &mut self,
+        now: Time,
+        name: &Name,
+        labels: Option<Labels>,
+        ready: Option<bool>,
+    ) {
+        self.advance(now);
+        self.recount();
+        let (mut editor, prediction) = self.edit();
+        what_if::suppose_pod(&mut editor, prediction, name, labels, ready);
+    }
+
+    /// Changes the debounce window, also for the falls that are being held. A fall that was released stays so.
+    pub fn suppose_window(&mut self, now: Time, window_ms: Millis) {
+        self.advance(now);
+        let (mut editor, _) = self.edit();
+        what_if::suppose_window(&mut editor, window_ms);
+    }
+
+    /// Gives a registry an outbox, and returns its number.
+    pub fn add_registry(&mut self, policy: Policy) -> usize {
+        self.publisher.add_registry(policy)
+    }
+
+    /// A standby counts and steadies, and writes nothing. On taking over, it starts from what the registries hold.
+    pub fn set_standby(&mut self, now: Time, standby: bool) {
+        self.advance(now);
+        self.publisher.set_standby(standby);
+    }
+
+    /// Takes what a registry learned during its job, before the [reply](Self::handle_reply).
+    pub fn handle_remarks(&mut self, now: Time, registry: usize, remarks: Remarks) {
+        self.advance(now);
+        self.publisher
+            .handle_remarks(self.now, registry, remarks, &mut self.notices);
+    }
+
+    /// Takes a registry's answer to its job. Call [`handle_timeout`](Self::handle_timeout) afterwards.
+    pub fn handle_reply(&mut self, now: Time, registry: usize, reply: Reply) {
+        self.advance(now);
+        self.publisher
+            .handle_reply(self.now, registry, reply, &mut self.notices);
+    }
+
+    /// Says that nothing more happens up to and including `now`, and applies the debounce rule.
+    pub fn handle_timeout(&mut self, now: Time) {
+        self.advance(now);
+        self.settle();
     }
 
     /// Adds a line to those that [`poll_notices`](Self::poll_notices) returns.
@@ -276,187 +338,98 @@ impl Engine {
         self.notices.push(level, message);
     }
 
+    /// When [`handle_timeout`](Self::handle_timeout) is due, and the outboxes should be polled.
+    pub fn poll_timeout(&self) -> Option<Time> {
+        if !self.is_synced() {
+            return None;
+        }
+        let tracker = &self.derived.tracker;
+        if tracker.has_work() || self.prediction.is_outdated() {
+            return Some(self.now);
+        }
+        let deadlines = [tracker.next_timer(), self.publisher.poll_timeout()];
+        deadlines.into_iter().flatten().min()
+    }
+
+    /// Takes the published values that changed, the newest per Service, in name order.
+    pub fn poll_changes(&mut self) -> Vec<Change> {
+        self.derived.tracker.take_changes()
+    }
+
+    /// The next job of each registry that has none, with the registry's number. Call it after
+    /// [`handle_timeout`](Self::handle_timeout).
+    pub fn poll_jobs(&mut self) -> Vec<(usize, Job)> {
+        if !self.is_synced() {
+            return Vec::new();
+        }
+        self.publisher.poll_jobs(
+            self.now,
+            &self.cluster,
+            &self.derived.tracker,
+            &mut self.notices,
+        )
+    }
+
+    /// Takes the counts that registries have taken, the newest for each registry and Service.
+    pub fn poll_receipts(&mut self) -> Vec<Receipt> {
+        self.publisher.take_receipts()
+    }
+
     /// Takes the lines for the log.
     pub fn poll_notices(&mut self) -> Vec<Notice> {
         self.notices.take()
     }
 
-    fn prepare(
-        &mut self,
-        mut object: Object<'_>,
-        place: Option<Place>,
-    ) -> Result<Row, InvalidObject> {
-        self.config.trim(&mut object);
-        let (kind, namespace, name) = (
-            object.kind(),
-            object.meta.namespace.clone(),
-            object.meta.name.clone(),
-        );
-        let place = place.filter(|_| matches!(object.body, Body::Service(_) | Body::Workload(..)));
-        Row::new(object, place, &mut self.pool).map_err(|reason| {
-            self.pool.release(1);
-            InvalidObject {
-                kind,
-                name: Name::new(namespace.to_str(), name.to_str()),
-                reason,
-            }
-        })
-    }
-
-    pub(crate) fn put(&mut self, row: Row) -> Effect {
-        let ((kind, name), mark) = (row.identity(), self.scopes.mark);
-        self.clear_unreadable(kind, &name);
-        let count = |store: &Store| store.table(kind).map_or(0, |table| table.count());
-        let before = count(&self.store);
-        let changed = match row {
-            Row::Pod(pod) => self
-                .store
-                .pods
-                .put(pod, mark)
-                .map(|old| self.note_pod(&name, old))
-                .is_some(),
-            Row::Service(service) => self.store.services.put(*service, mark),
-            Row::Slice(slice) => {
-                let service = slice.service_name();
-                let Some(old) = self.store.slices.put(slice, mark) else {
-                    return Effect::Unchanged;
-                };
-                service
-                    .into_iter()
-                    .for_each(|name| self.tracker.touch(name));
-                old.iter().for_each(|old| self.drop_slice(old));
-                true
-            }
-            Row::Namespace(_, labels) => self
-                .store
-                .namespaces
-                .put(name.clone(), labels, mark)
-                .is_changed(),
-            Row::Node(_, zone) => self.store.nodes.put(name.clone(), zone, mark).is_changed(),
-            Row::Workload(workload) => self
-                .store
-                .workloads
-                .entry(kind)
-                .or_default()
-                .put(*workload, mark),
-        };
-        if !changed {
-            return Effect::Unchanged;
-        }
-        self.touch(kind, &name);
-        if count(&self.store) > before {
-            return Effect::Added;
-        }
-        self.pool.release(1);
-        Effect::Modified
-    }
-
-    pub(crate) fn remove(&mut self, kind: Kind, name: &Name) -> bool {
-        let found = match kind {
-            Kind::Pod => self
-                .store
-                .pods
-                .remove(name)
-                .map(|old| self.note_pod(name, Some(old)))
-                .is_some(),
-            Kind::Service => self.store.services.remove(name),
-            Kind::EndpointSlice => self
-                .store
-                .slices
-                .remove(name)
-                .map(|old| self.drop_slice(&old))
-                .is_some(),
-            Kind::Namespace => self.store.namespaces.remove(name).is_some(),
-            Kind::Node => self.store.nodes.remove(name).is_some(),
-            _ => self
-                .store
-                .workloads
-                .get_mut(&kind)
-                .is_some_and(|workloads| workloads.remove(name)),
-        };
-        if found {
-            self.touch(kind, name);
-            self.pool.release(1);
-        }
-        found
-    }
-
-    fn note_pod(&mut self, name: &Name, before: Option<PodRow>) {
-        self.verdicts.note_pod(&self.store, name, before.as_ref());
-        self.journal.pod(name.clone(), before);
-    }
-
-    fn drop_slice(&mut self, old: &SliceRow) {
-        old.service_name()
-            .into_iter()
-            .for_each(|name| self.tracker.touch(name));
-        // Most of its strings are still held by the pods, or by the slice that replaced it.
-        self.pool.release(old.endpoints.len() / 16);
-    }
-
-    /// Queues the Services that a change to this Service or Namespace concerns.
-    fn touch(&mut self, kind: Kind, name: &Name) {
-        self.verdicts.note(kind);
-        if kind == Kind::Service {
-            self.tracker.touch(name.clone());
-        } else if kind == Kind::Namespace && self.config.needs_namespaces() {
-            self.touch_namespace(&name.name);
-        } else {
+    /// Finishes the current millisecond and every deadline before `now`.
+    fn advance(&mut self, now: Time) {
+        if now <= self.now {
             return;
         }
-        if self.is_synced() && self.scopes.is_listing(kind, &name.namespace) {
-            self.note_listed(kind, name);
+        self.settle();
+        while self.is_synced()
+            && let Some(due) = self.derived.tracker.next_timer()
+            && due < now
+        {
+            self.now = due.max(self.now);
+            self.settle();
         }
+        self.now = now;
     }
 
-    fn touch_namespace(&mut self, namespace: &str) {
-        for service in self.store.services.table.in_namespace(namespace, None) {
-            self.tracker.touch(service.name.clone());
+    /// Ends the current millisecond: slices are predicted, counts follow them, and the outboxes follow the counts.
+    fn settle(&mut self) {
+        if !self.is_synced() {
+            return;
         }
-        self.journal.forget_pods();
+        self.predict();
+        let tracker = &mut self.derived.tracker;
+        tracker.settle(self.now, &self.cluster, &mut self.notices);
+        self.publisher
+            .settle(self.now, &self.cluster, tracker, &mut self.notices);
     }
 
-    /// Notes that a list, and no watch, changed this Service or Namespace.
-    fn note_listed(&mut self, kind: Kind, name: &Name) {
-        if kind == Kind::Service {
-            self.tracker.note_listed(name);
-        } else if kind == Kind::Namespace && self.config.needs_namespaces() {
-            for service in self.store.services.table.in_namespace(&name.name, None) {
-                self.tracker.note_listed(&service.name);
-            }
-        }
+    fn recount(&mut self) {
+        self.predict();
+        self.derived.tracker.recount(&self.cluster);
     }
 
-    fn clear_unreadable(&mut self, kind: Kind, name: &Name) {
-        if !self.unreadable.is_empty() && self.unreadable.remove(&(kind, name.clone())).is_some() {
-            self.touch(kind, name);
-        }
+    fn predict(&mut self) {
+        let (mut editor, prediction) = self.edit();
+        prediction.update(&mut editor);
     }
 
-    /// Whether the settings let a namespace be shown and published.
-    pub(crate) fn shows_namespace(&self, namespace: &str) -> bool {
-        let selector = &self.config.namespace_selector;
-        let labelled = || {
-            self.store
-                .namespaces
-                .get("", namespace)
-                .is_some_and(|labels: &Labels| selector.matches(labels))
-        };
-        self.config.covers(namespace)
-            && !self.scopes.unread().contains(namespace)
-            && (selector.is_empty() || labelled())
+    fn edit(&mut self) -> (Editor<'_>, &mut Prediction) {
+        let editor = Editor::new(&mut self.cluster, &mut self.derived);
+        (editor, &mut self.prediction)
     }
 
-    /// The Service of this name, if the settings let it be shown.
-    pub(crate) fn shown_service(&self, name: &Name) -> Option<&ServiceRow> {
-        self.store
-            .services
-            .get(name)
-            .filter(|service| self.shows_service(service))
-    }
-
-    pub(crate) fn shows_service(&self, service: &ServiceRow) -> bool {
-        self.shows_namespace(&service.name.namespace)
-            && self.config.service_selector.matches(&service.labels)
+    fn uncounted_view(&self) -> View<'_> {
+        View::new(
+            self.now,
+            &self.cluster,
+            self.prediction.is_on(),
+            &self.derived.tracker,
+            &self.publisher,
+        )
     }
 }

@@ -4,48 +4,26 @@
 //! decoder such as `headcount-wire`, and time is an argument. Start at [`Engine`], which takes the inputs, and at
 //! [`View`], which answers questions. To speak JSON to all of it, use `headcount-api` instead.
 
-mod allow;
-pub mod answer;
-mod cnwan;
-mod config;
-mod count;
-mod debounce;
-pub mod discovery;
-pub mod election;
+// Each imports only from those before it, in this order: model, store, backends, tracker, publish, query, engine.
+mod backends;
 mod engine;
-mod explain;
-mod history;
-mod ip;
-mod journal;
-mod kind;
-mod labels;
-mod name;
-mod notice;
-pub mod object;
-mod order;
-mod predict;
+mod model;
 pub mod publish;
 mod query;
-mod selector;
 mod store;
-mod sync;
-mod text;
-mod time;
+mod tracker;
 
-pub use allow::AllowList;
-pub use cnwan::Cnwan;
-pub use config::Config;
-pub use debounce::Debounce;
-pub use engine::{Change, Effect, Engine, Staged, TooManyReplicas};
-pub use ip::parse_ip;
-pub use journal::{Revision, Since};
-pub use kind::Kind;
-pub use labels::Labels;
-pub use name::{Name, Place, Provider};
-pub use notice::{Level, Notice};
-pub use query::{Only, PodFilter, Search, Status, View};
-pub use selector::{FieldSelector, Selector, SelectorError};
-pub use store::InvalidObject;
-pub use sync::{Scope, ScopeStatus, SyncEvent};
-pub use text::{Str, Text};
-pub use time::{InvalidDuration, Millis, Time, parse_duration};
+pub use backends::{Staged, TooManyReplicas};
+pub use engine::Engine;
+pub use model::{
+    AllowList, Cnwan, Config, Debounce, InvalidDuration, Kind, Labels, Level, Millis, Name, Notice,
+    Place, Provider, Selector, SelectorError, Str, Text, Time, object, parse_duration, parse_ip,
+};
+pub use query::{FieldSelector, Only, PodFilter, Search, Status, View, answer, discovery};
+pub use store::{Effect, InvalidObject, Scope, ScopeStatus, SyncEvent};
+pub use tracker::{Change, Revision, Since};
+
+/// Leader election on a Kubernetes Lease. Start at [`Election`](election::Election).
+pub mod election {
+    pub use crate::publish::election::{Election, Handover, Lease, Succession, Term};
+}

@@ -1,20 +1,25 @@
 //! What each registry should hold, and when to tell it.
 
+pub(crate) mod election;
 mod entry;
 mod guard;
 mod outbox;
+mod publisher;
 mod queue;
 mod receipts;
+pub(crate) mod registration;
+mod wanted;
 
 use std::collections::BTreeMap;
 
-pub use entry::{Entry, Found, Host, Outcome, Remarks, Socket, UNCONFIRMED_KEY, Write};
-pub(crate) use guard::Evidence;
-pub(crate) use outbox::{Outbox, Wanted};
+pub use crate::backends::Host;
+pub use entry::{Entry, Found, Outcome, Remarks, Socket, UNCONFIRMED_KEY, Write};
+pub(crate) use publisher::Publisher;
 pub use receipts::Receipt;
+use registration::Registration;
 use serde::{Deserialize, Serialize};
 
-use crate::{Millis, Str, Time};
+use crate::model::{Millis, Str};
 
 /// Which addresses are registered as a Service's endpoints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +53,7 @@ pub struct Policy {
     /// Whether a list may delete most of the owner's Services.
     pub allow_mass_delete: bool,
     /// Whether the host only pretends to write, so that nothing may be reported as written.
-    #[serde(skip_serializing_if = "crate::answer::is_false")]
+    #[serde(skip_serializing_if = "crate::model::is_false")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub dry_run: bool,
     /// The time between two reconciles.
@@ -108,7 +113,7 @@ pub struct RegistryStatus {
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub error: Option<String>,
     /// Whether it has not been read since it began to fail, or its last read failed too.
-    #[serde(default, skip_serializing_if = "crate::answer::is_false")]
+    #[serde(default, skip_serializing_if = "crate::model::is_false")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub unreadable: bool,
     /// How many times a Service's records were changed.
@@ -123,21 +128,4 @@ pub struct RegistryStatus {
     pub spared: u64,
     /// The Services that wait to be compared or written.
     pub pending: u64,
-}
-
-/// Every registry's outbox.
-#[derive(Debug, Default)]
-pub(crate) struct Outboxes {
-    pub all: Vec<Outbox>,
-    pub is_standby: bool,
-}
-
-impl Outboxes {
-    pub fn poll_timeout(&self) -> Option<Time> {
-        self.all
-            .iter()
-            .filter(|_| !self.is_standby)
-            .filter_map(Outbox::poll_timeout)
-            .min()
-    }
 }

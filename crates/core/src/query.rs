@@ -1,5 +1,9 @@
 //! Questions about the view. Answers are in name order, whatever the order in which objects arrived.
 
+pub mod answer;
+pub mod discovery;
+mod explain;
+mod field_selector;
 mod graph;
 mod ips;
 mod map;
@@ -8,25 +12,32 @@ mod overview;
 mod pods;
 mod search;
 mod services;
+mod verdicts;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use answer::Caveats;
+pub use field_selector::FieldSelector;
 pub use overview::Only;
 pub use pods::PodFilter;
 pub use search::Search;
+pub(crate) use verdicts::Verdicts;
 
-use crate::answer::Caveats;
-use crate::order::map_of;
-use crate::publish::RegistryStatus;
-use crate::store::ServiceRow;
-use crate::{Engine, Kind, Revision, ScopeStatus, Str};
+use crate::model::{Kind, Str, Time};
+use crate::publish::{Publisher, RegistryStatus};
+use crate::store::{Cluster, ScopeStatus, ServiceRow};
+use crate::tracker::{Revision, Tracker};
 
 /// An engine whose counts are up to date, open for queries.
 #[derive(Clone, Copy, Debug)]
 pub struct View<'a> {
-    pub(crate) engine: &'a Engine,
+    now: Time,
+    cluster: &'a Cluster,
+    is_predicted: bool,
+    tracker: &'a Tracker,
+    publisher: &'a Publisher,
 }
 
 /// How the engine stands.
@@ -53,79 +64,62 @@ pub struct Status {
     pub registries: Vec<RegistryStatus>,
 }
 
-impl Engine {
-    /// How the engine stands. It is cheap, also during the first lists.
-    pub fn status(&self) -> Status {
-        let held = |kind: &Kind| Some((*kind, self.store.table(*kind)?.count() as u64));
-        Status {
-            synced: self.is_synced(),
-            standby: self.outboxes.is_standby,
-            objects: map_of(Kind::ALL.iter().filter_map(held)),
-            unreadable: self.unreadable.len() as u64,
-            unread_namespaces: self.unread_namespaces().cloned().collect(),
-            watches: self.scopes.statuses(self.now),
-            registries: self
-                .outboxes
-                .all
-                .iter()
-                .map(|outbox| outbox.status())
-                .collect(),
-        }
-    }
-
-    /// A number that changes when a Service, its slices or a pod do, or the view turns stale or current. It tells a host when to
-    /// wake its readers.
-    pub fn pulse(&self) -> u64 {
-        (self.journal.revision + self.tracker.touches) * 2
-            + u64::from(self.scopes.stale_since().is_some())
-    }
-
-    /// Whether a pod's Node can be told to be missing.
-    pub(crate) fn knows_nodes(&self) -> bool {
-        if self.scopes.is_empty() {
-            !self.store.nodes.is_empty()
-        } else {
-            self.scopes.has_listed(Kind::Node)
-        }
-    }
-
-    /// Whether a pod can be told to be gone. A dump may hold Services and slices alone.
-    pub(crate) fn knows_pods(&self) -> bool {
-        if self.scopes.is_empty() {
-            !self.store.pods.table.is_empty()
-        } else {
-            self.scopes.has_listed(Kind::Pod)
-        }
-    }
-}
-
 impl<'a> View<'a> {
+    pub(crate) fn new(
+        now: Time,
+        cluster: &'a Cluster,
+        is_predicted: bool,
+        tracker: &'a Tracker,
+        publisher: &'a Publisher,
+    ) -> Self {
+        View {
+            now,
+            cluster,
+            is_predicted,
+            tracker,
+            publisher,
+        }
+    }
+
+    /// It reads no count, so these need not be up to date.
+    pub(crate) fn status(self) -> Status {
+        let Cluster { store, scopes, .. } = self.cluster;
+        let held = |kind: &Kind| Some((*kind, store.table(*kind)?.count() as u64));
+        Status {
+            synced: scopes.is_synced(),
+            standby: self.publisher.is_standby(),
+            objects: Kind::ALL.iter().filter_map(held).collect(),
+            unreadable: self.cluster.unreadable_count() as u64,
+            unread_namespaces: scopes.unread().iter().cloned().collect(),
+            watches: scopes.statuses(self.now),
+            registries: self.publisher.statuses(),
+        }
+    }
+
+    /// Changes whenever an answer may have. The lowest bit tells a stale view from a current one.
+    pub(crate) fn generation(self) -> u64 {
+        let is_stale = self.cluster.scopes.stale_since().is_some();
+        self.tracker.generation() * 2 + u64::from(is_stale)
+    }
+
     /// The shown Services of one namespace or of all, in name order.
-    pub(crate) fn service_rows(
-        self,
-        namespace: Option<&str>,
-    ) -> impl Iterator<Item = &'a ServiceRow> {
-        let table = &self.engine.store.services.table;
+    fn service_rows(self, namespace: Option<&str>) -> impl Iterator<Item = &'a ServiceRow> {
+        let table = &self.cluster.store.services.table;
         self.services(namespace, None)
             .filter_map(|item| table.get(&item.namespace, &item.name))
     }
 
     /// Grows with every change to a Service or a pod.
     pub fn revision(self) -> Revision {
-        self.engine.journal.revision
+        self.tracker.journal().revision
     }
 
     /// What to know before trusting this view's answers.
     pub fn caveats(self) -> Caveats {
-        let Engine {
-            scopes,
-            prediction,
-            now,
-            ..
-        } = self.engine;
-        let stale_for_ms = scopes.stale_since().map(|since| now.since(since));
+        let scopes = &self.cluster.scopes;
+        let stale_for_ms = scopes.stale_since().map(|since| self.now.since(since));
         Caveats {
-            predicted: prediction.is_on,
+            predicted: self.is_predicted,
             stale: stale_for_ms.is_some(),
             stale_for_ms,
             omitted: scopes.omitted(),

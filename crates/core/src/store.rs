@@ -4,12 +4,15 @@
 //! kind live in a table, and each kind keeps its own indexes. Nothing relates Services to pods ahead of time: the label
 //! and selector indexes answer that in either direction.
 
+mod cluster;
+mod editor;
 mod ids;
 mod ip_index;
 mod label_index;
 mod pods;
 mod pool;
 mod rows;
+mod scopes;
 mod selector_index;
 mod services;
 mod slices;
@@ -21,18 +24,23 @@ mod workloads;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+pub(crate) use cluster::Cluster;
+pub use editor::Effect;
+pub(crate) use editor::{Editor, Observer, Touch};
 pub(crate) use label_index::{Group, LabelIndex};
 pub(crate) use pods::{Basis, Ips, Origin, PodRow, Pods};
 pub(crate) use pool::Pool;
+pub use scopes::{Scope, ScopeStatus, SyncEvent};
+pub(crate) use scopes::{Scopes, Standing};
 pub(crate) use services::{ServiceRow, Services};
-pub(crate) use slices::{Conditions, EndpointRow, Site, SliceRow, Slices};
+pub(crate) use slices::{Conditions, EndpointDetails, EndpointRow, SliceRow, Slices};
 pub(crate) use table::Mark;
 use table::Table;
 pub(crate) use uid::Uid;
 pub(crate) use workloads::{WorkloadRow, Workloads};
 
-use crate::object::{Body, Meta, Object, value_of};
-use crate::{Kind, Labels, Name, Place, Provider, Str, parse_ip};
+use crate::model::object::{Body, Meta, Object, value_of};
+use crate::model::{HELM_HOOK, Kind, Labels, Name, Place, Provider, Str, parse_ip};
 
 const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
@@ -103,8 +111,6 @@ fn read_ip(field: &str, text: &str) -> Result<IpAddr, String> {
 fn is_helm_hook(meta: &Meta<'_>) -> bool {
     meta.uid.is_empty() && value_of(&meta.annotations, HELM_HOOK).is_some()
 }
-
-pub(crate) const HELM_HOOK: &str = "helm.sh/hook";
 
 /// Every stored object. Nodes and Namespaces are filed under the empty namespace.
 #[derive(Debug, Default)]

@@ -5,9 +5,10 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::discovery::Domain;
-use crate::object::Protocol;
-use crate::{Name, Str};
+use super::Host;
+use crate::model::dns::Domain;
+use crate::model::object::Protocol;
+use crate::model::{Name, Str};
 
 /// The metadata key that marks an entry made while the guard against mass deletion was sparing others.
 pub const UNCONFIRMED_KEY: &str = "unconfirmed";
@@ -32,18 +33,6 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub alias: Option<Domain>,
-}
-
-/// A ready backend's address under one of its DNS names.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-pub struct Host {
-    /// The labels before the Service's name: `HOST`, or `HOST._PORT._PROTOCOL`.
-    pub name: Str,
-    /// The address.
-    pub address: IpAddr,
-    /// The backend's own port, or zero under a name without one.
-    pub port: u16,
 }
 
 /// An address and port to register.

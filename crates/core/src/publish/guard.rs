@@ -9,8 +9,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Entry, Found, UNCONFIRMED_KEY};
-use crate::sync::Standing;
-use crate::{Millis, Name, Str, Time};
+use crate::model::{Millis, Name, Str, Time};
+use crate::store::Standing;
 
 /// A list may always delete this many Services.
 const FEW: usize = 10;
@@ -18,7 +18,7 @@ const FEW: usize = 10;
 const STANDBY_MEMORY: Millis = 600_000;
 
 /// What a review knows of the cluster.
-pub(crate) struct Evidence<'a> {
+pub(super) struct Evidence<'a> {
     pub standing: &'a dyn Fn(&str) -> Standing,
     pub is_published: &'a dyn Fn(&Name) -> bool,
 }

@@ -9,11 +9,12 @@ use std::mem::take;
 use super::guard::{Evidence, Guard};
 use super::queue::Queue;
 use super::receipts::{Receipt, Receipts, Sent};
-use super::{Entry, Found, Job, Outcome, Policy, RegistryStatus, Remarks, Reply, Write};
-use crate::answer::{Registration, RegistrationState};
-use crate::notice::Notices;
-use crate::sync::Standing;
-use crate::{Level, Millis, Name, Str, Time};
+use super::registration::{Registration, RegistrationState};
+use super::wanted::Wanted;
+use super::{Found, Job, Outcome, Policy, RegistryStatus, Remarks, Reply, Write};
+use crate::model::{Level, Millis, Name, Notices, Str, Time};
+use crate::store::Standing;
+use crate::tracker::Update;
 
 /// The most Services in one job. A change that arrives meanwhile waits for no more than these.
 const BATCH: usize = 128;
@@ -28,16 +29,6 @@ const STRETCH: u64 = 10;
 const FIRST_JOB_TIMEOUT: Millis = 120_000;
 /// The pause before the removal of a lingering record is sent again.
 const LINGER_PAUSE: Millis = 1_000;
-
-/// What the view says about one Service.
-pub(crate) enum Wanted {
-    Entry(Entry),
-    Absent,
-    /// Its records stay as they are until it is wanted again.
-    Undecided,
-    /// Its part of the view is stale, so its records stay as they are until that is over.
-    Later,
-}
 
 #[derive(Debug, Default)]
 enum State {
@@ -63,8 +54,8 @@ struct Outage {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Outbox {
-    pub policy: Policy,
+pub(super) struct Outbox {
+    policy: Policy,
     state: State,
     job_started: Time,
     /// How many jobs were given up since a read was last quick.
@@ -75,11 +66,11 @@ pub(crate) struct Outbox {
     /// Whether nothing may be written before the next reconcile: the guard has to judge, or the registry lost records.
     must_read: bool,
     /// Whether the first reconcile has happened.
-    pub reconciled: bool,
+    reconciled: bool,
     /// When this process could first have published: the registry's values count as current until then.
-    pub took_over: Option<Time>,
+    took_over: Option<Time>,
     /// The counts of the first read, until their namespaces are current and can hold them.
-    pub unrestored: BTreeMap<Name, u32>,
+    unrestored: BTreeMap<Name, u32>,
     changed: Queue,
     /// The Services that the reconcile under way has yet to compare.
     unchecked: Queue,
@@ -129,27 +120,52 @@ impl Outbox {
         )
     }
 
-    /// Queues a Service whose entry may have changed.
-    pub fn want(&mut self, service: &Name, is_published: bool) {
-        if is_published {
-            self.guard.revoke(service);
+    pub fn is_reconciled(&self) -> bool {
+        self.reconciled
+    }
+
+    pub fn has_taken_over(&self) -> bool {
+        self.took_over.is_some()
+    }
+
+    /// Notes that this process could publish, and returns when it first could.
+    pub fn take_over(&mut self, now: Time) -> Time {
+        *self.took_over.get_or_insert(now)
+    }
+
+    /// Keeps the counts of the first read. Our own win over those of an owner that is being adopted.
+    pub fn remember_counts(&mut self, found: &[Found]) {
+        for Found { service, count, .. } in found {
+            if let Some(count) = count {
+                self.unrestored.insert(service.clone(), *count);
+            }
         }
+    }
+
+    pub fn take_counts(&mut self, is_current: impl Fn(&Name) -> bool) -> Vec<(Name, u32)> {
+        self.unrestored
+            .extract_if(.., |name, _| is_current(name))
+            .collect()
+    }
+
+    /// Queues a Service whose entry may have changed.
+    pub fn handle_update(&mut self, now: Time, service: &Name, update: Update) {
+        match update {
+            Update::Published => self.guard.revoke(service),
+            Update::Unpublished => {}
+            Update::Deleted => {
+                self.guard.clear(now, service);
+                if !self.reconciled {
+                    self.guard.forget_old_deletions(now);
+                }
+            }
+            // Nothing is written until the guard has seen what the registry holds.
+            Update::Absent => self.must_read = true,
+        }
+        // Before that, the first reconcile queues every Service anyway.
         if self.reconciled {
             self.changed.push(service);
         }
-    }
-
-    /// Takes a Service that a watch showed to be gone.
-    pub fn handle_deletion(&mut self, now: Time, service: &Name) {
-        self.guard.clear(now, service);
-        if !self.reconciled {
-            self.guard.forget_old_deletions(now);
-        }
-    }
-
-    /// Takes the news that a list lacked a published Service.
-    pub fn handle_absence(&mut self) {
-        self.must_read = true;
     }
 
     /// Queues the postponed Services whose view is current again.
@@ -318,11 +334,8 @@ impl Outbox {
     pub fn handle_remarks(&mut self, now: Time, remarks: Remarks, notices: &mut Notices) {
         match self.state {
             State::Reading if !self.reconciled => {
-                let counts = remarks
-                    .adoptable
-                    .into_iter()
-                    .filter_map(|found| Some((found.service, found.count?)));
-                self.unrestored = counts.collect();
+                self.unrestored.clear();
+                self.remember_counts(&remarks.adoptable);
             }
             State::Writing(_) => {
                 if self.lingering.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use crate::Name;
+use crate::model::Name;
 
 /// First in, first out, with each Service once. One that is queued again keeps its place, so none starves.
 #[derive(Debug, Default)]

@@ -6,8 +6,7 @@ use std::mem::take;
 use serde::{Deserialize, Serialize};
 
 use super::{Found, Outcome, Policy, Write};
-use crate::notice::Notices;
-use crate::{Level, Name, Str};
+use crate::model::{Level, Name, Notices, Str};
 
 /// A count that a registry has taken, or an entry that it has removed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

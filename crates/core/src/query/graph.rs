@@ -1,20 +1,21 @@
 //! The graph of Services, backends and workloads.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use crate::answer::{Graph, GraphEdge, GraphNode, Relation};
-use crate::count::{Backends, Listing};
-use crate::object::{AddressType, ServiceType};
-use crate::order::distinct;
+use crate::backends::{Backends, Listing};
+use crate::model::object::{AddressType, ServiceType};
+use crate::model::{Kind, Name, Str};
+use crate::query::answer::{Graph, GraphEdge, GraphNode, Relation};
+use crate::query::{PodFilter, View};
 use crate::store::{Basis, PodRow, ServiceRow, Store};
-use crate::{Kind, Name, PodFilter, Str, View};
 
 const ADDRESS: &str = "Address";
 
 impl View<'_> {
     /// The Services and pods of one namespace or of all.
     pub fn graph(self, namespace: Option<&str>) -> Graph {
-        let mut builder = Builder::new(&self.engine.store);
+        let mut builder = Builder::new(&self.cluster.store);
         self.service_rows(namespace)
             .for_each(|service| builder.service(service));
         let filter = PodFilter {
@@ -29,8 +30,8 @@ impl View<'_> {
 
     /// One Service, and what it selects or lists.
     pub fn service_graph(self, name: &Name) -> Option<Graph> {
-        let mut builder = Builder::new(&self.engine.store);
-        builder.service(self.engine.shown_service(name)?);
+        let mut builder = Builder::new(&self.cluster.store);
+        builder.service(self.cluster.shown_service(name)?);
         Some(builder.finish())
     }
 }
@@ -115,10 +116,10 @@ impl<'a> Builder<'a> {
         let by_name = slices
             .iter()
             .filter(|slice| slice.address_type == AddressType::FQDN);
-        for host in distinct(
+        for host in BTreeSet::from_iter(
             by_name
                 .flat_map(|slice| &slice.endpoints)
-                .map(|e| e.site.fqdn.as_str()),
+                .map(|e| e.details.fqdn.as_str()),
         ) {
             let host = self.node(ADDRESS, namespace, host, None);
             self.edge(&id, host, Relation::Listed);
@@ -138,7 +139,7 @@ impl<'a> Builder<'a> {
         let kind = if endpoint.targets_a_pod() {
             Kind::Pod.name()
         } else {
-            &endpoint.site.kind
+            &endpoint.details.kind
         };
         self.node(kind, namespace, &endpoint.name, None)
     }

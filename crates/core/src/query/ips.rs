@@ -2,15 +2,15 @@
 
 use std::net::IpAddr;
 
-use crate::answer::{AddressRole, IpOwner};
-use crate::order::Order;
+use crate::model::{AddressRole, Kind, Name};
+use crate::query::View;
+use crate::query::answer::IpOwner;
 use crate::store::{EndpointRow, SliceRow};
-use crate::{Kind, Name, View};
 
 impl View<'_> {
     /// The objects that have an address, live ones first. An EndpointSlice is named only where no pod or Service is.
     pub fn ip_owners(self, ip: IpAddr) -> Vec<IpOwner> {
-        let (ip, store) = (ip.to_canonical(), &self.engine.store);
+        let (ip, store) = (ip.to_canonical(), &self.cluster.store);
         let owner = |kind, Name { namespace, name }, role, live| IpOwner {
             kind,
             namespace,
@@ -20,7 +20,7 @@ impl View<'_> {
         };
         let mut pods: Vec<_> = store.pods.with_ip(ip).collect();
         // A terminating pod may already have given its address to a new one.
-        pods.order_by_key(|pod| (pod.terminating, pod.namespace(), &pod.name));
+        pods.sort_by_key(|pod| (pod.terminating, pod.namespace(), &pod.name));
         let mut owners = Vec::new();
         for pod in pods {
             let role = if pod.spec.host_network {
@@ -38,9 +38,9 @@ impl View<'_> {
         let mut services: Vec<_> = store
             .services
             .with_ip(ip)
-            .filter(|s| self.engine.shows_service(s))
+            .filter(|s| self.cluster.shows_service(s))
             .collect();
-        services.order_by_key(|service| &service.name);
+        services.sort_by_key(|service| &service.name);
         for service in services {
             let role = service.addresses.iter().find(|(_, address)| *address == ip);
             owners.extend(
@@ -67,7 +67,7 @@ impl View<'_> {
                 .filter(is_of_its_own)
                 .map(|slice| &slice.name)
                 .collect();
-            slices.order();
+            slices.sort();
             owners.extend(slices.into_iter().map(|name| {
                 owner(
                     Kind::EndpointSlice,
@@ -77,8 +77,8 @@ impl View<'_> {
                 )
             }));
         }
-        owners.retain(|owner| self.engine.shows_namespace(&owner.namespace));
-        owners.order_by_key(|owner| !owner.live);
+        owners.retain(|owner| self.cluster.shows_namespace(&owner.namespace));
+        owners.sort_by_key(|owner| !owner.live);
         owners
     }
 }

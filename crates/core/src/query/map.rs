@@ -1,18 +1,19 @@
 //! Sorts a Service's backends, and the pods that fail to be backends, into the groups of its map.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use crate::answer::{
-    AddressRole, Code, Finding, Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap,
-    StateCount,
+use crate::backends::predict::zone_of;
+use crate::backends::{Backend, Backends, Listing};
+use crate::model::object::TargetPort;
+use crate::model::{AddressRole, Name};
+use crate::query::View;
+use crate::query::answer::{
+    Code, Finding, Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount,
 };
-use crate::count::{Backend, Backends, Listing};
-use crate::engine::Verdict;
-use crate::object::TargetPort;
-use crate::order::{Order, distinct};
-use crate::predict::zone_of;
+use crate::query::verdicts::Verdict;
 use crate::store::{Conditions, PodRow, ServiceRow, Store};
-use crate::{Name, View};
+use crate::tracker::Publication;
 
 /// An operator may give each pod an owner of its own.
 const MOST_GROUPS: usize = 24;
@@ -31,11 +32,10 @@ struct Entry<'a, 's> {
 impl View<'_> {
     /// The map of one Service, with up to `limit` members of each group.
     pub fn service_map(self, name: &Name, grouping: Grouping, limit: u32) -> Option<ServiceMap> {
-        let store = &self.engine.store;
+        let store = &self.cluster.store;
         let (item, service) = self
-            .engine
             .tracker
-            .items
+            .items()
             .get(name)
             .zip(store.services.get(name))?;
         let slices = store.slices.of(name);
@@ -54,7 +54,7 @@ impl View<'_> {
         let fqdns = slices
             .iter()
             .flat_map(|slice| &slice.endpoints)
-            .map(|endpoint| endpoint.site.fqdn.as_str());
+            .map(|endpoint| endpoint.details.fqdn.as_str());
         let hosts = fqdns
             .chain([service.external_name.as_str()])
             .filter(|host| !host.is_empty());
@@ -62,13 +62,13 @@ impl View<'_> {
             TargetPort::Number(number) => number.to_string(),
             TargetPort::Name(name) => name.to_string(),
         };
-        let (findings, publication) = (self.why(name)?, self.engine.publication(name));
+        let (findings, publication) = (self.why(name)?, self.tracker.publication(name));
         let external = service
             .addresses
             .iter()
             .filter(|(role, _)| *role != AddressRole::Cluster);
         Some(ServiceMap {
-            now: self.engine.now,
+            now: self.now,
             service: Verdict::new(item, &findings).rate(item),
             external_addresses: external.map(|(_, address)| *address).collect(),
             target_ports: service
@@ -82,10 +82,8 @@ impl View<'_> {
                 .into_iter()
                 .map(|finding| shorten(store, finding))
                 .collect(),
-            history: publication
-                .map(|(steady, _)| steady.history())
-                .unwrap_or_default(),
-            window_ms: publication.map(|(_, rule)| rule.window_ms),
+            history: publication.map(Publication::history).unwrap_or_default(),
+            window_ms: publication.map(Publication::window_ms),
             registries: self.registrations(name),
         })
     }
@@ -144,13 +142,13 @@ fn entries<'a, 's>(
     let mut entries: Vec<_> = listed.chain(selected).collect();
     // Most pods are here twice, and the one that is a backend stays.
     let pod = |entry: &Entry<'a, 's>| entry.pod.map(|pod| (&pod.name, pod.namespace()));
-    entries.order_by_key(|entry| (pod(entry), entry.backend.is_none(), entry.address));
+    entries.sort_by_key(|entry| (pod(entry), entry.backend.is_none(), entry.address));
     entries.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
     for entry in &mut entries {
         let listed_zone = || {
             entry
                 .backend
-                .map(|backend| backend.main().endpoint.site.zone.as_str())
+                .map(|backend| backend.main().endpoint.details.zone.as_str())
         };
         let zone = || {
             listed_zone()
@@ -162,13 +160,13 @@ fn entries<'a, 's>(
             Grouping::Zone => ("Zone", zone()),
         };
     }
-    let troubled = distinct(
+    let troubled = BTreeSet::from_iter(
         entries
             .iter()
             .filter(|entry| entry.state != MemberState::Ready)
             .map(|entry| entry.group),
     );
-    entries.order_by_key(|entry| (troubled.binary_search(&entry.group).is_err(), entry.group));
+    entries.sort_by_key(|entry| (!troubled.contains(&entry.group), entry.group));
     entries
 }
 

@@ -1,12 +1,12 @@
 //! Finds Services and pods by a name alone, and by a mistyped one.
 
-use crate::order::Order;
-use crate::{Kind, Name, Str, View};
+use crate::model::{Kind, Name, Str};
+use crate::query::View;
 
 impl View<'_> {
     /// The Services or pods of this name, in one namespace or in any.
     pub fn find(self, kind: Kind, namespace: Option<&str>, name: &str) -> Vec<Name> {
-        let store = &self.engine.store;
+        let store = &self.cluster.store;
         let namespaces: Vec<Str> = match (namespace, kind) {
             (Some(namespace), _) => vec![namespace.into()],
             (None, Kind::Pod) => store.pods.table.namespaces().cloned().collect(),
@@ -15,9 +15,9 @@ impl View<'_> {
         let exists = |name: &Name| match kind {
             Kind::Pod => {
                 store.pods.table.get(&name.namespace, &name.name).is_some()
-                    && self.engine.shows_namespace(&name.namespace)
+                    && self.cluster.shows_namespace(&name.namespace)
             }
-            _ => kind == Kind::Service && self.engine.tracker.items.contains_key(name),
+            _ => kind == Kind::Service && self.tracker.items().contains_key(name),
         };
         let name = Str::from(name);
         namespaces
@@ -32,10 +32,10 @@ impl View<'_> {
         const MOST: usize = 3;
         const LONGEST_NAME: usize = 253;
         // The right name in the wrong namespace is the commonest mistake of all.
-        let is_outside = |namespace: &str| !self.engine.config.covers(namespace);
+        let is_outside = |namespace: &str| !self.cluster.config.covers(namespace);
         let names: Box<dyn Iterator<Item = (&str, &str)>> = match kind {
             Kind::Pod => Box::new(
-                self.engine
+                self.cluster
                     .store
                     .pods
                     .table
@@ -44,14 +44,14 @@ impl View<'_> {
             ),
             _ => {
                 let names = self
-                    .engine
+                    .cluster
                     .store
                     .services
                     .table
                     .rows()
                     .map(|service| &service.name);
                 let is_offered = |name: &&Name| {
-                    self.engine.tracker.items.contains_key(name) || is_outside(&name.namespace)
+                    self.tracker.items().contains_key(name) || is_outside(&name.namespace)
                 };
                 Box::new(
                     names
@@ -75,12 +75,12 @@ impl View<'_> {
             let distance = distance
                 .or((typed.len() >= 3 && candidate.starts_with(&typed)).then_some(slips + 1))?;
             let elsewhere = namespace.is_some_and(|namespace| namespace != its_namespace);
-            (self.engine.shows_namespace(its_namespace)
+            (self.cluster.shows_namespace(its_namespace)
                 || (distance == 0 && is_outside(its_namespace)))
             .then(|| (distance, elsewhere, Name::new(its_namespace, candidate)))
         };
         let mut ranked: Vec<_> = names.filter_map(rank).collect();
-        ranked.order();
+        ranked.sort();
         ranked
             .into_iter()
             .take(MOST)

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Search;
 use super::pods::pod_item;
-use crate::answer::{Health, HealthTally, Overview};
-use crate::{Engine, View};
+use super::{Search, Verdicts};
+use crate::query::View;
+use crate::query::answer::{Health, HealthTally, Overview};
 
 /// Narrows an overview to one [`Health`], or to the Services whose published value waits to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,25 +21,21 @@ pub enum Only {
     Held,
 }
 
-impl Engine {
-    /// Up to `limit` Services from `offset` on, broken ones first, and up to `pod_limit` of the pods that the search
-    /// finds. An offset past the end gives the last Services, since the list may have shrunk under its reader.
-    pub fn overview(
-        &mut self,
+impl View<'_> {
+    /// See [`Engine::overview`](crate::Engine::overview).
+    pub(crate) fn overview(
+        self,
+        verdicts: &mut Verdicts,
         search: &Search,
         only: Option<Only>,
         offset: u32,
         limit: u32,
         pod_limit: u32,
     ) -> Overview {
-        self.judge();
-        let view = View { engine: self };
-        let pods = view.search_pods(search);
-        let is_found = view.search_services(search, &pods);
+        let pods = self.search_pods(search);
+        let is_found = self.search_services(search, &pods);
         let (mut tally, mut ranks) = (HealthTally::default(), [const { Vec::new() }; 4]);
-        for ((name, service), verdict) in
-            self.tracker.items.iter().zip(self.verdicts.known.values())
-        {
+        for ((name, service), verdict) in self.tracker.items().iter().zip(verdicts.judge(self)) {
             if !is_found(name) {
                 continue;
             }

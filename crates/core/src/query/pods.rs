@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::services::present;
-use crate::answer::{Delta, Membership, PodDetail, PodItem, Reference};
-use crate::count::{Backend, Listing};
-use crate::order::Order;
-use crate::predict::resolve_port;
+use crate::backends::predict::resolve_port;
+use crate::backends::{Backend, Listing};
+use crate::model::{Kind, Name, Selector, Str};
+use crate::query::answer::{Delta, Membership, PodDetail, PodItem, Reference};
+use crate::query::{FieldSelector, View};
 use crate::store::{PodRow, ServiceRow, SliceRow};
-use crate::{FieldSelector, Kind, Name, Selector, Since, Str, View};
+use crate::tracker::Since;
 
 /// Owners can form a cycle in a file, so a chain ends here.
 const LONGEST_OWNER_CHAIN: usize = 8;
@@ -44,7 +45,7 @@ impl<'a> View<'a> {
         filter: &PodFilter,
         after: Option<&Name>,
     ) -> impl Iterator<Item = &'a PodRow> {
-        let pods = &self.engine.store.pods;
+        let pods = &self.cluster.store.pods;
         let namespaces = pods.table.namespaces().filter(move |namespace| {
             self.lists_namespace(filter, namespace)
                 && after.is_none_or(|after| **namespace >= after.namespace)
@@ -63,7 +64,7 @@ impl<'a> View<'a> {
                     pods.matching(namespace, &filter.labels)
                         .filter(|pod| Some(&*pod.name) > after),
                 );
-                selected.order_by_key(|pod| &pod.name);
+                selected.sort_by_key(|pod| &pod.name);
             }
             everything.into_iter().flatten().chain(selected)
         });
@@ -75,39 +76,42 @@ impl<'a> View<'a> {
             .namespace
             .as_ref()
             .is_none_or(|wanted| wanted == namespace)
-            && self.engine.shows_namespace(namespace)
+            && self.cluster.shows_namespace(namespace)
     }
 
     /// What a reader of these pods has missed, or `None` if it is too far behind.
     pub fn pod_changes(self, filter: &PodFilter, since: Since) -> Option<Vec<Delta<PodItem>>> {
         let now = |name: &Name| {
-            self.engine
+            self.cluster
                 .store
                 .pods
                 .table
                 .get(&name.namespace, &name.name)
         };
-        self.engine.journal.pods.changes(since, now, |name, pod| {
-            let matches = filter.labels.matches(&pod.labels) && filter.fields.matches(pod);
-            (matches && self.lists_namespace(filter, &name.namespace)).then(|| pod_item(pod))
-        })
+        self.tracker
+            .journal()
+            .pods
+            .changes(since, now, |name, pod| {
+                let matches = filter.labels.matches(&pod.labels) && filter.fields.matches(pod);
+                (matches && self.lists_namespace(filter, &name.namespace)).then(|| pod_item(pod))
+            })
     }
 
     /// One pod, with its Services, its owners and all that selects it.
     pub fn pod(self, name: &Name) -> Option<PodDetail> {
-        let store = &self.engine.store;
+        let store = &self.cluster.store;
         let pod = store
             .pods
             .table
             .get(&name.namespace, &name.name)
-            .filter(|_| self.engine.shows_namespace(&name.namespace))?;
+            .filter(|_| self.cluster.shows_namespace(&name.namespace))?;
         let services = self.memberships(pod);
         let mut workloads: Vec<_> = store
             .workloads
             .values()
             .flat_map(|workloads| workloads.selecting(pod))
             .collect();
-        workloads.order_by_key(|workload| (workload.kind, &workload.name));
+        workloads.sort_by_key(|workload| (workload.kind, &workload.name));
         let selecting = services
             .iter()
             .filter(|service| service.selected)
@@ -143,7 +147,7 @@ impl<'a> View<'a> {
 
     /// The Services that select or list a pod.
     pub(crate) fn memberships(self, pod: &'a PodRow) -> Vec<Membership> {
-        let store = &self.engine.store;
+        let store = &self.cluster.store;
         let mut related = BTreeMap::<Name, Related<'a>>::new();
         let mut slices: Vec<&SliceRow> = pod
             .ips
@@ -152,7 +156,7 @@ impl<'a> View<'a> {
             .collect();
         for service in store.services.selecting(pod) {
             related.entry(service.name.clone()).or_default().selecting = Some(service);
-            if pod.ips.is_empty() && !self.engine.prediction.is_on {
+            if pod.ips.is_empty() && !self.is_predicted {
                 slices.extend(store.slices.of(&service.name));
             }
         }
@@ -181,8 +185,8 @@ impl<'a> View<'a> {
         ): (Name, Related<'_>)| {
             let service = selecting
                 .or_else(|| store.services.get(&name))
-                .filter(|s| self.engine.shows_service(s))?;
-            let (listed, ready) = if pod.basis.is_assumed() && self.engine.prediction.is_on {
+                .filter(|s| self.cluster.shows_service(s))?;
+            let (listed, ready) = if pod.basis.is_assumed() && self.is_predicted {
                 (true, would_take_traffic(service, pod))
             } else {
                 (

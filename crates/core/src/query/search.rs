@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::str::FromStr;
 
-use crate::answer::SearchKind;
-use crate::predict::zone_of;
+use crate::backends::predict::zone_of;
+use crate::model::{Kind, Name, Selector, SelectorError, Str, parse_ip};
+use crate::query::answer::SearchKind;
+use crate::query::{PodFilter, View};
 use crate::store::PodRow;
-use crate::{Kind, Name, PodFilter, Selector, SelectorError, Str, View, parse_ip};
 
 /// What someone typed: words of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME` or
 /// `KIND/NAMESPACE/NAME`. The empty one finds every Service and no pod.
@@ -93,7 +94,7 @@ fn has_words(words: &str, namespace: &str, name: &str) -> bool {
 impl<'a> View<'a> {
     /// The pods that a search finds, in name order.
     pub(crate) fn search_pods(self, Search(terms): &Search) -> Vec<&'a PodRow> {
-        let store = &self.engine.store;
+        let store = &self.cluster.store;
         let mut filter = PodFilter::default();
         let mut selector = None;
         match terms {
@@ -143,7 +144,7 @@ impl<'a> View<'a> {
         Search(terms): &Search,
         pods: &[&'a PodRow],
     ) -> impl Fn(&Name) -> bool {
-        let store = &self.engine.store;
+        let store = &self.cluster.store;
         let mut found = BTreeSet::new();
         if let Terms::Address(ip) = terms {
             found.extend(

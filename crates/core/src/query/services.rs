@@ -1,14 +1,16 @@
 //! Services and their backends.
 
+use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use crate::answer::{
+use crate::backends::{Backend, Backends, Listing};
+use crate::model::{Name, Str};
+use crate::query::View;
+use crate::query::answer::{
     BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
 };
-use crate::count::{Backend, Backends, Listing};
-use crate::order::{Order, distinct};
-use crate::{Name, Since, Str, View};
+use crate::tracker::{Publication, Since};
 
 impl<'a> View<'a> {
     /// The Services of one namespace or of all, from the one that follows `after`.
@@ -22,9 +24,8 @@ impl<'a> View<'a> {
             .max(first.as_ref())
             .map_or(Bound::Unbounded, Bound::Excluded);
         let items = self
-            .engine
             .tracker
-            .items
+            .items()
             .range::<Name, _>((from, Bound::Unbounded))
             .map(|(_, item)| item);
         items.take_while(move |item| namespace.is_none_or(|namespace| item.namespace == namespace))
@@ -33,16 +34,17 @@ impl<'a> View<'a> {
     /// One Service with its backends.
     pub fn service(self, name: &Name) -> Option<ServiceDetail> {
         let (item, row) = self
-            .engine
             .tracker
-            .items
+            .items()
             .get(name)
-            .zip(self.engine.store.services.get(name))?;
-        let slices = self.engine.store.slices.of(name);
+            .zip(self.cluster.store.services.get(name))?;
+        let slices = self.cluster.store.slices.of(name);
         let mut backends: Vec<_> = Backends::new(&slices).iter().map(backend_item).collect();
-        backends.order_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
+        backends.sort_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
         let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
-        let fqdns = distinct(endpoints.filter_map(|endpoint| present(endpoint.site.fqdn.to_str())));
+        let fqdns = BTreeSet::from_iter(
+            endpoints.filter_map(|endpoint| present(endpoint.details.fqdn.to_str())),
+        );
         Some(ServiceDetail {
             service: item.clone(),
             backends,
@@ -54,16 +56,8 @@ impl<'a> View<'a> {
 
     /// How a Service stands in each registry. One that the cluster does not have may still be spared.
     pub fn registrations(self, name: &Name) -> Vec<Registration> {
-        let outboxes = &self.engine.outboxes;
-        let published = self
-            .engine
-            .publication(name)
-            .map(|(steady, _)| steady.published());
-        outboxes
-            .all
-            .iter()
-            .filter_map(|outbox| outbox.registration(name, published, outboxes.is_standby))
-            .collect()
+        let published = self.tracker.publication(name).map(Publication::published);
+        self.publisher.registrations(name, published)
     }
 
     /// What a reader of these Services has missed, or `None` if it is too far behind.
@@ -72,9 +66,9 @@ impl<'a> View<'a> {
         namespace: Option<&str>,
         since: Since,
     ) -> Option<Vec<Delta<Arc<ServiceItem>>>> {
-        let now = |name: &Name| self.engine.tracker.items.get(name);
-        self.engine
-            .journal
+        let now = |name: &Name| self.tracker.items().get(name);
+        self.tracker
+            .journal()
             .services
             .changes(since, now, |name, item| {
                 namespace
@@ -95,20 +89,20 @@ fn backend_item(backend: Backend<'_, '_>) -> BackendItem {
         },
         conditions,
     ) = (backend.main(), backend.conditions());
-    let addresses = distinct(backend.0.iter().filter_map(|listing| listing.endpoint.ip));
+    let addresses = BTreeSet::from_iter(backend.0.iter().filter_map(|listing| listing.endpoint.ip));
     let ports = backend
         .0
         .iter()
         .flat_map(|listing| &listing.slice.ports)
         .filter(|port| port.number != 0);
-    let ports = distinct(ports.map(|p| BackendPort {
+    let ports = BTreeSet::from_iter(ports.map(|p| BackendPort {
         name: p.name.to_str(),
         protocol: p.protocol,
         port: p.number,
     }));
     BackendItem {
         target_ref: endpoint.has_target().then(|| TargetRef {
-            kind: endpoint.site.kind.to_str(),
+            kind: endpoint.details.kind.to_str(),
             namespace: endpoint.target_namespace(&slice.name.namespace).into(),
             name: endpoint.name.clone(),
             uid: endpoint.uid.to_string(),
@@ -118,7 +112,7 @@ fn backend_item(backend: Backend<'_, '_>) -> BackendItem {
         ready: conditions.ready,
         serving: conditions.serving,
         terminating: conditions.terminating,
-        node: present(endpoint.site.node.to_str()),
-        zone: present(endpoint.site.zone.to_str()),
+        node: present(endpoint.details.node.to_str()),
+        zone: present(endpoint.details.zone.to_str()),
     }
 }

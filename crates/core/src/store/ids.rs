@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::sorted::{At, Sorted};
-use crate::Str;
+use crate::model::Str;
 
 /// A row's place in its table.
 pub(crate) type Id = u32;

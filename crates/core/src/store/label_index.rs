@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use slab::Slab;
 
 use super::ids::{Id, Ids, Postings, Values};
-use crate::selector::{Requirement, Test};
-use crate::{Labels, Selector, Str};
+use crate::model::selector::{Requirement, Test};
+use crate::model::{Labels, Selector, Str};
 
 /// The pods that have one label set.
 #[derive(Debug)]

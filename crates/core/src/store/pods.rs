@@ -10,8 +10,10 @@ use super::ip_index::IpIndex;
 use super::label_index::{Group, LabelIndex};
 use super::table::{Mark, Put, Table};
 use super::{Pool, Uid, is_helm_hook, read_ip};
-use crate::object::{Condition, ContainerStatus, Meta, Owner, Phase, Pod, PodSpec, PodStatus};
-use crate::{Labels, Name, Selector, Str, Text};
+use crate::model::object::{
+    Condition, ContainerStatus, Meta, Owner, Phase, Pod, PodSpec, PodStatus,
+};
+use crate::model::{Labels, Name, Selector, Str, Text};
 
 /// How we know of a pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,9 +7,9 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use super::pods::{Origin, Placement};
-use super::slices::Site;
-use crate::object::{Container, Owner, Pairs, PodSpec, PodStatus, Port};
-use crate::{Labels, Str, Text};
+use super::slices::EndpointDetails;
+use crate::model::object::{Container, Owner, Pairs, PodSpec, PodStatus, Port};
+use crate::model::{Labels, Str, Text};
 
 /// One table of shared values.
 #[derive(Debug)]
@@ -60,7 +60,7 @@ pub(crate) struct Pool {
     specs: Interned<Arc<PodSpec<'static>>>,
     origins: Interned<Arc<Origin<'static>>>,
     placements: Interned<Arc<Placement>>,
-    sites: Interned<Arc<Site<'static>>>,
+    endpoint_details: Interned<Arc<EndpointDetails<'static>>>,
     troubles: Interned<Arc<PodStatus<'static>>>,
     /// How many rows were dropped since the last sweep.
     released: usize,
@@ -76,7 +76,7 @@ impl Pool {
             specs: Interned::new(seed),
             origins: Interned::new(seed),
             placements: Interned::new(seed),
-            sites: Interned::new(seed),
+            endpoint_details: Interned::new(seed),
             troubles: Interned::new(seed),
             released: 0,
             kept: 0,
@@ -186,22 +186,22 @@ impl Pool {
             })
     }
 
-    pub fn site(&mut self, site: &Site<'_>) -> Arc<Site<'static>> {
-        self.sites
-            .find(site, |held| **held == *site)
+    pub fn details(&mut self, details: &EndpointDetails<'_>) -> Arc<EndpointDetails<'static>> {
+        self.endpoint_details
+            .find(details, |held| **held == *details)
             .unwrap_or_else(|| {
-                let site = Site {
-                    kind: self.text(&site.kind),
-                    namespace: site
+                let details = EndpointDetails {
+                    kind: self.text(&details.kind),
+                    namespace: details
                         .namespace
                         .as_ref()
                         .map(|namespace| self.text(namespace)),
-                    hostname: self.text(&site.hostname),
-                    node: self.text(&site.node),
-                    zone: self.text(&site.zone),
-                    fqdn: self.text(&site.fqdn),
+                    hostname: self.text(&details.hostname),
+                    node: self.text(&details.node),
+                    zone: self.text(&details.zone),
+                    fqdn: self.text(&details.fqdn),
                 };
-                self.sites.insert(Arc::new(site))
+                self.endpoint_details.insert(Arc::new(details))
             })
     }
 
@@ -219,7 +219,7 @@ impl Pool {
             specs,
             origins,
             placements,
-            sites,
+            endpoint_details,
             troubles,
             ..
         } = self;
@@ -228,7 +228,7 @@ impl Pool {
             + specs.len()
             + origins.len()
             + placements.len()
-            + sites.len()
+            + endpoint_details.len()
             + troubles.len()
     }
 
@@ -245,7 +245,8 @@ impl Pool {
     pub fn sweep(&mut self) {
         self.troubles
             .retain(|trouble| Arc::strong_count(trouble) > 1);
-        self.sites.retain(|site| Arc::strong_count(site) > 1);
+        self.endpoint_details
+            .retain(|details| Arc::strong_count(details) > 1);
         self.placements
             .retain(|placement| Arc::strong_count(placement) > 1);
         self.origins.retain(|origin| Arc::strong_count(origin) > 1);

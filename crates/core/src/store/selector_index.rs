@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::ids::{Id, Ids, Postings};
-use crate::selector::{Requirement, Test};
-use crate::{Labels, Selector, Str};
+use crate::model::selector::{Requirement, Test};
+use crate::model::{Labels, Selector, Str};
 
 #[derive(Debug, Default)]
 pub(crate) struct SelectorIndex {

@@ -6,10 +6,9 @@ use super::ip_index::IpIndex;
 use super::selector_index::SelectorIndex;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
-use crate::answer::AddressRole;
-use crate::discovery::Domain;
-use crate::object::{AddressType, Meta, Service, ServicePort, ServiceType, TargetPort};
-use crate::{Labels, Name, Place, Selector, Str};
+use crate::model::dns::Domain;
+use crate::model::object::{AddressType, Meta, Service, ServicePort, ServiceType, TargetPort};
+use crate::model::{AddressRole, Labels, Name, Place, Selector, Str};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ServiceRow {

@@ -7,11 +7,10 @@ use super::ids::Postings;
 use super::ip_index::IpIndex;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
-use crate::object::{
+use crate::model::object::{
     AddressType, Endpoint, Meta, Port, SERVICE_NAME_LABEL, ServicePort, Slice, value_of,
 };
-use crate::order::Order;
-use crate::{Name, Str, Text};
+use crate::model::{Name, Str, Text};
 
 const MANAGED_BY_LABEL: &str = "endpointslice.kubernetes.io/managed-by";
 
@@ -32,7 +31,7 @@ impl Conditions {
 
 /// The fields of an endpoint that are rare, or that the endpoints on one Node share.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Site<'a> {
+pub(crate) struct EndpointDetails<'a> {
     /// The target's kind.
     pub kind: Text<'a>,
     /// The target's namespace, unless it is the slice's.
@@ -53,7 +52,7 @@ pub(crate) struct EndpointRow {
     pub name: Str,
     /// The target's UID.
     pub uid: Uid,
-    pub site: Arc<Site<'static>>,
+    pub details: Arc<EndpointDetails<'static>>,
 }
 
 impl EndpointRow {
@@ -79,7 +78,7 @@ impl EndpointRow {
             },
             name: pool.str(&target.name),
             uid: Uid::new(&target.uid, pool),
-            site: pool.site(&Site {
+            details: pool.details(&EndpointDetails {
                 kind: target.kind,
                 namespace: Some(target.namespace).filter(|namespace| *namespace != meta.namespace),
                 hostname: endpoint.hostname.clone(),
@@ -100,7 +99,7 @@ impl EndpointRow {
 
     /// The target's namespace, given the slice's.
     pub fn target_namespace<'a>(&'a self, slice_namespace: &'a str) -> &'a str {
-        self.site
+        self.details
             .namespace
             .as_deref()
             .filter(|namespace| !namespace.is_empty())
@@ -115,7 +114,7 @@ impl EndpointRow {
     }
 
     pub fn targets_a_pod(&self) -> bool {
-        self.has_target() && (self.site.kind == "Pod" || self.site.kind.is_empty())
+        self.has_target() && (self.details.kind == "Pod" || self.details.kind.is_empty())
     }
 
     /// Whether this endpoint is that pod: by reference where it has one, and else by address.
@@ -237,7 +236,7 @@ impl Slices {
     pub fn of(&self, service: &Name) -> Vec<&SliceRow> {
         let ids = self.by_service.get(&service.namespace, &service.name);
         let mut slices: Vec<_> = ids.iter().map(|id| &self.table[id]).collect();
-        slices.order_by_key(|slice| &slice.name.name);
+        slices.sort_by_key(|slice| &slice.name.name);
         slices
     }
 

@@ -7,7 +7,7 @@ use std::ops::{Bound, Index};
 use super::ids::Id;
 use super::rows::Rows;
 use super::sorted::{At, Sorted};
-use crate::{Name, Str};
+use crate::model::{Name, Str};
 
 /// Counts the lists that have started. A row whose mark is older than a finished list was not in it.
 pub(crate) type Mark = u32;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::selector_index::SelectorIndex;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, is_helm_hook};
-use crate::object::{Meta, Owner, PodSpec, Workload};
-use crate::{Kind, Labels, Name, Place, Selector};
+use crate::model::object::{Meta, Owner, PodSpec, Workload};
+use crate::model::{Kind, Labels, Name, Place, Selector};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct WorkloadRow {

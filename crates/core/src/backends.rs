@@ -1,0 +1,12 @@
+//! Who backs a Service: counting, the choice of address, and the slices that the controller would make.
+
+mod count;
+pub(crate) mod predict;
+mod prediction;
+pub(crate) mod roster;
+pub(crate) mod what_if;
+
+pub(crate) use count::{Backend, Backends, Counts, Listing};
+pub(crate) use prediction::Prediction;
+pub use prediction::{Staged, TooManyReplicas};
+pub use roster::Host;

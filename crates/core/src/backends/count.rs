@@ -1,0 +1,306 @@
+//! From a Service's slices to its backends, and from those to its counts.
+//!
+//! A backend is one target, however many slices or IP families list it. Nothing here depends on the order in which
+//! slices or endpoints arrived.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashSet;
+
+use crate::model::object::{AddressType, ServicePort};
+use crate::store::{Conditions, EndpointRow, ServiceRow, SliceRow, Uid};
+
+/// What makes two listings one backend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Identity<'a> {
+    Uid(&'a Uid),
+    /// A reference without a UID: its namespace, name and kind.
+    Named(&'a str, &'a str, &'a str),
+    Address(Option<IpAddr>),
+}
+
+/// One endpoint in one slice.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Listing<'a> {
+    identity: Identity<'a>,
+    pub slice: &'a SliceRow,
+    pub endpoint: &'a EndpointRow,
+}
+
+impl<'a> Listing<'a> {
+    pub fn new(slice: &'a SliceRow, endpoint: &'a EndpointRow) -> Self {
+        let identity = if !endpoint.uid.is_none() {
+            Identity::Uid(&endpoint.uid)
+        } else if endpoint.has_target() {
+            Identity::Named(
+                endpoint.target_namespace(&slice.name.namespace),
+                &endpoint.name,
+                &endpoint.details.kind,
+            )
+        } else {
+            Identity::Address(endpoint.ip)
+        };
+        Listing {
+            identity,
+            slice,
+            endpoint,
+        }
+    }
+}
+
+/// The listings of one backend. There is at least one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Backend<'a, 's>(pub &'s [Listing<'a>]);
+
+impl<'a> Backend<'a, '_> {
+    /// Where listings disagree, non-terminating wins, then ready, then serving.
+    pub fn conditions(self) -> Conditions {
+        let all = self.0.iter().map(|listing| listing.endpoint.conditions);
+        all.max_by_key(|conditions| conditions.rank())
+            .unwrap_or(self.0[0].endpoint.conditions)
+    }
+
+    /// The listings that agree with its conditions, and so say where it takes traffic. A pod that got a new address is
+    /// still listed at the old one for a moment.
+    pub fn current(self) -> impl Iterator<Item = Listing<'a>> {
+        let Conditions {
+            ready, terminating, ..
+        } = self.conditions();
+        let agrees = move |its: Conditions| its.ready == ready && its.terminating == terminating;
+        self.0
+            .iter()
+            .copied()
+            .filter(move |listing| agrees(listing.endpoint.conditions))
+    }
+
+    /// The listing that describes the backend: one with a reference, if there is any.
+    pub fn main(self) -> Listing<'a> {
+        self.0
+            .iter()
+            .copied()
+            .find(|listing| listing.endpoint.has_target())
+            .unwrap_or(self.0[0])
+    }
+
+    /// Whether it is an address without a reference.
+    pub fn is_bare(self) -> bool {
+        matches!(self.0[0].identity, Identity::Address(_))
+    }
+
+    /// Names the backend in text that sorts as backends do.
+    pub fn key(self) -> String {
+        match self.0[0].identity {
+            Identity::Uid(uid @ Uid::Uuid(..)) => format!("0{uid}"),
+            Identity::Uid(uid) => format!("1{uid}"),
+            Identity::Named(namespace, name, kind) => format!("2{namespace}\0{name}\0{kind}"),
+            Identity::Address(None) => "3".to_owned(),
+            Identity::Address(Some(IpAddr::V4(ip))) => format!("4{:08x}", ip.to_bits()),
+            Identity::Address(Some(IpAddr::V6(ip))) => format!("6{:032x}", ip.to_bits()),
+        }
+    }
+
+    pub fn is_listed_under(self, port: &ServicePort<'_>) -> bool {
+        self.0
+            .iter()
+            .any(|listing| listing.slice.port_for(port).is_some())
+    }
+
+    /// Whether the backend counts toward the Service's `ready`.
+    pub fn takes_traffic(self, service: &ServiceRow) -> bool {
+        self.conditions().ready
+            && (service.needs_no_port()
+                || service.ports.iter().any(|port| self.is_listed_under(port)))
+    }
+}
+
+/// The backends of one Service. FQDN slices have none.
+#[derive(Debug)]
+pub(crate) struct Backends<'a>(Vec<Listing<'a>>);
+
+impl<'a> Backends<'a> {
+    pub fn new(slices: &[&'a SliceRow]) -> Self {
+        Self::group(listings(slices))
+    }
+
+    /// At least the backends with a `wanted` listing, and those that share an address or a hostname with them. It
+    /// spares a question about one backend of a large Service the sorting of all.
+    pub fn around(slices: &[&'a SliceRow], wanted: &dyn Fn(&EndpointRow) -> bool) -> Self {
+        /// Each listing that is kept costs a pass over the rest, so beyond these sorting is cheaper.
+        const MOST_KEPT: usize = 8;
+        let mut rest = listings(slices);
+        let mut take = |near: &dyn Fn(&Listing<'a>) -> bool| {
+            Vec::from_iter(rest.extract_if(.., |other| near(other)))
+        };
+        let (mut kept, mut next) = (take(&|listing| wanted(listing.endpoint)), 0);
+        while let Some(&Listing {
+            identity, endpoint, ..
+        }) = kept.get(next)
+        {
+            let (hostname, is_large) = (&endpoint.details.hostname, kept.len() > MOST_KEPT);
+            kept.extend(take(&|other| {
+                let same_name =
+                    !hostname.is_empty() && other.endpoint.details.hostname == *hostname;
+                is_large
+                    || same_name
+                    || other.identity == identity
+                    || other.endpoint.ip == endpoint.ip
+            }));
+            next += 1;
+        }
+        Self::group(kept)
+    }
+
+    fn group(mut listings: Vec<Listing<'a>>) -> Self {
+        if listings
+            .iter()
+            .any(|listing| !listing.endpoint.has_target())
+        {
+            adopt_bare_addresses(&mut listings);
+        }
+        listings.sort_by(|a, b| a.identity.cmp(&b.identity));
+        Backends(listings)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Backend<'a, '_>> {
+        self.after(None)
+    }
+
+    /// The backends whose [key](Backend::key) follows this one.
+    pub fn after(&self, key: Option<&str>) -> impl Iterator<Item = Backend<'a, '_>> + use<'a, '_> {
+        let done = key.map_or(0, |key| {
+            self.0
+                .partition_point(|listing| *Backend(&[*listing]).key() <= *key)
+        });
+        self.0[done..]
+            .chunk_by(|a, b| a.identity == b.identity)
+            .map(Backend)
+    }
+
+    pub fn count(&self, service: &ServiceRow) -> Counts {
+        Counts::of_backends(service, &mut |each| self.iter().for_each(each))
+    }
+}
+
+/// Whether each endpoint is a backend of its own, as far as their UIDs prove it.
+fn are_distinct(slices: &[&SliceRow]) -> bool {
+    let length = slices.iter().map(|slice| slice.endpoints.len()).sum();
+    let mut seen = HashSet::with_capacity_and_hasher(length, FixedState::default());
+    let mut is_new = |endpoint: &EndpointRow| matches!(endpoint.uid, Uid::Uuid(high, low) if seen.insert(high.get() ^ low));
+    slices.iter().all(|slice| {
+        slice.address_type != AddressType::FQDN && slice.endpoints.iter().all(&mut is_new)
+    })
+}
+
+fn listings<'a>(slices: &[&'a SliceRow]) -> Vec<Listing<'a>> {
+    let mut listings = Vec::with_capacity(slices.iter().map(|slice| slice.endpoints.len()).sum());
+    for &slice in slices
+        .iter()
+        .filter(|slice| slice.address_type != AddressType::FQDN)
+    {
+        listings.extend(
+            slice
+                .endpoints
+                .iter()
+                .map(|endpoint| Listing::new(slice, endpoint)),
+        );
+    }
+    listings
+}
+
+/// An address that is also listed with a reference is that backend. Of several, it is the best listed.
+fn adopt_bare_addresses(listings: &mut [Listing<'_>]) {
+    let mut owners = BTreeMap::new();
+    for listing in listings
+        .iter()
+        .filter(|listing| listing.endpoint.has_target())
+    {
+        let claim = (listing.endpoint.conditions.rank(), listing.identity);
+        let best = owners.entry(listing.endpoint.ip).or_insert(claim);
+        *best = claim.max(*best);
+    }
+    for listing in listings
+        .iter_mut()
+        .filter(|listing| !listing.endpoint.has_target())
+    {
+        if let Some((_, identity)) = owners.get(&listing.endpoint.ip) {
+            listing.identity = *identity;
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Counts {
+    pub ready: u32,
+    pub serving: u32,
+    pub terminating: u32,
+    pub total: u32,
+    /// The ready backends of each of the Service's ports.
+    pub ports: Vec<u32>,
+}
+
+impl Counts {
+    /// Most Services list no backend twice, and are counted without sorting their endpoints.
+    pub fn new(service: &ServiceRow, slices: &[&SliceRow]) -> Self {
+        if !are_distinct(slices) {
+            return Backends::new(slices).count(service);
+        }
+        Self::of_backends(service, &mut |each| {
+            for slice in slices {
+                slice
+                    .endpoints
+                    .iter()
+                    .for_each(|endpoint| each(Backend(&[Listing::new(slice, endpoint)])));
+            }
+        })
+    }
+
+    fn of_backends(service: &ServiceRow, visit: &mut dyn FnMut(EachBackend<'_>)) -> Self {
+        let [mut ready, mut serving, mut terminating, mut total] = [Tally::default(); 4];
+        let mut ports = vec![Tally::default(); service.ports.len()];
+        visit(&mut |backend| {
+            let conditions = backend.conditions();
+            total.add(backend, true);
+            serving.add(backend, conditions.serving);
+            terminating.add(backend, conditions.terminating);
+            ready.add(backend, backend.takes_traffic(service));
+            for (tally, port) in ports.iter_mut().zip(&service.ports) {
+                tally.add(backend, conditions.ready && backend.is_listed_under(port));
+            }
+        });
+        let [ready, serving, terminating, total] =
+            [ready, serving, terminating, total].map(Tally::sum);
+        Counts {
+            ready,
+            serving,
+            terminating,
+            total,
+            ports: ports.into_iter().map(Tally::sum).collect(),
+        }
+    }
+}
+
+type EachBackend<'f> = &'f mut dyn FnMut(Backend<'_, '_>);
+
+/// One count. Addresses without a reference cannot be paired across families, so the larger family counts.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    referenced: u32,
+    v4: u32,
+    v6: u32,
+}
+
+impl Tally {
+    fn add(&mut self, backend: Backend<'_, '_>, counts: bool) {
+        *match backend.0[0].identity {
+            Identity::Address(Some(IpAddr::V6(_))) => &mut self.v6,
+            Identity::Address(_) => &mut self.v4,
+            Identity::Uid(_) | Identity::Named(..) => &mut self.referenced,
+        } += u32::from(counts);
+    }
+
+    fn sum(self) -> u32 {
+        self.referenced + self.v4.max(self.v6)
+    }
+}

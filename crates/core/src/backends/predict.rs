@@ -1,0 +1,325 @@
+//! What the EndpointSlice controller makes of a Service and its pods, and the pods that a workload would have.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::object::{
+    AddressType, Owner, Phase, PodSpec, Port, Role, ServicePort, TargetPort,
+};
+use crate::model::{Kind, Name, Str, Text, family, grouped};
+use crate::store::{
+    Basis, Conditions, EndpointDetails, EndpointRow, Ips, Origin, PodRow, Pool, ServiceRow,
+    SliceRow, Store, Uid, WorkloadRow,
+};
+
+/// Why the controller lists a selected pod in no slice, in the order in which it checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exclusion {
+    Finished,
+    NoIp,
+    NodeMissing,
+    NoIpOfFamily,
+}
+
+/// Why a pod that the Service selects is not listed. The rule about Nodes applies only where they are known.
+pub(crate) fn exclusion(
+    store: &Store,
+    knows_nodes: bool,
+    service: &ServiceRow,
+    pod: &PodRow,
+) -> Option<Exclusion> {
+    if pod.basis.is_assumed() {
+        None
+    } else if pod.phase.is_finished() {
+        Some(Exclusion::Finished)
+    } else if pod.ips.is_empty() {
+        Some(Exclusion::NoIp)
+    } else if knows_nodes
+        && !service.publish_not_ready
+        && store.nodes.get("", &pod.placement.node).is_none()
+    {
+        Some(Exclusion::NodeMissing)
+    } else {
+        let families = families(service);
+        (!pod.ips.iter().any(|ip| families.contains(&family(*ip))))
+            .then_some(Exclusion::NoIpOfFamily)
+    }
+}
+
+/// The Service's `ipFamilies`, or else its cluster IPs' families, or else both.
+pub(crate) fn families(service: &ServiceRow) -> Vec<AddressType> {
+    let choices = [
+        service.families.to_vec(),
+        service.cluster_ips().map(family).collect(),
+    ];
+    choices
+        .into_iter()
+        .find(|families| !families.is_empty())
+        .unwrap_or_else(|| vec![AddressType::IPv4, AddressType::IPv6])
+}
+
+/// The pod's port behind a Service port. A number always resolves, and a name needs a port of that protocol.
+pub(crate) fn resolve_port(spec: &PodSpec<'_>, wanted: &ServicePort<'_>) -> Option<u16> {
+    match &wanted.target {
+        TargetPort::Number(number) => Some(*number),
+        TargetPort::Name(name) => {
+            let mut ports = spec
+                .containers
+                .iter()
+                .filter(|c| c.role != Role::Init)
+                .flat_map(|container| &container.ports);
+            ports
+                .find(|port| port.name == *name && port.protocol == wanted.protocol)
+                .map(|port| port.number)
+        }
+    }
+}
+
+/// The slices of every Service.
+pub(crate) fn predict_slices(store: &Store, pool: &mut Pool) -> Vec<SliceRow> {
+    store
+        .services
+        .table
+        .rows()
+        .flat_map(|service| predict_slices_of(store, pool, service))
+        .collect()
+}
+
+/// The slices of one Service: one per IP family and set of resolved ports.
+pub(crate) fn predict_slices_of(
+    store: &Store,
+    pool: &mut Pool,
+    service: &ServiceRow,
+) -> Vec<SliceRow> {
+    let mut slices = Vec::new();
+    let Some(selector) = service.pod_selector() else {
+        return slices;
+    };
+    let families = families(service);
+    let mut endpoints = Vec::new();
+    for pod in store.pods.matching(&service.name.namespace, &selector) {
+        if exclusion(store, !store.nodes.is_empty(), service, pod).is_some() {
+            continue;
+        }
+        let ports: Vec<_> = service
+            .ports
+            .iter()
+            .map(|port| resolve_port(&pod.spec, port))
+            .collect();
+        for &address_type in &families {
+            let ip = pod
+                .ips
+                .iter()
+                .copied()
+                .find(|ip| family(*ip) == address_type);
+            if ip.is_some() || (pod.basis.is_assumed() && address_type == families[0]) {
+                let endpoint = EndpointRow {
+                    ip,
+                    ..endpoint(store, service, pod, pool)
+                };
+                endpoints.push(((address_type, ports.clone()), endpoint));
+            }
+        }
+    }
+    for (index, ((address_type, numbers), endpoints)) in grouped(endpoints).into_iter().enumerate()
+    {
+        let port = |(port, number): (&ServicePort<'static>, Option<u16>)| {
+            let ServicePort {
+                name,
+                protocol,
+                app_protocol,
+                ..
+            } = port.clone();
+            Some(Port {
+                name,
+                protocol,
+                number: number?,
+                app_protocol,
+            })
+        };
+        slices.push(SliceRow {
+            name: Name::new(
+                service.name.namespace.clone(),
+                format!("{}-predicted-{index}", service.name.name),
+            ),
+            service: service.name.name.clone(),
+            owner: service.uid.clone(),
+            managed_by: pool.str(SliceRow::CONTROLLER),
+            address_type,
+            ports: service.ports.iter().zip(numbers).filter_map(port).collect(),
+            endpoints: endpoints.into(),
+        });
+    }
+    slices
+}
+
+/// A pod's zone, from its Node or else from a slice that lists it. Empty if neither says.
+pub(crate) fn zone_of<'a>(store: &'a Store, pod: &PodRow) -> &'a str {
+    let listed = || {
+        let ip = pod.ips.first().copied();
+        let mut endpoints = store.slices.with_ip(ip?).flat_map(|slice| &slice.endpoints);
+        endpoints
+            .find(|endpoint| endpoint.ip == ip && !endpoint.details.zone.is_empty())
+            .map(|it| it.details.zone.as_str())
+    };
+    store
+        .nodes
+        .get("", &pod.placement.node)
+        .map(Str::as_str)
+        .or_else(listed)
+        .unwrap_or_default()
+}
+
+fn endpoint(store: &Store, service: &ServiceRow, pod: &PodRow, pool: &mut Pool) -> EndpointRow {
+    let (serving, terminating) = (pod.is_ready(), pod.terminating);
+    let details = EndpointDetails {
+        kind: "Pod".into(),
+        hostname: if *pod.spec.subdomain == *service.name.name {
+            pod.placement.hostname.as_str().into()
+        } else {
+            Text::default()
+        },
+        node: pod.placement.node.as_str().into(),
+        zone: zone_of(store, pod).into(),
+        ..EndpointDetails::default()
+    };
+    EndpointRow {
+        ip: None,
+        conditions: Conditions {
+            ready: service.publish_not_ready || (serving && !terminating),
+            serving,
+            terminating,
+        },
+        name: pod.name.clone(),
+        uid: pod.uid.clone(),
+        details: pool.details(&details),
+    }
+}
+
+/// The most pods that the stored workloads, with `new` ones in their place, could stand for.
+pub(crate) fn wanted_replicas<'a>(
+    store: &'a Store,
+    new: impl Iterator<Item = &'a WorkloadRow>,
+) -> u64 {
+    let mut replicas = BTreeMap::new();
+    for row in store
+        .workloads
+        .values()
+        .flat_map(|workloads| workloads.table.rows())
+        .chain(new)
+    {
+        replicas.insert((row.kind, &row.name), u64::from(row.replicas));
+    }
+    replicas.values().sum()
+}
+
+/// Whether a workload stands for its replicas: it would run them, no workload in the input owns it, and it has no pods.
+fn stands_in(store: &Store, workload: &WorkloadRow) -> bool {
+    let namespace = &workload.name.namespace;
+    let is_known = |owner: &Owner<'_>| {
+        Kind::from_name(&owner.kind)
+            .and_then(|kind| store.workload(kind, namespace, &owner.name))
+            .is_some()
+    };
+    let is_its = |pod: &PodRow| match (pod.workload(), &pod.origin.owner) {
+        (_, Some(owner)) if owner.kind == workload.kind.name() => {
+            *owner.name == *workload.name.name
+        }
+        (Some(("ReplicaSet", _)), _) => workload.kind == Kind::Deployment,
+        (Some(other), _) => other == (workload.kind.name(), &*workload.name.name),
+        (None, _) => pod.basis == Basis::Observed,
+    };
+    let has_pods = workload
+        .selector
+        .as_ref()
+        .is_some_and(|selector| store.pods.matching(namespace, selector).any(is_its));
+    // A Job that exists and has no pods has run its course.
+    let is_spent = workload.hook || (workload.kind == Kind::Job && !workload.uid.is_none());
+    !has_pods && !is_spent && !workload.owner.as_ref().is_some_and(is_known)
+}
+
+/// Ready pods, made from the templates of the workloads that have none.
+pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
+    let (mut pods, mut names) = (Vec::new(), BTreeSet::new());
+    // StatefulSets go first, since only their pods' names are the real ones.
+    let mut workloads: Vec<_> = store
+        .workloads
+        .values()
+        .flat_map(|workloads| workloads.table.rows())
+        .collect();
+    workloads.sort_by_key(|workload| {
+        (
+            workload.kind != Kind::StatefulSet,
+            workload.kind,
+            &workload.name,
+        )
+    });
+    for workload in workloads
+        .into_iter()
+        .filter(|workload| stands_in(store, workload))
+    {
+        let Some((labels, spec)) = &workload.template else {
+            continue;
+        };
+        let Name {
+            namespace,
+            name: base,
+        } = &workload.name;
+        let owner = Owner {
+            kind: workload.kind.name().into(),
+            name: base.as_str().into(),
+            uid: Text::default(),
+        };
+        let annotations = pool.labels(&Vec::new());
+        let origin = pool.origin(&Origin {
+            namespace: namespace.as_str().into(),
+            owner: Some(owner),
+            annotations,
+        });
+        let mut is_free = |name: &Str| {
+            store.pods.table.get(namespace, name).is_none()
+                && names.insert((namespace, name.clone()))
+        };
+        let free_names = (u64::from(workload.first_ordinal)..)
+            .map(|index| (index, Str::from(format!("{base}-{index}"))))
+            .filter(|(_, name)| is_free(name));
+        for (index, name) in free_names.take(workload.replicas as usize) {
+            let index = index.to_string();
+            let added = match workload.kind {
+                Kind::StatefulSet => &[
+                    ("statefulset.kubernetes.io/pod-name", &*name),
+                    ("apps.kubernetes.io/pod-index", &index),
+                ][..],
+                Kind::Job => &[
+                    ("job-name", &**base),
+                    ("batch.kubernetes.io/job-name", base),
+                ],
+                _ => &[],
+            };
+            let all = BTreeMap::from_iter(
+                labels
+                    .iter()
+                    .map(|(key, value)| (&**key, &**value))
+                    .chain(added.iter().copied()),
+            );
+            pods.push(PodRow {
+                labels: pool.labels(
+                    &all.into_iter()
+                        .map(|(key, value)| (key.into(), value.into()))
+                        .collect(),
+                ),
+                name,
+                uid: Uid::NONE,
+                origin: origin.clone(),
+                spec: spec.clone(),
+                placement: pool.placement("", "", ""),
+                ips: Ips::Other(Box::default()),
+                phase: Phase::Running,
+                ready: Some(true),
+                terminating: false,
+                basis: Basis::Template,
+                trouble: None,
+            });
+        }
+    }
+    pods
+}

@@ -1,0 +1,198 @@
+//! Input from files: all of a file or none of it, and predicted slices where the input has no real ones.
+//!
+//! Predicted pods and slices are ordinary rows, so that counting and explaining need not know of them. They are taken
+//! out before the input changes, and made again when the counts are next needed.
+
+use std::mem::take;
+
+use super::predict::{predict_slices, stand_in_pods, wanted_replicas};
+use crate::model::{Kind, Level, Name, Notices};
+use crate::store::{Basis, Cluster, Editor, InvalidObject, PodRow, Row, Store};
+
+/// The most pods that workloads may stand for: Kubernetes' largest cluster, with a Deployment and its ReplicaSet both
+/// counted, and room to spare.
+const MAX_STAND_INS: u64 = 500_000;
+
+/// The objects of a file, read and not yet applied. Dropping it leaves the engine as it was.
+#[derive(Debug, Default)]
+pub struct Staged(Vec<Row>);
+
+impl Staged {
+    pub(crate) fn push(&mut self, row: Row) {
+        self.0.push(row);
+    }
+
+    pub(crate) fn discard(self, cluster: &mut Cluster) {
+        let rows = self.0.len();
+        drop(self);
+        cluster.pool.release(4 * rows);
+    }
+}
+
+/// Manifests that ask for more pods than a cluster can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "the workloads ask for {0} replicas in all, and at most {MAX_STAND_INS} can be predicted; lower `replicas`"
+)]
+pub struct TooManyReplicas(u64);
+
+#[derive(Debug, Default)]
+enum State {
+    /// The input is a cluster, or has brought a slice.
+    #[default]
+    Off,
+    /// The predicted rows have yet to be made.
+    Outdated,
+    Current,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Prediction {
+    state: State,
+    pods: Vec<Name>,
+    slices: Vec<Name>,
+}
+
+impl Prediction {
+    /// Whether slices are predicted: the input is files, and none has brought a slice.
+    pub fn is_on(&self) -> bool {
+        !matches!(self.state, State::Off)
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        matches!(self.state, State::Outdated)
+    }
+
+    /// Applies a file's objects, or none of them.
+    pub fn commit(
+        &mut self,
+        editor: &mut Editor<'_>,
+        staged: Staged,
+        notices: &mut Notices,
+    ) -> Result<(), TooManyReplicas> {
+        let Cluster { store, scopes, .. } = &*editor.cluster;
+        let had_slices = !self.is_on() && !store.slices.table.is_empty();
+        let brings_slices = staged.0.iter().any(|row| matches!(row, Row::Slice(_)));
+        let predicts = scopes.is_empty() && !had_slices && !brings_slices;
+        if predicts {
+            let workloads = staged.0.iter().filter_map(|row| match row {
+                Row::Workload(workload) => Some(&**workload),
+                _ => None,
+            });
+            let replicas = wanted_replicas(store, workloads);
+            if replicas > MAX_STAND_INS {
+                staged.discard(editor.cluster);
+                return Err(TooManyReplicas(replicas));
+            }
+        }
+        self.stop(editor);
+        for row in staged.0 {
+            warn_of_second_manifest(&editor.cluster.store, &row, notices);
+            editor.put(row);
+        }
+        if predicts {
+            self.state = State::Outdated;
+        }
+        Ok(())
+    }
+
+    /// Holds one more object to the limit on replicas. Counting them all for a small one would be quadratic.
+    pub fn check_stand_ins(&self, store: &Store, row: Row) -> Result<Row, InvalidObject> {
+        if let Row::Workload(new) = &row
+            && self.is_on()
+            && new.replicas > 100
+            && let replicas = wanted_replicas(store, std::iter::once(&**new))
+            && replicas > MAX_STAND_INS
+        {
+            return Err(InvalidObject {
+                kind: new.kind,
+                name: new.name.clone(),
+                reason: TooManyReplicas(replicas).to_string(),
+            });
+        }
+        Ok(row)
+    }
+
+    /// Takes the predicted objects out ahead of a change to the input. A real slice ends the prediction.
+    pub fn prepare_for_change(&mut self, editor: &mut Editor<'_>, kind: Kind) {
+        if !self.is_on() {
+            return;
+        }
+        self.stop(editor);
+        if kind != Kind::EndpointSlice {
+            self.state = State::Outdated;
+        }
+    }
+
+    pub fn stop(&mut self, editor: &mut Editor<'_>) {
+        let Prediction { pods, slices, .. } = take(self);
+        for pod in &pods {
+            editor.remove(Kind::Pod, pod);
+        }
+        for slice in &slices {
+            editor.remove(Kind::EndpointSlice, slice);
+        }
+    }
+
+    /// Stores a changed copy of a pod's row, which may be a stand-in's.
+    pub fn rewrite_pod(&mut self, editor: &mut Editor<'_>, pod: PodRow) {
+        let pods = &editor.cluster.store.pods.table;
+        let is_stand_in = pods
+            .get(pod.namespace(), &pod.name)
+            .is_some_and(|stored| stored.basis == Basis::Template);
+        // Its workload then has a pod and stands for no more, so its siblings must stay.
+        if is_stand_in {
+            let is_sibling = |other: &PodRow| {
+                other.origin.owner == pod.origin.owner && other.namespace() == pod.namespace()
+            };
+            self.pods.retain(|name| {
+                !pods
+                    .get(&name.namespace, &name.name)
+                    .is_some_and(is_sibling)
+            });
+        }
+        self.prepare_for_change(editor, Kind::Pod);
+        editor.put(Row::Pod(pod));
+    }
+
+    /// Makes the predicted rows, if they are due.
+    pub fn update(&mut self, editor: &mut Editor<'_>) {
+        if !self.is_outdated() {
+            return;
+        }
+        self.state = State::Current;
+        for pod in stand_in_pods(&editor.cluster.store, &mut editor.cluster.pool) {
+            self.pods.push(pod.full_name());
+            editor.put(Row::Pod(pod));
+        }
+        for slice in predict_slices(&editor.cluster.store, &mut editor.cluster.pool) {
+            self.slices.push(slice.name.clone());
+            editor.put(Row::Slice(slice));
+        }
+    }
+}
+
+/// In a kustomize folder, a patch would pass for the whole object.
+fn warn_of_second_manifest(store: &Store, row: &Row, notices: &mut Notices) {
+    let (old, new) = match row {
+        Row::Service(new) if new.uid.is_none() => {
+            let old = store.services.get(&new.name);
+            (old.map(|old| &old.place), &new.place)
+        }
+        Row::Workload(new) if new.uid.is_none() => {
+            let old = store.workload(new.kind, &new.name.namespace, &new.name.name);
+            (old.map(|old| &old.place), &new.place)
+        }
+        _ => return,
+    };
+    if let (Some(Some(old)), Some(new)) = (old, new)
+        && old != new
+    {
+        let (kind, name) = row.identity();
+        let message = format!(
+            "{kind} {name} at {}:{} replaces the one at {}:{}; if it is a patch, give the output of kustomize build",
+            new.file, new.line, old.file, old.line,
+        );
+        notices.push(Level::Warning, message);
+    }
+}

@@ -1,0 +1,239 @@
+//! Why a Service with no ready backend has no pods either.
+
+use super::candidates::Candidates;
+use super::kubectl;
+use super::words::{count, list, subject};
+use super::{Case, Words};
+use crate::model::selector::{check_key, check_value};
+use crate::model::{Kind, Selector, Str};
+use crate::query::answer::{Code, Finding, Severity};
+use crate::store::{PodRow, WorkloadRow};
+
+/// The most namespaces that are named as having the pods.
+const MOST_NAMESPACES: usize = 3;
+
+impl<'a> Case<'a> {
+    /// The likeliest explanation. Without other `causes`, there is always one.
+    pub(super) fn absence_findings(
+        &self,
+        candidates: &mut Candidates<'a>,
+        causes: &[Finding],
+    ) -> Vec<Finding> {
+        let must_answer = causes.is_empty();
+        // Evicted pods and those of Jobs linger for days, and are seldom why a Service has no others.
+        let is_open = causes.iter().all(|cause| cause.code == Code::PodFinished);
+        let Some(selector) = self.service.pod_selector() else {
+            return Vec::from_iter(must_answer.then(|| self.no_selector()));
+        };
+        let mut workloads = candidates.workloads(&self.service.name.namespace, &selector);
+        workloads.retain(|workload| must_answer || workload.kind != Kind::Job);
+        // A ReplicaSet is at zero after every rollout, so it says little about what is wanted now.
+        let revisions: Vec<_> = workloads
+            .extract_if(.., |w| w.kind == Kind::ReplicaSet && w.owner.is_some())
+            .collect();
+        if !workloads.is_empty() {
+            return Vec::from_iter(self.idle(&workloads, is_open));
+        }
+        if let Some(finding) = self
+            .labelled_at_run_time(candidates)
+            .or_else(|| self.made_from_template())
+        {
+            return Vec::from_iter(must_answer.then_some(finding));
+        }
+        let mut findings = self.near_misses(candidates);
+        if findings.is_empty() && must_answer {
+            findings.extend(self.made_by_operator());
+        }
+        if findings.is_empty() && is_open {
+            findings = self.elsewhere(candidates, &selector);
+        }
+        if findings.is_empty() {
+            let has_unknown_owner = |w: &&WorkloadRow| {
+                w.owner
+                    .as_ref()
+                    .is_some_and(|o| Kind::from_name(&o.kind).is_none())
+            };
+            findings.extend(self.idle(
+                &Vec::from_iter(revisions.into_iter().filter(has_unknown_owner)),
+                is_open,
+            ));
+        }
+        if findings.is_empty() && must_answer {
+            findings.push(self.comes_with_cluster().unwrap_or_else(|| self.no_match()));
+        }
+        // A pasted space or quote cannot be seen, and putting it on the pods would not help.
+        if let Err(fault) = self
+            .service
+            .selector
+            .iter()
+            .try_for_each(|(key, value)| check_key(key).and(check_value(value)))
+        {
+            findings
+                .iter_mut()
+                .for_each(|finding| finding.fix = format!("Correct the selector: {fault}."));
+        }
+        findings
+    }
+
+    /// These workloads' pods would match.
+    fn idle(&self, workloads: &[&WorkloadRow], must_answer: bool) -> Option<Finding> {
+        let title = |workload: &&WorkloadRow| format!("{} {}", workload.kind, workload.name.name);
+        let (first, namespace) = (workloads.first()?, &self.service.name.namespace);
+        let command = |verb, workload: &WorkloadRow| {
+            kubectl::on_path(verb, workload.kind.plural(), namespace, &workload.name.name)
+        };
+        let Some(wanting) = workloads.iter().find(|workload| workload.replicas > 0) else {
+            let verb = if workloads.len() == 1 { "is" } else { "are" };
+            let words = Words {
+                summary: "scaled to zero".into(),
+                message: format!(
+                    "{} {verb} scaled to zero",
+                    list(workloads.iter().map(title))
+                ),
+                fix: format!(
+                    "If the Service should answer: {} --replicas=1",
+                    command("scale", first)
+                ),
+            };
+            return Some(self.finding(Code::ScaledToZero, Severity::Warning, [], words));
+        };
+        if wanting.uid.is_none() && !self.view.is_predicted && self.view.cluster.scopes.is_empty() {
+            return must_answer.then(|| self.not_predicted(&title(wanting), []));
+        }
+        let wants = match wanting.kind {
+            Kind::DaemonSet | Kind::Job => String::new(),
+            _ => format!(
+                ", which wants {},",
+                count(wanting.replicas as usize, "replica")
+            ),
+        };
+        let none = if self.pods.is_empty() {
+            "no pods"
+        } else {
+            "no running pods"
+        };
+        let words = Words {
+            summary: format!("{} has {none}", wanting.kind),
+            message: format!(
+                "{}{wants} matches the selector and has {none}",
+                title(wanting)
+            ),
+            fix: format!(
+                "Look for a quota, an admission rule or a node selector: {}",
+                command("describe", wanting)
+            ),
+        };
+        must_answer.then(|| self.finding(Code::NoMatchingPods, Severity::Error, [], words))
+    }
+
+    /// A manifest's pods, in an input whose own EndpointSlices have turned prediction off.
+    pub(super) fn not_predicted(
+        &self,
+        what: &str,
+        pods: impl IntoIterator<Item = &'a PodRow>,
+    ) -> Finding {
+        let words = Words {
+            summary: "not applied yet".into(),
+            message: format!("the selector matches {what}; nothing is predicted, since the input has EndpointSlices"),
+            fix: "Leave the EndpointSlices out of the input to have this Service's backends predicted.".into(),
+        };
+        self.finding(Code::NoMatchingPods, Severity::Info, pods, words)
+    }
+
+    fn elsewhere(&self, candidates: &mut Candidates<'a>, selector: &Selector) -> Vec<Finding> {
+        let (store, home) = (&self.view.cluster.store, &self.service.name.namespace);
+        let namespaces = candidates.namespaces_with(self.service, selector);
+        let finding = |namespace: &&Str| {
+            let pods: Vec<_> = store
+                .pods
+                .matching(namespace, selector)
+                .filter(|pod| pod.is_live())
+                .collect();
+            let words = Words {
+                summary: format!("pods are in {namespace}"),
+                message: format!(
+                    "no pod in {home} matches {}; {} in namespace {namespace}",
+                    self.service.selector,
+                    subject(pods.len(), "pod", ["does", "do"])
+                ),
+                fix: format!(
+                    "A Service selects only in its own namespace. Move it to {namespace}, or the pods to {home}."
+                ),
+            };
+            let finding = self.finding(Code::PodsInOtherNamespace, Severity::Error, pods, words);
+            Finding {
+                pod_namespace: Some((*namespace).clone()),
+                ..finding
+            }
+        };
+        namespaces
+            .iter()
+            .take(MOST_NAMESPACES)
+            .map(finding)
+            .collect()
+    }
+
+    fn no_match(&self) -> Finding {
+        let (selector, namespace) = (&self.service.selector, &self.service.name.namespace);
+        let (what, fix) = if self.view.is_predicted {
+            let fix = "Correct the selector, or add the manifest of the workload that makes these pods to the input.";
+            ("pod or pod template", fix.to_owned())
+        } else {
+            (
+                "pod",
+                format!(
+                    "Deploy the pods, or correct the selector: {}",
+                    kubectl::pod_labels(namespace)
+                ),
+            )
+        };
+        let message = format!("no {what} in {namespace} matches {selector}");
+        self.finding(
+            Code::NoMatchingPods,
+            Severity::Error,
+            [],
+            Words {
+                summary: "no pod matches".into(),
+                message,
+                fix,
+            },
+        )
+    }
+
+    fn no_selector(&self) -> Finding {
+        let name = &self.service.name;
+        let lack = if self.slices.is_empty() {
+            "no EndpointSlice names it"
+        } else {
+            "its EndpointSlices are empty"
+        };
+        let usual = format!(
+            "Add a selector, or an EndpointSlice labelled kubernetes.io/service-name={}.",
+            name.name
+        );
+        let (severity, fix) = if name.namespace == "default" && name.name == "kubernetes" {
+            (
+                Severity::Info,
+                "The API server writes this Service's slice, unless its endpoint reconciler is off.".into(),
+            )
+        } else if self.view.is_predicted && self.has_endpoints_object() {
+            (
+                Severity::Info,
+                "Nothing. Once applied, its Endpoints object is copied to a slice.".into(),
+            )
+        } else if self.view.is_predicted {
+            (
+                Severity::Warning,
+                format!("{usual} Nothing is wrong if a controller provides one."),
+            )
+        } else {
+            (Severity::Error, usual)
+        };
+        let words = Words {
+            summary: "no selector and no endpoints".into(),
+            message: format!("the Service has no selector, and {lack}"),
+            fix,
+        };
+        self.finding(Code::NoSelectorNoSlices, severity, [], words)
+    }
+}

@@ -1,0 +1,246 @@
+//! Pods that were probably meant to match a selector.
+//!
+//! Either every label of the selector is there, some misspelled or under another key, or all but one are there exactly
+//! and that one is missing or stale. Pods that plainly belong to another Service are no near miss.
+
+use super::candidates::Candidates;
+use super::label_diff::{
+    is_misspelling, is_other_key_for, is_shared, may_be_stale, names_the_application,
+};
+use super::words::{HAS, list, subject};
+use super::{Case, Words};
+use crate::model::{Labels, Selector, Str, grouped};
+use crate::query::answer::{Code, Finding, Label, Severity};
+use crate::store::{Group, LabelIndex};
+
+/// With more different near misses than this, the selector resembles too much to point at anything.
+const MOST: usize = 3;
+/// Labels that more label sets than this have in common say nothing about a pod. It also bounds the work per Service.
+const CROWD: usize = 1000;
+
+/// Each label of the selector that the pods lack, and what they have in its place.
+type Difference = Vec<(Label, Option<Label>)>;
+
+type Misses<'a> = Vec<(Difference, &'a Group)>;
+
+fn label(key: &Str, value: &Str) -> Label {
+    Label {
+        key: key.clone(),
+        value: value.clone(),
+    }
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn near_misses(&self, candidates: &mut Candidates<'a>) -> Vec<Finding> {
+        let Some(index) = self
+            .view
+            .cluster
+            .store
+            .pods
+            .labels(&self.service.name.namespace)
+        else {
+            return Vec::new();
+        };
+        let mut misses = self.misspelled(index, candidates);
+        if misses.is_empty() {
+            misses = self.all_but_one(index, candidates);
+        }
+        grouped(misses)
+            .into_iter()
+            .take(MOST)
+            .map(|(difference, groups)| self.near_miss(difference, &groups))
+            .collect()
+    }
+
+    fn misspelled(&self, index: &'a LabelIndex, candidates: &mut Candidates<'a>) -> Misses<'a> {
+        let selector = &self.service.selector;
+        // What a pod may have for each label of the selector, the label itself first.
+        let variants = |(key, value): &'a (Str, Str)| {
+            let is_slip = |(its_key, its_value): &(&Str, &Str)| match (
+                *its_key == key,
+                *its_value == value,
+            ) {
+                (true, true) => false,
+                (true, false) => is_misspelling(value, its_value),
+                // Two labels may have each other's values. Otherwise a label that is wanted anyway replaces none.
+                (false, true) => match selector.get(its_key) {
+                    Some(wanted) => wanted != value.as_str(),
+                    None => is_other_key_for(key, its_key),
+                },
+                (false, false) => false,
+            };
+            let similar = candidates.spelled_like(&self.service.name.namespace, key, value);
+            std::iter::once((key, value))
+                .chain(similar.into_iter().filter(is_slip))
+                .collect::<Vec<_>>()
+        };
+        let variants: Vec<_> = selector.iter().map(variants).collect();
+        let size = |labels: &&Vec<(&Str, &Str)>| {
+            labels
+                .iter()
+                .map(|(k, v)| index.with_label(k, v).0)
+                .sum::<usize>()
+        };
+        let mut groups: Vec<_> = (variants.iter().min_by_key(size).into_iter().flatten())
+            .flat_map(|(key, value)| index.with_label(key, value).1)
+            .collect();
+        groups.sort_by_key(|group| group.labels.as_ptr());
+        groups.dedup_by_key(|group| group.labels.as_ptr());
+        let mut misses = Misses::new();
+        for group in groups {
+            let Some(difference) =
+                slips(&variants, &group.labels).filter(|slips| !slips.is_empty())
+            else {
+                continue;
+            };
+            if candidates.is_live(group) && !self.is_sibling(group, &difference[0].0.value, None) {
+                misses.push((difference, group));
+            }
+        }
+        misses
+    }
+
+    fn all_but_one(&self, index: &'a LabelIndex, candidates: &Candidates<'a>) -> Misses<'a> {
+        let mut misses = Misses::new();
+        for (key, value) in self.service.selector.iter() {
+            let rest: Labels = self
+                .service
+                .selector
+                .iter()
+                .filter(|(other, _)| other != key)
+                .cloned()
+                .collect();
+            let is_telling = |(key, value): &(Str, Str)| {
+                !is_shared(key) && index.with_label(key, value).0 <= CROWD
+            };
+            if !rest.iter().any(is_telling) {
+                continue;
+            }
+            let live = index
+                .matching(&Selector::from_labels(&rest))
+                .into_iter()
+                .filter(|group| candidates.is_live(group));
+            let by_value = grouped(live.map(|group| (group.labels.get(key), group)));
+            if by_value.len() > MOST {
+                continue;
+            }
+            for (found, mut groups) in by_value {
+                let found = found.map(|found| label(key, &found.into()));
+                let has_other_name = |(other, _): &(Str, Str)| {
+                    names_the_application(other) && rest.get(other).is_none()
+                };
+                groups.retain(|group| match &found {
+                    Some(found) => may_be_stale(key, value, &found.value),
+                    None => {
+                        !(names_the_application(key) && group.labels.iter().any(has_other_name))
+                    }
+                });
+                groups.retain(|group| !self.is_sibling(group, value, found.as_ref()));
+                misses.extend(
+                    groups
+                        .into_iter()
+                        .map(|group| (vec![(label(key, value), found.clone())], group)),
+                );
+            }
+        }
+        misses
+    }
+
+    /// Whether the pods are another Service's. They are not if the other asks for no value that looked `stale`, and
+    /// they or it bear this Service's name, as when a headless Service selects them too. The start of the name will do,
+    /// unless the name has the `wanted` value, as `web-canary` has: then the selector is meant.
+    fn is_sibling(&self, group: &Group, wanted: &str, stale: Option<&Label>) -> bool {
+        let (store, name) = (&self.view.cluster.store, self.service.name.name.as_str());
+        let extends = |long: &str, short: &str| {
+            long.strip_prefix(short)
+                .is_some_and(|rest| rest.starts_with('-'))
+        };
+        let is_meant = format!("-{name}-").contains(&format!("-{wanted}-"));
+        let is_namesake = group.labels.iter().any(|(key, value)| {
+            value == name || (!is_meant && names_the_application(key) && extends(name, value))
+        });
+        store
+            .pods
+            .of(group)
+            .take(1)
+            .flat_map(|pod| store.services.selecting(pod))
+            .any(|other| {
+                let is_particular = other.selector.iter().any(|(key, _)| !is_shared(key));
+                let is_akin = is_namesake || (!is_meant && extends(&other.name.name, name));
+                stale.is_some_and(|stale| other.selector.get(&stale.key).is_some())
+                    || (is_particular && !is_akin)
+            })
+    }
+
+    fn near_miss(&self, difference: Difference, groups: &[&Group]) -> Finding {
+        let store = &self.view.cluster.store;
+        let pods: Vec<_> = groups
+            .iter()
+            .flat_map(|group| store.pods.of(group))
+            .filter(|pod| pod.is_live())
+            .collect();
+        let wanted = list(difference.iter().map(|(wanted, _)| wanted));
+        let found = list(difference.iter().filter_map(|(_, found)| found.as_ref()));
+        let have = subject(pods.len(), "pod", HAS);
+        let workload = pods.iter().filter_map(|pod| pod.workload()).min();
+        let relabel = workload.map_or_else(
+            || "the pods".to_owned(),
+            |(kind, name)| {
+                let place = crate::model::Kind::from_name(kind)
+                    .and_then(|kind| store.workload(kind, &self.service.name.namespace, name));
+                let place = place.and_then(|workload| workload.place.as_ref());
+                let place = place
+                    .map(|place| format!(" ({}:{})", place.file, place.line))
+                    .unwrap_or_default();
+                format!("the pod template of {kind} {name}{place}")
+            },
+        );
+        let (first_wanted, first_found) = difference[0].clone();
+        let words = if found.is_empty() {
+            Words {
+                summary: format!("pods lack {wanted}"),
+                message: format!(
+                    "selector wants {wanted}; {have} its other labels and no {}",
+                    first_wanted.key
+                ),
+                fix: format!("Remove {wanted} from the selector, or add it to {relabel}."),
+            }
+        } else {
+            Words {
+                summary: format!("wants {wanted}, pods have {found}"),
+                message: format!("selector wants {wanted}; {have} {found}"),
+                fix: format!("Put {wanted} on {relabel}, or change the selector to {found}."),
+            }
+        };
+        let finding = self.finding(Code::SelectorNearMiss, Severity::Error, pods, words);
+        Finding {
+            wanted: Some(first_wanted),
+            found: first_found,
+            ..finding
+        }
+    }
+}
+
+/// How these labels differ from a selector, if they have one of the variants of each of its labels.
+fn slips(variants: &[Vec<(&Str, &Str)>], labels: &Labels) -> Option<Difference> {
+    let is_wanted = |value: &str| variants.iter().any(|variants| variants[0].1 == value);
+    let mut difference = Vec::new();
+    for of_label in variants {
+        let (wanted_key, wanted_value) = of_label[0];
+        let &(key, value) = of_label
+            .iter()
+            .find(|(key, value)| labels.get(key) == Some(value))?;
+        // A pod that has the wanted key with an unrelated value is something else, whatever its other labels say.
+        if key != wanted_key
+            && labels
+                .get(wanted_key)
+                .is_some_and(|other| !is_wanted(other))
+        {
+            return None;
+        }
+        if (key, value) != of_label[0] {
+            difference.push((label(wanted_key, wanted_value), Some(label(key, value))));
+        }
+    }
+    Some(difference)
+}

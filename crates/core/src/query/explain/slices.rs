@@ -1,0 +1,315 @@
+//! What the slices show by themselves, and where they disagree with the pods.
+
+use std::collections::BTreeSet;
+
+use super::kubectl;
+use super::ports::{port_label, service_port_label};
+use super::words::{IS, count, list, subject};
+use super::{Case, Words};
+use crate::backends::predict::resolve_port;
+use crate::backends::{Backend, Listing};
+use crate::model::object::{AddressType, ServicePort};
+use crate::query::answer::{Code, Finding, Severity};
+use crate::store::{PodRow, SliceRow};
+
+const WAIT_FOR_CONTROLLER: &str = "This is usual for a moment after a change. If it lasts, check that kube-controller-manager runs.";
+
+impl<'a> Case<'a> {
+    pub(super) fn slice_findings(&self) -> Vec<Finding> {
+        let mut listed = vec![None; self.pods.len()];
+        let (mut ghosts, mut others) = (Vec::new(), Vec::new());
+        let expects_pods = !self.service.selector.is_empty() && self.view.cluster.knows_pods();
+        for backend in self.backends.iter() {
+            match self.selected_pod(backend.main()) {
+                Some(index) => listed[index] = Some(backend),
+                None if expects_pods
+                    && backend.0.iter().all(|listing| is_managed(listing.slice)) =>
+                {
+                    ghosts.push(backend)
+                }
+                None => others.push(backend),
+            }
+        }
+        let mut findings = self.lagging(&listed);
+        findings.extend(self.ghosts(&ghosts));
+        findings.extend(self.leftovers());
+        findings.extend(
+            [false, true]
+                .into_iter()
+                .filter_map(|terminating| self.unready(&others, terminating)),
+        );
+        let ports = self.service.ports.iter().zip(&self.counts.ports);
+        findings
+            .extend(ports.filter_map(|(port, ready)| self.port_mismatch(&others, port, *ready)));
+        findings.extend(self.host_names());
+        findings
+    }
+
+    fn selected_pod(
+        &self,
+        Listing {
+            slice, endpoint, ..
+        }: Listing<'_>,
+    ) -> Option<usize> {
+        let index = self
+            .pods
+            .binary_search_by_key(&&endpoint.name, |pod| &pod.name)
+            .ok()?;
+        endpoint
+            .is_pod(&slice.name.namespace, self.pods[index])
+            .then_some(index)
+    }
+
+    /// The selected pods that the controller would list otherwise than the slices do.
+    fn lagging(&self, listed: &[Option<Backend<'_, '_>>]) -> Vec<Finding> {
+        let [mut unlisted, mut behind, mut ahead] = [const { Vec::new() }; 3];
+        for (&pod, backend) in self
+            .pods
+            .iter()
+            .zip(listed)
+            .filter(|(pod, _)| !pod.basis.is_assumed())
+        {
+            let is_due = self.exclusion(pod).is_none()
+                && (self.service.publish_not_ready || (pod.is_ready() && !pod.terminating));
+            let has_its_ports = |backend: &Backend<'_, '_>| {
+                let mut ports = self
+                    .service
+                    .ports
+                    .iter()
+                    .filter(|port| resolve_port(&pod.spec, port).is_some());
+                self.service.headless || ports.all(|port| backend.is_listed_under(port))
+            };
+            match backend {
+                None if is_due => unlisted.push(pod),
+                Some(backend)
+                    if is_due && !(backend.conditions().ready && has_its_ports(backend)) =>
+                {
+                    behind.push(pod)
+                }
+                Some(backend) if !is_due && backend.conditions().ready => ahead.push(pod),
+                _ => {}
+            }
+        }
+        let finding = |(pods, state, detail): (Vec<&PodRow>, &str, &str)| {
+            let words = Words {
+                summary: "slices lag behind the pods".into(),
+                message: format!("{} {state}{detail}", subject(pods.len(), "pod", IS)),
+                fix: WAIT_FOR_CONTROLLER.into(),
+            };
+            (!pods.is_empty())
+                .then(|| self.finding(Code::StaleSlice, Severity::Warning, pods, words))
+        };
+        let doubt = if self.view.cluster.knows_nodes() {
+            ""
+        } else {
+            "; a missing Node would explain it, and Nodes were not read"
+        };
+        let groups = [
+            (unlisted, "ready and in no slice", doubt),
+            (
+                behind,
+                "ready, and listed as not ready or without a port",
+                "",
+            ),
+            (
+                ahead,
+                "no longer fit for traffic, and still listed as ready",
+                "",
+            ),
+        ];
+        groups.into_iter().filter_map(finding).collect()
+    }
+
+    fn ghosts(&self, ghosts: &[Backend<'_, '_>]) -> Option<Finding> {
+        // A pod that has just gone is listed as terminating for a moment, and takes no traffic.
+        let severity = if ghosts.iter().any(|ghost| ghost.conditions().ready) {
+            Severity::Warning
+        } else {
+            Severity::Info
+        };
+        ghosts.first()?;
+        let words = Words {
+            summary: "slices list pods that are gone".into(),
+            message: format!(
+                "{} listed for a pod that is gone or no longer selected: {}",
+                subject(ghosts.len(), "endpoint", IS),
+                labels(ghosts)
+            ),
+            fix: WAIT_FOR_CONTROLLER.into(),
+        };
+        Some(self.about_endpoints(Code::StaleSlice, severity, ghosts, words))
+    }
+
+    /// The controller's slices that it no longer keeps for this Service.
+    fn leftovers(&self) -> Option<Finding> {
+        let has_selector = !self.service.selector.is_empty();
+        let is_left = |slice: &&&SliceRow| {
+            is_managed(slice)
+                && !slice.endpoints.is_empty()
+                && (!has_selector || slice.owner.differs_from(&self.service.uid))
+        };
+        let names: Vec<_> = self
+            .slices
+            .iter()
+            .filter(is_left)
+            .map(|slice| &slice.name.name)
+            .collect();
+        let (first, namespace) = (names.first()?, &self.service.name.namespace);
+        let origin = if has_selector {
+            "an earlier Service of this name"
+        } else {
+            "when the Service had a selector"
+        };
+        let words = Words {
+            summary: format!("{} left over", count(names.len(), "slice")),
+            message: format!(
+                "{} left over from {origin}: {}",
+                subject(names.len(), "slice", IS),
+                list(&names)
+            ),
+            fix: format!(
+                "Nothing keeps it up to date, so delete it: {}",
+                kubectl::on("delete", "endpointslice", namespace, first)
+            ),
+        };
+        Some(self.finding(Code::StaleSlice, Severity::Warning, [], words))
+    }
+
+    fn unready(&self, others: &[Backend<'_, '_>], terminating: bool) -> Option<Finding> {
+        let is_it = |backend: &Backend<'_, '_>| {
+            !backend.conditions().ready && backend.conditions().terminating == terminating
+        };
+        let unready: Vec<_> = others.iter().copied().filter(is_it).collect();
+        let slice = unready.first()?.main().slice;
+        let (state, severity) = if terminating {
+            ("terminating", Severity::Info)
+        } else {
+            ("not ready", Severity::Warning)
+        };
+        let words = Words {
+            summary: format!("{} {state}", count(unready.len(), "endpoint")),
+            message: format!(
+                "{} {state}: {}",
+                subject(unready.len(), "endpoint", IS),
+                labels(&unready)
+            ),
+            fix: match &*slice.managed_by {
+                SliceRow::CONTROLLER => "Add the pods to the input to see why.".into(),
+                SliceRow::MIRROR => {
+                    "Check the backend, and notReadyAddresses in the Service's Endpoints object."
+                        .into()
+                }
+                _ => format!(
+                    "Check the backend, and whatever sets the conditions in slice {}.",
+                    slice.name.name
+                ),
+            },
+        };
+        Some(self.about_endpoints(Code::EndpointNotReady, severity, &unready, words))
+    }
+
+    /// Different backends may serve different ports, so it takes a port without backends or a backend without ports.
+    fn port_mismatch(
+        &self,
+        others: &[Backend<'_, '_>],
+        port: &ServicePort<'_>,
+        ready: u32,
+    ) -> Option<Finding> {
+        let misses = |backend: &Backend<'_, '_>| {
+            backend.conditions().ready
+                && !backend.is_listed_under(port)
+                && (ready == 0 || !backend.takes_traffic(self.service))
+        };
+        let missing: Vec<_> = others.iter().copied().filter(misses).collect();
+        let slice = missing
+            .first()
+            .filter(|_| !self.service.headless)?
+            .main()
+            .slice;
+        let found = slice
+            .ports
+            .iter()
+            .map(|port| port_label(&port.name, port.number, port.protocol));
+        let found = if slice.ports.is_empty() {
+            "no ports".to_owned()
+        } else {
+            list(found)
+        };
+        let wanted = if port.name.is_empty() {
+            "without a name".to_owned()
+        } else {
+            format!("named {}", port.name)
+        };
+        let words = Words {
+            summary: format!("no slice port {wanted}"),
+            message: format!(
+                "port {} needs a {} slice port {wanted}; slice {} has {found}",
+                service_port_label(port),
+                port.protocol,
+                slice.name.name
+            ),
+            fix: "Give the slice's port the name and protocol of the Service's. The numbers need not agree.".into(),
+        };
+        let severity = if ready == 0 {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        Some(self.about_endpoints(Code::SlicePortMismatch, severity, &missing, words))
+    }
+
+    fn host_names(&self) -> Option<Finding> {
+        let slices = self
+            .slices
+            .iter()
+            .filter(|slice| slice.address_type == AddressType::FQDN);
+        let hosts = BTreeSet::from_iter(
+            slices
+                .flat_map(|slice| &slice.endpoints)
+                .map(|e| e.details.fqdn.as_str()),
+        );
+        hosts.first()?;
+        let words = Words {
+            summary: "host names instead of addresses".into(),
+            message: format!(
+                "{} listed in an FQDN slice, which kube-proxy ignores: {}",
+                subject(hosts.len(), "host name", IS),
+                list(&hosts)
+            ),
+            fix: "List IP addresses in the slice, or make the Service an ExternalName.".into(),
+        };
+        Some(self.finding(Code::FqdnSlice, Severity::Info, [], words))
+    }
+
+    /// A finding whose pods are those that the endpoints refer to.
+    fn about_endpoints(
+        &self,
+        code: Code,
+        severity: Severity,
+        backends: &[Backend<'_, '_>],
+        words: Words,
+    ) -> Finding {
+        let endpoints = backends.iter().map(|backend| backend.main().endpoint);
+        let pods = BTreeSet::from_iter(
+            endpoints
+                .filter(|e| e.targets_a_pod() && !e.name.is_empty())
+                .map(|e| &e.name),
+        );
+        Finding {
+            pods: pods.into_iter().cloned().collect(),
+            ..self.finding(code, severity, [], words)
+        }
+    }
+}
+
+fn is_managed(slice: &SliceRow) -> bool {
+    slice.managed_by == SliceRow::CONTROLLER
+}
+
+fn labels(backends: &[Backend<'_, '_>]) -> String {
+    list(BTreeSet::from_iter(
+        backends
+            .iter()
+            .map(|backend| backend.main().endpoint.label()),
+    ))
+}

@@ -1,0 +1,119 @@
+//! Each Service's health, kept from one overview to the next.
+//!
+//! Ranking needs the findings of every Service, which is too much work to do for each key that is typed. So a verdict
+//! stays until something that it rests on changes. Nothing is kept, and events cost nothing, until someone asks.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::View;
+use super::answer::{Finding, Health, RatedService, ServiceItem, Severity};
+use super::explain::explain;
+use crate::model::{Kind, Name, Str};
+use crate::store::{Store, Touch};
+
+#[derive(Debug)]
+pub(super) struct Verdict {
+    pub health: Health,
+    pub reason: Option<Str>,
+}
+
+impl Verdict {
+    /// From a Service's findings, the gravest first.
+    pub fn new(service: &ServiceItem, findings: &[Finding]) -> Self {
+        let gravest = findings.first();
+        let health = match (
+            service.ready,
+            gravest.map_or(Severity::Info, |finding| finding.severity),
+        ) {
+            (0, Severity::Error) => Health::Down,
+            (0, _) => Health::Idle,
+            (_, Severity::Info) => Health::Ok,
+            _ => Health::Degraded,
+        };
+        let alias = (service.ready == 0).then_some("an alias for a DNS name");
+        Verdict {
+            health,
+            reason: gravest
+                .map(|finding| finding.summary.as_str())
+                .or(alias)
+                .map(Str::from),
+        }
+    }
+
+    pub fn rate(&self, service: &Arc<ServiceItem>) -> RatedService {
+        RatedService {
+            service: service.clone(),
+            health: self.health,
+            reason: self.reason.clone(),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Verdicts {
+    /// Only of Services that are shown.
+    known: BTreeMap<Name, Verdict>,
+    /// Whether any object has changed. The reason why a Service has no backend may lie anywhere.
+    has_news: bool,
+    /// Whether pods and Nodes were known, which any finding may rest on.
+    knew: [bool; 2],
+}
+
+impl Verdicts {
+    /// Forgets the verdicts that rest on what was touched.
+    pub fn handle_touch(&mut self, store: &Store, touch: &Touch) {
+        if let Touch::Kind(_) = touch {
+            self.has_news = true;
+        }
+        if self.known.is_empty() {
+            return;
+        }
+        match touch {
+            Touch::Kind(Kind::Node) => self.known.clear(),
+            Touch::Service(name) => {
+                self.known.remove(name);
+            }
+            Touch::Pod(name, before) => {
+                let after = store.pods.table.get(&name.namespace, &name.name);
+                for pod in before.iter().chain(after) {
+                    for service in store.services.selecting(pod) {
+                        self.known.remove(&service.name);
+                    }
+                }
+            }
+            Touch::Kind(_) | Touch::ListedService(_) | Touch::ShownPods => {}
+        }
+    }
+
+    /// The current verdict of every shown Service, in name order.
+    pub(super) fn judge(&mut self, view: View<'_>) -> impl Iterator<Item = &Verdict> {
+        let knows = [view.cluster.knows_pods(), view.cluster.knows_nodes()];
+        if knows != self.knew {
+            self.known.clear();
+        }
+        let items = view.tracker.items();
+        let mut due = Vec::new();
+        for (name, item) in items {
+            if (self.has_news && item.ready == 0) || !self.known.contains_key(name) {
+                due.extend(view.cluster.store.services.get(name));
+            }
+        }
+        // The findings come in the order of their Services.
+        let findings = explain(view, &due);
+        let mut rest = &findings[..];
+        for service in &due {
+            let name = &service.name;
+            let is_its = |finding: &&Finding| {
+                finding.service == name.name && finding.namespace == name.namespace
+            };
+            let (its, later) = rest.split_at(rest.iter().take_while(is_its).count());
+            self.known
+                .insert(name.clone(), Verdict::new(&items[name], its));
+            rest = later;
+        }
+        self.has_news = false;
+        self.knew = knows;
+        self.known.values()
+    }
+}

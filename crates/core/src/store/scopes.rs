@@ -1,0 +1,285 @@
+//! Whether the view can be trusted: which lists are complete, and which watches are lost.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Kind, Str, Time};
+use crate::store::Mark;
+
+/// What one list and watch covers.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Scope {
+    /// The kind.
+    pub kind: Kind,
+    /// One namespace, or all.
+    pub namespace: Option<Str>,
+}
+
+/// News of a [`Scope`]'s list and watch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyncEvent {
+    /// A list begins. Its objects follow.
+    ListStarted,
+    /// The list was whole, so what it did not hold is gone.
+    ListCompleted,
+    /// The view is current.
+    Live,
+    /// The list or the watch failed.
+    Lost,
+}
+
+/// How one list and watch stands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ScopeStatus {
+    /// The kind.
+    pub kind: Kind,
+    /// One namespace, or all.
+    pub namespace: Option<Str>,
+    /// Whether a list was ever completed.
+    pub listed: bool,
+    /// How long it has been lost or listing again, in milliseconds.
+    pub stale_for_ms: Option<u64>,
+    /// How many lists began after the first complete one.
+    pub relists: u64,
+    /// How many lists and watches failed.
+    pub failures: u64,
+}
+
+/// So many failures of a namespace's first lists, after another's are complete, and the others go on without it.
+const STRIKES: u32 = 2;
+
+/// Whether a namespace's part of the view can decide what is published.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Current,
+    /// It may be current at any moment.
+    Stale,
+    /// The server refuses to show it.
+    Forbidden,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    optional: bool,
+    listed: bool,
+    /// The mark of the list under way.
+    listing: Option<Mark>,
+    stale_since: Option<Time>,
+    /// Whether the last request was refused for want of a right.
+    is_forbidden: bool,
+    strikes: u32,
+    relists: u64,
+    failures: u64,
+}
+
+impl State {
+    fn is_omitted(&self) -> bool {
+        self.optional && !self.listed && self.failures > 0
+    }
+
+    fn is_awaited(&self) -> bool {
+        !self.listed && !self.is_omitted()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Scopes {
+    states: BTreeMap<Scope, State>,
+    /// What a row that is seen now is marked with.
+    pub mark: Mark,
+    /// Whether the namespaces that can be read go on without the others, as a daemon's do.
+    may_be_partial: bool,
+    is_waiting: bool,
+    /// Whether any one namespace has its first lists.
+    has_whole_namespace: bool,
+    /// The namespaces that the others went on without.
+    unread: BTreeSet<Str>,
+}
+
+impl Scopes {
+    pub fn new(may_be_partial: bool) -> Self {
+        Scopes {
+            may_be_partial,
+            ..Scopes::default()
+        }
+    }
+
+    pub fn expect(&mut self, scope: Scope, optional: bool) {
+        self.states.insert(
+            scope,
+            State {
+                optional,
+                ..State::default()
+            },
+        );
+        self.is_waiting = true;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.states.is_empty()
+    }
+
+    /// If the event completes a list, returns the mark that every row in it carries at least.
+    pub fn handle(&mut self, now: Time, scope: &Scope, event: SyncEvent) -> Option<Mark> {
+        let state = self.states.entry(scope.clone()).or_insert_with(|| State {
+            listed: true,
+            ..State::default()
+        });
+        let mut completed = None;
+        match event {
+            SyncEvent::ListStarted => {
+                self.mark += 1;
+                state.listing = Some(self.mark);
+                state.is_forbidden = false;
+                state.relists += u64::from(state.listed);
+                state.stale_since.get_or_insert(now);
+            }
+            SyncEvent::ListCompleted => {
+                completed = state.listing.take();
+                state.listed |= completed.is_some();
+            }
+            SyncEvent::Live if state.listing.is_none() => state.stale_since = None,
+            SyncEvent::Live => {}
+            SyncEvent::Lost => {
+                state.listing = None;
+                state.failures += 1;
+                // Before that, it may be the whole server that is away.
+                if self.has_whole_namespace && state.is_awaited() {
+                    state.strikes = state.strikes.saturating_add(1);
+                }
+                state.stale_since.get_or_insert(now);
+            }
+        }
+        self.review_first_lists();
+        completed
+    }
+
+    /// Notes that the failure about to be reported is for want of a right.
+    pub fn forbid(&mut self, scope: &Scope) {
+        if let Some(state) = self.states.get_mut(scope).filter(|state| !state.optional) {
+            state.is_forbidden = true;
+            state.strikes = STRIKES;
+        }
+    }
+
+    fn review_first_lists(&mut self) {
+        if self.is_synced() && self.unread.is_empty() {
+            return;
+        }
+        let namespaces_of = |wanted: fn(&State) -> bool| -> BTreeSet<Option<&Str>> {
+            self.states
+                .iter()
+                .filter(|(_, state)| wanted(state))
+                .map(|(scope, _)| scope.namespace.as_ref())
+                .collect()
+        };
+        let awaited = namespaces_of(State::is_awaited);
+        let given_up = namespaces_of(|state| state.strikes >= STRIKES);
+        self.has_whole_namespace = !awaited.contains(&None)
+            && namespaces_of(|_| true)
+                .iter()
+                .any(|namespace| namespace.is_some() && !awaited.contains(namespace));
+        if awaited.is_empty()
+            || self.may_be_partial && self.has_whole_namespace && awaited.is_subset(&given_up)
+        {
+            self.is_waiting = false;
+            self.unread = awaited.into_iter().flatten().cloned().collect();
+        }
+    }
+
+    /// Whether every first list is complete, but for those of the [`unread`](Self::unread) namespaces.
+    pub fn is_synced(&self) -> bool {
+        !self.is_waiting
+    }
+
+    pub fn unread(&self) -> &BTreeSet<Str> {
+        &self.unread
+    }
+
+    /// Whether the objects of this kind and namespace come from a list at present.
+    pub fn is_listing(&self, kind: Kind, namespace: &str) -> bool {
+        self.covering(Some(namespace))
+            .any(|(scope, state)| scope.kind == kind && state.listing.is_some())
+    }
+
+    pub fn has_listed(&self, kind: Kind) -> bool {
+        self.states
+            .iter()
+            .any(|(scope, state)| scope.kind == kind && state.listed)
+    }
+
+    /// Whether published values stand still in this namespace, or with `None` in any.
+    pub fn is_frozen(&self, namespace: Option<&str>) -> bool {
+        let is_unread = namespace.map_or(!self.unread.is_empty(), |namespace| {
+            self.unread.contains(namespace)
+        });
+        let decides = |kind| matches!(kind, Kind::Service | Kind::EndpointSlice | Kind::Namespace);
+        is_unread
+            || self
+                .covering(namespace)
+                .any(|(scope, state)| state.stale_since.is_some() && decides(scope.kind))
+    }
+
+    pub fn standing(&self, namespace: &str) -> Standing {
+        if !self.is_frozen(Some(namespace)) {
+            Standing::Current
+        } else if self
+            .covering(Some(namespace))
+            .any(|(_, state)| state.is_forbidden)
+        {
+            Standing::Forbidden
+        } else {
+            Standing::Stale
+        }
+    }
+
+    /// The scopes that hold this namespace, or with `None` all.
+    fn covering(&self, namespace: Option<&str>) -> impl Iterator<Item = (&Scope, &State)> {
+        let covers = move |scope: &Scope| {
+            scope
+                .namespace
+                .as_deref()
+                .zip(namespace)
+                .is_none_or(|(a, b)| a == b)
+        };
+        self.states.iter().filter(move |(scope, _)| covers(scope))
+    }
+
+    pub fn stale_since(&self) -> Option<Time> {
+        self.states
+            .values()
+            .filter(|state| state.listed)
+            .filter_map(|state| state.stale_since)
+            .min()
+    }
+
+    pub fn omitted(&self) -> Vec<Kind> {
+        let mut kinds: Vec<_> = self
+            .states
+            .iter()
+            .filter(|(_, state)| state.is_omitted())
+            .map(|(s, _)| s.kind)
+            .collect();
+        kinds.dedup();
+        kinds
+    }
+
+    pub fn statuses(&self, now: Time) -> Vec<ScopeStatus> {
+        let status = |(scope, state): (&Scope, &State)| ScopeStatus {
+            kind: scope.kind,
+            namespace: scope.namespace.clone(),
+            listed: state.listed,
+            stale_for_ms: state
+                .stale_since
+                .filter(|_| state.listed)
+                .map(|since| now.since(since)),
+            relists: state.relists,
+            failures: state.failures,
+        };
+        self.states.iter().map(status).collect()
+    }
+}

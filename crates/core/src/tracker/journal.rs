@@ -1,0 +1,139 @@
+//! The recent changes to Services and pods, from which any number of readers catch up at their own pace.
+//!
+//! An entry holds only what the object was before. A reader compares that with what it is now, so the journal's size is
+//! fixed and a reader costs nothing here.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::ServiceItem;
+use crate::model::Name;
+use crate::store::PodRow;
+
+/// Counts the changes that an engine has seen.
+pub type Revision = u64;
+
+/// One step in a stream of a list's changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(tag = "type", content = "item", rename_all = "lowercase")]
+pub enum Delta<T> {
+    /// The item is new to the list, or replaces the one of its name.
+    Add(T),
+    /// The item, as it last was, is gone or no longer matches.
+    Remove(T),
+}
+
+/// What a reader has seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Since {
+    /// The revision at which it read its list.
+    pub revision: Revision,
+    /// Whether that was only the first page, so that the others are from later revisions.
+    pub paged: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Log<T> {
+    entries: VecDeque<(Revision, Name, Option<T>)>,
+    /// Every change after this revision is in `entries`.
+    complete_after: Revision,
+}
+
+impl<T> Default for Log<T> {
+    fn default() -> Self {
+        Log {
+            entries: VecDeque::new(),
+            complete_after: 0,
+        }
+    }
+}
+
+impl<T> Log<T> {
+    /// Twenty seconds of 200 changes a second, in under a MiB.
+    const KEPT: usize = 4096;
+
+    fn push(&mut self, revision: Revision, name: Name, before: Option<T>) {
+        if self.entries.len() == Self::KEPT
+            && let Some((dropped, ..)) = self.entries.pop_front()
+        {
+            self.complete_after = dropped;
+        }
+        self.entries.push_back((revision, name, before));
+    }
+
+    /// The steps that bring a reader up to date, unless it is too far behind. `listed` gives what the reader's list
+    /// shows of a state, and `now` an object's present state.
+    pub fn changes<'a, I: PartialEq>(
+        &'a self,
+        Since { revision, paged }: Since,
+        now: impl Fn(&Name) -> Option<&'a T>,
+        listed: impl Fn(&Name, &T) -> Option<I>,
+    ) -> Option<Vec<Delta<I>>> {
+        if revision < self.complete_after {
+            return None;
+        }
+        let mut steps = BTreeMap::new();
+        for (_, name, before) in self
+            .entries
+            .range(self.entries.partition_point(|(at, ..)| *at <= revision)..)
+        {
+            // The reader holds the oldest state. One that read pages may hold any.
+            if steps
+                .get(name)
+                .is_none_or(|step: &Option<_>| paged && step.is_none())
+            {
+                let [before, now] = [before.as_ref(), now(name)].map(|state| listed(name, state?));
+                steps.insert(
+                    name,
+                    if before == now {
+                        None
+                    } else {
+                        now.map(Delta::Add).or(before.map(Delta::Remove))
+                    },
+                );
+            }
+        }
+        Some(steps.into_values().flatten().collect())
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Journal {
+    pub revision: Revision,
+    pub pods: Log<PodRow>,
+    pub services: Log<Arc<ServiceItem>>,
+    /// Entries are kept only once a revision has been handed out, which spares the first list and one-shot commands.
+    pub has_readers: bool,
+}
+
+impl Journal {
+    pub fn pod(&mut self, name: Name, before: Option<PodRow>) {
+        self.revision += 1;
+        if self.has_readers {
+            self.pods.push(self.revision, name, before)
+        } else {
+            self.forget_pods()
+        }
+    }
+
+    pub fn service(&mut self, name: Name, before: Option<Arc<ServiceItem>>) {
+        self.revision += 1;
+        if self.has_readers {
+            self.services.push(self.revision, name, before);
+        } else {
+            self.services.complete_after = self.revision;
+        }
+    }
+
+    /// Makes every reader of pods start again with a set.
+    pub fn forget_pods(&mut self) {
+        self.revision += 1;
+        self.pods = Log {
+            entries: VecDeque::new(),
+            complete_after: self.revision,
+        };
+    }
+}
