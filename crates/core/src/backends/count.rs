@@ -48,6 +48,14 @@ impl<'a> Listing<'a> {
             endpoint,
         }
     }
+
+    /// Whether the two share a backend, an address or a hostname.
+    fn is_near(&self, other: &Listing<'_>) -> bool {
+        let hostname = &self.endpoint.details.hostname;
+        self.identity == other.identity
+            || self.endpoint.ip == other.endpoint.ip
+            || !hostname.is_empty() && *hostname == other.endpoint.details.hostname
+    }
 }
 
 /// The listings of one backend. There is at least one.
@@ -126,27 +134,21 @@ impl<'a> Backends<'a> {
 
     /// At least the backends with a `wanted` listing, and those that share an address or a hostname with them. It
     /// spares a question about one backend of a large Service the sorting of all.
-    pub fn around(slices: &[&'a SliceRow], wanted: &dyn Fn(&EndpointRow) -> bool) -> Self {
+    pub fn around(slices: &[&'a SliceRow], wanted: impl Fn(&EndpointRow) -> bool) -> Self {
         /// Each listing that is kept costs a pass over the rest, so beyond these sorting is cheaper.
         const MOST_KEPT: usize = 8;
         let mut rest = listings(slices);
-        let mut take = |near: &dyn Fn(&Listing<'a>) -> bool| {
-            Vec::from_iter(rest.extract_if(.., |other| near(other)))
-        };
-        let (mut kept, mut next) = (take(&|listing| wanted(listing.endpoint)), 0);
-        while let Some(&Listing {
-            identity, endpoint, ..
-        }) = kept.get(next)
-        {
-            let (hostname, is_large) = (&endpoint.details.hostname, kept.len() > MOST_KEPT);
-            kept.extend(take(&|other| {
-                let same_name =
-                    !hostname.is_empty() && other.endpoint.details.hostname == *hostname;
-                is_large
-                    || same_name
-                    || other.identity == identity
-                    || other.endpoint.ip == endpoint.ip
-            }));
+        let mut kept: Vec<_> = rest
+            .extract_if(.., |listing| wanted(listing.endpoint))
+            .collect();
+        // `kept` is its own work list: each listing in it draws in its neighbours, and they theirs.
+        let mut next = 0;
+        while let Some(&listing) = kept.get(next) {
+            if kept.len() > MOST_KEPT {
+                kept.append(&mut rest);
+                break;
+            }
+            kept.extend(rest.extract_if(.., |other| listing.is_near(other)));
             next += 1;
         }
         Self::group(kept)
@@ -179,7 +181,11 @@ impl<'a> Backends<'a> {
     }
 
     pub fn count(&self, service: &ServiceRow) -> Counts {
-        Counts::of_backends(service, &mut |each| self.iter().for_each(each))
+        let mut counter = Counter::new(service);
+        for backend in self.iter() {
+            counter.add(backend);
+        }
+        counter.finish()
     }
 }
 
@@ -187,24 +193,28 @@ impl<'a> Backends<'a> {
 fn are_distinct(slices: &[&SliceRow]) -> bool {
     let length = slices.iter().map(|slice| slice.endpoints.len()).sum();
     let mut seen = HashSet::with_capacity_and_hasher(length, FixedState::default());
-    let mut is_new = |endpoint: &EndpointRow| matches!(endpoint.uid, Uid::Uuid(high, low) if seen.insert(high.get() ^ low));
-    slices.iter().all(|slice| {
-        slice.address_type != AddressType::FQDN && slice.endpoints.iter().all(&mut is_new)
-    })
+    for slice in slices {
+        if slice.address_type == AddressType::FQDN {
+            return false;
+        }
+        for endpoint in &slice.endpoints {
+            // Two UIDs that fold alike only cost the slow way, which compares them whole.
+            match endpoint.uid {
+                Uid::Uuid(high, low) if seen.insert(high.get() ^ low) => {}
+                _ => return false,
+            }
+        }
+    }
+    true
 }
 
 fn listings<'a>(slices: &[&'a SliceRow]) -> Vec<Listing<'a>> {
     let mut listings = Vec::with_capacity(slices.iter().map(|slice| slice.endpoints.len()).sum());
-    for &slice in slices
-        .iter()
-        .filter(|slice| slice.address_type != AddressType::FQDN)
-    {
-        listings.extend(
-            slice
-                .endpoints
-                .iter()
-                .map(|endpoint| Listing::new(slice, endpoint)),
-        );
+    for &slice in slices {
+        if slice.address_type != AddressType::FQDN {
+            let endpoints = slice.endpoints.iter();
+            listings.extend(endpoints.map(|endpoint| Listing::new(slice, endpoint)));
+        }
     }
     listings
 }
@@ -246,42 +256,70 @@ impl Counts {
         if !are_distinct(slices) {
             return Backends::new(slices).count(service);
         }
-        Self::of_backends(service, &mut |each| {
-            for slice in slices {
-                slice
-                    .endpoints
-                    .iter()
-                    .for_each(|endpoint| each(Backend(&[Listing::new(slice, endpoint)])));
+        let mut counter = Counter::new(service);
+        for slice in slices {
+            for endpoint in &slice.endpoints {
+                counter.add(Backend(&[Listing::new(slice, endpoint)]));
             }
-        })
-    }
-
-    fn of_backends(service: &ServiceRow, visit: &mut dyn FnMut(EachBackend<'_>)) -> Self {
-        let [mut ready, mut serving, mut terminating, mut total] = [Tally::default(); 4];
-        let mut ports = vec![Tally::default(); service.ports.len()];
-        visit(&mut |backend| {
-            let conditions = backend.conditions();
-            total.add(backend, true);
-            serving.add(backend, conditions.serving);
-            terminating.add(backend, conditions.terminating);
-            ready.add(backend, backend.takes_traffic(service));
-            for (tally, port) in ports.iter_mut().zip(&service.ports) {
-                tally.add(backend, conditions.ready && backend.is_listed_under(port));
-            }
-        });
-        let [ready, serving, terminating, total] =
-            [ready, serving, terminating, total].map(Tally::sum);
-        Counts {
-            ready,
-            serving,
-            terminating,
-            total,
-            ports: ports.into_iter().map(Tally::sum).collect(),
         }
+        counter.finish()
     }
 }
 
-type EachBackend<'f> = &'f mut dyn FnMut(Backend<'_, '_>);
+/// [`Counts`] in the making.
+struct Counter<'a> {
+    service: &'a ServiceRow,
+    ready: Tally,
+    serving: Tally,
+    terminating: Tally,
+    total: Tally,
+    ports: Vec<Tally>,
+}
+
+impl<'a> Counter<'a> {
+    fn new(service: &'a ServiceRow) -> Self {
+        Counter {
+            service,
+            ready: Tally::default(),
+            serving: Tally::default(),
+            terminating: Tally::default(),
+            total: Tally::default(),
+            ports: vec![Tally::default(); service.ports.len()],
+        }
+    }
+
+    fn add(&mut self, backend: Backend<'_, '_>) {
+        let conditions = backend.conditions();
+        self.total.add(backend);
+        if conditions.serving {
+            self.serving.add(backend);
+        }
+        if conditions.terminating {
+            self.terminating.add(backend);
+        }
+        if !conditions.ready {
+            return;
+        }
+        if backend.takes_traffic(self.service) {
+            self.ready.add(backend);
+        }
+        for (tally, port) in self.ports.iter_mut().zip(&self.service.ports) {
+            if backend.is_listed_under(port) {
+                tally.add(backend);
+            }
+        }
+    }
+
+    fn finish(self) -> Counts {
+        Counts {
+            ready: self.ready.sum(),
+            serving: self.serving.sum(),
+            terminating: self.terminating.sum(),
+            total: self.total.sum(),
+            ports: self.ports.into_iter().map(Tally::sum).collect(),
+        }
+    }
+}
 
 /// One count. Addresses without a reference cannot be paired across families, so the larger family counts.
 #[derive(Clone, Copy, Default)]
@@ -292,12 +330,12 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, backend: Backend<'_, '_>, counts: bool) {
-        *match backend.0[0].identity {
-            Identity::Address(Some(IpAddr::V6(_))) => &mut self.v6,
-            Identity::Address(_) => &mut self.v4,
-            Identity::Uid(_) | Identity::Named(..) => &mut self.referenced,
-        } += u32::from(counts);
+    fn add(&mut self, backend: Backend<'_, '_>) {
+        match backend.0[0].identity {
+            Identity::Address(Some(IpAddr::V6(_))) => self.v6 += 1,
+            Identity::Address(_) => self.v4 += 1,
+            Identity::Uid(_) | Identity::Named(..) => self.referenced += 1,
+        }
     }
 
     fn sum(self) -> u32 {

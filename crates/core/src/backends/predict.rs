@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::model::object::{
     AddressType, Owner, Phase, PodSpec, Port, Role, ServicePort, TargetPort,
 };
-use crate::model::{Kind, Name, Str, Text, family, grouped};
+use crate::model::{Kind, Labels, Name, Str, Text, family, grouped};
 use crate::store::{
     Basis, Conditions, EndpointDetails, EndpointRow, Ips, Origin, PodRow, Pool, ServiceRow,
     SliceRow, Store, Uid, WorkloadRow,
@@ -170,7 +170,8 @@ pub(crate) fn zone_of<'a>(store: &'a Store, pod: &PodRow) -> &'a str {
 }
 
 fn endpoint(store: &Store, service: &ServiceRow, pod: &PodRow, pool: &mut Pool) -> EndpointRow {
-    let (serving, terminating) = (pod.is_ready(), pod.terminating);
+    let serving = pod.is_ready();
+    let terminating = pod.terminating;
     let details = EndpointDetails {
         kind: "Pod".into(),
         hostname: if *pod.spec.subdomain == *service.name.name {
@@ -239,7 +240,8 @@ fn stands_in(store: &Store, workload: &WorkloadRow) -> bool {
 
 /// Ready pods, made from the templates of the workloads that have none.
 pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
-    let (mut pods, mut names) = (Vec::new(), BTreeSet::new());
+    let mut pods = Vec::new();
+    let mut names = BTreeSet::new();
     // StatefulSets go first, since only their pods' names are the real ones.
     let mut workloads: Vec<_> = store
         .workloads
@@ -283,30 +285,8 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
             .map(|index| (index, Str::from(format!("{base}-{index}"))))
             .filter(|(_, name)| is_free(name));
         for (index, name) in free_names.take(workload.replicas as usize) {
-            let index = index.to_string();
-            let added = match workload.kind {
-                Kind::StatefulSet => &[
-                    ("statefulset.kubernetes.io/pod-name", &*name),
-                    ("apps.kubernetes.io/pod-index", &index),
-                ][..],
-                Kind::Job => &[
-                    ("job-name", &**base),
-                    ("batch.kubernetes.io/job-name", base),
-                ],
-                _ => &[],
-            };
-            let all = BTreeMap::from_iter(
-                labels
-                    .iter()
-                    .map(|(key, value)| (&**key, &**value))
-                    .chain(added.iter().copied()),
-            );
             pods.push(PodRow {
-                labels: pool.labels(
-                    &all.into_iter()
-                        .map(|(key, value)| (key.into(), value.into()))
-                        .collect(),
-                ),
+                labels: stand_in_labels(workload, labels, &name, index, pool),
                 name,
                 uid: Uid::NONE,
                 origin: origin.clone(),
@@ -322,4 +302,34 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
         }
     }
     pods
+}
+
+/// The template's labels, and those that the workload's controller adds to each pod.
+fn stand_in_labels(
+    workload: &WorkloadRow,
+    template: &Labels,
+    pod: &str,
+    index: u64,
+    pool: &mut Pool,
+) -> Labels {
+    let index = index.to_string();
+    let mut labels = BTreeMap::new();
+    for (key, value) in template.iter() {
+        labels.insert(key.as_str(), value.as_str());
+    }
+    match workload.kind {
+        Kind::StatefulSet => {
+            labels.insert("statefulset.kubernetes.io/pod-name", pod);
+            labels.insert("apps.kubernetes.io/pod-index", &index);
+        }
+        Kind::Job => {
+            labels.insert("job-name", &workload.name.name);
+            labels.insert("batch.kubernetes.io/job-name", &workload.name.name);
+        }
+        _ => {}
+    }
+    let pairs = labels
+        .into_iter()
+        .map(|(key, value)| (key.into(), value.into()));
+    pool.labels(&pairs.collect())
 }

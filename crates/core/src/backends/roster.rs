@@ -1,11 +1,11 @@
 //! A Service's backends as discovery hands them out: each once, at one address and under one name.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::backends::{Backend, Backends, Listing};
+use super::{Backend, Backends, Listing};
 use crate::model::dns::{address_label, is_label, labelled_address, port_label, protocol_label};
 use crate::model::object::{AddressType, Port, ServicePort};
 use crate::model::{Str, family};
@@ -62,7 +62,7 @@ impl<'a> Roster<'a> {
             |endpoint: &EndpointRow| endpoint.details.hostname == label || endpoint.ip == address;
         Self::of(
             service,
-            Backends::around(&store.slices.of(&service.name), &is_named),
+            Backends::around(&store.slices.of(&service.name), is_named),
         )
     }
 
@@ -98,20 +98,16 @@ impl<'a> Roster<'a> {
 
     /// A backend's label: its hostname if no other has that, and else its address in the Service's first family.
     pub(crate) fn label(&self, backend: Backend<'_, '_>) -> String {
-        let is_unique = |name: &&str| {
-            self.hostnames
-                .get(self.hostnames.partition_point(|other| other < name) + 1)
-                != Some(name)
-        };
-        let address = || {
-            best(backend.current(), self.first_family(), &|_, _| true)
-                .map(|(_, ip)| address_label(ip))
-        };
-        hostname(backend)
-            .filter(is_unique)
-            .map(str::to_owned)
-            .or_else(address)
-            .unwrap_or_default()
+        if let Some(hostname) = hostname(backend) {
+            let first = self.hostnames.partition_point(|other| *other < hostname);
+            if self.hostnames.get(first + 1) != Some(&hostname) {
+                return hostname.to_owned();
+            }
+        }
+        match best(backend.current(), self.first_family(), |_, _| true) {
+            Some((_, address)) => address_label(address),
+            None => String::new(),
+        }
     }
 
     /// The ready backends that have this hostname, or the address that the label spells.
@@ -137,26 +133,22 @@ impl<'a> Roster<'a> {
             include_not_ready,
             bare: None,
         };
-        let (mut v4, mut v6) = (0, 0);
-        for endpoint in self
-            .backends
-            .iter()
-            .filter(|backend| backend.is_bare())
-            .filter_map(|b| choice.endpoint(b))
-        {
-            *if endpoint.address.is_ipv4() {
-                &mut v4
-            } else {
-                &mut v6
-            } += 1;
+        let mut v4 = 0;
+        let mut v6 = 0;
+        for backend in self.backends.iter().filter(|backend| backend.is_bare()) {
+            match choice.endpoint(backend).map(|endpoint| endpoint.address) {
+                Some(IpAddr::V4(_)) => v4 += 1,
+                Some(IpAddr::V6(_)) => v6 += 1,
+                None => {}
+            }
         }
-        let larger = if v4 > v6 {
-            AddressType::IPv4
-        } else {
-            AddressType::IPv6
+        let larger = match v4.cmp(&v6) {
+            Ordering::Greater => AddressType::IPv4,
+            Ordering::Less => AddressType::IPv6,
+            Ordering::Equal => preferred,
         };
         PortChoice {
-            bare: Some(if v4 == v6 { preferred } else { larger }),
+            bare: Some(larger),
             ..choice
         }
     }
@@ -182,7 +174,8 @@ impl<'a> Roster<'a> {
             }));
         }
         for port in &self.service.ports {
-            let (label, protocol) = (port_label(port), protocol_label(port));
+            let label = port_label(port);
+            let protocol = protocol_label(port);
             hosts.extend(self.endpoints(port).into_iter().map(|endpoint| Host {
                 name: format!("{}.{label}.{protocol}", self.label(endpoint.backend)).into(),
                 address: endpoint.address,
@@ -198,7 +191,7 @@ impl<'a> PortChoice<'a> {
         if !self.include_not_ready && !backend.conditions().ready {
             return None;
         }
-        let bare = self.bare.filter(|_| backend.is_bare());
+        let bare = if backend.is_bare() { self.bare } else { None };
         let admits = |listing: &Listing<'_>, its: AddressType| {
             [self.only, bare]
                 .iter()
@@ -207,9 +200,9 @@ impl<'a> PortChoice<'a> {
                 && listing.slice.port_for(self.port).is_some()
         };
         let (listing, address) = if self.include_not_ready {
-            best(backend.0.iter().copied(), self.preferred, &admits)?
+            best(backend.0.iter().copied(), self.preferred, admits)?
         } else {
-            best(backend.current(), self.preferred, &admits)?
+            best(backend.current(), self.preferred, admits)?
         };
         Some(PortEndpoint {
             backend,
@@ -223,7 +216,7 @@ impl<'a> PortChoice<'a> {
 /// A backend's address in each family in which it has one.
 pub(crate) fn addresses(backend: Backend<'_, '_>) -> impl Iterator<Item = IpAddr> {
     let in_family =
-        move |wanted| best(backend.current(), wanted, &|_, its| its == wanted).map(|(_, ip)| ip);
+        move |wanted| best(backend.current(), wanted, |_, its| its == wanted).map(|(_, ip)| ip);
     [AddressType::IPv4, AddressType::IPv6]
         .into_iter()
         .filter_map(in_family)
@@ -233,7 +226,7 @@ pub(crate) fn addresses(backend: Backend<'_, '_>) -> impl Iterator<Item = IpAddr
 fn best<'a>(
     listings: impl Iterator<Item = Listing<'a>>,
     preferred: AddressType,
-    admits: &dyn Fn(&Listing<'_>, AddressType) -> bool,
+    admits: impl Fn(&Listing<'_>, AddressType) -> bool,
 ) -> Option<(Listing<'a>, IpAddr)> {
     let addressed = listings.filter_map(|listing| Some((listing, listing.endpoint.ip?)));
     addressed

@@ -65,7 +65,10 @@ impl Election {
     pub fn handle_read(&mut self, now: Time, lease: Option<&Lease>) -> bool {
         match lease {
             Some(lease) if lease.holder == self.identity => self.rival = None,
-            Some(lease) if lease.holder.is_empty() => (self.rival, self.term) = (None, None),
+            Some(lease) if lease.holder.is_empty() => {
+                self.rival = None;
+                self.term = None;
+            }
             Some(Lease {
                 duration_ms,
                 version,
@@ -88,7 +91,8 @@ impl Election {
             // Its holder may have renewed it just before it was deleted, and still be writing.
             None => {
                 if let Some(rival) = self.rival.as_mut().filter(|rival| rival.version.is_some()) {
-                    (rival.version, rival.seen) = (None, now);
+                    rival.version = None;
+                    rival.seen = now;
                 }
             }
         }
@@ -97,7 +101,9 @@ impl Election {
 
     /// Notes that the claim sent at `sent` was accepted, as learnt at `now`.
     pub fn handle_claimed(&mut self, sent: Time, now: Time) {
-        self.terms += u64::from(self.term(now).is_none());
+        if self.term(now).is_none() {
+            self.terms += 1;
+        }
         // The last third is for requests that are under way to land before a standby reads the registries.
         self.term = Some(Term {
             number: self.terms,
@@ -220,7 +226,8 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let mut candidates =
                 ["a", "b", "c"].map(|name| (candidate(name), Stage::Idle, Time(0)));
-            let (mut lease, mut version) = (held("", 0), 0);
+            let mut lease = held("", 0);
+            let mut version = 0;
             for _ in 0..2_000 {
                 let (election, stage, due) =
                     candidates.iter_mut().min_by_key(|(.., due)| *due).unwrap();

@@ -46,6 +46,17 @@ struct Tally {
 }
 
 impl Tally {
+    fn add(&mut self, standing: Standing, is_missing: bool) {
+        match standing {
+            // Its entries can be neither deleted nor vouched for.
+            Standing::Forbidden => return,
+            Standing::Stale => self.unknown += 1,
+            Standing::Current if is_missing => self.missing += 1,
+            Standing::Current => {}
+        }
+        self.total += 1;
+    }
+
     fn is_mass(self) -> bool {
         self.missing > FEW && self.missing * 2 > self.total
     }
@@ -95,8 +106,8 @@ impl Guard {
 
         let mut missing = Vec::new();
         let mut listing = BTreeSet::new();
-        // With the marked entries, and without them.
-        let mut tallies = [Tally::default(); 2];
+        let mut all = Tally::default();
+        let mut unmarked = Tally::default();
         for Found {
             service,
             unconfirmed,
@@ -106,34 +117,27 @@ impl Guard {
             let standing = (cluster.standing)(&service.namespace);
             let is_missing =
                 !(cluster.is_published)(service) && !self.cleared.contains_key(service);
-            match standing {
-                Standing::Current if is_missing => missing.push(service.clone()),
-                Standing::Current => {}
-                _ if is_missing => drop(self.awaited.insert(service.namespace.clone(), standing)),
-                _ => {}
+            if is_missing && standing == Standing::Current {
+                missing.push(service.clone());
+            } else if is_missing {
+                self.awaited.insert(service.namespace.clone(), standing);
             }
             if standing == Standing::Stale {
                 listing.insert(&service.namespace);
             }
-            let counted_in = if *unconfirmed {
-                &mut tallies[..1]
-            } else {
-                &mut tallies[..]
-            };
-            for tally in counted_in {
-                tally.missing += usize::from(standing == Standing::Current && is_missing);
-                tally.unknown += usize::from(standing == Standing::Stale);
-                tally.total += usize::from(standing != Standing::Forbidden);
+            all.add(standing, is_missing);
+            if !unconfirmed {
+                unmarked.add(standing, is_missing);
             }
         }
 
+        // The spared count toward the sum, and stay whatever it comes to.
         missing.retain(|name| !self.spared.contains(name));
         let mut newly_spared = Vec::new();
-        if may_trip && tallies.iter().any(|tally| tally.is_mass()) {
+        if may_trip && (all.is_mass() || unmarked.is_mass()) {
             self.spared.extend(missing.iter().cloned());
             newly_spared = missing;
-        } else if may_trip && !missing.is_empty() && tallies.iter().any(|tally| tally.may_be_mass())
-        {
+        } else if may_trip && !missing.is_empty() && (all.may_be_mass() || unmarked.may_be_mass()) {
             self.held.extend(missing);
             self.awaited.extend(
                 listing

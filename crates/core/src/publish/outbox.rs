@@ -3,15 +3,17 @@
 //! It queues names and not values. An entry is made at the moment it is sent, so after an outage only the newest value
 //! goes out, and memory is bounded by the number of Services.
 
+mod replies;
+mod report;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use super::guard::{Evidence, Guard};
 use super::queue::Queue;
-use super::receipts::{Receipt, Receipts, Sent};
-use super::registration::{Registration, RegistrationState};
+use super::receipts::{Receipts, Sent};
 use super::wanted::Wanted;
-use super::{Found, Job, Outcome, Policy, RegistryStatus, Remarks, Reply, Write};
+use super::{Found, Job, Policy, Write};
 use crate::model::{Level, Millis, Name, Notices, Str, Time};
 use crate::store::Standing;
 use crate::tracker::Update;
@@ -20,15 +22,8 @@ use crate::tracker::Update;
 const BATCH: usize = 128;
 /// The share of a job that a reconcile keeps however many changes are waiting.
 const RECONCILE_SHARE: usize = 16;
-const FIRST_PAUSE: Millis = 250;
-const LONGEST_PAUSE: Millis = 4_000;
-/// Changes wait while a registry is read, which takes a minute in a large cloud one. So the pause after a read is this
-/// many times as long as the read, up to this many intervals.
-const STRETCH: u64 = 10;
 /// How long a job may take. It doubles each time it runs out, so that a registry that is only slow gets through.
 const FIRST_JOB_TIMEOUT: Millis = 120_000;
-/// The pause before the removal of a lingering record is sent again.
-const LINGER_PAUSE: Millis = 1_000;
 
 #[derive(Debug, Default)]
 enum State {
@@ -234,9 +229,10 @@ impl Outbox {
         }
         let failed_in = take(&mut self.failed_in);
         let after = published.clone().filter(|name| name.namespace > failed_in);
-        after
-            .chain(published)
-            .for_each(|name| self.unchecked.push(name));
+        // The queue takes each name once, so this goes round from that namespace.
+        for name in after.chain(published) {
+            self.unchecked.push(name);
+        }
         let strays = found
             .iter()
             .map(|found| &found.service)
@@ -260,10 +256,11 @@ impl Outbox {
         }
         if matches!(self.state, State::Idle) && !self.must_read {
             if now >= self.linger_until {
-                take(&mut self.lingering)
-                    .iter()
-                    .for_each(|name| self.changed.push(name));
+                for name in take(&mut self.lingering) {
+                    self.changed.push(&name);
+                }
             }
+            // A due read goes ahead of changes, which never end, but waits for the reconcile before it.
             let may_read = now >= self.next_read && self.unchecked.len() == 0;
             let writes = if may_read {
                 Vec::new()
@@ -275,6 +272,7 @@ impl Outbox {
                 self.job_started = now;
                 return Some(Job::Write(writes));
             }
+            // Only now, since a registry may take every read and refuse every write.
             if self.outage.take().is_some() {
                 notices.push(Level::Info, format!("{}: working again", self.policy.name));
             }
@@ -323,171 +321,12 @@ impl Outbox {
                         continue;
                     }
                 };
+                // It may have been in both queues.
                 if writes.iter().all(|write| write.service != service) {
                     writes.push(Write { service, entry });
                 }
             }
         }
         writes
-    }
-
-    pub fn handle_remarks(&mut self, now: Time, remarks: Remarks, notices: &mut Notices) {
-        match self.state {
-            State::Reading if !self.reconciled => {
-                self.unrestored.clear();
-                self.remember_counts(&remarks.adoptable);
-            }
-            State::Writing(_) => {
-                if self.lingering.is_empty() {
-                    self.linger_until = now + LINGER_PAUSE;
-                }
-                self.lingering.extend(remarks.lingering);
-                if remarks.lost_records {
-                    self.must_read = true;
-                    let message = format!(
-                        "{}: records of this owner have vanished; reconciling",
-                        self.policy.name
-                    );
-                    notices.push(Level::Warning, message);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    pub fn handle_reply(&mut self, now: Time, reply: Reply, notices: &mut Notices) {
-        match (&mut self.state, reply) {
-            (State::Unread | State::Read(_) | State::Idle, _) => {}
-            (State::Abandoned, _) => self.state = State::Unread,
-            (State::Reading, Reply::Found(found)) => {
-                let interval = self.policy.reconcile_interval_ms.max(1);
-                let took = now.since(self.job_started);
-                self.next_read = now + took.min(interval).saturating_mul(STRETCH).max(interval);
-                self.state = State::Read(found);
-                if took < FIRST_JOB_TIMEOUT {
-                    self.timeouts = 0;
-                }
-                if let Some(outage) = &mut self.outage {
-                    outage.is_readable = true;
-                }
-            }
-            (State::Writing(sent), Reply::Outcomes(outcomes)) if sent.len() == outcomes.len() => {
-                let sent = take(sent);
-                self.handle_outcomes(now, sent, outcomes, notices);
-            }
-            (_, Reply::Failed(message)) => self.fail(now, message, notices),
-            // It answers a job that was given up.
-            _ if self.has_timed_out => {}
-            _ => self.fail(now, "its reply does not fit the job".to_owned(), notices),
-        }
-    }
-
-    fn handle_outcomes(
-        &mut self,
-        now: Time,
-        sent: Vec<Sent>,
-        outcomes: Vec<Outcome>,
-        notices: &mut Notices,
-    ) {
-        let mut failure = None;
-        for (sent, outcome) in sent.into_iter().zip(outcomes) {
-            if let Outcome::Failed(message) = outcome {
-                failure.get_or_insert((sent.service.namespace, message));
-                continue;
-            }
-            self.writes += u64::from(outcome == Outcome::Written);
-            self.receipts
-                .record(sent, outcome, &self.lingering, &self.policy, notices);
-        }
-        self.state = State::Idle;
-        self.failed_in = Str::default();
-        if let Some((namespace, message)) = failure {
-            self.failed_in = namespace;
-            self.fail(now, message, notices);
-        }
-    }
-
-    /// A failed write may have taken effect, so nothing more is written until the registry has been read again.
-    fn fail(&mut self, now: Time, message: String, notices: &mut Notices) {
-        let outage = self.outage.get_or_insert_default();
-        outage.is_readable &= !matches!(self.state, State::Reading);
-        self.state = State::Unread;
-        self.next_read = now + (FIRST_PAUSE << outage.failures.min(8)).min(LONGEST_PAUSE);
-        outage.failures = outage.failures.saturating_add(1);
-        self.errors += 1;
-        if outage.last_error != message {
-            let name = &self.policy.name;
-            notices.push(
-                Level::Warning,
-                format!("{name}: {message}; the newest values will be written when it answers"),
-            );
-            outage.last_error = message;
-        }
-    }
-
-    pub fn take_receipts(&mut self) -> impl Iterator<Item = Receipt> + use<> {
-        self.receipts.take_unreported()
-    }
-
-    /// How a Service with this published value stands in the registry, if it should be there or is kept there.
-    pub fn registration(
-        &self,
-        service: &Name,
-        published: Option<u32>,
-        is_standby: bool,
-    ) -> Option<Registration> {
-        use RegistrationState::{Conflict, Failing, Pending, Rejected, Spared, Written};
-        let (state, message) = match (published, &self.outage, self.receipts.refusal(service)) {
-            (None, ..) if self.guard.keeps(service) => (
-                Spared,
-                "the guard against mass deletion keeps its entry; see --allow-mass-delete",
-            ),
-            (None, ..) => return None,
-            _ if is_standby => (
-                Pending,
-                "this daemon is a standby, and only the leader knows",
-            ),
-            (_, Some(outage), _) => (Failing, outage.last_error.as_str()),
-            (_, _, Some(Outcome::Conflict(why))) => (Conflict, why.as_str()),
-            (_, _, Some(Outcome::Rejected(why))) => (Rejected, why.as_str()),
-            _ if self.policy.dry_run => (Pending, "a dry run writes nothing"),
-            (Some(count), ..) if self.receipts.holds(service, count) => (Written, ""),
-            _ if self.postponed.contains(service) => {
-                (Pending, "nothing is written while the view is stale")
-            }
-            _ => (Pending, "it waits for its turn"),
-        };
-        Some(Registration {
-            name: self.policy.name.clone(),
-            state,
-            message: message.to_owned(),
-        })
-    }
-
-    pub fn status(&self) -> RegistryStatus {
-        let refusals = self.receipts.refusals().count();
-        let conflicts = self
-            .receipts
-            .refusals()
-            .filter(|(_, outcome)| matches!(outcome, Outcome::Conflict(_)))
-            .count();
-        RegistryStatus {
-            name: self.policy.name.clone(),
-            healthy: self.reconciled && self.outage.is_none(),
-            error: self.outage.as_ref().map(|outage| outage.last_error.clone()),
-            unreadable: self
-                .outage
-                .as_ref()
-                .is_some_and(|outage| !outage.is_readable),
-            writes: self.writes,
-            errors: self.errors,
-            conflicts: conflicts as u64,
-            rejected: (refusals - conflicts) as u64,
-            spared: self.guard.kept() as u64,
-            pending: (self.changed.len()
-                + self.unchecked.len()
-                + self.postponed.len()
-                + self.lingering.len()) as u64,
-        }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Mark;
 use crate::model::{Kind, Str, Time};
-use crate::store::Mark;
 
 /// What one list and watch covers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -81,6 +81,11 @@ impl State {
         self.optional && !self.listed && self.failures > 0
     }
 
+    /// Before its first list there is no view to be stale.
+    fn stale_view_since(&self) -> Option<Time> {
+        if self.listed { self.stale_since } else { None }
+    }
+
     fn is_awaited(&self) -> bool {
         !self.listed && !self.is_omitted()
     }
@@ -135,7 +140,9 @@ impl Scopes {
                 self.mark += 1;
                 state.listing = Some(self.mark);
                 state.is_forbidden = false;
-                state.relists += u64::from(state.listed);
+                if state.listed {
+                    state.relists += 1;
+                }
                 state.stale_since.get_or_insert(now);
             }
             SyncEvent::ListCompleted => {
@@ -252,8 +259,7 @@ impl Scopes {
     pub fn stale_since(&self) -> Option<Time> {
         self.states
             .values()
-            .filter(|state| state.listed)
-            .filter_map(|state| state.stale_since)
+            .filter_map(State::stale_view_since)
             .min()
     }
 
@@ -273,10 +279,7 @@ impl Scopes {
             kind: scope.kind,
             namespace: scope.namespace.clone(),
             listed: state.listed,
-            stale_for_ms: state
-                .stale_since
-                .filter(|_| state.listed)
-                .map(|since| now.since(since)),
+            stale_for_ms: state.stale_view_since().map(|since| now.since(since)),
             relists: state.relists,
             failures: state.failures,
         };

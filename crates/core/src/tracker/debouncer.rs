@@ -75,7 +75,8 @@ impl Debouncer {
         self.current = value;
         self.drop_spent_peaks(now, rule);
         if self.target() != self.published && now >= self.changed + rule.min_interval_ms {
-            (self.published, self.changed) = (self.target(), now);
+            self.published = self.target();
+            self.changed = now;
         }
         self.history.note(before, self.sample(now));
     }
@@ -97,11 +98,14 @@ impl Debouncer {
 
     fn drop_spent_peaks(&mut self, now: Time, rule: Debounce) {
         let skips_window = self.current == 0 && !rule.hold_zero;
+        // From the newest back, a peak stays only if it is above everything after it.
         let mut highest = self.current;
         self.peaks.reverse();
         self.peaks.retain(|peak| {
             let counts = peak.value > highest && now < peak.ended + rule.window_ms && !skips_window;
-            highest = if counts { peak.value } else { highest };
+            if counts {
+                highest = peak.value;
+            }
             counts
         });
         self.peaks.reverse();

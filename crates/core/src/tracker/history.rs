@@ -38,7 +38,9 @@ impl History {
             return;
         }
         let mut samples = Vec::from(take(&mut self.0));
-        samples.extend(samples.is_empty().then_some(before));
+        if samples.is_empty() {
+            samples.push(before);
+        }
         samples.pop_if(|last| last.at == after.at);
         samples.push(after);
         let expired = samples[1..]
@@ -50,7 +52,8 @@ impl History {
             // What was brief for its age goes first, so that a rollout's thousand steps do not push out the hour before
             // it. An outage is the last thing to forget.
             let weight = |index: &usize| {
-                let (sample, next) = (samples[*index], samples[index + 1]);
+                let sample = samples[*index];
+                let next = samples[index + 1];
                 let is_outage_edge = (sample.ready == 0) != (samples[index - 1].ready == 0);
                 (
                     is_outage_edge,
@@ -69,14 +72,12 @@ mod tests {
     use super::*;
 
     fn after(steps: impl IntoIterator<Item = (u64, u32)>) -> Vec<(u64, u32)> {
-        let (mut history, mut before) = (
-            History::default(),
-            Sample {
-                at: Time(0),
-                ready: 5,
-                published: 5,
-            },
-        );
+        let mut history = History::default();
+        let mut before = Sample {
+            at: Time(0),
+            ready: 5,
+            published: 5,
+        };
         for (at, ready) in steps {
             let next = Sample {
                 at: Time(at),

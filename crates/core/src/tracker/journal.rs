@@ -76,25 +76,22 @@ impl<T> Log<T> {
             return None;
         }
         let mut steps = BTreeMap::new();
-        for (_, name, before) in self
-            .entries
-            .range(self.entries.partition_point(|(at, ..)| *at <= revision)..)
-        {
-            // The reader holds the oldest state. One that read pages may hold any.
-            if steps
-                .get(name)
-                .is_none_or(|step: &Option<_>| paged && step.is_none())
-            {
-                let [before, now] = [before.as_ref(), now(name)].map(|state| listed(name, state?));
-                steps.insert(
-                    name,
-                    if before == now {
-                        None
-                    } else {
-                        now.map(Delta::Add).or(before.map(Delta::Remove))
-                    },
-                );
+        let first = self.entries.partition_point(|(at, ..)| *at <= revision);
+        for (_, name, before) in self.entries.range(first..) {
+            // The reader holds the oldest state. One that read pages may hold any, so any difference is sent.
+            match steps.get(name) {
+                Some(Some(_)) => continue,
+                Some(None) if !paged => continue,
+                _ => {}
             }
+            let before = before.as_ref().and_then(|state| listed(name, state));
+            let after = now(name).and_then(|state| listed(name, state));
+            let step = match after {
+                _ if before == after => None,
+                Some(item) => Some(Delta::Add(item)),
+                None => before.map(Delta::Remove),
+            };
+            steps.insert(name, step);
         }
         Some(steps.into_values().flatten().collect())
     }
@@ -113,9 +110,9 @@ impl Journal {
     pub fn pod(&mut self, name: Name, before: Option<PodRow>) {
         self.revision += 1;
         if self.has_readers {
-            self.pods.push(self.revision, name, before)
+            self.pods.push(self.revision, name, before);
         } else {
-            self.forget_pods()
+            self.forget_pods();
         }
     }
 
