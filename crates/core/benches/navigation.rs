@@ -1,4 +1,5 @@
-//! Times the core's lookups, and how `check` grows with the cluster: `cargo xtask bench navigation [PODS]`.
+//! Times the core's lookups, and how `check` grows with the cluster:
+//! `cargo xtask bench navigation [PODS]`.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::hint::black_box;
@@ -58,11 +59,10 @@ impl Shape {
         let mut engine = Engine::new(Config::default());
         for service in 0..pods / REPLICAS {
             let mut add = |name: &str, labels, body| {
-                let (namespace, uid) = (self.namespace(service).into(), uid(name));
                 let meta = Meta {
-                    namespace,
+                    namespace: self.namespace(service).into(),
                     name: name.into(),
-                    uid,
+                    uid: uid(name),
                     labels,
                     ..Meta::default()
                 };
@@ -73,10 +73,8 @@ impl Shape {
             let app = format!("checkout-{service}");
             let mut endpoints = Vec::new();
             for pod in service * REPLICAS..(service + 1) * REPLICAS {
-                let (name, ip) = (
-                    self.pod_name(pod).name,
-                    Text::from(address(pod).to_string()),
-                );
+                let name = self.pod_name(pod).name;
+                let ip = Text::from(address(pod).to_string());
                 let mut labels = labels(&app, "v2");
                 if self.unique_labels {
                     labels.extend([
@@ -210,22 +208,24 @@ fn main() {
         let tenth = shape.check(&mut shape.cluster(pods / 10), pods / 10) * 1e3;
         let mut engine = shape.cluster(pods);
         let whole = shape.check(&mut engine, pods) * 1e3;
-        let (view, mut random) = (engine.view(), fastrand::Rng::with_seed(1));
+        let view = engine.view();
+        let mut random = fastrand::Rng::with_seed(1);
         let sample: Vec<_> = (0..LOOKUPS)
             .map(|_| random.usize(..pods))
             .map(|pod| (shape.pod_name(pod), address(pod)))
             .collect();
         let pod = median(|| {
-            sample
-                .iter()
-                .for_each(|(name, _)| assert!(black_box(view.pod(name)).is_some()))
+            for (name, _) in &sample {
+                assert!(black_box(view.pod(name)).is_some());
+            }
         });
         let ip = median(|| {
-            sample
-                .iter()
-                .for_each(|(_, ip)| assert_eq!(view.ip_owners((*ip).into()).len(), 1))
+            for (_, ip) in &sample {
+                assert_eq!(view.ip_owners((*ip).into()).len(), 1);
+            }
         });
-        let [pod, ip] = [pod, ip].map(|seconds| seconds * 1e6 / LOOKUPS as f64);
+        let pod = pod * 1e6 / LOOKUPS as f64;
+        let ip = ip * 1e6 / LOOKUPS as f64;
         println!(
             "| {} | {pod:.1} | {ip:.1} | {tenth:.1} | {whole:.1} | {:.1} |",
             shape.name,

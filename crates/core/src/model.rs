@@ -1,4 +1,5 @@
-//! The words that every other part uses: objects, names, labels, selectors, time and settings. Nothing here has state.
+//! The words that every other part uses: objects, names, labels, selectors, time and settings.
+//! Nothing here has state.
 
 mod allow;
 mod cnwan;

@@ -1,4 +1,5 @@
-//! Questions about the view. Answers are in name order, whatever the order in which objects arrived.
+//! Questions about the view. Answers are in name order, whatever the order in which objects
+//! arrived.
 
 pub mod answer;
 pub mod discovery;
@@ -10,9 +11,9 @@ mod map;
 mod names;
 mod overview;
 mod pods;
+mod ratings;
 mod search;
 mod services;
-mod verdicts;
 
 use std::collections::BTreeMap;
 
@@ -22,8 +23,8 @@ use answer::Caveats;
 pub use field_selector::FieldSelector;
 pub use overview::Only;
 pub use pods::PodFilter;
+pub(crate) use ratings::Verdicts;
 pub use search::Search;
-pub(crate) use verdicts::Verdicts;
 
 use crate::model::{Kind, Str, Time};
 use crate::publish::{Publisher, RegistryStatus};

@@ -1,8 +1,8 @@
 //! The objects of a cluster, compact and indexed.
 //!
-//! An [`Object`] is first cut down to a [`Row`], whose strings and label sets are shared with equal ones. Rows of each
-//! kind live in a table, and each kind keeps its own indexes. Nothing relates Services to pods ahead of time: the label
-//! and selector indexes answer that in either direction.
+//! An [`Object`] is first cut down to a [`Row`], whose strings and label sets are shared with equal
+//! ones. Rows of each kind live in a table, and each kind keeps its own indexes. Nothing relates
+//! Services to pods ahead of time: the label and selector indexes answer that in either direction.
 
 mod cluster;
 mod editor;
@@ -139,7 +139,8 @@ impl Store {
         })
     }
 
-    /// The pods that a Service's selector matches, in no useful order. A Helm hook is not there to stay.
+    /// The pods that a Service's selector matches, in no useful order. A Helm hook is not there to
+    /// stay.
     pub fn selected_by(&self, service: &ServiceRow) -> impl Iterator<Item = &PodRow> + use<'_> {
         let pods = service
             .pod_selector()

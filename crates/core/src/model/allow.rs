@@ -1,4 +1,5 @@
-//! Which annotations are kept. Others are dropped unread: `last-applied-configuration` alone holds a pod's environment.
+//! Which annotations are kept. Others are dropped unread: `last-applied-configuration` alone holds
+//! a pod's environment.
 
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Labels;
+use super::Labels;
 
 const WATCH_LABEL: &str = "operator.cnwan.io/watch";
 const ALLOWED_LABEL: &str = "operator.cnwan.io/allowed";

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::object::{Body, Object};
-use crate::model::{AllowList, Cnwan, Millis, Selector, Str};
+use super::object::{Body, Object};
+use super::{AllowList, Cnwan, Millis, Selector, Str};
 
 /// Overrides the window for one Service.
 pub(crate) const WINDOW_ANNOTATION: &str = "headcount.dev/window";

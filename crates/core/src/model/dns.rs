@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Str;
-use crate::model::object::{Protocol, ServicePort};
+use super::Str;
+use super::object::{Protocol, ServicePort};
 
 const LONGEST_LABEL: usize = 63;
 const LONGEST_NAME: usize = 253;
@@ -74,13 +74,12 @@ pub(crate) fn canonical(name: &str) -> String {
 
 /// What comes before `domain` in a name that is under it, or nothing for `domain` itself.
 pub(crate) fn within<'n>(name: &'n str, domain: &str) -> Option<&'n str> {
-    name.strip_suffix(domain).and_then(|rest| {
-        if rest.is_empty() {
-            Some(rest)
-        } else {
-            rest.strip_suffix('.')
-        }
-    })
+    let rest = name.strip_suffix(domain)?;
+    if rest.is_empty() {
+        Some(rest)
+    } else {
+        rest.strip_suffix('.')
+    }
 }
 
 pub(crate) fn is_label(text: &str) -> bool {
@@ -104,7 +103,9 @@ pub(crate) fn address_label(ip: IpAddr) -> String {
     if label.starts_with('-') {
         label.insert(0, '0');
     }
-    label.extend(label.ends_with('-').then_some('0'));
+    if label.ends_with('-') {
+        label.push('0');
+    }
     label
 }
 

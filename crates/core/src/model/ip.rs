@@ -1,10 +1,13 @@
 //! IP addresses as Kubernetes reads them.
+//!
+//! The standard library does the parsing, but for IPv4 with leading zeros: it refuses those, and
+//! Kubernetes has long accepted them.
 
 use std::net::{IpAddr, Ipv4Addr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::object::AddressType;
+use super::object::AddressType;
 
 /// The way in which an object has an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -28,25 +31,27 @@ pub enum AddressRole {
 
 /// Reads an address in canonical form. As in Kubernetes, leading zeros are decimal and an IPv4-mapped address is IPv4.
 pub fn parse_ip(text: &str) -> Option<IpAddr> {
-    let with_leading_zeros = || {
-        let mut parts = text
-            .split('.')
-            .map(|part| part.parse::<u8>().ok().filter(|_| !part.starts_with('+')));
-        let octets = [
-            parts.next()??,
-            parts.next()??,
-            parts.next()??,
-            parts.next()??,
-        ];
-        parts
-            .next()
-            .is_none()
-            .then(|| Ipv4Addr::from(octets).into())
-    };
-    text.parse::<IpAddr>()
-        .ok()
-        .map(|ip| ip.to_canonical())
-        .or_else(with_leading_zeros)
+    match text.parse::<IpAddr>() {
+        Ok(ip) => Some(ip.to_canonical()),
+        Err(_) => parse_with_leading_zeros(text).map(IpAddr::V4),
+    }
+}
+
+fn parse_with_leading_zeros(text: &str) -> Option<Ipv4Addr> {
+    let mut parts = text.split('.');
+    let mut octets = [0; 4];
+    for octet in &mut octets {
+        let part = parts.next()?;
+        // Parsing a number would take the sign.
+        if part.starts_with('+') {
+            return None;
+        }
+        *octet = part.parse().ok()?;
+    }
+    if parts.next().is_some() {
+        return None;
+    }
+    Some(Ipv4Addr::from(octets))
 }
 
 pub(crate) fn family(ip: IpAddr) -> AddressType {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::model::Str;
+use super::Str;
 
 /// Key and value pairs, sorted by key. A clone shares them. In JSON it is an object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -25,6 +25,14 @@ impl Labels {
             .binary_search_by(|(name, _)| name.as_str().cmp(key))
             .ok()
             .map(|at| self.0[at].1.as_str())
+    }
+
+    /// All but the label with this key.
+    pub(crate) fn without(&self, key: &str) -> Labels {
+        self.iter()
+            .filter(|(other, _)| other != key)
+            .cloned()
+            .collect()
     }
 }
 
@@ -49,10 +57,13 @@ impl<K: Into<Str>, V: Into<Str>> FromIterator<(K, V)> for Labels {
 /// Prints as `a=1,b=2`.
 impl fmt::Display for Labels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut pairs = self.iter().enumerate();
-        pairs.try_for_each(|(index, (key, value))| {
-            write!(f, "{}{key}={value}", if index == 0 { "" } else { "," })
-        })
+        for (index, (key, value)) in self.iter().enumerate() {
+            if index > 0 {
+                f.write_str(",")?;
+            }
+            write!(f, "{key}={value}")?;
+        }
+        Ok(())
     }
 }
 
@@ -64,10 +75,7 @@ impl Serialize for Labels {
 
 impl<'de> Deserialize<'de> for Labels {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Labels(
-            BTreeMap::<Str, Str>::deserialize(deserializer)?
-                .into_iter()
-                .collect(),
-        ))
+        let sorted = BTreeMap::<Str, Str>::deserialize(deserializer)?;
+        Ok(Labels(sorted.into_iter().collect()))
     }
 }

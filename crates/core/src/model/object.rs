@@ -1,12 +1,13 @@
-//! Kubernetes objects, cut down to the fields that Headcount uses. Decoders make them and the engine takes them.
+//! Kubernetes objects, cut down to the fields that Headcount uses. Decoders make them and the
+//! engine takes them.
 //!
-//! A string that is absent is empty. The API server's defaults are already applied, so an object is the same whether
-//! it came from a manifest, JSON or protobuf. Environment values, commands and volumes have no place here, so they
-//! cannot reach a log or a recording.
+//! A string that is absent is empty. The API server's defaults are already applied, so an object is
+//! the same whether it came from a manifest, JSON or protobuf. Environment values, commands and
+//! volumes have no place here, so they cannot reach a log or a recording.
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Kind, Text};
+use super::{Kind, Text};
 
 /// The label that ties an EndpointSlice to its Service.
 pub const SERVICE_NAME_LABEL: &str = "kubernetes.io/service-name";

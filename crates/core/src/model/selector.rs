@@ -1,4 +1,4 @@
-//! Label and field selectors, exactly as Kubernetes has them.
+//! Label selectors, exactly as Kubernetes has them.
 
 mod grammar;
 
@@ -7,8 +7,8 @@ use std::str::FromStr;
 
 pub(crate) use grammar::{check_key, check_value};
 
-use crate::model::object::LabelSelector;
-use crate::model::{Labels, Str};
+use super::object::LabelSelector;
+use super::{Labels, Str};
 
 /// The longest selector that is read, in bytes.
 const MAX_LENGTH: usize = 64 * 1024;
@@ -106,7 +106,8 @@ fn value_set(mut values: Vec<Str>) -> Box<[Str]> {
     values.into()
 }
 
-/// A label selector. The default matches everything; where Kubernetes has a nil selector, we have `None`.
+/// A label selector. The default matches everything; where Kubernetes has a nil selector, we have
+/// `None`.
 ///
 /// ```
 /// use headcount_core::{Labels, Selector};
@@ -147,11 +148,9 @@ impl Selector {
             Test::In(values) if values.len() == 1 => Some((key.clone(), values[0].clone())),
             _ => None,
         };
-        self.requirements
-            .iter()
-            .map(pair)
-            .collect::<Option<Labels>>()
-            .filter(|labels| self.matches(labels))
+        let labels: Labels = self.requirements.iter().map(pair).collect::<Option<_>>()?;
+        // `a=1,a=2` asks for two values of one key, and no set of labels says that.
+        self.matches(&labels).then_some(labels)
     }
 
     /// Reads the `matchLabels` and `matchExpressions` form.
@@ -174,10 +173,9 @@ impl Selector {
         let mut requirements = Vec::new();
         for (key, operator, values) in labels.chain(expressions) {
             check_key(key).map_err(refuse)?;
-            values
-                .iter()
-                .try_for_each(|value| check_value(value))
-                .map_err(refuse)?;
+            for value in values {
+                check_value(value).map_err(refuse)?;
+            }
             let set = || value_set(values.iter().map(|value| value.to_str()).collect());
             let test = match (operator, values.is_empty()) {
                 ("In", false) => Test::In(set()),
@@ -233,7 +231,9 @@ impl FromStr for Selector {
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, Requirement { key, test }) in self.requirements.iter().enumerate() {
-            f.write_str(if index == 0 { "" } else { "," })?;
+            if index > 0 {
+                f.write_str(",")?;
+            }
             match test {
                 Test::In(values) if values.len() == 1 => write!(f, "{key}={}", values[0]),
                 Test::NotIn(values) if values.len() == 1 => write!(f, "{key}!={}", values[0]),

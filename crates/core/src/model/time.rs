@@ -1,4 +1,7 @@
 //! Time as an argument. The core has no clock.
+//!
+//! Durations are read by hand because they follow Go's form, as kubectl's do. humantime reads
+//! another language, in which `1d` and `2 weeks` are valid.
 
 use std::ops::Add;
 
@@ -42,47 +45,56 @@ pub struct InvalidDuration(String);
 /// # Errors
 /// When a unit is missing or unknown, or the whole is longer than a year.
 pub fn parse_duration(text: &str) -> Result<Millis, InvalidDuration> {
-    const YEAR: Millis = 366 * 24 * 3_600_000;
-    let in_number = |c: char| c.is_ascii_digit() || c == '.';
-    let read = || {
-        let (mut rest, mut total) = (text.trim(), 0);
-        if rest == "0" {
-            return Some(0);
-        }
-        loop {
-            let (number, tail) = rest.split_at(rest.find(|c| !in_number(c))?);
-            let (unit, tail) = tail.split_at(tail.find(in_number).unwrap_or(tail.len()));
-            let scale = [("ms", 1), ("s", 1_000), ("m", 60_000), ("h", 3_600_000)]
-                .iter()
-                .find(|(name, _)| *name == unit)?
-                .1;
-            total = scaled(number, scale)?
-                .checked_add(total)
-                .filter(|total| *total <= YEAR)?;
-            rest = tail;
-            if rest.is_empty() {
-                return Some(total);
-            }
-        }
-    };
-    read().ok_or_else(|| InvalidDuration(text.to_owned()))
+    read_duration(text.trim()).ok_or_else(|| InvalidDuration(text.to_owned()))
 }
 
-/// A decimal number times `scale`, rounded. Parsing it as a float would add 13 KB of tables to the wasm.
+fn read_duration(mut rest: &str) -> Option<Millis> {
+    const YEAR: Millis = 366 * 24 * 3_600_000;
+    if rest == "0" {
+        return Some(0);
+    }
+    let in_number = |c: char| c.is_ascii_digit() || c == '.';
+    let mut total = 0;
+    loop {
+        let (number, tail) = rest.split_at(rest.find(|c| !in_number(c))?);
+        let (unit, tail) = tail.split_at(tail.find(in_number).unwrap_or(tail.len()));
+        let scale = match unit {
+            "ms" => 1,
+            "s" => 1_000,
+            "m" => 60_000,
+            "h" => 3_600_000,
+            _ => return None,
+        };
+        total = scaled(number, scale)?.checked_add(total)?;
+        if total > YEAR {
+            return None;
+        }
+        if tail.is_empty() {
+            return Some(total);
+        }
+        rest = tail;
+    }
+}
+
+/// A decimal number times `scale`, rounded. Unlike a float, it is exact for any number of digits.
 fn scaled(number: &str, scale: Millis) -> Option<Millis> {
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    if whole.len() + fraction.len() == 0 {
+    if whole.is_empty() && fraction.is_empty() {
         return None;
     }
-    let halves = |below: Millis, digit: char| {
-        Some((Millis::from(digit.to_digit(10)?) * 2 * scale + below) / 10)
+    // Long multiplication from the last digit, in half milliseconds so that the result can be
+    // rounded.
+    let mut halves = 0;
+    for digit in fraction.chars().rev() {
+        let digit = Millis::from(digit.to_digit(10)?);
+        halves = (digit * 2 * scale + halves) / 10;
+    }
+    let whole: Millis = if whole.is_empty() {
+        0
+    } else {
+        whole.parse().ok()?
     };
-    let rounded = fraction.chars().rev().try_fold(0, halves)?.div_ceil(2);
-    format!("0{whole}")
-        .parse::<Millis>()
-        .ok()?
-        .checked_mul(scale)?
-        .checked_add(rounded)
+    whole.checked_mul(scale)?.checked_add(halves.div_ceil(2))
 }
 
 #[cfg(test)]

@@ -1,39 +1,42 @@
-//! Why a Service lacks backends: each selected pod is walked through the EndpointSlice controller's steps.
+//! Why a Service lacks backends: each selected pod is walked through the EndpointSlice controller's
+//! steps.
 //!
-//! Counts come from the slices, and pods only explain them. Each step says how much its cause matters to a Service that
-//! still has a ready backend; [`Case::finish`] then raises the causes of one that has none.
+//! Counts come from the slices, and pods only explain them. Each step says how much its cause
+//! matters to a Service that still has a ready backend; [`Case::finish`] then raises the causes of
+//! one that has none.
 
 mod absent;
 mod candidates;
 mod kubectl;
 mod label_diff;
 mod near_miss;
-mod others;
 mod pods;
 mod ports;
 mod slices;
 mod trouble;
+mod unseen_pods;
 mod words;
 
 use std::cmp::Reverse;
 
 use candidates::Candidates;
 
+use super::View;
+use super::answer::{Code, Finding, Severity};
 use crate::backends::{Backends, Counts};
 use crate::model::Name;
 use crate::model::object::ServiceType;
-use crate::query::View;
-use crate::query::answer::{Code, Finding, Severity};
 use crate::store::{PodRow, ServiceRow, SliceRow};
 
 impl View<'_> {
-    /// The findings about one Service, the gravest first. One with no ready backend has at least one, unless it is an
-    /// ExternalName.
+    /// The findings about one Service, the gravest first. One with no ready backend has at least
+    /// one, unless it is an ExternalName.
     pub fn why(self, name: &Name) -> Option<Vec<Finding>> {
         Some(explain(self, &[self.cluster.shown_service(name)?]))
     }
 
-    /// The findings about the Services of one namespace or of all, by Service and then the gravest first.
+    /// The findings about the Services of one namespace or of all, by Service and then the gravest
+    /// first.
     pub fn check(self, namespace: Option<&str>) -> Vec<Finding> {
         explain(self, &Vec::from_iter(self.service_rows(namespace)))
     }
@@ -42,10 +45,10 @@ impl View<'_> {
 pub(crate) fn explain<'a>(view: View<'a>, services: &'a [&'a ServiceRow]) -> Vec<Finding> {
     let mut candidates = Candidates::new(&view.cluster.store, services);
     let mut findings = Vec::new();
-    for service in services
-        .iter()
-        .filter(|service| service.service_type != ServiceType::ExternalName)
-    {
+    for service in services {
+        if service.service_type == ServiceType::ExternalName {
+            continue;
+        }
         let slices = view.cluster.store.slices.of(&service.name);
         let backends = Backends::new(&slices);
         let mut pods: Vec<_> = view.cluster.store.selected_by(service).collect();
@@ -116,43 +119,30 @@ impl<'a> Case<'a> {
         code: Code,
         severity: Severity,
         pods: impl IntoIterator<Item = &'p PodRow>,
-        Words {
-            summary,
-            message,
-            fix,
-        }: Words,
+        words: Words,
     ) -> Finding {
         let mut pods: Vec<_> = pods.into_iter().map(|pod| pod.name.clone()).collect();
         pods.sort();
-        let Name {
-            namespace,
-            name: service,
-        } = self.service.name.clone();
-        let (file, line) = self
-            .service
-            .place
-            .as_ref()
-            .map(|place| (place.file.clone(), place.line))
-            .unzip();
-        let (pod_namespace, wanted, found) = (None, None, None);
+        let place = self.service.place.as_ref();
         Finding {
-            namespace,
-            service,
+            namespace: self.service.name.namespace.clone(),
+            service: self.service.name.name.clone(),
             code,
             severity,
-            summary,
-            message,
-            fix,
+            summary: words.summary,
+            message: words.message,
+            fix: words.fix,
             pods,
-            pod_namespace,
-            wanted,
-            found,
-            file,
-            line,
+            pod_namespace: None,
+            wanted: None,
+            found: None,
+            file: place.map(|place| place.file.clone()),
+            line: place.map(|place| place.line),
         }
     }
 
-    /// Makes errors of the causes of an outage, and sorts. Pods that are leaving are its cause only if nothing else is.
+    /// Makes errors of the causes of an outage, and sorts. Pods that are leaving are its cause only
+    /// if nothing else is.
     fn finish(
         &self,
         mut causes: Vec<Finding>,
@@ -160,15 +150,17 @@ impl<'a> Case<'a> {
     ) -> Vec<Finding> {
         let is_leaving =
             |finding: &Finding| matches!(finding.code, Code::PodTerminating | Code::PodFinished);
-        let only_leaving = causes.iter().all(is_leaving);
-        for finding in causes.iter_mut().filter(|_| self.is_down()) {
-            // These weigh themselves, since a Service can be without pods on purpose.
-            let is_weighed = matches!(
-                finding.code,
-                Code::ScaledToZero | Code::NoMatchingPods | Code::NoSelectorNoSlices
-            );
-            if !is_weighed && (only_leaving || !is_leaving(finding)) {
-                finding.severity = Severity::Error;
+        if self.is_down() {
+            let only_leaving = causes.iter().all(is_leaving);
+            for finding in &mut causes {
+                // These weigh themselves, since a Service can be without pods on purpose.
+                let is_weighed = matches!(
+                    finding.code,
+                    Code::ScaledToZero | Code::NoMatchingPods | Code::NoSelectorNoSlices
+                );
+                if !is_weighed && (only_leaving || !is_leaving(finding)) {
+                    finding.severity = Severity::Error;
+                }
             }
         }
         causes.extend(remarks);

@@ -1,4 +1,7 @@
 //! Field selectors for pods.
+//!
+//! They are read by hand to match the API server's fields and escapes, and to say where a fault is.
+//! Kubernetes clients only pass them on as text.
 
 use std::borrow::Cow;
 use std::str::FromStr;
@@ -56,7 +59,8 @@ struct Term {
     value: String,
 }
 
-/// A pod field selector such as `status.phase!=Running,spec.nodeName=`. The default matches every pod.
+/// A pod field selector such as `status.phase!=Running,spec.nodeName=`. The default matches every
+/// pod.
 #[derive(Clone, Debug, Default)]
 pub struct FieldSelector {
     terms: Vec<Term>,
@@ -75,7 +79,9 @@ impl FromStr for FieldSelector {
 
     fn from_str(text: &str) -> Result<Self, SelectorError> {
         SelectorError::check_length(text)?;
-        let (mut terms, mut start, mut escaped) = (Vec::new(), 0, false);
+        let mut terms = Vec::new();
+        let mut start = 0;
+        let mut escaped = false;
         let separates = |c: char| {
             let separates = c == ',' && !escaped;
             escaped = c == '\\' && !escaped;
@@ -101,33 +107,31 @@ fn read_term(term: &str) -> Result<Term, (usize, String)> {
             .into_iter()
             .find(|operator| term[at..].starts_with(operator))
     };
-    let (at, operator) = (term
+    let first_operator = term
         .char_indices()
-        .find_map(|(at, _)| Some((at, operator_at(at)?))))
-    .ok_or_else(|| (term.len(), "expected one of =, == and !=".to_owned()))?;
-    let (_, field) = FIELDS
-        .into_iter()
-        .chain(RELICS)
-        .find(|(name, _)| *name == &term[..at])
-        .ok_or_else(|| {
-            (
-                0,
-                format!(
-                    "pods cannot be selected by {:?}; use one of {}",
-                    &term[..at],
-                    FIELDS.map(|(name, _)| name).join(", ")
-                ),
-            )
-        })?;
+        .find_map(|(at, _)| Some((at, operator_at(at)?)));
+    let Some((at, operator)) = first_operator else {
+        return Err((term.len(), "expected one of =, == and !=".to_owned()));
+    };
+    let name = &term[..at];
+    let mut fields = FIELDS.into_iter().chain(RELICS);
+    let Some((_, field)) = fields.find(|(known, _)| *known == name) else {
+        let known = FIELDS.map(|(name, _)| name).join(", ");
+        let message = format!("pods cannot be selected by {name:?}; use one of {known}");
+        return Err((0, message));
+    };
     let start = at + operator.len();
-    let (mut value, mut rest) = (String::new(), term[start..].char_indices());
+    let mut value = String::new();
+    let mut rest = term[start..].char_indices();
     while let Some((at, c)) = rest.next() {
-        value.push(match c {
-            '\\' => (rest.next().map(|(_, c)| c).filter(|c| "\\,=".contains(*c)))
-                .ok_or_else(|| (start + at, r"only \\, \, and \= are escapes".to_owned()))?,
+        match c {
+            '\\' => match rest.next() {
+                Some((_, escaped @ ('\\' | ',' | '='))) => value.push(escaped),
+                _ => return Err((start + at, r"only \\, \, and \= are escapes".to_owned())),
+            },
             '=' => return Err((start + at, r"write \= for '=' in a value".to_owned())),
-            c => c,
-        });
+            c => value.push(c),
+        }
     }
     Ok(Term {
         field,

@@ -1,13 +1,12 @@
 //! The graph of Services, backends and workloads.
 
 use std::collections::BTreeMap;
-use std::collections::BTreeSet;
 
+use super::answer::{Graph, GraphEdge, GraphNode, Relation};
+use super::{PodFilter, View};
 use crate::backends::{Backends, Listing};
-use crate::model::object::{AddressType, ServiceType};
+use crate::model::object::ServiceType;
 use crate::model::{Kind, Name, Str};
-use crate::query::answer::{Graph, GraphEdge, GraphNode, Relation};
-use crate::query::{PodFilter, View};
 use crate::store::{Basis, PodRow, ServiceRow, Store};
 
 const ADDRESS: &str = "Address";
@@ -16,15 +15,18 @@ impl View<'_> {
     /// The Services and pods of one namespace or of all.
     pub fn graph(self, namespace: Option<&str>) -> Graph {
         let mut builder = Builder::new(&self.cluster.store);
-        self.service_rows(namespace)
-            .for_each(|service| builder.service(service));
+        for service in self.service_rows(namespace) {
+            builder.service(service);
+        }
         let filter = PodFilter {
             namespace: namespace.map(Str::from),
             ..PodFilter::default()
         };
-        self.pod_rows(&filter, None)
-            .filter(|pod| pod.basis != Basis::Hook)
-            .for_each(|pod| drop(builder.pod(pod)));
+        for pod in self.pod_rows(&filter, None) {
+            if pod.basis != Basis::Hook {
+                builder.pod(pod);
+            }
+        }
         builder.finish()
     }
 
@@ -89,7 +91,8 @@ impl<'a> Builder<'a> {
         if service.service_type == ServiceType::ExternalName {
             let id = self.node(Kind::Service.name(), namespace, name, None);
             let host = self.node(ADDRESS, namespace, &service.external_name, None);
-            return self.edge(&id, host, Relation::Alias);
+            self.edge(&id, host, Relation::Alias);
+            return;
         }
         let slices = self.store.slices.of(&service.name);
         let backends = Backends::new(&slices);
@@ -103,35 +106,23 @@ impl<'a> Builder<'a> {
         }
         for backend in backends.iter() {
             let target = self.target(backend.main());
-            self.edge(
-                &id,
-                target,
-                if backend.takes_traffic(service) {
-                    Relation::Ready
-                } else {
-                    Relation::Listed
-                },
-            );
+            let relation = if backend.takes_traffic(service) {
+                Relation::Ready
+            } else {
+                Relation::Listed
+            };
+            self.edge(&id, target, relation);
         }
-        let by_name = slices
-            .iter()
-            .filter(|slice| slice.address_type == AddressType::FQDN);
-        for host in BTreeSet::from_iter(
-            by_name
-                .flat_map(|slice| &slice.endpoints)
-                .map(|e| e.details.fqdn.as_str()),
-        ) {
+        for host in slices.iter().flat_map(|slice| slice.host_names()) {
             let host = self.node(ADDRESS, namespace, host, None);
             self.edge(&id, host, Relation::Listed);
         }
     }
 
-    fn target(
-        &mut self,
-        Listing {
+    fn target(&mut self, listing: Listing<'_>) -> Str {
+        let Listing {
             slice, endpoint, ..
-        }: Listing<'_>,
-    ) -> Str {
+        } = listing;
         let namespace = endpoint.target_namespace(&slice.name.namespace);
         if endpoint.name.is_empty() {
             return self.node(ADDRESS, namespace, &endpoint.label(), None);

@@ -2,15 +2,17 @@
 
 use std::net::IpAddr;
 
+use super::View;
+use super::answer::IpOwner;
 use crate::model::{AddressRole, Kind, Name};
-use crate::query::View;
-use crate::query::answer::IpOwner;
 use crate::store::{EndpointRow, SliceRow};
 
 impl View<'_> {
-    /// The objects that have an address, live ones first. An EndpointSlice is named only where no pod or Service is.
+    /// The objects that have an address, live ones first. An EndpointSlice is named only where no
+    /// pod or Service is.
     pub fn ip_owners(self, ip: IpAddr) -> Vec<IpOwner> {
-        let (ip, store) = (ip.to_canonical(), &self.cluster.store);
+        let ip = ip.to_canonical();
+        let store = &self.cluster.store;
         let owner = |kind, Name { namespace, name }, role, live| IpOwner {
             kind,
             namespace,
@@ -42,10 +44,9 @@ impl View<'_> {
             .collect();
         services.sort_by_key(|service| &service.name);
         for service in services {
-            let role = service.addresses.iter().find(|(_, address)| *address == ip);
-            owners.extend(
-                role.map(|(role, _)| owner(Kind::Service, service.name.clone(), *role, true)),
-            );
+            if let Some((role, _)) = service.addresses.iter().find(|(_, address)| *address == ip) {
+                owners.push(owner(Kind::Service, service.name.clone(), *role, true));
+            }
         }
         if !owners.iter().any(|owner| owner.live) {
             // An endpoint of a finished pod is stale, and no owner.
@@ -68,14 +69,10 @@ impl View<'_> {
                 .map(|slice| &slice.name)
                 .collect();
             slices.sort();
-            owners.extend(slices.into_iter().map(|name| {
-                owner(
-                    Kind::EndpointSlice,
-                    name.clone(),
-                    AddressRole::Endpoint,
-                    true,
-                )
-            }));
+            for name in slices {
+                let role = AddressRole::Endpoint;
+                owners.push(owner(Kind::EndpointSlice, name.clone(), role, true));
+            }
         }
         owners.retain(|owner| self.cluster.shows_namespace(&owner.namespace));
         owners.sort_by_key(|owner| !owner.live);

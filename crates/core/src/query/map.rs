@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
+use super::View;
+use super::answer::{
+    Code, Finding, Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount,
+};
+use super::ratings::Rating;
 use crate::backends::predict::zone_of;
 use crate::backends::{Backend, Backends, Listing};
 use crate::model::object::TargetPort;
 use crate::model::{AddressRole, Name};
-use crate::query::View;
-use crate::query::answer::{
-    Code, Finding, Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount,
-};
-use crate::query::verdicts::Verdict;
-use crate::store::{Conditions, PodRow, ServiceRow, Store};
+use crate::store::{PodRow, ServiceRow, Store};
 use crate::tracker::Publication;
 
 /// An operator may give each pod an owner of its own.
@@ -21,7 +21,7 @@ const MOST_GROUPS: usize = 24;
 const MOST_NAMED: usize = 12;
 
 /// A member, before it is known whether it will be shown.
-struct Entry<'a, 's> {
+struct MemberRow<'a, 's> {
     group: (&'a str, &'a str),
     pod: Option<&'a PodRow>,
     address: Option<IpAddr>,
@@ -33,28 +33,27 @@ impl View<'_> {
     /// The map of one Service, with up to `limit` members of each group.
     pub fn service_map(self, name: &Name, grouping: Grouping, limit: u32) -> Option<ServiceMap> {
         let store = &self.cluster.store;
-        let (item, service) = self
-            .tracker
-            .items()
-            .get(name)
-            .zip(store.services.get(name))?;
+        let item = self.tracker.items().get(name)?;
+        let service = store.services.get(name)?;
         let slices = store.slices.of(name);
         let backends = Backends::new(&slices);
-        let entries = entries(store, service, &backends, grouping);
+        let members = members(store, service, &backends, grouping);
         let mut groups = Vec::new();
-        let mut rest = &entries[..];
-        for same in entries
+        let mut rest = &members[..];
+        for same in members
             .chunk_by(|a, b| a.group == b.group)
             .take(MOST_GROUPS)
         {
             groups.push(group(service, same[0].group, same, limit));
             rest = &rest[same.len()..];
         }
-        groups.extend((!rest.is_empty()).then(|| group(service, ("Other", ""), rest, limit)));
+        if !rest.is_empty() {
+            groups.push(group(service, ("Other", ""), rest, limit));
+        }
         let fqdns = slices
             .iter()
-            .flat_map(|slice| &slice.endpoints)
-            .map(|endpoint| endpoint.details.fqdn.as_str());
+            .flat_map(|slice| slice.host_names())
+            .map(|host| host.as_str());
         let hosts = fqdns
             .chain([service.external_name.as_str()])
             .filter(|host| !host.is_empty());
@@ -62,14 +61,15 @@ impl View<'_> {
             TargetPort::Number(number) => number.to_string(),
             TargetPort::Name(name) => name.to_string(),
         };
-        let (findings, publication) = (self.why(name)?, self.tracker.publication(name));
+        let findings = self.why(name)?;
+        let publication = self.tracker.publication(name);
         let external = service
             .addresses
             .iter()
             .filter(|(role, _)| *role != AddressRole::Cluster);
         Some(ServiceMap {
             now: self.now,
-            service: Verdict::new(item, &findings).rate(item),
+            service: Rating::new(item, &findings).rate(item),
             external_addresses: external.map(|(_, address)| *address).collect(),
             target_ports: service
                 .ports
@@ -90,19 +90,17 @@ impl View<'_> {
 }
 
 /// By group, with the groups in trouble first, and then by name and address.
-fn entries<'a, 's>(
+fn members<'a, 's>(
     store: &'a Store,
     service: &'a ServiceRow,
     backends: &'s Backends<'a>,
     grouping: Grouping,
-) -> Vec<Entry<'a, 's>> {
+) -> Vec<MemberRow<'a, 's>> {
     let listed = backends.iter().map(|backend| {
-        let (
-            Listing {
-                slice, endpoint, ..
-            },
-            conditions,
-        ) = (backend.main(), backend.conditions());
+        let Listing {
+            slice, endpoint, ..
+        } = backend.main();
+        let conditions = backend.conditions();
         let namespace = &slice.name.namespace;
         let named = store
             .pods
@@ -116,15 +114,16 @@ fn entries<'a, 's>(
             .into_iter()
             .chain(addressed)
             .find(|pod| endpoint.is_pod(namespace, pod));
-        let state = match conditions {
-            _ if backend.takes_traffic(service) => MemberState::Ready,
-            Conditions {
-                terminating: true, ..
-            } => MemberState::Terminating,
-            Conditions { ready: true, .. } => MemberState::NoPort,
-            _ => MemberState::NotReady,
+        let state = if backend.takes_traffic(service) {
+            MemberState::Ready
+        } else if conditions.terminating {
+            MemberState::Terminating
+        } else if conditions.ready {
+            MemberState::NoPort
+        } else {
+            MemberState::NotReady
         };
-        Entry {
+        MemberRow {
             group: ("", ""),
             pod,
             address: endpoint.ip,
@@ -132,57 +131,52 @@ fn entries<'a, 's>(
             state,
         }
     });
-    let selected = store.selected_by(service).map(|pod| Entry {
+    let selected = store.selected_by(service).map(|pod| MemberRow {
         group: ("", ""),
         pod: Some(pod),
         address: pod.ips.first().copied(),
         backend: None,
         state: MemberState::Unlisted,
     });
-    let mut entries: Vec<_> = listed.chain(selected).collect();
+    let mut members: Vec<_> = listed.chain(selected).collect();
     // Most pods are here twice, and the one that is a backend stays.
-    let pod = |entry: &Entry<'a, 's>| entry.pod.map(|pod| (&pod.name, pod.namespace()));
-    entries.sort_by_key(|entry| (pod(entry), entry.backend.is_none(), entry.address));
-    entries.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
-    for entry in &mut entries {
-        let listed_zone = || {
-            entry
-                .backend
-                .map(|backend| backend.main().endpoint.details.zone.as_str())
+    let pod = |member: &MemberRow<'a, 's>| member.pod.map(|pod| (&pod.name, pod.namespace()));
+    members.sort_by_key(|member| (pod(member), member.backend.is_none(), member.address));
+    members.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
+    for member in &mut members {
+        let zone = || match (member.backend, member.pod) {
+            (Some(backend), _) => backend.main().endpoint.details.zone.as_str(),
+            (None, Some(pod)) => zone_of(store, pod),
+            (None, None) => "",
         };
-        let zone = || {
-            listed_zone()
-                .or_else(|| Some(zone_of(store, entry.pod?)))
-                .unwrap_or_default()
-        };
-        entry.group = match grouping {
-            Grouping::Workload => entry.pod.and_then(PodRow::workload).unwrap_or_default(),
+        member.group = match grouping {
+            Grouping::Workload => member.pod.and_then(PodRow::workload).unwrap_or_default(),
             Grouping::Zone => ("Zone", zone()),
         };
     }
     let troubled = BTreeSet::from_iter(
-        entries
+        members
             .iter()
-            .filter(|entry| entry.state != MemberState::Ready)
-            .map(|entry| entry.group),
+            .filter(|member| member.state != MemberState::Ready)
+            .map(|member| member.group),
     );
-    entries.sort_by_key(|entry| (!troubled.contains(&entry.group), entry.group));
-    entries
+    members.sort_by_key(|member| (!troubled.contains(&member.group), member.group));
+    members
 }
 
 fn group(
     service: &ServiceRow,
     (kind, name): (&str, &str),
-    entries: &[Entry<'_, '_>],
+    members: &[MemberRow<'_, '_>],
     limit: u32,
 ) -> MapGroup {
     use MemberState::{NoPort, NotReady, Ready, Terminating, Unlisted};
     let order = [NotReady, NoPort, Unlisted, Terminating, Ready];
-    let in_state = |state| entries.iter().filter(move |entry| entry.state == state);
-    let member = |entry: &Entry<'_, '_>| Member {
-        pod: entry.pod.map(PodRow::full_name),
-        address: entry.address,
-        state: entry.state,
+    let in_state = |state| members.iter().filter(move |member| member.state == state);
+    let member = |member: &MemberRow<'_, '_>| Member {
+        pod: member.pod.map(PodRow::full_name),
+        address: member.address,
+        state: member.state,
     };
     let states = order.map(|state| StateCount {
         state,
@@ -190,14 +184,14 @@ fn group(
     });
     let ready_under = |port| {
         in_state(Ready)
-            .filter_map(|entry| entry.backend)
+            .filter_map(|member| member.backend)
             .filter(|b| b.is_listed_under(port))
             .count()
     };
     MapGroup {
         kind: kind.into(),
         name: name.into(),
-        total: entries.len() as u32,
+        total: members.len() as u32,
         states: states.into_iter().filter(|state| state.count > 0).collect(),
         ports: service
             .ports
@@ -221,11 +215,10 @@ fn shorten(store: &Store, mut finding: Finding) -> MapFinding {
         Code::SelectorNearMiss | Code::PodsInOtherNamespace
     );
     let namespace = finding.pod_namespace.as_ref().unwrap_or(&finding.namespace);
-    let first = finding
-        .pods
-        .first()
-        .filter(|_| is_near)
-        .and_then(|name| store.pods.table.get(namespace, name));
+    let first = match finding.pods.first() {
+        Some(name) if is_near => store.pods.table.get(namespace, name),
+        _ => None,
+    };
     MapFinding {
         near_miss: first.map(|pod| pod.labels.clone()),
         finding,

@@ -1,7 +1,7 @@
 //! Finds Services and pods by a name alone, and by a mistyped one.
 
+use super::View;
 use crate::model::{Kind, Name, Str};
-use crate::query::View;
 
 impl View<'_> {
     /// The Services or pods of this name, in one namespace or in any.
@@ -14,8 +14,7 @@ impl View<'_> {
         };
         let exists = |name: &Name| match kind {
             Kind::Pod => {
-                store.pods.table.get(&name.namespace, &name.name).is_some()
-                    && self.cluster.shows_namespace(&name.namespace)
+                store.pods.get(name).is_some() && self.cluster.shows_namespace(&name.namespace)
             }
             _ => kind == Kind::Service && self.tracker.items().contains_key(name),
         };
@@ -63,21 +62,26 @@ impl View<'_> {
         let typed = name.to_ascii_lowercase();
         // As in `web.shop.svc`.
         let as_host = (typed.split('.').next(), typed.split('.').nth(1));
-        let slips = (typed.len() / 3).clamp(1, 3);
+        let most_edits = (typed.len() / 3).clamp(1, 3);
         let rank = |(its_namespace, candidate): (&'_ str, &'_ str)| {
+            // Lengths rule out most names before the costly comparison.
             let is_close =
-                candidate.len().abs_diff(typed.len()) <= slips && typed.len() <= LONGEST_NAME;
-            let distance = is_close
-                .then(|| strsim::osa_distance(&typed, candidate))
-                .filter(|distance| *distance <= slips);
-            let distance =
-                distance.or((as_host == (Some(candidate), Some(its_namespace))).then_some(0));
-            let distance = distance
-                .or((typed.len() >= 3 && candidate.starts_with(&typed)).then_some(slips + 1))?;
+                candidate.len().abs_diff(typed.len()) <= most_edits && typed.len() <= LONGEST_NAME;
+            let edits = is_close.then(|| strsim::osa_distance(&typed, candidate));
+            let distance = match edits {
+                Some(edits) if edits <= most_edits => edits,
+                _ if as_host == (Some(candidate), Some(its_namespace)) => 0,
+                // The start of a name ranks after every typo.
+                _ if typed.len() >= 3 && candidate.starts_with(&typed) => most_edits + 1,
+                _ => return None,
+            };
+            let is_offered = self.cluster.shows_namespace(its_namespace)
+                || (distance == 0 && is_outside(its_namespace));
+            if !is_offered {
+                return None;
+            }
             let elsewhere = namespace.is_some_and(|namespace| namespace != its_namespace);
-            (self.cluster.shows_namespace(its_namespace)
-                || (distance == 0 && is_outside(its_namespace)))
-            .then(|| (distance, elsewhere, Name::new(its_namespace, candidate)))
+            Some((distance, elsewhere, Name::new(its_namespace, candidate)))
         };
         let mut ranked: Vec<_> = names.filter_map(rank).collect();
         ranked.sort();

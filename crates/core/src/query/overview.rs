@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::View;
+use super::answer::{Health, HealthTally, Overview};
 use super::pods::pod_item;
 use super::{Search, Verdicts};
-use crate::query::View;
-use crate::query::answer::{Health, HealthTally, Overview};
 
 /// Narrows an overview to one [`Health`], or to the Services whose published value waits to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,18 @@ pub enum Only {
     Held,
 }
 
+impl Only {
+    fn admits(self, health: Health, is_held: bool) -> bool {
+        match self {
+            Only::Down => health == Health::Down,
+            Only::Degraded => health == Health::Degraded,
+            Only::Idle => health == Health::Idle,
+            Only::Ok => health == Health::Ok,
+            Only::Held => is_held,
+        }
+    }
+}
+
 impl View<'_> {
     /// See [`Engine::overview`](crate::Engine::overview).
     pub(crate) fn overview(
@@ -34,25 +46,29 @@ impl View<'_> {
     ) -> Overview {
         let pods = self.search_pods(search);
         let is_found = self.search_services(search, &pods);
-        let (mut tally, mut ranks) = (HealthTally::default(), [const { Vec::new() }; 4]);
-        for ((name, service), verdict) in self.tracker.items().iter().zip(verdicts.judge(self)) {
+        let mut tally = HealthTally::default();
+        // One list for each health, the worst first. Each stays in name order.
+        let mut ranks = [const { Vec::new() }; 4];
+        for ((name, service), rating) in self.tracker.items().iter().zip(verdicts.judge(self)) {
             if !is_found(name) {
                 continue;
             }
-            let (count, its) = match verdict.health {
-                Health::Down => (&mut tally.down, Only::Down),
-                Health::Degraded => (&mut tally.degraded, Only::Degraded),
-                Health::Idle => (&mut tally.idle, Only::Idle),
-                Health::Ok => (&mut tally.ok, Only::Ok),
-            };
-            *count += 1;
-            tally.held += u32::from(service.hold.is_some());
-            if only.is_none_or(|only| only == its || (only == Only::Held && service.hold.is_some()))
-            {
-                ranks[verdict.health as usize].push((service, verdict));
+            match rating.health {
+                Health::Down => tally.down += 1,
+                Health::Degraded => tally.degraded += 1,
+                Health::Idle => tally.idle += 1,
+                Health::Ok => tally.ok += 1,
+            }
+            let is_held = service.hold.is_some();
+            if is_held {
+                tally.held += 1;
+            }
+            if only.is_none_or(|only| only.admits(rating.health, is_held)) {
+                ranks[rating.health as usize].push((service, rating));
             }
         }
         let matched = ranks.iter().map(|rank| rank.len() as u32).sum::<u32>();
+        // A list that has shrunk under its reader shows its end.
         let offset = if offset < matched {
             offset
         } else {
@@ -70,7 +86,7 @@ impl View<'_> {
             matched,
             offset,
             items: items
-                .map(|(service, verdict)| verdict.rate(service))
+                .map(|(service, rating)| rating.rate(service))
                 .collect(),
             pods_matched: pods.len() as u32,
             pods: pods

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::answer::{Delta, Membership, PodDetail, PodItem, Reference};
 use super::services::present;
+use super::{FieldSelector, View};
 use crate::backends::predict::resolve_port;
 use crate::backends::{Backend, Listing};
 use crate::model::{Kind, Name, Selector, Str};
-use crate::query::answer::{Delta, Membership, PodDetail, PodItem, Reference};
-use crate::query::{FieldSelector, View};
 use crate::store::{PodRow, ServiceRow, SliceRow};
 use crate::tracker::Since;
 
@@ -54,16 +54,14 @@ impl<'a> View<'a> {
             let after = after
                 .filter(|after| after.namespace == *namespace)
                 .map(|after| after.name.as_str());
-            let everything = filter
-                .labels
-                .is_empty()
-                .then(|| pods.table.in_namespace(namespace, after));
+            // The table is in name order and can be read lazily. What the label index finds is not.
+            let mut everything = None;
             let mut selected = Vec::new();
-            if everything.is_none() {
-                selected.extend(
-                    pods.matching(namespace, &filter.labels)
-                        .filter(|pod| Some(&*pod.name) > after),
-                );
+            if filter.labels.is_empty() {
+                everything = Some(pods.table.in_namespace(namespace, after));
+            } else {
+                let matching = pods.matching(namespace, &filter.labels);
+                selected.extend(matching.filter(|pod| Some(&*pod.name) > after));
                 selected.sort_by_key(|pod| &pod.name);
             }
             everything.into_iter().flatten().chain(selected)
@@ -81,13 +79,7 @@ impl<'a> View<'a> {
 
     /// What a reader of these pods has missed, or `None` if it is too far behind.
     pub fn pod_changes(self, filter: &PodFilter, since: Since) -> Option<Vec<Delta<PodItem>>> {
-        let now = |name: &Name| {
-            self.cluster
-                .store
-                .pods
-                .table
-                .get(&name.namespace, &name.name)
-        };
+        let now = |name: &Name| self.cluster.store.pods.get(name);
         self.tracker
             .journal()
             .pods
@@ -100,11 +92,10 @@ impl<'a> View<'a> {
     /// One pod, with its Services, its owners and all that selects it.
     pub fn pod(self, name: &Name) -> Option<PodDetail> {
         let store = &self.cluster.store;
-        let pod = store
-            .pods
-            .table
-            .get(&name.namespace, &name.name)
-            .filter(|_| self.cluster.shows_namespace(&name.namespace))?;
+        let pod = store.pods.get(name)?;
+        if !self.cluster.shows_namespace(&name.namespace) {
+            return None;
+        }
         let services = self.memberships(pod);
         let mut workloads: Vec<_> = store
             .workloads
@@ -156,54 +147,50 @@ impl<'a> View<'a> {
             .collect();
         for service in store.services.selecting(pod) {
             related.entry(service.name.clone()).or_default().selecting = Some(service);
+            // A slice may still list a pod that has lost its address.
             if pod.ips.is_empty() && !self.is_predicted {
                 slices.extend(store.slices.of(&service.name));
             }
         }
-        for (slice, service) in slices
-            .into_iter()
-            .filter_map(|slice| Some((slice, slice.service_name()?)))
-        {
-            for endpoint in slice
-                .endpoints
-                .iter()
-                .filter(|endpoint| endpoint.is_pod(&slice.name.namespace, pod))
-            {
-                related
-                    .entry(service.clone())
-                    .or_default()
-                    .listings
-                    .push(Listing::new(slice, endpoint));
+        for slice in slices {
+            let Some(service) = slice.service_name() else {
+                continue;
+            };
+            for endpoint in &slice.endpoints {
+                if endpoint.is_pod(&slice.name.namespace, pod) {
+                    let listings = &mut related.entry(service.clone()).or_default().listings;
+                    listings.push(Listing::new(slice, endpoint));
+                }
             }
         }
-        let membership = |(
-            name,
-            Related {
-                selecting,
-                listings,
-            },
-        ): (Name, Related<'_>)| {
-            let service = selecting
-                .or_else(|| store.services.get(&name))
-                .filter(|s| self.cluster.shows_service(s))?;
-            let (listed, ready) = if pod.basis.is_assumed() && self.is_predicted {
-                (true, would_take_traffic(service, pod))
-            } else {
-                (
-                    !listings.is_empty(),
-                    !listings.is_empty() && Backend(&listings).takes_traffic(service),
-                )
-            };
-            let namespace = Some(name.namespace).filter(|namespace| namespace != pod.namespace());
-            Some(Membership {
-                name: name.name,
-                namespace,
-                selected: selecting.is_some(),
-                listed,
-                ready,
-            })
+        related
+            .into_iter()
+            .filter_map(|(name, related)| self.membership(pod, name, &related))
+            .collect()
+    }
+
+    /// How a pod stands to one Service, if that is shown.
+    fn membership(self, pod: &PodRow, name: Name, related: &Related<'a>) -> Option<Membership> {
+        let service = related
+            .selecting
+            .or_else(|| self.cluster.store.services.get(&name))?;
+        if !self.cluster.shows_service(service) {
+            return None;
+        }
+        let is_assumed = pod.basis.is_assumed() && self.is_predicted;
+        let listed = is_assumed || !related.listings.is_empty();
+        let ready = if is_assumed {
+            would_take_traffic(service, pod)
+        } else {
+            listed && Backend(&related.listings).takes_traffic(service)
         };
-        related.into_iter().filter_map(membership).collect()
+        Some(Membership {
+            name: name.name,
+            namespace: Some(name.namespace).filter(|namespace| namespace != pod.namespace()),
+            selected: related.selecting.is_some(),
+            listed,
+            ready,
+        })
     }
 }
 

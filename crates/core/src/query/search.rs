@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use super::answer::SearchKind;
+use super::{PodFilter, View};
 use crate::backends::predict::zone_of;
 use crate::model::{Kind, Name, Selector, SelectorError, Str, parse_ip};
-use crate::query::answer::SearchKind;
-use crate::query::{PodFilter, View};
 use crate::store::PodRow;
 
-/// What someone typed: words of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME` or
-/// `KIND/NAMESPACE/NAME`. The empty one finds every Service and no pod.
+/// What someone typed: words of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME`
+/// or `KIND/NAMESPACE/NAME`. The empty one finds every Service and no pod.
 #[derive(Clone, Debug)]
 pub struct Search(Terms);
 
@@ -35,37 +35,42 @@ impl FromStr for Search {
         let text = typed.trim();
         // Addresses are pasted from logs, where they have ports.
         let without_port = || parse_ip(text.rsplit_once(':')?.0.trim_matches(['[', ']']));
-        Ok(Search(
-            if let Some(ip) = parse_ip(text).or_else(without_port) {
-                Terms::Address(ip)
-            } else if text.contains(['=', '!', '(', '<', '>', ',']) {
-                Terms::Labels(typed.parse()?)
-            } else {
-                let known = |typed: &str| {
-                    Kind::ALL
-                        .iter()
-                        .find(|kind| kind.name().eq_ignore_ascii_case(typed))
-                };
-                match Vec::from_iter(text.splitn(3, '/'))[..] {
-                    [""] => Terms::Everything,
-                    ["Node", name] => Terms::Node(name.into()),
-                    ["Zone", name] => Terms::Zone(name.into()),
-                    [kind, namespace, name] => match known(kind) {
-                        Some(Kind::Service | Kind::Pod) => {
-                            Terms::Words(format!("{namespace}/{name}"))
-                        }
-                        known => Terms::Object(
-                            known.map_or(kind, |kind| kind.name()).into(),
-                            Name::new(namespace, name),
-                        ),
-                    },
-                    _ => Terms::Words(match Vec::from_iter(text.splitn(4, '.'))[..] {
-                        [name, namespace, "svc", ..] => format!("{namespace}/{name}"),
-                        _ => text.to_ascii_lowercase(),
-                    }),
-                }
-            },
-        ))
+        if let Some(ip) = parse_ip(text).or_else(without_port) {
+            return Ok(Search(Terms::Address(ip)));
+        }
+        if text.contains(['=', '!', '(', '<', '>', ',']) {
+            // Untrimmed, so that a fault's position is in what was typed.
+            return Ok(Search(Terms::Labels(typed.parse()?)));
+        }
+        let terms = match Vec::from_iter(text.splitn(3, '/'))[..] {
+            [""] => Terms::Everything,
+            ["Node", name] => Terms::Node(name.into()),
+            ["Zone", name] => Terms::Zone(name.into()),
+            [kind, namespace, name] => Terms::object(kind, namespace, name),
+            _ => Terms::words(text),
+        };
+        Ok(Search(terms))
+    }
+}
+
+impl Terms {
+    fn object(kind: &str, namespace: &str, name: &str) -> Terms {
+        let known = Kind::ALL
+            .iter()
+            .find(|known| known.name().eq_ignore_ascii_case(kind));
+        match known {
+            Some(Kind::Service | Kind::Pod) => Terms::Words(format!("{namespace}/{name}")),
+            Some(known) => Terms::Object(known.name().into(), Name::new(namespace, name)),
+            None => Terms::Object(kind.into(), Name::new(namespace, name)),
+        }
+    }
+
+    /// A host name such as `web.shop.svc` stands for its Service.
+    fn words(text: &str) -> Terms {
+        match Vec::from_iter(text.splitn(4, '.'))[..] {
+            [name, namespace, "svc", ..] => Terms::Words(format!("{namespace}/{name}")),
+            _ => Terms::Words(text.to_ascii_lowercase()),
+        }
     }
 }
 
@@ -138,7 +143,8 @@ impl<'a> View<'a> {
         self.pod_rows(&filter, None).filter(is_wanted).collect()
     }
 
-    /// Tells whether a search finds a Service. Unless it is by name, it also finds the Services in front of its pods.
+    /// Tells whether a search finds a Service. Unless it is by name, it also finds the Services in
+    /// front of its pods.
     pub(crate) fn search_services(
         self,
         Search(terms): &Search,
@@ -147,35 +153,28 @@ impl<'a> View<'a> {
         let store = &self.cluster.store;
         let mut found = BTreeSet::new();
         if let Terms::Address(ip) = terms {
-            found.extend(
-                store
-                    .services
-                    .with_ip(*ip)
-                    .map(|service| service.name.clone()),
-            );
-            found.extend(
-                store
-                    .slices
-                    .with_ip(*ip)
-                    .filter_map(|slice| slice.service_name()),
-            );
+            for service in store.services.with_ip(*ip) {
+                found.insert(service.name.clone());
+            }
+            for slice in store.slices.with_ip(*ip) {
+                found.extend(slice.service_name());
+            }
         }
         if !matches!(terms, Terms::Words(_)) {
+            // Replicas are neighbours in name order, and the same Services select them.
             for replicas in
                 pods.chunk_by(|a, b| a.labels == b.labels && a.namespace() == b.namespace())
             {
-                found.extend(
-                    store
-                        .services
-                        .selecting(replicas[0])
-                        .map(|service| service.name.clone()),
-                );
+                for service in store.services.selecting(replicas[0]) {
+                    found.insert(service.name.clone());
+                }
             }
         }
         move |name| match terms {
             Terms::Everything => true,
             Terms::Words(words) => has_words(words, &name.namespace, &name.name),
-            // A Service whose pods are missing must still be found by the label that they should have.
+            // A Service whose pods are missing must still be found by the label that they should
+            // have.
             Terms::Labels(labels)
                 if labels
                     .requirements()

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use crate::backends::{Backend, Backends, Listing};
-use crate::model::{Name, Str};
-use crate::query::View;
-use crate::query::answer::{
+use super::View;
+use super::answer::{
     BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
 };
+use crate::backends::{Backend, Backends, Listing};
+use crate::model::{Name, Str};
 use crate::tracker::{Publication, Since};
 
 impl<'a> View<'a> {
@@ -33,18 +33,13 @@ impl<'a> View<'a> {
 
     /// One Service with its backends.
     pub fn service(self, name: &Name) -> Option<ServiceDetail> {
-        let (item, row) = self
-            .tracker
-            .items()
-            .get(name)
-            .zip(self.cluster.store.services.get(name))?;
+        let item = self.tracker.items().get(name)?;
+        let row = self.cluster.store.services.get(name)?;
         let slices = self.cluster.store.slices.of(name);
         let mut backends: Vec<_> = Backends::new(&slices).iter().map(backend_item).collect();
         backends.sort_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
-        let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
-        let fqdns = BTreeSet::from_iter(
-            endpoints.filter_map(|endpoint| present(endpoint.details.fqdn.to_str())),
-        );
+        let hosts = slices.iter().flat_map(|slice| slice.host_names());
+        let fqdns = BTreeSet::from_iter(hosts.filter_map(|host| present(host.to_str())));
         Some(ServiceDetail {
             service: item.clone(),
             backends,
@@ -54,7 +49,8 @@ impl<'a> View<'a> {
         })
     }
 
-    /// How a Service stands in each registry. One that the cluster does not have may still be spared.
+    /// How a Service stands in each registry. One that the cluster does not have may still be
+    /// spared.
     pub fn registrations(self, name: &Name) -> Vec<Registration> {
         let published = self.tracker.publication(name).map(Publication::published);
         self.publisher.registrations(name, published)
@@ -83,12 +79,10 @@ pub(super) fn present(text: Str) -> Option<Str> {
 }
 
 fn backend_item(backend: Backend<'_, '_>) -> BackendItem {
-    let (
-        Listing {
-            slice, endpoint, ..
-        },
-        conditions,
-    ) = (backend.main(), backend.conditions());
+    let Listing {
+        slice, endpoint, ..
+    } = backend.main();
+    let conditions = backend.conditions();
     let addresses = BTreeSet::from_iter(backend.0.iter().filter_map(|listing| listing.endpoint.ip));
     let ports = backend
         .0

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::sorted::{At, Sorted};
+use super::sorted::{Position, Sorted};
 use crate::model::Str;
 
 /// A row's place in its table.
@@ -31,17 +31,19 @@ impl Ids {
             Ids::None => *self = Ids::One(id),
             Ids::One(only) if *only == id => {}
             Ids::One(other) => *self = Ids::Few(vec![id.min(*other), id.max(*other)].into()),
-            Ids::Few(ids) if ids.len() < FEW => ids
-                .binary_search(&id)
-                .err()
-                .into_iter()
-                .for_each(|at| ids.insert(at, id)),
+            Ids::Few(ids) if ids.len() < FEW => {
+                if let Err(at) = ids.binary_search(&id) {
+                    ids.insert(at, id);
+                }
+            }
             Ids::Few(ids) => {
                 let mut many = Box::<BTreeSet<_>>::default();
                 many.extend(ids.iter().copied().chain([id]));
                 *self = Ids::Many(many);
             }
-            Ids::Many(ids) => drop(ids.insert(id)),
+            Ids::Many(ids) => {
+                ids.insert(id);
+            }
         }
     }
 
@@ -51,10 +53,18 @@ impl Ids {
             Ids::None => true,
             Ids::One(only) => *only == id,
             Ids::Few(ids) => {
-                ids.binary_search(&id).map(|at| ids.remove(at)).is_ok() && ids.is_empty()
+                if let Ok(at) = ids.binary_search(&id) {
+                    ids.remove(at);
+                }
+                ids.is_empty()
             }
-            Ids::Many(ids) => ids.remove(&id) && ids.is_empty(),
+            Ids::Many(ids) => {
+                ids.remove(&id);
+                ids.is_empty()
+            }
         };
+        // A set keeps its form until it is empty, so one that hovers at `FEW` is not rebuilt each
+        // time.
         if emptied {
             *self = Ids::None;
         }
@@ -85,12 +95,12 @@ impl Ids {
 pub(crate) type Values = Sorted<(Str, Ids)>;
 
 impl Values {
-    fn place_of(&self, value: &str) -> Result<At, At> {
+    fn position_of(&self, value: &str) -> Result<Position, Position> {
         self.find(|(other, _)| other.as_str().cmp(value))
     }
 
     pub fn ids(&self, value: &str) -> Option<&Ids> {
-        self.place_of(value).ok().map(|at| &self.get(at).1)
+        self.position_of(value).ok().map(|at| &self.get(at).1)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Str> {
@@ -105,7 +115,7 @@ pub(crate) struct Postings(BTreeMap<Str, Values>);
 impl Postings {
     pub fn insert(&mut self, key: &Str, value: &Str, id: Id) {
         let values = self.0.entry(key.clone()).or_default();
-        match values.place_of(value) {
+        match values.position_of(value) {
             Ok(at) => values.get_mut(at).1.insert(id),
             Err(at) => values.insert(at, (value.clone(), Ids::One(id))),
         }
@@ -115,7 +125,7 @@ impl Postings {
         let Some(values) = self.0.get_mut(key) else {
             return;
         };
-        if let Ok(at) = values.place_of(value)
+        if let Ok(at) = values.position_of(value)
             && values.get_mut(at).1.remove(id)
         {
             values.remove(at);
@@ -149,7 +159,8 @@ mod tests {
     fn ids_behave_as_a_set_at_every_size() {
         let mut random = fastrand::Rng::with_seed(1);
         for range in [2, 20, 4 * FEW as Id] {
-            let (mut ids, mut set) = (Ids::None, BTreeSet::new());
+            let mut ids = Ids::None;
+            let mut set = BTreeSet::new();
             for _ in 0..2_000 {
                 let id = random.u32(..range);
                 if random.bool() {

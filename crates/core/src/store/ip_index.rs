@@ -20,14 +20,22 @@ impl IpIndex {
         old: Option<I>,
         new: Option<I>,
     ) {
-        let (old, new) = (old.into_iter().flatten(), new.into_iter().flatten());
+        let old = old.into_iter().flatten();
+        let new = new.into_iter().flatten();
         if old.clone().eq(new.clone()) {
             return;
         }
-        for (ip, has) in old.map(|ip| (ip, false)).chain(new.map(|ip| (ip, true))) {
+        // Removals come first, so that an address in both stays.
+        for ip in old {
             match ip {
-                IpAddr::V4(ip) => set(&mut self.v4, (ip.into(), id), has),
-                IpAddr::V6(ip) => set(&mut self.v6, (ip.octets(), id), has),
+                IpAddr::V4(ip) => remove(&mut self.v4, (ip.into(), id)),
+                IpAddr::V6(ip) => remove(&mut self.v6, (ip.octets(), id)),
+            }
+        }
+        for ip in new {
+            match ip {
+                IpAddr::V4(ip) => insert(&mut self.v4, (ip.into(), id)),
+                IpAddr::V6(ip) => insert(&mut self.v6, (ip.octets(), id)),
             }
         }
     }
@@ -41,15 +49,21 @@ impl IpIndex {
     }
 }
 
-fn set<T: Ord>(entries: &mut Sorted<T>, entry: T, has: bool) {
-    match (entries.find(|other| other.cmp(&entry)), has) {
-        (Ok(at), false) => drop(entries.remove(at)),
-        (Err(at), true) => entries.insert(at, entry),
-        _ => {}
+/// A row may have an address twice, and is filed under it once.
+fn insert<T: Ord>(entries: &mut Sorted<T>, entry: T) {
+    if let Err(at) = entries.find(|other| other.cmp(&entry)) {
+        entries.insert(at, entry);
+    }
+}
+
+fn remove<T: Ord>(entries: &mut Sorted<T>, entry: T) {
+    if let Ok(at) = entries.find(|other| other.cmp(&entry)) {
+        entries.remove(at);
     }
 }
 
 fn ids<A: Ord + Copy>(entries: &Sorted<(A, Id)>, address: A) -> impl Iterator<Item = Id> {
+    // No id is below zero, so this is where the address's entries start.
     let (Ok(first) | Err(first)) = entries.find(|other| other.cmp(&(address, 0)));
     entries
         .starting_at(first)

@@ -1,7 +1,7 @@
 //! From a selector to the pods of one namespace that match it.
 //!
-//! Replicas share a label set, so label sets are matched and not pods. Each set is posted under all its labels, and a
-//! selector tests only the sets under its rarest requirement.
+//! Replicas share a label set, so label sets are matched and not pods. Each set is posted under all
+//! its labels, and a selector tests only the sets under its rarest requirement.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,8 @@ pub(crate) struct Group {
 #[derive(Debug, Default)]
 pub(crate) struct LabelIndex {
     groups: Slab<Group>,
-    /// Label sets are interned, so a set's address stands for its content.
+    /// Label sets are interned, so a set's address stands for its content. Its group holds the
+    /// set, so the address cannot be reused while it is a key here.
     by_address: BTreeMap<usize, Id>,
     postings: Postings,
 }
@@ -36,9 +37,9 @@ impl LabelIndex {
                     labels: labels.clone(),
                     pods: Ids::None,
                 }) as Id;
-                labels
-                    .iter()
-                    .for_each(|(key, value)| self.postings.insert(key, value, group));
+                for (key, value) in labels.iter() {
+                    self.postings.insert(key, value, group);
+                }
                 group
             });
         self.groups[group as usize].pods.insert(pod);
@@ -51,9 +52,9 @@ impl LabelIndex {
         {
             self.by_address.remove(&labels.as_ptr().addr());
             self.groups.remove(group as usize);
-            labels
-                .iter()
-                .for_each(|(key, value)| self.postings.remove(key, value, group));
+            for (key, value) in labels.iter() {
+                self.postings.remove(key, value, group);
+            }
         }
         self.groups.is_empty()
     }
@@ -67,7 +68,9 @@ impl LabelIndex {
             .min_by_key(|r| self.cost(r));
         let matches = |group: &&Group| selector.matches(&group.labels);
         let groups = |ids: &'a Ids| ids.iter().map(|id| &self.groups[id as usize]);
+        // A label set has one value for a key, so no group is reached twice.
         match rarest {
+            // Sets without the key match `!key` and `notin`, so these narrow nothing.
             None => self
                 .groups
                 .iter()
@@ -114,7 +117,9 @@ impl LabelIndex {
                 .iter()
                 .map(|value| self.postings.get(key, value).len())
                 .sum(),
-            _ => self.postings.values(key).map_or(0, |_| self.groups.len()),
+            // Summing over the key's values could cost as much as the scan.
+            _ if self.postings.values(key).is_some() => self.groups.len(),
+            _ => 0,
         }
     }
 }

@@ -22,7 +22,8 @@ pub(crate) enum Basis {
     Observed,
     /// It is a manifest with no status, and is taken to become ready.
     Manifest,
-    /// It stands for a replica of a workload that has no pods in the input, and is taken to be ready.
+    /// It stands for a replica of a workload that has no pods in the input, and is taken to be
+    /// ready.
     Template,
     /// It is the manifest of a Helm hook, which runs once and backs nothing.
     Hook,
@@ -83,8 +84,9 @@ pub(crate) struct PodRow {
     pub ready: Option<bool>,
     pub terminating: bool,
     pub basis: Basis,
-    /// What explains a pod that is not ready: its reason, its readiness gates, and the conditions and containers that
-    /// are not well. A ready pod has none, so most of its status writes change nothing.
+    /// What explains a pod that is not ready: its reason, its readiness gates, and the conditions
+    /// and containers that are not well. A ready pod has none, so most of its status writes change
+    /// nothing.
     pub trouble: Option<Arc<PodStatus<'static>>>,
 }
 
@@ -118,7 +120,10 @@ impl PodRow {
         };
         match basis {
             Basis::Observed => row.set_status(&pod.status, pool)?,
-            Basis::Manifest => (row.phase, row.ready) = (Phase::Running, Some(true)),
+            Basis::Manifest => {
+                row.phase = Phase::Running;
+                row.ready = Some(true);
+            }
             Basis::Template | Basis::Hook => {}
         }
         Ok(row)
@@ -166,32 +171,34 @@ impl PodRow {
         !self.phase.is_finished() && !self.terminating && self.basis != Basis::Hook
     }
 
-    /// The kind and name of what people deployed. A ReplicaSet's name ends in its template's hash, so its owner can be
-    /// told without the right to read it. A static pod is owned by its Node, and has no workload.
+    /// The kind and name of what people deployed. A ReplicaSet's name ends in its template's hash,
+    /// so its owner can be told without the right to read it. A static pod is owned by its Node,
+    /// and has no workload.
     pub fn workload(&self) -> Option<(&str, &str)> {
         let owner = self
             .origin
             .owner
             .as_ref()
             .filter(|owner| owner.kind != "Node")?;
-        let above = |(kind, label)| {
-            let name = owner
-                .name
-                .strip_suffix(self.labels.get(label)?)?
-                .strip_suffix('-')?;
-            (owner.kind == "ReplicaSet").then_some((kind, name))
-        };
-        let hashes = [
-            ("Deployment", "pod-template-hash"),
-            ("Rollout", "rollouts-pod-template-hash"),
-        ];
-        hashes
-            .into_iter()
-            .find_map(above)
-            .or(Some((&owner.kind, &owner.name)))
+        if owner.kind == "ReplicaSet" {
+            let hashes = [
+                ("Deployment", "pod-template-hash"),
+                ("Rollout", "rollouts-pod-template-hash"),
+            ];
+            for (kind, label) in hashes {
+                if let Some(hash) = self.labels.get(label)
+                    && let Some(rest) = owner.name.strip_suffix(hash)
+                    && let Some(name) = rest.strip_suffix('-')
+                {
+                    return Some((kind, name));
+                }
+            }
+        }
+        Some((&owner.kind, &owner.name))
     }
 }
 
+/// The part of a status that explains why its pod is not ready.
 fn trouble(status: &PodStatus<'_>, spec: &PodSpec<'_>, pool: &mut Pool) -> Arc<PodStatus<'static>> {
     let conditions = status
         .conditions
@@ -205,21 +212,21 @@ fn trouble(status: &PodStatus<'_>, spec: &PodSpec<'_>, pool: &mut Pool) -> Arc<P
             message: pool.text(&c.message),
         })
         .collect();
-    let mut containers: Vec<_> = (status
+    let mut containers: Vec<_> = status
         .containers
         .iter()
-        .filter(|container| !container.ready))
-    .map(|c| ContainerStatus {
-        name: pool.text(&c.name),
-        reason: pool.text(&c.reason),
-        message: pool.text(&c.message),
-        last_exit: c
-            .last_exit
-            .as_ref()
-            .map(|(code, reason)| (*code, pool.text(reason))),
-        ..*c
-    })
-    .collect();
+        .filter(|container| !container.ready)
+        .map(|c| ContainerStatus {
+            name: pool.text(&c.name),
+            reason: pool.text(&c.reason),
+            message: pool.text(&c.message),
+            last_exit: c
+                .last_exit
+                .as_ref()
+                .map(|(code, reason)| (*code, pool.text(reason))),
+            ..*c
+        })
+        .collect();
     conditions.shrink_to_fit();
     containers.shrink_to_fit();
     let trouble = PodStatus {
@@ -257,7 +264,10 @@ impl Pods {
                 .entry(new.origin.namespace.to_str())
                 .or_default()
                 .insert(&new.labels, id);
-            old.iter().for_each(|old| self.unlabel(id, old));
+            // Only now, or a namespace's only pod would have its index dropped and built again.
+            if let Some(old) = &old {
+                self.unlabel(id, old);
+            }
         }
         Some(old)
     }
@@ -270,13 +280,17 @@ impl Pods {
     }
 
     fn unlabel(&mut self, id: Id, pod: &PodRow) {
-        if self
-            .labels
-            .get_mut(pod.namespace())
-            .is_some_and(|index| index.remove(&pod.labels, id))
-        {
+        let Some(index) = self.labels.get_mut(pod.namespace()) else {
+            return;
+        };
+        let emptied = index.remove(&pod.labels, id);
+        if emptied {
             self.labels.remove(pod.namespace());
         }
+    }
+
+    pub fn get(&self, name: &Name) -> Option<&PodRow> {
+        self.table.get(&name.namespace, &name.name)
     }
 
     /// The pods of a namespace that match, in no useful order.

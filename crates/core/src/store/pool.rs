@@ -1,4 +1,9 @@
 //! Interning: equal strings, label sets and pod specs are stored once and counted by reference.
+//!
+//! A lookup takes the borrowed form that a decoder gives, so a value that is already here costs no
+//! allocation. Dropping a row frees nothing at once: the pool holds a handle to every value, and a
+//! sweep frees those whose only handle that is. A value in use is never swept, so equal values
+//! always have one address, which the label index relies on.
 
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
@@ -31,11 +36,10 @@ impl<T: Clone + Hash> Interned<T> {
         self.values.find(self.hasher.hash_one(key), equal).cloned()
     }
 
+    /// The caller has just failed to [`find`](Self::find) it.
     fn insert(&mut self, value: T) -> T {
-        self.values
-            .insert_unique(self.hasher.hash_one(&value), value.clone(), |value| {
-                self.hasher.hash_one(value)
-            });
+        let hash = |value: &T| self.hasher.hash_one(value);
+        self.values.insert_unique(hash(&value), value.clone(), hash);
         value
     }
 
@@ -45,10 +49,18 @@ impl<T: Clone + Hash> Interned<T> {
 
     fn retain(&mut self, used: fn(&T) -> bool) {
         self.values.retain(|value| used(value));
+        // Shrinking hashes every value again, so it waits until most of the table is empty.
         if self.values.len() < self.values.capacity() / 4 {
             self.values
                 .shrink_to_fit(|value| self.hasher.hash_one(value));
         }
+    }
+}
+
+impl<T: Hash + ?Sized> Interned<Arc<T>> {
+    /// Frees the values that only this table holds.
+    fn sweep(&mut self) {
+        self.retain(|value| Arc::strong_count(value) > 1);
     }
 }
 
@@ -87,9 +99,10 @@ impl Pool {
         if text.is_empty() {
             return Str::default();
         }
-        self.strings
-            .find(text, |held| held == text)
-            .unwrap_or_else(|| self.strings.insert(text.into()))
+        if let Some(held) = self.strings.find(text, |held| held == text) {
+            return held;
+        }
+        self.strings.insert(text.into())
     }
 
     pub fn text(&mut self, text: &str) -> Text<'static> {
@@ -104,13 +117,15 @@ impl Pool {
                     .zip(pairs)
                     .all(|(a, b)| *a.0 == *b.0 && *a.1 == *b.1)
         };
-        Labels(self.labels.find(&pairs[..], equal).unwrap_or_else(|| {
-            let labels = pairs
-                .iter()
-                .map(|(key, value)| (self.str(key), self.str(value)))
-                .collect();
-            self.labels.insert(labels)
-        }))
+        // `Text` and `Str` both hash as `str`, so the borrowed pairs find the stored ones.
+        if let Some(held) = self.labels.find(&pairs[..], equal) {
+            return Labels(held);
+        }
+        let labels = pairs
+            .iter()
+            .map(|(key, value)| (self.str(key), self.str(value)))
+            .collect();
+        Labels(self.labels.insert(labels))
     }
 
     pub fn owner(&mut self, owner: &Owner<'_>) -> Owner<'static> {
@@ -130,129 +145,120 @@ impl Pool {
     }
 
     pub fn spec(&mut self, spec: &PodSpec<'_>) -> Arc<PodSpec<'static>> {
-        self.specs
-            .find(spec, |held| **held == *spec)
-            .unwrap_or_else(|| {
-                let container = |container: &Container<'_>| Container {
-                    name: self.text(&container.name),
-                    image: self.text(&container.image),
-                    role: container.role,
-                    ports: container.ports.iter().map(|port| self.port(port)).collect(),
-                };
-                let spec = PodSpec {
-                    containers: spec.containers.iter().map(container).collect(),
-                    host_network: spec.host_network,
-                    subdomain: self.text(&spec.subdomain),
-                    restart_policy: self.text(&spec.restart_policy),
-                    scheduler: self.text(&spec.scheduler),
-                    service_account: self.text(&spec.service_account),
-                    readiness_gates: spec
-                        .readiness_gates
-                        .iter()
-                        .map(|gate| self.text(gate))
-                        .collect(),
-                };
-                self.specs.insert(Arc::new(spec))
-            })
+        if let Some(held) = self.specs.find(spec, |held| **held == *spec) {
+            return held;
+        }
+        let container = |container: &Container<'_>| Container {
+            name: self.text(&container.name),
+            image: self.text(&container.image),
+            role: container.role,
+            ports: container.ports.iter().map(|port| self.port(port)).collect(),
+        };
+        let spec = PodSpec {
+            containers: spec.containers.iter().map(container).collect(),
+            host_network: spec.host_network,
+            subdomain: self.text(&spec.subdomain),
+            restart_policy: self.text(&spec.restart_policy),
+            scheduler: self.text(&spec.scheduler),
+            service_account: self.text(&spec.service_account),
+            readiness_gates: spec
+                .readiness_gates
+                .iter()
+                .map(|gate| self.text(gate))
+                .collect(),
+        };
+        self.specs.insert(Arc::new(spec))
     }
 
     pub fn origin(&mut self, origin: &Origin<'_>) -> Arc<Origin<'static>> {
-        self.origins
-            .find(origin, |held| **held == *origin)
-            .unwrap_or_else(|| {
-                let origin = Origin {
-                    namespace: self.text(&origin.namespace),
-                    owner: origin.owner.as_ref().map(|owner| self.owner(owner)),
-                    annotations: origin.annotations.clone(),
-                };
-                self.origins.insert(Arc::new(origin))
-            })
+        if let Some(held) = self.origins.find(origin, |held| **held == *origin) {
+            return held;
+        }
+        let origin = Origin {
+            namespace: self.text(&origin.namespace),
+            owner: origin.owner.as_ref().map(|owner| self.owner(owner)),
+            annotations: origin.annotations.clone(),
+        };
+        self.origins.insert(Arc::new(origin))
     }
 
     pub fn placement(&mut self, node: &str, host_ip: &str, hostname: &str) -> Arc<Placement> {
         let equal = |held: &Arc<Placement>| {
             held.node == node && held.host_ip == host_ip && held.hostname == hostname
         };
-        self.placements
-            .find(&(node, host_ip, hostname), equal)
-            .unwrap_or_else(|| {
-                let [node, host_ip, hostname] =
-                    [node, host_ip, hostname].map(|text| self.str(text));
-                self.placements.insert(Arc::new(Placement {
-                    node,
-                    host_ip,
-                    hostname,
-                }))
-            })
+        // The tuple hashes as a `Placement` only while it has the fields in their order.
+        if let Some(held) = self.placements.find(&(node, host_ip, hostname), equal) {
+            return held;
+        }
+        let placement = Placement {
+            node: self.str(node),
+            host_ip: self.str(host_ip),
+            hostname: self.str(hostname),
+        };
+        self.placements.insert(Arc::new(placement))
     }
 
     pub fn details(&mut self, details: &EndpointDetails<'_>) -> Arc<EndpointDetails<'static>> {
-        self.endpoint_details
+        if let Some(held) = self
+            .endpoint_details
             .find(details, |held| **held == *details)
-            .unwrap_or_else(|| {
-                let details = EndpointDetails {
-                    kind: self.text(&details.kind),
-                    namespace: details
-                        .namespace
-                        .as_ref()
-                        .map(|namespace| self.text(namespace)),
-                    hostname: self.text(&details.hostname),
-                    node: self.text(&details.node),
-                    zone: self.text(&details.zone),
-                    fqdn: self.text(&details.fqdn),
-                };
-                self.endpoint_details.insert(Arc::new(details))
-            })
+        {
+            return held;
+        }
+        let details = EndpointDetails {
+            kind: self.text(&details.kind),
+            namespace: details
+                .namespace
+                .as_ref()
+                .map(|namespace| self.text(namespace)),
+            hostname: self.text(&details.hostname),
+            node: self.text(&details.node),
+            zone: self.text(&details.zone),
+            fqdn: self.text(&details.fqdn),
+        };
+        self.endpoint_details.insert(Arc::new(details))
     }
 
     /// Replicas fail alike. The strings of `trouble` are already from this pool.
     pub fn trouble(&mut self, trouble: PodStatus<'static>) -> Arc<PodStatus<'static>> {
-        self.troubles
-            .find(&trouble, |held| **held == trouble)
-            .unwrap_or_else(|| self.troubles.insert(Arc::new(trouble)))
+        if let Some(held) = self.troubles.find(&trouble, |held| **held == trouble) {
+            return held;
+        }
+        self.troubles.insert(Arc::new(trouble))
     }
 
     fn len(&self) -> usize {
-        let Pool {
-            strings,
-            labels,
-            specs,
-            origins,
-            placements,
-            endpoint_details,
-            troubles,
-            ..
-        } = self;
-        strings.len()
-            + labels.len()
-            + specs.len()
-            + origins.len()
-            + placements.len()
-            + endpoint_details.len()
-            + troubles.len()
+        self.strings.len()
+            + self.labels.len()
+            + self.specs.len()
+            + self.origins.len()
+            + self.placements.len()
+            + self.endpoint_details.len()
+            + self.troubles.len()
     }
 
-    /// Notes that `rows` were dropped. A sweep comes when those and the new values make a quarter of what the last one
-    /// kept, so each pays a fixed share, and garbage cannot put the sweep off.
+    /// Notes that `rows` were dropped. A sweep comes when those and the new values make a quarter
+    /// of what the last one kept, so each pays a fixed share, and garbage cannot put the sweep off.
     pub fn release(&mut self, rows: usize) {
         self.released += rows;
-        if self.released + self.len() - self.kept > self.kept / 4 {
+        // Only a sweep removes values, so there are at least as many as it kept.
+        let added = self.len() - self.kept;
+        if self.released + added > self.kept / 4 {
             self.sweep();
         }
     }
 
     /// Frees what no row holds. Values go before the values that they are made of.
     pub fn sweep(&mut self) {
-        self.troubles
-            .retain(|trouble| Arc::strong_count(trouble) > 1);
-        self.endpoint_details
-            .retain(|details| Arc::strong_count(details) > 1);
-        self.placements
-            .retain(|placement| Arc::strong_count(placement) > 1);
-        self.origins.retain(|origin| Arc::strong_count(origin) > 1);
-        self.specs.retain(|spec| Arc::strong_count(spec) > 1);
-        self.labels.retain(|labels| Arc::strong_count(labels) > 1);
+        self.troubles.sweep();
+        self.endpoint_details.sweep();
+        self.placements.sweep();
+        self.origins.sweep();
+        self.specs.sweep();
+        // Origins hold label sets, and everything holds strings.
+        self.labels.sweep();
         self.strings.retain(Str::is_shared);
-        (self.released, self.kept) = (0, self.len());
+        self.released = 0;
+        self.kept = self.len();
     }
 }

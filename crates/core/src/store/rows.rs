@@ -1,4 +1,5 @@
-//! Rows by number, kept in pages. One growing array would waste up to half of its room, and be copied to grow.
+//! Rows by number, kept in pages. One growing array would waste up to half of its room, and be
+//! copied to grow.
 
 use std::ops::{Index, IndexMut};
 
@@ -33,17 +34,24 @@ impl<R> Rows<R> {
         &mut self.pages[id as usize / PAGE][id as usize % PAGE]
     }
 
+    fn add_slot(&mut self) -> Id {
+        let slots = self.slots();
+        if slots / PAGE == self.pages.len() {
+            self.pages.push(Vec::new());
+        }
+        self.pages[slots / PAGE].push(None);
+        slots as Id
+    }
+
     pub fn len(&self) -> usize {
         self.slots() - self.vacant.len()
     }
 
     pub fn insert(&mut self, row: R) -> Id {
-        let id = self.vacant.pop().unwrap_or_else(|| {
-            let slots = self.slots();
-            self.pages.resize_with(slots / PAGE + 1, Vec::new);
-            self.pages[slots / PAGE].push(None);
-            slots as Id
-        });
+        let id = match self.vacant.pop() {
+            Some(id) => id,
+            None => self.add_slot(),
+        };
         *self.slot(id) = Some(row);
         id
     }

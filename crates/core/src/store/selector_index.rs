@@ -1,7 +1,8 @@
 //! From a pod's labels to the selectors that match them.
 //!
-//! Each selector is filed under one label that it requires: the one with the fewest selectors so far, so that a label
-//! which everything shares does not collect them all. A pod probes one bucket per label.
+//! Each selector is filed under one label that it requires: the one with the fewest selectors so
+//! far, so that a label which everything shares does not collect them all. A pod probes one bucket
+//! per label.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +32,9 @@ impl SelectorIndex {
         buckets.remove(id);
         match selector {
             Some(selector) => buckets.insert(id, selector),
-            None if buckets.selectors.is_empty() => drop(self.namespaces.remove(namespace)),
+            None if buckets.selectors.is_empty() => {
+                self.namespaces.remove(namespace);
+            }
             None => {}
         }
     }
@@ -47,6 +50,7 @@ impl SelectorIndex {
                 buckets.by_key.get(key, ""),
             ]
         };
+        // A selector is filed under one key, and a pod has one value for it, so no id comes twice.
         let candidates = labels
             .iter()
             .flat_map(probe)
@@ -60,6 +64,7 @@ impl SelectorIndex {
 
 impl Buckets {
     fn insert(&mut self, id: Id, selector: Selector) {
+        // Any bucket by value beats one by key, which every pod with that key probes.
         let crowding = |Requirement { key, test }: &&Requirement| match test {
             Test::In(values) => (
                 false,
@@ -70,19 +75,19 @@ impl Buckets {
             ),
             _ => (true, self.by_key.get(key, "").len()),
         };
-        match selector
+        let least_crowded = selector
             .requirements()
             .iter()
             .filter(|requirement| requirement.needs_key())
-            .min_by_key(crowding)
-        {
+            .min_by_key(crowding);
+        match least_crowded {
             Some(Requirement {
                 key,
                 test: Test::In(values),
             }) => {
-                values
-                    .iter()
-                    .for_each(|value| self.by_value.insert(key, value, id));
+                for value in values {
+                    self.by_value.insert(key, value, id);
+                }
             }
             Some(Requirement { key, .. }) => self.by_key.insert(key, &Str::default(), id),
             None => self.always.insert(id),
@@ -90,7 +95,8 @@ impl Buckets {
         self.selectors.insert(id, selector);
     }
 
-    /// Clears every bucket that the selector could have been filed in.
+    /// Clears every bucket that the selector could have been filed in, since the choice was not
+    /// kept.
     fn remove(&mut self, id: Id) {
         let Some(selector) = self.selectors.remove(&id) else {
             return;
@@ -98,9 +104,11 @@ impl Buckets {
         self.always.remove(id);
         for Requirement { key, test } in selector.requirements() {
             match test {
-                Test::In(values) => values
-                    .iter()
-                    .for_each(|value| self.by_value.remove(key, value, id)),
+                Test::In(values) => {
+                    for value in values {
+                        self.by_value.remove(key, value, id);
+                    }
+                }
                 _ => self.by_key.remove(key, "", id),
             }
         }

@@ -88,7 +88,8 @@ impl ServiceRow {
         })
     }
 
-    /// What the EndpointSlice controller selects pods by. It skips ExternalName and selectorless Services.
+    /// What the EndpointSlice controller selects pods by. It skips ExternalName and selectorless
+    /// Services.
     pub fn pod_selector(&self) -> Option<Selector> {
         let selects = !self.selector.is_empty() && self.service_type != ServiceType::ExternalName;
         selects.then(|| Selector::from_labels(&self.selector))
@@ -101,10 +102,10 @@ impl ServiceRow {
 
     /// The name that an ExternalName Service stands for, if it is a valid one.
     pub fn alias(&self) -> Option<Domain> {
-        self.external_name
-            .parse()
-            .ok()
-            .filter(|_| self.service_type == ServiceType::ExternalName)
+        if self.service_type != ServiceType::ExternalName {
+            return None;
+        }
+        self.external_name.parse().ok()
     }
 
     pub fn cluster_ips(&self) -> impl Iterator<Item = IpAddr> {

@@ -72,7 +72,8 @@ impl EndpointRow {
             },
             conditions: Conditions {
                 ready,
-                // The mirroring controller writes only `ready: false`, which must not read as serving.
+                // The mirroring controller writes only `ready: false`, which must not read as
+                // serving.
                 serving: endpoint.serving.unwrap_or(ready),
                 terminating: endpoint.terminating.unwrap_or(false),
             },
@@ -108,9 +109,10 @@ impl EndpointRow {
 
     /// The target's name, or else the address.
     pub fn label(&self) -> String {
-        self.ip
-            .filter(|_| self.name.is_empty())
-            .map_or_else(|| self.name.to_string(), |ip| ip.to_string())
+        match self.ip {
+            Some(ip) if self.name.is_empty() => ip.to_string(),
+            _ => self.name.to_string(),
+        }
     }
 
     pub fn targets_a_pod(&self) -> bool {
@@ -153,18 +155,12 @@ impl SliceRow {
 
     pub fn new(meta: &Meta<'_>, slice: &Slice<'_>, pool: &mut Pool) -> Result<Self, String> {
         let mut endpoints = Vec::with_capacity(slice.endpoints.len());
-        // Like kube-proxy, skip an endpoint that has no address.
-        for endpoint in slice
-            .endpoints
-            .iter()
-            .filter(|endpoint| !endpoint.address.is_empty())
-        {
-            endpoints.push(EndpointRow::new(
-                endpoint,
-                meta,
-                slice.address_type == AddressType::FQDN,
-                pool,
-            )?);
+        let is_fqdn = slice.address_type == AddressType::FQDN;
+        for endpoint in &slice.endpoints {
+            // Like kube-proxy, skip an endpoint that has no address.
+            if !endpoint.address.is_empty() {
+                endpoints.push(EndpointRow::new(endpoint, meta, is_fqdn, pool)?);
+            }
         }
         let owner = meta.owner.as_ref().filter(|owner| owner.kind == "Service");
         Ok(SliceRow {
@@ -180,16 +176,27 @@ impl SliceRow {
 
     /// The Service that the slice belongs to.
     pub fn service_name(&self) -> Option<Name> {
-        (!self.service.is_empty())
-            .then(|| Name::new(self.name.namespace.clone(), self.service.clone()))
+        if self.service.is_empty() {
+            return None;
+        }
+        Some(Name::new(self.name.namespace.clone(), self.service.clone()))
     }
 
-    /// The port behind a Service's port: joined by name and protocol, never by number. Without a number it takes no
-    /// traffic.
+    /// The port behind a Service's port: joined by name and protocol, never by number. Without a
+    /// number it takes no traffic.
     pub fn port_for(&self, wanted: &ServicePort<'_>) -> Option<&Port<'static>> {
         self.ports.iter().find(|port| {
             port.name == wanted.name && port.protocol == wanted.protocol && port.number != 0
         })
+    }
+
+    /// The host names that it lists, if it is an FQDN slice.
+    pub fn host_names(&self) -> impl Iterator<Item = &Text<'static>> {
+        let endpoints = match self.address_type {
+            AddressType::FQDN => &self.endpoints[..],
+            _ => &[],
+        };
+        endpoints.iter().map(|endpoint| &endpoint.details.fqdn)
     }
 
     fn ips(&self) -> impl Iterator<Item = IpAddr> + Clone {
@@ -215,10 +222,10 @@ impl Slices {
         self.ips
             .update(id, old.as_ref().map(SliceRow::ips), Some(new.ips()));
         if old.as_ref().is_none_or(|old| old.service != new.service) {
-            old.iter().for_each(|old| {
+            if let Some(old) = &old {
                 self.by_service
-                    .remove(&old.name.namespace, &old.service, id)
-            });
+                    .remove(&old.name.namespace, &old.service, id);
+            }
             self.by_service
                 .insert(&new.name.namespace, &new.service, id);
         }

@@ -1,4 +1,5 @@
-//! A sorted sequence in pages with little spare room. Lists arrive in order, which leaves a B-tree half empty.
+//! A sorted sequence in pages with little spare room. Lists arrive in order, which leaves a B-tree
+//! half empty.
 
 use std::cmp::Ordering;
 
@@ -7,13 +8,13 @@ const PAGE: usize = 128;
 
 #[derive(Debug)]
 pub(crate) struct Sorted<T> {
-    /// None is empty.
+    /// Each has 1 to `PAGE` items, all of which sort before those of the next.
     pages: Vec<Vec<T>>,
     length: usize,
 }
 
-/// A page, and a place in it.
-pub(super) type At = (usize, usize);
+/// A page, and an index in it. It holds until the next insertion or removal.
+pub(super) type Position = (usize, usize);
 
 impl<T> Default for Sorted<T> {
     fn default() -> Self {
@@ -30,10 +31,11 @@ impl<T> Sorted<T> {
     }
 
     /// Where the item is that compares as equal, or else where it belongs.
-    pub(super) fn find(&self, compare: impl Fn(&T) -> Ordering) -> Result<At, At> {
+    pub(super) fn find(&self, compare: impl Fn(&T) -> Ordering) -> Result<Position, Position> {
         let Some((_, earlier)) = self.pages.split_last() else {
             return Err((0, 0));
         };
+        // The last page is not searched for: it takes whatever sorts after the others.
         let page = earlier.partition_point(|page| compare(&page[page.len() - 1]).is_lt());
         self.pages[page]
             .binary_search_by(compare)
@@ -41,24 +43,35 @@ impl<T> Sorted<T> {
             .map_err(|at| (page, at))
     }
 
-    pub(super) fn get(&self, (page, at): At) -> &T {
+    pub(super) fn get(&self, (page, at): Position) -> &T {
         &self.pages[page][at]
     }
 
-    pub(super) fn get_mut(&mut self, (page, at): At) -> &mut T {
+    pub(super) fn get_mut(&mut self, (page, at): Position) -> &mut T {
         &mut self.pages[page][at]
     }
 
     /// Inserts an item where [`find`](Self::find) says that it belongs.
-    pub(super) fn insert(&mut self, (page, at): At, item: T) {
+    pub(super) fn insert(&mut self, (page, at): Position, item: T) {
         self.length += 1;
-        if self.pages.is_empty() || at == PAGE {
-            self.pages.reserve_exact(usize::from(self.pages.is_empty()));
-            return self.pages.push(vec![item]);
+        if self.pages.is_empty() {
+            // Most sequences never need a second page, and `push` would make room for four.
+            self.pages.reserve_exact(1);
+            self.pages.push(vec![item]);
+            return;
+        }
+        if at == PAGE {
+            // Only the last page is ever appended to. Not splitting it leaves a list that arrives
+            // in order with full pages.
+            self.pages.push(vec![item]);
+            return;
         }
         let items = &mut self.pages[page];
         if items.len() == items.capacity() {
-            items.reserve_exact((items.len() / 4).clamp(1, (PAGE - items.len()).max(1)));
+            // Grow by a quarter instead of doubling, and past a page only by the item that splits
+            // it.
+            let room = (PAGE - items.len()).max(1);
+            items.reserve_exact((items.len() / 4).clamp(1, room));
         }
         items.insert(at, item);
         if items.len() > PAGE {
@@ -68,7 +81,7 @@ impl<T> Sorted<T> {
         }
     }
 
-    pub(super) fn remove(&mut self, (page, at): At) -> T {
+    pub(super) fn remove(&mut self, (page, at): Position) -> T {
         self.length -= 1;
         let items = &mut self.pages[page];
         let item = items.remove(at);
@@ -84,7 +97,7 @@ impl<T> Sorted<T> {
         self.starting_at((0, 0))
     }
 
-    pub(super) fn starting_at(&self, (page, at): At) -> impl Iterator<Item = &T> {
+    pub(super) fn starting_at(&self, (page, at): Position) -> impl Iterator<Item = &T> {
         self.pages[page..].iter().flatten().skip(at)
     }
 }
@@ -99,9 +112,11 @@ mod tests {
     fn it_behaves_as_a_set_and_wastes_little_in_any_order() {
         let mut random = fastrand::Rng::with_seed(1);
         let shuffled = Vec::from_iter((0..6_000).map(|_| random.u32(..2_000)));
-        let (up, down) = (Vec::from_iter(0..1_000), Vec::from_iter((0..1_000).rev()));
+        let up = Vec::from_iter(0..1_000);
+        let down = Vec::from_iter((0..1_000).rev());
         for toggles in [shuffled, [&up[..], &down, &down, &up].concat()] {
-            let (mut sorted, mut set) = (Sorted::default(), BTreeSet::new());
+            let mut sorted = Sorted::default();
+            let mut set = BTreeSet::new();
             for number in toggles {
                 match sorted.find(|item: &u32| item.cmp(&number)) {
                     Ok(at) => assert!(sorted.remove(at) == number && set.remove(&number)),

@@ -6,27 +6,28 @@ use std::ops::{Bound, Index};
 
 use super::ids::Id;
 use super::rows::Rows;
-use super::sorted::{At, Sorted};
+use super::sorted::{Position, Sorted};
 use crate::model::{Name, Str};
 
-/// Counts the lists that have started. A row whose mark is older than a finished list was not in it.
+/// Counts the lists that have started. A row whose mark is older than a finished list was not in
+/// it.
 pub(crate) type Mark = u32;
 
 #[derive(Debug)]
 pub(crate) struct Table<R> {
     rows: Rows<R>,
     /// By namespace.
-    names: BTreeMap<Str, Sorted<Entry>>,
+    names: BTreeMap<Str, Sorted<NameEntry>>,
 }
 
 #[derive(Debug)]
-struct Entry {
+struct NameEntry {
     name: Str,
     id: Id,
     mark: Cell<Mark>,
 }
 
-fn find(entries: &Sorted<Entry>, name: &str) -> Result<At, At> {
+fn find(entries: &Sorted<NameEntry>, name: &str) -> Result<Position, Position> {
     entries.find(|entry| entry.name.as_str().cmp(name))
 }
 
@@ -78,7 +79,7 @@ impl<R: PartialEq> Table<R> {
                 let id = self.rows.insert(row);
                 entries.insert(
                     at,
-                    Entry {
+                    NameEntry {
                         name: name.name,
                         id,
                         mark: Cell::new(mark),
@@ -91,7 +92,7 @@ impl<R: PartialEq> Table<R> {
 }
 
 impl<R> Table<R> {
-    fn entry(&self, namespace: &str, name: &str) -> Option<&Entry> {
+    fn entry(&self, namespace: &str, name: &str) -> Option<&NameEntry> {
         let entries = self.names.get(namespace)?;
         find(entries, name).ok().map(|at| entries.get(at))
     }
@@ -102,12 +103,14 @@ impl<R> Table<R> {
 
     pub fn remove(&mut self, name: &Name) -> Option<(Id, R)> {
         let entries = self.names.get_mut(&name.namespace)?;
-        let id = entries.remove(find(entries, &name.name).ok()?).id;
+        let at = find(entries, &name.name).ok()?;
+        let id = entries.remove(at).id;
         if entries.len() == 0 {
             self.names.remove(&name.namespace);
         }
         let row = self.rows.remove(id);
         if self.is_empty() {
+            // The pages of rows never shrink, so this is when their memory comes back.
             *self = Table::default();
         }
         Some((id, row))
@@ -134,8 +137,12 @@ impl<R> Table<R> {
         after: Option<&str>,
     ) -> impl Iterator<Item = &'a R> + use<'a, R> {
         let entries = self.names.get(namespace).map(|entries| {
-            let start = after.map_or(Err((0, 0)), |after| find(entries, after));
-            entries.starting_at(start.map_or_else(|at| at, |(page, at)| (page, at + 1)))
+            let start = match after.map(|after| find(entries, after)) {
+                None => (0, 0),
+                Some(Ok((page, at))) => (page, at + 1),
+                Some(Err(next)) => next,
+            };
+            entries.starting_at(start)
         });
         entries.into_iter().flatten().map(|entry| &self[entry.id])
     }
@@ -158,9 +165,11 @@ impl<R> Marks for Table<R> {
     }
 
     fn mark(&self, name: &Name, mark: Mark) -> bool {
-        self.entry(&name.namespace, &name.name)
-            .map(|entry| entry.mark.set(mark))
-            .is_some()
+        let Some(entry) = self.entry(&name.namespace, &name.name) else {
+            return false;
+        };
+        entry.mark.set(mark);
+        true
     }
 
     fn unseen(&self, namespace: Option<&str>, mark: Mark) -> Vec<Name> {

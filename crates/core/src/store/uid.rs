@@ -1,4 +1,7 @@
 //! An object's UID, in 16 bytes where it is the usual UUID.
+//!
+//! It is read by hand because a UID must print as it came. A UUID library also takes upper case and
+//! other spellings, which would make different UIDs equal.
 
 use std::fmt;
 use std::num::NonZeroU64;
@@ -18,9 +21,11 @@ pub(crate) enum Uid {
 const DIGITS: [usize; 16] = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
 const DASHES: [usize; 4] = [8, 13, 18, 23];
 
-/// Each lower-case hex digit's value, and 0xff for any other byte. Random digits would defeat a branch.
+/// Each lower-case hex digit's value, and 0xff for any other byte. Random digits would defeat a
+/// branch.
 const VALUES: [u8; 256] = {
-    let (mut values, mut digit) = ([0xff; 256], 0);
+    let mut values = [0xff; 256];
+    let mut digit = 0;
     while digit < 16 {
         values[b"0123456789abcdef"[digit] as usize] = digit as u8;
         digit += 1;
@@ -32,23 +37,28 @@ fn read_uuid(text: &str) -> Option<Uid> {
     let text: &[u8; 36] = text.as_bytes().try_into().ok()?;
     let mut seen = 0;
     let bytes = DIGITS.map(|at| {
-        let (high, low) = (
-            VALUES[usize::from(text[at])],
-            VALUES[usize::from(text[at + 1])],
-        );
+        let high = VALUES[usize::from(text[at])];
+        let low = VALUES[usize::from(text[at + 1])];
         seen |= high | low;
         high << 4 | low
     });
+    // One byte that is no digit sets the high bits of `seen`.
+    if seen >= 16 || DASHES.iter().any(|at| text[*at] != b'-') {
+        return None;
+    }
     let number = u128::from_be_bytes(bytes);
-    let uid = Uid::Uuid(NonZeroU64::new((number >> 64) as u64)?, number as u64);
-    (seen < 16 && DASHES.iter().all(|at| text[*at] == b'-')).then_some(uid)
+    let high = NonZeroU64::new((number >> 64) as u64)?;
+    Some(Uid::Uuid(high, number as u64))
 }
 
 impl Uid {
     pub const NONE: Uid = Uid::Other(None);
 
     pub fn new(text: &str, pool: &mut Pool) -> Uid {
-        read_uuid(text).unwrap_or_else(|| Uid::Other((!text.is_empty()).then(|| pool.str(text))))
+        if text.is_empty() {
+            return Uid::NONE;
+        }
+        read_uuid(text).unwrap_or_else(|| Uid::Other(Some(pool.str(text))))
     }
 
     pub fn is_none(&self) -> bool {
@@ -66,11 +76,9 @@ impl fmt::Display for Uid {
         match self {
             Uid::Other(text) => f.write_str(text.as_deref().unwrap_or("")),
             Uid::Uuid(high, low) => {
-                let [first, second, third] = [
-                    high.get() >> 32,
-                    high.get() >> 16 & 0xffff,
-                    high.get() & 0xffff,
-                ];
+                let first = high.get() >> 32;
+                let second = high.get() >> 16 & 0xffff;
+                let third = high.get() & 0xffff;
                 write!(
                     f,
                     "{first:08x}-{second:04x}-{third:04x}-{:04x}-{:012x}",

@@ -75,10 +75,11 @@ impl Workloads {
     }
 
     pub fn remove(&mut self, name: &Name) -> bool {
-        self.table
-            .remove(name)
-            .map(|(id, _)| self.selectors.set(&name.namespace, id, None))
-            .is_some()
+        let Some((id, _)) = self.table.remove(name) else {
+            return false;
+        };
+        self.selectors.set(&name.namespace, id, None);
+        true
     }
 
     /// The workloads whose selectors match a pod, in no useful order.

@@ -1,4 +1,8 @@
 //! The string form of a label selector, and what makes a label's key and value valid.
+//!
+//! It is read by hand because it must accept exactly what apimachinery's parser does, `<`, `>` and
+//! empty values included, and say where a fault is. kube-core's `Selector` would also bring all of
+//! k8s-openapi into the core.
 
 use super::{Requirement, SelectorError, Test, value_set};
 use crate::model::Str;
@@ -69,21 +73,18 @@ impl<'a> Parser<'a> {
     /// The next symbol or word, or nothing at the end.
     fn token(&self) -> &'a str {
         let rest = &self.text[self.offset..];
-        SYMBOLS
-            .into_iter()
-            .find(|symbol| rest.starts_with(symbol))
-            .unwrap_or_else(|| {
-                &rest[..rest
-                    .find(|c| BLANKS.contains(&c) || "=!(),<>".contains(c))
-                    .unwrap_or(rest.len())]
-            })
+        if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
+            return symbol;
+        }
+        let ends_word = |c| BLANKS.contains(&c) || "=!(),<>".contains(c);
+        let end = rest.find(ends_word).unwrap_or(rest.len());
+        &rest[..end]
     }
 
+    /// Skips `length` bytes, and the blanks after them.
     fn advance(&mut self, length: usize) {
-        self.offset = self.text.len()
-            - self.text[self.offset + length..]
-                .trim_start_matches(BLANKS)
-                .len();
+        let rest = self.text[self.offset + length..].trim_start_matches(BLANKS);
+        self.offset = self.text.len() - rest.len();
     }
 
     fn eat(&mut self, token: &str) -> bool {
@@ -117,9 +118,8 @@ impl<'a> Parser<'a> {
 
     /// Takes a word that passes `check`. Where no word stands, that is the empty one.
     fn word(&mut self, check: fn(&str) -> Result<(), String>) -> Result<Str, SelectorError> {
-        let word = Some(self.token())
-            .filter(|token| !SYMBOLS.contains(token))
-            .unwrap_or_default();
+        let token = self.token();
+        let word = if SYMBOLS.contains(&token) { "" } else { token };
         check(word).map_err(|message| SelectorError::at(self.text, self.offset, message))?;
         self.advance(word.len());
         Ok(word.into())
@@ -164,10 +164,14 @@ impl<'a> Parser<'a> {
     }
 
     fn bound(&mut self) -> Result<i64, SelectorError> {
-        let bound = self.token().parse().ok().filter(|_| is_name(self.token()));
-        let bound = bound
-            .ok_or_else(|| self.unexpected("a whole number with no sign that fits 63 bits"))?;
-        self.advance(self.token().len());
-        Ok(bound)
+        let token = self.token();
+        match token.parse() {
+            // Kubernetes also checks a bound as a label value, which rules out a sign.
+            Ok(bound) if is_name(token) => {
+                self.advance(token.len());
+                Ok(bound)
+            }
+            _ => Err(self.unexpected("a whole number with no sign that fits 63 bits")),
+        }
     }
 }

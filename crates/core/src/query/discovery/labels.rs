@@ -1,4 +1,5 @@
-//! A target's `__meta_kubernetes_*` labels, under the names that Prometheus' own Kubernetes discovery gives them.
+//! A target's `__meta_kubernetes_*` labels, under the names that Prometheus' own Kubernetes
+//! discovery gives them.
 
 use crate::backends::roster::PortEndpoint;
 use crate::model::object::{Container, Port, Role};
@@ -33,9 +34,9 @@ impl Meta {
     }
 
     fn put_all(&mut self, set: &str, pairs: &[(&str, &str)]) {
-        pairs
-            .iter()
-            .for_each(|(name, value)| self.put(&[set, name], value));
+        for (name, value) in pairs {
+            self.put(&[set, name], value);
+        }
     }
 
     fn metadata(&mut self, set: &str, labels: &Labels, annotations: &Labels) {
@@ -58,20 +59,16 @@ impl Meta {
         self.metadata("service_", &service.labels, &service.annotations);
     }
 
-    pub fn endpoint(
-        &mut self,
-        PortEndpoint {
+    pub fn endpoint(&mut self, endpoint: PortEndpoint<'_, '_>) {
+        let PortEndpoint {
             backend,
             listing,
             port,
             ..
-        }: PortEndpoint<'_, '_>,
-    ) {
-        let (target, details, conditions) = (
-            backend.main().endpoint,
-            &listing.endpoint.details,
-            backend.conditions(),
-        );
+        } = endpoint;
+        let target = backend.main().endpoint;
+        let details = &listing.endpoint.details;
+        let conditions = backend.conditions();
         let pairs = [
             ("name", listing.slice.name.name.as_str()),
             ("address_type", listing.slice.address_type.name()),

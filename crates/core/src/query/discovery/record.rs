@@ -1,4 +1,5 @@
-//! DNS records and answers, apart from their encoding. Names are in lower case and have no final dot.
+//! DNS records and answers, apart from their encoding. Names are in lower case and have no final
+//! dot.
 
 use std::net::IpAddr;
 

@@ -1,11 +1,11 @@
 //! Reverse names, from an address to the backends that have it.
 //!
-//! The private ranges are served as whole zones, as RFC 6303 has local servers do. Any other address is ours only while
-//! a ready backend has it.
+//! The private ranges are served as whole zones, as RFC 6303 has local servers do. Any other
+//! address is ours only while a ready backend has it.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use super::zone::{Lookup, Node, has_name};
+use super::zone::{Lookup, ZoneName, has_name};
 use super::{Data, RecordType};
 use crate::backends::roster::{Roster, addresses};
 use crate::model::dns::{address_label, within};
@@ -20,23 +20,30 @@ pub(super) struct Reverse {
     address: Option<IpAddr>,
 }
 
+/// Only its one spelling, with no sign or leading zero.
+fn octet(label: &str) -> Option<u8> {
+    label
+        .parse::<u8>()
+        .ok()
+        .filter(|octet| octet.to_string() == label)
+}
+
+fn nibble(label: &str) -> Option<u8> {
+    if label.len() != 1 {
+        return None;
+    }
+    u8::from_str_radix(label, 16).ok()
+}
+
+/// `None` for a name that is neither in a private zone nor a whole address.
 pub(super) fn read(name: &str) -> Option<Reverse> {
-    let (v4, relative) = within(name, "in-addr.arpa")
-        .map(|r| (true, r))
-        .or(within(name, "ip6.arpa").map(|r| (false, r)))?;
-    let digit = |label: &str| match v4 {
-        true => label
-            .parse::<u8>()
-            .ok()
-            .filter(|octet| octet.to_string() == label),
-        false => u8::from_str_radix(label, 16)
-            .ok()
-            .filter(|_| label.len() == 1),
+    let (v4, relative) = match within(name, "in-addr.arpa") {
+        Some(relative) => (true, relative),
+        None => (false, within(name, "ip6.arpa")?),
     };
-    let (labels, digits) = (
-        relative.split('.').count(),
-        Vec::from_iter(relative.rsplit('.').map_while(digit)),
-    );
+    let digit = if v4 { octet } else { nibble };
+    let labels = relative.split('.').count();
+    let digits = Vec::from_iter(relative.rsplit('.').map_while(digit));
     let zone_labels = match (v4, &digits[..]) {
         (true, [10, ..]) => Some(1),
         (true, [172, 16..=31, ..] | [192, 168, ..] | [100, 64..=127, ..])
@@ -56,7 +63,10 @@ pub(super) fn read(name: &str) -> Option<Reverse> {
         }
     });
     let depth = zone_labels.map(|zone| labels - zone);
-    (depth.is_some() || address.is_some()).then_some(Reverse {
+    if depth.is_none() && address.is_none() {
+        return None;
+    }
+    Some(Reverse {
         depth,
         is_prefix,
         address,
@@ -64,7 +74,7 @@ pub(super) fn read(name: &str) -> Option<Reverse> {
 }
 
 impl Lookup<'_> {
-    pub(super) fn reverse(&self, name: &str) -> Option<Node> {
+    pub(super) fn reverse(&self, name: &str) -> Option<ZoneName> {
         let Reverse {
             depth,
             is_prefix,
@@ -73,18 +83,23 @@ impl Lookup<'_> {
         let owners = address
             .map(|address| self.owners(address))
             .unwrap_or_default();
-        let depth = depth.or((!owners.is_empty()).then_some(0))?;
+        let depth = match depth {
+            Some(depth) => depth,
+            None if owners.is_empty() => return None,
+            // Outside the private ranges, a backend's address is a zone of its own.
+            None => 0,
+        };
         let exists = if address.is_some() {
             !owners.is_empty()
         } else {
             is_prefix
         };
-        let mut data = self.only(RecordType::Ptr, &|| owners.clone());
+        let mut data = self.only(RecordType::Ptr, || owners);
         if depth == 0 {
             data.extend(self.apex());
         }
         let apex = name.splitn(depth + 1, '.').last()?.to_owned();
-        Some(Node {
+        Some(ZoneName {
             apex,
             data: exists.then_some(data),
         })
@@ -92,16 +107,18 @@ impl Lookup<'_> {
 
     /// The address's name under each Service that it backs.
     fn owners(&self, address: IpAddr) -> Vec<Data> {
-        let (cluster, label) = (self.view.cluster, address_label(address));
+        let cluster = self.view.cluster;
+        let label = address_label(address);
         let services = cluster
             .store
             .slices
             .with_ip(address)
             .filter_map(|s| cluster.shown_service(&s.service_name()?));
         let mut owners = Vec::new();
-        for service in
-            services.filter(|s| has_name(s) && s.service_type != ServiceType::ExternalName)
-        {
+        for service in services {
+            if !has_name(service) || service.service_type == ServiceType::ExternalName {
+                continue;
+            }
             let roster = Roster::around(&cluster.store, service, &label);
             let having = roster
                 .ready()

@@ -103,21 +103,22 @@ impl View<'_> {
 }
 
 impl Page<'_> {
+    /// Adds the targets that follow `after`. If the page fills up, returns where it ended.
     fn fill(&mut self, after: &Cursor) -> Option<Cursor> {
-        let (cluster, filter) = (self.view.cluster, self.filter);
-        let (services, pods) = (&cluster.store.services.table, &cluster.store.pods.table);
+        let cluster = self.view.cluster;
+        let filter = self.filter;
+        let services = &cluster.store.services.table;
+        let pods = &cluster.store.pods.table;
         let of_services = filter.role == Role::Endpointslice;
         let namespaces: Vec<_> = if of_services {
             services.namespaces().collect()
         } else {
             pods.namespaces().collect()
         };
-        for namespace in namespaces
-            .into_iter()
-            .filter(|namespace| **namespace >= after.namespace)
-        {
-            if !cluster.shows_namespace(namespace)
-                || !admits(&filter.namespaces, &|wanted| namespace == wanted)
+        for namespace in namespaces {
+            if *namespace < after.namespace
+                || !cluster.shows_namespace(namespace)
+                || !admits(&filter.namespaces, |wanted| namespace == wanted)
             {
                 continue;
             }
@@ -138,10 +139,16 @@ impl Page<'_> {
                 }
                 continue;
             }
-            let unfinished = last
-                .filter(|_| after.backend.is_some())
-                .and_then(|name| services.get(namespace, name));
-            let mut done = after.backend.as_deref().filter(|_| unfinished.is_some());
+            // The last page may have ended within a Service, which may since have gone.
+            let mut unfinished = None;
+            let mut done = None;
+            if let Some(name) = last
+                && let Some(backend) = &after.backend
+                && let Some(service) = services.get(namespace, name)
+            {
+                unfinished = Some(service);
+                done = Some(backend.as_str());
+            }
             for service in unfinished
                 .into_iter()
                 .chain(services.in_namespace(namespace, last))
@@ -163,42 +170,44 @@ impl Page<'_> {
 
     /// Adds the backends that follow `done`. If the page fills up, returns the key of the last.
     fn service(&mut self, service: &ServiceRow, done: Option<&str>) -> Option<Str> {
-        let (view, filter, Name { namespace, name }) = (self.view, self.filter, &service.name);
+        let view = self.view;
+        let filter = self.filter;
+        let Name { namespace, name } = &service.name;
         let is_named = |wanted: &str| {
             wanted.split_once('/').unwrap_or((namespace, wanted)) == (namespace, name)
         };
         if service.service_type == ServiceType::ExternalName
-            || !admits(&filter.services, &is_named)
+            || !admits(&filter.services, is_named)
             || !filter.service_labels.matches(&service.labels)
             || !view.cluster.shows_service(service)
         {
             return None;
         }
         let roster = Roster::new(&view.cluster.store, service);
-        let choices = service
+        let choices: Vec<_> = service
             .ports
             .iter()
-            .map(|port| roster.choice(port, filter.family, filter.include_not_ready));
-        let (choices, no_labels) = (Vec::from_iter(choices), Labels::default());
+            .map(|port| roster.choice(port, filter.family, filter.include_not_ready))
+            .collect();
+        let no_labels = Labels::default();
         let mut common = Meta::namespace(namespace);
         common.service(service);
         for backend in roster.backends.after(done) {
             let pod = pod_behind(view, backend);
-            if filter
-                .pod_labels
-                .matches(pod.map_or(&no_labels, |pod| &pod.labels))
-            {
+            let labels = pod.map_or(&no_labels, |pod| &pod.labels);
+            if filter.pod_labels.matches(labels) {
                 for (choice, offered) in choices.iter().zip(&service.ports) {
                     let Some(endpoint) = choice
                         .endpoint(backend)
-                        .filter(|s| self.wants(s.port, offered.number))
+                        .filter(|endpoint| self.wants(endpoint.port, offered.number))
                     else {
                         continue;
                     };
                     let mut meta = common.clone();
                     meta.endpoint(endpoint);
-                    pod.into_iter()
-                        .for_each(|pod| describe(pod, endpoint.port, &mut meta));
+                    if let Some(pod) = pod {
+                        describe(pod, endpoint.port, &mut meta);
+                    }
                     self.add(endpoint.address, Some(endpoint.port), meta);
                 }
             }
@@ -210,18 +219,20 @@ impl Page<'_> {
     }
 
     fn pod(&mut self, pod: &PodRow) {
-        let (cluster, filter) = (self.view.cluster, self.filter);
+        let cluster = self.view.cluster;
+        let filter = self.filter;
+        let is_ready = pod.is_ready() && !pod.terminating;
         if pod.phase != Phase::Running
-            || !(filter.include_not_ready || pod.is_ready() && !pod.terminating)
+            || !(is_ready || filter.include_not_ready)
             || !filter.pod_labels.matches(&pod.labels)
-            || filter.role == Role::Pod
-                && cluster
-                    .store
-                    .services
-                    .selecting(pod)
-                    .any(|service| cluster.shows_service(service))
         {
             return;
+        }
+        if filter.role == Role::Pod {
+            let mut selecting = cluster.store.services.selecting(pod);
+            if selecting.any(|service| cluster.shows_service(service)) {
+                return;
+            }
         }
         let Some(&address) = pod
             .ips
@@ -232,19 +243,21 @@ impl Page<'_> {
         };
         let mut common = Meta::namespace(pod.namespace());
         common.pod(pod);
-        // An ordinary init container has ended by the time that its pod runs.
-        for container in pod
-            .spec
-            .containers
-            .iter()
-            .filter(|container| container.role != object::Role::Init)
-        {
-            let bare = (container.ports.is_empty() && filter.ports.is_empty()).then_some(None);
-            for port in container.ports.iter().map(Some).chain(bare) {
-                if port.is_none_or(|port| self.wants(port, port.number)) {
+        for container in &pod.spec.containers {
+            // An ordinary init container has ended by the time that its pod runs.
+            if container.role == object::Role::Init {
+                continue;
+            }
+            if container.ports.is_empty() && filter.ports.is_empty() {
+                let mut meta = common.clone();
+                meta.container(container, None);
+                self.add(address, None, meta);
+            }
+            for port in &container.ports {
+                if self.wants(port, port.number) {
                     let mut meta = common.clone();
-                    meta.container(container, port);
-                    self.add(address, port, meta);
+                    meta.container(container, Some(port));
+                    self.add(address, Some(port), meta);
                 }
             }
         }
@@ -256,7 +269,7 @@ impl Page<'_> {
                 .parse()
                 .is_ok_and(|number| [port.number, offered_as].contains(&number))
         };
-        admits(&self.filter.ports, &|wanted| {
+        admits(&self.filter.ports, |wanted| {
             port.name == wanted || is_number(wanted)
         })
     }
@@ -275,7 +288,7 @@ impl Page<'_> {
     }
 }
 
-fn admits(wanted: &[Str], matches: &dyn Fn(&str) -> bool) -> bool {
+fn admits(wanted: &[Str], matches: impl Fn(&str) -> bool) -> bool {
     wanted.is_empty() || wanted.iter().any(|wanted| matches(wanted))
 }
 
@@ -295,14 +308,12 @@ fn pod_behind<'a>(view: View<'a>, backend: Backend<'_, '_>) -> Option<&'a PodRow
 /// Adds a backend's pod, and the container that declares the port if there is one.
 fn describe(pod: &PodRow, port: &Port<'_>, meta: &mut Meta) {
     meta.pod(pod);
-    let mut declared = pod
-        .spec
-        .containers
-        .iter()
-        .flat_map(|c| c.ports.iter().map(move |declared| (c, declared)));
-    if let Some((container, port)) =
-        declared.find(|(_, p)| (p.number, p.protocol) == (port.number, port.protocol))
-    {
-        meta.container(container, Some(port));
+    for container in &pod.spec.containers {
+        for declared in &container.ports {
+            if declared.number == port.number && declared.protocol == port.protocol {
+                meta.container(container, Some(declared));
+                return;
+            }
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The names in the zone, and the records at each.
 //!
-//! A path is a name's labels below the zone, from the right. Nothing is stored: a lookup walks down to one Service and
-//! reads its slices.
+//! A path is a name's labels below the zone, from the right. Nothing is stored: a lookup walks down
+//! to one Service and reads its slices.
 
 use std::net::IpAddr;
 
@@ -55,28 +55,12 @@ impl Zone {
 impl View<'_> {
     /// Answers a DNS question.
     pub fn resolve(self, zone: &Zone, name: &str, kind: RecordType) -> Resolution {
-        use RecordType::{A, Aaaa, Any, Cname, Ptr, Soa, Srv, Txt};
-        let (mut name, mut resolution) = (canonical(name), Resolution::default());
-        let lookup = |kind| Lookup {
-            view: self,
-            zone,
-            kind,
-        };
-        let kinds = if kind == Any {
-            &[Soa, A, Aaaa, Srv, Ptr, Txt][..]
-        } else {
-            &[kind]
-        };
+        let mut name = canonical(name);
+        let mut resolution = Resolution::default();
+        // Follows aliases, unless the alias itself is asked for.
         let (apex, data) = loop {
-            let mut nodes = kinds.iter().filter_map(|kind| lookup(*kind).find(&name));
-            let Some(first) = nodes.next() else {
+            let Some(ZoneName { apex, data }) = self.find_name(zone, &name, kind) else {
                 return resolution;
-            };
-            let has_data = |node: &Node| node.data.as_ref().is_none_or(|data| !data.is_empty());
-            let Node { apex, data } = if has_data(&first) {
-                first
-            } else {
-                nodes.find(has_data).unwrap_or(first)
             };
             resolution.verdict = if data.is_some() {
                 Verdict::Found
@@ -84,16 +68,18 @@ impl View<'_> {
                 Verdict::NoSuchName
             };
             let data = data.unwrap_or_default();
-            let ([Data::Cname(target)], false) = (&data[..], matches!(kind, Cname | Any)) else {
-                break (apex, data);
+            let target = match &data[..] {
+                [Data::Cname(target)] if !matches!(kind, RecordType::Cname | RecordType::Any) => {
+                    target
+                }
+                _ => break (apex, data),
             };
             resolution.aliases.push(Record {
                 name,
                 data: data[0].clone(),
             });
-            if resolution.aliases.len() == MOST_ALIASES
-                || resolution.aliases.iter().any(|a| a.name == *target)
-            {
+            let is_cycle = resolution.aliases.iter().any(|alias| alias.name == *target);
+            if is_cycle || resolution.aliases.len() == MOST_ALIASES {
                 return resolution;
             }
             name = target.clone();
@@ -102,7 +88,7 @@ impl View<'_> {
         if resolution.answers.is_empty() {
             resolution.authority.push(Record {
                 name: apex,
-                data: lookup(Soa).soa(),
+                data: Lookup::new(self, zone, RecordType::Soa).soa(),
             });
         }
         resolution.additionals = self
@@ -111,9 +97,35 @@ impl View<'_> {
         resolution
     }
 
+    /// A name with its records of one type. For `Any`, that is the first type of which it has some.
+    fn find_name(self, zone: &Zone, name: &str, kind: RecordType) -> Option<ZoneName> {
+        use RecordType::{A, Aaaa, Any, Ptr, Soa, Srv, Txt};
+        let kinds = if kind == Any {
+            &[Soa, A, Aaaa, Srv, Ptr, Txt][..]
+        } else {
+            &[kind]
+        };
+        let mut empty = None;
+        for &kind in kinds {
+            match Lookup::new(self, zone, kind).find(name) {
+                Some(found) if found.data.as_ref().is_some_and(Vec::is_empty) => {
+                    empty.get_or_insert(found);
+                }
+                // It has records, or there is no such name whatever the type.
+                Some(found) => return Some(found),
+                None => {}
+            }
+        }
+        empty
+    }
+
     /// What RFC 6763 asks for in section 12: an instance's SRV and TXT records, and a target's addresses.
     fn additionals(self, zone: &Zone, answers: &[Record]) -> Option<Vec<Record>> {
-        let mut all = (answers.len() <= MOST_ADDITIONALS).then(|| answers.to_vec())?;
+        if answers.len() > MOST_ADDITIONALS {
+            return None;
+        }
+        // A queue, since an added SRV record asks for addresses in its turn.
+        let mut all = answers.to_vec();
         let mut next = 0;
         while let Some(record) = all.get(next) {
             next += 1;
@@ -128,16 +140,8 @@ impl View<'_> {
             };
             if all.iter().all(|record| record.name != name) {
                 for kind in kinds {
-                    all.extend(records(
-                        &name,
-                        Lookup {
-                            view: self,
-                            zone,
-                            kind,
-                        }
-                        .find(&name)?
-                        .data?,
-                    ));
+                    let data = Lookup::new(self, zone, kind).find(&name)?.data?;
+                    all.extend(records(&name, data));
                 }
             }
             if all.len() > answers.len() + MOST_ADDITIONALS {
@@ -165,7 +169,7 @@ fn records(name: &str, mut data: Vec<Data>) -> Vec<Record> {
 }
 
 /// A name in one of our zones.
-pub(super) struct Node {
+pub(super) struct ZoneName {
     pub apex: String,
     /// Its records of the type, or `None` if there is no such name.
     pub data: Option<Vec<Data>>,
@@ -179,22 +183,28 @@ pub(super) struct Lookup<'a> {
 }
 
 impl<'a> Lookup<'a> {
-    fn find(&self, name: &str) -> Option<Node> {
+    fn new(view: View<'a>, zone: &'a Zone, kind: RecordType) -> Self {
+        Lookup { view, zone, kind }
+    }
+
+    /// `None` for a name in someone else's zone.
+    fn find(&self, name: &str) -> Option<ZoneName> {
         let Some(relative) = within(name, self.zone.name.as_str()) else {
             return self.reverse(name);
         };
-        let path: Vec<_> = relative
-            .rsplit('.')
-            .filter(|_| !relative.is_empty())
-            .collect();
-        Some(Node {
+        let path = if relative.is_empty() {
+            Vec::new()
+        } else {
+            relative.rsplit('.').collect()
+        };
+        Some(ZoneName {
             apex: self.zone.name.to_string(),
             data: self.in_zone(&path),
         })
     }
 
     /// The records that `make` gives, if they are of the type that is wanted.
-    pub fn only(&self, kind: RecordType, make: &dyn Fn() -> Vec<Data>) -> Vec<Data> {
+    pub fn only(&self, kind: RecordType, make: impl FnOnce() -> Vec<Data>) -> Vec<Data> {
         if self.kind == kind {
             make()
         } else {
@@ -233,22 +243,19 @@ impl<'a> Lookup<'a> {
         Some(match path {
             [] => self.apex(),
             ["svc" | "dns" | "_udp"] | ["_udp", "_dns-sd"] => Vec::new(),
-            ["dns", "ns"] => self.of_family(&mut self.zone.server_addresses.iter().copied()),
-            ["dns-version"] => self.only(RecordType::Txt, &|| vec![Data::Txt(SCHEMA.into())]),
-            ["_udp", "_dns-sd", "b" | "lb"] => self.only(RecordType::Ptr, &|| {
+            ["dns", "ns"] => self.of_family(self.zone.server_addresses.iter().copied()),
+            ["dns-version"] => self.only(RecordType::Txt, || vec![Data::Txt(SCHEMA.into())]),
+            ["_udp", "_dns-sd", "b" | "lb"] => self.only(RecordType::Ptr, || {
                 let namespaces = self.view.cluster.store.services.table.namespaces();
-                let served =
-                    namespaces.filter(|namespace| self.services(namespace).next().is_some());
+                let served = namespaces.filter(|namespace| self.has_services(namespace));
                 served
                     .map(|namespace| Data::Ptr(self.namespace_name(namespace)))
                     .collect()
             }),
-            ["svc", namespace, name, rest @ ..] if !name.starts_with('_') => self.in_service(
-                self.view
-                    .cluster
-                    .shown_service(&Name::new(*namespace, *name))?,
-                rest,
-            )?,
+            ["svc", namespace, name, rest @ ..] if !name.starts_with('_') => {
+                let name = Name::new(*namespace, *name);
+                self.in_service(self.view.cluster.shown_service(&name)?, rest)?
+            }
             ["svc", namespace, rest @ ..] => self.in_namespace(namespace, rest)?,
             _ => return None,
         })
@@ -258,6 +265,10 @@ impl<'a> Lookup<'a> {
         let cluster = self.view.cluster;
         let rows = cluster.store.services.table.in_namespace(namespace, None);
         rows.filter(|service| has_name(service) && cluster.shows_service(service))
+    }
+
+    fn has_services(&self, namespace: &str) -> bool {
+        self.services(namespace).next().is_some()
     }
 
     fn namespace_name(&self, namespace: &str) -> String {
@@ -281,7 +292,9 @@ impl<'a> Lookup<'a> {
 
     /// A namespace is a browsing domain whose instances are Services. They are there even with no ready backend.
     fn in_namespace(&self, namespace: &str, path: &[&str]) -> Option<Vec<Data>> {
-        self.services(namespace).next()?;
+        if !self.has_services(namespace) {
+            return None;
+        }
         let domain = self.namespace_name(namespace);
         let has_backends =
             |service: &&ServiceRow| service.service_type != ServiceType::ExternalName;
@@ -293,36 +306,37 @@ impl<'a> Lookup<'a> {
                     .cluster
                     .shown_service(&Name::new(namespace, name))
                     .filter(has_backends)?;
-                let (port, roster) = (port_at(service, protocol, label)?, self.roster(service));
+                let port = port_at(service, protocol, label)?;
+                let roster = self.roster(service);
                 Some(self.instance(&roster, &roster.endpoints(port)))
             }
             [protocol, label] if label != "_dns-sd" => {
-                let offering = self.services(namespace).filter(has_backends);
-                let instances: Vec<_> = (offering
-                    .filter(|service| port_at(service, protocol, label).is_some()))
-                .map(|service| {
-                    Data::Ptr(format!("{}.{label}.{protocol}.{domain}", service.name.name))
-                })
-                .collect();
-                (!instances.is_empty()).then(|| self.only(RecordType::Ptr, &|| instances.clone()))
+                let mut instances = Vec::new();
+                for service in self.services(namespace).filter(has_backends) {
+                    if port_at(service, protocol, label).is_some() {
+                        let name = &service.name.name;
+                        instances.push(Data::Ptr(format!("{name}.{label}.{protocol}.{domain}")));
+                    }
+                }
+                if instances.is_empty() {
+                    return None;
+                }
+                Some(self.only(RecordType::Ptr, || instances))
             }
-            _ => self.types(
-                &domain,
-                path,
-                &mut self
-                    .services(namespace)
-                    .filter(has_backends)
-                    .flat_map(|s| &s.ports),
-            ),
+            _ => {
+                let services = self.services(namespace).filter(has_backends);
+                self.types(&domain, path, services.flat_map(|service| &service.ports))
+            }
         }
     }
 
     /// A Service is named like a headless one, and is a browsing domain whose instances are its backends.
     fn in_service(&self, service: &'a ServiceRow, path: &[&str]) -> Option<Vec<Data>> {
         if service.service_type == ServiceType::ExternalName {
-            return Some(vec![Data::Cname(
-                service.alias().filter(|_| path.is_empty())?.to_string(),
-            )]);
+            if !path.is_empty() {
+                return None;
+            }
+            return Some(vec![Data::Cname(service.alias()?.to_string())]);
         }
         let roster = match *path {
             [host] | [_, _, host] if !host.starts_with('_') => {
@@ -330,45 +344,52 @@ impl<'a> Lookup<'a> {
             }
             _ => self.roster(service),
         };
-        roster.ready().next()?;
+        let has_ready = roster.ready().next().is_some();
+        if !has_ready {
+            return None;
+        }
         match *path {
             [] if matches!(self.kind, RecordType::A | RecordType::Aaaa) => {
-                Some(self.of_family(&mut roster.ready().flat_map(addresses)))
+                Some(self.of_family(roster.ready().flat_map(addresses)))
             }
-            [] => Some(self.instance(
-                &roster,
-                &Vec::from_iter(service.ports.iter().flat_map(|p| roster.endpoints(p))),
-            )),
+            [] => {
+                let endpoints = service.ports.iter().flat_map(|port| roster.endpoints(port));
+                Some(self.instance(&roster, &Vec::from_iter(endpoints)))
+            }
             [host] if !host.starts_with('_') => {
-                let named = Some(roster.named(host)).filter(|named| !named.is_empty())?;
-                Some(self.of_family(&mut named.into_iter().flat_map(addresses)))
+                let named = roster.named(host);
+                if named.is_empty() {
+                    return None;
+                }
+                Some(self.of_family(named.into_iter().flat_map(addresses)))
             }
             [protocol, label] | [protocol, label, _] if label != "_dns-sd" => {
                 let mut endpoints = roster.endpoints(port_at(service, protocol, label)?);
-                endpoints.retain(|endpoint| {
-                    path.get(2)
-                        .is_none_or(|host| roster.label(endpoint.backend) == *host)
-                });
-                endpoints.first()?;
+                if let Some(host) = path.get(2) {
+                    endpoints.retain(|endpoint| roster.label(endpoint.backend) == *host);
+                }
+                if endpoints.is_empty() {
+                    return None;
+                }
                 let instance = |endpoint: &PortEndpoint<'_, '_>| {
-                    let (host, domain) =
-                        (roster.label(endpoint.backend), self.service_name(service));
+                    let host = roster.label(endpoint.backend);
+                    let domain = self.service_name(service);
                     Data::Ptr(format!("{host}.{label}.{protocol}.{domain}"))
                 };
                 Some(match (self.kind, path.len()) {
                     (RecordType::Ptr, 2) => endpoints.iter().map(instance).collect(),
                     (RecordType::A | RecordType::Aaaa, 3) => {
-                        self.of_family(&mut endpoints.iter().map(|endpoint| endpoint.address))
+                        self.of_family(endpoints.iter().map(|endpoint| endpoint.address))
                     }
                     _ => self.instance(&roster, &endpoints),
                 })
             }
             _ => {
-                let mut served = service
+                let served = service
                     .ports
                     .iter()
                     .filter(|port| !roster.endpoints(port).is_empty());
-                self.types(&self.service_name(service), path, &mut served)
+                self.types(&self.service_name(service), path, served)
             }
         }
     }
@@ -382,7 +403,7 @@ impl<'a> Lookup<'a> {
         &self,
         domain: &str,
         path: &[&str],
-        ports: &mut dyn Iterator<Item = &ServicePort<'static>>,
+        ports: impl Iterator<Item = &'a ServicePort<'static>>,
     ) -> Option<Vec<Data>> {
         match path {
             ["_udp", "_dns-sd", "_services"] if self.kind == RecordType::Ptr => Some(
@@ -408,23 +429,18 @@ impl<'a> Lookup<'a> {
         match self.kind {
             RecordType::Srv => endpoints.iter().map(srv).collect(),
             RecordType::Txt => {
-                let published = self
-                    .view
-                    .tracker
-                    .items()
-                    .get(&roster.service.name)
-                    .and_then(|s| s.published);
-                vec![Data::Txt(
-                    published
-                        .map(|count| format!("count={count}"))
-                        .unwrap_or_default(),
-                )]
+                let item = self.view.tracker.items().get(&roster.service.name);
+                let text = match item.and_then(|item| item.published) {
+                    Some(count) => format!("count={count}"),
+                    None => String::new(),
+                };
+                vec![Data::Txt(text)]
             }
             _ => Vec::new(),
         }
     }
 
-    fn of_family(&self, addresses: &mut dyn Iterator<Item = IpAddr>) -> Vec<Data> {
+    fn of_family(&self, addresses: impl Iterator<Item = IpAddr>) -> Vec<Data> {
         let kind = |ip: &IpAddr| {
             if ip.is_ipv4() {
                 RecordType::A

@@ -5,12 +5,20 @@ use super::kubectl;
 use super::words::{count, list, subject};
 use super::{Case, Words};
 use crate::model::selector::{check_key, check_value};
-use crate::model::{Kind, Selector, Str};
+use crate::model::{Kind, Labels, Selector, Str};
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::{PodRow, WorkloadRow};
 
 /// The most namespaces that are named as having the pods.
 const MOST_NAMESPACES: usize = 3;
+
+fn check_labels(labels: &Labels) -> Result<(), String> {
+    for (key, value) in labels.iter() {
+        check_key(key)?;
+        check_value(value)?;
+    }
+    Ok(())
+}
 
 impl<'a> Case<'a> {
     /// The likeliest explanation. Without other `causes`, there is always one.
@@ -20,10 +28,15 @@ impl<'a> Case<'a> {
         causes: &[Finding],
     ) -> Vec<Finding> {
         let must_answer = causes.is_empty();
-        // Evicted pods and those of Jobs linger for days, and are seldom why a Service has no others.
+        // Evicted pods and those of Jobs linger for days, and are seldom why a Service has no
+        // others.
         let is_open = causes.iter().all(|cause| cause.code == Code::PodFinished);
         let Some(selector) = self.service.pod_selector() else {
-            return Vec::from_iter(must_answer.then(|| self.no_selector()));
+            return if must_answer {
+                vec![self.no_selector()]
+            } else {
+                Vec::new()
+            };
         };
         let mut workloads = candidates.workloads(&self.service.name.namespace, &selector);
         workloads.retain(|workload| must_answer || workload.kind != Kind::Job);
@@ -38,7 +51,11 @@ impl<'a> Case<'a> {
             .labelled_at_run_time(candidates)
             .or_else(|| self.made_from_template())
         {
-            return Vec::from_iter(must_answer.then_some(finding));
+            return if must_answer {
+                vec![finding]
+            } else {
+                Vec::new()
+            };
         }
         let mut findings = self.near_misses(candidates);
         if findings.is_empty() && must_answer {
@@ -53,24 +70,19 @@ impl<'a> Case<'a> {
                     .as_ref()
                     .is_some_and(|o| Kind::from_name(&o.kind).is_none())
             };
-            findings.extend(self.idle(
-                &Vec::from_iter(revisions.into_iter().filter(has_unknown_owner)),
-                is_open,
-            ));
+            // Under an owner that we do not read, such as a Rollout, the revisions are all there is
+            // to go by.
+            let revisions: Vec<_> = revisions.into_iter().filter(has_unknown_owner).collect();
+            findings.extend(self.idle(&revisions, is_open));
         }
         if findings.is_empty() && must_answer {
             findings.push(self.comes_with_cluster().unwrap_or_else(|| self.no_match()));
         }
         // A pasted space or quote cannot be seen, and putting it on the pods would not help.
-        if let Err(fault) = self
-            .service
-            .selector
-            .iter()
-            .try_for_each(|(key, value)| check_key(key).and(check_value(value)))
-        {
-            findings
-                .iter_mut()
-                .for_each(|finding| finding.fix = format!("Correct the selector: {fault}."));
+        if let Err(fault) = check_labels(&self.service.selector) {
+            for finding in &mut findings {
+                finding.fix = format!("Correct the selector: {fault}.");
+            }
         }
         findings
     }
@@ -78,7 +90,8 @@ impl<'a> Case<'a> {
     /// These workloads' pods would match.
     fn idle(&self, workloads: &[&WorkloadRow], must_answer: bool) -> Option<Finding> {
         let title = |workload: &&WorkloadRow| format!("{} {}", workload.kind, workload.name.name);
-        let (first, namespace) = (workloads.first()?, &self.service.name.namespace);
+        let first = workloads.first()?;
+        let namespace = &self.service.name.namespace;
         let command = |verb, workload: &WorkloadRow| {
             kubectl::on_path(verb, workload.kind.plural(), namespace, &workload.name.name)
         };
@@ -97,8 +110,11 @@ impl<'a> Case<'a> {
             };
             return Some(self.finding(Code::ScaledToZero, Severity::Warning, [], words));
         };
+        if !must_answer {
+            return None;
+        }
         if wanting.uid.is_none() && !self.view.is_predicted && self.view.cluster.scopes.is_empty() {
-            return must_answer.then(|| self.not_predicted(&title(wanting), []));
+            return Some(self.not_predicted(&title(wanting), []));
         }
         let wants = match wanting.kind {
             Kind::DaemonSet | Kind::Job => String::new(),
@@ -123,7 +139,7 @@ impl<'a> Case<'a> {
                 command("describe", wanting)
             ),
         };
-        must_answer.then(|| self.finding(Code::NoMatchingPods, Severity::Error, [], words))
+        Some(self.finding(Code::NoMatchingPods, Severity::Error, [], words))
     }
 
     /// A manifest's pods, in an input whose own EndpointSlices have turned prediction off.
@@ -134,14 +150,20 @@ impl<'a> Case<'a> {
     ) -> Finding {
         let words = Words {
             summary: "not applied yet".into(),
-            message: format!("the selector matches {what}; nothing is predicted, since the input has EndpointSlices"),
-            fix: "Leave the EndpointSlices out of the input to have this Service's backends predicted.".into(),
+            message: format!(
+                "the selector matches {what}; nothing is predicted, since the \
+                 input has EndpointSlices"
+            ),
+            fix: "Leave the EndpointSlices out of the input to have this Service's \
+                  backends predicted."
+                .into(),
         };
         self.finding(Code::NoMatchingPods, Severity::Info, pods, words)
     }
 
     fn elsewhere(&self, candidates: &mut Candidates<'a>, selector: &Selector) -> Vec<Finding> {
-        let (store, home) = (&self.view.cluster.store, &self.service.name.namespace);
+        let store = &self.view.cluster.store;
+        let home = &self.service.name.namespace;
         let namespaces = candidates.namespaces_with(self.service, selector);
         let finding = |namespace: &&Str| {
             let pods: Vec<_> = store
@@ -157,7 +179,8 @@ impl<'a> Case<'a> {
                     subject(pods.len(), "pod", ["does", "do"])
                 ),
                 fix: format!(
-                    "A Service selects only in its own namespace. Move it to {namespace}, or the pods to {home}."
+                    "A Service selects only in its own namespace. Move it to \
+                     {namespace}, or the pods to {home}."
                 ),
             };
             let finding = self.finding(Code::PodsInOtherNamespace, Severity::Error, pods, words);
@@ -174,9 +197,11 @@ impl<'a> Case<'a> {
     }
 
     fn no_match(&self) -> Finding {
-        let (selector, namespace) = (&self.service.selector, &self.service.name.namespace);
+        let selector = &self.service.selector;
+        let namespace = &self.service.name.namespace;
         let (what, fix) = if self.view.is_predicted {
-            let fix = "Correct the selector, or add the manifest of the workload that makes these pods to the input.";
+            let fix = "Correct the selector, or add the manifest of the workload that \
+                       makes these pods to the input.";
             ("pod or pod template", fix.to_owned())
         } else {
             (
@@ -187,17 +212,12 @@ impl<'a> Case<'a> {
                 ),
             )
         };
-        let message = format!("no {what} in {namespace} matches {selector}");
-        self.finding(
-            Code::NoMatchingPods,
-            Severity::Error,
-            [],
-            Words {
-                summary: "no pod matches".into(),
-                message,
-                fix,
-            },
-        )
+        let words = Words {
+            summary: "no pod matches".into(),
+            message: format!("no {what} in {namespace} matches {selector}"),
+            fix,
+        };
+        self.finding(Code::NoMatchingPods, Severity::Error, [], words)
     }
 
     fn no_selector(&self) -> Finding {
@@ -214,7 +234,9 @@ impl<'a> Case<'a> {
         let (severity, fix) = if name.namespace == "default" && name.name == "kubernetes" {
             (
                 Severity::Info,
-                "The API server writes this Service's slice, unless its endpoint reconciler is off.".into(),
+                "The API server writes this Service's slice, unless its endpoint \
+                 reconciler is off."
+                    .into(),
             )
         } else if self.view.is_predicted && self.has_endpoints_object() {
             (

@@ -1,5 +1,5 @@
-//! Indexes that only a Service without pods needs. Each is built on first use and lasts for one question, so a healthy
-//! cluster pays nothing for them, and many broken Services share the cost.
+//! Indexes that only a Service without pods needs. Each is built on first use and lasts for one
+//! question, so a healthy cluster pays nothing for them, and many broken Services share the cost.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
@@ -16,11 +16,42 @@ const MOST_KEYS: usize = 32;
 
 type Label<'a> = (&'a Str, &'a Str);
 
-/// A namespace's pod labels by the hash of their folded value. It is flat, since every pod may have a value of its own.
+/// A namespace's pod labels by the hash of their folded value. It is flat, since every pod may have
+/// a value of its own.
 struct Spellings<'a> {
     sorted: Vec<(u64, Label<'a>)>,
     /// Nearly every probe misses, and ends here.
     hashes: HashSet<u64, FixedState>,
+}
+
+impl<'a> Spellings<'a> {
+    fn new(store: &'a Store, namespace: &str) -> Self {
+        let mut sorted = Vec::new();
+        if let Some(index) = store.pods.labels(namespace) {
+            for (key, values) in index.keys() {
+                for value in values.names() {
+                    sorted.push((hash(&fold(value)), (key, value)));
+                }
+            }
+        }
+        // The keys come in order, and stay so.
+        sorted.sort_by_key(|(hash, _)| *hash);
+        Spellings {
+            hashes: sorted.iter().map(|(hash, _)| *hash).collect(),
+            sorted,
+        }
+    }
+
+    /// The labels whose folded value hashes as this one does, in key order.
+    fn get(&self, folded: &str) -> &[(u64, Label<'a>)] {
+        let wanted = hash(folded);
+        if !self.hashes.contains(&wanted) {
+            return &[];
+        }
+        let start = self.sorted.partition_point(|(hash, _)| *hash < wanted);
+        let rest = &self.sorted[start..];
+        &rest[..rest.partition_point(|(hash, _)| *hash == wanted)]
+    }
 }
 
 fn hash(folded: &str) -> u64 {
@@ -37,20 +68,20 @@ pub(super) struct Candidates<'a> {
     spellings: BTreeMap<&'a str, Spellings<'a>>,
     /// For each label in a selector of `services`, the namespaces in which a pod has it.
     homes: Option<BTreeMap<Label<'a>, Vec<&'a Str>>>,
-    /// The answers of [`namespaces_with`](Self::namespaces_with), since many namespaces hold copies of one Service.
+    /// The answers of [`namespaces_with`](Self::namespaces_with), since many namespaces hold copies
+    /// of one Service.
     strays: BTreeMap<Namesake<'a>, Vec<&'a Str>>,
 }
 
 impl<'a> Candidates<'a> {
     pub fn new(store: &'a Store, services: &'a [&'a ServiceRow]) -> Self {
-        let (templates, spellings, strays) = Default::default();
         Candidates {
             store,
             services,
-            templates,
-            spellings,
+            templates: BTreeMap::new(),
+            spellings: BTreeMap::new(),
             homes: None,
-            strays,
+            strays: BTreeMap::new(),
         }
     }
 
@@ -66,12 +97,12 @@ impl<'a> Candidates<'a> {
                 .flat_map(|table| table.in_namespace(namespace, None))
                 .filter(|w| !w.hook)
                 .collect();
+            // The index's "pods" are positions in `rows` here.
             let mut index = LabelIndex::default();
             for (id, workload) in (0..).zip(&rows) {
-                workload
-                    .template
-                    .iter()
-                    .for_each(|(labels, _)| index.insert(labels, id));
+                if let Some((labels, _)) = &workload.template {
+                    index.insert(labels, id);
+                }
             }
             (index, rows)
         });
@@ -84,39 +115,17 @@ impl<'a> Candidates<'a> {
         ids.into_iter().map(|id| rows[id as usize]).collect()
     }
 
-    /// The pod labels whose value is this one or may be a misspelling of it. They may have any key, unless so many keys
-    /// have the value that it says nothing, as with `true`.
+    /// The pod labels whose value is this one or may be a misspelling of it. They may have any key,
+    /// unless so many keys have the value that it says nothing, as with `true`.
     pub fn spelled_like(&mut self, namespace: &'a str, key: &str, value: &str) -> Vec<Label<'a>> {
-        let spellings = self.spellings.entry(namespace).or_insert_with(|| {
-            let mut sorted = Vec::new();
-            for (key, values) in self
-                .store
-                .pods
-                .labels(namespace)
-                .into_iter()
-                .flat_map(LabelIndex::keys)
-            {
-                sorted.extend(
-                    values
-                        .names()
-                        .map(|value| (hash(&fold(value)), (key, value))),
-                );
-            }
-            // The keys come in order, and stay so.
-            sorted.sort_by_key(|(hash, _)| *hash);
-            Spellings {
-                hashes: sorted.iter().map(|(hash, _)| *hash).collect(),
-                sorted,
-            }
-        });
+        let spellings = self
+            .spellings
+            .entry(namespace)
+            .or_insert_with(|| Spellings::new(self.store, namespace));
+        // Probing for each typo costs the same however many values the namespace has.
         let mut labels = Vec::new();
         for_each_typo(&fold(value), |typo| {
-            let Some(&wanted) = spellings.hashes.get(&hash(typo)) else {
-                return;
-            };
-            let from =
-                &spellings.sorted[spellings.sorted.partition_point(|(hash, _)| *hash < wanted)..];
-            let mut alike = &from[..from.partition_point(|(hash, _)| *hash == wanted)];
+            let mut alike = spellings.get(typo);
             if alike.len() > MOST_KEYS {
                 alike = &alike[alike.partition_point(|(_, (other, _))| other.as_str() < key)..];
                 alike = &alike[..alike.partition_point(|(_, (other, _))| other.as_str() == key)];
@@ -128,8 +137,8 @@ impl<'a> Candidates<'a> {
         labels
     }
 
-    /// The other namespaces in which live pods match, in order. One with a Service of the same name holds another copy
-    /// of the application, and is left out.
+    /// The other namespaces in which live pods match, in order. One with a Service of the same name
+    /// holds another copy of the application, and is left out.
     pub fn namespaces_with(&mut self, service: &'a ServiceRow, selector: &Selector) -> &[&'a Str] {
         let store = self.store;
         let homes = self
@@ -148,11 +157,12 @@ impl<'a> Candidates<'a> {
                     .min_by_key(|homes| homes.len())
                     .unwrap_or_default();
                 let has_strays = |namespace: &&Str| {
-                    store
+                    let has_copy = store
                         .services
                         .table
                         .get(namespace, &service.name.name)
-                        .is_none()
+                        .is_some();
+                    !has_copy
                         && store
                             .pods
                             .matching(namespace, selector)
@@ -176,27 +186,26 @@ fn homes<'a>(store: &'a Store, services: &[&'a ServiceRow]) -> BTreeMap<Label<'a
     }
     let mut homes = BTreeMap::<_, Vec<_>>::new();
     for namespace in store.pods.table.namespaces() {
-        for (key, present) in store
-            .pods
-            .labels(namespace)
-            .into_iter()
-            .flat_map(LabelIndex::keys)
-        {
+        let Some(index) = store.pods.labels(namespace) else {
+            continue;
+        };
+        for (key, present) in index.keys() {
             let Some(wanted) = wanted.get(key) else {
                 continue;
             };
             let mut add = |value| homes.entry((key, value)).or_default().push(namespace);
             if wanted.len() < present.len() {
-                wanted
-                    .iter()
-                    .copied()
-                    .filter(|value| present.ids(value).is_some())
-                    .for_each(&mut add);
+                for &value in wanted {
+                    if present.ids(value).is_some() {
+                        add(value);
+                    }
+                }
             } else {
-                present
-                    .names()
-                    .filter(|value| wanted.contains(value))
-                    .for_each(&mut add);
+                for value in present.names() {
+                    if wanted.contains(value) {
+                        add(value);
+                    }
+                }
             }
         }
     }

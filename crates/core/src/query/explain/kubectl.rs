@@ -1,4 +1,5 @@
-//! The commands that fixes suggest. A manifest can give anything as a name, and people paste these into a shell.
+//! The commands that fixes suggest. A manifest can give anything as a name, and people paste these
+//! into a shell.
 
 /// `kubectl describe pod -n NAMESPACE NAME`, for a `verb` and the `kind` as kubectl calls it.
 pub(super) fn on(verb: &str, kind: &str, namespace: &str, name: &str) -> String {
@@ -41,7 +42,8 @@ pub(super) fn pod_labels(namespace: &str) -> String {
     format!("kubectl get pods -n {} --show-labels", word(namespace))
 }
 
-/// Whether kubectl would take this name for a flag, such as `--all`, or for an object of another kind.
+/// Whether kubectl would take this name for a flag, such as `--all`, or for an object of another
+/// kind.
 fn is_mistakable(name: &str) -> bool {
     name.starts_with('-') || name.contains('/')
 }

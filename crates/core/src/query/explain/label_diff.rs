@@ -82,14 +82,20 @@ pub(super) fn for_each_typo(folded: &str, mut visit: impl FnMut(&str)) {
         typo.push_str(&folded[to..]);
         visit(&typo);
     };
-    for at in 0..=folded.len() {
-        (b'a'..=b'z').for_each(|letter| splice(at, at, &[letter]));
-        if let [first, rest @ ..] = &folded.as_bytes()[at..] {
+    let bytes = folded.as_bytes();
+    // Digits are never put in, since numbers are exact.
+    for at in 0..=bytes.len() {
+        for letter in b'a'..=b'z' {
+            splice(at, at, &[letter]);
+        }
+        if at < bytes.len() {
             splice(at, at + 1, &[]);
-            (b'a'..=b'z').for_each(|letter| splice(at, at + 1, &[letter]));
-            rest.first()
-                .into_iter()
-                .for_each(|second| splice(at, at + 2, &[*second, *first]));
+            for letter in b'a'..=b'z' {
+                splice(at, at + 1, &[letter]);
+            }
+        }
+        if let [first, second, ..] = bytes[at..] {
+            splice(at, at + 2, &[second, first]);
         }
     }
 }
@@ -99,21 +105,26 @@ fn numbers(text: &str) -> impl Iterator<Item = &str> {
         .filter(|number| !number.is_empty())
 }
 
-/// Whether one is the other with a slip of the hand. Numbers and short words are exact: `web-1` is not `web-2`, nor
-/// `shop-api` `shop-app`.
+/// Whether one is the other with a slip of the hand. Numbers and short words are exact: `web-1` is
+/// not `web-2`, nor `shop-api` `shop-app`.
 pub(super) fn is_misspelling(a: &str, b: &str) -> bool {
     if !numbers(a).eq(numbers(b)) {
         return false;
     }
-    let (mut a, mut b) = (words(a), words(b));
+    let mut a = words(a);
+    let mut b = words(b);
     if a.concat() == b.concat() {
         return true;
     }
-    while a.pop_if(|last| b.last() == Some(last)).is_some() {
+    // Words that both have at either end must not make a short word look long enough.
+    while !a.is_empty() && a.last() == b.last() {
+        a.pop();
         b.pop();
     }
     let same = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
-    let (a, b) = (a[same..].concat(), b[same..].concat());
+    let a = a[same..].concat();
+    let b = b[same..].concat();
+    // One other letter in a short word more often makes another word than a typo.
     let is_replacement = a.len() == b.len() && strsim::hamming(&a, &b) == Ok(1);
     let shortest = if is_replacement { 5 } else { 3 };
     a.len().min(b.len()) >= shortest
@@ -132,7 +143,8 @@ fn stem(key: &str) -> String {
 
 /// Whether someone who wrote one key may have meant the other.
 pub(super) fn is_other_key_for(a: &str, b: &str) -> bool {
-    let (a, b) = (stem(a), stem(b));
+    let a = stem(a);
+    let b = stem(b);
     let is_typo = numbers(&a).eq(numbers(&b))
         && a.len().max(b.len()) >= 3
         && strsim::osa_distance(&a, &b) <= 1;
@@ -143,7 +155,8 @@ pub(super) fn is_other_key_for(a: &str, b: &str) -> bool {
             .any(|keys| keys.contains(&&*a) && keys.contains(&&*b))
 }
 
-/// Whether the key says which application a pod is, so that another value means another application.
+/// Whether the key says which application a pod is, so that another value means another
+/// application.
 pub(super) fn names_the_application(key: &str) -> bool {
     NAMES.contains(&&*stem(key))
 }
@@ -153,8 +166,8 @@ pub(super) fn is_shared(key: &str) -> bool {
     SHARED.contains(&&*stem(key))
 }
 
-/// Whether a selector that wants one value may have been left behind when the pods moved on to the other, or one is
-/// short for the other, as `prod` is for `production`.
+/// Whether a selector that wants one value may have been left behind when the pods moved on to the
+/// other, or one is short for the other, as `prod` is for `production`.
 pub(super) fn may_be_stale(key: &str, wanted: &str, found: &str) -> bool {
     let is_short_for = |short: &str, long: &str| {
         short.len() >= 3

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::kubectl;
 use super::trouble::{Trouble, complaint, describe, gist};
-use super::words::{HAS, IS, count, list, quoted, subject};
+use super::words::{HAS, IS, because, count, list, quoted, subject};
 use super::{Case, Words};
 use crate::backends::predict::{Exclusion, exclusion, families};
 use crate::model::object::{AddressType, Phase};
@@ -12,10 +12,13 @@ use crate::model::{family, grouped};
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::PodRow;
 
+/// Where on its way to being a ready backend a pod stops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Step<'a> {
-    /// Whether it failed, and the reason.
-    Finished(bool, &'a str),
+enum DropOut<'a> {
+    Finished {
+        failed: bool,
+        reason: &'a str,
+    },
     Terminating,
     /// The scheduler's reason.
     Unscheduled(&'a str),
@@ -32,32 +35,28 @@ impl<'a> Case<'a> {
         let each: Vec<_> = self
             .pods
             .iter()
-            .filter_map(|&pod| Some((self.step(pod)?, pod)))
+            .filter_map(|&pod| Some((self.drop_out(pod)?, pod)))
             .collect();
-        let present = BTreeSet::from_iter(each.iter().map(|(step, _)| *step));
-        let mut steps = Vec::new();
-        for (step, pod) in each {
+        let present = BTreeSet::from_iter(each.iter().map(|(cause, _)| *cause));
+        let mut causes = Vec::new();
+        for (mut cause, pod) in each {
             // The pods of one crash loop are caught at different moments of it.
-            let looping = if let Step::NotReady(trouble) = step {
-                trouble.as_loop(pod)
-            } else {
-                None
-            };
-            let step = looping
-                .map(Step::NotReady)
-                .filter(|step| present.contains(step))
-                .unwrap_or(step);
-            steps.push(((step, gist(pod)), pod));
+            if let DropOut::NotReady(trouble) = cause
+                && let Some(looping) = trouble.as_loop(pod)
+                && present.contains(&DropOut::NotReady(looping))
+            {
+                cause = DropOut::NotReady(looping);
+            }
+            causes.push(((cause, gist(pod)), pod));
         }
-        let finding = |((step, _), pods): ((Step<'_>, String), Vec<&PodRow>)| {
-            let (code, severity) = self.weigh(step);
-            self.finding(code, severity, pods.iter().copied(), self.tell(step, &pods))
-        };
-        grouped(steps)
-            .into_iter()
-            .map(finding)
-            .chain(self.empty_family())
-            .collect()
+        let mut findings = Vec::new();
+        for ((cause, _), pods) in grouped(causes) {
+            let (code, severity) = self.weigh(cause);
+            let words = self.tell(cause, &pods);
+            findings.push(self.finding(code, severity, pods, words));
+        }
+        findings.extend(self.empty_family());
+        findings
     }
 
     pub(super) fn exclusion(&self, pod: &PodRow) -> Option<Exclusion> {
@@ -69,70 +68,67 @@ impl<'a> Case<'a> {
         )
     }
 
-    fn step(&self, pod: &'a PodRow) -> Option<Step<'a>> {
+    fn drop_out(&self, pod: &'a PodRow) -> Option<DropOut<'a>> {
         Some(match self.exclusion(pod) {
-            Some(Exclusion::Finished) => Step::Finished(
-                pod.phase == Phase::Failed,
-                pod.trouble.as_ref().map_or("", |status| &status.reason),
-            ),
+            Some(Exclusion::Finished) => DropOut::Finished {
+                failed: pod.phase == Phase::Failed,
+                reason: pod.trouble.as_ref().map_or("", |status| &status.reason),
+            },
             None if pod.is_ready() && !pod.terminating => return None,
             None if self.service.publish_not_ready => {
-                Step::Published((!pod.terminating).then(|| Trouble::of(pod)))
+                DropOut::Published((!pod.terminating).then(|| Trouble::of(pod)))
             }
-            _ if pod.terminating => Step::Terminating,
+            _ if pod.terminating => DropOut::Terminating,
             Some(Exclusion::NoIp) if pod.placement.node.is_empty() => {
-                Step::Unscheduled(complaint(pod, "PodScheduled").0)
+                DropOut::Unscheduled(complaint(pod, "PodScheduled").0)
             }
-            Some(Exclusion::NoIp) => Step::NoIp(Trouble::of(pod)),
-            Some(Exclusion::NodeMissing) => Step::NodeMissing,
-            Some(Exclusion::NoIpOfFamily) => Step::WrongFamily,
-            None => Step::NotReady(Trouble::of(pod)),
+            Some(Exclusion::NoIp) => DropOut::NoIp(Trouble::of(pod)),
+            Some(Exclusion::NodeMissing) => DropOut::NodeMissing,
+            Some(Exclusion::NoIpOfFamily) => DropOut::WrongFamily,
+            None => DropOut::NotReady(Trouble::of(pod)),
         })
     }
 
     /// What every rollout passes through is no warning.
-    fn weigh(&self, step: Step<'_>) -> (Code, Severity) {
-        let (code, is_usual) = match step {
-            Step::Finished(..) => (Code::PodFinished, true),
-            Step::Terminating => (Code::PodTerminating, true),
-            Step::Unscheduled(reason) => (Code::PodUnscheduled, reason.is_empty()),
-            Step::NoIp(trouble) => (
+    fn weigh(&self, cause: DropOut<'_>) -> (Code, Severity) {
+        let (code, is_usual) = match cause {
+            DropOut::Finished { .. } => (Code::PodFinished, true),
+            DropOut::Terminating => (Code::PodTerminating, true),
+            DropOut::Unscheduled(reason) => (Code::PodUnscheduled, reason.is_empty()),
+            DropOut::NoIp(trouble) => (
                 Code::PodNoIp,
                 trouble.is_usual() || !matches!(trouble, Trouble::Stopped { .. }),
             ),
-            Step::NodeMissing => (Code::NodeMissing, false),
-            Step::WrongFamily => (Code::IpFamilyMismatch, false),
-            Step::NotReady(Trouble::Gate(_)) => (Code::ReadinessGate, false),
-            Step::NotReady(trouble) => (Code::PodNotReady, trouble.is_usual()),
+            DropOut::NodeMissing => (Code::NodeMissing, false),
+            DropOut::WrongFamily => (Code::IpFamilyMismatch, false),
+            DropOut::NotReady(Trouble::Gate(_)) => (Code::ReadinessGate, false),
+            DropOut::NotReady(trouble) => (Code::PodNotReady, trouble.is_usual()),
             // This is how the members of a StatefulSet find each other before they are ready.
-            Step::Published(trouble) => (
+            DropOut::Published(trouble) => (
                 Code::PublishingNotReady,
                 self.counts.serving > 0 && (self.service.headless || trouble.is_none()),
             ),
         };
-        (
-            code,
-            if is_usual {
-                Severity::Info
-            } else {
-                Severity::Warning
-            },
-        )
+        let severity = if is_usual {
+            Severity::Info
+        } else {
+            Severity::Warning
+        };
+        (code, severity)
     }
 
-    fn tell(&self, step: Step<'_>, pods: &[&PodRow]) -> Words {
-        let (pod, some) = (pods[0], count(pods.len(), "pod"));
-        let [are, have] = [IS, HAS].map(|verb| subject(pods.len(), "pod", verb));
-        let because = |reason: &str| {
-            if reason.is_empty() {
-                String::new()
-            } else {
-                format!(" ({reason})")
-            }
-        };
-        match step {
-            Step::Finished(failed, reason) => Words {
-                summary: format!("{some} {}{}", if failed { "failed" } else { "finished" }, because(reason)),
+    fn tell(&self, cause: DropOut<'_>, pods: &[&PodRow]) -> Words {
+        let pod = pods[0];
+        let some = count(pods.len(), "pod");
+        let are = subject(pods.len(), "pod", IS);
+        let have = subject(pods.len(), "pod", HAS);
+        match cause {
+            DropOut::Finished { failed, reason } => Words {
+                summary: format!(
+                    "{some} {}{}",
+                    if failed { "failed" } else { "finished" },
+                    because(reason)
+                ),
                 message: format!(
                     "{have} finished in phase {}{}{}",
                     pod.phase,
@@ -140,45 +136,68 @@ impl<'a> Case<'a> {
                     quoted(pod.trouble.as_ref().map_or("", |status| &status.message))
                 ),
                 fix: if failed {
-                    format!("A finished pod never takes traffic again. Read why it failed: {}", describe(pod))
+                    format!(
+                        "A finished pod never takes traffic again. Read why it failed: {}",
+                        describe(pod)
+                    )
                 } else {
-                    "A finished pod never takes traffic again. Run a server from a Deployment or a StatefulSet.".into()
+                    "A finished pod never takes traffic again. Run a server from a \
+                     Deployment or a StatefulSet."
+                        .into()
                 },
             },
-            Step::Terminating => Words {
+            DropOut::Terminating => Words {
                 summary: format!("{some} terminating"),
                 message: match pods.iter().filter(|pod| pod.is_ready()).count() {
-                    serving if serving == pods.len() => format!("{are} terminating and still serving"),
+                    serving if serving == pods.len() => {
+                        format!("{are} terminating and still serving")
+                    }
                     0 => format!("{are} terminating"),
                     serving => format!("{are} terminating, {serving} still serving"),
                 },
                 fix: format!(
-                    "If no replacement comes, check the workload. If it hangs, look for a finalizer: {}",
+                    "If no replacement comes, check the workload. If it hangs, look \
+                     for a finalizer: {}",
                     describe(pod)
                 ),
             },
-            Step::Unscheduled(reason) => Words {
+            DropOut::Unscheduled(reason) => Words {
                 summary: format!("{some} not scheduled"),
-                message: format!("{have} no Node{}{}", because(reason), quoted(complaint(pod, "PodScheduled").1)),
+                message: format!(
+                    "{have} no Node{}{}",
+                    because(reason),
+                    quoted(complaint(pod, "PodScheduled").1)
+                ),
                 fix: match reason {
-                    "SchedulingGated" => "Check the controller that removes the pod's schedulingGates.".into(),
-                    "" => format!("If it lasts, check that the scheduler runs: {}", describe(pod)),
+                    "SchedulingGated" => {
+                        "Check the controller that removes the pod's schedulingGates.".into()
+                    }
+                    "" => format!(
+                        "If it lasts, check that the scheduler runs: {}",
+                        describe(pod)
+                    ),
                     _ => {
-                        format!("Add capacity, or ease the pod's requests, affinity or tolerations: {}", describe(pod))
+                        format!(
+                            "Add capacity, or ease the pod's requests, affinity or tolerations: {}",
+                            describe(pod)
+                        )
                     }
                 },
             },
-            Step::NoIp(trouble @ (Trouble::Stopped { .. } | Trouble::Running { .. })) => Words {
+            DropOut::NoIp(trouble @ (Trouble::Stopped { .. } | Trouble::Running { .. })) => Words {
                 summary: format!("{some} without an IP"),
                 message: format!("{have} no IP address yet: {}", trouble.evidence(pods)),
                 fix: trouble.fix(pod),
             },
-            Step::NoIp(_) => Words {
+            DropOut::NoIp(_) => Words {
                 summary: format!("{some} without an IP"),
                 message: format!("{have} no IP address yet, on {}", nodes(pods)),
-                fix: format!("If it lasts, check the Node's kubelet and network plugin: {}", describe(pod)),
+                fix: format!(
+                    "If it lasts, check the Node's kubelet and network plugin: {}",
+                    describe(pod)
+                ),
             },
-            Step::NodeMissing => Words {
+            DropOut::NodeMissing => Words {
                 summary: format!("{some} on a missing Node"),
                 message: format!("{are} on {}, which the cluster does not have", nodes(pods)),
                 fix: format!(
@@ -186,32 +205,43 @@ impl<'a> Case<'a> {
                     kubectl::on("delete", "pod", pod.namespace(), &pod.name)
                 ),
             },
-            Step::WrongFamily => {
-                let (wanted, found) = (list(families(self.service)), family(pod.ips[0]));
+            DropOut::WrongFamily => {
+                let wanted = list(families(self.service));
+                let found = family(pod.ips[0]);
                 Words {
                     summary: format!("no {wanted} address on {some}"),
                     message: format!("the Service is {wanted}; {have} only an {found} address"),
-                    fix: format!("Give the pods {wanted} addresses, or add {found} to the Service's ipFamilies."),
+                    fix: format!(
+                        "Give the pods {wanted} addresses, or add {found} to the \
+                         Service's ipFamilies."
+                    ),
                 }
             }
-            Step::NotReady(trouble @ Trouble::Gate(_)) => Words {
+            DropOut::NotReady(trouble @ Trouble::Gate(_)) => Words {
                 summary: format!("{some} held by a readiness gate"),
                 message: format!("{are} held by a readiness gate: {}", trouble.evidence(pods)),
                 fix: trouble.fix(pod),
             },
-            Step::NotReady(trouble) => Words {
+            DropOut::NotReady(trouble) => Words {
                 summary: format!("{some} not ready{}", because(trouble.label())),
                 message: format!("{are} not ready: {}", trouble.evidence(pods)),
                 fix: trouble.fix(pod),
             },
-            Step::Published(trouble) => Words {
+            DropOut::Published(trouble) => Words {
                 summary: format!("{some} published though not ready"),
                 message: format!(
                     "{are} counted as ready only because of publishNotReadyAddresses: {}",
-                    trouble.map_or_else(|| "deletion has begun".to_owned(), |trouble| trouble.evidence(pods))
+                    trouble.map_or_else(
+                        || "deletion has begun".to_owned(),
+                        |trouble| trouble.evidence(pods)
+                    )
                 ),
                 fix: trouble.map_or_else(
-                    || "Unset publishNotReadyAddresses, unless clients must reach pods that are shutting down.".into(),
+                    || {
+                        "Unset publishNotReadyAddresses, unless clients must reach pods \
+                         that are shutting down."
+                            .into()
+                    },
                     |trouble| trouble.fix(pod),
                 ),
             },
@@ -265,8 +295,14 @@ impl<'a> Case<'a> {
             .map(|((kind, name), pods)| format!("{kind} {name} ({})", count(pods.len(), "pod")));
         let words = Words {
             summary: format!("selects {} workloads", workloads.len()),
-            message: format!("selector {} matches the pods of {}", self.service.selector, list(shares)),
-            fix: "If only one should take the traffic, add a label to the selector that only its pods have.".into(),
+            message: format!(
+                "selector {} matches the pods of {}",
+                self.service.selector,
+                list(shares)
+            ),
+            fix: "If only one should take the traffic, add a label to the selector \
+                  that only its pods have."
+                .into(),
         };
         let severity = if jobs > 0 && !self.service.headless {
             Severity::Warning
@@ -290,9 +326,6 @@ fn nodes(pods: &[&PodRow]) -> String {
             &*pod.placement.node
         }
     }));
-    format!(
-        "{} {}",
-        if names.len() == 1 { "Node" } else { "Nodes" },
-        list(names)
-    )
+    let noun = if names.len() == 1 { "Node" } else { "Nodes" };
+    format!("{noun} {}", list(names))
 }

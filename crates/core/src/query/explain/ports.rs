@@ -105,11 +105,9 @@ impl Lack {
         } else {
             fix
         };
-        let (label, protocol, have) = (
-            service_port_label(port),
-            port.protocol,
-            subject(pods.len(), "pod", HAS),
-        );
+        let label = service_port_label(port);
+        let protocol = port.protocol;
+        let have = subject(pods.len(), "pod", HAS);
         Words {
             summary: format!("no {protocol} port named {name}"),
             message: format!(
@@ -145,18 +143,22 @@ impl Case<'_> {
         findings
     }
 
-    /// A container may listen on a port that it does not declare, so this is a suspicion and never an error.
+    /// A container may listen on a port that it does not declare, so this is a suspicion and never
+    /// an error.
     pub(super) fn undeclared_port_findings(&self) -> Vec<Finding> {
-        let finding = |port: &ServicePort<'_>| {
+        let mut findings = Vec::new();
+        for port in &self.service.ports {
             let TargetPort::Number(number) = port.target else {
-                return None;
+                continue;
             };
             let lacks = |pod: &&PodRow| declared(pod).next().is_some() && !declares(pod, port);
             let pods: Vec<_> = self.live_pods().filter(lacks).collect();
+            if pods.is_empty() {
+                continue;
+            }
             let misses_all =
                 |pod: &&PodRow| !self.service.ports.iter().any(|port| declares(pod, port));
             let is_suspect = !self.service.headless && pods.iter().any(misses_all);
-            pods.first()?;
             let words = Words {
                 summary: format!("targetPort {number} not declared"),
                 message: format!(
@@ -167,7 +169,8 @@ impl Case<'_> {
                     declared_labels(&pods)
                 ),
                 fix: format!(
-                    "If nothing listens on {number}, correct targetPort. Otherwise declare the port."
+                    "If nothing listens on {number}, correct targetPort. Otherwise \
+                     declare the port."
                 ),
             };
             let severity = if is_suspect {
@@ -175,8 +178,8 @@ impl Case<'_> {
             } else {
                 Severity::Info
             };
-            Some(self.finding(Code::TargetPortUndeclared, severity, pods, words))
-        };
-        self.service.ports.iter().filter_map(finding).collect()
+            findings.push(self.finding(Code::TargetPortUndeclared, severity, pods, words));
+        }
+        findings
     }
 }

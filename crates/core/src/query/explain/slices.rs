@@ -8,16 +8,20 @@ use super::words::{IS, count, list, subject};
 use super::{Case, Words};
 use crate::backends::predict::resolve_port;
 use crate::backends::{Backend, Listing};
-use crate::model::object::{AddressType, ServicePort};
+use crate::model::object::ServicePort;
 use crate::query::answer::{Code, Finding, Severity};
-use crate::store::{PodRow, SliceRow};
+use crate::store::SliceRow;
 
-const WAIT_FOR_CONTROLLER: &str = "This is usual for a moment after a change. If it lasts, check that kube-controller-manager runs.";
+const WAIT_FOR_CONTROLLER: &str = "This is usual for a moment after a change. If it lasts, check \
+                                   that kube-controller-manager runs.";
 
 impl<'a> Case<'a> {
     pub(super) fn slice_findings(&self) -> Vec<Finding> {
         let mut listed = vec![None; self.pods.len()];
-        let (mut ghosts, mut others) = (Vec::new(), Vec::new());
+        // The controller's endpoints for pods that are gone, and those that no selected pod
+        // explains.
+        let mut ghosts = Vec::new();
+        let mut others = Vec::new();
         let expects_pods = !self.service.selector.is_empty() && self.view.cluster.knows_pods();
         for backend in self.backends.iter() {
             match self.selected_pod(backend.main()) {
@@ -33,42 +37,37 @@ impl<'a> Case<'a> {
         let mut findings = self.lagging(&listed);
         findings.extend(self.ghosts(&ghosts));
         findings.extend(self.leftovers());
-        findings.extend(
-            [false, true]
-                .into_iter()
-                .filter_map(|terminating| self.unready(&others, terminating)),
-        );
-        let ports = self.service.ports.iter().zip(&self.counts.ports);
-        findings
-            .extend(ports.filter_map(|(port, ready)| self.port_mismatch(&others, port, *ready)));
+        for terminating in [false, true] {
+            findings.extend(self.unready(&others, terminating));
+        }
+        for (port, ready) in self.service.ports.iter().zip(&self.counts.ports) {
+            findings.extend(self.port_mismatch(&others, port, *ready));
+        }
         findings.extend(self.host_names());
         findings
     }
 
-    fn selected_pod(
-        &self,
-        Listing {
-            slice, endpoint, ..
-        }: Listing<'_>,
-    ) -> Option<usize> {
+    /// The index in `pods` of the pod that is listed.
+    fn selected_pod(&self, listing: Listing<'_>) -> Option<usize> {
+        let endpoint = listing.endpoint;
         let index = self
             .pods
             .binary_search_by_key(&&endpoint.name, |pod| &pod.name)
             .ok()?;
         endpoint
-            .is_pod(&slice.name.namespace, self.pods[index])
+            .is_pod(&listing.slice.name.namespace, self.pods[index])
             .then_some(index)
     }
 
     /// The selected pods that the controller would list otherwise than the slices do.
     fn lagging(&self, listed: &[Option<Backend<'_, '_>>]) -> Vec<Finding> {
-        let [mut unlisted, mut behind, mut ahead] = [const { Vec::new() }; 3];
-        for (&pod, backend) in self
-            .pods
-            .iter()
-            .zip(listed)
-            .filter(|(pod, _)| !pod.basis.is_assumed())
-        {
+        let mut unlisted = Vec::new();
+        let mut behind = Vec::new();
+        let mut ahead = Vec::new();
+        for (&pod, backend) in self.pods.iter().zip(listed) {
+            if pod.basis.is_assumed() {
+                continue;
+            }
             let is_due = self.exclusion(pod).is_none()
                 && (self.service.publish_not_ready || (pod.is_ready() && !pod.terminating));
             let has_its_ports = |backend: &Backend<'_, '_>| {
@@ -90,15 +89,6 @@ impl<'a> Case<'a> {
                 _ => {}
             }
         }
-        let finding = |(pods, state, detail): (Vec<&PodRow>, &str, &str)| {
-            let words = Words {
-                summary: "slices lag behind the pods".into(),
-                message: format!("{} {state}{detail}", subject(pods.len(), "pod", IS)),
-                fix: WAIT_FOR_CONTROLLER.into(),
-            };
-            (!pods.is_empty())
-                .then(|| self.finding(Code::StaleSlice, Severity::Warning, pods, words))
-        };
         let doubt = if self.view.cluster.knows_nodes() {
             ""
         } else {
@@ -117,17 +107,31 @@ impl<'a> Case<'a> {
                 "",
             ),
         ];
-        groups.into_iter().filter_map(finding).collect()
+        let mut findings = Vec::new();
+        for (pods, state, detail) in groups {
+            if pods.is_empty() {
+                continue;
+            }
+            let words = Words {
+                summary: "slices lag behind the pods".into(),
+                message: format!("{} {state}{detail}", subject(pods.len(), "pod", IS)),
+                fix: WAIT_FOR_CONTROLLER.into(),
+            };
+            findings.push(self.finding(Code::StaleSlice, Severity::Warning, pods, words));
+        }
+        findings
     }
 
     fn ghosts(&self, ghosts: &[Backend<'_, '_>]) -> Option<Finding> {
+        if ghosts.is_empty() {
+            return None;
+        }
         // A pod that has just gone is listed as terminating for a moment, and takes no traffic.
         let severity = if ghosts.iter().any(|ghost| ghost.conditions().ready) {
             Severity::Warning
         } else {
             Severity::Info
         };
-        ghosts.first()?;
         let words = Words {
             summary: "slices list pods that are gone".into(),
             message: format!(
@@ -154,7 +158,8 @@ impl<'a> Case<'a> {
             .filter(is_left)
             .map(|slice| &slice.name.name)
             .collect();
-        let (first, namespace) = (names.first()?, &self.service.name.namespace);
+        let first = names.first()?;
+        let namespace = &self.service.name.namespace;
         let origin = if has_selector {
             "an earlier Service of this name"
         } else {
@@ -208,24 +213,24 @@ impl<'a> Case<'a> {
         Some(self.about_endpoints(Code::EndpointNotReady, severity, &unready, words))
     }
 
-    /// Different backends may serve different ports, so it takes a port without backends or a backend without ports.
+    /// Different backends may serve different ports, so it takes a port without backends or a
+    /// backend without ports.
     fn port_mismatch(
         &self,
         others: &[Backend<'_, '_>],
         port: &ServicePort<'_>,
         ready: u32,
     ) -> Option<Finding> {
+        if self.service.headless {
+            return None;
+        }
         let misses = |backend: &Backend<'_, '_>| {
             backend.conditions().ready
                 && !backend.is_listed_under(port)
                 && (ready == 0 || !backend.takes_traffic(self.service))
         };
         let missing: Vec<_> = others.iter().copied().filter(misses).collect();
-        let slice = missing
-            .first()
-            .filter(|_| !self.service.headless)?
-            .main()
-            .slice;
+        let slice = missing.first()?.main().slice;
         let found = slice
             .ports
             .iter()
@@ -248,7 +253,9 @@ impl<'a> Case<'a> {
                 port.protocol,
                 slice.name.name
             ),
-            fix: "Give the slice's port the name and protocol of the Service's. The numbers need not agree.".into(),
+            fix: "Give the slice's port the name and protocol of the Service's. \
+                  The numbers need not agree."
+                .into(),
         };
         let severity = if ready == 0 {
             Severity::Error
@@ -259,16 +266,10 @@ impl<'a> Case<'a> {
     }
 
     fn host_names(&self) -> Option<Finding> {
-        let slices = self
-            .slices
-            .iter()
-            .filter(|slice| slice.address_type == AddressType::FQDN);
-        let hosts = BTreeSet::from_iter(
-            slices
-                .flat_map(|slice| &slice.endpoints)
-                .map(|e| e.details.fqdn.as_str()),
-        );
-        hosts.first()?;
+        let hosts = BTreeSet::from_iter(self.slices.iter().flat_map(|slice| slice.host_names()));
+        if hosts.is_empty() {
+            return None;
+        }
         let words = Words {
             summary: "host names instead of addresses".into(),
             message: format!(

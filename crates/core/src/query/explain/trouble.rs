@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::kubectl;
-use super::words::{count, list, quoted};
+use super::words::{because, count, list, quoted};
+use crate::model::Text;
 use crate::model::object::{Condition, ContainerState, ContainerStatus, PodStatus};
 use crate::store::PodRow;
 
@@ -44,7 +45,8 @@ fn is_starting(reason: &str) -> bool {
     matches!(reason, "" | "ContainerCreating" | "PodInitializing")
 }
 
-/// The container that tells the most: one that has failed, or else an init container that the others wait for.
+/// The container that tells the most: one that has failed, or else an init container that the
+/// others wait for.
 fn culprit<'a>(status: &'a PodStatus<'static>) -> Option<&'a ContainerStatus<'static>> {
     let unready = status
         .containers
@@ -60,7 +62,8 @@ fn culprit<'a>(status: &'a PodStatus<'static>) -> Option<&'a ContainerStatus<'st
 impl<'a> Trouble<'a> {
     pub fn of(pod: &'a PodRow) -> Self {
         if let Some(status) = pod.trouble.as_deref().and_then(culprit) {
-            let (container, init) = (status.name.as_str(), status.init);
+            let container = status.name.as_str();
+            let init = status.init;
             return match status.state {
                 ContainerState::Running => Trouble::Running { container, init },
                 ContainerState::Terminated(_) if status.reason.is_empty() => Trouble::Stopped {
@@ -75,9 +78,8 @@ impl<'a> Trouble<'a> {
                 },
             };
         }
-        let is_shut = |gate: &&crate::Text<'_>| {
-            condition(pod, gate).is_none_or(|gate| gate.status != Some(true))
-        };
+        let is_shut =
+            |gate: &&Text<'_>| condition(pod, gate).is_none_or(|gate| gate.status != Some(true));
         match pod.spec.readiness_gates.iter().find(is_shut) {
             Some(gate) if condition(pod, "ContainersReady").is_none() => Trouble::Gate(gate),
             _ => Trouble::Condition(complaint(pod, "Ready").0),
@@ -148,11 +150,7 @@ impl<'a> Trouble<'a> {
                 let Some(ready) = condition(pod, "Ready") else {
                     return "the Ready condition is not set".to_owned();
                 };
-                let reason = if reason.is_empty() {
-                    String::new()
-                } else {
-                    format!(" ({reason})")
-                };
+                let reason = because(reason);
                 return format!(
                     "the Ready condition is {}{reason}{}",
                     truth(ready.status),
@@ -263,17 +261,18 @@ fn exits(
     exit: for<'s> fn(&'s ContainerStatus<'static>) -> Option<(i32, &'s str)>,
 ) -> Option<String> {
     let tell = |(code, reason): (i32, &str)| {
-        format!(
-            "code {code} ({})",
-            if reason.is_empty() {
-                "Terminated"
-            } else {
-                reason
-            }
-        )
+        let reason = if reason.is_empty() {
+            "Terminated"
+        } else {
+            reason
+        };
+        format!("code {code} ({reason})")
     };
     let exits = BTreeSet::from_iter(pods.iter().filter_map(|pod| exit(status_of(pod)?)));
-    (!exits.is_empty()).then(|| list(exits.into_iter().map(tell)))
+    if exits.is_empty() {
+        return None;
+    }
+    Some(list(exits.into_iter().map(tell)))
 }
 
 fn stopped(pods: &[&PodRow], container: &str, reason: &str) -> String {
@@ -281,27 +280,31 @@ fn stopped(pods: &[&PodRow], container: &str, reason: &str) -> String {
         ContainerState::Terminated(code) => Some((code, &status.reason)),
         _ => None,
     });
-    let specs = pods
-        .iter()
-        .flat_map(|pod| &pod.spec.containers)
-        .filter(|spec| spec.name == container);
-    let images = BTreeSet::from_iter(
-        specs
-            .filter(|_| reason.contains("Image"))
-            .map(|spec| spec.image.as_str()),
-    );
-    match ended.filter(|_| reason != "CrashLoopBackOff") {
-        Some(ended) => format!("exited with {ended}"),
-        None if !images.is_empty() => format!("is in {reason} for image {}", list(images)),
-        None if reason.is_empty() => "is waiting".to_owned(),
-        None => format!(
-            "is in {reason}{}",
-            quoted(status_of(pods[0]).map_or("", |status| &status.message))
-        ),
+    // Some pods of a crash loop are caught just as they exit, and the loop is still the cause.
+    if let Some(ended) = ended
+        && reason != "CrashLoopBackOff"
+    {
+        return format!("exited with {ended}");
     }
+    if reason.contains("Image") {
+        let specs = pods
+            .iter()
+            .flat_map(|pod| &pod.spec.containers)
+            .filter(|spec| spec.name == container);
+        let images = BTreeSet::from_iter(specs.map(|spec| spec.image.as_str()));
+        if !images.is_empty() {
+            return format!("is in {reason} for image {}", list(images));
+        }
+    }
+    if reason.is_empty() {
+        return "is waiting".to_owned();
+    }
+    let message = status_of(pods[0]).map_or("", |status| &status.message);
+    format!("is in {reason}{}", quoted(message))
 }
 
-/// The letters of what the scheduler or the kubelet says. Where they differ, so does the cause; its numbers may vary.
+/// The letters of what the scheduler or the kubelet says. Where they differ, so does the cause; its
+/// numbers may vary.
 pub(super) fn gist(pod: &PodRow) -> String {
     let messages = [
         complaint(pod, "PodScheduled").1,
@@ -313,7 +316,11 @@ pub(super) fn gist(pod: &PodRow) -> String {
 }
 
 fn truth(status: Option<bool>) -> &'static str {
-    status.map_or("Unknown", |status| if status { "True" } else { "False" })
+    match status {
+        Some(true) => "True",
+        Some(false) => "False",
+        None => "Unknown",
+    }
 }
 
 /// The command that shows a pod's events.

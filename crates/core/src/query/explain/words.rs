@@ -42,7 +42,17 @@ pub(super) fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
-/// Text from the cluster on one line and of a bounded length, after a colon. Nothing, if there is none.
+/// A reason in brackets, after a space. Nothing, if there is none.
+pub(super) fn because(reason: &str) -> String {
+    if reason.is_empty() {
+        String::new()
+    } else {
+        format!(" ({reason})")
+    }
+}
+
+/// Text from the cluster on one line and of a bounded length, after a colon. Nothing, if there is
+/// none.
 pub(super) fn quoted(text: &str) -> String {
     const LONGEST: usize = 300;
     let mut line = text.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -1,7 +1,8 @@
 //! Each Service's health, kept from one overview to the next.
 //!
-//! Ranking needs the findings of every Service, which is too much work to do for each key that is typed. So a verdict
-//! stays until something that it rests on changes. Nothing is kept, and events cost nothing, until someone asks.
+//! Ranking needs the findings of every Service, which is too much work to do for each key that is
+//! typed. So a rating stays until something that it rests on changes. Nothing is kept, and events
+//! cost nothing, until someone asks.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,33 +13,31 @@ use super::explain::explain;
 use crate::model::{Kind, Name, Str};
 use crate::store::{Store, Touch};
 
+/// A Service's health, and the reason in a few words.
 #[derive(Debug)]
-pub(super) struct Verdict {
+pub(super) struct Rating {
     pub health: Health,
     pub reason: Option<Str>,
 }
 
-impl Verdict {
+impl Rating {
     /// From a Service's findings, the gravest first.
     pub fn new(service: &ServiceItem, findings: &[Finding]) -> Self {
         let gravest = findings.first();
-        let health = match (
-            service.ready,
-            gravest.map_or(Severity::Info, |finding| finding.severity),
-        ) {
+        let severity = gravest.map_or(Severity::Info, |finding| finding.severity);
+        let health = match (service.ready, severity) {
             (0, Severity::Error) => Health::Down,
             (0, _) => Health::Idle,
             (_, Severity::Info) => Health::Ok,
             _ => Health::Degraded,
         };
-        let alias = (service.ready == 0).then_some("an alias for a DNS name");
-        Verdict {
-            health,
-            reason: gravest
-                .map(|finding| finding.summary.as_str())
-                .or(alias)
-                .map(Str::from),
-        }
+        let reason = match gravest {
+            Some(finding) => Some(finding.summary.as_str().into()),
+            // Only an ExternalName has neither a backend nor a finding.
+            None if service.ready == 0 => Some("an alias for a DNS name".into()),
+            None => None,
+        };
+        Rating { health, reason }
     }
 
     pub fn rate(&self, service: &Arc<ServiceItem>) -> RatedService {
@@ -50,10 +49,11 @@ impl Verdict {
     }
 }
 
+/// The ratings that still hold.
 #[derive(Debug, Default)]
 pub(crate) struct Verdicts {
     /// Only of Services that are shown.
-    known: BTreeMap<Name, Verdict>,
+    known: BTreeMap<Name, Rating>,
     /// Whether any object has changed. The reason why a Service has no backend may lie anywhere.
     has_news: bool,
     /// Whether pods and Nodes were known, which any finding may rest on.
@@ -61,7 +61,7 @@ pub(crate) struct Verdicts {
 }
 
 impl Verdicts {
-    /// Forgets the verdicts that rest on what was touched.
+    /// Forgets the ratings that rest on what was touched.
     pub fn handle_touch(&mut self, store: &Store, touch: &Touch) {
         if let Touch::Kind(_) = touch {
             self.has_news = true;
@@ -75,7 +75,7 @@ impl Verdicts {
                 self.known.remove(name);
             }
             Touch::Pod(name, before) => {
-                let after = store.pods.table.get(&name.namespace, &name.name);
+                let after = store.pods.get(name);
                 for pod in before.iter().chain(after) {
                     for service in store.services.selecting(pod) {
                         self.known.remove(&service.name);
@@ -86,8 +86,8 @@ impl Verdicts {
         }
     }
 
-    /// The current verdict of every shown Service, in name order.
-    pub(super) fn judge(&mut self, view: View<'_>) -> impl Iterator<Item = &Verdict> {
+    /// The current rating of every shown Service, in name order.
+    pub(super) fn judge(&mut self, view: View<'_>) -> impl Iterator<Item = &Rating> {
         let knows = [view.cluster.knows_pods(), view.cluster.knows_nodes()];
         if knows != self.knew {
             self.known.clear();
@@ -109,7 +109,7 @@ impl Verdicts {
             };
             let (its, later) = rest.split_at(rest.iter().take_while(is_its).count());
             self.known
-                .insert(name.clone(), Verdict::new(&items[name], its));
+                .insert(name.clone(), Rating::new(&items[name], its));
             rest = later;
         }
         self.has_news = false;

@@ -1,9 +1,10 @@
-//! Pods that manifests cannot show, since something else makes or labels them. They are no cause for alarm.
+//! Pods that manifests cannot show, since something else makes or labels them. They are no cause
+//! for alarm.
 
 use super::candidates::Candidates;
 use super::label_diff::tells_the_leader;
 use super::{Case, Words};
-use crate::model::{Kind, Labels, Name, Provider, Selector, Str};
+use crate::model::{Kind, Name, Provider, Selector, Str};
 use crate::query::answer::{Code, Finding, Severity};
 
 impl<'a> Case<'a> {
@@ -22,14 +23,14 @@ impl<'a> Case<'a> {
             .take_while(move |provider| provider.name.namespace == *namespace)
     }
 
-    fn provider(&self, name: &str, fits: &dyn Fn(&Provider) -> bool) -> Option<&'a Provider> {
+    fn provider(&self, name: &str, fits: impl Fn(&Provider) -> bool) -> Option<&'a Provider> {
         self.providers_from(name)
             .take_while(|provider| provider.name.name == name)
             .find(|provider| fits(provider))
     }
 
     pub(super) fn has_endpoints_object(&self) -> bool {
-        self.provider(&self.service.name.name, &|provider| {
+        self.provider(&self.service.name.name, |provider| {
             provider.kind == Provider::ENDPOINTS
         })
         .is_some()
@@ -68,16 +69,13 @@ impl<'a> Case<'a> {
             Some((domain, _)) => provider.group.ends_with(domain),
             None => provider.kind.eq_ignore_ascii_case(key),
         };
-        let by_key = || {
-            selector
-                .iter()
-                .find_map(|(key, value)| self.provider(value, &|it| is_key_of(key, it)))
-        };
-        self.made_by(
-            names
-                .find_map(|name| self.provider(name, &may_match))
-                .or_else(by_key)?,
-        )
+        if let Some(provider) = names.find_map(|name| self.provider(name, may_match)) {
+            return self.made_by(provider);
+        }
+        let provider = selector
+            .iter()
+            .find_map(|(key, value)| self.provider(value, |it| is_key_of(key, it)))?;
+        self.made_by(provider)
     }
 
     fn made_by(&self, provider: &Provider) -> Option<Finding> {
@@ -93,14 +91,12 @@ impl<'a> Case<'a> {
         let (key, _) = selector
             .iter()
             .find(|(key, value)| tells_the_leader(key, value))?;
-        let rest: Labels = selector
-            .iter()
-            .filter(|(other, _)| other != key)
-            .cloned()
-            .collect();
-        let workloads = (self.view.is_predicted && !rest.is_empty()).then(|| {
-            candidates.workloads(&self.service.name.namespace, &Selector::from_labels(&rest))
-        })?;
+        let rest = selector.without(key);
+        if !self.view.is_predicted || rest.is_empty() {
+            return None;
+        }
+        let workloads =
+            candidates.workloads(&self.service.name.namespace, &Selector::from_labels(&rest));
         let members = workloads.iter().find(|workload| {
             workload.kind == Kind::StatefulSet
                 && workload
@@ -115,11 +111,16 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn comes_with_cluster(&self) -> Option<Finding> {
+        if self.service.name.namespace != "kube-system" {
+            return None;
+        }
         self.not_shown("such pods may come with the cluster")
-            .filter(|_| self.service.name.namespace == "kube-system")
     }
 
     fn not_shown(&self, why: &str) -> Option<Finding> {
+        if !self.view.is_predicted {
+            return None;
+        }
         let words = Words {
             summary: "pods are not in the input".into(),
             message: format!(
@@ -131,8 +132,6 @@ impl<'a> Case<'a> {
                 self.service.name
             ),
         };
-        self.view
-            .is_predicted
-            .then(|| self.finding(Code::NoMatchingPods, Severity::Info, [], words))
+        Some(self.finding(Code::NoMatchingPods, Severity::Info, [], words))
     }
 }
