@@ -1,8 +1,5 @@
 //! Requests and answers as JSON, which is how they enter and leave WebAssembly.
 
-mod reader;
-
-pub(crate) use reader::Reader;
 use serde::de::Error as _;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,16 +35,17 @@ impl Request {
         if json.len() <= TREE_LIMIT {
             return read_tree(json).map_err(|error| refuse(error.to_string()));
         }
-        match (json.len() <= REQUEST_LIMIT).then(|| serde_json::from_slice(json)) {
-            Some(Ok(LargeLoad { op, text, name })) if op == "load" => {
-                Ok(ops::Load { text, name }.into())
-            }
-            _ => Err(refuse(format!(
-                "it may have {} MiB, or {} MiB if it is a well-formed load; send a file with open, feed and finish",
-                TREE_LIMIT >> 20,
-                REQUEST_LIMIT >> 20
-            ))),
+        if json.len() <= REQUEST_LIMIT
+            && let Ok(LargeLoad { op, text, name }) = serde_json::from_slice(json)
+            && op == "load"
+        {
+            return Ok(ops::Load { text, name }.into());
         }
+        Err(refuse(format!(
+            "it may have {} MiB, or {} MiB if it is a well-formed load; send a file with open, feed and finish",
+            TREE_LIMIT >> 20,
+            REQUEST_LIMIT >> 20
+        )))
     }
 }
 
@@ -59,7 +57,7 @@ fn read_tree(json: &[u8]) -> serde_json::Result<Request> {
     let op = op.ok_or_else(|| {
         serde_json::Error::custom(r#"expected an object such as {"op": "services"}"#)
     })?;
-    Request::read(Reader(&op), Reader(&fields))
+    Request::read(&op, &fields)
 }
 
 #[derive(Serialize)]

@@ -2,8 +2,8 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::json::Reader;
 use crate::{Error, ErrorCode, Session, ops};
 
 /// A request, and the type of its answer. Only this crate's [`ops`] are requests.
@@ -46,7 +46,8 @@ macro_rules! operations {
         }
 
         impl Request {
-            pub(crate) fn read(op: Reader<'_>, fields: Reader<'_>) -> serde_json::Result<Request> {
+            /// Reads `op` first, so that a request which this build lacks is refused whatever its fields.
+            pub(crate) fn read(op: &Value, fields: &Value) -> serde_json::Result<Request> {
                 #[derive(Deserialize)]
                 #[serde(rename_all = "kebab-case")]
                 enum Name {

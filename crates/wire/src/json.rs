@@ -1,4 +1,4 @@
-//! JSON as a [`Source`]. serde_json parses, and one visitor serves the whole schema, which keeps the wasm small.
+//! JSON as a [`Source`]. serde_json parses, and one visitor serves the whole schema.
 
 mod list;
 

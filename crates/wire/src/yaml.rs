@@ -1,4 +1,6 @@
 //! A YAML tree as a [`Source`], with scalars typed as kubectl types them.
+//!
+//! saphyr parses the text. The typing is ours, since it must agree with kubectl's YAML 1.1.
 
 use std::rc::Rc;
 
@@ -124,20 +126,9 @@ fn number(word: &str) -> Option<Found<'static>> {
     is_finite_float(unsigned).then_some(Found::OtherNumber)
 }
 
-/// Respells the word as JSON and asks that parser, since `f64::from_str` would add 13 KB of tables to the wasm.
 fn is_finite_float(unsigned: &str) -> bool {
-    let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let mut digits = whole.bytes().chain(fraction.bytes()).peekable();
-    if digits.peek().is_none() || !digits.all(|byte| byte.is_ascii_digit()) {
-        return false;
-    }
-    let whole = Some(whole.trim_start_matches('0'))
-        .filter(|whole| !whole.is_empty())
-        .unwrap_or("0");
-    let json = format!("{whole}.{fraction}0e{exponent}");
-    let read = crate::json::read(json.as_bytes(), &mut |value| _ = value.flag());
-    read.is_ok_and(|read| read.length == json.len())
+    // The standard parser would accept a second sign.
+    !unsigned.starts_with(['+', '-']) && unsigned.parse::<f64>().is_ok_and(f64::is_finite)
 }
 
 #[cfg(test)]

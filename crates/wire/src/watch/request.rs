@@ -1,17 +1,25 @@
 //! The paths and headers of list and watch requests.
 
-use std::fmt::Write;
-
 use headcount_core::Kind;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Watch;
+
+/// All but the unreserved characters of RFC 3986.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 impl Watch {
     /// The namespace that narrows the requests.
     pub(super) fn scope(&self) -> Option<&str> {
-        self.namespace
-            .as_deref()
-            .filter(|_| self.kind.is_namespaced())
+        if self.kind.is_namespaced() {
+            self.namespace.as_deref()
+        } else {
+            None
+        }
     }
 
     /// Whether the schema can read this kind from protobuf, and the caller wants that.
@@ -75,17 +83,15 @@ impl Watch {
 
     fn collection(&self, namespace: Option<&str>) -> String {
         let api_version = self.kind.api_version();
-        let mut path = format!(
-            "/{}/{api_version}/",
-            if api_version.contains('/') {
-                "apis"
-            } else {
-                "api"
-            }
-        );
+        let root = if api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        };
+        let mut path = format!("/{root}/{api_version}/");
         if let Some(namespace) = namespace {
             path.push_str("namespaces/");
-            escape(&mut path, namespace);
+            path.extend(utf8_percent_encode(namespace, ESCAPED));
             path.push('/');
         }
         path + self.kind.plural()
@@ -99,25 +105,17 @@ impl Watch {
             ("fieldSelector", &self.field_selector),
         ]
         .map(|(name, selector)| (name, selector.as_deref().unwrap_or("")));
-        for (index, (name, value)) in parameters
-            .iter()
-            .chain(&selectors)
-            .filter(|pair| !pair.1.is_empty())
-            .enumerate()
-        {
-            path.extend([if index == 0 { "?" } else { "&" }, name, "="]);
-            escape(&mut path, value);
+        let mut separator = '?';
+        for (name, value) in parameters.iter().chain(&selectors) {
+            if value.is_empty() {
+                continue;
+            }
+            path.push(separator);
+            path.push_str(name);
+            path.push('=');
+            path.extend(utf8_percent_encode(value, ESCAPED));
+            separator = '&';
         }
         path
-    }
-}
-
-fn escape(path: &mut String, text: &str) {
-    for byte in text.bytes() {
-        if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
-            path.push(byte.into());
-        } else {
-            let _ = write!(path, "%{byte:02X}");
-        }
     }
 }
