@@ -26,7 +26,8 @@ fn respond(session: &mut Session, content_type: &str) -> Result<StreamId, Error>
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (mut session, mut follow) = (Session::default(), ops::Follow::default());
+    let mut session = Session::default();
+    let mut follow = ops::Follow::default();
     follow.need = Need::Pods {
         label_selector: None,
         field_selector: None,
@@ -47,8 +48,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     session.call(ops::WatchPods::default())?;
     let stream = respond(&mut session, "application/vnd.kubernetes.protobuf")?;
 
-    let (mut chunk, mut now, mut spent, mut pods, mut most) =
-        (Vec::new(), Time(0), Duration::ZERO, 0, 0);
+    let mut chunk = Vec::new();
+    let mut now = Time(0);
+    let mut spent = Duration::ZERO;
+    let mut pods = 0;
+    let mut most = 0;
     while std::io::stdin().take(CHUNK).read_to_end(&mut chunk)? > 0 {
         let start = Instant::now();
         session.feed(now, stream, &chunk)?;
@@ -56,7 +60,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         spent += start.elapsed();
         assert_eq!(notices, []);
         pods = session.call(ops::Status {})?.objects[&Kind::Pod];
-        (now, most) = (now + 1, most.max(pods));
+        now = now + 1;
+        most = most.max(pods);
         chunk.clear();
     }
     assert!(

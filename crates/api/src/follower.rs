@@ -1,13 +1,16 @@
 //! Runs the lists and watches, and passes what they bring to the engine.
+//!
+//! Each source has a reflector of its own. What concerns several of them is decided here: rounds of
+//! lists, pauses of the host, probes, and which views must be listed again together.
 
 mod lag;
 mod source;
 
 use headcount_core::{Engine, Kind, Millis, Scope, Time};
-use headcount_wire::{Action, Cause, Fault, Reflector, Watch};
+use headcount_wire::{Action, Cause, Event, Fault, Reflector, Watch};
 
 use self::lag::SharedLag;
-use self::source::{Source, SourceState, Step};
+use self::source::{ReflectorCall, Source, SourceState};
 use crate::ops::{Http, Output};
 use crate::plan::Plan;
 use crate::recording::Recorder;
@@ -46,20 +49,25 @@ impl Follower {
         self.plan.is_none() && engine.is_synced()
     }
 
+    /// Starts the plan's next round once the last has settled. A round may be empty, hence the loop.
     fn start_rounds(&mut self, engine: &mut Engine) {
-        let is_over = |Source { state, .. }: &Source| {
-            state.is_listed || (state.optional && state.fault.is_some())
-        };
-        while self.plan.is_some() && self.sources.iter().all(is_over) {
-            let watches = self.plan.as_mut().and_then(|plan| plan.next_round(engine));
-            self.plan
-                .take_if(|plan| watches.is_none() || !plan.is_inquiry());
+        while self.sources.iter().all(Source::is_settled)
+            && let Some(plan) = &mut self.plan
+        {
+            let Some(watches) = plan.next_round(engine) else {
+                self.plan = None;
+                return;
+            };
+            if !plan.is_inquiry() {
+                self.plan = None;
+            }
+            // Taken before the round is added: its own watches of one kind are not additions.
             let listed: Vec<_> = self
                 .sources
                 .iter()
                 .map(|source| source.state.scope.kind)
                 .collect();
-            for (watch, optional) in watches.into_iter().flatten() {
+            for (watch, optional) in watches {
                 let is_addition = listed.contains(&watch.kind);
                 self.add(engine, watch, optional, is_addition);
             }
@@ -75,11 +83,9 @@ impl Follower {
             engine.expect(scope.clone(), optional);
         }
         let is_quiet = optional && watch.once && !is_addition;
-        let reflector = Reflector::new(
-            watch,
-            engine.config().seed.wrapping_add(self.sources.len() as u64),
-        )
-        .supervised();
+        // Each source gets its own jitter, so that they do not all retry at once.
+        let seed = engine.config().seed.wrapping_add(self.sources.len() as u64);
+        let reflector = Reflector::new(watch, seed).supervised();
         let state = SourceState {
             scope,
             optional,
@@ -113,14 +119,15 @@ impl Follower {
 
     /// Which of these kinds a session that watches does not follow.
     pub fn unwatched(&self, kinds: impl Iterator<Item = Kind>) -> Vec<Kind> {
+        if !self.is_watching() {
+            return Vec::new();
+        }
         let is_followed = |kind: &Kind| {
             self.sources
                 .iter()
                 .any(|source| source.state.scope.kind == *kind)
         };
-        kinds
-            .filter(|kind| self.is_watching() && !is_followed(kind))
-            .collect()
+        kinds.filter(|kind| !is_followed(kind)).collect()
     }
 
     /// Why a required list or watch is failing.
@@ -165,6 +172,7 @@ impl Follower {
                 "this process was paused for {} s; listing again",
                 now.since(self.called) / 1000
             );
+            // The view counts as stale from the first call that the host missed.
             let missed = self.called + HEARTBEAT;
             for source in &mut self.sources {
                 source.step(
@@ -182,12 +190,17 @@ impl Follower {
     }
 
     fn meet_deadlines(&mut self, engine: &mut Engine, now: Time, is_due: impl Fn(Time) -> bool) {
-        let deadlines = self.sources.iter().enumerate();
-        let deadlines =
-            deadlines.filter_map(|(index, source)| Some((source.reflector.poll_timeout()?, index)));
-        let mut due: Vec<_> = deadlines.filter(|(due, _)| is_due(*due)).collect();
-        due.sort_unstable();
-        for (due, index) in due {
+        let mut deadlines = Vec::new();
+        for (index, source) in self.sources.iter().enumerate() {
+            if let Some(due) = source.reflector.poll_timeout()
+                && is_due(due)
+            {
+                deadlines.push((due, index));
+            }
+        }
+        // The engine hears of each at the time it fell due, and its clock only moves forward.
+        deadlines.sort_unstable();
+        for (due, index) in deadlines {
             self.step(engine, index, due, &mut |reflector, sink| {
                 reflector.handle_timeout(now, sink)
             });
@@ -207,6 +220,7 @@ impl Follower {
         self.start_rounds(engine);
         if now >= self.heard + LONGEST_SILENCE {
             self.heard = now;
+            // They all talk to one server, so the first that can send a probe does it for all.
             let unpinged: Vec<_> = self.unpinged().collect();
             self.prober = unpinged
                 .into_iter()
@@ -229,9 +243,9 @@ impl Follower {
                     }
                     Action::Cancel { id } => {
                         let cancelled = source.requests.extract_if(.., |(_, open)| *open == id);
-                        output
-                            .http
-                            .extend(cancelled.map(|(stream, _)| Http::Cancel { stream }));
+                        for (stream, _) in cancelled {
+                            output.http.push(Http::Cancel { stream });
+                        }
                     }
                 }
             }
@@ -351,19 +365,21 @@ impl Follower {
     }
 
     /// Steps one source. If it goes from its watch to a list, so do those that cannot be trusted without it.
-    fn step(&mut self, engine: &mut Engine, index: usize, now: Time, step: Step<'_>) {
+    fn step(&mut self, engine: &mut Engine, index: usize, now: Time, call: ReflectorCall<'_>) {
         let source = &mut self.sources[index];
         let was_watching = source.reflector.is_watching();
-        source.step(engine, &mut self.recorder, now, step);
+        source.step(engine, &mut self.recorder, now, call);
         if source.state.has_swept && source.state.scope.kind == Kind::Service {
             let since = source.left_watch;
-            return self.refresh_older_views(engine, now, since);
+            self.refresh_older_views(engine, now, since);
+            return;
         }
         if !was_watching || source.reflector.is_watching() {
             return;
         }
         source.left_watch = now;
         let cause = source.state.fault.as_ref().map(|fault| fault.cause);
+        // A refusal comes from a server that is there, and casts no doubt on the other watches.
         if matches!(cause, Some(Cause::Forbidden | Cause::NotFound)) {
             return;
         }
@@ -372,24 +388,27 @@ impl Follower {
             "the watch of {} was lost; listing again",
             lost.kind.plural()
         );
-        let is_server_gone =
-            self.prober.take_if(|prober| *prober == index).is_some() && cause.is_some();
+        let was_prober = self.prober == Some(index);
+        if was_prober {
+            self.prober = None;
+        }
+        // Its probe stood for every source without pings, so its failure is theirs too.
+        let is_server_gone = was_prober && cause.is_some();
+        let mut list_again =
+            |reflector: &mut Reflector, sink: &mut dyn FnMut(Event<'_>)| match cause {
+                Some(cause) => reflector.relist(now, cause, &why, sink),
+                None => reflector.refresh(now, sink),
+            };
         for other in &mut self.sources {
-            if is_server_gone && !other.is_pinged || are_counted_together(&lost, &other.state.scope)
-            {
-                if other.reflector.is_watching() {
-                    other.left_watch = now;
-                }
-                other.step(
-                    engine,
-                    &mut self.recorder,
-                    now,
-                    &mut |reflector, sink| match cause {
-                        Some(cause) => reflector.relist(now, cause, &why, sink),
-                        None => reflector.refresh(now, sink),
-                    },
-                );
+            let is_affected = (is_server_gone && !other.is_pinged)
+                || are_counted_together(&lost, &other.state.scope);
+            if !is_affected {
+                continue;
             }
+            if other.reflector.is_watching() {
+                other.left_watch = now;
+            }
+            other.step(engine, &mut self.recorder, now, &mut list_again);
         }
     }
 
@@ -411,6 +430,7 @@ impl Follower {
     }
 }
 
+/// Whether counts are made from this kind.
 fn is_counted(scope: &Scope) -> bool {
     matches!(scope.kind, Kind::Service | Kind::EndpointSlice)
 }

@@ -2,7 +2,29 @@
 
 use headcount_core::{Kind, Name, View};
 
-use crate::{Error, ErrorCode};
+use crate::{Error, ErrorCode, Session};
+
+/// An empty namespace means all, as in Kubernetes.
+pub(crate) fn one_namespace(namespace: &Option<String>) -> Option<&str> {
+    namespace
+        .as_deref()
+        .filter(|namespace| !namespace.is_empty())
+}
+
+impl Session {
+    /// The view for a question about one object, and that object's full name.
+    pub(crate) fn find(
+        &mut self,
+        kind: Kind,
+        namespace: &Option<String>,
+        name: &str,
+    ) -> Result<(View<'_>, Name), Error> {
+        let namespace = one_namespace(namespace);
+        let view = self.view_of(namespace)?;
+        let name = resolve(view, kind, namespace, name)?;
+        Ok((view, name))
+    }
+}
 
 /// Finds a Service or a pod. Without a namespace, the name must be in only one.
 pub(crate) fn resolve(
@@ -20,22 +42,23 @@ pub(crate) fn resolve(
         );
         return Err(Error::new(ErrorCode::BadRequest, message));
     }
-    found.pop().ok_or_else(|| {
-        let place = namespace
-            .map(|namespace| format!(" in namespace {namespace:?}"))
-            .unwrap_or_default();
-        let nearest = view.nearest_names(kind, namespace, name);
-        let hint = if nearest.is_empty() {
-            String::new()
-        } else {
-            format!("; did you mean {}?", listed(&nearest))
-        };
-        let remark = remark(view, kind, namespace, name);
-        Error::new(
-            ErrorCode::NotFound,
-            format!("there is no {kind} named {name:?}{place}{remark}{hint}"),
-        )
-    })
+    if let Some(name) = found.pop() {
+        return Ok(name);
+    }
+    let place = namespace
+        .map(|namespace| format!(" in namespace {namespace:?}"))
+        .unwrap_or_default();
+    let nearest = view.nearest_names(kind, namespace, name);
+    let hint = if nearest.is_empty() {
+        String::new()
+    } else {
+        format!("; did you mean {}?", listed(&nearest))
+    };
+    let remark = remark(view, kind, namespace, name);
+    Err(Error::new(
+        ErrorCode::NotFound,
+        format!("there is no {kind} named {name:?}{place}{remark}{hint}"),
+    ))
 }
 
 /// Where an object that the view lacks may still be.

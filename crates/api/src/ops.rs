@@ -6,7 +6,7 @@ mod discovery;
 mod driving;
 mod explaining;
 mod input;
-mod looking;
+mod overview;
 mod queries;
 mod selectors;
 mod settings;
@@ -20,7 +20,7 @@ pub use driving::{
 };
 pub use explaining::{Check, Findings, Graph, Why};
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
-pub use looking::{Overview, ServiceMap};
+pub use overview::{Overview, ServiceMap};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
 pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};
 pub use settings::Configure;

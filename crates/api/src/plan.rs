@@ -139,10 +139,11 @@ fn named(kind: Kind, name: &str) -> Part {
 
 /// The slices of a Service, unless no slice can carry such a name.
 fn slices_of(service: &str) -> Option<Part> {
-    let labels = format!("{SERVICE_NAME_LABEL}={service}")
-        .parse::<Selector>()
-        .ok()
-        .filter(|_| !service.contains(','))?;
+    // A comma would parse, as the start of a second requirement.
+    if service.contains(',') {
+        return None;
+    }
+    let labels: Selector = format!("{SERVICE_NAME_LABEL}={service}").parse().ok()?;
     Some(Part {
         labels: Some(labels.to_string()),
         ..all(Kind::EndpointSlice)
@@ -154,15 +155,15 @@ fn whole(need: &Need) -> Vec<Part> {
     match need {
         Need::Backends | Need::Graph { .. } | Need::Ip { .. } => backends(),
         Need::Everything | Need::Why { .. } | Need::Check | Need::Pod { .. } => {
-            let related = Kind::ALL
-                .iter()
-                .filter(|kind| kind.is_workload() || **kind == Kind::Node);
-            backends()
-                .into_iter()
-                .chain(related.map(|kind| all(*kind).optional()))
-                .collect()
+            let mut parts = backends();
+            for &kind in Kind::ALL.iter() {
+                if kind.is_workload() || kind == Kind::Node {
+                    parts.push(all(kind).optional());
+                }
+            }
+            parts
         }
-        Need::Services => backends()[..2].into(),
+        Need::Services => vec![all(Kind::Service), all(Kind::EndpointSlice)],
         Need::Service { name } => [all(Kind::Service)]
             .into_iter()
             .chain(slices_of(name))
@@ -232,36 +233,25 @@ impl Plan {
         }
         self.round += 1;
         let mut watches = Vec::new();
-        for Part {
-            kind,
-            reach,
-            labels,
-            fields,
-            optional,
-        } in parts
-        {
-            let namespaces = match reach {
-                Reach::Session if kind.is_namespaced() && !namespaces.is_empty() => {
+        for part in parts {
+            let namespaces = match part.reach {
+                Reach::Session if part.kind.is_namespaced() && !namespaces.is_empty() => {
                     namespaces.iter().cloned().map(Some).collect()
                 }
                 Reach::Namespace(namespace) => vec![Some(namespace)],
                 Reach::Session | Reach::Cluster => vec![None],
             };
-            let (once, protobuf) = (self.once, self.protobuf);
-            watches.extend(namespaces.into_iter().map(|namespace| {
-                let (label_selector, field_selector) = (labels.clone(), fields.clone());
-                (
-                    Watch {
-                        kind,
-                        namespace,
-                        label_selector,
-                        field_selector,
-                        once,
-                        protobuf,
-                    },
-                    optional,
-                )
-            }));
+            for namespace in namespaces {
+                let watch = Watch {
+                    kind: part.kind,
+                    namespace,
+                    label_selector: part.labels.clone(),
+                    field_selector: part.fields.clone(),
+                    once: self.once,
+                    protobuf: self.protobuf,
+                };
+                watches.push((watch, part.optional));
+            }
         }
         Some(watches)
     }

@@ -21,7 +21,9 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// Starts the clock if the first lists are complete, and keeps a replay from publishing the unread namespaces.
     pub fn observe(&mut self, engine: &Engine) {
-        self.synced_at = self.synced_at.or(engine.is_synced().then(|| engine.now()));
+        if self.synced_at.is_none() && engine.is_synced() {
+            self.synced_at = Some(engine.now());
+        }
         let unread: Vec<_> = engine.unread_namespaces().cloned().collect();
         let before = std::mem::replace(&mut self.unread, unread.clone());
         for namespace in unread
@@ -47,11 +49,8 @@ impl Recorder {
     }
 
     pub fn record(&mut self, now: Time, change: &Change<'_>, added: bool) {
-        self.lines.push(write_record(
-            Time(self.synced_at.map_or(0, |start| now.since(start))),
-            change,
-            added,
-        ));
+        let at = Time(self.synced_at.map_or(0, |start| now.since(start)));
+        self.lines.push(write_record(at, change, added));
     }
 
     /// Applies an object, and records it if that changed anything.
@@ -73,15 +72,17 @@ pub(crate) fn apply_change(
     change: Change<'_>,
 ) -> Result<(), InvalidObject> {
     match change {
-        Change::Applied(object) => return engine.apply(at, object).map(drop),
+        Change::Applied(object) => {
+            engine.apply(at, object)?;
+        }
         Change::Deleted(kind, name) => {
             engine.delete(at, kind, &name);
         }
         Change::Stale(kind, namespace) => {
-            drop(engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Lost))
+            engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Lost);
         }
         Change::Live(kind, namespace) => {
-            drop(engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Live))
+            engine.handle_sync(at, &Scope { kind, namespace }, SyncEvent::Live);
         }
     }
     Ok(())
@@ -91,10 +92,9 @@ pub(crate) fn apply_change(
 pub(crate) fn run_until(session: &mut Session, end: Time) {
     let mut last = None;
     // A deadline that stays is a registry's, which a replay does not serve.
-    while let Some(due) = session
-        .engine
-        .poll_timeout()
-        .filter(|due| *due < end && Some(*due) != last)
+    while let Some(due) = session.engine.poll_timeout()
+        && due < end
+        && Some(due) != last
     {
         session.engine.handle_timeout(due);
         session.replayed.extend(session.engine.poll_changes());

@@ -6,7 +6,7 @@ use headcount_core::{Change, Config, Engine, Time, View};
 
 use crate::follower::Follower;
 use crate::upload::Upload;
-use crate::{Error, ErrorCode, Op};
+use crate::{Error, ErrorCode, Fault, Op};
 
 /// Names a file or an HTTP response whose bytes are being fed.
 pub type StreamId = u32;
@@ -57,25 +57,18 @@ impl Session {
                 .handle_bytes(&mut self.engine, now, stream, bytes);
             return Ok(());
         };
-        match upload.feed(self, bytes) {
-            Ok(()) => drop(self.uploads.insert(stream, upload)),
-            Err(error) => return Err(upload.abandon(self, error)),
+        if let Err(error) = upload.feed(self, bytes) {
+            return Err(upload.abandon(self, error));
         }
+        self.uploads.insert(stream, upload);
         Ok(())
     }
 
     /// The view, once there is a whole one.
     pub(crate) fn view(&mut self) -> Result<View<'_>, Error> {
         if !self.follower.is_synced(&self.engine) {
-            let why = self
-                .follower
-                .fault()
-                .map(|fault| format!(": {}", fault.message))
-                .unwrap_or_default();
-            return Err(Error::new(
-                ErrorCode::NotSynced,
-                format!("the first lists are not complete yet{why}"),
-            ));
+            let what = "the first lists are not complete yet";
+            return Err(not_synced(what, self.follower.fault()));
         }
         Ok(self.engine.view())
     }
@@ -89,20 +82,20 @@ impl Session {
         else {
             return self.view();
         };
-        let why = self
-            .follower
-            .fault_in(unread)
-            .map(|fault| format!(": {}", fault.message))
-            .unwrap_or_default();
-        Err(Error::new(
-            ErrorCode::NotSynced,
-            format!("namespace {unread} has not been read yet{why}"),
-        ))
+        let what = format!("namespace {unread} has not been read yet");
+        Err(not_synced(&what, self.follower.fault_in(unread)))
     }
 
     /// Whether time or a watch can change the answers, so that lists carry a revision.
     pub(crate) fn is_live(&self) -> bool {
         self.engine.config().debounce.is_some() || self.follower.is_watching()
+    }
+}
+
+fn not_synced(what: &str, fault: Option<&Fault>) -> Error {
+    match fault {
+        Some(fault) => Error::new(ErrorCode::NotSynced, format!("{what}: {}", fault.message)),
+        None => Error::new(ErrorCode::NotSynced, what),
     }
 }
 

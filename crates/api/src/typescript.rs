@@ -37,7 +37,8 @@ pub fn typescript() -> String {
     all.visit::<Error>();
     all.visit::<Debounce>();
     all.visit::<Policy>();
-    let (operations, types) = (all.operations, String::from_iter(all.types.into_values()));
+    let operations = all.operations;
+    let types = String::from_iter(all.types.into_values());
     format!(
         "// Generated from Rust.\n\nexport interface Operations {{\n{operations}}}\n\n{SHORTHANDS}{types}"
     )
@@ -56,23 +57,22 @@ impl Declarations {
         &mut self,
         name: &str,
     ) {
-        let kebab =
-            name.replace(char::is_lowercase, "")
-                .chars()
-                .fold(name.to_owned(), |name, capital| {
-                    name.replacen(capital, &format!("-{}", capital.to_ascii_lowercase()), 1)
-                });
+        let mut kebab = String::new();
+        for letter in name.chars() {
+            if letter.is_ascii_uppercase() && !kebab.is_empty() {
+                kebab.push('-');
+            }
+            kebab.push(letter.to_ascii_lowercase());
+        }
         let input = match O::inline(&self.config) {
             fields if !fields.starts_with('{') => "object".to_owned(),
             // ts-rs does not see `#[serde(default)]` on a struct.
             fields if serde_json::from_str::<O>("{}").is_ok() => format!("Partial<{fields}>"),
             fields => fields,
         };
-        let (docs, answer) = (O::docs().unwrap_or_default(), O::Answer::name(&self.config));
-        self.operations += &format!(
-            "{docs}{:?}: {{ input: {input}; answer: {answer} }};\n",
-            &kebab[1..]
-        );
+        let docs = O::docs().unwrap_or_default();
+        let answer = O::Answer::name(&self.config);
+        self.operations += &format!("{docs}{kebab:?}: {{ input: {input}; answer: {answer} }};\n");
         O::visit_dependencies(self);
         self.visit::<O::Answer>();
     }

@@ -97,11 +97,12 @@ impl Upload {
                 })
             }
             Reader::Recording(utf8, mut lines) => {
-                let rest = utf8.finish().map_err(|message| lines.error(message));
-                let ended = rest
-                    .and_then(|rest| lines.feed(session, &rest))
-                    .and_then(|()| lines.finish(session));
-                ended.map_err(|error| located(name, &error))?;
+                let in_file = |error| located(name, &error);
+                let rest = utf8
+                    .finish()
+                    .map_err(|message| in_file(lines.error(message)))?;
+                lines.feed(session, &rest).map_err(in_file)?;
+                lines.finish(session).map_err(in_file)?;
                 run_until(session, Time(u64::MAX));
                 Ok(lines.read)
             }
@@ -109,33 +110,29 @@ impl Upload {
     }
 }
 
+/// A sink that holds a file's objects back until all of it has been read.
 fn stager<'a>(
     engine: &'a mut Engine,
     staged: &'a mut Staged,
     file: &'a Str,
 ) -> impl FnMut(Object<'_>, u32) -> Result<(), String> + 'a {
     |object, line| {
+        let place = Place {
+            file: file.clone(),
+            line,
+        };
         engine
-            .stage(
-                staged,
-                object,
-                Some(Place {
-                    file: file.clone(),
-                    line,
-                }),
-            )
+            .stage(staged, object, Some(place))
             .map_err(|error| error.to_string())
     }
 }
 
-fn located(
-    file: &str,
-    FileError {
+fn located(file: &str, error: &FileError) -> Error {
+    let FileError {
         line,
         column,
         message,
-    }: &FileError,
-) -> Error {
+    } = error;
     let column = column
         .map(|column| format!(":{column}"))
         .unwrap_or_default();
@@ -194,9 +191,8 @@ impl Lines {
     fn end_line(&mut self, session: &mut Session) -> Result<(), FileError> {
         match read_record(&self.partial).map_err(|message| self.error(message))? {
             Some(record) => {
-                if record.at < session.engine.now()
-                    && !std::mem::replace(&mut self.ran_backwards, true)
-                {
+                if record.at < session.engine.now() && !self.ran_backwards {
+                    self.ran_backwards = true;
                     let line = self.line();
                     let message = format!(
                         "time runs backwards at line {line}; such lines count at the latest time before them"

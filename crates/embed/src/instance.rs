@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use wasmtime::{Memory, Store, Trap, TypedFunc, WasmParams, WasmResults};
 
-use crate::limits::Warden;
+use crate::limits::Limiter;
 use crate::{Error, Limits, LoadError, Stop, ops};
 
 /// The most bytes that are fed at once. The module's memory never shrinks, so it is not handed a whole file.
@@ -16,7 +16,7 @@ const CHUNK: usize = 1 << 20;
 
 /// A session in a sandbox.
 pub struct Instance {
-    store: Store<Warden>,
+    store: Store<Limiter>,
     memory: Memory,
     alloc: TypedFunc<u32, u32>,
     free: TypedFunc<(u32, u32), ()>,
@@ -43,21 +43,21 @@ impl Instance {
     pub(crate) fn new(module: &wasmtime::Module, limits: Limits) -> Result<Instance, LoadError> {
         let mut store = Store::new(
             module.engine(),
-            Warden {
+            Limiter {
                 limits,
                 refused_memory: false,
             },
         );
-        store.limiter(|warden| warden);
+        store.limiter(|limiter| limiter);
         store.set_epoch_deadline(limits.ticks());
         let exports = wasmtime::Instance::new(&mut store, module, &[])
             .map_err(|error| explain(&store, &error))?;
         // First, since another version may have other exports.
         let version =
             function::<(), i32>(&mut store, exports, "headcount_abi_version")?.call(&mut store, ());
-        match version.map_err(|error| explain(&store, &error))? {
-            ABI_VERSION => {}
-            other => return Err(LoadError::Version(other)),
+        let version = version.map_err(|error| explain(&store, &error))?;
+        if version != ABI_VERSION {
+            return Err(LoadError::Version(version));
         }
         Ok(Instance {
             memory: exports
@@ -130,6 +130,7 @@ impl Instance {
         self.memory.data_size(&self.store)
     }
 
+    /// One call under a fresh deadline. After a stop the memory may be in any state, so it is final.
     fn exchange<T>(
         &mut self,
         entry: Entry,
@@ -143,22 +144,24 @@ impl Instance {
         self.store.set_epoch_deadline(ticks);
         self.store.data_mut().refused_memory = false;
         let answer = self
-            .cross(entry, input, read)
+            .call_export(entry, input, read)
             .map_err(|error| explain(&self.store, &error));
-        answer.inspect_err(|stop| self.stopped = Some(stop.clone()))
+        if let Err(stop) = &answer {
+            self.stopped = Some(stop.clone());
+        }
+        answer
     }
 
-    fn cross<T>(
+    /// Copies the input in, calls the export, reads its answer in place, and frees both buffers.
+    fn call_export<T>(
         &mut self,
         entry: Entry,
         input: &[u8],
         read: fn(&[u8]) -> Result<T, Stop>,
     ) -> wasmtime::Result<T> {
         let outside = || Stop::Garbled("an address is outside its memory".into());
-        let (store, length) = (
-            &mut self.store,
-            u32::try_from(input.len()).unwrap_or(u32::MAX),
-        );
+        let store = &mut self.store;
+        let length = u32::try_from(input.len()).unwrap_or(u32::MAX);
         let address = self.alloc.call(&mut *store, length)?;
         if address == 0 {
             let limit = store.data().limits.memory;
@@ -177,23 +180,24 @@ impl Instance {
                 .feed
                 .call(&mut *store, (now.0, stream, address, length))?,
         };
-        let answer = ((packed >> 32) as u32, packed as u32);
+        let answer_address = (packed >> 32) as u32;
+        let answer_length = packed as u32;
         self.free.call(&mut *store, (address, length))?;
         let bytes = self
             .memory
             .data(&*store)
-            .get(answer.0 as usize..)
-            .and_then(|rest| rest.get(..answer.1 as usize));
+            .get(answer_address as usize..)
+            .and_then(|rest| rest.get(..answer_length as usize));
         let result = read(bytes.ok_or_else(outside)?)?;
         // Reading a long answer was the host's time, not the module's.
         store.set_epoch_deadline(store.data().limits.ticks());
-        self.free.call(store, answer)?;
+        self.free.call(store, (answer_address, answer_length))?;
         Ok(result)
     }
 }
 
 fn function<P: WasmParams, R: WasmResults>(
-    store: &mut Store<Warden>,
+    store: &mut Store<Limiter>,
     exports: wasmtime::Instance,
     name: &str,
 ) -> Result<TypedFunc<P, R>, LoadError> {
@@ -219,8 +223,8 @@ fn too_large(length: usize) -> headcount_api::Error {
     )
 }
 
-fn explain(store: &Store<Warden>, error: &wasmtime::Error) -> Stop {
-    let Warden {
+fn explain(store: &Store<Limiter>, error: &wasmtime::Error) -> Stop {
+    let Limiter {
         limits,
         refused_memory,
     } = store.data();

@@ -34,9 +34,8 @@ impl Default for Limits {
 impl Limits {
     /// One more than fit, since the first tick may come at once.
     pub(crate) fn ticks(&self) -> u64 {
-        u32::try_from(self.deadline.as_millis().div_ceil(TICK.as_millis()))
-            .map_or(u32::MAX.into(), u64::from)
-            + 1
+        let ticks = self.deadline.as_millis().div_ceil(TICK.as_millis());
+        u64::from(u32::try_from(ticks).unwrap_or(u32::MAX)) + 1
     }
 }
 
@@ -44,24 +43,27 @@ impl Limits {
 pub(crate) fn start_clock(engine: &Engine) -> io::Result<()> {
     let engine = engine.weak();
     let count = move || {
-        while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
+        while let Some(engine) = engine.upgrade() {
+            engine.increment_epoch();
+            // The sleep must not keep the engine alive.
+            drop(engine);
             thread::sleep(TICK);
         }
     };
     thread::Builder::new()
         .name("headcount-wasm-clock".into())
-        .spawn(count)
-        .map(drop)
+        .spawn(count)?;
+    Ok(())
 }
 
 /// Holds an instance to its limits.
-pub(crate) struct Warden {
+pub(crate) struct Limiter {
     pub limits: Limits,
     /// Whether this call was refused memory, which explains a trap.
     pub refused_memory: bool,
 }
 
-impl ResourceLimiter for Warden {
+impl ResourceLimiter for Limiter {
     fn memory_growing(
         &mut self,
         _: usize,

@@ -5,17 +5,17 @@ pub(crate) const OBJECT_LIMIT: usize = 32 << 20;
 
 /// What a parser made of the front of its input.
 #[derive(Clone, Copy)]
-pub(crate) enum Step {
+pub(crate) enum Progress {
     /// It is done with this many bytes.
     Took(usize),
     /// It wants to see the same bytes again once there are this many.
     Wants(usize),
 }
 
-impl Step {
+impl Progress {
     /// For a value of unknown length, of which `seen` bytes were too few. Doubling keeps the repeated work linear.
-    pub fn more_than(seen: usize) -> Step {
-        Step::Wants((seen * 2).max(32 << 10))
+    pub fn more_than(seen: usize) -> Progress {
+        Progress::Wants((seen * 2).max(32 << 10))
     }
 }
 
@@ -37,8 +37,9 @@ impl Carry {
         &mut self,
         mut chunk: &[u8],
         flush: bool,
-        parse: &mut dyn FnMut(&[u8]) -> Result<Step, E>,
+        parse: &mut dyn FnMut(&[u8]) -> Result<Progress, E>,
     ) -> Result<(), E> {
+        // Copy only as much of the chunk as the parser asked for, so the rest is parsed in place.
         while !self.held.is_empty() {
             let old = self.held.len();
             let added = self.wanted.saturating_sub(old).max(1).min(chunk.len());
@@ -48,6 +49,7 @@ impl Carry {
             }
             let taken = run(&self.held, old, &mut self.wanted, parse)?;
             if taken >= old {
+                // The parser has crossed into the chunk, so what is left of the copy is also there.
                 self.held.clear();
                 chunk = &chunk[taken - old..];
             } else {
@@ -69,13 +71,13 @@ fn run<E>(
     bytes: &[u8],
     goal: usize,
     wanted: &mut usize,
-    parse: &mut dyn FnMut(&[u8]) -> Result<Step, E>,
+    parse: &mut dyn FnMut(&[u8]) -> Result<Progress, E>,
 ) -> Result<usize, E> {
     let mut taken = 0;
     while taken < goal {
         match parse(&bytes[taken..])? {
-            Step::Took(length) => taken += length,
-            Step::Wants(length) => {
+            Progress::Took(length) => taken += length,
+            Progress::Wants(length) => {
                 *wanted = length;
                 break;
             }

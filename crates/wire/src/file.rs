@@ -101,7 +101,10 @@ impl FileReader {
                 Err(message) => Some(FileError::at(self.json.line(), message)),
             };
         }
-        self.failure.clone().map_or(Ok(()), Err)
+        match &self.failure {
+            Some(failure) => Err(failure.clone()),
+            None => Ok(()),
+        }
     }
 
     /// Ends the file.
@@ -113,11 +116,8 @@ impl FileReader {
             return Err(failure);
         }
         let rest = std::mem::take(&mut self.encoding).finish();
-        self.parse(
-            &rest.map_err(|message| FileError::at(self.json.line(), message))?,
-            true,
-            sink,
-        )?;
+        let rest = rest.map_err(|message| FileError::at(self.json.line(), message))?;
+        self.parse(&rest, true, sink)?;
         self.json.finish(
             self.carry.held(),
             &mut Output {
@@ -147,10 +147,14 @@ fn with_line_feeds<'t>(text: &'t [u8], after_return: &mut bool) -> Cow<'t, [u8]>
     if !*after_return && memchr::memchr(b'\r', text).is_none() {
         return text.into();
     }
-    let convert = |&byte: &u8| match (std::mem::replace(after_return, byte == b'\r'), byte) {
-        (true, b'\n') => None,
-        (_, b'\r') => Some(b'\n'),
-        _ => Some(byte),
-    };
-    text.iter().filter_map(convert).collect()
+    let mut converted = Vec::with_capacity(text.len());
+    for &byte in text {
+        match byte {
+            b'\n' if *after_return => {}
+            b'\r' => converted.push(b'\n'),
+            _ => converted.push(byte),
+        }
+        *after_return = byte == b'\r';
+    }
+    converted.into()
 }

@@ -37,6 +37,7 @@ pub(crate) fn read<'a>(bytes: &'a [u8], take: OnValue<'_, 'a>) -> Result<Read, B
     .deserialize(&mut parser)
     .map_err(|error| explain(&error, bytes))?;
     if let Some(problem) = &mut notes.problem {
+        // serde gives no positions, so the address of a borrowed key stood in for one.
         problem.place = problem.place.map(|address| address - bytes.as_ptr().addr());
     }
     Ok(Read {
@@ -72,6 +73,7 @@ fn explain(error: &serde_json::Error, bytes: &[u8]) -> Broken {
     if !error.is_syntax() {
         return Broken::Incomplete;
     }
+    // serde_json counts lines and columns from 1, and callers want an offset.
     let line_start = error
         .line()
         .checked_sub(2)
@@ -82,6 +84,7 @@ fn explain(error: &serde_json::Error, bytes: &[u8]) -> Broken {
         .rsplit_once(" at line ")
         .map_or(&*text, |(message, _)| message)
     {
+        // A number that the chunk cuts after its sign, point or `e` may yet be valid.
         "invalid number" if end >= bytes.len() => return Broken::Incomplete,
         "invalid unicode code point" => crate::utf8::NOT_UTF8,
         message => message,
@@ -110,7 +113,11 @@ impl<'a> DeserializeSeed<'a> for Seed<'_, 'a> {
         (self.take)(&mut value);
         match (value.error, value.unread) {
             (Some(error), _) => Err(error),
-            (None, Some(unread)) => unread.deserialize_ignored_any(IgnoredAny).map(drop),
+            (None, Some(unread)) => {
+                // The schema had no use for the value, and the parser must still pass it.
+                unread.deserialize_ignored_any(IgnoredAny)?;
+                Ok(())
+            }
             (None, None) => Ok(()),
         }
     }
@@ -127,15 +134,18 @@ impl<'a, D: Deserializer<'a>> Source<'a> for Json<'_, 'a, D> {
         let Some(unread) = self.unread.take() else {
             return Found::Null;
         };
-        unread
-            .deserialize_any(Visit {
-                want,
-                notes: self.notes,
-            })
-            .unwrap_or_else(|error| {
+        let visitor = Visit {
+            want,
+            notes: self.notes,
+        };
+        match unread.deserialize_any(visitor) {
+            Ok(found) => found,
+            Err(error) => {
+                // The schema has no way to fail, so `Seed` hands the error back to serde.
                 self.error = Some(error);
                 Found::Null
-            })
+            }
+        }
     }
 
     fn notes(&mut self) -> &mut Notes {
@@ -195,13 +205,11 @@ impl<'a> Visitor<'a> for Visit<'_, '_, 'a> {
         };
         for index in 0_usize.. {
             let was_clean = self.notes.problem.is_none();
-            if list
-                .next_element_seed(Seed {
-                    take,
-                    notes: self.notes,
-                })?
-                .is_none()
-            {
+            let seed = Seed {
+                take,
+                notes: self.notes,
+            };
+            if list.next_element_seed(seed)?.is_none() {
                 break;
             }
             if was_clean && let Some(problem) = &mut self.notes.problem {
@@ -213,7 +221,8 @@ impl<'a> Visitor<'a> for Visit<'_, '_, 'a> {
 
     fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Found<'a>, A::Error> {
         while let Some(name) = map.next_key::<Text<'a>>()? {
-            let (key, was_clean) = (Key { name, number: 0 }, self.notes.problem.is_none());
+            let key = Key { name, number: 0 };
+            let was_clean = self.notes.problem.is_none();
             let take: OnValue<'_, 'a> = &mut |value| {
                 if let Want::Fields(each) = &mut self.want {
                     each(&key, value);

@@ -1,4 +1,6 @@
 //! Kubernetes' protobuf as a [`Source`]. It borrows from the input and skips an unused field by its length.
+//!
+//! Generated code would allocate every field of every object, and could not stream a list's items.
 
 use headcount_core::Text;
 
@@ -53,14 +55,14 @@ pub(crate) fn header(bytes: &[u8]) -> Result<Option<Header>, Malformed> {
         .ok()
         .filter(|number| *number != 0)
         .ok_or(Malformed)?;
+    // The wire types: varint, 64 bits, length-delimited and 32 bits. Kubernetes has no groups.
     let payload = match tag & 7 {
         0 => varint(bytes, &mut length)?.map(Payload::Varint),
         1 => Some(Payload::Bytes(8)),
-        2 => varint(bytes, &mut length)?
-            .map(usize::try_from)
-            .transpose()
-            .or(Err(Malformed))?
-            .map(Payload::Bytes),
+        2 => match varint(bytes, &mut length)? {
+            Some(size) => Some(Payload::Bytes(usize::try_from(size).or(Err(Malformed))?)),
+            None => None,
+        },
         5 => Some(Payload::Bytes(4)),
         _ => return Err(Malformed),
     };
@@ -125,6 +127,7 @@ struct Protobuf<'p, 'a> {
 impl<'a> Source<'a> for Protobuf<'_, 'a> {
     fn read(&mut self, want: Want<'_, 'a>) -> Found<'a> {
         match (want, self.field) {
+            // A repeated field comes once for each item, so this value is a list of one.
             (Want::Items(each), _) => {
                 each(self);
                 Found::List
@@ -148,7 +151,8 @@ impl<'a> Source<'a> for Protobuf<'_, 'a> {
                         break;
                     };
                     let was_clean = self.notes.problem.is_none();
-                    (key.number, self.field) = (number, field);
+                    key.number = number;
+                    self.field = field;
                     each(&key, self);
                     if was_clean && let Some(problem) = &mut self.notes.problem {
                         problem.within(&format!("#{number}"), None);

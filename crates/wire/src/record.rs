@@ -1,6 +1,6 @@
 //! JSON that arrives whole: one object, a pod status write, or a line of a recording.
 
-use headcount_core::object::{Meta, Object, Pairs, PodStatus};
+use headcount_core::object::{Object, Pairs, PodStatus};
 use headcount_core::{Kind, Name, Str, Text, Time};
 
 use crate::carry::{OBJECT_LIMIT, too_large};
@@ -81,7 +81,8 @@ pub fn read_object(json: &[u8]) -> Result<Option<Object<'_>>, String> {
 pub fn read_status_write(
     json: &[u8],
 ) -> Result<(Option<Pairs<'_>>, Pairs<'_>, PodStatus<'_>), String> {
-    let (mut meta, mut status) = (None, PodStatus::default());
+    let mut meta = None;
+    let mut status = PodStatus::default();
     let problem = read_whole(json, &mut |value| {
         fields!(value {
             "metadata" => meta = schema::meta(value),
@@ -91,16 +92,10 @@ pub fn read_status_write(
     if let Some(problem) = problem {
         return Err(problem.to_string());
     }
-    let (labels, annotations) = meta
-        .map(
-            |Meta {
-                 labels,
-                 annotations,
-                 ..
-             }| (labels, annotations),
-        )
-        .unzip();
-    Ok((labels, annotations.unwrap_or_default(), status))
+    match meta {
+        Some(meta) => Ok((Some(meta.labels), meta.annotations, status)),
+        None => Ok((None, Pairs::default(), status)),
+    }
 }
 
 /// Reads a line of a recording. A blank line, a bookmark or an unknown kind gives `None`.
@@ -111,8 +106,10 @@ pub fn read_record(line: &[u8]) -> Result<Option<Record<'_>>, String> {
     if line.trim_ascii().is_empty() {
         return Ok(None);
     }
-    let (mut at, mut what, mut kind, mut namespace) =
-        (None, Text::default(), Text::default(), Text::default());
+    let mut at = None;
+    let mut what = Text::default();
+    let mut kind = Text::default();
+    let mut namespace = Text::default();
     let (document, outcome) = Document::decode(None, |document| {
         read_whole(line, &mut |value| {
             fields!(value {
@@ -129,15 +126,17 @@ pub fn read_record(line: &[u8]) -> Result<Option<Record<'_>>, String> {
     } else {
         outcome?
     };
-    let scope = Kind::from_name(&kind)
-        .map(|kind| (kind, (!namespace.is_empty()).then(|| namespace.to_str())));
+    let kind = Kind::from_name(&kind);
+    let namespace = (!namespace.is_empty()).then(|| namespace.to_str());
     let change = match what.as_str() {
         "BOOKMARK" => return Ok(None),
-        "STALE" => scope.map(|(kind, namespace)| Change::Stale(kind, namespace)),
-        "LIVE" => scope.map(|(kind, namespace)| Change::Live(kind, namespace)),
+        "STALE" => kind.map(|kind| Change::Stale(kind, namespace)),
+        "LIVE" => kind.map(|kind| Change::Live(kind, namespace)),
+        // The missing time is reported below, ahead of any fault in the object.
         "ADDED" | "MODIFIED" | "DELETED" if at.is_none() => None,
         "ADDED" | "MODIFIED" | "DELETED" => {
             match (single(&document, Ok(document.kind()))?, document.name()) {
+                // A deletion needs only the name, whatever else is wrong with the object.
                 (Some(kind), Some(name)) if what == "DELETED" => Some(Change::Deleted(kind, name)),
                 _ => document.finish(problem.as_ref())?.map(Change::Applied),
             }
@@ -173,14 +172,8 @@ pub fn write_record(at: Time, change: &Change<'_>, added: bool) -> String {
                 });
             }
             Change::Stale(kind, namespace) | Change::Live(kind, namespace) => {
-                map.text(
-                    "type",
-                    if matches!(change, Change::Stale(..)) {
-                        "STALE"
-                    } else {
-                        "LIVE"
-                    },
-                );
+                let is_stale = matches!(change, Change::Stale(..));
+                map.text("type", if is_stale { "STALE" } else { "LIVE" });
                 map.text("kind", kind.name());
                 map.text("namespace", namespace.as_deref().unwrap_or(""));
             }

@@ -34,8 +34,10 @@ pub(crate) struct Document<'a> {
     pub message: Text<'a>,
     /// Whether it has `items` of its own. Reading stops there, since those may be gigabytes.
     pub is_list: bool,
-    /// Whether it has the `type` and `object` of a watch event.
-    pub event_fields: (bool, bool),
+    /// Whether it has a `type`, as a watch event does.
+    pub has_type: bool,
+    /// Whether it has an `object`, as a watch event does.
+    pub has_object: bool,
 }
 
 impl<'a> Document<'a> {
@@ -49,6 +51,7 @@ impl<'a> Document<'a> {
         loop {
             let outcome = pass(&mut document);
             match document.kind() {
+                // The second pass assumes the right kind from the start, so there is no third.
                 kind @ Some(_) if document.misread && kind != document.assumed => {
                     document = Document {
                         assumed: kind,
@@ -81,12 +84,13 @@ impl<'a> Document<'a> {
                 value.halt();
             }
             (_, "message") => self.message = value.text_if_any(),
-            (_, "type") => self.event_fields.0 = true,
-            (_, "object") => self.event_fields.1 = true,
+            (_, "type") => self.has_type = true,
+            (_, "object") => self.has_object = true,
             _ => self.read_body(key, value),
         });
     }
 
+    /// Follows news of the kind. Fields that have gone by cannot be read again in this pass.
     fn choose_body(&mut self) {
         let kind = self.kind();
         self.misread |= self.body_began && kind != self.assumed;
@@ -134,13 +138,16 @@ impl<'a> Document<'a> {
 
     /// What it is, if it is of another kind and may give a Service backends.
     pub fn provider(&self) -> Option<Provider> {
-        let (group, workload::Foreign { has_pods, labels }) =
-            (group(&self.api_version), &self.foreign);
+        let group = group(&self.api_version);
+        let workload::Foreign { has_pods, labels } = &self.foreign;
         let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
         let provides = self.kind().is_none()
             && (*has_pods || is_custom || self.kind_name == Provider::ENDPOINTS);
+        if !provides {
+            return None;
+        }
         Some(Provider {
-            name: provides.then(|| self.name())??,
+            name: self.name()?,
             kind: self.kind_name.to_str(),
             group: group.into(),
             has_pods: *has_pods,
@@ -164,9 +171,10 @@ impl<'a> Document<'a> {
     /// # Errors
     /// A message that names the object and the field.
     pub fn finish(self, problem: Option<&Problem>) -> Result<Option<Object<'a>>, String> {
-        let (Some(kind), namespace) = (self.kind(), self.namespace()) else {
+        let Some(kind) = self.kind() else {
             return Ok(None);
         };
+        let namespace = self.namespace();
         match (problem, self.meta.name.is_empty()) {
             (Some(problem), true) => Err(format!("{kind}: {problem}")),
             (Some(problem), false) => Err(format!(
@@ -210,7 +218,8 @@ fn blank<'a>(kind: Kind) -> Body<'a> {
 
 /// Reads `metadata`.
 pub(crate) fn meta<'a>(value: Value<'_, 'a>) -> Option<Meta<'a>> {
-    let (mut meta, mut prefix) = (Meta::default(), Text::default());
+    let mut meta = Meta::default();
+    let mut prefix = Text::default();
     let present = fields!(value {
         "name" / 1 => meta.name = value.text(),
         "generateName" / 2 => prefix = value.text(),
@@ -222,6 +231,7 @@ pub(crate) fn meta<'a>(value: Value<'_, 'a>) -> Option<Meta<'a>> {
         "annotations" / 12 => value.pairs(&mut meta.annotations),
         "ownerReferences" / 13 => value.items(&mut |value| owner(value, &mut meta.owner)),
     });
+    // A manifest may leave the rest of the name to the server.
     if meta.name.is_empty() {
         meta.name = prefix;
     }
@@ -230,8 +240,10 @@ pub(crate) fn meta<'a>(value: Value<'_, 'a>) -> Option<Meta<'a>> {
     present.then_some(meta)
 }
 
+/// Keeps the controlling owner, or failing that the first.
 fn owner<'a>(value: Value<'_, 'a>, best: &mut Option<Owner<'a>>) {
-    let (mut owner, mut controls) = (Owner::default(), None);
+    let mut owner = Owner::default();
+    let mut controls = None;
     let present = fields!(value {
         "kind" / 1 => owner.kind = value.text(),
         "name" / 3 => owner.name = value.text(),

@@ -114,16 +114,12 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {}",
-            if self.path.is_empty() {
-                "it"
-            } else {
-                &self.path
-            },
-            self.message
-        )
+        let subject = if self.path.is_empty() {
+            "it"
+        } else {
+            &self.path
+        };
+        write!(f, "{subject} {}", self.message)
     }
 }
 
@@ -145,9 +141,10 @@ impl<'a> dyn Source<'a> + '_ {
     /// Notes a problem with this value, unless an earlier one is known.
     #[cold]
     pub fn refuse(&mut self, message: &str) {
-        self.notes()
-            .problem
-            .get_or_insert_with(|| Problem::new(message));
+        let notes = self.notes();
+        if notes.problem.is_none() {
+            notes.problem = Some(Problem::new(message));
+        }
     }
 
     /// Counts this value as an entry of a list or map, and tells whether there is room for it.
@@ -272,7 +269,9 @@ impl<'a> dyn Source<'a> + '_ {
 
     /// Kubernetes' `IntOrString`, as a port number and a name, of which at most one is set.
     pub fn port_or_name(&mut self) -> (u16, Text<'a>) {
-        let (value, mut number, mut name) = (self, None, Text::default());
+        let value = self;
+        let mut number = None;
+        let mut name = Text::default();
         if value.is_protobuf() {
             fields!(value {
                 "intVal" / 2 => number = value.number(),
@@ -300,19 +299,20 @@ impl<'a> dyn Source<'a> + '_ {
     pub fn pairs(&mut self, into: &mut Pairs<'a>) {
         let value = self;
         if value.is_protobuf() {
+            // A map is a repeated message with one pair in each.
             let mut pair = <(Text<'a>, Text<'a>)>::default();
             fields!(value {
                 "key" / 1 => pair.0 = value.text(),
                 "value" / 2 => pair.1 = value.text(),
             });
-            into.extend(value.is_within_limit().then_some(pair));
+            if value.is_within_limit() {
+                into.push(pair);
+            }
         } else {
             value.fields(&mut |key, value| {
-                into.extend(
-                    value
-                        .is_within_limit()
-                        .then(|| (key.name.clone(), value.text())),
-                )
+                if value.is_within_limit() {
+                    into.push((key.name.clone(), value.text()));
+                }
             });
         }
     }
@@ -321,6 +321,7 @@ impl<'a> dyn Source<'a> + '_ {
 /// Sorts pairs by key. Of a repeated key the last stays, as on the API server.
 pub(crate) fn sort<V>(pairs: &mut Vec<(Text<'_>, V)>) {
     if !pairs.is_sorted_by(|left, right| left.0 < right.0) {
+        // The sort is stable and `dedup_by` keeps the first, so the last must come first.
         pairs.reverse();
         pairs.sort_by(|left, right| left.0.cmp(&right.0));
         pairs.dedup_by(|later, kept| later.0 == kept.0);

@@ -1,4 +1,7 @@
 //! Writes an object back as Kubernetes-shaped JSON that holds only the fields of the model.
+//!
+//! The model is shaped unlike the JSON, so deriving would need a second set of types. serde_json
+//! escapes the strings, and this file adds only the punctuation.
 
 use headcount_core::object::{
     Body, Container, ContainerState, ContainerStatus, Endpoint, LabelSelector, Meta, Object, Pairs,

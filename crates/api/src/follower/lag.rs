@@ -34,8 +34,10 @@ impl SharedLag {
     }
 
     pub fn handle_probe(&mut self, sent: Time, version: u128) {
+        // Marks stay this far apart, so that one is old enough to prove a lag when it is replaced.
         if self.marks[1].is_none_or(|(last, _)| sent.since(last) >= LONGEST_LAG) {
-            self.marks = [self.marks[1], Some((sent, version))];
+            self.marks[0] = self.marks[1];
+            self.marks[1] = Some((sent, version));
         }
     }
 

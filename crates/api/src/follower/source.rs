@@ -7,7 +7,7 @@ use crate::recording::Recorder;
 use crate::session::StreamId;
 
 /// What to do with one reflector.
-pub(super) type Step<'a> = &'a mut dyn FnMut(&mut Reflector, &mut dyn FnMut(Event<'_>));
+pub(super) type ReflectorCall<'a> = &'a mut dyn FnMut(&mut Reflector, &mut dyn FnMut(Event<'_>));
 
 pub(super) struct Source {
     pub reflector: Reflector,
@@ -42,22 +42,29 @@ pub(super) struct SourceState {
 }
 
 impl Source {
+    /// Whether the next round need not wait for it.
+    pub fn is_settled(&self) -> bool {
+        let state = &self.state;
+        state.is_listed || (state.optional && state.fault.is_some())
+    }
+
     pub fn is_one_of_many_slice_watches(&self, engine: &Engine) -> bool {
         self.state.scope.kind == Kind::EndpointSlice
             && self.reflector.is_watching()
             && engine.config().namespaces.len() > 1
     }
 
+    /// Makes one call to the reflector, and passes its events on as of `now`.
     pub fn step(
         &mut self,
         engine: &mut Engine,
         recorder: &mut Option<Recorder>,
         now: Time,
-        step: Step<'_>,
+        call: ReflectorCall<'_>,
     ) {
         self.state.has_object = false;
         self.state.has_swept = false;
-        step(&mut self.reflector, &mut |event| {
+        call(&mut self.reflector, &mut |event| {
             self.state.handle(engine, recorder, now, event)
         });
     }
@@ -75,11 +82,14 @@ impl SourceState {
         self.has_object |= matches!(event, Event::Applied(_) | Event::Deleted(_));
         let news = match event {
             Event::Applied(object) => {
-                return match recorder {
+                match recorder {
                     Some(recorder) => recorder.apply(engine, now, object),
-                    // The engine has reported an invalid object, and everything else goes on.
-                    None => drop(engine.apply(now, object)),
-                };
+                    None => {
+                        // The engine has reported an invalid object, and everything else goes on.
+                        let _ = engine.apply(now, object);
+                    }
+                }
+                return;
             }
             Event::Deleted(name) => {
                 if engine.delete(now, kind, &name)
@@ -90,7 +100,8 @@ impl SourceState {
                 return;
             }
             Event::Unreadable { name, reason } => {
-                return engine.handle_unreadable(now, kind, &name, &reason);
+                engine.handle_unreadable(now, kind, &name, &reason);
+                return;
             }
             Event::ListStarted => {
                 self.listed_at = now;
@@ -124,8 +135,10 @@ impl SourceState {
         };
         self.has_swept |= !gone.is_empty();
         let Some(recorder) = recorder else { return };
-        gone.into_iter()
-            .for_each(|name| recorder.record(engine.now(), &Change::Deleted(kind, name), false));
+        // A replay has no lists, so what this one swept is recorded as deletions.
+        for name in gone {
+            recorder.record(engine.now(), &Change::Deleted(kind, name), false);
+        }
         recorder.observe(engine);
         // A replay starts synced, so a first list needs no line.
         let is_live = news == SyncEvent::Live;
@@ -140,7 +153,9 @@ impl SourceState {
                 false,
             );
         }
-        self.recorded_live = (is_live || self.recorded_live.is_some()).then_some(is_live);
+        if is_live || self.recorded_live.is_some() {
+            self.recorded_live = Some(is_live);
+        }
     }
 
     /// Logs a fault when its cause changes, and not at every retry.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Viewed;
 use crate::error::selector;
+use crate::paging::page_size;
 use crate::{Error, ErrorCode, Op, Session};
 
 /// Lists Prometheus' scrape targets. `namespace`, `service` and `port` take several values with commas between them.
@@ -67,18 +68,15 @@ impl Targets {
                 .collect()
         };
         let mut filter = TargetFilter::default();
-        (filter.role, filter.include_not_ready) = (self.role, self.include_not_ready);
-        [filter.namespaces, filter.services, filter.ports] =
-            [&self.namespace, &self.service, &self.port].map(list);
+        filter.role = self.role;
+        filter.include_not_ready = self.include_not_ready;
+        filter.namespaces = list(&self.namespace);
+        filter.services = list(&self.service);
+        filter.ports = list(&self.port);
         filter.pod_labels = selector("label selector", self.label_selector.as_deref())?;
         filter.service_labels = selector("Service selector", self.service_selector.as_deref())?;
-        filter.family = match self
-            .family
-            .as_deref()
-            .unwrap_or_default()
-            .to_ascii_lowercase()
-            .as_str()
-        {
+        let family = self.family.as_deref().unwrap_or_default();
+        filter.family = match family.to_ascii_lowercase().as_str() {
             "" => None,
             "ipv4" => Some(AddressType::IPv4),
             "ipv6" => Some(AddressType::IPv6),
@@ -128,10 +126,7 @@ impl Op for Targets {
             None
         };
         let view = session.view_of(unread)?;
-        let effort = self
-            .limit
-            .filter(|limit| *limit > 0)
-            .map_or(usize::MAX, |limit| limit as usize);
+        let effort = page_size(self.limit);
         let (items, next) = view.targets(&filter, self.next.as_ref(), effort);
         Ok(Viewed::new(view, TargetList { items, next }))
     }

@@ -129,6 +129,7 @@ impl Op for Poll {
         } = session;
         let now = self.now.max(engine.now());
         let mut output = Output::default();
+        // The watches go first: one that is lost must stop a hold from running out.
         follower.poll(engine, now, last_stream, &mut output);
         engine.handle_timeout(now);
         output.changes = take(replayed);
@@ -141,23 +142,16 @@ impl Op for Poll {
                 .collect();
             output.receipts = engine.poll_receipts();
         }
-        Ok(Output {
-            notices: engine.poll_notices(),
-            recording: follower
-                .recorder
-                .as_mut()
-                .map(|recorder| take(&mut recorder.lines))
-                .unwrap_or_default(),
-            next: engine
-                .poll_timeout()
-                .into_iter()
-                .chain(follower.poll_timeout())
-                .min(),
-            synced: follower.is_synced(engine),
-            fault: follower.fault().cloned(),
-            pulse: engine.pulse(),
-            ..output
-        })
+        output.notices = engine.poll_notices();
+        if let Some(recorder) = &mut follower.recorder {
+            output.recording = take(&mut recorder.lines);
+        }
+        let deadlines = [engine.poll_timeout(), follower.poll_timeout()];
+        output.next = deadlines.into_iter().flatten().min();
+        output.synced = follower.is_synced(engine);
+        output.fault = follower.fault().cloned();
+        output.pulse = engine.pulse();
+        Ok(output)
     }
 }
 

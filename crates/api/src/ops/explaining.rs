@@ -8,8 +8,7 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Viewed;
-use super::queries::one_namespace;
-use crate::lookup::resolve;
+use crate::lookup::{one_namespace, resolve};
 use crate::plan::CONTROLLERS;
 use crate::{Error, Op, Session};
 
@@ -43,40 +42,33 @@ impl Op for Why {
     type Answer = Viewed<Findings>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let view = session.view_of(one_namespace(&self.namespace))?;
-        let name = resolve(
-            view,
-            Kind::Service,
-            one_namespace(&self.namespace),
-            &self.name,
-        )?;
+        let (view, name) = session.find(Kind::Service, &self.namespace, &self.name)?;
         let findings = view.why(&name).expect("it was just found");
         let service = view.service(&name).map(|found| found.service);
-        Ok(hedged(
-            Viewed::new(
-                view,
-                Findings {
-                    findings,
-                    checked: 1,
-                    service,
-                },
-            ),
-            session,
-        ))
+        let answer = Viewed::new(
+            view,
+            Findings {
+                findings,
+                checked: 1,
+                service,
+            },
+        );
+        Ok(note_unwatched(answer, session))
     }
 }
 
 /// Notes the kinds that are not watched, and that might have given a better reason than one of these.
-fn hedged(answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
+fn note_unwatched(answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
     let has = |code| answer.findings.iter().any(|finding| finding.code == code);
-    let sources = [Kind::Pod]
-        .into_iter()
-        .chain(CONTROLLERS)
-        .filter(|_| has(Code::NoMatchingPods));
-    let unwatched = session
-        .follower
-        .unwatched(sources.chain(has(Code::StaleSlice).then_some(Kind::Node)));
-    answer.without(unwatched)
+    let mut kinds = Vec::new();
+    if has(Code::NoMatchingPods) {
+        kinds.push(Kind::Pod);
+        kinds.extend(CONTROLLERS);
+    }
+    if has(Code::StaleSlice) {
+        kinds.push(Kind::Node);
+    }
+    answer.without(session.follower.unwatched(kinds.into_iter()))
 }
 
 /// Asks [`Why`] of every Service.
@@ -117,17 +109,15 @@ impl Op for Check {
         let mut findings = view.check(namespace);
         findings.retain(|finding| !self.ignore.contains(&finding.code));
         let checked = view.services(namespace, None).count() as u32;
-        Ok(hedged(
-            Viewed::new(
-                view,
-                Findings {
-                    findings,
-                    checked,
-                    service: None,
-                },
-            ),
-            session,
-        ))
+        let answer = Viewed::new(
+            view,
+            Findings {
+                findings,
+                checked,
+                service: None,
+            },
+        );
+        Ok(note_unwatched(answer, session))
     }
 }
 

@@ -8,7 +8,7 @@ use headcount_core::{Kind, Name, PodFilter, Str, View, parse_ip};
 use serde::{Deserialize, Serialize};
 
 use crate::error::selector;
-use crate::lookup::resolve;
+use crate::lookup::one_namespace;
 use crate::{Error, ErrorCode, Op, Session};
 
 /// An answer, and what to know before trusting it. In JSON the two are one object.
@@ -78,20 +78,14 @@ pub struct Services {
     pub next: Option<String>,
 }
 
-/// An empty namespace means all, as in Kubernetes.
-pub(super) fn one_namespace(namespace: &Option<String>) -> Option<&str> {
-    namespace
-        .as_deref()
-        .filter(|namespace| !namespace.is_empty())
-}
-
 impl Op for Services {
     type Answer = Viewed<List<Arc<ServiceItem>>>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         session.view_of(one_namespace(&self.namespace))?;
         session.page(
-            (self.limit, self.next.as_deref()),
+            self.limit,
+            self.next.as_deref(),
             |item: &Arc<ServiceItem>| Name::new(item.namespace.clone(), item.name.clone()),
             |view, after, most| {
                 view.services(one_namespace(&self.namespace), after)
@@ -118,13 +112,7 @@ impl Op for Service {
     type Answer = Viewed<ServiceDetail>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let view = session.view_of(one_namespace(&self.namespace))?;
-        let name = resolve(
-            view,
-            Kind::Service,
-            one_namespace(&self.namespace),
-            &self.name,
-        )?;
+        let (view, name) = session.find(Kind::Service, &self.namespace, &self.name)?;
         Ok(Viewed::new(
             view,
             view.service(&name).expect("it was just found"),
@@ -170,7 +158,8 @@ impl Op for Pods {
         let filter = pod_filter(&self.namespace, &self.label_selector, &self.field_selector)?;
         session.view_of(one_namespace(&self.namespace))?;
         session.page(
-            (self.limit, self.next.as_deref()),
+            self.limit,
+            self.next.as_deref(),
             |item: &PodItem| Name::new(item.namespace.clone(), item.name.clone()),
             |view, after, most| view.pods(&filter, after).take(most).collect(),
         )
@@ -195,8 +184,7 @@ impl Op for Pod {
         let unwatched = session
             .follower
             .unwatched(Kind::ALL.iter().copied().filter(|kind| kind.is_workload()));
-        let view = session.view_of(one_namespace(&self.namespace))?;
-        let name = resolve(view, Kind::Pod, one_namespace(&self.namespace), &self.name)?;
+        let (view, name) = session.find(Kind::Pod, &self.namespace, &self.name)?;
         Ok(Viewed::new(view, view.pod(&name).expect("it was just found")).without(unwatched))
     }
 }

@@ -50,14 +50,10 @@ impl SelectorForm {
                 match_expressions,
             } => (match_labels, match_expressions),
         };
-        let expression = |MatchExpression {
-                              key,
-                              operator,
-                              values,
-                          }| Expression {
-            key: key.into(),
-            operator: operator.into(),
-            values: values.into_iter().flatten().map(Text::from).collect(),
+        let expression = |given: MatchExpression| Expression {
+            key: given.key.into(),
+            operator: given.operator.into(),
+            values: given.values.into_iter().flatten().map(Text::from).collect(),
         };
         let object = LabelSelector {
             labels: labels
@@ -90,11 +86,10 @@ impl Op for ParseSelector {
     type Answer = Option<String>;
 
     fn run(self, _: &mut Session) -> Result<Self::Answer, Error> {
-        Ok(self
-            .selector
-            .map(SelectorForm::parse)
-            .transpose()?
-            .map(|selector| selector.to_string()))
+        match self.selector {
+            Some(form) => Ok(Some(form.parse()?.to_string())),
+            None => Ok(None),
+        }
     }
 }
 

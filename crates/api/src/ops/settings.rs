@@ -69,11 +69,11 @@ impl Op for Configure {
             .unwrap_or_else(|| AllowList(vec!["prometheus.io/*".to_owned()]));
         config.service_annotations = self.service_annotations;
         config.cnwan = self.cnwan;
+        if !DAEMON && !self.registries.is_empty() {
+            return Err(left_out());
+        }
         let mut engine = Engine::new(config);
         for policy in self.registries {
-            if !DAEMON {
-                return Err(left_out());
-            }
             engine.add_registry(policy);
         }
         // Stream ids go on counting, so that late bytes of an old stream reach no new one.

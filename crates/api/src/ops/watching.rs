@@ -7,7 +7,8 @@ use headcount_core::{Since, View};
 use serde::{Deserialize, Serialize};
 
 use super::Viewed;
-use super::queries::{one_namespace, pod_filter};
+use super::queries::pod_filter;
+use crate::lookup::one_namespace;
 use crate::{Error, Op, Session};
 
 /// What takes a reader from its revision to the present one.
@@ -25,6 +26,7 @@ pub struct Update<T> {
     pub revision: String,
 }
 
+/// The changes since a revision, or the whole set if they are not known.
 fn update<T>(
     session: &mut Session,
     since: Option<&str>,
@@ -33,20 +35,23 @@ fn update<T>(
 ) -> Result<Viewed<Update<T>>, Error> {
     session.view()?;
     session.engine.keep_changes();
-    let (since, revision) = (
-        since.and_then(|since| session.read_revision(since)),
-        session.revision(),
-    );
+    let since = since.and_then(|since| session.read_revision(since));
+    let revision = session.revision();
     let view = session.view()?;
     let changes = since.and_then(|since| changes(view, since));
-    Ok(Viewed::new(
-        view,
-        Update {
-            set: changes.is_none().then(|| set(view)),
-            changes: changes.unwrap_or_default(),
+    let update = match changes {
+        Some(changes) => Update {
+            set: None,
+            changes,
             revision,
         },
-    ))
+        None => Update {
+            set: Some(set(view)),
+            changes: Vec::new(),
+            revision,
+        },
+    };
+    Ok(Viewed::new(view, update))
 }
 
 /// Follows [`Services`](super::Services).

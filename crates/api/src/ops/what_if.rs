@@ -4,9 +4,8 @@
 use headcount_core::{Kind, Labels, Name, Selector, Time, parse_duration};
 use serde::{Deserialize, Serialize};
 
-use super::queries::one_namespace;
 use crate::error::selector;
-use crate::lookup::resolve;
+use crate::lookup::{one_namespace, resolve};
 use crate::{Error, ErrorCode, Op, Session};
 
 /// Gives a Service another selector.

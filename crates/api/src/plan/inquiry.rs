@@ -13,38 +13,13 @@ const MOST_SEARCHES: usize = 10;
 
 /// The lists of round `round`, which may be none, or `None` when the question can be answered.
 pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> Option<Vec<Part>> {
-    let service = match need {
-        Need::Service { name }
-        | Need::Why { name }
-        | Need::Graph {
-            service: Some(name),
-        } => Some(name),
-        _ => None,
-    };
-    if let Some(name) = service {
-        if round == 0 {
-            return Some(
-                [named(Kind::Service, name)]
-                    .into_iter()
-                    .chain(slices_of(name))
-                    .collect(),
-            );
-        }
-        let found = view.find(Kind::Service, None, name);
-        let [found] = &found[..] else {
-            return (round == 1 && found.is_empty())
-                .then(|| nearest(Kind::Service, name, sees_all));
-        };
-        let item = view.service(found)?.service;
-        let subject = [&*item];
-        return match (need, round) {
-            (Need::Why { .. } | Need::Graph { .. }, 1) => Some(Vec::from_iter(
-                selected(subject[0]).map(|part| part.within(&found.namespace)),
-            )),
-            (Need::Why { .. }, 2) => Some(evidence(view, &subject, &[Kind::Pod, Kind::Service])),
-            (Need::Why { .. }, 3) => Some(strays(view, &subject)),
-            _ => None,
-        };
+    if let Need::Service { name }
+    | Need::Why { name }
+    | Need::Graph {
+        service: Some(name),
+    } = need
+    {
+        return parts_for_service(need, name, round, view, sees_all);
     }
     let services = || {
         view.services(None, None)
@@ -77,23 +52,57 @@ pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> 
                 .ip_owners(parse_ip(address)?)
                 .iter()
                 .any(|owner| owner.live);
-            (!is_found).then(|| vec![all(Kind::Pod), all(Kind::EndpointSlice)])
+            if is_found {
+                return None;
+            }
+            Some(vec![all(Kind::Pod), all(Kind::EndpointSlice)])
         }
+        _ => None,
+    }
+}
+
+/// The same for a question about the Service with this name.
+fn parts_for_service(
+    need: &Need,
+    name: &str,
+    round: u32,
+    view: View<'_>,
+    sees_all: bool,
+) -> Option<Vec<Part>> {
+    if round == 0 {
+        let mut parts = vec![named(Kind::Service, name)];
+        parts.extend(slices_of(name));
+        return Some(parts);
+    }
+    let found = view.find(Kind::Service, None, name);
+    let found = match &found[..] {
+        [found] => found,
+        [] if round == 1 => return Some(nearest(Kind::Service, name, sees_all)),
+        // The name is unknown or ambiguous, and the answer is an error that says so.
+        _ => return None,
+    };
+    let service = view.service(found)?.service;
+    match (need, round) {
+        (Need::Why { .. } | Need::Graph { .. }, 1) => match selected(&service) {
+            Some(pods) => Some(vec![pods.within(&found.namespace)]),
+            None => Some(Vec::new()),
+        },
+        (Need::Why { .. }, 2) => Some(evidence(view, &[&service], &[Kind::Pod, Kind::Service])),
+        (Need::Why { .. }, 3) => Some(strays(view, &[&service])),
         _ => None,
     }
 }
 
 /// What it takes to suggest another name, or the same one in another namespace.
 fn nearest(kind: Kind, name: &str, sees_all: bool) -> Vec<Part> {
-    let elsewhere = (!sees_all).then(|| Part {
-        reach: Reach::Cluster,
-        ..named(kind, name)
-    });
-    [all(kind)]
-        .into_iter()
-        .chain(elsewhere)
-        .map(Part::optional)
-        .collect()
+    let mut parts = vec![all(kind).optional()];
+    if !sees_all {
+        parts.push(Part {
+            reach: Reach::Cluster,
+            ..named(kind, name).optional()
+        });
+    }
+    parts
 }
 
 fn related_to(pod: &Name) -> Vec<Part> {
@@ -108,6 +117,7 @@ fn related_to(pod: &Name) -> Vec<Part> {
     parts.map(|part| part.within(&pod.namespace)).collect()
 }
 
+/// The pods that a Service selects, unless it has no selector in effect.
 fn selected(service: &ServiceItem) -> Option<Part> {
     let selects = !service.selector.is_empty() && service.service_type != ServiceType::ExternalName;
     selects.then(|| Part {
@@ -118,10 +128,8 @@ fn selected(service: &ServiceItem) -> Option<Part> {
 
 fn live_pods(view: View<'_>, service: &ServiceItem) -> Vec<PodItem> {
     let mut filter = PodFilter::default();
-    (filter.namespace, filter.labels) = (
-        Some(service.namespace.clone()),
-        Selector::from_labels(&service.selector),
-    );
+    filter.namespace = Some(service.namespace.clone());
+    filter.labels = Selector::from_labels(&service.selector);
     view.pods(&filter, None)
         .filter(|pod| !pod.phase.is_finished() && !pod.terminating)
         .collect()
@@ -129,7 +137,8 @@ fn live_pods(view: View<'_>, service: &ServiceItem) -> Vec<PodItem> {
 
 /// Nodes for a pod that no slice lists. For a Service without pods, the controllers and the `rest` of its namespace.
 fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
-    let (mut podless, mut has_unlisted) = (Vec::<&Str>::new(), false);
+    let mut podless = Vec::<&Str>::new();
+    let mut has_unlisted = false;
     for service in services
         .iter()
         .filter(|service| selected(service).is_some())
@@ -140,8 +149,9 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
         }
         let detail = view.service(&Name::new(service.namespace.clone(), service.name.clone()));
         let backends = detail.into_iter().flat_map(|detail| detail.backends);
-        let mut listed = BTreeSet::new();
-        listed.extend(backends.filter_map(|backend| Some(backend.target_ref?.name)));
+        let listed: BTreeSet<_> = backends
+            .filter_map(|backend| Some(backend.target_ref?.name))
+            .collect();
         has_unlisted |= pods
             .iter()
             .any(|pod| !pod.ips.is_empty() && !listed.contains(&pod.name));
@@ -153,7 +163,9 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
         [namespace] => kinds.map(|part| part.within(namespace)).collect(),
         _ => kinds.collect(),
     };
-    parts.extend(has_unlisted.then(|| all(Kind::Node)));
+    if has_unlisted {
+        parts.push(all(Kind::Node));
+    }
     parts.into_iter().map(Part::optional).collect()
 }
 

@@ -6,27 +6,27 @@ use headcount_core::object::Body;
 use super::FileError;
 use super::output::{LIST_DEPTH_LIMIT, Output, lacks_kind, lists_too_deep};
 use super::yaml::YamlFile;
-use crate::carry::{OBJECT_LIMIT, Step, too_large, within_limit};
+use crate::carry::{OBJECT_LIMIT, Progress, too_large, within_limit};
 use crate::json::{self, Broken, ListCursor, Read, Token};
 use crate::schema::{Document, ListHead};
 use crate::utf8::BOM;
 
 /// A place in the file, counted from 0.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Position {
     line: u32,
     column: u32,
 }
 
-impl Place {
-    fn after(self, bytes: &[u8]) -> Place {
+impl Position {
+    fn after(self, bytes: &[u8]) -> Position {
         let clamp = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
         match memchr::memrchr(b'\n', bytes) {
-            None => Place {
+            None => Position {
                 line: self.line,
                 column: self.column.saturating_add(clamp(bytes.len())),
             },
-            Some(last) => Place {
+            Some(last) => Position {
                 line: self
                     .line
                     .saturating_add(clamp(memchr::memchr_iter(b'\n', bytes).count())),
@@ -51,13 +51,13 @@ impl Place {
 struct OpenList {
     cursor: ListCursor,
     /// Items without a kind, while the list has not named one either.
-    waiting: Vec<(Place, Vec<u8>)>,
+    waiting: Vec<(Position, Vec<u8>)>,
 }
 
 /// How far a file has been read.
 #[derive(Default)]
 pub(super) struct JsonFile {
-    place: Place,
+    position: Position,
     lists: Vec<OpenList>,
     in_comment: bool,
     /// Takes the rest of the file, once it is there.
@@ -67,14 +67,14 @@ pub(super) struct JsonFile {
 impl JsonFile {
     /// The line that has been reached.
     pub fn line(&self) -> u32 {
-        self.place.line()
+        self.position.line()
     }
 
     /// Reads what is at the front of `bytes`.
-    pub fn step(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<Step, FileError> {
+    pub fn step(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<Progress, FileError> {
         if let Some(yaml) = &mut self.yaml {
             yaml.feed(bytes, output)?;
-            return Ok(Step::Took(bytes.len()));
+            return Ok(Progress::Took(bytes.len()));
         }
         let bytes = within_limit(bytes);
         let taken = if self.lists.is_empty() {
@@ -84,20 +84,21 @@ impl JsonFile {
         };
         match taken {
             Ok(length) => {
+                // An editor shows no column for a byte order mark.
                 if &bytes[..length] != BOM {
-                    self.place = self.place.after(&bytes[..length]);
+                    self.position = self.position.after(&bytes[..length]);
                 }
-                Ok(Step::Took(length))
+                Ok(Progress::Took(length))
             }
             Err(Stop::Json(Broken::Incomplete)) if bytes.len() < OBJECT_LIMIT => {
-                Ok(Step::more_than(bytes.len()))
+                Ok(Progress::more_than(bytes.len()))
             }
-            Err(Stop::Json(Broken::Incomplete)) => Err(self.place.error(format!(
+            Err(Stop::Json(Broken::Incomplete)) => Err(self.position.error(format!(
                 "{}; look for a missing quote or bracket",
                 too_large()
             ))),
             Err(Stop::Json(Broken::Syntax { offset, message })) => Err(self
-                .place
+                .position
                 .after(&bytes[..offset])
                 .error(format!("this is not valid JSON: {message}"))),
             Err(Stop::Refused(error)) => Err(error),
@@ -109,7 +110,7 @@ impl JsonFile {
         if !self.lists.is_empty() || matches!(rest, [b'{' | b'[', ..]) {
             let message =
                 "the file ends in the middle of its JSON, so it was cut short; save it again";
-            return Err(self.place.after(rest).error(message.into()));
+            return Err(self.position.after(rest).error(message.into()));
         }
         let mut yaml = self.yaml.take().unwrap_or_else(|| self.start_yaml());
         yaml.feed(rest, output)?;
@@ -117,7 +118,7 @@ impl JsonFile {
     }
 
     fn start_yaml(&self) -> YamlFile {
-        YamlFile::new(self.place.line, self.place.column)
+        YamlFile::new(self.position.line, self.position.column)
     }
 
     /// Comments and `---` are allowed between JSON documents, so that these still stream.
@@ -132,6 +133,7 @@ impl JsonFile {
         }
         match bytes {
             [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..] => return Ok(3),
+            // The next bytes may make this a separator or a mark.
             [b'-'] | [b'-', b'-'] | [b'-', b'-', b'-'] | [0xef] | [0xef, 0xbb] => {
                 return Err(Broken::Incomplete.into());
             }
@@ -172,11 +174,12 @@ impl JsonFile {
                 let OpenList { cursor, waiting } = self.lists.remove(depth);
                 if cursor.is_malformed && cursor.head.kind_name.ends_with("List") {
                     let message = "the list that ends here has malformed items or metadata; items must be an array";
-                    return Err(self.place.error(message.into()).into());
+                    return Err(self.position.error(message.into()).into());
                 }
-                for (place, item) in waiting {
+                // Only now is the list's kind certain, since it may come after the items.
+                for (position, item) in waiting {
                     let (document, read) = decode(&item, cursor.head.item_kind());
-                    emit(document, read?, &item, place, Some(&cursor.head), output)?;
+                    emit(document, read?, &item, position, Some(&cursor.head), output)?;
                 }
                 Ok(1)
             }
@@ -188,12 +191,11 @@ impl JsonFile {
         if bytes.starts_with(b"[") {
             return self.open_list(b'[');
         }
-        let (document, read) = decode(
-            bytes,
-            self.lists
-                .last()
-                .and_then(|list| list.cursor.head.item_kind()),
-        );
+        let assumed = self
+            .lists
+            .last()
+            .and_then(|list| list.cursor.head.item_kind());
+        let (document, read) = decode(bytes, assumed);
         if document.is_list {
             return self.open_list(b'{');
         }
@@ -201,13 +203,13 @@ impl JsonFile {
         let item = &bytes[..read.length];
         match self.lists.last_mut() {
             Some(list) if list.cursor.head.kind_name.is_empty() && lacks_kind(&document) => {
-                list.waiting.push((self.place, shrink(item)));
+                list.waiting.push((self.position, shrink(item)));
             }
             list => emit(
                 document,
                 read,
                 item,
-                self.place,
+                self.position,
                 list.map(|list| &list.cursor.head),
                 output,
             )?,
@@ -254,15 +256,15 @@ fn emit(
     document: Document<'_>,
     read: Read,
     bytes: &[u8],
-    place: Place,
+    position: Position,
     list: Option<&ListHead>,
     output: &mut Output<'_>,
 ) -> Result<(), FileError> {
     let problem = read.problem.map(|problem| {
-        let line = place.after(&bytes[..problem.place.unwrap_or(0)]).line();
+        let line = position.after(&bytes[..problem.place.unwrap_or(0)]).line();
         (problem, line)
     });
-    output.take(document, place.line(), problem, list)
+    output.take(document, position.line(), problem, list)
 }
 
 /// Makes an item that has to wait smaller. Of our kinds only a Pod has `spec.containers`, and pods are the bulk.

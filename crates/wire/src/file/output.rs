@@ -37,7 +37,9 @@ impl Output<'_> {
         if document.meta.namespace.is_empty() {
             document.meta.namespace = self.namespace.clone().into();
         }
-        self.summary.providers.extend(document.provider());
+        if let Some(provider) = document.provider() {
+            self.summary.providers.push(provider);
+        }
         let (problem, problem_line) = problem.unzip();
         match document.finish(problem.as_ref()) {
             Ok(Some(object)) => {
@@ -68,7 +70,7 @@ fn mistake(document: &Document<'_>, list: Option<&ListHead>) -> Option<String> {
         "Table" | "PartialObjectMetadata" if api_version.starts_with("meta.k8s.io/") => {
             "this is a summary, not whole objects; save them with kubectl get -o json".into()
         }
-        "" if document.event_fields == (true, true) => {
+        "" if document.has_type && document.has_object => {
             "this is a watch event, not an object; play a recording with headcount replay, or save the objects with \
              kubectl get -o json"
                 .into()
@@ -79,7 +81,9 @@ fn mistake(document: &Document<'_>, list: Option<&ListHead>) -> Option<String> {
         name if document.kind().is_none() => {
             let meant = Kind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(name))?;
             // In any other group it may be a namesake, such as Knative's Service.
-            Kind::ALL.iter().find(|kind| kind.api_version() == api_version)?;
+            if !Kind::ALL.iter().any(|kind| kind.api_version() == api_version) {
+                return None;
+            }
             if meant.api_version() == api_version {
                 format!("Kubernetes has no kind {name}; write {meant}")
             } else {

@@ -1,4 +1,6 @@
 //! Builds YAML nodes from the parser's events, with aliases and merge keys resolved and within limits.
+//!
+//! A ready-made tree would set no limit on what aliases expand to, and would hold a list whole.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -40,10 +42,8 @@ impl Iterator for Metered<'_> {
         let character = self.characters.next()?;
         let weight = match character {
             ',' | ':' | '?' => 2,
-            _ => usize::from(matches!(
-                character,
-                '[' | '{' | '"' | '\'' | '&' | '*' | '!' | '#'
-            )),
+            '[' | '{' | '"' | '\'' | '&' | '*' | '!' | '#' => 1,
+            _ => 0,
         };
         self.marks.set(self.marks.get() + weight);
         (self.marks.get() <= VALUE_LIMIT).then_some(character)
@@ -101,7 +101,8 @@ impl<'a> Tree<'a> {
         match event {
             Some(Ok((event, span))) => {
                 if matches!(event, Event::DocumentStart(_)) {
-                    (self.values, self.aliased) = (0, 0);
+                    self.values = 0;
+                    self.aliased = 0;
                 }
                 Ok((event, self.line(&span.start)))
             }
@@ -128,21 +129,21 @@ impl<'a> Tree<'a> {
         (event, line): Located<'a>,
         depth: usize,
     ) -> Result<Node<'a>, FileError> {
-        let (values_before, outer_deepest) = (self.values, std::mem::take(&mut self.deepest));
+        // An anchor is charged at each use, so measure this node's own size and depth.
+        let values_before = self.values;
+        let outer_deepest = std::mem::take(&mut self.deepest);
         self.spend(1, depth, line)?;
         let (shape, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.spend(text.len() / BYTES_PER_VALUE, depth, line)?;
                 let is_string =
                     style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
-                (
-                    if is_string {
-                        Shape::Quoted(text.into())
-                    } else {
-                        Shape::Plain(text.into())
-                    },
-                    anchor,
-                )
+                let shape = if is_string {
+                    Shape::Quoted(text.into())
+                } else {
+                    Shape::Plain(text.into())
+                };
+                (shape, anchor)
             }
             Event::SequenceStart(anchor, _) => {
                 let mut items = Vec::new();
@@ -175,14 +176,14 @@ impl<'a> Tree<'a> {
             }
         };
         let node = Node { line, shape };
+        // The parser numbers anchors from 1.
         if anchor != 0 {
             self.anchors
                 .resize(self.anchors.len().max(anchor + 1), None);
-            let (values, depth) = (self.values - values_before, self.deepest - depth);
             self.anchors[anchor] = Some(Anchored {
                 node: node.clone(),
-                values,
-                depth,
+                values: self.values - values_before,
+                depth: self.deepest - depth,
             });
         }
         self.deepest = self.deepest.max(outer_deepest);
@@ -191,7 +192,10 @@ impl<'a> Tree<'a> {
 
     /// The start of a sequence's next item.
     pub fn next_item(&mut self) -> Result<Option<Located<'a>>, FileError> {
-        Ok(Some(self.next()?).filter(|(event, _)| *event != Event::SequenceEnd))
+        match self.next()? {
+            (Event::SequenceEnd, _) => Ok(None),
+            start => Ok(Some(start)),
+        }
     }
 
     /// A mapping's next key.

@@ -30,6 +30,7 @@ impl YamlFile {
     }
 
     pub fn feed(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<(), FileError> {
+        // A separator may straddle two chunks.
         let searched = self.text.len().saturating_sub(SEPARATOR.len());
         self.text.extend_from_slice(bytes);
         let mut start = 0;
@@ -54,7 +55,8 @@ impl YamlFile {
     }
 
     pub fn finish(self, output: &mut Output<'_>) -> Result<(), FileError> {
-        parse(&self.text, self.lines_before, output).map(drop)
+        parse(&self.text, self.lines_before, output)?;
+        Ok(())
     }
 }
 
@@ -107,14 +109,14 @@ fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32
 fn open_flow(text: &str) -> Option<String> {
     let is_lead =
         |line: &&str| matches!(line.trim(), "" | "---") || line.trim_start().starts_with('#');
-    let (lead, rest) = text.split_at(
-        text.split_inclusive('\n')
-            .take_while(is_lead)
-            .map(str::len)
-            .sum(),
-    );
+    let lead_lines = text.split_inclusive('\n').take_while(is_lead);
+    let (lead, rest) = text.split_at(lead_lines.map(str::len).sum());
     let is_long_flow = rest.len() > 1 << 16 && rest.trim_start().starts_with(['{', '[']);
-    is_long_flow.then(|| format!("{}--- {rest}", "\n".repeat(lead.lines().count())))
+    if !is_long_flow {
+        return None;
+    }
+    // Blank lines stand in for the lead, so that line numbers stay right.
+    Some(format!("{}--- {rest}", "\n".repeat(lead.lines().count())))
 }
 
 /// Names the likely cause where the parser can only name the symptom.
@@ -147,15 +149,15 @@ fn document<'a>(
     start: (Event<'a>, u32),
     output: &mut Output<'_>,
 ) -> Result<bool, FileError> {
-    let line = start.1;
-    let root = match start.0 {
+    let (event, line) = start;
+    let root = match event {
         Event::StreamEnd => return Ok(false),
         Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => return Ok(true),
         Event::MappingStart(..) => Node {
             line,
             shape: root_map(tree, output)?,
         },
-        _ => tree.node(start, 0)?,
+        _ => tree.node((event, line), 0)?,
     };
     match &root.shape {
         Shape::Plain(text) if matches!(yaml::resolve(text), Found::Null) => {}
@@ -189,7 +191,8 @@ fn kubectl_prose(text: &str) -> Option<&'static str> {
 /// Builds a document's top map. The items of a list are handed over and dropped one by one, since a tree takes many
 /// times the memory of its text. Those that need the list's kind stay.
 fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a>, FileError> {
-    let (mut fields, mut head) = (Fields::default(), ListHead::default());
+    let mut fields = Fields::default();
+    let mut head = ListHead::default();
     while let Some(key) = tree.next_key(0)? {
         let name = if let Shape::Plain(name) | Shape::Quoted(name) = &key.shape {
             name.as_str()
@@ -204,6 +207,7 @@ fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a
         }
         let may_be_list = head.kind_name.is_empty() || head.kind_name.ends_with("List");
         let value = match tree.next()? {
+            // A sequence with an anchor may be used again, so only one without is streamed.
             (Event::SequenceStart(0, _), line) if name == "items" && may_be_list => {
                 let mut waiting = Vec::new();
                 while let Some(start) = tree.next_item()? {
@@ -241,7 +245,8 @@ fn emit(
     depth: usize,
     output: &mut Output<'_>,
 ) -> Result<(), FileError> {
-    let (mut head, mut items) = (ListHead::default(), node);
+    let mut head = ListHead::default();
+    let mut items = node;
     if let Shape::Map(fields) = &node.shape {
         for (name, value) in fields.iter() {
             yaml::read(value, &mut |value| head.field(name, value));
@@ -260,9 +265,13 @@ fn emit(
                 "this list has no kind, so the file was probably cut short; save it again",
             ))
         }
-        Shape::List(items) if is_list || head.kind_name.is_empty() => items
-            .iter()
-            .try_for_each(|item| emit(item, Some(&head), depth + 1, output)),
+        Shape::List(items) if is_list || head.kind_name.is_empty() => {
+            for item in items.iter() {
+                emit(item, Some(&head), depth + 1, output)?;
+            }
+            Ok(())
+        }
+        // There is an `items` field, and it is no list. Only null may stand for one.
         _ if is_list && !std::ptr::eq(items, node) => {
             match yaml::read(items, &mut |value| value.items(&mut |_| {})) {
                 Some(_) => Err(FileError::at(

@@ -1,4 +1,6 @@
 //! Walks the punctuation around a JSON list's items, so that each item can be parsed by itself as it arrives.
+//!
+//! serde_json cannot pause within a value, so with it alone the whole list would be held.
 
 use super::{Broken, blanks, read, read_part};
 use crate::schema::ListHead;

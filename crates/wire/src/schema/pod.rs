@@ -32,7 +32,9 @@ fn replace_default<'a>(field: &mut Text<'a>, text: Text<'a>) {
 }
 
 pub(super) fn spec<'a>(value: Value<'_, 'a>, pod: &mut Pod<'a>) {
-    let (spec, mut init, mut old_account) = (&mut pod.spec, Vec::new(), Text::default());
+    let spec = &mut pod.spec;
+    let mut init = Vec::new();
+    let mut old_account = Text::default();
     fields!(value {
         "containers" / 2 => value.items(&mut |value| spec.containers.push(container(value, Role::Main))),
         "restartPolicy" / 3 => replace_default(&mut spec.restart_policy, value.text()),
@@ -84,8 +86,10 @@ fn port<'a>(value: Value<'_, 'a>) -> Port<'a> {
 
 /// Reads a pod's `status`.
 pub(crate) fn status<'a>(value: Value<'_, 'a>) -> PodStatus<'a> {
-    let (mut status, mut init) = (PodStatus::default(), Vec::new());
-    let (mut phase, mut first_ip) = (Text::default(), Text::default());
+    let mut status = PodStatus::default();
+    let mut init = Vec::new();
+    let mut phase = Text::default();
+    let mut first_ip = Text::default();
     fields!(value {
         "phase" / 1 => phase = value.text(),
         "conditions" / 2 => value.items(&mut |value| status.conditions.push(condition(value))),
@@ -134,7 +138,12 @@ fn container_status<'a>(value: Value<'_, 'a>, init: bool) -> ContainerStatus<'a>
     };
     fields!(value {
         "name" / 1 => status.name = value.text(),
-        "state" / 2 => (status.state, status.reason, status.message) = container_state(value),
+        "state" / 2 => {
+            let (state, reason, message) = container_state(value);
+            status.state = state;
+            status.reason = reason;
+            status.message = message;
+        },
         "lastState" / 3 => if let (ContainerState::Terminated(code), reason, _) = container_state(value) {
             status.last_exit = Some((code, reason));
         },
@@ -147,8 +156,11 @@ fn container_status<'a>(value: Value<'_, 'a>, init: bool) -> ContainerStatus<'a>
 
 /// A state, its reason and its message.
 fn container_state<'a>(value: Value<'_, 'a>) -> (ContainerState, Text<'a>, Text<'a>) {
-    let (mut running, mut terminated, mut code) = (false, false, None);
-    let (mut reason, mut message) = <(Text<'a>, Text<'a>)>::default();
+    let mut running = false;
+    let mut terminated = false;
+    let mut code = None;
+    let mut reason = Text::default();
+    let mut message = Text::default();
     fields!(value {
         "waiting" / 1 => fields!(value {
             "reason" / 1 => reason = value.text(),
@@ -167,6 +179,7 @@ fn container_state<'a>(value: Value<'_, 'a>) -> (ContainerState, Text<'a>, Text<
             Text::default(),
         ),
         (false, true) => (ContainerState::Running, Text::default(), Text::default()),
+        // Only this message names what is missing. Keeping the others would cost memory.
         (false, false) if reason == "CreateContainerConfigError" => {
             (ContainerState::Waiting, reason, message)
         }

@@ -45,8 +45,11 @@ fn spec<'a>(value: Value<'_, 'a>, service: &mut Service<'a>) {
 }
 
 fn port<'a>(value: Value<'_, 'a>) -> ServicePort<'a> {
-    let (mut name, mut app_protocol, mut target) = Default::default();
-    let (mut number, mut transport) = (0, Protocol::default());
+    let mut name = Text::default();
+    let mut app_protocol = Text::default();
+    let mut target = (0, Text::default());
+    let mut number = 0;
+    let mut transport = Protocol::default();
     fields!(value {
         "name" / 1 => name = value.text(),
         "protocol" / 2 => transport = protocol(value),

@@ -32,10 +32,13 @@ fn port<'a>(value: Value<'_, 'a>) -> Port<'a> {
 }
 
 fn endpoint<'a>(value: Value<'_, 'a>) -> Endpoint<'a> {
-    let (mut endpoint, mut address) = (Endpoint::default(), None);
+    let mut endpoint = Endpoint::default();
+    let mut address = None;
     fields!(value {
         "addresses" / 1 => value.items(&mut |value| {
-            address.get_or_insert_with(|| value.text());
+            if address.is_none() {
+                address = Some(value.text());
+            }
         }),
         "conditions" / 2 => fields!(value {
             "ready" / 1 => endpoint.ready = value.flag(),

@@ -52,10 +52,8 @@ pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload
     // A template without labels must not turn into the empty selector, which selects everything.
     if matches!(kind, Kind::ReplicationController | Kind::Job)
         && workload.selector.is_none()
-        && let Some(template) = workload
-            .template
-            .as_ref()
-            .filter(|template| !template.labels.is_empty())
+        && let Some(template) = &workload.template
+        && !template.labels.is_empty()
     {
         workload.selector = Some(LabelSelector {
             labels: template.labels.clone(),
@@ -84,10 +82,11 @@ impl<'a> Foreign<'a> {
             }
             // Secrets and certificates have templates too.
             "template" => {
-                if let Some(template) =
-                    template(value).filter(|template| !template.spec.containers.is_empty())
+                if let Some(template) = template(value)
+                    && !template.spec.containers.is_empty()
                 {
-                    (self.has_pods, self.labels) = (true, template.labels);
+                    self.has_pods = true;
+                    self.labels = template.labels;
                 }
             }
             _ => {}
@@ -96,7 +95,8 @@ impl<'a> Foreign<'a> {
 }
 
 fn template<'a>(value: Value<'_, 'a>) -> Option<Template<'a>> {
-    let (mut labels, mut pod) = (Vec::new(), pod::blank());
+    let mut labels = Vec::new();
+    let mut pod = pod::blank();
     let present = fields!(value {
         "metadata" => labels = super::meta(value).unwrap_or_default().labels,
         "spec" => pod::spec(value, &mut pod),

@@ -73,12 +73,14 @@ impl Backlog {
 
     /// Starts a check, unless one is under way.
     pub fn start_check(&mut self, now: Time) -> bool {
-        let is_new = self.check.is_none();
-        self.check.get_or_insert(Check {
+        if self.check.is_some() {
+            return false;
+        }
+        self.check = Some(Check {
             sent: now,
             target: None,
         });
-        is_new
+        true
     }
 
     pub fn handle_version(&mut self, version: u128) {
@@ -118,18 +120,23 @@ impl Backlog {
             if is_paused {
                 return self.catch_up();
             }
-            let is_due = now >= self.complete_until + PROBE_INTERVAL;
-            return (is_due && self.start_check(now)).then_some(Verdict::SendProbe);
+            if now < self.complete_until + PROBE_INTERVAL {
+                return None;
+            }
+            self.start_check(now);
+            return Some(Verdict::SendProbe);
         };
         let is_late = now >= sent + LONGEST_LAG;
+        // The newest version may be that of an object which this watch does not cover, so a
+        // pause passes the check too.
         if target.is_some_and(|target| is_paused || version >= target) {
             self.check = None;
             self.complete_until = sent;
-            return if is_paused || !is_late {
-                self.catch_up()
-            } else {
-                None
-            };
+            // A watch that reaches the target late, and still flows, stays behind.
+            if is_late && !is_paused {
+                return None;
+            }
+            return self.catch_up();
         }
         if is_late && is_paused {
             return Some(Verdict::Silent);
@@ -146,6 +153,10 @@ impl Backlog {
     }
 
     fn catch_up(&mut self) -> Option<Verdict> {
-        std::mem::take(&mut self.is_behind).then_some(Verdict::Current)
+        if !self.is_behind {
+            return None;
+        }
+        self.is_behind = false;
+        Some(Verdict::Current)
     }
 }

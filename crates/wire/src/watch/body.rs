@@ -3,7 +3,7 @@
 use headcount_core::Kind;
 
 use super::Event;
-use crate::carry::{OBJECT_LIMIT, Step, too_large};
+use crate::carry::{OBJECT_LIMIT, Progress, too_large};
 use crate::json::{self, Broken};
 use crate::protobuf;
 use crate::schema::{Document, Status};
@@ -29,9 +29,9 @@ impl From<&str> for Failure {
 }
 
 /// The step to take when `seen` bytes of JSON gave no value.
-pub(super) fn unfinished(broken: Broken, seen: usize) -> Result<Step, Failure> {
+pub(super) fn unfinished(broken: Broken, seen: usize) -> Result<Progress, Failure> {
     match broken {
-        Broken::Incomplete if seen < OBJECT_LIMIT => Ok(Step::more_than(seen)),
+        Broken::Incomplete if seen < OBJECT_LIMIT => Ok(Progress::more_than(seen)),
         Broken::Incomplete => Err(Failure::Garbled(too_large())),
         Broken::Syntax { message, .. } => Err(Failure::Garbled(format!(
             "the answer is not valid JSON: {message}"
@@ -71,7 +71,10 @@ pub(super) fn existing<'a>(
     if let Some(problem) = problem {
         // A namespace that could not be read must not pass for the default one.
         let is_placed = !kind.is_namespaced() || !document.meta.namespace.is_empty();
-        let name = document.name().filter(|_| is_placed).ok_or(NAMELESS)?;
+        if !is_placed {
+            return Err(NAMELESS.into());
+        }
+        let name = document.name().ok_or(NAMELESS)?;
         return Ok(Event::Unreadable {
             name,
             reason: problem.to_string(),

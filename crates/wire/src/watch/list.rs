@@ -4,7 +4,7 @@ use headcount_core::Kind;
 
 use super::Sink;
 use super::body::{Failure, Format, decode_protobuf, existing, payload, unfinished};
-use crate::carry::{Carry, Step, within_limit};
+use crate::carry::{Carry, Progress, within_limit};
 use crate::json::{self, ListCursor, Token};
 use crate::protobuf::{self, MAGIC, Payload};
 use crate::schema::{Document, ListHead};
@@ -13,7 +13,8 @@ use crate::source::excerpt;
 const NOT_A_LIST: &str = "the answer is not a Kubernetes list";
 const MALFORMED: &str = "the answer is not valid protobuf";
 
-enum Place {
+/// How far the body has been read.
+enum ListState {
     Start(Format),
     InJson(ListCursor),
     AfterJson(ListHead),
@@ -28,7 +29,7 @@ enum Place {
 pub(super) struct ListBody {
     kind: Kind,
     carry: Carry,
-    place: Place,
+    state: ListState,
 }
 
 impl ListBody {
@@ -36,33 +37,33 @@ impl ListBody {
         ListBody {
             kind,
             carry: Carry::default(),
-            place: Place::Start(format),
+            state: ListState::Start(format),
         }
     }
 
     pub fn feed(&mut self, chunk: &[u8], sink: Sink<'_>) -> Result<(), Failure> {
         self.carry
             .feed(chunk, json::may_end_document(chunk), &mut |bytes| {
-                self.place.step(bytes, self.kind, sink)
+                self.state.step(bytes, self.kind, sink)
             })
     }
 
     /// Whether the last item has arrived.
     pub fn is_whole(&self) -> bool {
         matches!(
-            self.place,
-            Place::AfterJson(_) | Place::InProtobuf { left: Some(0), .. }
+            self.state,
+            ListState::AfterJson(_) | ListState::InProtobuf { left: Some(0), .. }
         )
     }
 
     /// Ends the body. Returns the list's own fields, or `None` if it was cut short.
     pub fn finish(&mut self, sink: Sink<'_>) -> Result<Option<&ListHead>, Failure> {
         self.carry.feed(&[], true, &mut |bytes| {
-            self.place.step(bytes, self.kind, sink)
+            self.state.step(bytes, self.kind, sink)
         })?;
-        match &self.place {
-            Place::AfterJson(head)
-            | Place::InProtobuf {
+        match &self.state {
+            ListState::AfterJson(head)
+            | ListState::InProtobuf {
                 head,
                 left: Some(0),
             } if self.carry.held().is_empty() => {
@@ -80,43 +81,43 @@ impl ListBody {
     }
 }
 
-impl Place {
-    fn step(&mut self, bytes: &[u8], kind: Kind, sink: Sink<'_>) -> Result<Step, Failure> {
+impl ListState {
+    fn step(&mut self, bytes: &[u8], kind: Kind, sink: Sink<'_>) -> Result<Progress, Failure> {
         match self {
-            Place::Start(Format::Json) | Place::AfterJson(_) if json::blanks(bytes) > 0 => {
-                Ok(Step::Took(json::blanks(bytes)))
+            ListState::Start(Format::Json) | ListState::AfterJson(_) if json::blanks(bytes) > 0 => {
+                Ok(Progress::Took(json::blanks(bytes)))
             }
-            Place::Start(Format::Json) if bytes.starts_with(b"{") => {
-                *self = Place::InJson(ListCursor::after(b'{'));
-                Ok(Step::Took(1))
+            ListState::Start(Format::Json) if bytes.starts_with(b"{") => {
+                *self = ListState::InJson(ListCursor::after(b'{'));
+                Ok(Progress::Took(1))
             }
-            Place::Start(Format::Protobuf) if bytes.len() < MAGIC.len() => {
-                Ok(Step::Wants(MAGIC.len()))
+            ListState::Start(Format::Protobuf) if bytes.len() < MAGIC.len() => {
+                Ok(Progress::Wants(MAGIC.len()))
             }
-            Place::Start(Format::Protobuf) if bytes.starts_with(MAGIC) => {
-                *self = Place::InProtobuf {
+            ListState::Start(Format::Protobuf) if bytes.starts_with(MAGIC) => {
+                *self = ListState::InProtobuf {
                     head: ListHead::default(),
                     left: None,
                 };
-                Ok(Step::Took(MAGIC.len()))
+                Ok(Progress::Took(MAGIC.len()))
             }
-            Place::Start(_) | Place::AfterJson(_) => Err(NOT_A_LIST.into()),
-            Place::InJson(cursor) => {
+            ListState::Start(_) | ListState::AfterJson(_) => Err(NOT_A_LIST.into()),
+            ListState::InJson(cursor) => {
                 let bytes = within_limit(bytes);
                 match cursor.next(bytes) {
-                    Ok(Token::Passed(length)) => Ok(Step::Took(length)),
+                    Ok(Token::Passed(length)) => Ok(Progress::Took(length)),
                     Ok(Token::Item) => json_item(cursor, bytes, kind, sink),
                     Ok(Token::End) if cursor.is_malformed || !cursor.has_items => {
                         Err(NOT_A_LIST.into())
                     }
                     Ok(Token::End) => {
-                        *self = Place::AfterJson(std::mem::take(&mut cursor.head));
-                        Ok(Step::Took(1))
+                        *self = ListState::AfterJson(std::mem::take(&mut cursor.head));
+                        Ok(Progress::Took(1))
                     }
                     Err(broken) => unfinished(broken, bytes.len()),
                 }
             }
-            Place::InProtobuf { head, left } => protobuf_field(head, left, bytes, kind, sink),
+            ListState::InProtobuf { head, left } => protobuf_field(head, left, bytes, kind, sink),
         }
     }
 }
@@ -126,7 +127,7 @@ fn json_item(
     bytes: &[u8],
     kind: Kind,
     sink: Sink<'_>,
-) -> Result<Step, Failure> {
+) -> Result<Progress, Failure> {
     if !cursor.head.kind_name.is_empty() && cursor.head.item_kind() != Some(kind) {
         return Err(NOT_A_LIST.into());
     }
@@ -136,7 +137,7 @@ fn json_item(
         (document, Ok(read)) => {
             sink(existing(document, read.problem, kind)?);
             cursor.pass_item();
-            Ok(Step::Took(read.length))
+            Ok(Progress::Took(read.length))
         }
         (document, Err(_)) if document.is_list => Err(NOT_A_LIST.into()),
         (_, Err(broken)) => unfinished(broken, bytes.len()),
@@ -150,26 +151,30 @@ fn protobuf_field(
     bytes: &[u8],
     kind: Kind,
     sink: Sink<'_>,
-) -> Result<Step, Failure> {
+) -> Result<Progress, Failure> {
     let Some(header) = protobuf::header(bytes).or(Err(MALFORMED))? else {
-        return Ok(Step::Wants(bytes.len() + 1));
+        return Ok(Progress::Wants(bytes.len() + 1));
     };
     let Payload::Bytes(length) = header.payload else {
         return Err(MALFORMED.into());
     };
+    // Step into the list without waiting for its end, so that its items stream.
     if header.number == 2 && left.is_none() {
         *left = Some(length);
-        return Ok(Step::Took(header.length));
+        return Ok(Progress::Took(header.length));
     }
     let Some(message) = payload(bytes, header.length, length)? else {
-        return Ok(Step::Wants(header.length + length));
+        return Ok(Progress::Wants(header.length + length));
     };
-    let in_list = left.as_mut().filter(|left| **left > 0);
-    let place = (in_list.is_some(), header.number);
-    if let Some(left) = in_list {
+    // Fields of the envelope come before and after the list, and share its field numbers.
+    let mut is_in_list = false;
+    if let Some(left) = left
+        && *left > 0
+    {
+        is_in_list = true;
         *left = left.checked_sub(header.length + length).ok_or(MALFORMED)?;
     }
-    let problem = match place {
+    let problem = match (is_in_list, header.number) {
         (false, 1) => protobuf::read(message, &mut |value| head.type_meta(value)),
         (false, 2) => return Err(MALFORMED.into()),
         (true, 1) => protobuf::read(message, &mut |value| head.field("metadata", value)),
@@ -184,6 +189,6 @@ fn protobuf_field(
     if problem.is_some() {
         Err(MALFORMED.into())
     } else {
-        Ok(Step::Took(header.length + length))
+        Ok(Progress::Took(header.length + length))
     }
 }

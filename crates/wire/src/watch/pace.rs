@@ -14,13 +14,13 @@ const LONG_WATCH_SECONDS: RangeInclusive<u64> = 300..=600;
 /// How much longer than that a watch may be silent, and how much sooner it may end.
 pub(super) const WATCH_SLACK: Millis = 3_000;
 /// For an error's body.
-pub(super) const SHORT_PATIENCE: Millis = 5_000;
+pub(super) const ERROR_BODY_TIMEOUT: Millis = 5_000;
 /// For a response's headers, and for the rest of an event. A server builds a list before it sends a byte.
-pub(super) const LIST_PATIENCE: Millis = 10_000;
+pub(super) const RESPONSE_TIMEOUT: Millis = 10_000;
 /// A caller that lists once will probably not wait for a second try.
-pub(super) const ONCE_PATIENCE: Millis = 40_000;
-/// The patience with a list doubles each time it runs out, up to this.
-pub(super) const LONGEST_PATIENCE: Millis = 160_000;
+pub(super) const ONCE_TIMEOUT: Millis = 40_000;
+/// The timeout of a list doubles each time it runs out, up to this.
+pub(super) const LONGEST_LIST_TIMEOUT: Millis = 160_000;
 /// How long a resumed watch must stay free of errors, since a 410 arrives inside an HTTP 200.
 pub(super) const GRACE: Millis = 500;
 /// While the backlog still flows, the grace lasts until it pauses this long.
@@ -79,10 +79,8 @@ impl Pace {
 
     /// Two watches that are cut at the same age show a proxy's limit. Each cut costs a list, so later ones end before it.
     pub fn note_cut(&mut self, age: Millis) {
-        let is_repeat = self
-            .last_cut
-            .replace(age)
-            .is_some_and(|last| last.abs_diff(age) <= age / 20);
+        let last_cut = self.last_cut.replace(age);
+        let is_repeat = last_cut.is_some_and(|last| last.abs_diff(age) <= age / 20);
         if is_repeat && age >= SHORTEST_PROXY_LIMIT {
             self.proxy_limit = Some(age);
         }

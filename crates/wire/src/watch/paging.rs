@@ -40,7 +40,9 @@ impl Paging {
     }
 
     pub fn use_pages(&mut self) {
-        self.limit.get_or_insert(LARGEST_PAGE);
+        if self.limit.is_none() {
+            self.limit = Some(LARGEST_PAGE);
+        }
     }
 
     /// Asks for less at a time after a request was cut at this age. Returns false if that cannot help.
@@ -48,10 +50,10 @@ impl Paging {
         if age < SHORTEST_TIMEOUT || self.limit == Some(SMALLEST_PAGE) {
             return false;
         }
-        self.limit = Some(
-            self.limit
-                .map_or(LARGEST_PAGE, |limit| (limit / 5).max(SMALLEST_PAGE)),
-        );
+        self.limit = match self.limit {
+            None => Some(LARGEST_PAGE),
+            Some(limit) => Some((limit / 5).max(SMALLEST_PAGE)),
+        };
         true
     }
 }

@@ -4,7 +4,7 @@ use headcount_core::{Kind, Text};
 
 use super::body::{Failure, Format, decode_protobuf, existing, payload, unfinished};
 use super::{Event, Sink};
-use crate::carry::{Carry, Step, within_limit};
+use crate::carry::{Carry, Progress, within_limit};
 use crate::schema::{Document, Status};
 use crate::source::{Problem, fields};
 use crate::{json, protobuf};
@@ -51,6 +51,7 @@ impl EventStream {
         };
         match self.format {
             Format::Json => {
+                // The next chunk may be minutes away, so an event that may be whole is parsed now.
                 let flush = chunk.is_empty()
                     || json::may_end_document(chunk)
                     || memchr::memchr(b'\n', chunk).is_some();
@@ -71,9 +72,9 @@ struct Reader<'r> {
 }
 
 impl Reader<'_> {
-    fn json(&mut self, bytes: &[u8]) -> Result<Step, Failure> {
+    fn json(&mut self, bytes: &[u8]) -> Result<Progress, Failure> {
         if let length @ 1.. = json::blanks(bytes) {
-            return Ok(Step::Took(length));
+            return Ok(Progress::Took(length));
         }
         let mut what = Text::default();
         let (document, read) = Document::decode(Some(self.kind), |document| {
@@ -89,6 +90,7 @@ impl Reader<'_> {
             Err(_) if document.is_list => return Err(NOT_AN_EVENT.into()),
             Err(broken) => return unfinished(broken, bytes.len()),
         };
+        // The object was read as our kind, and is a `Status`.
         if what == "ERROR" {
             let mut status = Status::default();
             let _ = json::read(bytes, &mut |value| {
@@ -99,18 +101,18 @@ impl Reader<'_> {
             return Err(Failure::Refused(status));
         }
         self.event(what.as_bytes(), document, read.problem)?;
-        Ok(Step::Took(read.length))
+        Ok(Progress::Took(read.length))
     }
 
     /// A frame is a length and then `{1 type, 2 {1 envelope}}`.
-    fn protobuf(&mut self, bytes: &[u8]) -> Result<Step, Failure> {
+    fn protobuf(&mut self, bytes: &[u8]) -> Result<Progress, Failure> {
         const PREFIX: usize = 4;
         let Some(prefix) = bytes.first_chunk::<PREFIX>() else {
-            return Ok(Step::Wants(PREFIX));
+            return Ok(Progress::Wants(PREFIX));
         };
         let length = u32::from_be_bytes(*prefix) as usize;
         let Some(frame) = payload(bytes, PREFIX, length)? else {
-            return Ok(Step::Wants(PREFIX + length));
+            return Ok(Progress::Wants(PREFIX + length));
         };
         let what = protobuf::bytes_of(frame, 1).ok_or(NOT_AN_EVENT)?;
         let envelope =
@@ -123,7 +125,7 @@ impl Reader<'_> {
         }
         let (document, problem) = decode_protobuf(message, self.kind);
         self.event(what, document, problem)?;
-        Ok(Step::Took(PREFIX + length))
+        Ok(Progress::Took(PREFIX + length))
     }
 
     fn event(
@@ -137,12 +139,14 @@ impl Reader<'_> {
             b"ADDED" | b"MODIFIED" => (self.sink)(existing(document, problem, self.kind)?),
             b"DELETED" => {
                 let name = document.name().unwrap_or_default();
+                // Only for its checks: an object of another kind, or without a name, deletes nothing.
                 existing(document, problem, self.kind)?;
                 (self.sink)(Event::Deleted(name));
             }
             b"BOOKMARK" => {}
             _ => return Err(NOT_AN_EVENT.into()),
         }
+        // The version moves last, so that a watch never resumes past an event that was not applied.
         if !version.is_empty() {
             version.as_str().clone_into(self.version);
         }

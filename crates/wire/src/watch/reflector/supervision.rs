@@ -2,7 +2,7 @@
 
 use headcount_core::{Millis, Time};
 
-use super::{Goal, Reflector, Response, State};
+use super::{Freshness, Goal, Reflector, Response, State};
 use crate::watch::backlog::Verdict;
 use crate::watch::body::Format;
 use crate::watch::list::ListBody;
@@ -71,8 +71,8 @@ impl Reflector {
                 self.start_list(now);
             }
         }
-        self.is_live = false;
-        self.is_list_announced = true;
+        // The view is not current from now on, and no `Lost` says so.
+        self.freshness = Freshness::ListAnnounced;
         sink(Event::ListStarted);
     }
 
@@ -107,7 +107,7 @@ impl Reflector {
             Some(Verdict::SendProbe) => self.probe = Some(Probe::Due),
             Some(Verdict::Current) => self.go_live(sink),
             Some(Verdict::Behind) => {
-                self.is_live = false;
+                self.freshness = Freshness::Stale;
                 self.late_bytes = 0;
                 let why = "changes arrive more than 10 s late; check the speed of the link to the API server";
                 sink(Event::Lost(self.attempt().fault(Cause::Silent, why)));
@@ -170,8 +170,12 @@ impl Reflector {
     }
 
     pub(super) fn handle_probe_bytes(&mut self, bytes: &[u8]) {
-        if let Some(Probe::Sent { body, .. }) = &mut self.probe {
-            body.take_if(|list| list.feed(bytes, &mut |_| {}).is_err());
+        if let Some(Probe::Sent { body, .. }) = &mut self.probe
+            && let Some(list) = body
+            && list.feed(bytes, &mut |_| {}).is_err()
+        {
+            // A garbled answer still shows that the server is there. It only gives no version.
+            *body = None;
         }
     }
 
@@ -183,12 +187,21 @@ impl Reflector {
             return;
         };
         if let Some(fault) = error {
-            return self.relist(now, fault.cause, &fault.message, sink);
+            self.relist(now, fault.cause, &fault.message, sink);
+            return;
         }
-        match body.and_then(|mut list| list.finish(&mut |_| {}).ok()??.version.parse().ok()) {
+        match body.and_then(version_of) {
             Some(version) => self.backlog.handle_version(version),
             None => self.backlog.postpone(now + retry_after),
         }
         self.judge_backlog(now, sink);
     }
+}
+
+/// The version of a list that is whole, if it is a number.
+fn version_of(mut list: ListBody) -> Option<u128> {
+    let Ok(Some(head)) = list.finish(&mut |_| {}) else {
+        return None;
+    };
+    head.version.parse().ok()
 }

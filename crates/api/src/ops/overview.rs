@@ -1,13 +1,11 @@
-//! What a screen shows: answers whose size follows from the request, however large the cluster is.
+//! The overview and the Service map: answers whose size follows from the request, however large the cluster is.
 
 use headcount_core::answer::{self, Grouping};
 use headcount_core::{Kind, Only};
 use serde::{Deserialize, Serialize};
 
 use super::Viewed;
-use super::queries::one_namespace;
 use crate::error::selector;
-use crate::lookup::resolve;
 use crate::{Error, Op, Session};
 
 const USUAL_LIMIT: u32 = 100;
@@ -36,8 +34,8 @@ impl Op for Overview {
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let search = selector("label selector", self.search.as_deref())?;
         let caveats = session.view()?.caveats();
-        let [limit, pod_limit] =
-            [self.limit, self.pod_limit].map(|limit| limit.unwrap_or(USUAL_LIMIT));
+        let limit = self.limit.unwrap_or(USUAL_LIMIT);
+        let pod_limit = self.pod_limit.unwrap_or(USUAL_LIMIT);
         Ok(Viewed {
             body: session
                 .engine
@@ -68,13 +66,7 @@ impl Op for ServiceMap {
     type Answer = Viewed<answer::ServiceMap>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let view = session.view_of(one_namespace(&self.namespace))?;
-        let name = resolve(
-            view,
-            Kind::Service,
-            one_namespace(&self.namespace),
-            &self.name,
-        )?;
+        let (view, name) = session.find(Kind::Service, &self.namespace, &self.name)?;
         let map = view.service_map(&name, self.group_by, self.limit.unwrap_or(USUAL_LIMIT));
         Ok(Viewed::new(view, map.expect("it was just found")))
     }
