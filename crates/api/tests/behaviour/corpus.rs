@@ -41,9 +41,9 @@ fn dumps() -> [(Vec<Value>, BTreeMap<String, Value>); 2] {
     ["faults", "mixed"].map(|dump| {
         let mut expected: BTreeMap<String, Value> =
             serde_json::from_value(corpus(&format!("{dump}.expected.json"))).unwrap();
-        expected
-            .values_mut()
-            .for_each(|counts| drop(counts.as_object_mut().unwrap().remove("findings")));
+        for counts in expected.values_mut() {
+            counts.as_object_mut().unwrap().remove("findings");
+        }
         (
             corpus(&format!("{dump}.json"))["items"]
                 .as_array()
@@ -116,7 +116,8 @@ fn the_engine_publishes_every_timeline() {
     check_timelines(|rule, samples| {
         let mut config = Config::default();
         config.debounce = Some(rule);
-        let (mut engine, mut changes) = (Engine::new(config), Vec::new());
+        let mut engine = Engine::new(config);
+        let mut changes = Vec::new();
         let mut run_until = |engine: &mut Engine, end: u64| {
             while let Some(due) = engine.poll_timeout().filter(|due| *due < Time(end)) {
                 engine.handle_timeout(due);

@@ -253,10 +253,8 @@ fn on_real_clusters_pages_targets_and_records_all_agree_with_the_counts() {
             json!({"op": "load", "text": std::fs::read_to_string(path).unwrap()}),
         );
         for role in ["endpointslice", "all-pods"] {
-            let (mut paged, mut query) = (
-                Vec::new(),
-                json!({"op": "targets", "role": role, "limit": 5}),
-            );
+            let mut paged = Vec::new();
+            let mut query = json!({"op": "targets", "role": role, "limit": 5});
             while paged.is_empty() || !query["continue"].is_null() {
                 let mut page = call(&mut session, query.clone());
                 paged.append(page["items"].as_array_mut().unwrap());
@@ -353,7 +351,8 @@ fn no_name_exists_under_one_that_does_not() {
     ]);
     let labels =
         "svc shop web empty ss7 _tcp _udp _sctp _http _sig _dns-sd _services b dns ns 10-0-0-0";
-    let (mut names, mut found) = (vec![String::new()], 0);
+    let mut names = vec![String::new()];
+    let mut found = 0;
     while let Some(parent) = names.pop() {
         for name in labels.split(' ').map(|label| format!("{label}.{parent}")) {
             let mut exists =
@@ -372,7 +371,9 @@ fn no_name_exists_under_one_that_does_not() {
                 "{name}"
             );
             found += usize::from(is_found);
-            names.extend(is_found.then_some(name));
+            if is_found {
+                names.push(name);
+            }
         }
     }
     assert!(found > 30);

@@ -84,7 +84,9 @@ impl Scene {
             for request in output.http {
                 match request {
                     Http::Get { stream, path, .. } => self.serve(stream, path),
-                    Http::Cancel { stream } => drop(self.watches.remove(&stream)),
+                    Http::Cancel { stream } => {
+                        self.watches.remove(&stream);
+                    }
                 }
             }
         }
@@ -112,7 +114,9 @@ impl Scene {
                 content_type: String::new(),
             })
             .unwrap();
-        if let Some((_, seconds)) = path.split_once("timeoutSeconds=").filter(|_| status == 200) {
+        if status == 200
+            && let Some((_, seconds)) = path.split_once("timeoutSeconds=")
+        {
             let lasts = (seconds.parse::<u64>().unwrap() * 1000).min(self.proxy_limit);
             self.watches.insert(
                 stream,

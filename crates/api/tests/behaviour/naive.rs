@@ -137,13 +137,16 @@ impl Timeline {
                 .push((std::mem::replace(&mut self.current, ready), now));
         }
         if self.target(now, rule) != self.published && now - self.changed >= rule.min_interval_ms {
-            (self.published, self.changed) = (self.target(now, rule), now);
+            self.published = self.target(now, rule);
+            self.changed = now;
         }
     }
 
     /// Counts a registry's value as current until `ended`. The registry shows it already, so taking it up is not paced.
     pub fn restore(&mut self, now: u64, value: u32, ended: u64, rule: Debounce) {
-        self.past.extend((value > 0).then_some((value, ended)));
+        if value > 0 {
+            self.past.push((value, ended));
+        }
         self.published = self.published.max(value.min(self.target(now, rule)));
     }
 }

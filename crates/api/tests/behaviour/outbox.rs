@@ -22,7 +22,8 @@ struct Site {
 
 impl Site {
     fn with(adjust: impl FnOnce(&mut Config, &mut Policy)) -> Self {
-        let (mut config, mut policy) = (Config::default(), Policy::default());
+        let mut config = Config::default();
+        let mut policy = Policy::default();
         config.debounce = Some(Debounce::default());
         adjust(&mut config, &mut policy);
         let mut engine = Engine::new(config);
@@ -75,12 +76,15 @@ impl Site {
     }
 
     fn seed_strays(&mut self, count: u32) {
-        (0..count).for_each(|number| self.registry.seed(&format!("stray{number}"), 1));
+        for number in 0..count {
+            self.registry.seed(&format!("stray{number}"), 1);
+        }
     }
 
     /// Lets time pass, and returns the registry's changes.
     fn wait(&mut self, millis: u64) -> String {
-        let (mut now, end) = (self.engine.now(), self.engine.now() + millis);
+        let mut now = self.engine.now();
+        let end = self.engine.now() + millis;
         loop {
             self.engine.handle_timeout(now);
             if let Some((_, job)) = self
@@ -244,11 +248,15 @@ fn a_registrys_value_is_held_however_long_the_set_up_took() {
 fn services_that_are_seen_to_go_are_all_deleted() {
     let mut site = Site::new();
     let names = Vec::from_iter((0..300).map(|number| format!("s{number}")));
-    names.iter().for_each(|name| site.scale(name, 1));
+    for name in &names {
+        site.scale(name, 1);
+    }
     site.wait(0);
     assert_eq!(site.registry.entries.len(), 300);
     site.is_down = true;
-    names.iter().for_each(|name| site.delete(name));
+    for name in &names {
+        site.delete(name);
+    }
     site.wait(WINDOW);
     site.is_down = false;
     site.wait(5_000);
@@ -258,7 +266,9 @@ fn services_that_are_seen_to_go_are_all_deleted() {
 #[test]
 fn entries_outside_the_chosen_namespaces_are_left_alone_and_do_not_weigh_on_the_guard() {
     let mut site = Site::with(|config, _| config.namespaces = vec!["shop".into()]);
-    (0..20).for_each(|number| site.registry.seed(&format!("other/s{number}"), 1));
+    for number in 0..20 {
+        site.registry.seed(&format!("other/s{number}"), 1);
+    }
     site.registry.seed("old", 1);
     site.scale("other/s0", 5);
     assert_eq!(site.wait(HOUR), "-old");
@@ -427,8 +437,8 @@ fn the_policy_picks_the_registered_addresses() {
 fn namespaces_that_always_fail_keep_no_other_from_the_registry() {
     let mut site = Site::new();
     site.registry.failing = vec!["a", "b"];
-    ["a/one", "b/two", "c/three"]
-        .into_iter()
-        .for_each(|name| site.apply(service(name)));
+    for name in ["a/one", "b/two", "c/three"].into_iter() {
+        site.apply(service(name));
+    }
     assert_eq!(site.wait(5_000), "three=0");
 }

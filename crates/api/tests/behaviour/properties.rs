@@ -26,7 +26,8 @@ fn random_ports(random: &mut Rng) -> Value {
 fn random_endpoint(random: &mut Rng, family: &str) -> Value {
     let number = random.u32(..8);
     // Pods 6 and 7 share an address. It is never listed bare, since the rules do not say whose it would then be.
-    let (host, is_bare) = (number.min(6), number < 6 && random.u8(..3) == 0);
+    let host = number.min(6);
+    let is_bare = number < 6 && random.u8(..3) == 0;
     let text = if family == "IPv4" {
         address(host)
     } else {
@@ -68,7 +69,8 @@ fn random_object(random: &mut Rng, kind: Kind, name: &str) -> Value {
 #[test]
 fn counts_equal_the_naive_ones_through_random_events_and_relists() {
     for seed in 0..100 {
-        let (mut random, mut engine) = (Rng::with_seed(seed), Engine::new(Config::default()));
+        let mut random = Rng::with_seed(seed);
+        let mut engine = Engine::new(Config::default());
         let mut view = BTreeMap::<(Kind, &str), Value>::new();
         for now in 0..40 {
             let kind = pick(
@@ -78,8 +80,10 @@ fn counts_equal_the_naive_ones_through_random_events_and_relists() {
             let mut names = ["shop/a", "shop/b", "shop/c", "shop/d", "lab/a", "lab/b"];
             random.shuffle(&mut names);
             let mut put = |engine: &mut Engine, random: &mut Rng, name| {
-                let unchanged = view.get(&(kind, name)).filter(|_| random.bool()).cloned();
-                let object = unchanged.unwrap_or_else(|| random_object(random, kind, name));
+                let object = match view.get(&(kind, name)) {
+                    Some(unchanged) if random.bool() => Value::clone(unchanged),
+                    _ => random_object(random, kind, name),
+                };
                 apply(engine, now, &object);
                 view.insert((kind, name), object);
             };
@@ -96,10 +100,9 @@ fn counts_equal_the_naive_ones_through_random_events_and_relists() {
                     };
                     let (listed, missing) = names.split_at(random.usize(3..=6));
                     engine.handle_sync(Time(now), &scope, SyncEvent::ListStarted);
-                    listed
-                        .iter()
-                        .filter(|name| name.starts_with(prefix))
-                        .for_each(|name| put(&mut engine, &mut random, name));
+                    for name in listed.iter().filter(|name| name.starts_with(prefix)) {
+                        put(&mut engine, &mut random, name);
+                    }
                     if random.bool() {
                         engine.handle_sync(Time(now), &scope, SyncEvent::Lost);
                     } else {
@@ -146,8 +149,11 @@ fn published_values_equal_the_rule_evaluated_at_every_millisecond() {
             min_interval_ms: random.u64(..12),
             hold_zero: random.bool(),
         };
-        let (mut lines, mut expected) = (Vec::new(), Vec::new());
-        let (mut ready, mut uid, mut is_stale) = (0, None, false);
+        let mut lines = Vec::new();
+        let mut expected = Vec::new();
+        let mut ready = 0;
+        let mut uid = None;
+        let mut is_stale = false;
         let mut timeline = None::<(u64, Timeline)>;
         for now in 0..250 {
             while now < 200 && random.u8(..5) == 0 || now == 200 && is_stale {
@@ -157,7 +163,11 @@ fn published_values_equal_the_rule_evaluated_at_every_millisecond() {
                         line(now, "DELETED", service("web"))
                     }
                     1..=3 => {
-                        uid = uid.filter(|_| random.u8(..4) > 0).or(Some(random.u64(..)));
+                        let keeps_uid = uid.is_some() && random.u8(..4) > 0;
+                        let new_uid = random.u64(..);
+                        if !keeps_uid {
+                            uid = Some(new_uid);
+                        }
                         line(now, "ADDED", with(service("web"), "metadata.uid", json!(format!("{uid:?}"))))
                     }
                     4 => {
@@ -180,11 +190,13 @@ fn published_values_equal_the_rule_evaluated_at_every_millisecond() {
                     .filter(|old| old.0 == uid)
                     .unwrap_or((uid, Timeline::new(now, ready)))
             });
-            timeline
-                .iter_mut()
-                .for_each(|(_, timeline)| timeline.step(now, ready, rule));
+            if let Some((_, timeline)) = &mut timeline {
+                timeline.step(now, ready, rule);
+            }
             let after = timeline.as_ref().map(|(_, timeline)| timeline.published);
-            expected.extend((before != after).then_some((now, after)));
+            if before != after {
+                expected.push((now, after));
+            }
         }
         let found = replay(rule, &lines)
             .into_iter()

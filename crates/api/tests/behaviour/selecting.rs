@@ -48,17 +48,18 @@ const VALUES: [&str; 3] = ["1", "2", ""];
 
 fn random_labels(random: &mut Rng) -> Labels {
     KEYS.into_iter()
-        .filter_map(|key| Some((key, pick(random, &VALUES))).filter(|_| random.bool()))
+        .filter_map(|key| {
+            let value = pick(random, &VALUES);
+            random.bool().then_some((key, value))
+        })
         .collect()
 }
 
 /// One selector in the object form and as a string.
 fn random_selector(random: &mut Rng) -> (Value, String) {
     let requirement = |_| {
-        let (key, values) = (
-            pick(random, &KEYS),
-            [pick(random, &VALUES), pick(random, &VALUES)],
-        );
+        let key = pick(random, &KEYS);
+        let values = [pick(random, &VALUES), pick(random, &VALUES)];
         let (operator, values, text) = match random.u8(..4) {
             0 => (
                 "In",
@@ -89,15 +90,14 @@ fn random_selector(random: &mut Rng) -> (Value, String) {
 #[test]
 fn the_indexes_equal_a_plain_scan_while_objects_come_change_and_go() {
     for seed in 0..25 {
-        let (mut random, mut session) = (Rng::with_seed(seed), Session::default());
+        let mut random = Rng::with_seed(seed);
+        let mut session = Session::default();
         let mut all_pods = BTreeMap::<String, (Labels, String)>::new();
         let mut selectors = BTreeMap::<(&str, String), Option<Selector>>::new();
         for _ in 0..80 {
-            let (name, labels, is_deletion) = (
-                format!("n{}", random.u8(..6)),
-                random_labels(&mut random),
-                random.u8(..4) == 0,
-            );
+            let name = format!("n{}", random.u8(..6));
+            let labels = random_labels(&mut random);
+            let is_deletion = random.u8(..4) == 0;
             let kind = pick(&mut random, &["Pod", "Service", "PodDisruptionBudget"]);
             let object = if kind == "Pod" {
                 let ip = address(random.u32(1..4));
@@ -116,16 +116,16 @@ fn the_indexes_equal_a_plain_scan_while_objects_come_change_and_go() {
                         selector,
                     )
                 } else {
-                    let (form, text) = Some(random_selector(&mut random))
-                        .filter(|_| random.u8(..8) > 0)
-                        .unzip();
+                    let selector = random_selector(&mut random);
+                    let has_selector = random.u8(..8) > 0;
+                    let (form, text) = has_selector.then_some(selector).unzip();
                     let budget = object(kind, &name, json!({"spec": {"selector": form}}));
                     (
                         with(budget, "apiVersion", json!("policy/v1")),
                         text.map(|text| text.parse().unwrap()),
                     )
                 };
-                selectors.insert((kind, name), selector.filter(|_| !is_deletion));
+                selectors.insert((kind, name), if is_deletion { None } else { selector });
                 object
             };
             let event_type = if is_deletion { "DELETED" } else { "MODIFIED" };

@@ -85,18 +85,24 @@ impl World {
         registry
             .memory
             .put(&name(SERVICES[0]), &[("owner", "them")]);
-        (0..settings.ghosts).for_each(|number| registry.seed(&name(&format!("ghost{number}")), 1));
+        for number in 0..settings.ghosts {
+            registry.seed(&name(&format!("ghost{number}")), 1);
+        }
         if random.bool() {
-            SERVICES[1..]
-                .iter()
-                .for_each(|service| registry.seed(&name(service), random.u32(..8)));
+            for service in SERVICES[1..].iter() {
+                registry.seed(&name(service), random.u32(..8));
+            }
         }
         let mut cluster = Cluster::default();
         if settings.has_steady_services {
-            steady_services().for_each(|service| registry.seed(&service, 0));
+            for service in steady_services() {
+                registry.seed(&service, 0);
+            }
             cluster.add_steady_services();
         }
-        (0..30).for_each(|_| cluster.churn(&mut dice));
+        for _ in 0..30 {
+            cluster.churn(&mut dice);
+        }
         World {
             now: 0,
             settings,
@@ -109,7 +115,9 @@ impl World {
     }
 
     fn storm(&mut self, daemons: &mut [Daemon], leader: &mut usize) {
-        (0..self.dice.random.u8(..4)).for_each(|_| self.cluster.churn(&mut self.dice));
+        for _ in 0..self.dice.random.u8(..4) {
+            self.cluster.churn(&mut self.dice);
+        }
         let is_swap = self.dice.strikes(Fault::Swap);
         if is_swap || self.dice.strikes(Fault::Restore) {
             // A snapshot has all of the steady Services or none.
@@ -120,9 +128,9 @@ impl World {
             };
             let is_back = is_swap && self.settings.has_steady_services && self.dice.random.bool();
             self.cluster = self.cluster.diverge(shared, is_back, &mut self.dice);
-            daemons
-                .iter_mut()
-                .for_each(|daemon| daemon.disconnect(self, |_| true));
+            for daemon in daemons.iter_mut() {
+                daemon.disconnect(self, |_| true);
+            }
         }
         if self.settings.namespaces.len() > 1 && self.dice.strikes(Fault::Forbidden) {
             self.forbidden =
@@ -138,9 +146,9 @@ impl World {
             }
         }
         if self.dice.strikes(Fault::Emptied) {
-            daemons
-                .iter_mut()
-                .for_each(|daemon| daemon.lose_entries(&self.registry.counts()));
+            for daemon in daemons.iter_mut() {
+                daemon.lose_entries(&self.registry.counts());
+            }
             self.registry.memory.empty();
             self.registry
                 .memory
@@ -206,7 +214,9 @@ fn simulate(seed: u64) -> World {
     let mut world = World::new(seed);
     let mut daemons =
         Vec::from_iter((0..1 + seed % 2).map(|number| Daemon::start(&mut world, number == 0)));
-    let (mut leader, mut next_gust, mut changes_when_calm) = (0, 0, 0);
+    let mut leader = 0;
+    let mut next_gust = 0;
+    let mut changes_when_calm = 0;
     while world.now < STORM + CALM + 2 * world.settings.reconcile_interval {
         world.registry.memory.set_time(world.now);
         if world.now == next_gust && world.now < STORM {
@@ -241,9 +251,9 @@ fn simulate(seed: u64) -> World {
         "an idle cluster is still written"
     );
     world.check_truth(daemons[leader].status().registries[0].spared);
-    daemons
-        .into_iter()
-        .for_each(|daemon| daemon.stop(&mut world));
+    for daemon in daemons.into_iter() {
+        daemon.stop(&mut world);
+    }
     world
 }
 
@@ -252,10 +262,8 @@ fn simulate(seed: u64) -> World {
 fn every_seed_keeps_the_invariants_and_ends_at_the_truth() {
     let setting =
         |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
-    let (first, seeds) = (
-        setting("HEADCOUNT_FIRST_SEED", 0),
-        setting("HEADCOUNT_SEEDS", 150),
-    );
+    let first = setting("HEADCOUNT_FIRST_SEED", 0);
+    let seeds = setting("HEADCOUNT_SEEDS", 150);
     let mut struck = BTreeMap::<Fault, u64>::new();
     for seed in first..first + seeds {
         let Ok(world) = catch_unwind(|| simulate(seed)) else {
@@ -263,11 +271,9 @@ fn every_seed_keeps_the_invariants_and_ends_at_the_truth() {
                 "seed {seed} failed; repeat it with `cargo xtask simulate --first {seed} --seeds 1`"
             );
         };
-        world
-            .dice
-            .struck
-            .iter()
-            .for_each(|fault| *struck.entry(*fault).or_default() += 1);
+        for fault in world.dice.struck.iter() {
+            *struck.entry(*fault).or_default() += 1;
+        }
     }
     println!("{seeds} seeds passed, under these faults: {struck:#?}");
     assert!(

@@ -50,7 +50,8 @@ impl Reader {
     /// Starts again from a list in pages of one item, while the cluster changes between them.
     fn read_pages(&mut self, session: &mut Session, random: &mut Rng, now: u64) {
         let mut request = with(self.request(self.list), "limit", json!(1));
-        (self.items, self.is_paged) = (BTreeMap::new(), true);
+        self.items = BTreeMap::new();
+        self.is_paged = true;
         loop {
             let page = call(session, request.clone());
             self.items.extend(keyed(&page["items"]));
@@ -59,7 +60,9 @@ impl Reader {
                 return;
             };
             request["continue"] = token.clone();
-            (0..4).for_each(|_| change(session, random, now));
+            for _ in 0..4 {
+                change(session, random, now);
+            }
         }
     }
 
@@ -86,7 +89,8 @@ impl Reader {
                 "{change} tells the reader nothing"
             );
         }
-        (self.revision, self.is_paged) = (update["revision"].clone(), false);
+        self.revision = update["revision"].clone();
+        self.is_paged = false;
         assert_eq!(
             self.items,
             keyed(&call(session, self.request(self.list))["items"]),
@@ -130,7 +134,8 @@ fn live_session(seed: u64) -> Session {
 #[test]
 fn a_reader_holds_the_list_after_every_update() {
     for seed in 0..50 {
-        let (mut random, mut session) = (Rng::with_seed(seed), live_session(seed));
+        let mut random = Rng::with_seed(seed);
+        let mut session = live_session(seed);
         let mut readers = [
             Reader::new("services", json!({})),
             Reader::new("services", json!({"namespace": "shop"})),
@@ -159,7 +164,8 @@ fn a_reader_holds_the_list_after_every_update() {
 
 #[test]
 fn a_reader_that_is_too_far_behind_or_from_another_run_gets_a_set() {
-    let (mut session, mut reader) = (live_session(1), Reader::new("pods", json!({})));
+    let mut session = live_session(1);
+    let mut reader = Reader::new("pods", json!({}));
     reader.catch_up(&mut session);
     let pods: Value = (0..5000)
         .map(|number| pod("a", &number.to_string(), "Running"))
@@ -182,7 +188,7 @@ fn a_reader_that_is_too_far_behind_or_from_another_run_gets_a_set() {
 #[test]
 fn a_status_write_that_changes_nothing_we_use_emits_nothing() {
     let mut session = live_session(1);
-    let pulses = ["10:00", "10:01"].map(|time| {
+    let generations = ["10:00", "10:01"].map(|time| {
         let ready = json!([{"type": "Ready", "status": "True", "lastProbeTime": time}]);
         let object = with(pod("a", "web", "Running"), "status.conditions", ready);
         call(
@@ -191,5 +197,5 @@ fn a_status_write_that_changes_nothing_we_use_emits_nothing() {
         );
         call(&mut session, json!({"op": "poll"}))["pulse"].take()
     });
-    assert_eq!(pulses[0], pulses[1]);
+    assert_eq!(generations[0], generations[1]);
 }

@@ -12,10 +12,9 @@ impl Shop {
     /// The Service `web`, and these objects.
     fn with(objects: impl IntoIterator<Item = Value>) -> Self {
         let mut shop = Shop(Session::default());
-        [service("web")]
-            .into_iter()
-            .chain(objects)
-            .for_each(|object| shop.event("ADDED", object));
+        for object in [service("web")].into_iter().chain(objects) {
+            shop.event("ADDED", object);
+        }
         shop
     }
 

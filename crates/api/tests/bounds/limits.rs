@@ -189,7 +189,8 @@ fn selectors_and_requests_have_a_size_and_a_depth() {
 
 #[test]
 fn only_so_many_files_may_be_open() {
-    let (_turn, mut session) = (take_turn(), Session::default());
+    let _turn = take_turn();
+    let mut session = Session::default();
     check("64 files are open", 1, || {
         (0..65)
             .find_map(|_| session.call(ops::Open::default()).err())
@@ -200,7 +201,8 @@ fn only_so_many_files_may_be_open() {
 
 /// What the session logs about a first list with this body.
 fn list_slices(content_type: &str, body: impl IntoIterator<Item = Vec<u8>>) -> String {
-    let (mut session, now) = (Session::default(), Time(0));
+    let mut session = Session::default();
+    let now = Time(0);
     session.call(ops::Follow::default()).unwrap();
     let ops::Http::Get { stream, .. } = session.call(ops::Poll { now }).unwrap().http[1] else {
         unreachable!()

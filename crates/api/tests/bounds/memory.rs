@@ -31,10 +31,8 @@ impl App {
         let name = format!("checkout-{number:05}");
         let pod = |replica| {
             let serial = (revision * 10_000 + number) * REPLICAS + replica;
-            let (ip, node) = (
-                Ipv4Addr::from(serial).to_string(),
-                format!("node-{:04}.internal", serial % 150_000 / 30),
-            );
+            let ip = Ipv4Addr::from(serial).to_string();
+            let node = format!("node-{:04}.internal", serial % 150_000 / 30);
             [
                 format!("{name}-{revision:010}-{replica:05}").into(),
                 uid(serial),
@@ -143,7 +141,8 @@ impl App {
                     status: Some(true),
                     ..Condition::default()
                 }];
-                let (phase, host_ip) = (Some(Phase::Running), node.clone());
+                let phase = Some(Phase::Running);
+                let host_ip = node.clone();
                 let status = PodStatus {
                     phase,
                     host_ip,
@@ -202,7 +201,9 @@ fn list(engine: &mut Engine, apps: u32) {
             namespace: None,
         };
         engine.handle_sync(engine.now(), &scope, SyncEvent::ListStarted);
-        (0..apps).for_each(|number| App::new(number, 0).apply(engine, kind));
+        for number in 0..apps {
+            App::new(number, 0).apply(engine, kind);
+        }
         engine.handle_sync(engine.now(), &scope, SyncEvent::ListCompleted);
         engine.handle_sync(engine.now(), &scope, SyncEvent::Live);
     }
@@ -212,11 +213,15 @@ fn list(engine: &mut Engine, apps: u32) {
 /// Rolls 100 apps out again and again, and checks that the heap ends where it was after the first few times.
 fn check_churn(revisions: u32, roll_out: impl Fn(&mut Engine, &App)) {
     let _turn = take_turn();
-    let (empty, mut engine, mut sizes) = (HEAP.current_usage(), daemon(), Vec::new());
+    let empty = HEAP.current_usage();
+    let mut engine = daemon();
+    let mut sizes = Vec::new();
     list(&mut engine, 100);
     engine.keep_changes();
     for revision in 1..=revisions {
-        (0..100).for_each(|number| roll_out(&mut engine, &App::new(number, revision)));
+        for number in 0..100 {
+            roll_out(&mut engine, &App::new(number, revision));
+        }
         settle(&mut engine);
         sizes.push(HEAP.current_usage() - empty);
     }
@@ -251,7 +256,8 @@ fn slices_whose_pods_are_not_watched_leave_nothing_behind() {
 fn the_largest_cluster_stays_within_its_budget_and_a_relist_adds_little() {
     const APPS: u32 = 10_000;
     let _turn = take_turn();
-    let (empty, mut engine) = (HEAP.current_usage(), daemon());
+    let empty = HEAP.current_usage();
+    let mut engine = daemon();
     let ((), first_peak) = peak_of(|| list(&mut engine, APPS));
     let held = HEAP.current_usage() - empty;
     let ((), added) = peak_of(|| list(&mut engine, APPS));

@@ -30,7 +30,9 @@ fn the_guard_needs_more_than_half_and_more_than_ten() {
 fn what_the_guard_spared_outlasts_later_reconciles_outages_and_failovers() {
     let mut site = Site::new();
     site.seed_strays(12);
-    (0..30).for_each(|number| site.scale(&format!("wrong{number}"), 1));
+    for number in 0..30 {
+        site.scale(&format!("wrong{number}"), 1);
+    }
     for is_down in [false, true, false] {
         site.is_down = is_down;
         site.wait(10 * WINDOW);
@@ -58,7 +60,9 @@ fn a_second_start_on_the_wrong_cluster_deletes_nothing_either() {
             registry,
             ..Site::with(|_, policy| policy.allow_mass_delete = allowed)
         };
-        (0..30).for_each(|number| site.scale(&format!("wrong{number}"), 1));
+        for number in 0..30 {
+            site.scale(&format!("wrong{number}"), 1);
+        }
         site
     };
     let mut first = restart(Registry::default(), false);
@@ -94,9 +98,9 @@ impl Site {
         let mut site = Site::with(|config, _| {
             config.namespaces = namespaces.iter().map(|&name| name.into()).collect()
         });
-        namespaces
-            .iter()
-            .for_each(|namespace| site.relist(namespace, "s", each));
+        for namespace in namespaces.iter() {
+            site.relist(namespace, "s", each);
+        }
         site.wait(5_000);
         site
     }
@@ -106,7 +110,9 @@ impl Site {
         let now = self.engine.now();
         self.engine
             .handle_sync(now, &scope(namespace), SyncEvent::ListStarted);
-        (0..count).for_each(|number| self.apply(service(&format!("{namespace}/{prefix}{number}"))));
+        for number in 0..count {
+            self.apply(service(&format!("{namespace}/{prefix}{number}")));
+        }
         self.engine
             .handle_sync(now, &scope(namespace), SyncEvent::ListCompleted);
         self.engine
@@ -205,7 +211,9 @@ fn a_standby_that_takes_over_guards_what_a_list_removed_and_not_what_a_watch_did
         let mut site = Site::holding(&["shop"], 12);
         site.engine.set_standby(site.engine.now(), true);
         if is_watched {
-            (0..12).for_each(|number| site.delete(&format!("s{number}")));
+            for number in 0..12 {
+                site.delete(&format!("s{number}"));
+            }
         }
         site.wait(1);
         site.relist("shop", "s", 0);

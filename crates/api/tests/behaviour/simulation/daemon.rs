@@ -82,9 +82,9 @@ impl Daemon {
             })
             .unwrap();
         self.oracle.lead(leads);
-        self.pending
-            .iter_mut()
-            .for_each(|pending| pending.is_outdated = true);
+        if let Some(pending) = &mut self.pending {
+            pending.is_outdated = true;
+        }
     }
 
     pub fn status(&mut self) -> Status {
@@ -125,7 +125,9 @@ impl Daemon {
             self.pending
                 .map(|pending| (pending.due, pending.job, self.adapter)),
         );
-        if let Some(synced_at) = self.synced_at.filter(|_| !self.oracle.has_restored) {
+        if let Some(synced_at) = self.synced_at
+            && !self.oracle.has_restored
+        {
             let mut replayed = replay(world.settings.rule, &self.recording);
             replayed.retain(|change| change.at.0 <= self.polled_at - synced_at);
             assert_eq!(
@@ -170,7 +172,8 @@ impl Daemon {
     }
 
     fn receive(&mut self, world: &mut World) {
-        let (now, session) = (Time(world.now), &mut self.session);
+        let now = Time(world.now);
+        let session = &mut self.session;
         // After a failure or a list the session may drop other requests. The oracle must not hear more of them than it does.
         let mut may_drop = false;
         self.connections.retain(|&stream, connection| {
@@ -217,7 +220,10 @@ impl Daemon {
     fn poll(&mut self, world: &mut World) -> u64 {
         let now = world.now;
         let output = self.session.call(ops::Poll { now: Time(now) }).unwrap();
-        (self.polled_at, self.synced_at) = (now, self.synced_at.or(output.synced.then_some(now)));
+        self.polled_at = now;
+        if output.synced && self.synced_at.is_none() {
+            self.synced_at = Some(now);
+        }
         self.recording.extend(output.recording);
         for request in output.http {
             match request {
@@ -269,9 +275,9 @@ impl Daemon {
                     !self.must_read,
                     "at {now}, a registry that came back empty is not read at once"
                 );
-                writes
-                    .iter()
-                    .for_each(|write| self.oracle.check_write(now, &world.settings, write));
+                for write in writes.iter() {
+                    self.oracle.check_write(now, &world.settings, write);
+                }
             }
             if world.dice.strikes(Fault::LostJob) {
                 continue;

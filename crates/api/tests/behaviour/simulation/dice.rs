@@ -97,7 +97,9 @@ impl Dice {
                 .odds
                 .iter()
                 .any(|odds| odds.0 == fault && self.random.u32(..odds.1) == 0);
-        self.struck.extend(strikes.then_some(fault));
+        if strikes {
+            self.struck.push(fault);
+        }
         strikes
     }
 }

@@ -156,10 +156,8 @@ impl Oracle {
     }
 
     fn follow(&mut self, now: u64, rule: Debounce) {
-        let (services, mut timelines) = (
-            publishable(&self.objects),
-            std::mem::take(&mut self.timelines),
-        );
+        let services = publishable(&self.objects);
+        let mut timelines = std::mem::take(&mut self.timelines);
         timelines.retain(|name, (uid, ..)| {
             self.is_frozen(name) || services.get(name).is_some_and(|s| s.uid == *uid)
         });
@@ -192,7 +190,9 @@ impl Oracle {
             lead.took_over.get_or_insert(now);
         }
         let mut ended = now;
-        if let Some(found) = lead.found.take().filter(|_| !lead.is_reconciled) {
+        if let Some(found) = lead.found.take()
+            && !lead.is_reconciled
+        {
             lead.is_reconciled = true;
             lead.unrestored = found;
             ended = *lead.took_over.get_or_insert(now);

@@ -1,10 +1,9 @@
 //! Every form in which people save objects, and what they save by mistake.
 
-mod common;
-
-use common::{EVERYTHING, error, object, objects, read, read_in_chunks};
 use headcount_wire::{FileReader, FileSummary};
 use serde_json::{Value, json};
+
+use crate::reading::{EVERYTHING, error, object, objects, read, read_in_chunks};
 
 const WEB: &str = "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\n";
 const WEB_JSON: &str = r#"{"apiVersion":"v1","kind":"Service","metadata":{"name":"web"}}"#;
@@ -59,7 +58,8 @@ fn every_way_to_wrap_objects_gives_the_same_objects() {
 #[test]
 fn encodings_and_line_ends_make_no_difference() {
     for text in [EVERYTHING.to_owned(), objects(EVERYTHING).join("\n")] {
-        let (expected, crlf) = (read(&text).objects, text.replace('\n', "\r\n"));
+        let expected = read(&text).objects;
+        let crlf = text.replace('\n', "\r\n");
         let marked = format!("\u{feff}{crlf}");
         for text in [&crlf, &marked, &text.replace('\n', "\r")] {
             for bytes in [
@@ -367,7 +367,8 @@ fn json_that_is_cut_anywhere_is_an_error() {
 
 #[test]
 fn json_objects_arrive_before_the_file_ends() {
-    let (mut reader, mut seen) = (FileReader::new(), 0);
+    let mut reader = FileReader::new();
+    let mut seen = 0;
     let mut sink = |_: headcount_core::object::Object<'_>, _| {
         seen += 1;
         Ok(())

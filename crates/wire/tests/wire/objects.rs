@@ -1,14 +1,13 @@
 //! The fields of the model, their defaults, and writing them back.
 
-mod common;
-
-use common::{EVERYTHING, object, objects};
 use headcount_core::object::{Body, Phase};
 use headcount_core::{Kind, Name, Time};
 use headcount_wire::{
     Change, FileReader, Record, read_object, read_record, read_status_write, to_json, write_record,
 };
 use serde_json::{Value, json};
+
+use crate::reading::{EVERYTHING, object, objects};
 
 fn everything(index: usize) -> Value {
     serde_json::from_str(&objects(EVERYTHING)[index]).unwrap()
@@ -20,7 +19,8 @@ fn every_object_reads_back_equal_alone_and_in_a_recording() {
         let json = to_json(&object);
         assert!(!json.contains('\n') && !json.contains("hunter2"));
         assert_eq!(read_object(json.as_bytes()), Ok(Some(object.clone())));
-        let (kind, namespace) = (object.kind(), object.meta.namespace.to_str());
+        let kind = object.kind();
+        let namespace = object.meta.namespace.to_str();
         for change in [
             Change::Deleted(kind, Name::new(namespace, object.meta.name.to_str())),
             Change::Applied(object),

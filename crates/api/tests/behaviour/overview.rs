@@ -273,20 +273,19 @@ fn kept_verdicts_equal_fresh_ones_after_any_change() {
         .unwrap()
         .iter()
         .filter(|object| object["metadata"]["labels"]["app"] != "big");
-    let (objects, mut random) = (Vec::from_iter(objects), fastrand::Rng::with_seed(7));
+    let objects = Vec::from_iter(objects);
+    let mut random = fastrand::Rng::with_seed(7);
     for step in 0..300 {
-        let (mut object, kind) = (
-            objects[random.usize(..objects.len())].clone(),
-            ["MODIFIED", "DELETED"][step % 3 / 2],
-        );
+        let mut object = objects[random.usize(..objects.len())].clone();
+        let kind = ["MODIFIED", "DELETED"][step % 3 / 2];
         if object["kind"] == "Pod" {
             let other = objects[random.usize(..objects.len())];
             let part = ["/status", "/metadata/labels"][random.usize(..2)];
-            if let Some(value) = other.pointer(part).filter(|_| other["kind"] == "Pod") {
-                object
-                    .pointer_mut(part)
-                    .into_iter()
-                    .for_each(|own| *own = value.clone());
+            if other["kind"] == "Pod"
+                && let Some(value) = other.pointer(part)
+                && let Some(own) = object.pointer_mut(part)
+            {
+                *own = value.clone();
             }
         }
         call(

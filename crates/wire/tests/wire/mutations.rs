@@ -1,11 +1,10 @@
 //! Seeded damage to good input: nothing panics, and the chunking still makes no difference.
 
-mod common;
-
-use common::pretend::*;
-use common::{EVERYTHING, objects, read_in_chunks};
 use headcount_core::Kind;
 use headcount_wire::{read_object, read_record, read_status_write, to_json};
+
+use crate::pretend::*;
+use crate::reading::{EVERYTHING, objects, read_in_chunks};
 
 /// `MUTATIONS=100000 cargo test` searches further.
 fn seeds() -> std::ops::Range<u64> {
@@ -38,9 +37,15 @@ fn damage(random: &mut fastrand::Rng, good: &[u8]) -> Vec<u8> {
         let start = random.usize(..=bytes.len());
         let end = (start + random.usize(..12)).min(bytes.len());
         match random.u8(..4) {
-            0 => drop(bytes.drain(start..end)),
-            1 => drop(bytes.splice(start..start, PIECES[random.usize(..PIECES.len())].bytes())),
-            2 => drop(bytes.splice(start..start, bytes[start..end].to_vec())),
+            0 => {
+                bytes.drain(start..end);
+            }
+            1 => {
+                bytes.splice(start..start, PIECES[random.usize(..PIECES.len())].bytes());
+            }
+            2 => {
+                bytes.splice(start..start, bytes[start..end].to_vec());
+            }
             _ => bytes[start..end]
                 .iter_mut()
                 .take(1)
@@ -61,10 +66,8 @@ fn damaged_files_read_the_same_in_any_chunks_and_their_objects_read_back() {
     for seed in seeds() {
         let mut random = fastrand::Rng::with_seed(seed);
         let file = damage(&mut random, files[seed as usize % files.len()].as_bytes());
-        let (whole, chunked) = (
-            read_in_chunks(&file, usize::MAX),
-            read_in_chunks(&file, random.usize(1..300)),
-        );
+        let whole = read_in_chunks(&file, usize::MAX);
+        let chunked = read_in_chunks(&file, random.usize(1..300));
         assert_eq!(
             (&whole.outcome, &whole.objects),
             (&chunked.outcome, &chunked.objects),
@@ -107,7 +110,8 @@ fn damaged_responses_give_the_same_events_in_any_chunks() {
     for seed in seeds() {
         let mut random = fastrand::Rng::with_seed(seed);
         let (format, list, events): &(_, Vec<u8>, Vec<u8>) = &bodies[seed as usize % 2];
-        let (list, events) = (damage(&mut random, list), damage(&mut random, events));
+        let list = damage(&mut random, list);
+        let events = damage(&mut random, events);
         let run = |chunk_size| {
             let mut listing = Pretend {
                 chunk_size,

@@ -17,6 +17,10 @@ pub fn watch_of(kind: Kind) -> Watch {
     }
 }
 
+pub fn pods() -> Pretend {
+    Pretend::new(watch_of(Kind::Pod), 1)
+}
+
 pub struct Pretend {
     pub reflector: Reflector,
     pub now: Time,

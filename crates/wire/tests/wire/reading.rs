@@ -1,7 +1,4 @@
-//! Inputs and helpers for the wire tests.
-#![allow(dead_code, reason = "each test file uses its own part")]
-
-pub mod pretend;
+//! Reads a file in chunks of several sizes, for the tests of the file formats.
 
 use headcount_core::object::Object;
 use headcount_wire::{FileError, FileReader, FileSummary, to_json};
@@ -16,7 +13,8 @@ pub struct Read {
 }
 
 pub fn read_in_chunks(bytes: &[u8], size: usize) -> Read {
-    let (mut reader, mut objects) = (FileReader::new(), Vec::new());
+    let mut reader = FileReader::new();
+    let mut objects = Vec::new();
     let mut sink = |object: Object<'_>, line| {
         objects.push((to_json(&object), line));
         Ok(())
