@@ -1,6 +1,8 @@
-//! Feeds a session a protobuf watch of pods from stdin, as a host would, and times only the session.
+//! Feeds a session a protobuf watch of pods from stdin, as a host would, and times only the
+//! session.
 //!
-//! `cargo xtask bench events` runs it on a stream with four events for each pod, the last of which deletes it.
+//! `cargo xtask bench events` runs it on a stream with four events for each pod, the last of which
+//! deletes it.
 
 use std::io::Read;
 use std::time::{Duration, Instant};

@@ -18,7 +18,8 @@ use crate::session::{StreamId, next_stream};
 
 /// While it watches, the host is asked to call at least this often.
 const HEARTBEAT: Millis = 5_000;
-/// A host that has not called for this long was paused, and may have been deaf to a dead connection.
+/// A host that has not called for this long was paused, and may have been deaf to a dead
+/// connection.
 const LONGEST_PAUSE: Millis = 20_000;
 /// Without pings, a server that has been silent for this long is probed.
 const LONGEST_SILENCE: Millis = 18_000;
@@ -49,7 +50,8 @@ impl Follower {
         self.plan.is_none() && engine.is_synced()
     }
 
-    /// Starts the plan's next round once the last has settled. A round may be empty, hence the loop.
+    /// Starts the plan's next round once the last has settled. A round may be empty, hence the
+    /// loop.
     fn start_rounds(&mut self, engine: &mut Engine) {
         while self.sources.iter().all(Source::is_settled)
             && let Some(plan) = &mut self.plan
@@ -164,8 +166,8 @@ impl Follower {
 
     /// Meets the deadlines before `now`, ahead of any input at that time.
     ///
-    /// A process that was paused learns late that a watch fell silent. The view was stale from the deadline on, so no
-    /// hold may run out after it, whichever input happens to come first.
+    /// A process that was paused learns late that a watch fell silent. The view was stale from the
+    /// deadline on, so no hold may run out after it, whichever input happens to come first.
     pub fn catch_up(&mut self, engine: &mut Engine, now: Time) {
         if now.since(self.called) > LONGEST_PAUSE {
             let why = format!(
@@ -364,7 +366,8 @@ impl Follower {
         })
     }
 
-    /// Steps one source. If it goes from its watch to a list, so do those that cannot be trusted without it.
+    /// Steps one source. If it goes from its watch to a list, so do those that cannot be trusted
+    /// without it.
     fn step(&mut self, engine: &mut Engine, index: usize, now: Time, call: ReflectorCall<'_>) {
         let source = &mut self.sources[index];
         let was_watching = source.reflector.is_watching();
@@ -412,8 +415,9 @@ impl Follower {
         }
     }
 
-    /// A list that lacks Services may come from another cluster. The guard against mass deletion weighs all namespaces
-    /// together, so those that were last listed before `since` must be listed there too.
+    /// A list that lacks Services may come from another cluster. The guard against mass deletion
+    /// weighs all namespaces together, so those that were last listed before `since` must be listed
+    /// there too.
     fn refresh_older_views(&mut self, engine: &mut Engine, now: Time, since: Time) {
         for source in &mut self.sources {
             if is_counted(&source.state.scope)
@@ -435,7 +439,8 @@ fn is_counted(scope: &Scope) -> bool {
     matches!(scope.kind, Kind::Service | Kind::EndpointSlice)
 }
 
-/// A new list may come from another cluster. Its slices beside the old one's Services would count to zero.
+/// A new list may come from another cluster. Its slices beside the old one's Services would count
+/// to zero.
 fn are_counted_together(a: &Scope, b: &Scope) -> bool {
     a.namespace == b.namespace && is_counted(a) && is_counted(b)
 }

@@ -6,13 +6,15 @@ use serde_json::Value;
 
 use crate::{Error, ErrorCode, Request, Session, ops};
 
-/// The version of the plugin interface. It changes only when a host written for the last one would break.
+/// The version of the plugin interface. It changes only when a host written for the last one would
+/// break.
 pub const ABI_VERSION: i32 = 1;
 
 /// The most bytes in a `load` request, or in one chunk for the plugin module.
 pub const REQUEST_LIMIT: usize = 512 << 20;
 
-/// The most bytes in any other request. Those are parsed into a tree, which can be sixty times as large.
+/// The most bytes in any other request. Those are parsed into a tree, which can be sixty times as
+/// large.
 const TREE_LIMIT: usize = 16 << 20;
 
 /// The one request that may be large.

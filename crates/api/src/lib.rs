@@ -1,7 +1,9 @@
-//! The one vocabulary of requests and answers that the CLI, HTTP, the npm module and plugin hosts all speak.
+//! The one vocabulary of requests and answers that the CLI, HTTP, the npm module and plugin hosts
+//! all speak.
 //!
-//! A [`Session`] holds an engine and everything around it that needs no IO: file readers, lists and watches, and the
-//! registries' outboxes. A host gives it [`ops`] and raw bytes, and does the IO that [`ops::Poll`] asks for.
+//! A [`Session`] holds an engine and everything around it that needs no IO: file readers, lists and
+//! watches, and the registries' outboxes. A host gives it [`ops`] and raw bytes, and does the IO
+//! that [`ops::Poll`] asks for.
 //!
 //! ```
 //! use headcount_api::{Session, ops};

@@ -1,6 +1,7 @@
 //! The requests, and the answers that are not the core's own.
 //!
-//! In JSON, fields are in camel case, an unknown field is refused, and a field that is optional here may be left out.
+//! In JSON, fields are in camel case, an unknown field is refused, and a field that is optional
+//! here may be left out.
 
 mod discovery;
 mod driving;

@@ -12,7 +12,8 @@ use crate::{Error, ErrorCode, Session};
 const PAGED: &str = "p";
 
 impl Session {
-    /// Starts with the session's seed, so that a revision from before a restart is not taken for one of ours.
+    /// Starts with the session's seed, so that a revision from before a restart is not taken for
+    /// one of ours.
     pub(crate) fn revision(&mut self) -> String {
         let revision = self.engine.view().revision();
         format!("{:x}-{revision}", self.engine.config().seed)
@@ -28,8 +29,8 @@ impl Session {
         })
     }
 
-    /// One page of a list. `fetch` gives up to so many items after a name. Every page carries the first one's revision,
-    /// so that a watch from it misses nothing.
+    /// One page of a list. `fetch` gives up to so many items after a name. Every page carries the
+    /// first one's revision, so that a watch from it misses nothing.
     pub(crate) fn page<T>(
         &mut self,
         limit: Option<u32>,

@@ -1,4 +1,5 @@
-//! Which lists and watches a question needs, so that a command fetches no more of a large cluster than that.
+//! Which lists and watches a question needs, so that a command fetches no more of a large cluster
+//! than that.
 
 mod inquiry;
 
@@ -219,8 +220,8 @@ impl Plan {
             )
     }
 
-    /// The next round's watches, each with whether it may fail, or `None` after the last. Ask once the round before has
-    /// been listed.
+    /// The next round's watches, each with whether it may fail, or `None` after the last. Ask once
+    /// the round before has been listed.
     pub fn next_round(&mut self, engine: &mut Engine) -> Option<Vec<(Watch, bool)>> {
         let namespaces = engine.config().namespaces.clone();
         let mut parts = if self.is_inquiry() {

@@ -8,8 +8,8 @@ use crate::Session;
 
 /// The lines of `run --record`, until the host takes them.
 ///
-/// Time counts from the end of the first lists, and those are all at 0. So a replay, which starts synced, sees them in
-/// one millisecond and publishes what the daemon did.
+/// Time counts from the end of the first lists, and those are all at 0. So a replay, which starts
+/// synced, sees them in one millisecond and publishes what the daemon did.
 #[derive(Default)]
 pub(crate) struct Recorder {
     pub lines: Vec<String>,
@@ -19,7 +19,8 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    /// Starts the clock if the first lists are complete, and keeps a replay from publishing the unread namespaces.
+    /// Starts the clock if the first lists are complete, and keeps a replay from publishing the
+    /// unread namespaces.
     pub fn observe(&mut self, engine: &Engine) {
         if self.synced_at.is_none() && engine.is_synced() {
             self.synced_at = Some(engine.now());

@@ -18,7 +18,8 @@ pub trait Op: Into<Request> {
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error>;
 }
 
-/// Whether this build has registries, Prometheus targets and DNS. The compiler drops the code that it guards.
+/// Whether this build has registries, Prometheus targets and DNS. The compiler drops the code that
+/// it guards.
 pub(crate) const DAEMON: bool = cfg!(feature = "daemon");
 
 pub(crate) fn left_out() -> Error {
@@ -46,7 +47,8 @@ macro_rules! operations {
         }
 
         impl Request {
-            /// Reads `op` first, so that a request which this build lacks is refused whatever its fields.
+            /// Reads `op` first, so that a request which this build lacks is refused whatever its
+            /// fields.
             pub(crate) fn read(op: &Value, fields: &Value) -> serde_json::Result<Request> {
                 #[derive(Deserialize)]
                 #[serde(rename_all = "kebab-case")]

@@ -11,12 +11,14 @@ use crate::{Error, ErrorCode, Fault, Op};
 /// Names a file or an HTTP response whose bytes are being fed.
 pub type StreamId = u32;
 
-/// Answers [requests](crate::ops) about one cluster. The default counts without debounce and holds nothing yet.
+/// Answers [requests](crate::ops) about one cluster. The default counts without debounce and holds
+/// nothing yet.
 pub struct Session {
     pub(crate) engine: Engine,
     pub(crate) follower: Follower,
     pub(crate) uploads: BTreeMap<StreamId, Upload>,
-    /// The changes of a recording that is being replayed: all of them, where the engine keeps only the newest.
+    /// The changes of a recording that is being replayed: all of them, where the engine keeps only
+    /// the newest.
     pub(crate) replayed: Vec<Change>,
     pub(crate) last_stream: StreamId,
 }
@@ -47,10 +49,12 @@ impl Session {
     }
 
     /// Takes the next bytes of a file from [`Open`](crate::ops::Open), or of a response that
-    /// [`Poll`](crate::ops::Poll) asked for. Chunks may have any size. Bytes of a stream that has ended are ignored.
+    /// [`Poll`](crate::ops::Poll) asked for. Chunks may have any size. Bytes of a stream that has
+    /// ended are ignored.
     ///
     /// # Errors
-    /// When a file is malformed, which ends its stream. A fault in a response is the watch's to recover from.
+    /// When a file is malformed, which ends its stream. A fault in a response is the watch's to
+    /// recover from.
     pub fn feed(&mut self, now: Time, stream: StreamId, bytes: &[u8]) -> Result<(), Error> {
         let Some(mut upload) = self.uploads.remove(&stream) else {
             self.follower
@@ -73,7 +77,8 @@ impl Session {
         Ok(self.engine.view())
     }
 
-    /// The same, for a question about one namespace or all. An empty answer about an unread one would be a wrong one.
+    /// The same, for a question about one namespace or all. An empty answer about an unread one
+    /// would be a wrong one.
     pub(crate) fn view_of(&mut self, namespace: Option<&str>) -> Result<View<'_>, Error> {
         let Some(unread) = self
             .engine

@@ -172,7 +172,8 @@ impl Lines {
         Ok(())
     }
 
-    /// A full disk or a crash leaves the last line without its end. With no line before it, this is no recording.
+    /// A full disk or a crash leaves the last line without its end. With no line before it, this is
+    /// no recording.
     fn finish(&mut self, session: &mut Session) -> Result<(), FileError> {
         let is_cut = !self.partial.trim_ascii().is_empty()
             && serde_json::from_slice::<IgnoredAny>(&self.partial).is_err();

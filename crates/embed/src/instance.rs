@@ -1,4 +1,5 @@
-//! One running session: copies requests in and answers out, and trusts nothing that the module returns.
+//! One running session: copies requests in and answers out, and trusts nothing that the module
+//! returns.
 
 use std::time::Duration;
 
@@ -11,7 +12,8 @@ use wasmtime::{Memory, Store, Trap, TypedFunc, WasmParams, WasmResults};
 use crate::limits::Limiter;
 use crate::{Error, Limits, LoadError, Stop, ops};
 
-/// The most bytes that are fed at once. The module's memory never shrinks, so it is not handed a whole file.
+/// The most bytes that are fed at once. The module's memory never shrinks, so it is not handed a
+/// whole file.
 const CHUNK: usize = 1 << 20;
 
 /// A session in a sandbox.
@@ -72,7 +74,8 @@ impl Instance {
         })
     }
 
-    /// Carries out a request. The text of a [`Load`](ops::Load) is fed in chunks, so it may have any size.
+    /// Carries out a request. The text of a [`Load`](ops::Load) is fed in chunks, so it may have
+    /// any size.
     ///
     /// # Errors
     /// When the request is refused, or the instance stops.
@@ -130,7 +133,8 @@ impl Instance {
         self.memory.data_size(&self.store)
     }
 
-    /// One call under a fresh deadline. After a stop the memory may be in any state, so it is final.
+    /// One call under a fresh deadline. After a stop the memory may be in any state, so it is
+    /// final.
     fn exchange<T>(
         &mut self,
         entry: Entry,

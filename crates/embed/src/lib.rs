@@ -1,8 +1,9 @@
-//! Runs `headcount.wasm` under wasmtime, with the same typed requests as a native [`headcount_api::Session`].
+//! Runs `headcount.wasm` under wasmtime, with the same typed requests as a native
+//! [`headcount_api::Session`].
 //!
-//! The module imports nothing, so it can reach no file, socket or clock. Each [`Instance`] has a memory limit and a
-//! deadline per call. One that breaks them, or traps, has [stopped](Error::Stopped): make another from the same
-//! [`Module`], and give it the objects again.
+//! The module imports nothing, so it can reach no file, socket or clock. Each [`Instance`] has a
+//! memory limit and a deadline per call. One that breaks them, or traps, has
+//! [stopped](Error::Stopped): make another from the same [`Module`], and give it the objects again.
 //!
 //! ```no_run
 //! use headcount_embed::{Limits, Module, ops};

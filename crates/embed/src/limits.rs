@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use wasmtime::{Engine, ResourceLimiter};
 
-/// Deadlines are counted in these. A process that is paused counts none, so a pause misses no deadline.
+/// Deadlines are counted in these. A process that is paused counts none, so a pause misses no
+/// deadline.
 const TICK: Duration = Duration::from_millis(100);
 
 /// Far more than the module's table of functions has.

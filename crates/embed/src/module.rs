@@ -5,7 +5,8 @@ use wasmtime::{Config, Engine};
 use crate::limits::start_clock;
 use crate::{Instance, Limits, LoadError};
 
-/// `headcount.wasm`, compiled. That is slow and instantiating is quick, so keep it. A clone shares the code.
+/// `headcount.wasm`, compiled. That is slow and instantiating is quick, so keep it. A clone shares
+/// the code.
 #[derive(Clone)]
 pub struct Module(wasmtime::Module);
 
@@ -41,7 +42,8 @@ impl Module {
     /// Starts an empty session.
     ///
     /// # Errors
-    /// When the module lacks an export, has another version of the interface, or cannot start within the limits.
+    /// When the module lacks an export, has another version of the interface, or cannot start
+    /// within the limits.
     pub fn instantiate(&self, limits: Limits) -> Result<Instance, LoadError> {
         Instance::new(&self.0, limits)
     }

@@ -1,4 +1,5 @@
-//! A [`Session`] for JavaScript. These are conversions only: the package's `Engine`, in `web/src`, is what users call.
+//! A [`Session`] for JavaScript. These are conversions only: the package's `Engine`, in `web/src`,
+//! is what users call.
 
 #![cfg(target_family = "wasm")]
 
@@ -21,7 +22,8 @@ impl Binding {
         Self::default()
     }
 
-    /// Carries out a request. It comes as JSON, since walking a caller's object could run getters or never end.
+    /// Carries out a request. It comes as JSON, since walking a caller's object could run getters
+    /// or never end.
     pub fn call(&mut self, request: &[u8]) -> Result<JsValue, JsValue> {
         let answer = Request::from_json(request)
             .and_then(|request| self.0.dispatch(request))
@@ -40,7 +42,8 @@ impl Binding {
     }
 }
 
-/// What `JSON.parse` would make of the value's JSON. It fails only on a number that JavaScript cannot hold.
+/// What `JSON.parse` would make of the value's JSON. It fails only on a number that JavaScript
+/// cannot hold.
 fn plain(value: &impl Serialize) -> Result<JsValue, serde_wasm_bindgen::Error> {
     value.serialize(&Serializer::json_compatible())
 }

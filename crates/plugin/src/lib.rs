@@ -1,6 +1,8 @@
-//! `headcount.wasm`: one [`Session`] behind five functions, with no imports. `docs/plugin-interface.md` is the contract.
+//! `headcount.wasm`: one [`Session`] behind five functions, with no imports.
+//! `docs/plugin-interface.md` is the contract.
 //!
-//! The module owns every buffer and looks it up by its address, so a wrong pointer or a second free corrupts nothing.
+//! The module owns every buffer and looks it up by its address, so a wrong pointer or a second free
+//! corrupts nothing.
 
 #![allow(
     unsafe_code,
@@ -87,7 +89,8 @@ pub extern "C" fn headcount_free(address: usize, _length: usize) {
     MODULE.with_borrow_mut(|module| module.buffers.remove(&address));
 }
 
-/// Carries out the JSON request at the start of a buffer, and returns `address << 32 | length` of the answer.
+/// Carries out the JSON request at the start of a buffer, and returns `address << 32 | length` of
+/// the answer.
 #[unsafe(no_mangle)]
 pub extern "C" fn headcount_call(address: usize, length: usize) -> u64 {
     MODULE.with_borrow_mut(|module| module.answer(address, length, Session::call_json))

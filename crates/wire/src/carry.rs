@@ -1,6 +1,7 @@
 //! Joins the pieces of a value that straddles chunks. Everything else is parsed where it lies.
 
-/// The most bytes in one object. The API server accepts 3 MiB, and indentation makes that several times longer.
+/// The most bytes in one object. The API server accepts 3 MiB, and indentation makes that several
+/// times longer.
 pub(crate) const OBJECT_LIMIT: usize = 32 << 20;
 
 /// What a parser made of the front of its input.
@@ -13,7 +14,8 @@ pub(crate) enum Progress {
 }
 
 impl Progress {
-    /// For a value of unknown length, of which `seen` bytes were too few. Doubling keeps the repeated work linear.
+    /// For a value of unknown length, of which `seen` bytes were too few. Doubling keeps the
+    /// repeated work linear.
     pub fn more_than(seen: usize) -> Progress {
         Progress::Wants((seen * 2).max(32 << 10))
     }
@@ -32,7 +34,8 @@ impl Carry {
         &self.held
     }
 
-    /// Runs `parse` over what is held and then `chunk`. With `flush` it runs even on less than it asked for.
+    /// Runs `parse` over what is held and then `chunk`. With `flush` it runs even on less than it
+    /// asked for.
     pub fn feed<E>(
         &mut self,
         mut chunk: &[u8],
@@ -86,7 +89,8 @@ fn run<E>(
     Ok(taken)
 }
 
-/// The front of `bytes` that one object may fill, so that the limit does not depend on the size of the chunks.
+/// The front of `bytes` that one object may fill, so that the limit does not depend on the size of
+/// the chunks.
 pub(crate) fn within_limit(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes.len().min(OBJECT_LIMIT)]
 }

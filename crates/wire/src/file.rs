@@ -62,8 +62,8 @@ pub struct FileSummary {
 
 /// Reads one file, in chunks of any size.
 ///
-/// JSON is decoded as it arrives. YAML is decoded a document at a time, so objects may come as late as
-/// [`FileReader::finish`]. After an error, every call returns that error.
+/// JSON is decoded as it arrives. YAML is decoded a document at a time, so objects may come as late
+/// as [`FileReader::finish`]. After an error, every call returns that error.
 #[derive(Default)]
 pub struct FileReader {
     encoding: Utf8Stream,
@@ -82,7 +82,8 @@ impl FileReader {
         Self::default()
     }
 
-    /// A reader that puts an object without a namespace in this one, as `kubectl -n` does, and not in `default`.
+    /// A reader that puts an object without a namespace in this one, as `kubectl -n` does, and not
+    /// in `default`.
     pub fn in_namespace(namespace: Str) -> Self {
         FileReader {
             namespace,

@@ -46,7 +46,8 @@ pub(crate) fn read<'a>(bytes: &'a [u8], take: OnValue<'_, 'a>) -> Result<Read, B
     })
 }
 
-/// Like [`read`], for a value with more input to come: a number at the very end may have more digits.
+/// Like [`read`], for a value with more input to come: a number at the very end may have more
+/// digits.
 pub(crate) fn read_part<'a>(bytes: &'a [u8], take: OnValue<'_, 'a>) -> Result<Read, Broken> {
     let read = read(bytes, take)?;
     if read.length == bytes.len() && bytes.last().is_some_and(u8::is_ascii_digit) {

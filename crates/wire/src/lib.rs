@@ -1,8 +1,9 @@
 //! Bytes to Kubernetes objects, and list-then-watch, with no IO, clock, threads or randomness.
 //!
-//! [`FileReader`] reads saved JSON and YAML, and [`Reflector`] follows an API server. Both take bytes in chunks of any
-//! size and hand over one borrowed object at a time, so no list is held whole. Which fields are read, and their
-//! defaults, is written once, in a schema that JSON, YAML and protobuf all go through.
+//! [`FileReader`] reads saved JSON and YAML, and [`Reflector`] follows an API server. Both take
+//! bytes in chunks of any size and hand over one borrowed object at a time, so no list is held
+//! whole. Which fields are read, and their defaults, is written once, in a schema that JSON, YAML
+//! and protobuf all go through.
 //!
 //! ```
 //! let mut names = Vec::new();

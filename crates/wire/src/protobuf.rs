@@ -1,4 +1,5 @@
-//! Kubernetes' protobuf as a [`Source`]. It borrows from the input and skips an unused field by its length.
+//! Kubernetes' protobuf as a [`Source`]. It borrows from the input and skips an unused field by its
+//! length.
 //!
 //! Generated code would allocate every field of every object, and could not stream a list's items.
 

@@ -74,7 +74,8 @@ pub fn read_object(json: &[u8]) -> Result<Option<Object<'_>>, String> {
     document.finish(problem.as_ref())
 }
 
-/// Reads a pod-shaped body, which needs no kind or name: its labels (`None` without `metadata`), annotations and status.
+/// Reads a pod-shaped body, which needs no kind or name: its labels (`None` without `metadata`),
+/// annotations and status.
 ///
 /// # Errors
 /// When it is not JSON, or has a field that Kubernetes would refuse.
@@ -101,7 +102,8 @@ pub fn read_status_write(
 /// Reads a line of a recording. A blank line, a bookmark or an unknown kind gives `None`.
 ///
 /// # Errors
-/// When the line is not `{"at", "type", "object"}` with a readable object, or one of the `STALE` and `LIVE` lines.
+/// When the line is not `{"at", "type", "object"}` with a readable object, or one of the `STALE`
+/// and `LIVE` lines.
 pub fn read_record(line: &[u8]) -> Result<Option<Record<'_>>, String> {
     if line.trim_ascii().is_empty() {
         return Ok(None);

@@ -1,4 +1,5 @@
-//! Which fields of a Kubernetes object are read, under which names and protobuf numbers, and with which defaults.
+//! Which fields of a Kubernetes object are read, under which names and protobuf numbers, and with
+//! which defaults.
 
 mod list;
 mod pod;
@@ -41,7 +42,8 @@ pub(crate) struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    /// Runs `pass`, which should call [`Document::read`]. It runs again in the rare case that `kind` came too late.
+    /// Runs `pass`, which should call [`Document::read`]. It runs again in the rare case that
+    /// `kind` came too late.
     pub fn decode<T>(assumed: Option<Kind>, mut pass: impl FnMut(&mut Self) -> T) -> (Self, T) {
         let mut document = Document {
             assumed,
@@ -197,7 +199,8 @@ fn group(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
-/// Tells our kinds from their namesakes, such as Knative's `Service`. Any version of the right group will do.
+/// Tells our kinds from their namesakes, such as Knative's `Service`. Any version of the right
+/// group will do.
 fn is_in_group(kind: Kind, api_version: &str) -> bool {
     api_version.is_empty()
         || api_version == kind.api_version()

@@ -1,15 +1,16 @@
 //! One way to read a value, whether it lies in JSON, YAML or protobuf.
 //!
-//! A value of the wrong type does not end the reading. The first such [`Problem`] is noted and a default stands in, so
-//! a bad object still yields its name, its version and the place where it ends.
+//! A value of the wrong type does not end the reading. The first such [`Problem`] is noted and a
+//! default stands in, so a bad object still yields its name, its version and the place where it
+//! ends.
 
 use std::fmt;
 
 use headcount_core::Text;
 use headcount_core::object::Pairs;
 
-/// Reads the named fields of a value and skips the others. Each arm is `"JSON name" / protobuf number => action`.
-/// Returns whether the value is present.
+/// Reads the named fields of a value and skips the others. Each arm is
+/// `"JSON name" / protobuf number => action`. Returns whether the value is present.
 macro_rules! fields {
     ($value:ident { $($name:literal $(/ $number:literal)? => $action:expr,)* }) => {
         $value.fields(&mut |key, #[allow(unused_variables)] $value| match (key.number, key.name.as_str()) {
@@ -44,8 +45,9 @@ pub(crate) trait Source<'a> {
     fn halt(&mut self) {}
 }
 
-/// The most list items, labels and annotations that are read of one object. Each can take 70 times its encoded size, so
-/// the limit on bytes alone would allow gigabytes. The fullest slice has 101,000.
+/// The most list items, labels and annotations that are read of one object. Each can take 70 times
+/// its encoded size, so the limit on bytes alone would allow gigabytes. The fullest slice has
+/// 101,000.
 const ENTRY_LIMIT: u32 = 250_000;
 
 /// What the values of one object share while it is read.
@@ -192,7 +194,8 @@ impl<'a> dyn Source<'a> + '_ {
         is_map
     }
 
-    /// Hands over each item of a list. Protobuf repeats the field instead, so callers must add to what they have.
+    /// Hands over each item of a list. Protobuf repeats the field instead, so callers must add to
+    /// what they have.
     pub fn items(&mut self, each: OnValue<'_, 'a>) {
         let each: OnValue<'_, 'a> = &mut |value| {
             if value.is_within_limit() {

@@ -32,7 +32,8 @@ impl Encoding {
             [0xef, 0xbb, 0xbf, ..] => (Encoding::Utf8, 3),
             [0xff, 0xfe, ..] => (utf16(UTF_16LE), 2),
             [0xfe, 0xff, ..] => (utf16(UTF_16BE), 2),
-            // Without a mark, the zero byte of the first character, which is ASCII, gives UTF-16 away.
+            // Without a mark, the zero byte of the first character, which is ASCII, gives UTF-16
+            // away.
             [0, ..] => (utf16(UTF_16BE), 0),
             [_, 0, ..] => (utf16(UTF_16LE), 0),
             _ => (Encoding::Utf8, 0),
@@ -50,7 +51,8 @@ impl fmt::Debug for Encoding {
     }
 }
 
-/// Drops a byte order mark and transcodes UTF-16, with or without one. UTF-8 passes through unchecked and uncopied.
+/// Drops a byte order mark and transcodes UTF-16, with or without one. UTF-8 passes through
+/// unchecked and uncopied.
 #[derive(Debug, Default)]
 pub struct Utf8Stream {
     encoding: Encoding,
@@ -89,7 +91,8 @@ impl Utf8Stream {
         }
     }
 
-    /// Ends the input, and returns the last bytes: those of an input too short to show its encoding.
+    /// Ends the input, and returns the last bytes: those of an input too short to show its
+    /// encoding.
     ///
     /// # Errors
     /// When the input ends within a UTF-16 character.

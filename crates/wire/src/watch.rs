@@ -1,6 +1,8 @@
-//! List-then-watch for one kind, as a state machine: the caller makes the requests and keeps the time.
+//! List-then-watch for one kind, as a state machine: the caller makes the requests and keeps the
+//! time.
 //!
-//! kube's watcher does its own IO and decodes whole objects, so it suits neither wasm nor our memory.
+//! kube's watcher does its own IO and decodes whole objects, so it suits neither wasm nor our
+//! memory.
 
 mod backlog;
 mod body;

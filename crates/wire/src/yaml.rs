@@ -88,7 +88,8 @@ impl<'a> Source<'a> for Yaml<'_, 'a> {
     }
 }
 
-/// Types a plain scalar by the rules of YAML 1.1, which Kubernetes' tools follow: `no` is a boolean and `010` is 8.
+/// Types a plain scalar by the rules of YAML 1.1, which Kubernetes' tools follow: `no` is a boolean
+/// and `010` is 8.
 pub(crate) fn resolve<'a>(text: &Text<'a>) -> Found<'a> {
     match text.as_str() {
         "" | "~" | "null" | "Null" | "NULL" => Found::Null,

@@ -1,7 +1,8 @@
 //! Finds a lag that is spread over the slices' watches of many namespaces.
 //!
-//! Each of those may pause often while the link that they share never does. A probe then fixes the server's version at
-//! one moment, and a change from before that which arrives much later proves the lag.
+//! Each of those may pause often while the link that they share never does. A probe then fixes the
+//! server's version at one moment, and a change from before that which arrives much later proves
+//! the lag.
 
 use headcount_core::{Millis, Time};
 
@@ -41,7 +42,8 @@ impl SharedLag {
         }
     }
 
-    /// Whether a change with this version is late. A probe from before its watch's list may be another cluster's.
+    /// Whether a change with this version is late. A probe from before its watch's list may be
+    /// another cluster's.
     pub fn is_late(&self, now: Time, version: u128, listed: Time) -> bool {
         self.marks
             .iter()

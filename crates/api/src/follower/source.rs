@@ -23,8 +23,8 @@ pub(super) struct Source {
 pub(super) struct SourceState {
     pub scope: Scope,
     pub optional: bool,
-    /// Whether it adds to a kind that an earlier round has listed. The engine gets its objects and no news of it, so it
-    /// sweeps nothing.
+    /// Whether it adds to a kind that an earlier round has listed. The engine gets its objects and
+    /// no news of it, so it sweeps nothing.
     pub is_addition: bool,
     /// Whether the answer's `omitted` is all that need be said of a missing right.
     pub is_quiet: bool,

@@ -12,7 +12,8 @@ use crate::error::selector;
 use crate::paging::page_size;
 use crate::{Error, ErrorCode, Op, Session};
 
-/// Lists Prometheus' scrape targets. `namespace`, `service` and `port` take several values with commas between them.
+/// Lists Prometheus' scrape targets. `namespace`, `service` and `port` take several values with
+/// commas between them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -132,7 +133,8 @@ impl Op for Targets {
     }
 }
 
-/// Answers a DNS question. Before the first sync it fails with `not-synced`, unless the name cannot be ours.
+/// Answers a DNS question. Before the first sync it fails with `not-synced`, unless the name cannot
+/// be ours.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]

@@ -1,4 +1,5 @@
-//! The loop of a host that follows a cluster: [`Follow`] once, then [`Poll`], do what it asks, report back, and poll again.
+//! The loop of a host that follows a cluster: [`Follow`] once, then [`Poll`], do what it asks,
+//! report back, and poll again.
 
 use std::mem::take;
 
@@ -185,7 +186,8 @@ impl Op for Responded {
     }
 }
 
-/// Reports more of a response's head, before [`Responded`]. A host that has neither fact may leave it out.
+/// Reports more of a response's head, before [`Responded`]. A host that has neither fact may leave
+/// it out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -195,8 +197,8 @@ pub struct Transport {
     pub stream: StreamId,
     /// The `Retry-After` header, in milliseconds.
     pub retry_after_ms: Option<Millis>,
-    /// Whether the host ends the request within 30 s if its connection dies, as with HTTP/2 pings. Otherwise a silent
-    /// server is probed.
+    /// Whether the host ends the request within 30 s if its connection dies, as with HTTP/2 pings.
+    /// Otherwise a silent server is probed.
     pub pinged: bool,
 }
 
@@ -235,7 +237,8 @@ impl Op for Ended {
     }
 }
 
-/// Reports what a registry learned during a [`RegistryJob`], before [`Replied`]. It may be left out.
+/// Reports what a registry learned during a [`RegistryJob`], before [`Replied`]. It may be left
+/// out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
@@ -286,7 +289,8 @@ impl Op for Replied {
     }
 }
 
-/// Stops or starts giving registries work. On starting, the values that they hold count as current until now.
+/// Stops or starts giving registries work. On starting, the values that they hold count as current
+/// until now.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]

@@ -57,7 +57,8 @@ impl Op for Why {
     }
 }
 
-/// Notes the kinds that are not watched, and that might have given a better reason than one of these.
+/// Notes the kinds that are not watched, and that might have given a better reason than one of
+/// these.
 fn note_unwatched(answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
     let has = |code| answer.findings.iter().any(|finding| finding.code == code);
     let mut kinds = Vec::new();

@@ -58,7 +58,8 @@ pub enum Format {
     /// Kubernetes objects, as for [`Load`].
     #[default]
     Objects,
-    /// Timed events. Each is applied as it is read, and [`Poll`](super::Poll) returns every change that they caused.
+    /// Timed events. Each is applied as it is read, and [`Poll`](super::Poll) returns every change
+    /// that they caused.
     Recording,
 }
 
@@ -119,7 +120,8 @@ impl Op for Finish {
     }
 }
 
-/// Gives up a file whose rest cannot be had. None of its objects takes effect; a recording's events already have.
+/// Gives up a file whose rest cannot be had. None of its objects takes effect; a recording's events
+/// already have.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
@@ -196,8 +198,8 @@ impl Op for Apply {
     }
 }
 
-/// Writes a pod's status as the API server's `/status` does: it takes the status, labels and annotations, and ignores
-/// the spec. It changes this session's view and never a cluster.
+/// Writes a pod's status as the API server's `/status` does: it takes the status, labels and
+/// annotations, and ignores the spec. It changes this session's view and never a cluster.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]

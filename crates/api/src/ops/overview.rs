@@ -1,4 +1,5 @@
-//! The overview and the Service map: answers whose size follows from the request, however large the cluster is.
+//! The overview and the Service map: answers whose size follows from the request, however large the
+//! cluster is.
 
 use headcount_core::answer::{self, Grouping};
 use headcount_core::{Kind, Only};
@@ -16,7 +17,8 @@ const USUAL_LIMIT: u32 = 100;
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Overview {
-    /// Parts of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME` or `KIND/NAMESPACE/NAME`.
+    /// Parts of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME` or
+    /// `KIND/NAMESPACE/NAME`.
     pub search: Option<String>,
     /// Narrows the list, and not the tally, to one state.
     pub only: Option<Only>,

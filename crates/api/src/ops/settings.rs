@@ -15,7 +15,8 @@ use crate::{Error, ErrorCode, Op, Session};
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Configure {
-    /// A random number. It seeds hash tables and jitter, and tells this session's revisions from another's.
+    /// A random number. It seeds hash tables and jitter, and tells this session's revisions from
+    /// another's.
     pub seed: u32,
     /// The namespaces to watch, show and publish. Empty means all.
     pub namespaces: Vec<Str>,
@@ -32,7 +33,8 @@ pub struct Configure {
     pub service_annotations: AllowList,
     /// Publishes only what the CN-WAN operator would, with `service_annotations` as its allow list.
     pub cnwan: Option<Cnwan>,
-    /// The registries to keep. Jobs name them by their place in this list. The npm module takes none.
+    /// The registries to keep. Jobs name them by their place in this list. The npm module takes
+    /// none.
     #[cfg_attr(feature = "typescript", ts(type = "Array<Partial<Policy>>"))]
     pub registries: Vec<Policy>,
     /// Whether [`Poll`](super::Poll) returns a recording's lines.

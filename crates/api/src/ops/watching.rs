@@ -1,4 +1,5 @@
-//! Follows a list. A reader holds a revision and asks what has changed since, so the session keeps nothing per reader.
+//! Follows a list. A reader holds a revision and asks what has changed since, so the session keeps
+//! nothing per reader.
 
 use std::sync::Arc;
 

@@ -1,5 +1,6 @@
-//! Edits to loaded files, with the EndpointSlices that the controller would then make. [`Poll`](super::Poll) moves the
-//! clock. A session that follows a cluster or has a registry refuses them, since what it publishes must be true.
+//! Edits to loaded files, with the EndpointSlices that the controller would then make.
+//! [`Poll`](super::Poll) moves the clock. A session that follows a cluster or has a registry
+//! refuses them, since what it publishes must be true.
 
 use headcount_core::{Kind, Labels, Name, Selector, Time, parse_duration};
 use serde::{Deserialize, Serialize};

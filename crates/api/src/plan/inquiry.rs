@@ -1,4 +1,5 @@
-//! A one-shot question that lists in rounds, where each round's answer decides what the next one needs.
+//! A one-shot question that lists in rounds, where each round's answer decides what the next one
+//! needs.
 
 use std::collections::BTreeSet;
 
@@ -135,7 +136,8 @@ fn live_pods(view: View<'_>, service: &ServiceItem) -> Vec<PodItem> {
         .collect()
 }
 
-/// Nodes for a pod that no slice lists. For a Service without pods, the controllers and the `rest` of its namespace.
+/// Nodes for a pod that no slice lists. For a Service without pods, the controllers and the `rest`
+/// of its namespace.
 fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
     let mut podless = Vec::<&Str>::new();
     let mut has_unlisted = false;

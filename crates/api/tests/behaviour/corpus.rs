@@ -1,4 +1,5 @@
-//! Dumps of real control planes, inputs that other tools got wrong, and timelines, each with its right answer.
+//! Dumps of real control planes, inputs that other tools got wrong, and timelines, each with its
+//! right answer.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! What a session asks of an API server, and how soon it notices one that is gone, behind or another.
+//! What a session asks of an API server, and how soon it notices one that is gone, behind or
+//! another.
 
 use std::collections::BTreeMap;
 
@@ -163,8 +164,8 @@ impl Scene {
             .map(|(stream, _)| *stream)
     }
 
-    /// For so many seconds, the cluster makes `made` changes a second and the watch delivers one. Returns the second in
-    /// which the view first was stale.
+    /// For so many seconds, the cluster makes `made` changes a second and the watch delivers one.
+    /// Returns the second in which the view first was stale.
     fn churn(&mut self, delivered: &mut u64, made: u64, seconds: u64) -> Option<u64> {
         let mut stale_at = None;
         for second in 0..seconds {

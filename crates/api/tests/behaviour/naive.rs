@@ -1,4 +1,5 @@
-//! The rules of counting and debounce, written as plainly as they are stated and sharing no code with the engine.
+//! The rules of counting and debounce, written as plainly as they are stated and sharing no code
+//! with the engine.
 
 use std::collections::BTreeMap;
 
@@ -142,7 +143,8 @@ impl Timeline {
         }
     }
 
-    /// Counts a registry's value as current until `ended`. The registry shows it already, so taking it up is not paced.
+    /// Counts a registry's value as current until `ended`. The registry shows it already, so taking
+    /// it up is not paced.
     pub fn restore(&mut self, now: u64, value: u32, ended: u64, rule: Debounce) {
         if value > 0 {
             self.past.push((value, ended));

@@ -1,4 +1,5 @@
-//! A process that was stopped for a while has not been watching, whatever it hears first when it goes on.
+//! A process that was stopped for a while has not been watching, whatever it hears first when it
+//! goes on.
 
 use headcount_api::{Session, StreamId, ops};
 use headcount_core::Time;

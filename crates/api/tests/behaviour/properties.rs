@@ -25,7 +25,8 @@ fn random_ports(random: &mut Rng) -> Value {
 
 fn random_endpoint(random: &mut Rng, family: &str) -> Value {
     let number = random.u32(..8);
-    // Pods 6 and 7 share an address. It is never listed bare, since the rules do not say whose it would then be.
+    // Pods 6 and 7 share an address. It is never listed bare, since the rules do not say whose it
+    // would then be.
     let host = number.min(6);
     let is_bare = number < 6 && random.u8(..3) == 0;
     let text = if family == "IPv4" {

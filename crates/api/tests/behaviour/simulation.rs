@@ -1,7 +1,7 @@
 //! Whole sessions against a simulated API server and registry, under seeded faults.
 //!
-//! A run is a storm and then a calm. At every step the [`oracle`] checks what each daemon publishes and writes. After
-//! the calm, the registry must equal the cluster and then stay as it is.
+//! A run is a storm and then a calm. At every step the [`oracle`] checks what each daemon publishes
+//! and writes. After the calm, the registry must equal the cluster and then stay as it is.
 
 mod cluster;
 mod daemon;
@@ -25,8 +25,8 @@ use crate::objects::name;
 use crate::properties::pick;
 
 const STORM: u64 = 40_000;
-/// Long enough for the longest pause after a slow read of the registry or for a lost job's deadline, and then for
-/// every window to end.
+/// Long enough for the longest pause after a slow read of the registry or for a lost job's
+/// deadline, and then for every window to end.
 const CALM: u64 = 150_000;
 /// Enough entries from another cluster to set off the guard against mass deletion.
 const MANY_GHOSTS: usize = 14;
@@ -35,7 +35,8 @@ struct Settings {
     rule: Debounce,
     namespaces: &'static [&'static str],
     reconcile_interval: u64,
-    /// How many entries of this owner the registry starts with, for Services that the cluster never has.
+    /// How many entries of this owner the registry starts with, for Services that the cluster never
+    /// has.
     ghosts: usize,
     /// Whether the cluster and the registry start with the [`steady_services`].
     has_steady_services: bool,
@@ -166,7 +167,8 @@ impl World {
         }
     }
 
-    /// No watch ever reports a ghost or a steady Service as deleted, so only a list can take one out of the registry.
+    /// No watch ever reports a ghost or a steady Service as deleted, so only a list can take one
+    /// out of the registry.
     fn check_deletions(&mut self) {
         // Otherwise few enough of them may be within reach to be deleted.
         let are_all_weighed = self.settings.covers(&name("lab/any"))
@@ -186,7 +188,8 @@ impl World {
         }
     }
 
-    /// The registry must equal the cluster, but for what the guard has spared and what is out of the daemons' reach.
+    /// The registry must equal the cluster, but for what the guard has spared and what is out of
+    /// the daemons' reach.
     fn check_truth(&self, spared: u64) {
         let is_reached = |name: &Name| {
             self.settings.covers(name)
@@ -257,7 +260,8 @@ fn simulate(seed: u64) -> World {
     world
 }
 
-/// `HEADCOUNT_SEEDS` and `HEADCOUNT_FIRST_SEED` choose other seeds. `cargo xtask simulate` sets them.
+/// `HEADCOUNT_SEEDS` and `HEADCOUNT_FIRST_SEED` choose other seeds. `cargo xtask simulate` sets
+/// them.
 #[test]
 fn every_seed_keeps_the_invariants_and_ends_at_the_truth() {
     let setting =

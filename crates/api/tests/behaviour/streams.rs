@@ -1,4 +1,5 @@
-//! Readers that follow a list by `set`, `add` and `remove` end up with that list, whenever they ask.
+//! Readers that follow a list by `set`, `add` and `remove` end up with that list, whenever they
+//! ask.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! Memory, as a counting allocator sees it: under churn, at size, and on input that is past a limit.
+//! Memory, as a counting allocator sees it: under churn, at size, and on input that is past a
+//! limit.
 
 mod limits;
 mod memory;
@@ -18,7 +19,8 @@ fn take_turn() -> MutexGuard<'static, ()> {
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// What `work` returns, and the most that it added to the heap. A reallocation counts with both of its blocks.
+/// What `work` returns, and the most that it added to the heap. A reallocation counts with both of
+/// its blocks.
 fn peak_of<T>(work: impl FnOnce() -> T) -> (T, usize) {
     let before = HEAP.current_usage();
     HEAP.reset_peak_usage();

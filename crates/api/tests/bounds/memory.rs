@@ -210,7 +210,8 @@ fn list(engine: &mut Engine, apps: u32) {
     settle(engine);
 }
 
-/// Rolls 100 apps out again and again, and checks that the heap ends where it was after the first few times.
+/// Rolls 100 apps out again and again, and checks that the heap ends where it was after the first
+/// few times.
 fn check_churn(revisions: u32, roll_out: impl Fn(&mut Engine, &App)) {
     let _turn = take_turn();
     let empty = HEAP.current_usage();

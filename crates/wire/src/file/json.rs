@@ -1,4 +1,5 @@
-//! The top level of a file: any number of JSON objects, lists and arrays, until something that only YAML can be.
+//! The top level of a file: any number of JSON objects, lists and arrays, until something that only
+//! YAML can be.
 
 use headcount_core::Kind;
 use headcount_core::object::Body;
@@ -267,7 +268,8 @@ fn emit(
     output.take(document, position.line(), problem, list)
 }
 
-/// Makes an item that has to wait smaller. Of our kinds only a Pod has `spec.containers`, and pods are the bulk.
+/// Makes an item that has to wait smaller. Of our kinds only a Pod has `spec.containers`, and pods
+/// are the bulk.
 fn shrink(item: &[u8]) -> Vec<u8> {
     if let (document, Ok(Read { problem: None, .. })) = decode(item, Some(Kind::Pod))
         && let Ok(Some(object)) = document.finish(None)

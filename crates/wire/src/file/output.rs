@@ -23,7 +23,8 @@ pub(super) fn lacks_kind(document: &Document<'_>) -> bool {
 }
 
 impl Output<'_> {
-    /// Takes a document that starts at `line`, with its first problem and the line of that. `list` is what it lies in.
+    /// Takes a document that starts at `line`, with its first problem and the line of that. `list`
+    /// is what it lies in.
     pub fn take(
         &mut self,
         mut document: Document<'_>,
@@ -55,7 +56,8 @@ impl Output<'_> {
     }
 }
 
-/// Recognises what was meant to be cluster data and is not. Skipping it would pass for an empty cluster.
+/// Recognises what was meant to be cluster data and is not. Skipping it would pass for an empty
+/// cluster.
 fn mistake(document: &Document<'_>, list: Option<&ListHead>) -> Option<String> {
     let api_version = document.api_version.as_str();
     let needs_kind = match list {

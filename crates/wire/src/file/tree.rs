@@ -1,4 +1,5 @@
-//! Builds YAML nodes from the parser's events, with aliases and merge keys resolved and within limits.
+//! Builds YAML nodes from the parser's events, with aliases and merge keys resolved and within
+//! limits.
 //!
 //! A ready-made tree would set no limit on what aliases expand to, and would hold a list whole.
 
@@ -28,8 +29,8 @@ struct Anchored<'a> {
     depth: usize,
 }
 
-/// The parser holds all of a `[...]` or `{...}` that might be a key, at 100 bytes a token. So the text ends early once
-/// [`VALUE_LIMIT`] marks of punctuation have been read without an event.
+/// The parser holds all of a `[...]` or `{...}` that might be a key, at 100 bytes a token. So the
+/// text ends early once [`VALUE_LIMIT`] marks of punctuation have been read without an event.
 struct Metered<'a> {
     characters: Chars<'a>,
     marks: Rc<Cell<usize>>,

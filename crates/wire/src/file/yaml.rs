@@ -104,8 +104,8 @@ fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32
     }
 }
 
-/// Moves the `---` of a document that is one `{...}` or `[...]`, as KYAML is, onto the line of its bracket. There it
-/// cannot be a key, so the parser need not hold all of it to find out.
+/// Moves the `---` of a document that is one `{...}` or `[...]`, as KYAML is, onto the line of its
+/// bracket. There it cannot be a key, so the parser need not hold all of it to find out.
 fn open_flow(text: &str) -> Option<String> {
     let is_lead =
         |line: &&str| matches!(line.trim(), "" | "---") || line.trim_start().starts_with('#');
@@ -172,7 +172,8 @@ fn document<'a>(
     Ok(true)
 }
 
-/// Recognises what kubectl prints for people. Some of it happens to be valid YAML, and would be skipped.
+/// Recognises what kubectl prints for people. Some of it happens to be valid YAML, and would be
+/// skipped.
 fn kubectl_prose(text: &str) -> Option<&'static str> {
     let begins = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
     if begins(&["NAME ", "NAMESPACE "]) {
@@ -188,8 +189,8 @@ fn kubectl_prose(text: &str) -> Option<&'static str> {
     }
 }
 
-/// Builds a document's top map. The items of a list are handed over and dropped one by one, since a tree takes many
-/// times the memory of its text. Those that need the list's kind stay.
+/// Builds a document's top map. The items of a list are handed over and dropped one by one, since a
+/// tree takes many times the memory of its text. Those that need the list's kind stay.
 fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a>, FileError> {
     let mut fields = Fields::default();
     let mut head = ListHead::default();

@@ -1,4 +1,5 @@
-//! Walks the punctuation around a JSON list's items, so that each item can be parsed by itself as it arrives.
+//! Walks the punctuation around a JSON list's items, so that each item can be parsed by itself as
+//! it arrives.
 //!
 //! serde_json cannot pause within a value, so with it alone the whole list would be held.
 

@@ -24,7 +24,8 @@ fn port<'a>(value: Value<'_, 'a>) -> Port<'a> {
     fields!(value {
         "name" / 1 => port.name = value.text(),
         "protocol" / 2 => port.protocol = protocol(value),
-        // The server stores any 32-bit number here. One that is no port must not cost the slice its endpoints.
+        // The server stores any 32-bit number here. One that is no port must not cost the slice its
+        // endpoints.
         "port" / 3 => port.number = value.number::<i32>().unwrap_or(0).try_into().unwrap_or(0),
         "appProtocol" / 4 => port.app_protocol = value.text(),
     });
@@ -56,7 +57,8 @@ fn endpoint<'a>(value: Value<'_, 'a>) -> Endpoint<'a> {
     }
 }
 
-/// A reference with neither a name nor a UID refers to nothing. Counting it would make all such endpoints one backend.
+/// A reference with neither a name nor a UID refers to nothing. Counting it would make all such
+/// endpoints one backend.
 fn target<'a>(value: Value<'_, 'a>) -> Option<Target<'a>> {
     let mut target = Target::default();
     fields!(value {

@@ -1,4 +1,5 @@
-//! The specs of controllers and policies. They have no protobuf numbers, since they are always fetched as JSON.
+//! The specs of controllers and policies. They have no protobuf numbers, since they are always
+//! fetched as JSON.
 
 use headcount_core::Kind;
 use headcount_core::object::{Expression, LabelSelector, Pairs, Template, Workload};

@@ -1,7 +1,7 @@
 //! Tells a watch that is busy from one that is falling behind.
 //!
-//! A watch that pauses between two events has no backlog. For one that never pauses, a probe asks the server for its
-//! newest version, which the watch must then reach in time.
+//! A watch that pauses between two events has no backlog. For one that never pauses, a probe asks
+//! the server for its newest version, which the watch must then reach in time.
 
 use headcount_core::{Millis, Time};
 
@@ -90,7 +90,8 @@ impl Backlog {
         }
     }
 
-    /// The server answered the probe without a version, so the next waits its usual time after `until`.
+    /// The server answered the probe without a version, so the next waits its usual time after
+    /// `until`.
     pub fn postpone(&mut self, until: Time) {
         self.check = None;
         self.complete_until = until;

@@ -58,7 +58,8 @@ pub(super) fn decode_protobuf(message: &[u8], kind: Kind) -> (Document<'_>, Opti
     })
 }
 
-/// The event for an object that exists. One that cannot even be named fails the body, or it would be taken for deleted.
+/// The event for an object that exists. One that cannot even be named fails the body, or it would
+/// be taken for deleted.
 pub(super) fn existing<'a>(
     document: Document<'a>,
     problem: Option<Problem>,

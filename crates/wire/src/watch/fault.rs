@@ -92,7 +92,8 @@ impl Attempt<'_> {
             ),
             code => (Cause::Server, format!("the server answered with status {code}")),
         };
-        // The server's own words name the user, or the fault. For a 401 they add nothing, and a proxy may echo a token.
+        // The server's own words name the user, or the fault. For a 401 they add nothing, and a
+        // proxy may echo a token.
         match status.message.as_str() {
             said if said.is_empty() || cause == Cause::Unauthorized => self.fault(cause, &why),
             said => self.fault(cause, &format!("{why} (the server said: {said})")),

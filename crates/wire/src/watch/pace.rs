@@ -1,7 +1,7 @@
 //! How long to wait for a server, and between tries.
 //!
-//! The view must be current within 15 s of a server's return, even from a black hole. So an unanswered request and the
-//! backoff after it take 14 s at most.
+//! The view must be current within 15 s of a server's return, even from a black hole. So an
+//! unanswered request and the backoff after it take 14 s at most.
 
 use std::ops::RangeInclusive;
 
@@ -15,7 +15,8 @@ const LONG_WATCH_SECONDS: RangeInclusive<u64> = 300..=600;
 pub(super) const WATCH_SLACK: Millis = 3_000;
 /// For an error's body.
 pub(super) const ERROR_BODY_TIMEOUT: Millis = 5_000;
-/// For a response's headers, and for the rest of an event. A server builds a list before it sends a byte.
+/// For a response's headers, and for the rest of an event. A server builds a list before it sends a
+/// byte.
 pub(super) const RESPONSE_TIMEOUT: Millis = 10_000;
 /// A caller that lists once will probably not wait for a second try.
 pub(super) const ONCE_TIMEOUT: Millis = 40_000;
@@ -29,7 +30,8 @@ pub(super) const BACKLOG_PAUSE: Millis = 100;
 pub(super) const LONGEST_GRACE: Millis = 2_000;
 /// Watches start no more often than this, and one that lasts this long has worked.
 pub(super) const SHORTEST_WATCH: Millis = 1_000;
-/// How old a list of Services or slices may get, in case the cluster changed under a connection that never broke.
+/// How old a list of Services or slices may get, in case the cluster changed under a connection
+/// that never broke.
 pub(super) const DECISIVE_LIST_AGE: Millis = 30 * 60_000;
 /// The same for other kinds, which cost more to list and decide nothing in a registry.
 pub(super) const LIST_AGE: Millis = 6 * 60 * 60_000;
@@ -77,7 +79,8 @@ impl Pace {
         }
     }
 
-    /// Two watches that are cut at the same age show a proxy's limit. Each cut costs a list, so later ones end before it.
+    /// Two watches that are cut at the same age show a proxy's limit. Each cut costs a list, so
+    /// later ones end before it.
     pub fn note_cut(&mut self, age: Millis) {
         let last_cut = self.last_cut.replace(age);
         let is_repeat = last_cut.is_some_and(|last| last.abs_diff(age) <= age / 20);

@@ -1,7 +1,7 @@
 //! Whether a list comes whole or in compressed pages.
 //!
-//! One plain response is several times quicker on a fast link. But a server cuts any request that outlasts its timeout,
-//! so a list that crawls or is cut goes over to pages.
+//! One plain response is several times quicker on a fast link. But a server cuts any request that
+//! outlasts its timeout, so a list that crawls or is cut goes over to pages.
 
 use headcount_core::{Millis, Time};
 
@@ -45,7 +45,8 @@ impl Paging {
         }
     }
 
-    /// Asks for less at a time after a request was cut at this age. Returns false if that cannot help.
+    /// Asks for less at a time after a request was cut at this age. Returns false if that cannot
+    /// help.
     pub fn shrink(&mut self, age: Millis) -> bool {
         if age < SHORTEST_TIMEOUT || self.limit == Some(SMALLEST_PAGE) {
             return false;

@@ -1,7 +1,8 @@
 //! Decides which request comes next, when to give up on one, and when the view is current.
 //!
 //! Three things hold throughout:
-//! - At most one list or watch is open. Input for any other id, except the probe's, is late and ignored.
+//! - At most one list or watch is open. Input for any other id, except the probe's, is late and
+//!   ignored.
 //! - Whoever abandons an open request queues its cancellation, unless the caller reported its end.
 //! - [`Event::ListCompleted`] follows only a list that was whole, since it sweeps the view.
 
@@ -31,8 +32,8 @@ enum Goal {
         page: String,
     },
     Watch,
-    /// An empty list, which any cluster answers quickly. After a silent list it waits out a black hole, so that a
-    /// longer timeout is spent only on a server that is there.
+    /// An empty list, which any cluster answers quickly. After a silent list it waits out a black
+    /// hole, so that a longer timeout is spent only on a server that is there.
     Contact,
 }
 
@@ -101,12 +102,14 @@ enum State {
     Done,
 }
 
-/// Keeps a view of one kind current: lists, watches from the list's version, and recovers from every failure.
+/// Keeps a view of one kind current: lists, watches from the list's version, and recovers from
+/// every failure.
 ///
-/// Call [`poll_action`](Self::poll_action) until it gives `None`, at the start and after each `handle_*` call. Report
-/// each request's response, bytes and end, and call [`handle_timeout`](Self::handle_timeout) at
-/// [`poll_timeout`](Self::poll_timeout). Unless it is [`supervised`](Self::supervised), at most one request is open at
-/// a time, and watches last a few seconds, so that a dead connection shows.
+/// Call [`poll_action`](Self::poll_action) until it gives `None`, at the start and after each
+/// `handle_*` call. Report each request's response, bytes and end, and call
+/// [`handle_timeout`](Self::handle_timeout) at [`poll_timeout`](Self::poll_timeout). Unless it is
+/// [`supervised`](Self::supervised), at most one request is open at a time, and watches last a few
+/// seconds, so that a dead connection shows.
 pub struct Reflector {
     watch: Watch,
     pace: Pace,
@@ -206,12 +209,14 @@ impl Reflector {
         })
     }
 
-    /// Whether this request is worth an `Accept-Encoding: gzip`. The body must be passed on decoded.
+    /// Whether this request is worth an `Accept-Encoding: gzip`. The body must be passed on
+    /// decoded.
     pub fn wants_compression(&self, id: u32) -> bool {
         id == self.id && matches!(self.goal, Goal::List { .. }) && self.paging.limit.is_some()
     }
 
-    /// When to call [`handle_timeout`](Self::handle_timeout) and then [`poll_action`](Self::poll_action).
+    /// When to call [`handle_timeout`](Self::handle_timeout) and then
+    /// [`poll_action`](Self::poll_action).
     pub fn poll_timeout(&self) -> Option<Time> {
         let request = match &self.state {
             State::Waiting { until } => return Some(*until),

@@ -43,8 +43,8 @@ impl Watch {
         )
     }
 
-    /// A decisive kind never comes from a cache that may lag. Other kinds may, which is faster, but not from one that
-    /// is behind `version`, and not in pages, which a cache ignores.
+    /// A decisive kind never comes from a cache that may lag. Other kinds may, which is faster, but
+    /// not from one that is behind `version`, and not in pages, which a cache ignores.
     pub(super) fn list_path(&self, version: &str, page: &str, limit: Option<u32>) -> String {
         if let Some(limit) = limit {
             return self.path(&[("limit", &limit.to_string()), ("continue", page)]);
@@ -72,7 +72,8 @@ impl Watch {
         ])
     }
 
-    /// An empty list, for its version. With one name in one namespace, the server reads a single key.
+    /// An empty list, for its version. With one name in one namespace, the server reads a single
+    /// key.
     pub(super) fn version_path(&self) -> String {
         let namespace = self
             .kind

@@ -139,7 +139,8 @@ impl Reader<'_> {
             b"ADDED" | b"MODIFIED" => (self.sink)(existing(document, problem, self.kind)?),
             b"DELETED" => {
                 let name = document.name().unwrap_or_default();
-                // Only for its checks: an object of another kind, or without a name, deletes nothing.
+                // Only for its checks: an object of another kind, or without a name, deletes
+                // nothing.
                 existing(document, problem, self.kind)?;
                 (self.sink)(Event::Deleted(name));
             }

@@ -1,4 +1,5 @@
-//! What a registry says beside its replies, or fails to say, and what is told of each Service's entry.
+//! What a registry says beside its replies, or fails to say, and what is told of each Service's
+//! entry.
 
 use headcount_core::publish::{Found, Job, Outcome, Remarks};
 

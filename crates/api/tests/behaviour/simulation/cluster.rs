@@ -54,7 +54,8 @@ pub struct Cluster {
     pub incarnation: usize,
 }
 
-/// Services that never change: few in each namespace, and together enough for the guard against mass deletion.
+/// Services that never change: few in each namespace, and together enough for the guard against
+/// mass deletion.
 pub fn steady_services() -> impl Iterator<Item = Name> {
     ["shop", "lab"]
         .into_iter()
@@ -79,7 +80,8 @@ impl Cluster {
         }
     }
 
-    /// The cluster that has this one's first versions, and then a history of its own that runs a little further.
+    /// The cluster that has this one's first versions, and then a history of its own that runs a
+    /// little further.
     pub fn diverge(&self, shared: usize, has_steady_services: bool, dice: &mut Dice) -> Cluster {
         let mut next = Cluster {
             incarnation: self.incarnation + 1,

@@ -174,7 +174,8 @@ impl Daemon {
     fn receive(&mut self, world: &mut World) {
         let now = Time(world.now);
         let session = &mut self.session;
-        // After a failure or a list the session may drop other requests. The oracle must not hear more of them than it does.
+        // After a failure or a list the session may drop other requests. The oracle must not hear
+        // more of them than it does.
         let mut may_drop = false;
         self.connections.retain(|&stream, connection| {
             while !may_drop && let Some((piece, news)) = connection.poll(world) {

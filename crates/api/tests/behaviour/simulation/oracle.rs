@@ -1,7 +1,7 @@
 //! What one daemon must publish and may write, worked out from what it has been told.
 //!
-//! The daemon chooses when a view that may be current is current again. The oracle checks that it never says so after a
-//! failure, during a list, or with a watch far behind.
+//! The daemon chooses when a view that may be current is current again. The oracle checks that it
+//! never says so after a failure, during a list, or with a watch far behind.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,5 @@
-//! The API server's side of one request: the bytes that it sends, and what each piece tells the daemon.
+//! The API server's side of one request: the bytes that it sends, and what each piece tells the
+//! daemon.
 
 use std::collections::VecDeque;
 
@@ -165,7 +166,8 @@ impl Connection {
             .push_back((Piece::Bytes(text.into_bytes()), news));
     }
 
-    /// Queues a page. A token holds the cluster's incarnation, the list's version, and how many of its items were sent.
+    /// Queues a page. A token holds the cluster's incarnation, the list's version, and how many of
+    /// its items were sent.
     fn list(&mut self, token: Option<(usize, usize)>, world: &mut World) {
         let history = &world.cluster.history;
         let (version, sent) = token.unwrap_or((history.len(), 0));

@@ -14,7 +14,8 @@ impl Reflector {
             let age = now.since(request.started);
             match request.response {
                 Response::Watch { .. } => self.pace.note_cut(age),
-                // The server's timeout may have cut it. That is no fault yet, which would end a one-shot command.
+                // The server's timeout may have cut it. That is no fault yet, which would end a
+                // one-shot command.
                 Response::List(_) if matches!(self.goal, Goal::List { .. }) => {
                     let has_shrunk = self.paging.shrink(age);
                     if has_shrunk {
@@ -65,8 +66,8 @@ impl Reflector {
         self.lose(now, fault, sink);
     }
 
-    /// Reports a failure, after which only a list can be trusted. A restored or replaced cluster would accept a watch
-    /// from our version, and never say how it differs.
+    /// Reports a failure, after which only a list can be trusted. A restored or replaced cluster
+    /// would accept a watch from our version, and never say how it differs.
     pub(super) fn lose(&mut self, now: Time, fault: Fault, sink: Sink<'_>) {
         if !matches!(self.goal, Goal::Contact) {
             self.goal = Goal::FIRST_PAGE;

@@ -254,7 +254,8 @@ impl Reflector {
         };
         let started = request.started;
         let has_worked = now.since(started) >= SHORTEST_WATCH;
-        // The timeout is the length asked for plus one slack, and the server may be one slack early.
+        // The timeout is the length asked for plus one slack, and the server may be one slack
+        // early.
         let is_early = now + 2 * WATCH_SLACK < started + request.timeout;
         if is_hollow && !has_worked {
             self.hollow_watches = self.hollow_watches.saturating_add(1);
@@ -266,7 +267,8 @@ impl Reflector {
             self.lose(now, self.attempt().fault(Cause::Server, why), sink);
             return;
         }
-        // A server that shuts down ends its watches cleanly, and another cluster may answer the next.
+        // A server that shuts down ends its watches cleanly, and another cluster may answer the
+        // next.
         if is_early && self.is_supervised {
             let fault = self.attempt().fault(
                 Cause::Expired,

@@ -22,8 +22,9 @@ pub(super) enum Probe {
 }
 
 impl Reflector {
-    /// Makes watches last 5 to 10 minutes, for a caller that notices dead connections itself: by HTTP/2 pings, or with
-    /// [`probe`](Self::probe). A second, small request may then be open beside the watch.
+    /// Makes watches last 5 to 10 minutes, for a caller that notices dead connections itself: by
+    /// HTTP/2 pings, or with [`probe`](Self::probe). A second, small request may then be open
+    /// beside the watch.
     #[must_use]
     pub fn supervised(mut self) -> Self {
         self.is_supervised = true;
@@ -38,7 +39,8 @@ impl Reflector {
         )
     }
 
-    /// Asks whether the server is still there. The watch is lost if no answer comes. Returns false if none is open.
+    /// Asks whether the server is still there. The watch is lost if no answer comes. Returns false
+    /// if none is open.
     pub fn probe(&mut self, now: Time) -> bool {
         if !self.is_supervised || !self.is_streaming() {
             return false;
@@ -122,7 +124,8 @@ impl Reflector {
             }
             None => {}
         }
-        // Nobody knows how long the backlog is. Following it for as long as a list takes costs twice the best at most.
+        // Nobody knows how long the backlog is. Following it for as long as a list takes costs
+        // twice the best at most.
         if self.backlog.is_behind() && self.late_bytes >= self.paging.bytes / COMPRESSION {
             self.paging.use_pages();
             self.relist(
