@@ -6,17 +6,19 @@ use headcount_core::{Change, Config, Engine, Time, View};
 
 use crate::follower::Follower;
 use crate::upload::Upload;
-use crate::{Error, ErrorCode, Op};
+use crate::{Error, ErrorCode, Fault, Op};
 
 /// Names a file or an HTTP response whose bytes are being fed.
 pub type StreamId = u32;
 
-/// Answers [requests](crate::ops) about one cluster. The default counts without debounce and holds nothing yet.
+/// Answers [requests](crate::ops) about one cluster. The default counts without debounce and holds
+/// nothing yet.
 pub struct Session {
     pub(crate) engine: Engine,
     pub(crate) follower: Follower,
     pub(crate) uploads: BTreeMap<StreamId, Upload>,
-    /// The changes of a recording that is being replayed: all of them, where the engine keeps only the newest.
+    /// The changes of a recording that is being replayed: all of them, where the engine keeps only
+    /// the newest.
     pub(crate) replayed: Vec<Change>,
     pub(crate) last_stream: StreamId,
 }
@@ -47,40 +49,36 @@ impl Session {
     }
 
     /// Takes the next bytes of a file from [`Open`](crate::ops::Open), or of a response that
-    /// [`Poll`](crate::ops::Poll) asked for. Chunks may have any size. Bytes of a stream that has ended are ignored.
+    /// [`Poll`](crate::ops::Poll) asked for. Chunks may have any size. Bytes of a stream that has
+    /// ended are ignored.
     ///
     /// # Errors
-    /// When a file is malformed, which ends its stream. A fault in a response is the watch's to recover from.
+    /// When a file is malformed, which ends its stream. A fault in a response is the watch's to
+    /// recover from.
     pub fn feed(&mut self, now: Time, stream: StreamId, bytes: &[u8]) -> Result<(), Error> {
         let Some(mut upload) = self.uploads.remove(&stream) else {
             self.follower
                 .handle_bytes(&mut self.engine, now, stream, bytes);
             return Ok(());
         };
-        match upload.feed(self, bytes) {
-            Ok(()) => drop(self.uploads.insert(stream, upload)),
-            Err(error) => return Err(upload.abandon(self, error)),
+        if let Err(error) = upload.feed(self, bytes) {
+            return Err(upload.abandon(self, error));
         }
+        self.uploads.insert(stream, upload);
         Ok(())
     }
 
     /// The view, once there is a whole one.
     pub(crate) fn view(&mut self) -> Result<View<'_>, Error> {
         if !self.follower.is_synced(&self.engine) {
-            let why = self
-                .follower
-                .fault()
-                .map(|fault| format!(": {}", fault.message))
-                .unwrap_or_default();
-            return Err(Error::new(
-                ErrorCode::NotSynced,
-                format!("the first lists are not complete yet{why}"),
-            ));
+            let what = "the first lists are not complete yet";
+            return Err(not_synced(what, self.follower.fault()));
         }
         Ok(self.engine.view())
     }
 
-    /// The same, for a question about one namespace or all. An empty answer about an unread one would be a wrong one.
+    /// The same, for a question about one namespace or all. An empty answer about an unread one
+    /// would be a wrong one.
     pub(crate) fn view_of(&mut self, namespace: Option<&str>) -> Result<View<'_>, Error> {
         let Some(unread) = self
             .engine
@@ -89,20 +87,20 @@ impl Session {
         else {
             return self.view();
         };
-        let why = self
-            .follower
-            .fault_in(unread)
-            .map(|fault| format!(": {}", fault.message))
-            .unwrap_or_default();
-        Err(Error::new(
-            ErrorCode::NotSynced,
-            format!("namespace {unread} has not been read yet{why}"),
-        ))
+        let what = format!("namespace {unread} has not been read yet");
+        Err(not_synced(&what, self.follower.fault_in(unread)))
     }
 
     /// Whether time or a watch can change the answers, so that lists carry a revision.
     pub(crate) fn is_live(&self) -> bool {
         self.engine.config().debounce.is_some() || self.follower.is_watching()
+    }
+}
+
+fn not_synced(what: &str, fault: Option<&Fault>) -> Error {
+    match fault {
+        Some(fault) => Error::new(ErrorCode::NotSynced, format!("{what}: {}", fault.message)),
+        None => Error::new(ErrorCode::NotSynced, what),
     }
 }
 

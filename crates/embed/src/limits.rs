@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use wasmtime::{Engine, ResourceLimiter};
 
-/// Deadlines are counted in these. A process that is paused counts none, so a pause misses no deadline.
+/// Deadlines are counted in these. A process that is paused counts none, so a pause misses no
+/// deadline.
 const TICK: Duration = Duration::from_millis(100);
 
 /// Far more than the module's table of functions has.
@@ -34,9 +35,8 @@ impl Default for Limits {
 impl Limits {
     /// One more than fit, since the first tick may come at once.
     pub(crate) fn ticks(&self) -> u64 {
-        u32::try_from(self.deadline.as_millis().div_ceil(TICK.as_millis()))
-            .map_or(u32::MAX.into(), u64::from)
-            + 1
+        let ticks = self.deadline.as_millis().div_ceil(TICK.as_millis());
+        u64::from(u32::try_from(ticks).unwrap_or(u32::MAX)) + 1
     }
 }
 
@@ -44,24 +44,27 @@ impl Limits {
 pub(crate) fn start_clock(engine: &Engine) -> io::Result<()> {
     let engine = engine.weak();
     let count = move || {
-        while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
+        while let Some(engine) = engine.upgrade() {
+            engine.increment_epoch();
+            // The sleep must not keep the engine alive.
+            drop(engine);
             thread::sleep(TICK);
         }
     };
     thread::Builder::new()
         .name("headcount-wasm-clock".into())
-        .spawn(count)
-        .map(drop)
+        .spawn(count)?;
+    Ok(())
 }
 
 /// Holds an instance to its limits.
-pub(crate) struct Warden {
+pub(crate) struct Limiter {
     pub limits: Limits,
     /// Whether this call was refused memory, which explains a trap.
     pub refused_memory: bool,
 }
 
-impl ResourceLimiter for Warden {
+impl ResourceLimiter for Limiter {
     fn memory_growing(
         &mut self,
         _: usize,

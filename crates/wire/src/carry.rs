@@ -1,21 +1,23 @@
 //! Joins the pieces of a value that straddles chunks. Everything else is parsed where it lies.
 
-/// The most bytes in one object. The API server accepts 3 MiB, and indentation makes that several times longer.
+/// The most bytes in one object. The API server accepts 3 MiB, and indentation makes that several
+/// times longer.
 pub(crate) const OBJECT_LIMIT: usize = 32 << 20;
 
 /// What a parser made of the front of its input.
 #[derive(Clone, Copy)]
-pub(crate) enum Step {
+pub(crate) enum Progress {
     /// It is done with this many bytes.
     Took(usize),
     /// It wants to see the same bytes again once there are this many.
     Wants(usize),
 }
 
-impl Step {
-    /// For a value of unknown length, of which `seen` bytes were too few. Doubling keeps the repeated work linear.
-    pub fn more_than(seen: usize) -> Step {
-        Step::Wants((seen * 2).max(32 << 10))
+impl Progress {
+    /// For a value of unknown length, of which `seen` bytes were too few. Doubling keeps the
+    /// repeated work linear.
+    pub fn more_than(seen: usize) -> Progress {
+        Progress::Wants((seen * 2).max(32 << 10))
     }
 }
 
@@ -32,13 +34,15 @@ impl Carry {
         &self.held
     }
 
-    /// Runs `parse` over what is held and then `chunk`. With `flush` it runs even on less than it asked for.
+    /// Runs `parse` over what is held and then `chunk`. With `flush` it runs even on less than it
+    /// asked for.
     pub fn feed<E>(
         &mut self,
         mut chunk: &[u8],
         flush: bool,
-        parse: &mut dyn FnMut(&[u8]) -> Result<Step, E>,
+        parse: &mut dyn FnMut(&[u8]) -> Result<Progress, E>,
     ) -> Result<(), E> {
+        // Copy only as much of the chunk as the parser asked for, so the rest is parsed in place.
         while !self.held.is_empty() {
             let old = self.held.len();
             let added = self.wanted.saturating_sub(old).max(1).min(chunk.len());
@@ -48,6 +52,7 @@ impl Carry {
             }
             let taken = run(&self.held, old, &mut self.wanted, parse)?;
             if taken >= old {
+                // The parser has crossed into the chunk, so what is left of the copy is also there.
                 self.held.clear();
                 chunk = &chunk[taken - old..];
             } else {
@@ -69,13 +74,13 @@ fn run<E>(
     bytes: &[u8],
     goal: usize,
     wanted: &mut usize,
-    parse: &mut dyn FnMut(&[u8]) -> Result<Step, E>,
+    parse: &mut dyn FnMut(&[u8]) -> Result<Progress, E>,
 ) -> Result<usize, E> {
     let mut taken = 0;
     while taken < goal {
         match parse(&bytes[taken..])? {
-            Step::Took(length) => taken += length,
-            Step::Wants(length) => {
+            Progress::Took(length) => taken += length,
+            Progress::Wants(length) => {
                 *wanted = length;
                 break;
             }
@@ -84,7 +89,8 @@ fn run<E>(
     Ok(taken)
 }
 
-/// The front of `bytes` that one object may fill, so that the limit does not depend on the size of the chunks.
+/// The front of `bytes` that one object may fill, so that the limit does not depend on the size of
+/// the chunks.
 pub(crate) fn within_limit(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes.len().min(OBJECT_LIMIT)]
 }

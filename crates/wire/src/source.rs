@@ -1,15 +1,16 @@
 //! One way to read a value, whether it lies in JSON, YAML or protobuf.
 //!
-//! A value of the wrong type does not end the reading. The first such [`Problem`] is noted and a default stands in, so
-//! a bad object still yields its name, its version and the place where it ends.
+//! A value of the wrong type does not end the reading. The first such [`Problem`] is noted and a
+//! default stands in, so a bad object still yields its name, its version and the place where it
+//! ends.
 
 use std::fmt;
 
 use headcount_core::Text;
 use headcount_core::object::Pairs;
 
-/// Reads the named fields of a value and skips the others. Each arm is `"JSON name" / protobuf number => action`.
-/// Returns whether the value is present.
+/// Reads the named fields of a value and skips the others. Each arm is
+/// `"JSON name" / protobuf number => action`. Returns whether the value is present.
 macro_rules! fields {
     ($value:ident { $($name:literal $(/ $number:literal)? => $action:expr,)* }) => {
         $value.fields(&mut |key, #[allow(unused_variables)] $value| match (key.number, key.name.as_str()) {
@@ -44,8 +45,9 @@ pub(crate) trait Source<'a> {
     fn halt(&mut self) {}
 }
 
-/// The most list items, labels and annotations that are read of one object. Each can take 70 times its encoded size, so
-/// the limit on bytes alone would allow gigabytes. The fullest slice has 101,000.
+/// The most list items, labels and annotations that are read of one object. Each can take 70 times
+/// its encoded size, so the limit on bytes alone would allow gigabytes. The fullest slice has
+/// 101,000.
 const ENTRY_LIMIT: u32 = 250_000;
 
 /// What the values of one object share while it is read.
@@ -114,16 +116,12 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {}",
-            if self.path.is_empty() {
-                "it"
-            } else {
-                &self.path
-            },
-            self.message
-        )
+        let subject = if self.path.is_empty() {
+            "it"
+        } else {
+            &self.path
+        };
+        write!(f, "{subject} {}", self.message)
     }
 }
 
@@ -145,9 +143,10 @@ impl<'a> dyn Source<'a> + '_ {
     /// Notes a problem with this value, unless an earlier one is known.
     #[cold]
     pub fn refuse(&mut self, message: &str) {
-        self.notes()
-            .problem
-            .get_or_insert_with(|| Problem::new(message));
+        let notes = self.notes();
+        if notes.problem.is_none() {
+            notes.problem = Some(Problem::new(message));
+        }
     }
 
     /// Counts this value as an entry of a list or map, and tells whether there is room for it.
@@ -195,7 +194,8 @@ impl<'a> dyn Source<'a> + '_ {
         is_map
     }
 
-    /// Hands over each item of a list. Protobuf repeats the field instead, so callers must add to what they have.
+    /// Hands over each item of a list. Protobuf repeats the field instead, so callers must add to
+    /// what they have.
     pub fn items(&mut self, each: OnValue<'_, 'a>) {
         let each: OnValue<'_, 'a> = &mut |value| {
             if value.is_within_limit() {
@@ -272,7 +272,9 @@ impl<'a> dyn Source<'a> + '_ {
 
     /// Kubernetes' `IntOrString`, as a port number and a name, of which at most one is set.
     pub fn port_or_name(&mut self) -> (u16, Text<'a>) {
-        let (value, mut number, mut name) = (self, None, Text::default());
+        let value = self;
+        let mut number = None;
+        let mut name = Text::default();
         if value.is_protobuf() {
             fields!(value {
                 "intVal" / 2 => number = value.number(),
@@ -300,19 +302,20 @@ impl<'a> dyn Source<'a> + '_ {
     pub fn pairs(&mut self, into: &mut Pairs<'a>) {
         let value = self;
         if value.is_protobuf() {
+            // A map is a repeated message with one pair in each.
             let mut pair = <(Text<'a>, Text<'a>)>::default();
             fields!(value {
                 "key" / 1 => pair.0 = value.text(),
                 "value" / 2 => pair.1 = value.text(),
             });
-            into.extend(value.is_within_limit().then_some(pair));
+            if value.is_within_limit() {
+                into.push(pair);
+            }
         } else {
             value.fields(&mut |key, value| {
-                into.extend(
-                    value
-                        .is_within_limit()
-                        .then(|| (key.name.clone(), value.text())),
-                )
+                if value.is_within_limit() {
+                    into.push((key.name.clone(), value.text()));
+                }
             });
         }
     }
@@ -321,6 +324,7 @@ impl<'a> dyn Source<'a> + '_ {
 /// Sorts pairs by key. Of a repeated key the last stays, as on the API server.
 pub(crate) fn sort<V>(pairs: &mut Vec<(Text<'_>, V)>) {
     if !pairs.is_sorted_by(|left, right| left.0 < right.0) {
+        // The sort is stable and `dedup_by` keeps the first, so the last must come first.
         pairs.reverse();
         pairs.sort_by(|left, right| left.0.cmp(&right.0));
         pairs.dedup_by(|later, kept| later.0 == kept.0);

@@ -1,7 +1,8 @@
 //! Finds a lag that is spread over the slices' watches of many namespaces.
 //!
-//! Each of those may pause often while the link that they share never does. A probe then fixes the server's version at
-//! one moment, and a change from before that which arrives much later proves the lag.
+//! Each of those may pause often while the link that they share never does. A probe then fixes the
+//! server's version at one moment, and a change from before that which arrives much later proves
+//! the lag.
 
 use headcount_core::{Millis, Time};
 
@@ -34,12 +35,15 @@ impl SharedLag {
     }
 
     pub fn handle_probe(&mut self, sent: Time, version: u128) {
+        // Marks stay this far apart, so that one is old enough to prove a lag when it is replaced.
         if self.marks[1].is_none_or(|(last, _)| sent.since(last) >= LONGEST_LAG) {
-            self.marks = [self.marks[1], Some((sent, version))];
+            self.marks[0] = self.marks[1];
+            self.marks[1] = Some((sent, version));
         }
     }
 
-    /// Whether a change with this version is late. A probe from before its watch's list may be another cluster's.
+    /// Whether a change with this version is late. A probe from before its watch's list may be
+    /// another cluster's.
     pub fn is_late(&self, now: Time, version: u128, listed: Time) -> bool {
         self.marks
             .iter()

@@ -15,7 +15,8 @@ use crate::{Error, ErrorCode, Op, Session};
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Configure {
-    /// A random number. It seeds hash tables and jitter, and tells this session's revisions from another's.
+    /// A random number. It seeds hash tables and jitter, and tells this session's revisions from
+    /// another's.
     pub seed: u32,
     /// The namespaces to watch, show and publish. Empty means all.
     pub namespaces: Vec<Str>,
@@ -32,7 +33,8 @@ pub struct Configure {
     pub service_annotations: AllowList,
     /// Publishes only what the CN-WAN operator would, with `service_annotations` as its allow list.
     pub cnwan: Option<Cnwan>,
-    /// The registries to keep. Jobs name them by their place in this list. The npm module takes none.
+    /// The registries to keep. Jobs name them by their place in this list. The npm module takes
+    /// none.
     #[cfg_attr(feature = "typescript", ts(type = "Array<Partial<Policy>>"))]
     pub registries: Vec<Policy>,
     /// Whether [`Poll`](super::Poll) returns a recording's lines.
@@ -69,11 +71,11 @@ impl Op for Configure {
             .unwrap_or_else(|| AllowList(vec!["prometheus.io/*".to_owned()]));
         config.service_annotations = self.service_annotations;
         config.cnwan = self.cnwan;
+        if !DAEMON && !self.registries.is_empty() {
+            return Err(left_out());
+        }
         let mut engine = Engine::new(config);
         for policy in self.registries {
-            if !DAEMON {
-                return Err(left_out());
-            }
             engine.add_registry(policy);
         }
         // Stream ids go on counting, so that late bytes of an old stream reach no new one.

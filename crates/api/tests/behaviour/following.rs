@@ -1,4 +1,5 @@
-//! What a session asks of an API server, and how soon it notices one that is gone, behind or another.
+//! What a session asks of an API server, and how soon it notices one that is gone, behind or
+//! another.
 
 use std::collections::BTreeMap;
 
@@ -84,7 +85,9 @@ impl Scene {
             for request in output.http {
                 match request {
                     Http::Get { stream, path, .. } => self.serve(stream, path),
-                    Http::Cancel { stream } => drop(self.watches.remove(&stream)),
+                    Http::Cancel { stream } => {
+                        self.watches.remove(&stream);
+                    }
                 }
             }
         }
@@ -112,7 +115,9 @@ impl Scene {
                 content_type: String::new(),
             })
             .unwrap();
-        if let Some((_, seconds)) = path.split_once("timeoutSeconds=").filter(|_| status == 200) {
+        if status == 200
+            && let Some((_, seconds)) = path.split_once("timeoutSeconds=")
+        {
             let lasts = (seconds.parse::<u64>().unwrap() * 1000).min(self.proxy_limit);
             self.watches.insert(
                 stream,
@@ -159,8 +164,8 @@ impl Scene {
             .map(|(stream, _)| *stream)
     }
 
-    /// For so many seconds, the cluster makes `made` changes a second and the watch delivers one. Returns the second in
-    /// which the view first was stale.
+    /// For so many seconds, the cluster makes `made` changes a second and the watch delivers one.
+    /// Returns the second in which the view first was stale.
     fn churn(&mut self, delivered: &mut u64, made: u64, seconds: u64) -> Option<u64> {
         let mut stale_at = None;
         for second in 0..seconds {

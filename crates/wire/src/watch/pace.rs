@@ -1,7 +1,7 @@
 //! How long to wait for a server, and between tries.
 //!
-//! The view must be current within 15 s of a server's return, even from a black hole. So an unanswered request and the
-//! backoff after it take 14 s at most.
+//! The view must be current within 15 s of a server's return, even from a black hole. So an
+//! unanswered request and the backoff after it take 14 s at most.
 
 use std::ops::RangeInclusive;
 
@@ -14,13 +14,14 @@ const LONG_WATCH_SECONDS: RangeInclusive<u64> = 300..=600;
 /// How much longer than that a watch may be silent, and how much sooner it may end.
 pub(super) const WATCH_SLACK: Millis = 3_000;
 /// For an error's body.
-pub(super) const SHORT_PATIENCE: Millis = 5_000;
-/// For a response's headers, and for the rest of an event. A server builds a list before it sends a byte.
-pub(super) const LIST_PATIENCE: Millis = 10_000;
+pub(super) const ERROR_BODY_TIMEOUT: Millis = 5_000;
+/// For a response's headers, and for the rest of an event. A server builds a list before it sends a
+/// byte.
+pub(super) const RESPONSE_TIMEOUT: Millis = 10_000;
 /// A caller that lists once will probably not wait for a second try.
-pub(super) const ONCE_PATIENCE: Millis = 40_000;
-/// The patience with a list doubles each time it runs out, up to this.
-pub(super) const LONGEST_PATIENCE: Millis = 160_000;
+pub(super) const ONCE_TIMEOUT: Millis = 40_000;
+/// The timeout of a list doubles each time it runs out, up to this.
+pub(super) const LONGEST_LIST_TIMEOUT: Millis = 160_000;
 /// How long a resumed watch must stay free of errors, since a 410 arrives inside an HTTP 200.
 pub(super) const GRACE: Millis = 500;
 /// While the backlog still flows, the grace lasts until it pauses this long.
@@ -29,7 +30,8 @@ pub(super) const BACKLOG_PAUSE: Millis = 100;
 pub(super) const LONGEST_GRACE: Millis = 2_000;
 /// Watches start no more often than this, and one that lasts this long has worked.
 pub(super) const SHORTEST_WATCH: Millis = 1_000;
-/// How old a list of Services or slices may get, in case the cluster changed under a connection that never broke.
+/// How old a list of Services or slices may get, in case the cluster changed under a connection
+/// that never broke.
 pub(super) const DECISIVE_LIST_AGE: Millis = 30 * 60_000;
 /// The same for other kinds, which cost more to list and decide nothing in a registry.
 pub(super) const LIST_AGE: Millis = 6 * 60 * 60_000;
@@ -77,12 +79,11 @@ impl Pace {
         }
     }
 
-    /// Two watches that are cut at the same age show a proxy's limit. Each cut costs a list, so later ones end before it.
+    /// Two watches that are cut at the same age show a proxy's limit. Each cut costs a list, so
+    /// later ones end before it.
     pub fn note_cut(&mut self, age: Millis) {
-        let is_repeat = self
-            .last_cut
-            .replace(age)
-            .is_some_and(|last| last.abs_diff(age) <= age / 20);
+        let last_cut = self.last_cut.replace(age);
+        let is_repeat = last_cut.is_some_and(|last| last.abs_diff(age) <= age / 20);
         if is_repeat && age >= SHORTEST_PROXY_LIMIT {
             self.proxy_limit = Some(age);
         }

@@ -1,7 +1,7 @@
 //! Whether a list comes whole or in compressed pages.
 //!
-//! One plain response is several times quicker on a fast link. But a server cuts any request that outlasts its timeout,
-//! so a list that crawls or is cut goes over to pages.
+//! One plain response is several times quicker on a fast link. But a server cuts any request that
+//! outlasts its timeout, so a list that crawls or is cut goes over to pages.
 
 use headcount_core::{Millis, Time};
 
@@ -40,18 +40,21 @@ impl Paging {
     }
 
     pub fn use_pages(&mut self) {
-        self.limit.get_or_insert(LARGEST_PAGE);
+        if self.limit.is_none() {
+            self.limit = Some(LARGEST_PAGE);
+        }
     }
 
-    /// Asks for less at a time after a request was cut at this age. Returns false if that cannot help.
+    /// Asks for less at a time after a request was cut at this age. Returns false if that cannot
+    /// help.
     pub fn shrink(&mut self, age: Millis) -> bool {
         if age < SHORTEST_TIMEOUT || self.limit == Some(SMALLEST_PAGE) {
             return false;
         }
-        self.limit = Some(
-            self.limit
-                .map_or(LARGEST_PAGE, |limit| (limit / 5).max(SMALLEST_PAGE)),
-        );
+        self.limit = match self.limit {
+            None => Some(LARGEST_PAGE),
+            Some(limit) => Some((limit / 5).max(SMALLEST_PAGE)),
+        };
         true
     }
 }

@@ -2,7 +2,7 @@
 
 use headcount_core::{Millis, Time};
 
-use super::{Goal, Reflector, Response, State};
+use super::{Freshness, Goal, Reflector, Response, State};
 use crate::watch::backlog::Verdict;
 use crate::watch::body::Format;
 use crate::watch::list::ListBody;
@@ -22,8 +22,9 @@ pub(super) enum Probe {
 }
 
 impl Reflector {
-    /// Makes watches last 5 to 10 minutes, for a caller that notices dead connections itself: by HTTP/2 pings, or with
-    /// [`probe`](Self::probe). A second, small request may then be open beside the watch.
+    /// Makes watches last 5 to 10 minutes, for a caller that notices dead connections itself: by
+    /// HTTP/2 pings, or with [`probe`](Self::probe). A second, small request may then be open
+    /// beside the watch.
     #[must_use]
     pub fn supervised(mut self) -> Self {
         self.is_supervised = true;
@@ -38,7 +39,8 @@ impl Reflector {
         )
     }
 
-    /// Asks whether the server is still there. The watch is lost if no answer comes. Returns false if none is open.
+    /// Asks whether the server is still there. The watch is lost if no answer comes. Returns false
+    /// if none is open.
     pub fn probe(&mut self, now: Time) -> bool {
         if !self.is_supervised || !self.is_streaming() {
             return false;
@@ -71,8 +73,8 @@ impl Reflector {
                 self.start_list(now);
             }
         }
-        self.is_live = false;
-        self.is_list_announced = true;
+        // The view is not current from now on, and no `Lost` says so.
+        self.freshness = Freshness::ListAnnounced;
         sink(Event::ListStarted);
     }
 
@@ -107,7 +109,7 @@ impl Reflector {
             Some(Verdict::SendProbe) => self.probe = Some(Probe::Due),
             Some(Verdict::Current) => self.go_live(sink),
             Some(Verdict::Behind) => {
-                self.is_live = false;
+                self.freshness = Freshness::Stale;
                 self.late_bytes = 0;
                 let why = "changes arrive more than 10 s late; check the speed of the link to the API server";
                 sink(Event::Lost(self.attempt().fault(Cause::Silent, why)));
@@ -122,7 +124,8 @@ impl Reflector {
             }
             None => {}
         }
-        // Nobody knows how long the backlog is. Following it for as long as a list takes costs twice the best at most.
+        // Nobody knows how long the backlog is. Following it for as long as a list takes costs
+        // twice the best at most.
         if self.backlog.is_behind() && self.late_bytes >= self.paging.bytes / COMPRESSION {
             self.paging.use_pages();
             self.relist(
@@ -170,8 +173,12 @@ impl Reflector {
     }
 
     pub(super) fn handle_probe_bytes(&mut self, bytes: &[u8]) {
-        if let Some(Probe::Sent { body, .. }) = &mut self.probe {
-            body.take_if(|list| list.feed(bytes, &mut |_| {}).is_err());
+        if let Some(Probe::Sent { body, .. }) = &mut self.probe
+            && let Some(list) = body
+            && list.feed(bytes, &mut |_| {}).is_err()
+        {
+            // A garbled answer still shows that the server is there. It only gives no version.
+            *body = None;
         }
     }
 
@@ -183,12 +190,21 @@ impl Reflector {
             return;
         };
         if let Some(fault) = error {
-            return self.relist(now, fault.cause, &fault.message, sink);
+            self.relist(now, fault.cause, &fault.message, sink);
+            return;
         }
-        match body.and_then(|mut list| list.finish(&mut |_| {}).ok()??.version.parse().ok()) {
+        match body.and_then(version_of) {
             Some(version) => self.backlog.handle_version(version),
             None => self.backlog.postpone(now + retry_after),
         }
         self.judge_backlog(now, sink);
     }
+}
+
+/// The version of a list that is whole, if it is a number.
+fn version_of(mut list: ListBody) -> Option<u128> {
+    let Ok(Some(head)) = list.finish(&mut |_| {}) else {
+        return None;
+    };
+    head.version.parse().ok()
 }

@@ -1,13 +1,12 @@
-//! What a screen shows: answers whose size follows from the request, however large the cluster is.
+//! The overview and the Service map: answers whose size follows from the request, however large the
+//! cluster is.
 
 use headcount_core::answer::{self, Grouping};
 use headcount_core::{Kind, Only};
 use serde::{Deserialize, Serialize};
 
 use super::Viewed;
-use super::queries::one_namespace;
 use crate::error::selector;
-use crate::lookup::resolve;
 use crate::{Error, Op, Session};
 
 const USUAL_LIMIT: u32 = 100;
@@ -18,7 +17,8 @@ const USUAL_LIMIT: u32 = 100;
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Overview {
-    /// Parts of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME` or `KIND/NAMESPACE/NAME`.
+    /// Parts of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME` or
+    /// `KIND/NAMESPACE/NAME`.
     pub search: Option<String>,
     /// Narrows the list, and not the tally, to one state.
     pub only: Option<Only>,
@@ -36,8 +36,8 @@ impl Op for Overview {
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let search = selector("label selector", self.search.as_deref())?;
         let caveats = session.view()?.caveats();
-        let [limit, pod_limit] =
-            [self.limit, self.pod_limit].map(|limit| limit.unwrap_or(USUAL_LIMIT));
+        let limit = self.limit.unwrap_or(USUAL_LIMIT);
+        let pod_limit = self.pod_limit.unwrap_or(USUAL_LIMIT);
         Ok(Viewed {
             body: session
                 .engine
@@ -68,13 +68,7 @@ impl Op for ServiceMap {
     type Answer = Viewed<answer::ServiceMap>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
-        let view = session.view_of(one_namespace(&self.namespace))?;
-        let name = resolve(
-            view,
-            Kind::Service,
-            one_namespace(&self.namespace),
-            &self.name,
-        )?;
+        let (view, name) = session.find(Kind::Service, &self.namespace, &self.name)?;
         let map = view.service_map(&name, self.group_by, self.limit.unwrap_or(USUAL_LIMIT));
         Ok(Viewed::new(view, map.expect("it was just found")))
     }
