@@ -9,7 +9,7 @@ use crate::model::{
 };
 use crate::publish::{Job, Policy, Publisher, Receipt, Remarks, Reply};
 use crate::query::answer::Overview;
-use crate::query::{Only, Search, Status, Verdicts, View};
+use crate::query::{Only, Search, Status, Ratings, View};
 use crate::store::{
     Cluster, Editor, Effect, InvalidObject, Observer, Scope, Store, SyncEvent, Touch,
 };
@@ -52,12 +52,12 @@ pub struct Engine {
 #[derive(Debug, Default)]
 struct Derived {
     tracker: Tracker,
-    verdicts: Verdicts,
+    ratings: Ratings,
 }
 
 impl Observer for Derived {
     fn handle_touch(&mut self, store: &Store, touch: Touch) {
-        self.verdicts.handle_touch(store, &touch);
+        self.ratings.handle_touch(store, &touch);
         self.tracker.handle_touch(touch);
     }
 }
@@ -125,7 +125,7 @@ impl Engine {
         pod_limit: u32,
     ) -> Overview {
         self.recount();
-        let Derived { tracker, verdicts } = &mut self.derived;
+        let Derived { tracker, ratings } = &mut self.derived;
         let view = View::new(
             self.now,
             &self.cluster,
@@ -133,7 +133,7 @@ impl Engine {
             tracker,
             &self.publisher,
         );
-        view.overview(verdicts, search, only, offset, limit, pod_limit)
+        view.overview(ratings, search, only, offset, limit, pod_limit)
     }
 
     /// Starts keeping recent changes, so that a reader can follow on from the revision of a later [`View`].

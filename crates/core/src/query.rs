@@ -23,7 +23,7 @@ use answer::Caveats;
 pub use field_selector::FieldSelector;
 pub use overview::Only;
 pub use pods::PodFilter;
-pub(crate) use ratings::Verdicts;
+pub(crate) use ratings::Ratings;
 pub use search::Search;
 
 use crate::model::{Kind, Str, Time};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::View;
 use super::answer::{Health, HealthTally, Overview};
 use super::pods::pod_item;
-use super::{Search, Verdicts};
+use super::{Search, Ratings};
 
 /// Narrows an overview to one [`Health`], or to the Services whose published value waits to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ impl View<'_> {
     /// See [`Engine::overview`](crate::Engine::overview).
     pub(crate) fn overview(
         self,
-        verdicts: &mut Verdicts,
+        ratings: &mut Ratings,
         search: &Search,
         only: Option<Only>,
         offset: u32,
@@ -49,7 +49,7 @@ impl View<'_> {
         let mut tally = HealthTally::default();
         // One list for each health, the worst first. Each stays in name order.
         let mut ranks = [const { Vec::new() }; 4];
-        for ((name, service), rating) in self.tracker.items().iter().zip(verdicts.judge(self)) {
+        for ((name, service), rating) in self.tracker.items().iter().zip(ratings.judge(self)) {
             if !is_found(name) {
                 continue;
             }

@@ -51,7 +51,7 @@ impl Rating {
 
 /// The ratings that still hold.
 #[derive(Debug, Default)]
-pub(crate) struct Verdicts {
+pub(crate) struct Ratings {
     /// Only of Services that are shown.
     known: BTreeMap<Name, Rating>,
     /// Whether any object has changed. The reason why a Service has no backend may lie anywhere.
@@ -60,7 +60,7 @@ pub(crate) struct Verdicts {
     knew: [bool; 2],
 }
 
-impl Verdicts {
+impl Ratings {
     /// Forgets the ratings that rest on what was touched.
     pub fn handle_touch(&mut self, store: &Store, touch: &Touch) {
         if let Touch::Kind(_) = touch {
