@@ -86,9 +86,10 @@ impl FromStr for Address {
             )));
         }
         let (scheme, rest) = text.split_once("://").unwrap_or((text, ""));
-        let (authority, path) = rest
-            .split_once('/')
-            .map_or((rest, None), |(authority, path)| (authority, Some(path)));
+        let (authority, path) = match rest.split_once('/') {
+            Some((authority, path)) => (authority, Some(path)),
+            None => (rest, None),
+        };
         Ok(Address(match scheme {
             "etcd" | "etcds" => Target::Etcd {
                 servers: Servers::parse(authority, 2379, scheme == "etcds")?,
@@ -183,12 +184,8 @@ impl Servers {
 /// Prints what follows the plain scheme's name.
 impl fmt::Display for Servers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}://{}",
-            if self.tls { "s" } else { "" },
-            self.hosts.join(",")
-        )
+        let suffix = if self.tls { "s" } else { "" };
+        write!(f, "{suffix}://{}", self.hosts.join(","))
     }
 }
 

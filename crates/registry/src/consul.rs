@@ -1,39 +1,35 @@
-//! Consul's catalog. Each owner has a node of its own, and each instance on it carries its Service's metadata.
+//! Consul's catalog. Each owner has a node of its own, and each instance on it carries its
+//! Service's metadata.
 
 mod agent;
 mod instance;
 mod node;
+mod transaction;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use async_trait::async_trait;
 use headcount_core::Name;
 use headcount_core::publish::{Entry, Outcome};
-use reqwest::StatusCode;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::form_urlencoded::byte_serialize;
 
 use self::agent::Agent;
-use self::instance::{Instance, PLACEHOLDER, cost, identify, namesakes, operations, service_name};
+use self::instance::{PLACEHOLDER, identify, namesakes, service_name};
 use self::node::{Listed, Node};
 use crate::error::one_line;
 use crate::limits::{MetadataLimits, Rule, check_labels};
 use crate::mirror::{
-    Action, Fault, Id, Ledger, Place, Reading, Record, Scope, Step, Store, Version, Wanted,
+    Fault, Id, Ledger, Location, PlanStep, Reading, Scope, Store, Version, Wanted,
 };
 use crate::{Error, Options};
 
-/// Starts the [`Id`] of an instance on the former owner's node. No such ID is ever wanted, so a write registers the
-/// instance on our node and then deletes this one, in the same transaction where they fit.
+/// Starts the [`Id`] of an instance on the former owner's node. No such ID is ever wanted, so a
+/// write registers the instance on our node and then deletes this one, in the same transaction
+/// where they fit.
 const FORMER: &str = "former/";
 /// A DNS label holds no more.
 const MAX_DNS_NAME: usize = 63;
-/// The limit before Consul 1.14, which doubled it.
-const MAX_OPERATIONS: usize = 64;
-/// The metadata in one transaction. With JSON's escapes it stays within Consul's 512 KiB a request.
-const MAX_BYTES: usize = 64 * 1024;
-
 const META: MetadataLimits = MetadataLimits {
     registry: "Consul",
     pairs: 64,
@@ -73,25 +69,6 @@ struct Claim {
     instances: usize,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct TxnReply {
-    results: Option<Vec<TxnResult>>,
-    errors: Option<Vec<TxnError>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct TxnResult {
-    service: Option<Instance>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct TxnError {
-    what: String,
-}
-
 impl Consul {
     pub fn new(host: &str, options: &Options) -> Result<Self, Error> {
         let node = Node::new(&options.owner);
@@ -112,11 +89,13 @@ impl Consul {
         })
     }
 
-    /// The tags of every service in the catalog, by its name in lower case since Consul ignores case.
+    /// The tags of every service in the catalog, by its name in lower case since Consul ignores
+    /// case.
     async fn catalog(&self) -> Result<HashMap<String, Vec<String>>, Error> {
         let names: HashMap<String, Option<Vec<String>>> =
             self.agent.get("catalog/services").await?;
-        // ACLs filter a read where they could refuse it, and the catalog always holds `consul` itself.
+        // ACLs filter a read where they could refuse it, and the catalog always holds `consul`
+        // itself.
         if names.is_empty() && agent::token()?.is_none() {
             return Err(Error::server(
                 "Consul shows no service at all, so its ACLs hide them; set CONSUL_HTTP_TOKEN",
@@ -140,9 +119,12 @@ impl Consul {
 
     /// Whether an instance is ours, or ours to take over.
     fn manages(&self, listed: &Listed) -> bool {
-        let (Some(owner), Some(_)) = (listed.service.owner(), listed.service.place()) else {
+        let Some(owner) = listed.service.owner() else {
             return false;
         };
+        if listed.service.location().is_none() {
+            return false;
+        }
         let is_adoptable = self.adopt_owner.as_deref() == Some(owner);
         if listed.node() == self.node.name {
             owner == self.node.owner || is_adoptable
@@ -151,17 +133,16 @@ impl Consul {
         }
     }
 
-    /// The node and the ID of the instance at `place`.
-    fn locate(&self, place: &Place) -> (&str, String) {
-        if let (Some(former), Place::Endpoint(service, Id::Other(id))) = (&self.former, place)
+    /// The node and the ID of the instance at `location`.
+    fn locate(&self, location: &Location) -> (&str, String) {
+        if let Some(former) = &self.former
+            && let Location::Endpoint(service, Id::Other(id)) = location
             && let Some(id) = id.strip_prefix(FORMER)
         {
-            return (
-                &former.name,
-                identify(&Place::Endpoint(service.clone(), Id::parse(id))),
-            );
+            let original = Location::Endpoint(service.clone(), Id::parse(id));
+            return (&former.name, identify(&original));
         }
-        (&self.node.name, identify(place))
+        (&self.node.name, identify(location))
     }
 
     fn claim(&mut self, service: &Name) -> &mut Claim {
@@ -173,8 +154,8 @@ impl Consul {
             })
     }
 
-    /// Notes the instances on our node, and those to take over. Any of `names` that has none of ours is someone
-    /// else's service.
+    /// Notes the instances on our node, and those to take over. Any of `names` that has none of
+    /// ours is someone else's service.
     fn note(
         &mut self,
         found: &[Listed],
@@ -183,7 +164,7 @@ impl Consul {
         ledger: &mut Ledger,
     ) {
         for listed in found {
-            let Some((service, mut id)) = listed.service.place() else {
+            let Some((service, mut id)) = listed.service.location() else {
                 continue;
             };
             let is_managed = self.manages(listed);
@@ -203,15 +184,16 @@ impl Consul {
                     listed.status(),
                     &self.count_key,
                 );
-                ledger.note(Place::Endpoint(service, id), &reading);
+                ledger.note(Location::Endpoint(service, id), &reading);
             }
         }
-        for name in names
-            .iter()
-            .filter(|name| !self.claims.contains_key(*name) || self.yielded.contains(*name))
-        {
+        for name in &names {
+            if self.claims.contains_key(name) && !self.yielded.contains(name) {
+                continue;
+            }
+            // An empty service record is a foreign one, so each namesake meets a conflict.
             for service in namesakes(name).filter(|service| scope.holds(service)) {
-                ledger.note(Place::Service(service), &Reading::default());
+                ledger.note(Location::Service(service), &Reading::default());
             }
         }
     }
@@ -223,14 +205,16 @@ impl Consul {
                 self.joined
                     .insert(name.to_owned(), stranger.node().to_owned());
             }
-            _ => drop(self.joined.remove(name)),
+            _ => {
+                self.joined.remove(name);
+            }
         }
     }
 
     /// Looks for strangers in our services. `found` is what our nodes hold.
     ///
-    /// Consul before 1.14 ignores the filter, which makes every service a suspect. So each read asks about as many as
-    /// the rate limit allows at once, and the next goes on from there.
+    /// Consul before 1.14 ignores the filter, which makes every service a suspect. So each read
+    /// asks about as many as the rate limit allows at once, and the next goes on from there.
     async fn search_for_strangers(&mut self, found: &[Listed]) -> Result<(), Error> {
         let nodes = [&self.node].into_iter().chain(&self.former);
         let filter = nodes
@@ -264,91 +248,6 @@ impl Consul {
         }
         Ok(())
     }
-
-    async fn transact(&mut self, steps: &[Step]) -> Result<HashMap<String, Version>, Fault> {
-        let put = steps.iter().filter(|step| step.record().is_some());
-        let names: HashSet<_> = put
-            .filter_map(|step| step.place.service())
-            .map(service_name)
-            .collect();
-        let new: Vec<_> = names
-            .iter()
-            .filter(|name| self.claims.get(*name).is_none_or(|c| c.instances == 0))
-            .collect();
-        if !new.is_empty() {
-            // No transaction can ask that a name be unused, and joining a stranger's service would divert its traffic.
-            let taken = self.catalog().await?;
-            if new.iter().any(|name| taken.contains_key(*name)) {
-                return Err(Fault::Stale);
-            }
-        }
-        if !names.is_empty() && !self.node.exists {
-            self.node.register(&self.agent).await?;
-        }
-        let mut transaction = Vec::new();
-        for step in steps {
-            let (node, id) = self.locate(&step.place);
-            transaction.extend(operations(&self.agent, node, &id, step, &self.count_key));
-        }
-        let reply = self.agent.put("txn", &transaction.into()).await?;
-        let outcome: TxnReply = match (reply.status, reply.json()) {
-            (StatusCode::CONFLICT, Ok(rolled_back)) => rolled_back,
-            (StatusCode::PAYLOAD_TOO_LARGE, _) => return Err(refused(&reply.excerpt())),
-            _ => self.agent.parse(&reply)?,
-        };
-        if let Some(TxnError { what }) = outcome.errors.iter().flatten().next() {
-            self.node.exists = false;
-            let is_stale = ["stale", "missing", "doesn't exist"]
-                .iter()
-                .any(|sign| what.to_lowercase().contains(sign));
-            return Err(if is_stale {
-                Fault::Stale
-            } else {
-                refused(what)
-            });
-        }
-        steps.iter().for_each(|step| self.tally(step));
-        for node in [&mut self.node]
-            .into_iter()
-            .chain(&mut self.former)
-            .filter(|node| node.exists)
-        {
-            if let Err(error) = node.remove_if_empty(&self.agent).await {
-                tracing::warn!(node = node.name, %error, "the empty node stays in Consul");
-            }
-        }
-        let written = outcome
-            .results
-            .into_iter()
-            .flatten()
-            .filter_map(|result| result.service);
-        Ok(written
-            .map(|instance| (instance.id, instance.modify_index))
-            .collect())
-    }
-
-    /// Counts the instance that a step has added or deleted.
-    fn tally(&mut self, step: &Step) {
-        let Some(service) = step.place.service() else {
-            return;
-        };
-        let change =
-            isize::from(step.seen.is_none()) - isize::from(matches!(step.action, Action::Delete));
-        let is_former = self.is_former(self.locate(&step.place).0);
-        let node = match &mut self.former {
-            Some(former) if is_former => former,
-            _ => &mut self.node,
-        };
-        node.instances = node.instances.saturating_add_signed(change);
-        let claim = self.claim(service);
-        claim.instances = claim.instances.saturating_add_signed(change);
-    }
-}
-
-fn refused(cause: &str) -> Fault {
-    Fault::Rejected(format!(
-        "Consul refused it: {cause}; check the metadata, and the token's node and service rules"
-    ))
 }
 
 #[async_trait]
@@ -365,10 +264,11 @@ impl Store for Consul {
                 claim.service
             ));
         }
+        // Consul has no record for a service, so every instance carries its metadata.
         let mut endpoints = tree.endpoints;
-        endpoints
-            .iter_mut()
-            .for_each(|(_, record)| record.metadata = shared.metadata.clone());
+        for (_, record) in &mut endpoints {
+            record.metadata = shared.metadata.clone();
+        }
         if endpoints.is_empty() {
             endpoints.push((Id::parse(PLACEHOLDER), shared));
         }
@@ -390,30 +290,25 @@ impl Store for Consul {
                  traffic; ours stay current. Deregister it, or rename one of the two"
             ))));
         }
-        (name.len() > MAX_DNS_NAME).then(|| {
-            Outcome::Rejected(format!(
+        if name.len() > MAX_DNS_NAME {
+            return Some(Outcome::Rejected(format!(
                 "it is registered as {name}, which DNS cannot serve since it has more than {MAX_DNS_NAME} characters; \
                  shorten the name of the Service or of its namespace"
-            ))
-        })
+            )));
+        }
+        None
     }
 
-    fn path(&self, place: &Place) -> String {
-        let (node, id) = self.locate(place);
-        match place {
-            Place::Endpoint(..) => format!("{node}/{id}"),
+    fn path(&self, location: &Location) -> String {
+        let (node, id) = self.locate(location);
+        match location {
+            Location::Endpoint(..) => format!("{node}/{id}"),
             _ => format!("the service {id}"),
         }
     }
 
-    fn fits(&self, batch: &[Step], next: &Step) -> bool {
-        let steps = || batch.iter().chain([next]);
-        steps().map(cost).sum::<usize>() <= MAX_OPERATIONS
-            && steps()
-                .filter_map(Step::record)
-                .map(Record::size)
-                .sum::<usize>()
-                <= MAX_BYTES
+    fn fits(&self, batch: &[PlanStep], next: &PlanStep) -> bool {
+        transaction::fits(batch, next)
     }
 
     async fn load(&mut self, scope: Scope<'_>, ledger: &mut Ledger) -> Result<(), Error> {
@@ -436,7 +331,8 @@ impl Store for Consul {
             let is_in_use = catalog.values().any(|tags| tags.contains(&node.name));
             found.extend(node.read(&self.agent, is_in_use).await?);
         }
-        // Two owners that found a name free at once have both registered it. The first in order keeps it.
+        // Two owners that found a name free at once have both registered it. The first in order
+        // keeps it.
         let is_prior = |tag: &String| {
             tag.starts_with(node::PREFIX) && *tag < self.node.name && !self.is_former(tag)
         };
@@ -449,18 +345,17 @@ impl Store for Consul {
         self.search_for_strangers(&found).await
     }
 
-    async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
-        let versions = self.transact(steps).await;
-        let version = |step: &Step| {
-            Ok(versions
-                .as_ref()?
-                .get(&identify(&step.place))
-                .copied()
-                .unwrap_or_default())
+    async fn apply(&mut self, steps: &[PlanStep]) -> Vec<Result<Version, Fault>> {
+        let versions = match self.transact(steps).await {
+            Ok(versions) => versions,
+            Err(fault) => return vec![Err(fault); steps.len()],
         };
-        steps
-            .iter()
-            .map(|step| version(step).map_err(Fault::clone))
-            .collect()
+        let mut results = Vec::new();
+        for step in steps {
+            // A deleted instance has no version.
+            let version = versions.get(&identify(&step.location)).copied();
+            results.push(Ok(version.unwrap_or_default()));
+        }
+        results
     }
 }

@@ -31,14 +31,15 @@ impl Error {
     }
 }
 
-/// Escapes control characters, so that text from a cluster or a server cannot forge a line or steer a terminal.
+/// Escapes control characters, so that text from a cluster or a server cannot forge a line or steer
+/// a terminal.
 pub(crate) fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() {
-            line.extend(c.escape_default())
+            line.extend(c.escape_default());
         } else {
-            line.push(c)
+            line.push(c);
         }
     }
     line

@@ -13,7 +13,9 @@ use headcount_core::{Name, Str};
 pub(crate) use self::client::Client;
 pub(crate) use self::proto::KeyValue;
 use crate::address::Servers;
-use crate::mirror::{Fault, Id, Ledger, Place, Reading, Scope, Step, Store, Version, Wanted};
+use crate::mirror::{
+    Fault, Id, Ledger, Location, PlanStep, Reading, Scope, Store, Version, Wanted,
+};
 use crate::{Error, Options};
 
 /// Kubernetes' own limit for the longest kinds of name.
@@ -38,22 +40,21 @@ impl Store for Etcd {
     const IS_WATCHED: bool = true;
 
     fn shape(&mut self, service: &Name, _: &Entry, tree: Wanted) -> Result<Wanted, String> {
-        match [&service.namespace, &service.name]
-            .into_iter()
-            .find(|name| !is_segment(name))
-        {
-            Some(name) => Err(format!(
-                "{name:?} cannot be part of an etcd key; use 1 to {MAX_NAME} printable characters without `/` or spaces"
-            )),
-            None => Ok(tree),
+        for name in [&service.namespace, &service.name] {
+            if !is_segment(name) {
+                return Err(format!(
+                    "{name:?} cannot be part of an etcd key; use 1 to {MAX_NAME} printable characters without `/` or spaces"
+                ));
+            }
         }
+        Ok(tree)
     }
 
-    fn path(&self, place: &Place) -> String {
-        key(&self.prefix, place)
+    fn path(&self, location: &Location) -> String {
+        key(&self.prefix, location)
     }
 
-    fn fits(&self, batch: &[Step], next: &Step) -> bool {
+    fn fits(&self, batch: &[PlanStep], next: &PlanStep) -> bool {
         self.client.fits(batch, next)
     }
 
@@ -67,16 +68,12 @@ impl Store for Etcd {
             }
             Scope::Namespaces(names) => names
                 .iter()
-                .map(|name| Place::Namespace(name.as_str().into()))
+                .map(|name| Location::Namespace(name.as_str().into()))
                 .collect(),
             Scope::Service(service) => {
-                client
-                    .get(
-                        &key(prefix, &Place::Namespace(service.namespace.clone())),
-                        &mut note,
-                    )
-                    .await?;
-                vec![Place::Service(service.clone())]
+                let namespace = Location::Namespace(service.namespace.clone());
+                client.get(&key(prefix, &namespace), &mut note).await?;
+                vec![Location::Service(service.clone())]
             }
         };
         for root in roots {
@@ -87,15 +84,15 @@ impl Store for Etcd {
         Ok(())
     }
 
-    async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
+    async fn apply(&mut self, steps: &[PlanStep]) -> Vec<Result<Version, Fault>> {
         self.client
-            .commit(steps, |place| key(&self.prefix, place), value::encode)
+            .commit(steps, |location| key(&self.prefix, location), value::encode)
             .await
     }
 }
 
-fn key(prefix: &str, place: &Place) -> String {
-    format!("{prefix}{}", place.path())
+fn key(prefix: &str, location: &Location) -> String {
+    format!("{prefix}{}", location.path())
 }
 
 /// Readers join keys as paths, so `.` and `..` would lead them elsewhere.
@@ -113,35 +110,31 @@ fn note(prefix: &str, pair: &KeyValue, reader: &mut value::Reader, ledger: &mut 
     else {
         return;
     };
-    let (place, in_layout) = match *path.splitn(4, '/').collect::<Vec<_>>() {
-        [namespace] => (Place::Namespace(namespace.into()), true),
-        [namespace, "services", name] => (Place::Service(Name::new(namespace, name)), true),
+    let (location, in_layout) = match *path.splitn(4, '/').collect::<Vec<_>>() {
+        [namespace] => (Location::Namespace(namespace.into()), true),
+        [namespace, "services", name] => (Location::Service(Name::new(namespace, name)), true),
         [namespace, "services", name, rest] => {
             let endpoint = rest.strip_prefix("endpoints/");
-            // A key outside the layout counts as a foreign child, under a name that no endpoint of ours has.
-            let id = endpoint.map_or_else(
-                || Id::Other(Str::from(format!("../{rest}"))),
-                |id| Id::from_name(name, id),
-            );
-            (
-                Place::Endpoint(Name::new(namespace, name), id),
-                endpoint.is_some(),
-            )
+            // A key outside the layout counts as a foreign child, under a name that no endpoint of
+            // ours has.
+            let id = match endpoint {
+                Some(id) => Id::from_name(name, id),
+                None => Id::Other(Str::from(format!("../{rest}"))),
+            };
+            let location = Location::Endpoint(Name::new(namespace, name), id);
+            (location, endpoint.is_some())
         }
         _ => return,
     };
-    let readable = in_layout && key.as_bytes() == pair.key;
-    let (record, irregular) = if readable {
-        reader.read(&place, &pair.value)
-    } else {
-        Default::default()
+    let mut reading = Reading {
+        version: pair.mod_revision,
+        ..Reading::default()
     };
-    ledger.note(
-        place,
-        &Reading {
-            record,
-            version: pair.mod_revision,
-            irregular,
-        },
-    );
+    // A key that is not UTF-8 could not be written back, so its record stays empty and foreign.
+    if in_layout && key.as_bytes() == pair.key {
+        let (record, irregular) = reader.read(&location, &pair.value);
+        reading.record = record;
+        reading.irregular = irregular;
+    }
+    ledger.note(location, &reading);
 }

@@ -1,4 +1,8 @@
-//! A BackendCount beside each Service. Once it is created or taken over, only its status is written.
+//! A BackendCount beside each Service. Once it is created or taken over, only its status is
+//! written.
+//!
+//! kube's client sends the requests. They are built here, not by its `Api`, so that one function
+//! limits the rate of each, bounds its time and classifies its faults.
 
 mod resource;
 
@@ -18,10 +22,10 @@ use self::resource::{BackendCount, List, Status};
 use crate::error::root_cause;
 use crate::limits::{check_labels, is_label};
 use crate::mirror::{
-    Action, Fault, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store,
+    Action, Fault, Ledger, Location, Metadata, OWNER_KEY, PlanStep, Reading, Record, Scope, Store,
     Version, Wanted,
 };
-use crate::pace::{Pace, REQUEST_DEADLINE};
+use crate::rate_limit::{REQUEST_TIMEOUT, RateLimiter};
 use crate::{Error, Options};
 
 const GROUP: &str = "/apis/headcount.dev/v1alpha1";
@@ -35,7 +39,7 @@ pub(crate) struct Kubernetes {
     owner: Str,
     count_key: Str,
     known: BTreeMap<Name, Known>,
-    pace: Pace,
+    limiter: RateLimiter,
 }
 
 /// What a later write needs to know about an object.
@@ -73,7 +77,7 @@ impl Kubernetes {
             owner: options.owner.as_str().into(),
             count_key: options.count_key.as_str().into(),
             known: BTreeMap::new(),
-            pace: Pace::new(options, DEFAULT_RATE),
+            limiter: RateLimiter::new(options, DEFAULT_RATE),
         })
     }
 
@@ -82,8 +86,12 @@ impl Kubernetes {
             (OWNER_KEY.into(), owner.clone()),
             (UID_KEY.into(), uid.clone()),
         ]);
-        metadata.extend(count.map(|count| (self.count_key.clone(), count.to_string().into())));
-        metadata.extend(unconfirmed.then(|| (UNCONFIRMED_KEY.into(), "true".into())));
+        if let Some(count) = count {
+            metadata.insert(self.count_key.clone(), count.to_string().into());
+        }
+        if unconfirmed {
+            metadata.insert(UNCONFIRMED_KEY.into(), "true".into());
+        }
         Record::new(metadata, None)
     }
 
@@ -105,20 +113,26 @@ impl Kubernetes {
         let request = request.body(body.map(|body| body.to_string().into()).unwrap_or_default());
         let request = request
             .map_err(|error| Fault::Rejected(format!("{path} is not a valid path: {error}")))?;
-        self.pace.admit().await;
-        let cause = match tokio::time::timeout(REQUEST_DEADLINE, self.client.request(request)).await
+        self.limiter.acquire().await;
+        let cause = match tokio::time::timeout(REQUEST_TIMEOUT, self.client.request(request)).await
         {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(kube::Error::Api(status))) => {
                 return Err(classify(&method, status.code, &status.message));
             }
             Ok(Err(error)) => root_cause(&error),
-            Err(_) => format!("no answer in {} s", REQUEST_DEADLINE.as_secs()),
+            Err(_) => format!("no answer in {} s", REQUEST_TIMEOUT.as_secs()),
         };
         Err(Error::server(format!(
             "cannot reach the API server: {cause}; check the network and the kubeconfig"
         ))
         .into())
+    }
+
+    /// Creates or patches an object, and returns what it has become.
+    async fn write(&self, method: Method, path: &str, body: Value) -> Result<Known, Fault> {
+        let object: BackendCount = self.call(method, path, Some(body)).await?;
+        Ok(object.into())
     }
 
     /// The object, if it is as it was seen. A list needs no right that a reconcile does not.
@@ -139,7 +153,7 @@ impl Kubernetes {
     }
 
     /// Returns what the object has become.
-    async fn carry_out(&self, service: &Name, step: &Step) -> Result<Option<Known>, Fault> {
+    async fn carry_out(&self, service: &Name, step: &PlanStep) -> Result<Option<Known>, Fault> {
         if matches!(step.action, Action::Verify) {
             return self.verify(service).await.map(Some);
         }
@@ -153,24 +167,29 @@ impl Kubernetes {
         };
         let uid = record.and_then(|record| record.get(UID_KEY));
         let adopted;
-        if let (Some(old), Some(uid)) = (known, uid)
+        if let Some(old) = known
+            && let Some(uid) = uid
             && step.seen.is_some_and(|seen| seen.is_adoptable())
         {
             let mut patch = BackendCount::manifest(service, uid, &self.owner);
             patch["metadata"]["resourceVersion"] = old.resource_version.as_str().into();
-            adopted = Known::from(
-                self.call::<BackendCount>(Method::PATCH, &path, Some(patch))
-                    .await?,
-            );
+            adopted = self.write(Method::PATCH, &path, patch).await?;
             known = Some(&adopted);
         }
-        // One that belongs to an earlier Service of this name is about to be collected, so it is replaced.
-        if let Some(old) = known.take_if(|known| uid != Some(&known.service_uid)) {
+        // One that belongs to an earlier Service of this name is about to be collected, so it is
+        // replaced. A deletion has no UID, so it takes this branch too.
+        if let Some(old) = known
+            && uid != Some(&old.service_uid)
+        {
             let unchanged = json!({"preconditions": {"resourceVersion": old.resource_version}});
             self.call::<IgnoredAny>(Method::DELETE, &path, Some(unchanged))
                 .await?;
+            known = None;
         }
-        let (Some(record), Some(uid)) = (record, uid) else {
+        let Some(record) = record else {
+            return Ok(None);
+        };
+        let Some(uid) = uid else {
             return Ok(None);
         };
         let created;
@@ -178,10 +197,7 @@ impl Kubernetes {
             Some(known) => known,
             None => {
                 let manifest = BackendCount::manifest(service, uid, &self.owner);
-                created = Known::from(
-                    self.call::<BackendCount>(Method::POST, &collection, Some(manifest))
-                        .await?,
-                );
+                created = self.write(Method::POST, &collection, manifest).await?;
                 &created
             }
         };
@@ -189,14 +205,17 @@ impl Kubernetes {
         let mut status = known
             .status
             .next(count, &format!("{:.0}", Timestamp::now()));
-        status.unconfirmed = record.get(UNCONFIRMED_KEY).map(|_| true);
+        if record.get(UNCONFIRMED_KEY).is_some() {
+            status.unconfirmed = Some(true);
+        }
+        // The version makes the patch conditional: the server answers 409 if the object has
+        // changed.
         let patch =
             json!({"metadata": {"resourceVersion": known.resource_version}, "status": status});
-        Ok(Some(
-            self.call::<BackendCount>(Method::PATCH, &format!("{path}/status"), Some(patch))
-                .await?
-                .into(),
-        ))
+        let patched = self
+            .write(Method::PATCH, &format!("{path}/status"), patch)
+            .await?;
+        Ok(Some(patched))
     }
 }
 
@@ -217,18 +236,19 @@ fn classify(method: &Method, code: u16, message: &str) -> Fault {
     let says = |next| format!("the API server answered: {}; {next}", message.trim());
     let rights = "grant list, create and delete on backendcounts.headcount.dev, and patch on backendcounts/status; \
         --adopt-from also needs patch on backendcounts";
+    let rejected = |next| Fault::Rejected(says(next));
     match (code, method.as_str()) {
-        (404, "GET") => Error::server(
-            "the cluster has no BackendCount resource; install the Helm chart, or apply its crds/backendcounts.yaml",
-        )
-        .into(),
-        (404, "POST") => Fault::Rejected(says("check that the namespace and the BackendCount resource exist")),
+        (404, "GET") => Fault::Failed(Error::server(
+            "the cluster has no BackendCount resource; install the Helm chart, or apply its \
+             crds/backendcounts.yaml",
+        )),
+        (404, "POST") => rejected("check that the namespace and the BackendCount resource exist"),
         (404 | 409, _) => Fault::Stale,
         // Rights, quotas and admission rules can differ by namespace, so the other Services go on.
-        (403, _) if !message.contains("cannot ") => Fault::Rejected(says("check the namespace and its quotas")),
-        (403, _) => Fault::Rejected(says(rights)),
-        (400 | 422, _) => Fault::Rejected(says("check that the BackendCount definition is this version's")),
-        (500, _) if message.contains("webhook") => Fault::Rejected(says("check that admission webhook")),
+        (403, _) if !message.contains("cannot ") => rejected("check the namespace and its quotas"),
+        (403, _) => rejected(rights),
+        (400 | 422, _) => rejected("check that the BackendCount definition is this version's"),
+        (500, _) if message.contains("webhook") => rejected("check that admission webhook"),
         (401, _) => Error::server(says("renew the credentials")).into(),
         _ => Error::server(says("try again later")).into(),
     }
@@ -241,8 +261,10 @@ impl Store for Kubernetes {
     fn shape(&mut self, service: &Name, entry: &Entry, _: Wanted) -> Result<Wanted, String> {
         check_labels("Kubernetes", service)?;
         // A Service from a manifest has no UID, and is no reason to replace the object.
-        let known = self.known.get(service).filter(|_| entry.uid.is_empty());
-        let uid = known.map_or(&entry.uid, |known| &known.service_uid);
+        let uid = match self.known.get(service) {
+            Some(known) if entry.uid.is_empty() => &known.service_uid,
+            _ => &entry.uid,
+        };
         let record = self.record(
             &self.owner,
             uid,
@@ -256,14 +278,14 @@ impl Store for Kubernetes {
         })
     }
 
-    fn path(&self, place: &Place) -> String {
+    fn path(&self, location: &Location) -> String {
         format!(
             "backendcounts/{}",
-            place.service().map(Name::to_string).unwrap_or_default()
+            location.service().map(Name::to_string).unwrap_or_default()
         )
     }
 
-    fn fits(&self, batch: &[Step], _: &Step) -> bool {
+    fn fits(&self, batch: &[PlanStep], _: &PlanStep) -> bool {
         batch.len() < CONCURRENCY
     }
 
@@ -293,10 +315,8 @@ impl Store for Kubernetes {
                         object.metadata.namespace.clone(),
                         object.metadata.name.clone(),
                     );
-                    let (count, unconfirmed) = (
-                        object.status.published,
-                        object.status.unconfirmed == Some(true),
-                    );
+                    let count = object.status.published;
+                    let unconfirmed = object.status.unconfirmed == Some(true);
                     let record = self.record(
                         &object.spec.owner,
                         &object.service_uid(),
@@ -308,7 +328,8 @@ impl Store for Kubernetes {
                         version: 0,
                         irregular: !object.status.is_consistent(),
                     };
-                    if !ledger.note(Place::Service(service.clone()), &reading) {
+                    let is_foreign = ledger.note(Location::Service(service.clone()), &reading);
+                    if !is_foreign {
                         known.insert(service, object.into());
                     }
                 }
@@ -325,23 +346,33 @@ impl Store for Kubernetes {
         Ok(())
     }
 
-    async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
+    async fn apply(&mut self, steps: &[PlanStep]) -> Vec<Result<Version, Fault>> {
         let services: Vec<_> = steps
             .iter()
-            .map(|step| step.place.service().cloned().unwrap_or_default())
+            .map(|step| step.location.service().cloned().unwrap_or_default())
             .collect();
         let each = services
             .iter()
             .zip(steps)
             .map(|(name, step)| self.carry_out(name, step));
         let results = join_all(each).await;
-        let remember = |(service, result): (Name, Result<Option<Known>, Fault>)| {
-            match result? {
-                Some(known) => self.known.insert(service, known),
-                None => self.known.remove(&service),
-            };
-            Ok(0)
-        };
-        services.into_iter().zip(results).map(remember).collect()
+        let mut versions = Vec::new();
+        for (service, result) in services.into_iter().zip(results) {
+            match result {
+                Ok(Some(known)) => {
+                    self.known.insert(service, known);
+                }
+                Ok(None) => {
+                    self.known.remove(&service);
+                }
+                Err(fault) => {
+                    versions.push(Err(fault));
+                    continue;
+                }
+            }
+            // A resource version is opaque text, so `known` keeps it in place of the ledger.
+            versions.push(Ok(0));
+        }
+        versions
     }
 }

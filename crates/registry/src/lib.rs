@@ -1,7 +1,7 @@
 //! Service registries behind one small trait.
 //!
-//! An adapter makes a registry's records equal what it is asked for, and touches only those of its owner. When to
-//! write, and when to try again, is for the core's outbox to decide.
+//! An adapter makes a registry's records equal what it is asked for, and touches only those of its
+//! owner. When to write, and when to try again, is for the core's outbox to decide.
 //!
 //! ```no_run
 //! use headcount_core::Name;
@@ -29,7 +29,7 @@ mod kubernetes;
 mod limits;
 mod mirror;
 mod options;
-mod pace;
+mod rate_limit;
 mod report;
 mod rest;
 #[cfg(feature = "servicedirectory")]
@@ -52,38 +52,44 @@ use mirror::Mirror;
 pub use options::{DnsOptions, EtcdOptions, Options, Secret};
 pub use report::{Operation, Report};
 
-/// One registry, as one owner sees it. Every request that a call makes has a deadline.
+/// One registry, as one owner sees it. Every request that a call makes has a timeout.
 ///
-/// The future of a read or a write may be dropped at any point, provided that the next call is a read.
+/// The future of a read or a write may be dropped at any point, provided that the next call is a
+/// read.
 #[async_trait]
 pub trait Registry: Send {
-    /// Reads everything afresh and remembers it. Returns the Services with any record of this owner, in order of name
-    /// and within [`Options::namespaces`].
+    /// Reads everything afresh and remembers it. Returns the Services with any record of this
+    /// owner, in order of name and within [`Options::namespaces`].
     ///
     /// # Errors
-    /// When the registry refuses or cannot be reached. A partial answer is never returned or remembered.
+    /// When the registry refuses or cannot be reached. A partial answer is never returned or
+    /// remembered.
     async fn read(&mut self) -> Result<Vec<Found>, Error>;
 
-    /// Makes each Service's records equal its entry, sending only what differs from what is remembered.
+    /// Makes each Service's records equal its entry, sending only what differs from what is
+    /// remembered.
     ///
-    /// A call that holds a removal, or nothing at all, also removes this owner's empty namespace records.
+    /// A call that holds a removal, or nothing at all, also removes this owner's empty namespace
+    /// records.
     async fn write(&mut self, writes: &[Write]) -> Report;
 
-    /// What the calls since the last read, that read included, have learned beside their results. Each remark is
-    /// given once.
+    /// What the calls since the last read, that read included, have learned beside their results.
+    /// Each remark is given once.
     fn take_remarks(&mut self) -> Remarks {
         Remarks::default()
     }
 
-    /// From now on, keeps a service record for five seconds after its last endpoint, in a registry whose readers look
-    /// the service up when they see an endpoint go.
+    /// From now on, keeps a service record for five seconds after its last endpoint, in a registry
+    /// whose readers look the service up when they see an endpoint go.
     ///
-    /// A removal within that time deletes the endpoints, sets the count to zero, and names the Service in
-    /// [`Remarks::lingering`]. The caller must repeat it until the Service is no longer named. A dry run never lingers.
+    /// A removal within that time deletes the endpoints, sets the count to zero, and names the
+    /// Service in [`Remarks::lingering`]. The caller must repeat it until the Service is no longer
+    /// named. A dry run never lingers.
     fn linger(&mut self) {}
 }
 
-/// Prepares the adapter for `address`. It connects on first use, so a daemon can start while its registry is down.
+/// Prepares the adapter for `address`. It connects on first use, so a daemon can start while its
+/// registry is down.
 ///
 /// # Errors
 /// When a setting, or a file that it names, is unusable.

@@ -1,10 +1,12 @@
-//! Checks on names and metadata that several registries share. An error is the reason for rejecting one Service.
+//! Checks on names and metadata that several registries share. An error is the reason for rejecting
+//! one Service.
 
 use headcount_core::Name;
 
 use crate::mirror::Record;
 
-/// Whether `text` is a lower-case DNS label, as the names of Services and namespaces in a cluster are.
+/// Whether `text` is a lower-case DNS label, as the names of Services and namespaces in a cluster
+/// are.
 pub(crate) fn is_label(text: &str) -> bool {
     (1..=63).contains(&text.len())
         && text
@@ -15,15 +17,14 @@ pub(crate) fn is_label(text: &str) -> bool {
 
 /// Refuses the odd names that only a file can hold, before they become part of a URL or an ID.
 pub(crate) fn check_labels(registry: &str, service: &Name) -> Result<(), String> {
-    match [&service.namespace, &service.name]
-        .into_iter()
-        .find(|name| !is_label(name))
-    {
-        Some(name) => Err(format!(
-            "{registry} cannot hold the name {name:?}; use up to 63 lower-case letters, digits and `-`"
-        )),
-        None => Ok(()),
+    for name in [&service.namespace, &service.name] {
+        if !is_label(name) {
+            return Err(format!(
+                "{registry} cannot hold the name {name:?}; use up to 63 lower-case letters, digits and `-`"
+            ));
+        }
     }
+    Ok(())
 }
 
 /// What a registry takes as the metadata of one record.
@@ -50,17 +51,18 @@ impl MetadataLimits {
                 "{registry} holds at most {pairs} pairs of metadata; publish fewer annotations"
             ));
         }
-        record
-            .metadata
-            .iter()
-            .try_for_each(|(key, value)| match (is_key(key), is_value(value)) {
-                (false, _) => Err(format!(
+        for (key, value) in record.metadata.iter() {
+            if !is_key(key) {
+                return Err(format!(
                     "{registry} cannot hold the key {key:?}; use {keys}"
-                )),
-                (_, false) => Err(format!(
+                ));
+            }
+            if !is_value(value) {
+                return Err(format!(
                     "{registry} cannot hold the value of {key:?}; use {values}"
-                )),
-                _ => Ok(()),
-            })
+                ));
+            }
+        }
+        Ok(())
     }
 }

@@ -25,8 +25,9 @@ pub struct Options {
     pub kube: Option<kube::Client>,
     /// The namespaces to read. Empty means all.
     pub namespaces: Vec<String>,
-    /// Another owner, whose records for a Service are taken over in place when that Service is written. Until then a
-    /// read reports them only in its [remarks](crate::Registry::take_remarks), and a removal leaves them alone.
+    /// Another owner, whose records for a Service are taken over in place when that Service is
+    /// written. Until then a read reports them only in its
+    /// [remarks](crate::Registry::take_remarks), and a removal leaves them alone.
     pub adopt_owner: Option<String>,
     /// Requests a second. `None` is the adapter's own default.
     pub rate_limit: Option<f64>,

@@ -16,7 +16,8 @@ pub struct Report {
     pub operations: Vec<Operation>,
 }
 
-/// A change to one record. It prints as one line, such as `put /service-registry/namespaces/shop owner=prod-eu`.
+/// A change to one record. It prints as one line, such as
+/// `put /service-registry/namespaces/shop owner=prod-eu`.
 #[derive(Clone, Debug)]
 pub struct Operation {
     pub(crate) path: String,
@@ -33,10 +34,10 @@ impl fmt::Display for Operation {
         if let Some(socket) = record.socket {
             write!(f, " address={} port={}", socket.ip(), socket.port())?;
         }
-        record
-            .metadata
-            .iter()
-            .try_for_each(|(key, value)| write!(f, " {}={}", word(key), word(value)))
+        for (key, value) in record.metadata.iter() {
+            write!(f, " {}={}", word(key), word(value))?;
+        }
+        Ok(())
     }
 }
 

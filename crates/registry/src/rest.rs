@@ -11,12 +11,13 @@ use url::Url;
 
 use crate::Error;
 use crate::error::root_cause;
-use crate::pace::{CONNECT_DEADLINE, REQUEST_DEADLINE};
+use crate::rate_limit::{CONNECT_TIMEOUT, REQUEST_TIMEOUT};
 
 /// How much of a server's complaint is passed on.
 const MAX_EXCERPT: usize = 300;
 
-/// A client for `server`, with deadlines. It follows no redirect, which would hand the token to someone else.
+/// A client for `server`, with timeouts. It follows no redirect, which would hand the token to
+/// someone else.
 pub(crate) fn client(server: &Url) -> ClientBuilder {
     // This fails only when the program has chosen a provider already.
     #[allow(
@@ -27,8 +28,8 @@ pub(crate) fn client(server: &Url) -> ClientBuilder {
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("headcount/", env!("CARGO_PKG_VERSION")))
         .redirect(Policy::none())
-        .connect_timeout(CONNECT_DEADLINE)
-        .timeout(REQUEST_DEADLINE);
+        .connect_timeout(CONNECT_TIMEOUT)
+        .timeout(REQUEST_TIMEOUT);
     let host = server
         .host_str()
         .unwrap_or_default()
@@ -69,16 +70,13 @@ pub(crate) struct Reply {
 impl Reply {
     /// Any status is a reply. The error is the reason why none came.
     pub async fn to(request: RequestBuilder) -> Result<Reply, String> {
-        let exchange = async {
-            let response = request.send().await?;
-            Ok(Reply {
-                status: response.status(),
-                body: response.bytes().await?.into(),
-            })
-        };
-        exchange
-            .await
-            .map_err(|error: reqwest::Error| root_cause(&error))
+        let response = request.send().await.map_err(|error| root_cause(&error))?;
+        let status = response.status();
+        let body = response.bytes().await.map_err(|error| root_cause(&error))?;
+        Ok(Reply {
+            status,
+            body: body.into(),
+        })
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {

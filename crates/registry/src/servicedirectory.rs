@@ -14,7 +14,7 @@ use serde_json::json;
 
 use self::api::Api;
 use crate::limits::{MetadataLimits, Rule, is_label};
-use crate::mirror::{Fault, Id, Metadata, Place, Record, Scope, Wanted};
+use crate::mirror::{Fault, Id, Location, Metadata, Record, Scope, Wanted};
 use crate::tree::Tree;
 use crate::{Error, Options};
 
@@ -66,13 +66,9 @@ struct Page {
 
 impl Resource {
     fn record(self) -> Record {
-        Record::new(
-            self.annotations,
-            self.address
-                .parse()
-                .ok()
-                .map(|ip| SocketAddr::new(ip, self.port)),
-        )
+        let ip = self.address.parse().ok();
+        let socket = ip.map(|ip| SocketAddr::new(ip, self.port));
+        Record::new(self.annotations, socket)
     }
 }
 
@@ -103,40 +99,38 @@ impl Tree for ServiceDirectory {
                  letter first"
             ));
         }
-        wanted
-            .namespace
-            .iter()
-            .try_for_each(|record| LABELS.check(record))?;
-        wanted
-            .service
-            .iter()
-            .try_for_each(|record| ANNOTATIONS.check(record))?;
-        let pairs = wanted
-            .service
-            .iter()
-            .flat_map(|record| record.metadata.iter());
-        match pairs
-            .map(|(key, value)| key.len() + value.chars().count())
-            .sum()
-        {
-            ..=MAX_SERVICE_CHARACTERS => Ok(()),
-            size => Err(format!(
-                "its metadata has {size} characters and Service Directory holds 2,000; shorten it"
-            )),
+        if let Some(record) = &wanted.namespace {
+            LABELS.check(record)?;
         }
+        let Some(record) = &wanted.service else {
+            return Ok(());
+        };
+        ANNOTATIONS.check(record)?;
+        let size: usize = record
+            .metadata
+            .iter()
+            .map(|(key, value)| key.len() + value.chars().count())
+            .sum();
+        if size > MAX_SERVICE_CHARACTERS {
+            return Err(format!(
+                "its metadata has {size} characters and Service Directory holds 2,000; shorten it"
+            ));
+        }
+        Ok(())
     }
 
     async fn list(
         &self,
-        parent: Option<&Place>,
+        parent: Option<&Location>,
         _: Scope<'_>,
-    ) -> Result<Vec<(Place, Record)>, Fault> {
+    ) -> Result<Vec<(Location, Record)>, Fault> {
         let collection = match parent {
             None => "namespaces".to_owned(),
-            Some(parent @ Place::Namespace(_)) => format!("{}/services", parent.path()),
+            Some(parent @ Location::Namespace(_)) => format!("{}/services", parent.path()),
             Some(parent) => format!("{}/endpoints", parent.path()),
         };
-        let (mut children, mut token) = (Vec::new(), String::new());
+        let mut children = Vec::new();
+        let mut token = String::new();
         loop {
             let query = [("pageSize", "500"), ("pageToken", &token)];
             let page: Page = self
@@ -145,14 +139,16 @@ impl Tree for ServiceDirectory {
                 .await?;
             for resource in page.endpoints {
                 let id = resource.name.rsplit('/').next().unwrap_or_default();
-                let place = match parent.map(|parent| (parent.namespace(), parent.service())) {
-                    None => Place::Namespace(id.into()),
-                    Some((namespace, None)) => Place::Service(Name::new(namespace.clone(), id)),
-                    Some((_, Some(service))) => {
-                        Place::Endpoint(service.clone(), Id::from_name(&service.name, id))
+                let location = match parent {
+                    None => Location::Namespace(id.into()),
+                    Some(Location::Namespace(namespace)) => {
+                        Location::Service(Name::new(namespace.clone(), id))
+                    }
+                    Some(Location::Service(service) | Location::Endpoint(service, _)) => {
+                        Location::Endpoint(service.clone(), Id::from_name(&service.name, id))
                     }
                 };
-                children.push((place, resource.record()));
+                children.push((location, resource.record()));
             }
             if page.next_page_token.is_empty() {
                 return Ok(children);
@@ -161,22 +157,22 @@ impl Tree for ServiceDirectory {
         }
     }
 
-    async fn get(&self, place: &Place) -> Result<Record, Fault> {
+    async fn get(&self, location: &Location) -> Result<Record, Fault> {
         self.api
-            .call(Method::GET, &place.path(), &[], None)
+            .call(Method::GET, &location.path(), &[], None)
             .await
             .map(Resource::record)
     }
 
     async fn put(
         &self,
-        place: &Place,
+        location: &Location,
         record: &Record,
         current: Option<&Record>,
     ) -> Result<(), Fault> {
         let metadata = &record.metadata;
-        let (id_parameter, mask, body) = match (place, record.socket) {
-            (Place::Namespace(_), _) => ("namespaceId", "labels", json!({"labels": metadata})),
+        let (id_parameter, mask, body) = match (location, record.socket) {
+            (Location::Namespace(_), _) => ("namespaceId", "labels", json!({"labels": metadata})),
             (_, None) => ("serviceId", "annotations", json!({"annotations": metadata})),
             (_, Some(socket)) => (
                 "endpointId",
@@ -184,7 +180,7 @@ impl Tree for ServiceDirectory {
                 json!({"annotations": metadata, "address": socket.ip(), "port": socket.port()}),
             ),
         };
-        let path = place.path();
+        let path = location.path();
         let (method, path, query) = match path.rsplit_once('/') {
             Some((collection, id)) if current.is_none() => {
                 (Method::POST, collection, (id_parameter, id))
@@ -193,15 +189,15 @@ impl Tree for ServiceDirectory {
         };
         self.api
             .call::<IgnoredAny>(method, path, &[query], Some(&body))
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
-    async fn delete(&self, place: &Place) -> Result<(), Fault> {
+    async fn delete(&self, location: &Location) -> Result<(), Fault> {
         self.api
-            .call::<IgnoredAny>(Method::DELETE, &place.path(), &[], None)
-            .await
-            .map(drop)
+            .call::<IgnoredAny>(Method::DELETE, &location.path(), &[], None)
+            .await?;
+        Ok(())
     }
 }
 

@@ -1,7 +1,8 @@
-//! A registry in memory, under the real mirror, for deterministic simulations. It is no part of the stable API.
+//! A registry in memory, under the real mirror, for deterministic simulations. It is no part of the
+//! stable API.
 //!
-//! It behaves as etcd does: a batch takes effect whole, or not at all if any of its records has changed. Its futures
-//! are always ready and need no runtime.
+//! It behaves as etcd does: a batch takes effect whole, or not at all if any of its records has
+//! changed. Its futures are always ready and need no runtime.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -13,7 +14,7 @@ use headcount_core::publish::Entry;
 use headcount_core::{Name, Str};
 
 use crate::mirror::{
-    Action, Fault, Ledger, Mirror, OWNER_KEY, Place, Reading, Record, Scope, Step, Store,
+    Action, Fault, Ledger, Location, Mirror, OWNER_KEY, PlanStep, Reading, Record, Scope, Store,
 };
 use crate::mirror::{Version, Wanted};
 use crate::{Error, Options, Registry};
@@ -73,7 +74,7 @@ struct State {
 }
 
 struct Stored {
-    place: Place,
+    location: Location,
     record: Record,
     version: Version,
 }
@@ -125,21 +126,24 @@ impl Memory {
         );
         let mut state = self.state();
         state.revision += 1;
-        state.put(Place::Service(service.clone()), record);
+        state.put(Location::Service(service.clone()), record);
     }
 
     /// Deletes a service record and its endpoints as another program would.
     pub fn delete(&self, service: &Name) {
         self.state()
             .records
-            .retain(|_, stored| stored.place.service() != Some(service));
+            .retain(|_, stored| stored.location.service() != Some(service));
     }
 
     /// Every Service with a record, whoever owns it.
     pub fn list(&self, count_key: &str) -> BTreeMap<Name, Listing> {
         let mut listings = BTreeMap::<Name, Listing>::new();
-        for Stored { place, record, .. } in self.state().records.values() {
-            let Some(service) = place.service() else {
+        for Stored {
+            location, record, ..
+        } in self.state().records.values()
+        {
+            let Some(service) = location.service() else {
                 continue;
             };
             let listing = listings.entry(service.clone()).or_default();
@@ -169,19 +173,17 @@ impl Memory {
 }
 
 impl State {
-    fn put(&mut self, place: Place, record: Record) {
-        self.records.insert(
-            place.path(),
-            Stored {
-                place,
-                record,
-                version: self.revision,
-            },
-        );
+    fn put(&mut self, location: Location, record: Record) {
+        let stored = Stored {
+            location,
+            record,
+            version: self.revision,
+        };
+        self.records.insert(stored.location.path(), stored);
     }
 
-    fn allows(&self, step: &Step) -> bool {
-        let path = step.place.path();
+    fn allows(&self, step: &PlanStep) -> bool {
+        let path = step.location.path();
         let has_children = || {
             self.records
                 .range(format!("{path}/")..format!("{path}0"))
@@ -192,7 +194,7 @@ impl State {
             && !(matches!(step.action, Action::Delete) && has_children())
     }
 
-    fn commit(&mut self, steps: &[Step]) -> Result<Version, Fault> {
+    fn commit(&mut self, steps: &[PlanStep]) -> Result<Version, Fault> {
         if self.failure == Some(Failure::Before) {
             return Err(unreachable().into());
         }
@@ -202,15 +204,12 @@ impl State {
         self.revision += 1;
         for step in steps {
             match &step.action {
-                Action::Put(record) => self.put(step.place.clone(), record.clone()),
+                Action::Put(record) => self.put(step.location.clone(), record.clone()),
                 Action::Delete => {
-                    if let Some(Stored {
-                        place: Place::Service(service),
-                        record,
-                        ..
-                    }) = self.records.remove(&step.place.path())
+                    if let Some(stored) = self.records.remove(&step.location.path())
+                        && let Location::Service(service) = stored.location
                     {
-                        let owner = record.get(OWNER_KEY).unwrap_or_default().into();
+                        let owner = stored.record.get(OWNER_KEY).unwrap_or_default().into();
                         self.deletions.push(Deletion {
                             at: self.now,
                             service,
@@ -245,11 +244,11 @@ impl Store for Memory {
         Ok(tree)
     }
 
-    fn path(&self, place: &Place) -> String {
-        place.path()
+    fn path(&self, location: &Location) -> String {
+        location.path()
     }
 
-    fn fits(&self, batch: &[Step], _: &Step) -> bool {
+    fn fits(&self, batch: &[PlanStep], _: &PlanStep) -> bool {
         batch.len() < BATCH
     }
 
@@ -258,27 +257,20 @@ impl Store for Memory {
         if state.failure == Some(Failure::Before) {
             return Err(unreachable());
         }
-        for Stored {
-            place,
-            record,
-            version,
-        } in state.records.values()
-        {
-            if scope.holds(&place.name()) {
-                ledger.note(
-                    place.clone(),
-                    &Reading {
-                        record: record.clone(),
-                        version: *version,
-                        irregular: false,
-                    },
-                );
+        for stored in state.records.values() {
+            if scope.holds(&stored.location.name()) {
+                let reading = Reading {
+                    record: stored.record.clone(),
+                    version: stored.version,
+                    irregular: false,
+                };
+                ledger.note(stored.location.clone(), &reading);
             }
         }
         Ok(())
     }
 
-    async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
+    async fn apply(&mut self, steps: &[PlanStep]) -> Vec<Result<Version, Fault>> {
         vec![self.state().commit(steps); steps.len()]
     }
 }

@@ -1,6 +1,7 @@
 //! SkyDNS records in etcd, which CoreDNS's etcd plugin serves.
 //!
-//! A key is a name's labels in reverse. A query gets every key under its name, or the name's own key if there are none:
+//! A key is a name's labels in reverse. A query gets every key under its name, or the name's own
+//! key if there are none:
 //!
 //! ```text
 //! /skydns/internal/headcount/svc/shop/web                       the owner, the count, and an ExternalName's target
@@ -20,8 +21,8 @@ use crate::address::Servers;
 use crate::etcd::{Client, KeyValue};
 use crate::limits::check_labels;
 use crate::mirror::{
-    Fault, Id, Ledger, Metadata, OWNER_KEY, Place, Reading, Record, Scope, Step, Store, Version,
-    Wanted,
+    Fault, Id, Ledger, Location, Metadata, OWNER_KEY, PlanStep, Reading, Record, Scope, Store,
+    Version, Wanted,
 };
 use crate::{Error, Options};
 
@@ -80,29 +81,23 @@ impl SkyDns {
 impl Store for SkyDns {
     fn shape(&mut self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String> {
         check_labels("SkyDNS", service)?;
-        let (bare, full) = (
-            tree.namespace.unwrap_or_default(),
-            tree.service.unwrap_or_default(),
-        );
+        let bare = tree.namespace.unwrap_or_default();
+        let full = tree.service.unwrap_or_default();
         let mut metadata = Metadata::clone(&full.metadata);
+        // Only an ExternalName becomes a CNAME, never an annotation with the same key.
         metadata.remove(ALIAS_KEY);
-        metadata.extend(
-            entry
-                .alias
-                .iter()
-                .map(|alias| (ALIAS_KEY.into(), alias.as_str().into())),
-        );
+        if let Some(alias) = &entry.alias {
+            metadata.insert(ALIAS_KEY.into(), alias.as_str().into());
+        }
 
-        let endpoint = |host: &Host| {
-            (
-                id(host),
-                Record {
-                    socket: Some((host.address, host.port).into()),
-                    ..bare.clone()
-                },
-            )
-        };
-        let mut endpoints: Vec<_> = entry.hosts.iter().map(endpoint).collect();
+        let mut endpoints = Vec::new();
+        for host in &entry.hosts {
+            let record = Record {
+                socket: Some((host.address, host.port).into()),
+                ..bare.clone()
+            };
+            endpoints.push((id(host), record));
+        }
         if !endpoints.is_empty() {
             let mut count = metadata.clone();
             count.retain(|key, _| key == OWNER_KEY || *key == self.layout.count_key);
@@ -118,11 +113,11 @@ impl Store for SkyDns {
         })
     }
 
-    fn path(&self, place: &Place) -> String {
-        self.layout.key(place)
+    fn path(&self, location: &Location) -> String {
+        self.layout.key(location)
     }
 
-    fn fits(&self, batch: &[Step], next: &Step) -> bool {
+    fn fits(&self, batch: &[PlanStep], next: &PlanStep) -> bool {
         self.client.fits(batch, next)
     }
 
@@ -133,29 +128,25 @@ impl Store for SkyDns {
             Scope::Namespaces([]) => client.children(&layout.root, note).await,
             Scope::Namespaces(names) => {
                 for name in names {
-                    client
-                        .children(
-                            &layout.key(&Place::Namespace(name.as_str().into())),
-                            &mut note,
-                        )
-                        .await?;
+                    let key = layout.key(&Location::Namespace(name.as_str().into()));
+                    client.children(&key, &mut note).await?;
                 }
                 Ok(())
             }
             Scope::Service(service) => {
-                let key = layout.key(&Place::Service(service.clone()));
+                let key = layout.key(&Location::Service(service.clone()));
                 client.get(&key, &mut note).await?;
                 client.children(&key, note).await
             }
         }
     }
 
-    async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
+    async fn apply(&mut self, steps: &[PlanStep]) -> Vec<Result<Version, Fault>> {
         let SkyDns { client, layout } = self;
         client
             .commit(
                 steps,
-                |place| layout.key(place),
+                |location| layout.key(location),
                 |_, record| layout.encode(record),
             )
             .await
@@ -163,12 +154,12 @@ impl Store for SkyDns {
 }
 
 impl Layout {
-    fn key(&self, place: &Place) -> String {
+    fn key(&self, location: &Location) -> String {
         let root = &self.root;
-        match place {
-            Place::Namespace(namespace) => format!("{root}/{namespace}"),
-            Place::Service(service) => format!("{root}/{service}"),
-            Place::Endpoint(service, id) => format!("{root}/{service}/{id}"),
+        match location {
+            Location::Namespace(namespace) => format!("{root}/{namespace}"),
+            Location::Service(service) => format!("{root}/{service}"),
+            Location::Endpoint(service, id) => format!("{root}/{service}/{id}"),
         }
     }
 
@@ -209,43 +200,41 @@ impl Layout {
             [namespace, name, rest] => (Name::new(namespace, name), Some(Id::Other(rest.into()))),
             _ => return,
         };
-        let message = serde_json::from_slice::<Message>(&pair.value)
-            .ok()
-            .filter(|_| key.as_bytes() == pair.key);
-        let Message {
-            host,
-            port,
-            metadata,
-            ..
-        } = message.unwrap_or_default();
-        let port = port.and_then(|port| port.try_into().ok()).unwrap_or(0);
-        let address = host
-            .filter(|_| id.is_some())
-            .and_then(|host| host.parse().ok());
-        let record = Record::new(
-            metadata,
-            address.map(|address| SocketAddr::new(address, port)),
-        );
+        // A key that is not UTF-8 could not be written back, so its record stays empty and foreign.
+        let message: Message = if key.as_bytes() == pair.key {
+            serde_json::from_slice(&pair.value).unwrap_or_default()
+        } else {
+            Message::default()
+        };
+        let mut socket = None;
+        // On a service record, `host` is a CNAME's target.
+        if id.is_some()
+            && let Some(host) = &message.host
+            && let Ok(address) = host.parse()
+        {
+            let port = message.port.and_then(|port| port.try_into().ok());
+            socket = Some(SocketAddr::new(address, port.unwrap_or(0)));
+        }
+        let record = Record::new(message.metadata, socket);
         let irregular = self.encode(&record).as_bytes() != pair.value;
-        let place = id.map_or_else(
-            || Place::Service(service.clone()),
-            |id| Place::Endpoint(service.clone(), id),
-        );
-        let is_foreign = ledger.note(
-            place,
-            &Reading {
-                record,
-                version: pair.mod_revision,
-                irregular,
-            },
-        );
-        // Records under a name answer for it, so someone else's make it theirs even without a key of its own.
+        let reading = Reading {
+            record,
+            version: pair.mod_revision,
+            irregular,
+        };
+        let location = match id {
+            Some(id) => Location::Endpoint(service.clone(), id),
+            None => Location::Service(service.clone()),
+        };
+        let is_foreign = ledger.note(location, &reading);
+        // Records under a name answer for it, so someone else's make it theirs even without a key
+        // of its own.
         if is_foreign
             && ledger
                 .service(&service)
                 .is_some_and(|held| held.service.is_none())
         {
-            ledger.note(Place::Service(service), &Reading::default());
+            ledger.note(Location::Service(service), &Reading::default());
         }
     }
 }

@@ -1,7 +1,8 @@
-//! Registries that are a tree of resources with no transactions and no conditional writes: the two cloud ones.
+//! Registries that are a tree of resources with no transactions and no conditional writes: the two
+//! cloud ones.
 //!
-//! In place of a condition, each record is read again just before it is changed, and a parent is listed just before
-//! it is deleted.
+//! In place of a condition, each record is read again just before it is changed, and a parent is
+//! listed just before it is deleted.
 
 use async_trait::async_trait;
 use futures_util::future::{join_all, try_join_all};
@@ -9,7 +10,7 @@ use headcount_core::Name;
 use headcount_core::publish::Entry;
 
 use crate::mirror::{
-    Action, Fault, Ledger, Mirror, OWNER_KEY, Place, Reading, Record, Scope, Step, Store,
+    Action, Fault, Ledger, Location, Mirror, OWNER_KEY, PlanStep, Reading, Record, Scope, Store,
 };
 use crate::mirror::{Version, Wanted};
 use crate::{Error, Options, Registry};
@@ -17,43 +18,44 @@ use crate::{Error, Options, Registry};
 /// How many requests are under way at once.
 const CONCURRENCY: usize = 16;
 
-/// Plain requests. Where a record or its parent is missing, or a new one exists already, the fault is `Stale`.
+/// Plain requests. Where a record or its parent is missing, or a new one exists already, the fault
+/// is `Stale`.
 #[async_trait]
 pub(crate) trait Tree: Send + Sync + 'static {
     /// Says why the registry cannot hold these records, if it cannot.
     fn check(&self, service: &Name, wanted: &Wanted) -> Result<(), String>;
 
-    /// The records directly under `parent`, or the namespaces. Those outside `scope` may be left out.
+    /// The records directly under `parent`, or the namespaces. Those outside `scope` may be left
+    /// out.
     async fn list(
         &self,
-        parent: Option<&Place>,
+        parent: Option<&Location>,
         scope: Scope<'_>,
-    ) -> Result<Vec<(Place, Record)>, Fault>;
+    ) -> Result<Vec<(Location, Record)>, Fault>;
 
-    async fn get(&self, place: &Place) -> Result<Record, Fault>;
+    async fn get(&self, location: &Location) -> Result<Record, Fault>;
 
     /// Replaces `current`, or creates the record if there is none.
     async fn put(
         &self,
-        place: &Place,
+        location: &Location,
         record: &Record,
         current: Option<&Record>,
     ) -> Result<(), Fault>;
 
-    async fn delete(&self, place: &Place) -> Result<(), Fault>;
+    async fn delete(&self, location: &Location) -> Result<(), Fault>;
 }
 
 pub(crate) fn open(tree: impl Tree, options: &Options) -> Result<Box<dyn Registry>, Error> {
-    Mirror::open(
-        Checked {
-            tree,
-            owner: options.owner.clone(),
-            adopt_owner: options.adopt_owner.clone(),
-        },
-        options,
-    )
+    let store = Checked {
+        tree,
+        owner: options.owner.clone(),
+        adopt_owner: options.adopt_owner.clone(),
+    };
+    Mirror::open(store, options)
 }
 
+/// Makes a [`Store`] of a [`Tree`], by checking each step's condition with a read.
 struct Checked<T> {
     tree: T,
     owner: String,
@@ -63,9 +65,9 @@ struct Checked<T> {
 impl<T: Tree> Checked<T> {
     async fn children(
         &self,
-        parent: Option<&Place>,
+        parent: Option<&Location>,
         scope: Scope<'_>,
-    ) -> Result<Vec<(Place, Record)>, Error> {
+    ) -> Result<Vec<(Location, Record)>, Error> {
         match self.tree.list(parent, scope).await {
             // The parent has gone since it was listed.
             Err(Fault::Stale) if parent.is_some() => Ok(Vec::new()),
@@ -73,7 +75,7 @@ impl<T: Tree> Checked<T> {
         }
     }
 
-    async fn carry_out(&self, step: &Step) -> Result<Version, Fault> {
+    async fn carry_out(&self, step: &PlanStep) -> Result<Version, Fault> {
         let mut current = None;
         if let Some(seen) = step.seen {
             let expected = if seen.is_ours() {
@@ -81,28 +83,28 @@ impl<T: Tree> Checked<T> {
             } else {
                 self.adopt_owner.as_deref()
             };
-            if current
-                .insert(self.tree.get(&step.place).await?)
-                .get(OWNER_KEY)
-                != expected
-            {
+            let record = self.tree.get(&step.location).await?;
+            if record.get(OWNER_KEY) != expected {
                 return Err(Fault::Stale);
             }
+            current = Some(record);
         }
         match &step.action {
-            Action::Put(record) => self.tree.put(&step.place, record, current.as_ref()).await?,
+            Action::Put(record) => {
+                self.tree
+                    .put(&step.location, record, current.as_ref())
+                    .await?
+            }
             Action::Delete => {
-                let is_parent = !matches!(step.place, Place::Endpoint(..));
-                if is_parent
-                    && !self
-                        .tree
-                        .list(Some(&step.place), Scope::Namespaces(&[]))
-                        .await?
-                        .is_empty()
-                {
-                    return Err(Fault::Stale);
+                // Service Directory would delete the children too, whoever owns them.
+                if !matches!(step.location, Location::Endpoint(..)) {
+                    let everything = Scope::Namespaces(&[]);
+                    let children = self.tree.list(Some(&step.location), everything).await?;
+                    if !children.is_empty() {
+                        return Err(Fault::Stale);
+                    }
                 }
-                self.tree.delete(&step.place).await?;
+                self.tree.delete(&step.location).await?;
             }
             Action::Verify => {}
         }
@@ -113,20 +115,27 @@ impl<T: Tree> Checked<T> {
 #[async_trait]
 impl<T: Tree> Store for Checked<T> {
     fn shape(&mut self, service: &Name, _: &Entry, tree: Wanted) -> Result<Wanted, String> {
-        self.tree.check(service, &tree).map(|()| tree)
+        self.tree.check(service, &tree)?;
+        Ok(tree)
     }
 
-    fn path(&self, place: &Place) -> String {
-        place.path()
+    fn path(&self, location: &Location) -> String {
+        location.path()
     }
 
     /// The steps of a batch run side by side, so they must be on one level, and all puts or none.
-    fn fits(&self, batch: &[Step], next: &Step) -> bool {
-        let kind = |step: &Step| (std::mem::discriminant(&step.place), step.record().is_some());
+    fn fits(&self, batch: &[PlanStep], next: &PlanStep) -> bool {
+        let kind = |step: &PlanStep| {
+            (
+                std::mem::discriminant(&step.location),
+                step.record().is_some(),
+            )
+        };
         batch.len() < CONCURRENCY && batch.iter().all(|step| kind(step) == kind(next))
     }
 
     async fn load(&mut self, scope: Scope<'_>, ledger: &mut Ledger) -> Result<(), Error> {
+        // What is still to be listed. `None` is the root, whose children are the namespaces.
         let mut parents = vec![None];
         while !parents.is_empty() {
             let next = parents.split_off(parents.len().saturating_sub(CONCURRENCY));
@@ -135,22 +144,20 @@ impl<T: Tree> Store for Checked<T> {
                     .map(|parent| self.children(parent.as_ref(), scope)),
             )
             .await?;
-            for (place, record) in lists
-                .into_iter()
-                .flatten()
-                .filter(|(place, _)| scope.holds(&place.name()))
-            {
-                let foreign = ledger.note(
-                    place.clone(),
-                    &Reading {
-                        record,
-                        ..Reading::default()
-                    },
-                );
-                match place {
-                    Place::Endpoint(..) => {}
-                    // Listing every stranger's endpoints would use up the quota. Ours matter after a change of hands.
-                    Place::Service(_) if foreign && matches!(scope, Scope::Namespaces(_)) => {}
+            for (location, record) in lists.into_iter().flatten() {
+                if !scope.holds(&location.name()) {
+                    continue;
+                }
+                let reading = Reading {
+                    record,
+                    ..Reading::default()
+                };
+                let foreign = ledger.note(location.clone(), &reading);
+                match location {
+                    Location::Endpoint(..) => {}
+                    // Listing every stranger's endpoints would use up the quota. Ours matter after
+                    // a change of hands.
+                    Location::Service(_) if foreign && matches!(scope, Scope::Namespaces(_)) => {}
                     parent => parents.push(Some(parent)),
                 }
             }
@@ -158,7 +165,7 @@ impl<T: Tree> Store for Checked<T> {
         Ok(())
     }
 
-    async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>> {
+    async fn apply(&mut self, steps: &[PlanStep]) -> Vec<Result<Version, Fault>> {
         join_all(steps.iter().map(|step| self.carry_out(step))).await
     }
 }

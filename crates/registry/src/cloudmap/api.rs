@@ -1,4 +1,5 @@
-//! Calls through the AWS SDK: their pace, their faults, and waiting for those that finish later.
+//! Calls through the AWS SDK: their rate limit, their faults, and waiting for those that finish
+//! later.
 
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::error::root_cause;
 use crate::mirror::Fault;
-use crate::pace::{CONNECT_DEADLINE, Pace, REQUEST_DEADLINE};
+use crate::rate_limit::{CONNECT_TIMEOUT, REQUEST_TIMEOUT, RateLimiter};
 use crate::rest::variable;
 use crate::{Error, Options};
 
@@ -24,11 +25,11 @@ const DEFAULT_RATE: f64 = 20.0;
 /// The SDK backs off between attempts, which rides out throttling.
 const ATTEMPTS: u32 = 4;
 /// For a call with all its attempts, and for an operation to finish.
-const PATIENCE: Duration = Duration::from_secs(120);
+const OPERATION_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(super) struct Api {
     pub client: Client,
-    pace: Pace,
+    limiter: RateLimiter,
 }
 
 impl Api {
@@ -45,18 +46,18 @@ impl Api {
                     .build()
             },
         );
-        let deadlines = TimeoutConfig::builder()
-            .connect_timeout(CONNECT_DEADLINE)
-            .operation_attempt_timeout(REQUEST_DEADLINE)
-            .operation_timeout(PATIENCE);
+        let timeouts = TimeoutConfig::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .operation_attempt_timeout(REQUEST_TIMEOUT)
+            .operation_timeout(OPERATION_TIMEOUT);
         let config = aws_config::defaults(BehaviorVersion::latest())
             .region(Region::new(region.to_owned()))
             .http_client(https)
             .retry_config(RetryConfig::standard().with_max_attempts(ATTEMPTS))
-            .timeout_config(deadlines.build());
+            .timeout_config(timeouts.build());
         Ok(Api {
             client: Client::new(&config.load().await),
-            pace: Pace::new(options, DEFAULT_RATE),
+            limiter: RateLimiter::new(options, DEFAULT_RATE),
         })
     }
 
@@ -86,23 +87,18 @@ impl Api {
     }
 
     async fn send<T>(&self, request: impl Future<Output = T>) -> T {
-        self.pace.admit().await;
+        self.limiter.acquire().await;
         // The SDK's futures are large, and many of ours nest.
         Box::pin(request).await
     }
 
     /// Waits for an asynchronous operation to succeed.
     pub async fn finish(&self, id: Option<String>) -> Result<Operation, Fault> {
-        let (start, mut pause) = (Instant::now(), Duration::from_millis(100));
+        let start = Instant::now();
+        let mut pause = Duration::from_millis(100);
         loop {
-            let answer = self
-                .call(
-                    self.client
-                        .get_operation()
-                        .set_operation_id(id.clone())
-                        .send(),
-                )
-                .await?;
+            let request = self.client.get_operation().set_operation_id(id.clone());
+            let answer = self.call(request.send()).await?;
             let cause = match answer.operation {
                 Some(operation) if operation.status == Some(OperationStatus::Success) => {
                     return Ok(operation);
@@ -114,8 +110,8 @@ impl Api {
                 }) => {
                     format!("failed: {}", error_message.unwrap_or_default())
                 }
-                _ if start.elapsed() > PATIENCE => {
-                    format!("took more than {} s", PATIENCE.as_secs())
+                _ if start.elapsed() > OPERATION_TIMEOUT => {
+                    format!("took more than {} s", OPERATION_TIMEOUT.as_secs())
                 }
                 _ => {
                     sleep(pause).await;
@@ -130,7 +126,8 @@ impl Api {
     }
 }
 
-/// `HTTP_PROXY` is left aside: what goes over plain HTTP is the request for a Node's or a pod's own credentials.
+/// `HTTP_PROXY` is left aside: what goes over plain HTTP is the request for a Node's or a pod's own
+/// credentials.
 fn proxy() -> Result<ProxyConfig, Error> {
     let Some(mut url) = variable("HTTPS_PROXY").or_else(|| variable("https_proxy")) else {
         return Ok(ProxyConfig::disabled());
@@ -142,12 +139,10 @@ fn proxy() -> Result<ProxyConfig, Error> {
     let proxy = ProxyConfig::https(url).map_err(|_| {
         Error::usage("Cloud Map cannot use the proxy in HTTPS_PROXY; write http://HOST:PORT")
     })?;
-    Ok(
-        match variable("NO_PROXY").or_else(|| variable("no_proxy")) {
-            Some(exceptions) => proxy.no_proxy(exceptions),
-            None => proxy,
-        },
-    )
+    match variable("NO_PROXY").or_else(|| variable("no_proxy")) {
+        Some(exceptions) => Ok(proxy.no_proxy(exceptions)),
+        None => Ok(proxy),
+    }
 }
 
 fn fault<E: ProvideErrorMetadata + std::error::Error + 'static>(error: &SdkError<E>) -> Fault {

@@ -55,29 +55,29 @@ fn is_reserved(key: &str) -> bool {
 
 pub(super) fn check(service: &Name, wanted: &Wanted) -> Result<(), String> {
     check_labels("Cloud Map", service)?;
-    wanted
-        .service
-        .iter()
-        .try_for_each(|record| TAGS.check(record))?;
+    if let Some(record) = &wanted.service {
+        TAGS.check(record)?;
+    }
     // An instance has the same metadata as the namespace.
-    wanted
-        .namespace
-        .iter()
-        .try_for_each(|record| ATTRIBUTES.check(record))?;
-    match wanted
-        .endpoints
-        .first()
-        .map(|(id, _)| id.name(&service.name))
-    {
-        Some(id) if id.len() > MAX_INSTANCE_ID => Err(format!(
-            "the instance ID {id} is longer than Cloud Map's {MAX_INSTANCE_ID}; shorten the name"
-        )),
-        _ if wanted.endpoints.len() > MAX_INSTANCES => Err(format!(
+    if let Some(record) = &wanted.namespace {
+        ATTRIBUTES.check(record)?;
+    }
+    // Every endpoint's ID is as long as the first.
+    if let Some((id, _)) = wanted.endpoints.first() {
+        let id = id.name(&service.name);
+        if id.len() > MAX_INSTANCE_ID {
+            return Err(format!(
+                "the instance ID {id} is longer than Cloud Map's {MAX_INSTANCE_ID}; shorten the name"
+            ));
+        }
+    }
+    if wanted.endpoints.len() > MAX_INSTANCES {
+        return Err(format!(
             "it has {} endpoints and a Cloud Map service holds {MAX_INSTANCES}; register fewer with --addresses",
             wanted.endpoints.len()
-        )),
-        _ => Ok(()),
+        ));
     }
+    Ok(())
 }
 
 pub(super) fn tags(record: &Record) -> Vec<Tag> {
@@ -109,10 +109,8 @@ pub(super) fn attributes(record: &Record) -> HashMap<String, String> {
         .map(|(k, v)| (k.to_string(), v.to_string()))
         .collect();
     if let Some(socket) = record.socket {
-        attributes.insert(
-            if socket.is_ipv4() { IPV4 } else { IPV6 }.into(),
-            socket.ip().to_string(),
-        );
+        let family = if socket.is_ipv4() { IPV4 } else { IPV6 };
+        attributes.insert(family.into(), socket.ip().to_string());
         attributes.insert(PORT.into(), socket.port().to_string());
     }
     attributes
@@ -129,8 +127,6 @@ pub(super) fn from_attributes(attributes: Option<HashMap<String, String>>) -> Re
         .or_else(|| metadata.remove(IPV6))
         .and_then(|ip| ip.parse().ok());
     let port = metadata.remove(PORT).and_then(|port| port.parse().ok());
-    Record::new(
-        metadata,
-        ip.zip(port).map(|(ip, port)| SocketAddr::new(ip, port)),
-    )
+    let socket = ip.zip(port).map(|(ip, port)| SocketAddr::new(ip, port));
+    Record::new(metadata, socket)
 }

@@ -1,4 +1,7 @@
 //! Requests to a Consul agent, set up by the environment variables that Consul's own tools read.
+//!
+//! Consul has no official Rust client, and `consulrs` lacks the transaction endpoint, on which
+//! every conditional write rests. The few calls that we need are plain JSON over reqwest.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +14,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::error::root_cause;
-use crate::pace::Pace;
+use crate::rate_limit::RateLimiter;
 use crate::rest::{self, Reply, secret_header, variable};
 use crate::tls::Pems;
 use crate::{Error, Options};
@@ -22,7 +25,7 @@ pub(super) struct Agent {
     host: String,
     url: Url,
     client: reqwest::Client,
-    pace: Pace,
+    limiter: RateLimiter,
     /// The parts of Consul Enterprise to work in.
     namespace: Option<String>,
     partition: Option<String>,
@@ -49,9 +52,10 @@ impl Agent {
                     .map_err(|error| unusable(error.to_string()))?;
                 builder = builder
                     .no_proxy()
-                    .dns_resolver(Arc::new(Always(host.to_owned())));
+                    .dns_resolver(Arc::new(FixedResolver(host.to_owned())));
             }
         }
+        // A token that cannot be read is reported at the start, not at the first request.
         token()?;
         let client = builder
             .build()
@@ -60,7 +64,7 @@ impl Agent {
             host: host.to_owned(),
             url,
             client,
-            pace: Pace::new(options, DEFAULT_RATE),
+            limiter: RateLimiter::new(options, DEFAULT_RATE),
             namespace: variable("CONSUL_NAMESPACE"),
             partition: variable("CONSUL_PARTITION"),
         })
@@ -72,10 +76,11 @@ impl Agent {
 
     /// How many requests go without a wait.
     pub fn burst(&self) -> usize {
-        self.pace.burst()
+        self.limiter.burst()
     }
 
-    /// Names the namespace and the partition in an object to be written. A transaction ignores those in its URL.
+    /// Names the namespace and the partition in an object to be written. A transaction ignores
+    /// those in its URL.
     pub fn in_tenancy(&self, mut object: Value) -> Value {
         if let Some(namespace) = &self.namespace {
             object["Namespace"] = namespace.as_str().into();
@@ -109,7 +114,7 @@ impl Agent {
         if let Some(body) = body {
             request = request.json(body);
         }
-        self.pace.admit().await;
+        self.limiter.acquire().await;
         Reply::to(request).await.map_err(|cause| {
             let host = &self.host;
             Error::server(format!(
@@ -157,14 +162,16 @@ pub(super) fn token() -> Result<Option<HeaderValue>, Error> {
 }
 
 fn switch(name: &str) -> Result<Option<bool>, Error> {
-    let parse = |value: String| match value.to_ascii_lowercase().as_str() {
-        "1" | "t" | "true" => Ok(true),
-        "0" | "f" | "false" => Ok(false),
+    let Some(value) = variable(name) else {
+        return Ok(None);
+    };
+    match value.to_ascii_lowercase().as_str() {
+        "1" | "t" | "true" => Ok(Some(true)),
+        "0" | "f" | "false" => Ok(Some(false)),
         _ => Err(Error::usage(format!(
             "{name} is {value:?}; set it to true or false"
         ))),
-    };
-    variable(name).map(parse).transpose()
+    }
 }
 
 fn with_tls(
@@ -172,11 +179,9 @@ fn with_tls(
     unusable: impl Fn(reqwest::Error) -> Error,
 ) -> Result<ClientBuilder, Error> {
     let path = |name| variable(name).map(PathBuf::from);
-    let (ca, cert, key) = (
-        path("CONSUL_CACERT"),
-        path("CONSUL_CLIENT_CERT"),
-        path("CONSUL_CLIENT_KEY"),
-    );
+    let ca = path("CONSUL_CACERT");
+    let cert = path("CONSUL_CLIENT_CERT");
+    let key = path("CONSUL_CLIENT_KEY");
     let pems = Pems::read("Consul", ca.as_deref(), cert.as_deref(), key.as_deref())?;
     if let Some((cert, key)) = pems.identity {
         builder =
@@ -193,14 +198,15 @@ fn with_tls(
 }
 
 fn read_folder(folder: &Path) -> Result<Vec<u8>, Error> {
-    let read = || {
-        let paths = std::fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path()));
-        let paths: Vec<_> = paths.collect::<Result<_, _>>()?;
-        paths
-            .into_iter()
-            .filter(|path| path.is_file())
-            .map(std::fs::read)
-            .collect::<Result<Vec<_>, _>>()
+    let read = || -> std::io::Result<Vec<Vec<u8>>> {
+        let mut files = Vec::new();
+        for entry in std::fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.is_file() {
+                files.push(std::fs::read(path)?);
+            }
+        }
+        Ok(files)
     };
     let unreadable = |cause| {
         Error::usage(format!(
@@ -211,10 +217,11 @@ fn read_folder(folder: &Path) -> Result<Vec<u8>, Error> {
     Ok(read().map_err(unreadable)?.join(&b'\n'))
 }
 
-/// Resolves every name to one `HOST:PORT`, so that the URL can carry the name that the certificate is for.
-struct Always(String);
+/// Resolves every name to one `HOST:PORT`, so that the URL can carry the name that the certificate
+/// is for.
+struct FixedResolver(String);
 
-impl Resolve for Always {
+impl Resolve for FixedResolver {
     fn resolve(&self, _: Name) -> Resolving {
         let host = self.0.clone();
         Box::pin(async move { Ok(Box::new(tokio::net::lookup_host(host).await?) as Addrs) })

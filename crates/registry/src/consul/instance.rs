@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::agent::Agent;
-use crate::mirror::{Action, Id, Metadata, OWNER_KEY, Place, Reading, Record, Step, Version};
+use crate::mirror::{
+    Action, Id, Location, Metadata, OWNER_KEY, PlanStep, Reading, Record, Version,
+};
 
-/// Consul has no service without an instance, so a Service with no address gets one with this ID to carry its count.
-/// A critical check keeps it out of DNS and of every query for healthy instances.
+/// Consul has no service without an instance, so a Service with no address gets one with this ID to
+/// carry its count. A critical check keeps it out of DNS and of every query for healthy instances.
 pub(super) const PLACEHOLDER: &str = "count";
 /// consul-k8s removes what it does not know among the instances tagged `k8s`, so ours differs.
 const TAG: &str = "headcount";
@@ -82,12 +84,12 @@ impl Health {
 
 impl Instance {
     /// Where it belongs, if its ID is one of ours.
-    pub fn place(&self) -> Option<(Name, Id)> {
+    pub fn location(&self) -> Option<(Name, Id)> {
         let mut parts = self.id.splitn(3, '.');
-        Some((
-            Name::new(parts.next()?, parts.next()?),
-            Id::parse(parts.next()?),
-        ))
+        let namespace = parts.next()?;
+        let name = parts.next()?;
+        let id = parts.next()?;
+        Some((Name::new(namespace, name), Id::parse(id)))
     }
 
     pub fn owner(&self) -> Option<&str> {
@@ -114,7 +116,7 @@ impl Instance {
         let health = Health::of(&record, count_key);
         let irregular = self.service != service_name(service)
             || self.tags.as_ref().is_none_or(|tags| *tags != [TAG, node])
-            || socket.is_none() && !(self.address.is_empty() && self.port == 0)
+            || (socket.is_none() && !(self.address.is_empty() && self.port == 0))
             || self.weights != Some(health.weights)
             || status != health.failure.and(Some(CRITICAL));
         Reading {
@@ -137,16 +139,16 @@ pub(super) fn namesakes(name: &str) -> impl Iterator<Item = Name> {
 }
 
 /// The ID of an instance, or the name of a service.
-pub(super) fn identify(place: &Place) -> String {
-    match place {
-        Place::Endpoint(service, id) => format!("{}.{}.{id}", service.namespace, service.name),
-        Place::Service(service) => service_name(service),
-        Place::Namespace(namespace) => namespace.to_string(),
+pub(super) fn identify(location: &Location) -> String {
+    match location {
+        Location::Endpoint(service, id) => format!("{}.{}.{id}", service.namespace, service.name),
+        Location::Service(service) => service_name(service),
+        Location::Namespace(namespace) => namespace.to_string(),
     }
 }
 
 /// The most operations that a step takes.
-pub(super) fn cost(step: &Step) -> usize {
+pub(super) fn cost(step: &PlanStep) -> usize {
     1 + usize::from(step.record().is_some())
 }
 
@@ -155,10 +157,11 @@ pub(super) fn operations(
     agent: &Agent,
     node: &str,
     id: &str,
-    step: &Step,
+    step: &PlanStep,
     count_key: &str,
 ) -> Vec<Value> {
-    let name = step.place.service().map(service_name);
+    let name = step.location.service().map(service_name);
+    // To a check-and-set, index zero means that the instance must not exist yet.
     let index = step.seen.map_or(0, |seen| seen.version);
     let mut instance = agent.in_tenancy(json!({"ID": id, "Service": name, "ModifyIndex": index}));
     let on_service =
@@ -172,12 +175,8 @@ pub(super) fn operations(
     // The list of services shows tags and no nodes, so this one lets owners see each other there.
     instance["Tags"] = json!([TAG, node]);
     instance["Meta"] = json!(record.metadata);
-    instance["Address"] = json!(
-        record
-            .socket
-            .map(|socket| socket.ip().to_string())
-            .unwrap_or_default()
-    );
+    let address = record.socket.map(|socket| socket.ip().to_string());
+    instance["Address"] = json!(address.unwrap_or_default());
     instance["Port"] = json!(record.socket.map_or(0, |socket| socket.port()));
     instance["Weights"] = json!(health.weights);
     let mut operations = vec![on_service("cas", instance)];

@@ -87,10 +87,8 @@ impl Node {
             .collect();
         self.exists = listing.is_some();
         let mut all = Vec::new();
-        for service in listing
-            .into_iter()
-            .flat_map(|listing| listing.services.into_values())
-        {
+        let services = listing.map(|listing| listing.services).unwrap_or_default();
+        for service in services.into_values() {
             let checks = checks.remove(&service.id).into_iter().collect();
             all.push(Listed {
                 node: Heading {
@@ -113,11 +111,10 @@ impl Node {
         let meta =
             json!({"external-node": "true", "external-source": "headcount", OWNER_KEY: self.owner});
         let node = json!({"Node": self.name, "Address": "127.0.0.1", "NodeMeta": meta, "SkipNodeUpdate": true});
-        agent.parse::<IgnoredAny>(
-            &agent
-                .put("catalog/register", &agent.in_tenancy(node))
-                .await?,
-        )?;
+        let reply = agent
+            .put("catalog/register", &agent.in_tenancy(node))
+            .await?;
+        agent.parse::<IgnoredAny>(&reply)?;
         self.exists = true;
         Ok(())
     }
@@ -133,16 +130,15 @@ impl Node {
             return Ok(());
         };
         self.instances = services.len();
-        if services.is_empty()
-            && node
-                .meta
-                .unwrap_or_default()
-                .get(OWNER_KEY)
-                .is_some_and(|o| *o == *self.owner)
-        {
+        let meta = node.meta.unwrap_or_default();
+        let is_ours = meta
+            .get(OWNER_KEY)
+            .is_some_and(|owner| *owner == *self.owner);
+        if services.is_empty() && is_ours {
             self.exists = false;
             let node = agent.in_tenancy(json!({"Node": self.name}));
-            agent.parse::<IgnoredAny>(&agent.put("catalog/deregister", &node).await?)?;
+            let reply = agent.put("catalog/deregister", &node).await?;
+            agent.parse::<IgnoredAny>(&reply)?;
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! gRPC calls to an etcd cluster: TLS, logging in, deadlines, and moving on from a member that does not answer.
+//! gRPC calls to an etcd cluster: TLS, logging in, timeouts, and moving on from a member that does
+//! not answer.
 
 use std::error::Error as _;
 
@@ -13,7 +14,7 @@ use tonic_prost::ProstCodec;
 use super::proto::{AuthenticateRequest, AuthenticateResponse};
 use crate::address::Servers;
 use crate::error::root_cause;
-use crate::pace::{CONNECT_DEADLINE, Pace, REQUEST_DEADLINE};
+use crate::rate_limit::{CONNECT_TIMEOUT, REQUEST_TIMEOUT, RateLimiter};
 use crate::tls::Pems;
 use crate::{Error, EtcdOptions, Options};
 
@@ -27,7 +28,7 @@ pub(super) struct Connection {
     options: EtcdOptions,
     channel: Option<Channel>,
     token: Option<AsciiMetadataValue>,
-    pace: Pace,
+    limiter: RateLimiter,
 }
 
 impl Connection {
@@ -48,12 +49,12 @@ impl Connection {
             options: etcd,
             channel: None,
             token: None,
-            pace: Pace::new(options, DEFAULT_RATE),
+            limiter: RateLimiter::new(options, DEFAULT_RATE),
         };
-        connection
-            .hosts
-            .iter()
-            .try_for_each(|host| connection.endpoint(host).map(drop))?;
+        // Bad addresses and certificates are reported at the start, not at the first request.
+        for host in &connection.hosts {
+            connection.endpoint(host)?;
+        }
         Ok(connection)
     }
 
@@ -67,7 +68,7 @@ impl Connection {
         };
         let scheme = if self.tls { "https" } else { "http" };
         let endpoint = Endpoint::from_shared(format!("{scheme}://{host}")).map_err(unusable)?;
-        let endpoint = endpoint.connect_timeout(CONNECT_DEADLINE);
+        let endpoint = endpoint.connect_timeout(CONNECT_TIMEOUT);
         if !self.tls {
             return Ok(endpoint);
         }
@@ -91,7 +92,7 @@ impl Connection {
             .trim_matches(['[', ']']);
         let mut tls = ClientTlsConfig::new()
             .domain_name(name)
-            .timeout(CONNECT_DEADLINE);
+            .timeout(CONNECT_TIMEOUT);
         tls = match pems.ca {
             Some(ca) => tls.ca_certificate(Certificate::from_pem(ca)),
             None => tls.with_native_roots(),
@@ -108,8 +109,9 @@ impl Connection {
         Q: Message + Clone + 'static,
         A: Message + Default + 'static,
     {
-        // A connection that has lain idle may be dead while its member is well, so that member gets a second try.
-        let mut stay = self.channel.is_some();
+        // A connection that has lain idle may be dead while its member is well, so that member gets
+        // a second try.
+        let mut may_be_idle = self.channel.is_some();
         let mut untried = self.hosts.len();
         loop {
             let status = match self.call_as_user(method, request.clone()).await {
@@ -117,7 +119,9 @@ impl Connection {
                 result => return result,
             };
             self.channel = None;
-            if std::mem::take(&mut stay) && status.code() != Code::DeadlineExceeded {
+            let tries_again = may_be_idle && status.code() != Code::DeadlineExceeded;
+            may_be_idle = false;
+            if tries_again {
                 continue;
             }
             self.current = (self.current + 1) % self.hosts.len();
@@ -128,6 +132,7 @@ impl Connection {
         }
     }
 
+    /// Logs in first if there is no token, or if the member no longer takes it.
     async fn call_as_user<Q, A>(&mut self, method: &'static str, request: Q) -> Result<A, Status>
     where
         Q: Message + Clone + 'static,
@@ -139,12 +144,12 @@ impl Connection {
                 result => return result,
             }
         }
-        if let (Some(name), Some(password)) =
-            (self.options.user.clone(), self.options.password.clone())
+        if let Some(name) = &self.options.user
+            && let Some(password) = &self.options.password
         {
             let login = AuthenticateRequest {
-                name,
-                password: password.0,
+                name: name.clone(),
+                password: password.0.clone(),
             };
             match self.send("/etcdserverpb.Auth/Authenticate", login).await {
                 Ok(AuthenticateResponse { token }) => {
@@ -183,7 +188,7 @@ impl Connection {
         if let Some(token) = &self.token {
             request.metadata_mut().insert("token", token.clone());
         }
-        self.pace.admit().await;
+        self.limiter.acquire().await;
         let call = async {
             let mut grpc = Grpc::new(channel).max_decoding_message_size(usize::MAX);
             grpc.ready()
@@ -196,11 +201,11 @@ impl Connection {
             )
             .await
         };
-        match tokio::time::timeout(REQUEST_DEADLINE, call).await {
+        match tokio::time::timeout(REQUEST_TIMEOUT, call).await {
             Ok(answer) => answer.map(tonic::Response::into_inner),
             Err(_) => Err(Status::deadline_exceeded(format!(
                 "no answer in {} s",
-                REQUEST_DEADLINE.as_secs()
+                REQUEST_TIMEOUT.as_secs()
             ))),
         }
     }

@@ -1,4 +1,8 @@
-//! The fields that we use of etcd's `etcdserverpb` messages, written out so that building needs no protoc.
+//! The fields that we use of etcd's `etcdserverpb` messages. prost encodes them and tonic sends
+//! them.
+//!
+//! They are declared here because the `etcd-client` crate runs protoc in its build script, and
+//! `cargo install` must need Rust alone.
 
 use prost::{Message, Oneof};
 

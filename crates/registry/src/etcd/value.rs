@@ -1,22 +1,24 @@
 //! The YAML values of CN-WAN v0.7.0's namespaces, services and endpoints.
+//!
+//! saphyr parses them. [`yaml`] writes them, and says why no library does.
 
 use std::net::SocketAddr;
 
 use saphyr_parser::{Event, Parser};
 
 use super::yaml;
-use crate::mirror::{Metadata, Place, Record};
+use crate::mirror::{Location, Metadata, Record};
 
 /// The bytes that the operator would write.
-pub(super) fn encode(place: &Place, record: &Record) -> String {
+pub(super) fn encode(location: &Location, record: &Record) -> String {
     let mut out = String::with_capacity(160);
-    match place {
-        Place::Namespace(namespace) => yaml::pair(&mut out, 0, "name", namespace),
-        Place::Service(service) => {
+    match location {
+        Location::Namespace(namespace) => yaml::pair(&mut out, 0, "name", namespace),
+        Location::Service(service) => {
             yaml::pair(&mut out, 0, "name", &service.name);
             yaml::pair(&mut out, 0, "namespaceName", &service.namespace);
         }
-        Place::Endpoint(service, id) => {
+        Location::Endpoint(service, id) => {
             yaml::pair(&mut out, 0, "name", &id.name(&service.name));
             yaml::pair(&mut out, 0, "serviceName", &service.name);
             yaml::pair(&mut out, 0, "namespaceName", &service.namespace);
@@ -25,9 +27,9 @@ pub(super) fn encode(place: &Place, record: &Record) -> String {
     out.push_str("metadata:\n");
     let mut pairs: Vec<_> = record.metadata.iter().collect();
     pairs.sort_by_cached_key(|(key, _)| yaml::key_order(key));
-    pairs
-        .into_iter()
-        .for_each(|(key, value)| yaml::pair(&mut out, 1, key, value));
+    for (key, value) in pairs {
+        yaml::pair(&mut out, 1, key, value);
+    }
     if let Some(socket) = record.socket {
         yaml::pair(&mut out, 0, "address", &socket.ip().to_string());
         out.push_str(&format!("port: {}\n", socket.port()));
@@ -43,9 +45,10 @@ pub(super) struct Reader {
 
 impl Reader {
     /// The record in a value, and whether the value differs from how we would write that record.
-    pub fn read(&mut self, place: &Place, value: &[u8]) -> (Record, bool) {
-        let regular = |record: &Record| encode(place, record).as_bytes() == value;
-        // Most values are endpoints like the one before. Writing that guess out costs less than parsing.
+    pub fn read(&mut self, location: &Location, value: &[u8]) -> (Record, bool) {
+        let regular = |record: &Record| encode(location, record).as_bytes() == value;
+        // Most values are endpoints like the one before. Writing that guess out costs less than
+        // parsing.
         let guess = final_socket(value).map(|socket| Record {
             socket: Some(socket),
             ..self.last_endpoint.clone()
@@ -65,64 +68,77 @@ impl Reader {
 fn final_socket(value: &[u8]) -> Option<SocketAddr> {
     let mut lines = std::str::from_utf8(value).ok()?.lines().rev();
     let port = lines.next()?.strip_prefix("port: ")?.parse().ok()?;
-    Some(SocketAddr::new(
-        lines.next()?.strip_prefix("address: ")?.parse().ok()?,
-        port,
-    ))
+    let ip = lines.next()?.strip_prefix("address: ")?.parse().ok()?;
+    Some(SocketAddr::new(ip, port))
 }
 
-/// The metadata and address in a value, or `None` unless it is one YAML mapping with no key twice in its metadata.
+/// A YAML collection whose end has not come yet.
+enum Open {
+    /// With the key whose value comes next, or `None` if a key does.
+    Mapping(Option<String>),
+    Sequence,
+}
+
+/// The metadata and address in a value, or `None` unless it is one YAML mapping with no key twice
+/// in its metadata.
 fn decode(value: &[u8]) -> Option<Record> {
-    let (mut metadata, mut address, mut port) = (Metadata::new(), None, None);
-    // For each open collection: whether it is a mapping, and the key whose value comes next.
-    let mut open: Vec<(bool, Option<String>)> = Vec::new();
+    let mut metadata = Metadata::new();
+    let mut address = None;
+    let mut port = None;
+    let mut open = Vec::new();
     let mut documents = 0;
     for event in Parser::new_from_str(std::str::from_utf8(value).ok()?) {
+        // Each event that gets past this completes a key or a value. Only a scalar has text.
         let text = match event.ok()?.0 {
             Event::MappingStart(..) => {
-                open.push((true, None));
+                open.push(Open::Mapping(None));
                 continue;
             }
             Event::SequenceStart(..) => {
-                open.push((false, None));
+                open.push(Open::Sequence);
                 continue;
             }
             Event::DocumentStart(_) => {
                 documents += 1;
                 continue;
             }
-            Event::MappingEnd | Event::SequenceEnd => open.pop().and(None),
+            Event::MappingEnd | Event::SequenceEnd => {
+                open.pop();
+                None
+            }
             Event::Alias(_) => None,
             Event::Scalar(text, ..) => Some(text),
             _ => continue,
         };
-        match (&open[..], &text) {
-            ([(true, Some(key))], Some(text)) if key == "address" => address = text.parse().ok(),
-            ([(true, Some(key))], Some(text)) if key == "port" => port = text.parse().ok(),
-            ([(true, Some(parent)), (true, Some(key))], Some(text)) if parent == "metadata" => {
-                metadata
-                    .insert(key.as_str().into(), text.as_ref().into())
-                    .is_none()
-                    .then_some(())?;
+        if let Some(text) = &text {
+            match &open[..] {
+                [Open::Mapping(Some(key))] if key == "address" => address = text.parse().ok(),
+                [Open::Mapping(Some(key))] if key == "port" => port = text.parse().ok(),
+                [Open::Mapping(Some(parent)), Open::Mapping(Some(key))] if parent == "metadata" => {
+                    let earlier = metadata.insert(key.as_str().into(), text.as_ref().into());
+                    if earlier.is_some() {
+                        // With a key twice, the owner is in doubt, so the record counts as foreign.
+                        return None;
+                    }
+                }
+                _ => {}
             }
-            _ => {}
         }
-        if let Some((true, key)) = open.last_mut() {
-            *key = if key.is_some() {
-                None
-            } else {
-                Some(text.unwrap_or_default().into_owned())
+        // In a mapping, keys and values alternate.
+        if let Some(Open::Mapping(key)) = open.last_mut() {
+            *key = match key {
+                Some(_) => None,
+                None => Some(text.unwrap_or_default().into_owned()),
             };
         }
     }
-    (documents == 1).then(|| {
-        Record::new(
-            metadata,
-            address
-                .zip(port)
-                .map(|(ip, port)| SocketAddr::new(ip, port)),
-        )
-    })
+    if documents != 1 {
+        return None;
+    }
+    let socket = address
+        .zip(port)
+        .map(|(ip, port)| SocketAddr::new(ip, port));
+    Some(Record::new(metadata, socket))
 }
 
 #[cfg(test)]
@@ -164,7 +180,7 @@ mod tests {
             "", "a", "1", " ", "\n", "\t", "\r", "\0", ":", "#", "-", "'", "\"", "\\", "é",
             "\u{2028}", "😀",
         ];
-        let place = Place::Service(Name::new("shop", "web"));
+        let location = Location::Service(Name::new("shop", "web"));
         let triples = pieces.iter().flat_map(|a| {
             pieces
                 .iter()
@@ -182,7 +198,7 @@ mod tests {
             ];
             let record = Record::new(metadata.into(), Some("[fd00::]:80".parse().unwrap()));
             assert_eq!(
-                decode(encode(&place, &record).as_bytes()),
+                decode(encode(&location, &record).as_bytes()),
                 Some(record),
                 "{text:?}"
             );

@@ -1,8 +1,10 @@
-//! Strings as go-yaml v3 writes them, since the operator's values are compared and parsed by other people's tools.
+//! Strings as go-yaml v3 writes them, since the operator's values are compared and parsed by other
+//! people's tools.
 //!
-//! No Rust emitter makes the same choices of quoting and order. There are two departures, which read back the same.
-//! Multi-line text with unusual white space is double-quoted here. So is what only other parsers take for another
-//! type, such as `=` and `2024-13-01`, for which PyYAML would refuse the whole record.
+//! No Rust emitter makes the same choices of quoting and order. There are two departures, which
+//! read back the same. Multi-line text with unusual white space is double-quoted here. So is what
+//! only other parsers take for another type, such as `=` and `2024-13-01`, for which PyYAML would
+//! refuse the whole record.
 
 use std::fmt::Write;
 
@@ -37,19 +39,27 @@ pub(super) fn pair(out: &mut String, depth: usize, key: &str, value: &str) {
     out.push('\n');
 }
 
-/// Sorts keys as go-yaml does: runs of digits by value, and punctuation before digits before letters, except that
-/// letters come first right after a digit.
+/// Sorts keys as go-yaml does: runs of digits by value, and punctuation before digits before
+/// letters, except that letters come first right after a digit.
 pub(super) fn key_order(key: &str) -> Vec<(u8, u64, usize)> {
+    // A token is its rank, its value, and for a number how many digits spell it.
+    const LETTER_AFTER_NUMBER: u8 = 0;
+    const PUNCTUATION: u8 = 1;
     const NUMBER: u8 = 2;
+    const LETTER: u8 = 3;
     let mut tokens: Vec<(u8, u64, usize)> = Vec::new();
     for c in key.chars() {
         match (c.to_digit(10).map(u64::from), tokens.last_mut()) {
             (Some(digit), Some((NUMBER, value, digits))) => {
-                (*value, *digits) = (value.saturating_mul(10).saturating_add(digit), *digits + 1);
+                *value = value.saturating_mul(10).saturating_add(digit);
+                *digits += 1;
             }
             (Some(digit), _) => tokens.push((NUMBER, digit, 1)),
-            (None, Some((NUMBER, ..))) if c.is_alphabetic() => tokens.push((0, c.into(), 0)),
-            (None, _) => tokens.push((if c.is_alphabetic() { 3 } else { 1 }, c.into(), 0)),
+            (None, Some((NUMBER, ..))) if c.is_alphabetic() => {
+                tokens.push((LETTER_AFTER_NUMBER, c.into(), 0))
+            }
+            (None, _) if c.is_alphabetic() => tokens.push((LETTER, c.into(), 0)),
+            (None, _) => tokens.push((PUNCTUATION, c.into(), 0)),
         }
     }
     tokens
@@ -84,17 +94,19 @@ fn double_quoted(out: &mut String, text: &str) {
     ];
     out.push('"');
     for c in text.chars() {
-        // Writing to a string cannot fail.
-        let _ = match (
-            SHORT.iter().find(|(special, _)| *special == c),
-            u32::from(c),
-        ) {
-            (Some((_, letter)), _) => write!(out, "\\{letter}"),
-            _ if is_printable(c) => out.write_char(c),
-            (_, code @ ..=0xff) => write!(out, "\\x{code:02X}"),
-            (_, code @ ..=0xffff) => write!(out, "\\u{code:04X}"),
-            (_, code) => write!(out, "\\U{code:08X}"),
-        };
+        if let Some((_, letter)) = SHORT.iter().find(|(special, _)| *special == c) {
+            out.push('\\');
+            out.push(*letter);
+        } else if is_printable(c) {
+            out.push(c);
+        } else {
+            // Writing to a string cannot fail.
+            let _ = match u32::from(c) {
+                code @ ..=0xff => write!(out, "\\x{code:02X}"),
+                code @ ..=0xffff => write!(out, "\\u{code:04X}"),
+                code => write!(out, "\\U{code:08X}"),
+            };
+        }
     }
     out.push('"');
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use headcount_core::publish::{Found, UNCONFIRMED_KEY};
 use headcount_core::{Name, Str};
 
-use super::record::{Id, Metadata, OWNER_KEY, Place, Record};
+use super::record::{Id, Location, Metadata, OWNER_KEY, Record};
 use crate::Options;
 
 /// The registry's own number for a record's last change, or zero where it has none.
@@ -28,9 +28,9 @@ impl Seen {
     const IRREGULAR: u64 = 2;
 
     fn digest(record: &Record) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::default()
-            .hash_one(record)
-            .max(Self::IRREGULAR + 1)
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(record);
+        // The lowest values are the constants above.
+        hash.max(Self::IRREGULAR + 1)
     }
 
     pub fn is_foreign(self) -> bool {
@@ -68,7 +68,8 @@ pub(crate) struct Held {
     pub endpoints: Vec<(Id, Seen)>,
     count: Option<u32>,
     unconfirmed: bool,
-    /// Our service record's metadata, where it may have to linger and holds more than the owner and the count.
+    /// Our service record's metadata, where it may have to linger and holds more than the owner and
+    /// the count.
     metadata: Option<Arc<Metadata>>,
 }
 
@@ -140,7 +141,7 @@ impl Ledger {
     }
 
     /// Remembers a record. Returns whether it is someone else's.
-    pub fn note(&mut self, place: Place, reading: &Reading) -> bool {
+    pub fn note(&mut self, location: Location, reading: &Reading) -> bool {
         let state = match reading.record.get(OWNER_KEY) {
             Some(owner) if self.owner == owner && reading.irregular => Seen::IRREGULAR,
             Some(owner) if self.owner == owner => Seen::digest(&reading.record),
@@ -157,9 +158,11 @@ impl Ledger {
             reading.record.count(&self.count_key)
         };
         let unconfirmed = reading.record.get(UNCONFIRMED_KEY).is_some();
-        match place {
-            Place::Namespace(namespace) => drop(self.namespaces.insert(namespace, seen)),
-            Place::Service(service) => {
+        match location {
+            Location::Namespace(namespace) => {
+                self.namespaces.insert(namespace, seen);
+            }
+            Location::Service(service) => {
                 let held = self.services.entry(service).or_default();
                 held.service = Some(seen);
                 held.count = count;
@@ -169,18 +172,21 @@ impl Ledger {
                 held.metadata =
                     (self.keeps_metadata && seen.is_ours() && has_more).then(|| metadata.clone());
             }
-            Place::Endpoint(service, id) => {
+            Location::Endpoint(service, id) => {
                 let held = self.services.entry(service).or_default();
+                // Without a service record, as in Consul, the endpoints carry the count.
                 if held.service.is_none() {
                     held.count = held.count.max(count);
                     held.unconfirmed |= unconfirmed;
                 }
                 match held.position(&id) {
                     Ok(at) => held.endpoints[at].1 = seen,
-                    // Nothing is added to a foreign service, so another cluster's endpoints need no room.
+                    // Nothing is added to a foreign service, so another cluster's endpoints need no
+                    // room.
                     Err(_) if !seen.is_ours() && held.service.is_some_and(Seen::is_foreign) => {}
                     Err(at) => {
-                        // Growing by a quarter wastes less than doubling, over ten thousand short lists.
+                        // Growing by a quarter wastes less than doubling, over ten thousand short
+                        // lists.
                         if held.endpoints.len() == held.endpoints.capacity() {
                             held.endpoints.reserve_exact(held.endpoints.len() / 4 + 1);
                         }
@@ -193,16 +199,20 @@ impl Ledger {
     }
 
     /// Remembers that a record is gone.
-    pub fn forget(&mut self, place: &Place) {
-        let Some(service) = place.service() else {
-            self.namespaces.remove(place.namespace());
+    pub fn forget(&mut self, location: &Location) {
+        let Some(service) = location.service() else {
+            self.namespaces.remove(location.namespace());
             return;
         };
         let Some(held) = self.services.get_mut(service) else {
             return;
         };
-        match place {
-            Place::Endpoint(_, id) => drop(held.position(id).map(|at| held.endpoints.remove(at))),
+        match location {
+            Location::Endpoint(_, id) => {
+                if let Ok(at) = held.position(id) {
+                    held.endpoints.remove(at);
+                }
+            }
             _ => held.service = None,
         }
         if held.service.is_none() && held.endpoints.is_empty() {
@@ -222,8 +232,8 @@ impl Ledger {
         };
     }
 
-    /// Whether `fresh` lacks a record that is remembered for a Service or its namespace, or has an older version of
-    /// one. Foreign records do not count.
+    /// Whether `fresh` lacks a record that is remembered for a Service or its namespace, or has an
+    /// older version of one. Foreign records do not count.
     pub fn has_lost(&self, fresh: &Ledger, service: &Name) -> bool {
         let is_lost = |before: Option<Seen>, now: Option<Seen>| {
             before.is_some_and(|before| {
@@ -233,10 +243,9 @@ impl Ledger {
         let nothing = Held::default();
         let before = self.service(service).unwrap_or(&nothing);
         let now = fresh.service(service).unwrap_or(&nothing);
-        is_lost(
-            self.namespace(&service.namespace),
-            fresh.namespace(&service.namespace),
-        ) || is_lost(before.service, now.service)
+        let namespace = &service.namespace;
+        is_lost(self.namespace(namespace), fresh.namespace(namespace))
+            || is_lost(before.service, now.service)
             || before
                 .endpoints
                 .iter()
@@ -244,16 +253,16 @@ impl Ledger {
     }
 
     /// Some record of ours, of a Service that is not `excluded`.
-    pub fn witness(&self, excluded: impl Fn(&Name) -> bool) -> Option<(Place, Seen)> {
+    pub fn witness(&self, excluded: impl Fn(&Name) -> bool) -> Option<(Location, Seen)> {
         let (service, held) = self
             .services
             .iter()
             .find(|(service, held)| held.has_ours() && !excluded(service))?;
         if let Some(seen) = held.service.filter(|seen| seen.is_ours()) {
-            return Some((Place::Service(service.clone()), seen));
+            return Some((Location::Service(service.clone()), seen));
         }
         let (id, seen) = held.endpoints.iter().find(|(_, seen)| seen.is_ours())?;
-        Some((Place::Endpoint(service.clone(), id.clone()), *seen))
+        Some((Location::Endpoint(service.clone(), id.clone()), *seen))
     }
 
     /// Our service record as it stands, but with zero for any count.
@@ -281,6 +290,7 @@ impl Ledger {
     /// Our namespace records with nothing under them.
     pub fn empty_namespaces(&self) -> Vec<(Str, Seen)> {
         let is_empty = |namespace: &Str| {
+            // The empty name sorts before every Service of the namespace.
             let first = self
                 .services
                 .range(Name::new(namespace.clone(), "")..)

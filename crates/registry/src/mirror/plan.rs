@@ -1,15 +1,16 @@
-//! The steps from the records held to the records wanted. All rules of ownership and order are here.
+//! The steps from the records held to the records wanted. All rules of ownership and order are
+//! here.
 
 use headcount_core::Name;
 
 use super::ledger::{Held, Ledger, Seen};
 use super::linger::Linger;
-use super::record::{Place, Record, Wanted};
+use super::record::{Location, Record, Wanted};
 
 /// One thing to do to one record, provided that it is still as it was seen.
 #[derive(Debug)]
-pub(crate) struct Step {
-    pub place: Place,
+pub(crate) struct PlanStep {
+    pub location: Location,
     /// `None` if there was no such record.
     pub seen: Option<Seen>,
     pub action: Action,
@@ -20,8 +21,8 @@ pub(crate) enum Action {
     Put(Record),
     /// Also provided that nothing is under the record.
     Delete,
-    /// Changes nothing. It keeps endpoints from being added to a service that has just changed hands, and shows
-    /// whether the registry still has what it was given.
+    /// Changes nothing. It keeps endpoints from being added to a service that has just changed
+    /// hands, and shows whether the registry still has what it was given.
     Verify,
 }
 
@@ -29,9 +30,9 @@ pub(crate) enum Action {
 #[derive(Debug, Default)]
 pub(crate) struct Plan {
     /// In the order in which they must take effect.
-    pub steps: Vec<Step>,
+    pub steps: Vec<PlanStep>,
     /// A foreign record that is in the way.
-    pub conflict: Option<Place>,
+    pub conflict: Option<Location>,
     /// Why the registry cannot hold all of the entry.
     pub rejection: Option<String>,
     /// Whether more is to be planned once these steps are done.
@@ -57,49 +58,53 @@ impl Plan {
             .iter()
             .filter(|(id, seen)| !seen.is_foreign() && unwanted(id));
         let surplus: Vec<_> = surplus
-            .map(|(id, seen)| Step::delete(Place::Endpoint(service.clone(), id.clone()), *seen))
+            .map(|(id, seen)| {
+                PlanStep::delete(Location::Endpoint(service.clone(), id.clone()), *seen)
+            })
             .collect();
 
+        // Nothing is put under a foreign service, but our surplus endpoints there still go.
         if held.service.is_some_and(Seen::is_foreign) {
-            plan.conflict = Some(Place::Service(service.clone()));
+            plan.conflict = Some(Location::Service(service.clone()));
         } else {
             let namespace = ledger.namespace(&service.namespace);
-            // A namespace record is shared by all who publish into it, so a foreign one is no conflict.
-            if let Some(record) = wanted
-                .namespace
-                .filter(|_| !namespace.is_some_and(Seen::is_foreign))
+            // A namespace record is shared by all who publish into it, so a foreign one is no
+            // conflict.
+            if let Some(record) = wanted.namespace
+                && !namespace.is_some_and(Seen::is_foreign)
             {
                 plan.put(
-                    Place::Namespace(service.namespace.clone()),
+                    Location::Namespace(service.namespace.clone()),
                     namespace,
                     record,
                 );
             }
-            let mut verify = held
-                .service
-                .filter(|seen| wanted.service.as_ref().is_some_and(|r| seen.holds(r)));
+            // A put of the service record proves that it is still ours. Where none is needed, the
+            // first new endpoint is preceded by a step that verifies it.
+            let mut unverified = None;
             if let Some(record) = wanted.service {
-                plan.put(Place::Service(service.clone()), held.service, record);
+                unverified = held.service.filter(|seen| seen.holds(&record));
+                plan.put(Location::Service(service.clone()), held.service, record);
             }
             for (id, record) in wanted.endpoints {
                 let seen = held.endpoint(&id);
-                if seen.is_none() && verify.is_some() {
-                    let place = Place::Service(service.clone());
-                    plan.steps.push(Step {
-                        place,
-                        seen: verify.take(),
+                if seen.is_none() && unverified.is_some() {
+                    let location = Location::Service(service.clone());
+                    plan.steps.push(PlanStep {
+                        location,
+                        seen: unverified.take(),
                         action: Action::Verify,
                     });
                 }
-                plan.put(Place::Endpoint(service.clone(), id), seen, record);
+                plan.put(Location::Endpoint(service.clone(), id), seen, record);
             }
         }
         plan.steps.extend(surplus);
         plan
     }
 
-    /// Our endpoints go first, and the service in a later plan. A service with someone else's endpoints stays, cut
-    /// down to `bare` so that no stale count is left in it.
+    /// Our endpoints go first, and the service in a later plan. A service with someone else's
+    /// endpoints stays, cut down to `bare` so that no stale count is left in it.
     pub fn removal(
         ledger: &Ledger,
         service: &Name,
@@ -113,9 +118,9 @@ impl Plan {
         // A takeover that was cut short leaves endpoints that nobody else will remove.
         let is_taken_over = held.service.map_or(held.has_ours(), Seen::is_ours);
         for (id, seen) in &held.endpoints {
-            if seen.is_ours() || is_taken_over && seen.is_adoptable() {
-                plan.steps.push(Step::delete(
-                    Place::Endpoint(service.clone(), id.clone()),
+            if seen.is_ours() || (is_taken_over && seen.is_adoptable()) {
+                plan.steps.push(PlanStep::delete(
+                    Location::Endpoint(service.clone(), id.clone()),
                     *seen,
                 ));
             }
@@ -123,27 +128,29 @@ impl Plan {
         let Some(seen) = held.service.filter(|seen| seen.is_ours()) else {
             return plan;
         };
-        let place = Place::Service(service.clone());
+        let location = Location::Service(service.clone());
         let deletes_endpoints = !plan.steps.is_empty();
         if linger.is_some_and(|linger| deletes_endpoints || linger.keeps(service)) {
             plan.lingers = true;
-            plan.put(place, Some(seen), ledger.emptied(held));
+            plan.put(location, Some(seen), ledger.emptied(held));
         } else if deletes_endpoints {
+            // A parent can be deleted only once nothing is under it.
             plan.partial = true;
         } else if held.endpoints.is_empty() {
-            plan.steps.push(Step::delete(place, seen));
+            plan.steps.push(PlanStep::delete(location, seen));
         } else {
-            plan.put(place, Some(seen), bare.clone());
+            plan.put(location, Some(seen), bare.clone());
         }
         plan
     }
 
-    fn put(&mut self, place: Place, seen: Option<Seen>, record: Record) {
+    /// Adds a put, unless the record is foreign or as wanted already.
+    fn put(&mut self, location: Location, seen: Option<Seen>, record: Record) {
         match seen {
-            Some(seen) if seen.is_foreign() => self.conflict = Some(place),
+            Some(seen) if seen.is_foreign() => self.conflict = Some(location),
             Some(seen) if seen.holds(&record) => {}
-            _ => self.steps.push(Step {
-                place,
+            _ => self.steps.push(PlanStep {
+                location,
                 seen,
                 action: Action::Put(record),
             }),
@@ -151,13 +158,18 @@ impl Plan {
     }
 }
 
-impl Step {
-    pub fn delete(place: Place, seen: Seen) -> Step {
-        Step {
-            place,
+impl PlanStep {
+    pub fn delete(location: Location, seen: Seen) -> PlanStep {
+        PlanStep {
+            location,
             seen: Some(seen),
             action: Action::Delete,
         }
+    }
+
+    /// How much metadata it sends, which registries limit for one request.
+    pub fn size(&self) -> usize {
+        self.record().map_or(0, Record::size)
     }
 
     /// The record to put, if that is the action.

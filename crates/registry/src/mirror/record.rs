@@ -50,25 +50,25 @@ impl Record {
 
 /// Where a record is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum Location {
     Namespace(Str),
     Service(Name),
     Endpoint(Name, Id),
 }
 
-impl Place {
+impl Location {
     pub fn namespace(&self) -> &Str {
         match self {
-            Place::Namespace(namespace) => namespace,
-            Place::Service(service) | Place::Endpoint(service, _) => &service.namespace,
+            Location::Namespace(namespace) => namespace,
+            Location::Service(service) | Location::Endpoint(service, _) => &service.namespace,
         }
     }
 
     /// The Service, unless this is a namespace.
     pub fn service(&self) -> Option<&Name> {
         match self {
-            Place::Namespace(_) => None,
-            Place::Service(service) | Place::Endpoint(service, _) => Some(service),
+            Location::Namespace(_) => None,
+            Location::Service(service) | Location::Endpoint(service, _) => Some(service),
         }
     }
 
@@ -87,11 +87,11 @@ impl Place {
     /// `namespaces/shop/services/web/endpoints/web-970cde8619`, or the start of it.
     pub fn path(&self) -> String {
         match self {
-            Place::Namespace(namespace) => format!("namespaces/{namespace}"),
-            Place::Service(Name { namespace, name }) => {
+            Location::Namespace(namespace) => format!("namespaces/{namespace}"),
+            Location::Service(Name { namespace, name }) => {
                 format!("namespaces/{namespace}/services/{name}")
             }
-            Place::Endpoint(Name { namespace, name }, id) => {
+            Location::Endpoint(Name { namespace, name }, id) => {
                 format!(
                     "namespaces/{namespace}/services/{name}/endpoints/{}",
                     id.name(name)
@@ -101,7 +101,8 @@ impl Place {
     }
 }
 
-/// Tells a Service's endpoints apart. One is remembered for each, so the usual kind needs no allocation.
+/// Tells a Service's endpoints apart. One is remembered for each, so the usual kind needs no
+/// allocation.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Id {
     /// The start of SHA-256 over `<ip>-<port>`, as in CN-WAN v0.7.0.
@@ -135,11 +136,10 @@ impl Id {
 
     /// The inverse of [`Id::name`].
     pub fn from_name(service: &str, name: &str) -> Self {
-        match name
+        let suffix = name
             .strip_prefix(service)
-            .and_then(|rest| rest.strip_prefix('-'))
-            .map(Id::parse)
-        {
+            .and_then(|rest| rest.strip_prefix('-'));
+        match suffix.map(Id::parse) {
             Some(id @ Id::Hashed(_)) => id,
             _ => Id::Other(name.into()),
         }
@@ -149,7 +149,12 @@ impl Id {
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Id::Hashed(hash) => hash.iter().try_for_each(|byte| write!(f, "{byte:02x}")),
+            Id::Hashed(hash) => {
+                for byte in hash {
+                    write!(f, "{byte:02x}")?;
+                }
+                Ok(())
+            }
             Id::Other(name) => f.write_str(name),
         }
     }
@@ -165,31 +170,25 @@ pub(crate) struct Wanted {
 }
 
 impl Wanted {
-    /// CN-WAN's tree: the count and the metadata on the service, and `bare`, which holds the owner alone, elsewhere.
+    /// CN-WAN's tree: the count and the metadata on the service, and `bare`, which holds the owner
+    /// alone, elsewhere.
     pub fn tree(entry: &Entry, bare: &Record, count_key: &Str) -> Result<Self, String> {
         let mut metadata = entry.metadata.clone();
-        metadata.extend(
-            entry
-                .count
-                .map(|count| (count_key.clone(), count.to_string().into())),
-        );
+        if let Some(count) = entry.count {
+            metadata.insert(count_key.clone(), count.to_string().into());
+        }
+        // The owner goes in last, so that no annotation can replace it.
         metadata.extend(Metadata::clone(&bare.metadata));
 
-        let sockets = entry
-            .endpoints
-            .iter()
-            .map(|socket| SocketAddr::new(socket.address, socket.port));
-        let mut endpoints: Vec<_> = sockets
-            .map(|socket| {
-                (
-                    Id::of(socket),
-                    Record {
-                        socket: Some(socket),
-                        ..bare.clone()
-                    },
-                )
-            })
-            .collect();
+        let mut endpoints = Vec::with_capacity(entry.endpoints.len());
+        for endpoint in &entry.endpoints {
+            let socket = SocketAddr::new(endpoint.address, endpoint.port);
+            let record = Record {
+                socket: Some(socket),
+                ..bare.clone()
+            };
+            endpoints.push((Id::of(socket), record));
+        }
         endpoints.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         // The name leaves out the protocol, so TCP and UDP on one port are one endpoint.
         endpoints.dedup();

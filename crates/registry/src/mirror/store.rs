@@ -7,8 +7,8 @@ use headcount_core::Name;
 use headcount_core::publish::{Entry, Outcome};
 
 use super::ledger::{Ledger, Version};
-use super::plan::Step;
-use super::record::{Place, Wanted};
+use super::plan::PlanStep;
+use super::record::{Location, Wanted};
 use crate::Error;
 
 /// A registry's limits and requests. It holds no rule about ownership or order.
@@ -23,8 +23,8 @@ pub(crate) trait Store: Send + 'static {
         Instant::now()
     }
 
-    /// Turns CN-WAN's tree for `entry` into the records that this registry would give back once it is written.
-    /// An error says why it cannot hold them.
+    /// Turns CN-WAN's tree for `entry` into the records that this registry would give back once it
+    /// is written. An error says why it cannot hold them.
     fn shape(&mut self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String>;
 
     /// What to report about a Service although all of its records are written.
@@ -32,17 +32,17 @@ pub(crate) trait Store: Send + 'static {
         None
     }
 
-    /// What this registry's users call the record at `place`.
-    fn path(&self, place: &Place) -> String;
+    /// What this registry's users call the record at `location`.
+    fn path(&self, location: &Location) -> String;
 
     /// Whether `next` may go in the same call to [`Store::apply`] as `batch`, which is not empty.
-    fn fits(&self, batch: &[Step], next: &Step) -> bool;
+    fn fits(&self, batch: &[PlanStep], next: &PlanStep) -> bool;
 
     /// Notes every record in `scope`, a parent before its children.
     async fn load(&mut self, scope: Scope<'_>, ledger: &mut Ledger) -> Result<(), Error>;
 
     /// Carries out the steps, and returns the record's new version or a fault for each.
-    async fn apply(&mut self, steps: &[Step]) -> Vec<Result<Version, Fault>>;
+    async fn apply(&mut self, steps: &[PlanStep]) -> Vec<Result<Version, Fault>>;
 }
 
 /// What to read.

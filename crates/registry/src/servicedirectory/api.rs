@@ -1,4 +1,7 @@
 //! Authenticated requests to Service Directory's REST API.
+//!
+//! Three kinds of resource with five plain calls each need no generated SDK, which would bring its
+//! own transport, retries and credentials to every build.
 
 use std::time::Duration;
 
@@ -11,7 +14,7 @@ use url::Url;
 use super::credentials::Credentials;
 use crate::error::root_cause;
 use crate::mirror::Fault;
-use crate::pace::Pace;
+use crate::rate_limit::RateLimiter;
 use crate::rest::{self, Reply, variable};
 use crate::{Error, Options};
 
@@ -30,7 +33,7 @@ pub(super) struct Api {
     location: String,
     client: reqwest::Client,
     credentials: Credentials,
-    pace: Pace,
+    limiter: RateLimiter,
 }
 
 impl Api {
@@ -58,7 +61,7 @@ impl Api {
             ),
             client,
             credentials: Credentials::from_env()?,
-            pace: Pace::new(options, DEFAULT_RATE),
+            limiter: RateLimiter::new(options, DEFAULT_RATE),
         })
     }
 
@@ -83,7 +86,7 @@ impl Api {
             if let Some(body) = body {
                 request = request.json(body);
             }
-            self.pace.admit().await;
+            self.limiter.acquire().await;
             let reply = Reply::to(request).await.map_err(|cause| {
                 Error::server(format!(
                     "cannot reach Service Directory: {cause}; check the network and any proxy"
@@ -116,7 +119,8 @@ fn interpret<T: DeserializeOwned>(method: &Method, reply: &Reply) -> Result<T, F
         )
     };
     Err(match (reply.status.as_u16(), &message) {
-        // Without Google's form of error it came from something in between, and says nothing about the record.
+        // Without Google's form of error it came from something in between, and says nothing about
+        // the record.
         (404 | 409, Some(_)) => Fault::Stale,
         (400, Some(_)) => Fault::Rejected(says("check the names and the metadata")),
         // A full namespace must not hold up the Services in others.

@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 use self::exchange::Exchange;
 use crate::Error;
 use crate::error::root_cause;
-use crate::pace::REQUEST_DEADLINE;
+use crate::rate_limit::REQUEST_TIMEOUT;
 use crate::rest::{secret_header, variable};
 
 /// It has the same meaning for gcloud.
@@ -22,7 +22,8 @@ const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 
 pub(super) enum Credentials {
     Fixed(HeaderValue),
-    /// A service account's key, or else whatever is found on first use, since the search may ask a metadata server.
+    /// A service account's key, or else whatever is found on first use, since the search may ask a
+    /// metadata server.
     Provided(OnceCell<Arc<dyn TokenProvider>>),
     /// The kinds of file that `gcp_auth` does not take from the variable.
     Exchanged(Box<Exchange>),
@@ -92,7 +93,7 @@ async fn provide(provider: &OnceCell<Arc<dyn TokenProvider>>) -> Result<String, 
             .token(&[SCOPE])
             .await
     };
-    match tokio::time::timeout(REQUEST_DEADLINE, fetch).await {
+    match tokio::time::timeout(REQUEST_TIMEOUT, fetch).await {
         Ok(Ok(token)) => Ok(token.as_str().to_owned()),
         Ok(Err(error)) => Err(root_cause(&error)),
         Err(_) => Err("no answer in time".to_owned()),

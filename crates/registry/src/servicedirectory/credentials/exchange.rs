@@ -1,4 +1,9 @@
-//! Access tokens in exchange for a user's refresh token, or for the token of another identity provider.
+//! Access tokens in exchange for a user's refresh token, or for the token of another identity
+//! provider.
+//!
+//! `gcp_auth` takes neither kind of file from `GOOGLE_APPLICATION_CREDENTIALS`. Google's own
+//! `google-cloud-auth` does, but it brings its SDK's runtime, `google-cloud-gax`, into every build,
+//! for what is at most three HTTP requests.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -104,9 +109,8 @@ impl Exchange {
 
     pub async fn token(&self) -> Result<String, String> {
         let mut current = self.current.lock().await;
-        if let Some(token) = current
-            .as_ref()
-            .filter(|token| Instant::now() < token.renewal)
+        if let Some(token) = current.as_ref()
+            && Instant::now() < token.renewal
         {
             return Ok(token.text.clone());
         }
@@ -126,14 +130,8 @@ impl User {
             ("client_secret", &self.client_secret),
             ("refresh_token", &self.refresh_token),
         ];
-        oauth(
-            request(
-                Method::POST,
-                self.token_uri.as_deref().unwrap_or(USER_TOKEN_URL),
-            )?,
-            &form,
-        )
-        .await
+        let url = self.token_uri.as_deref().unwrap_or(USER_TOKEN_URL);
+        oauth(request(Method::POST, url)?, &form).await
     }
 }
 
@@ -172,16 +170,11 @@ impl Federation {
             .token_lifetime_seconds
             .unwrap_or(USUAL_SECONDS);
         let body = json!({"scope": [SCOPE], "lifetime": format!("{seconds}s")});
-        let reply = send(
-            request(Method::POST, url)?
-                .bearer_auth(federated.text)
-                .json(&body),
-        )
-        .await?;
-        Ok(Token::new(
-            field(&reply.json().unwrap_or_default(), "accessToken")?,
-            seconds,
-        ))
+        let impersonation = request(Method::POST, url)?
+            .bearer_auth(federated.text)
+            .json(&body);
+        let answer = send(impersonation).await?.json().unwrap_or_default();
+        Ok(Token::new(field(&answer, "accessToken")?, seconds))
     }
 }
 
@@ -244,12 +237,10 @@ async fn oauth(request: RequestBuilder, form: &[(&str, &str)]) -> Result<Token, 
     let body = form_urlencoded::Serializer::new(String::new())
         .extend_pairs(form)
         .finish();
-    let reply = send(
-        request
-            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
-            .body(body),
-    )
-    .await?;
+    let request = request
+        .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+        .body(body);
+    let reply = send(request).await?;
     let answer: Value = reply.json().unwrap_or_default();
     Ok(Token::new(
         field(&answer, "access_token")?,

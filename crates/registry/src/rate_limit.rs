@@ -7,23 +7,23 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::Options;
 
-/// The deadline for opening a connection.
-pub(crate) const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
-/// The deadline for a request and its whole answer.
-pub(crate) const REQUEST_DEADLINE: Duration = Duration::from_secs(15);
+/// The timeout for opening a connection.
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The timeout for a request and its whole answer.
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A rate limit that allows a burst of one second's requests.
-pub(crate) struct Pace {
+pub(crate) struct RateLimiter {
     interval: Duration,
     /// When the requests admitted so far will have been paid for.
     paid: Mutex<Instant>,
 }
 
-impl Pace {
+impl RateLimiter {
     /// The user's limit, or else `default` requests a second.
     pub fn new(options: &Options, default: f64) -> Self {
         let interval = Duration::from_secs_f64(options.rate_limit.unwrap_or(default).recip());
-        Pace {
+        RateLimiter {
             interval,
             paid: Mutex::new(Instant::now()),
         }
@@ -35,7 +35,7 @@ impl Pace {
     }
 
     /// Waits until one more request may go.
-    pub async fn admit(&self) {
+    pub async fn acquire(&self) {
         let now = Instant::now();
         let turn = self.reserve(now);
         if turn > now {
@@ -56,7 +56,7 @@ mod tests {
     use super::*;
 
     fn waits(rate: f64, requests: usize) -> Vec<u128> {
-        let pace = Pace::new(
+        let limiter = RateLimiter::new(
             &Options {
                 rate_limit: Some(rate),
                 ..Options::default()
@@ -65,7 +65,7 @@ mod tests {
         );
         let now = Instant::now();
         (0..requests)
-            .map(|_| (pace.reserve(now) - now).as_millis())
+            .map(|_| (limiter.reserve(now) - now).as_millis())
             .collect()
     }
 
