@@ -16,8 +16,8 @@ pub const KINDS: [Kind; 5] = [
     Kind::Node,
 ];
 
-/// Answers a reflector's requests in turn, each with a content type and a body, and returns its events. Their objects
-/// go on to an engine.
+/// Answers a reflector's requests in turn, each with a content type and a body, and returns its
+/// events. Their objects go on to an engine.
 pub fn follow(kind: Kind, answers: &[(&str, &[u8])], chunk_size: usize) -> Vec<String> {
     let watch = Watch {
         kind,
@@ -27,11 +27,9 @@ pub fn follow(kind: Kind, answers: &[(&str, &[u8])], chunk_size: usize) -> Vec<S
         once: false,
         protobuf: true,
     };
-    let (mut reflector, mut engine, now) = (
-        Reflector::new(watch, 0),
-        Engine::new(Config::default()),
-        Time(0),
-    );
+    let mut reflector = Reflector::new(watch, 0);
+    let mut engine = Engine::new(Config::default());
+    let now = Time(0);
     let mut events = Vec::new();
     let sink = &mut |event: Event<'_>| {
         // How a failure is worded may depend on how much of the body had arrived.
@@ -49,8 +47,9 @@ pub fn follow(kind: Kind, answers: &[(&str, &[u8])], chunk_size: usize) -> Vec<S
             break;
         };
         reflector.handle_response(now, id, 200, content_type, sink);
-        body.chunks(chunk_size)
-            .for_each(|chunk| reflector.handle_bytes(now, id, chunk, sink));
+        for chunk in body.chunks(chunk_size) {
+            reflector.handle_bytes(now, id, chunk, sink);
+        }
         reflector.handle_end(now, id, None, sink);
     }
     events

@@ -1,7 +1,8 @@
-//! Records the rolling updates that `tests/rolling_update.rs` replays, from the real controllers, and prints them.
+//! Records the rolling updates that `tests/rolling_update.rs` replays, from the real controllers,
+//! and prints them.
 //!
-//! Two Deployments of 100 pods get a new image, with the default strategy. No container runs: a new pod is reported
-//! ready after a seeded delay, and a terminating one is removed after two seconds.
+//! Two Deployments of 100 pods get a new image, with the default strategy. No container runs: a new
+//! pod is reported ready after a seeded delay, and a terminating one is removed after two seconds.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,7 +18,8 @@ const APPS: [(&str, Range<u64>); 2] = [("quick", 2_000..10_000), ("slow", 10_000
 const SHUTDOWN_MS: u64 = 2_000;
 
 fn main() {
-    let (plane, folder) = (ControlPlane::shared(), Folder::default());
+    let plane = ControlPlane::shared();
+    let folder = Folder::default();
     let shop = plane.namespace("shop");
     let kubelet = Kubelet::start(&shop);
     for (app, _) in APPS {
@@ -57,7 +59,8 @@ fn main() {
 }
 
 fn tend_until_rolled_out(shop: &Namespace) {
-    let (mut random, mut due) = (fastrand::Rng::with_seed(1), BTreeMap::new());
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut due = BTreeMap::new();
     loop {
         let pods = shop.list("Pod");
         let mut updated = 0;
@@ -65,8 +68,9 @@ fn tend_until_rolled_out(shop: &Namespace) {
             let name = pod["metadata"]["name"].as_str().expect("a name");
             let is_terminating = pod["metadata"]["deletionTimestamp"].is_string();
             if !is_terminating && pod["status"]["conditions"][0]["status"] == "True" {
-                updated +=
-                    usize::from(pod["spec"]["containers"][0]["image"] == "app.invalid/app:2");
+                if pod["spec"]["containers"][0]["image"] == "app.invalid/app:2" {
+                    updated += 1;
+                }
                 continue;
             }
             let (_, startup) = APPS
@@ -76,20 +80,22 @@ fn tend_until_rolled_out(shop: &Namespace) {
             let due = *due
                 .entry((name.to_owned(), is_terminating))
                 .or_insert_with(|| {
-                    Instant::now()
-                        + Duration::from_millis(if is_terminating {
-                            SHUTDOWN_MS
-                        } else {
-                            random.u64(startup)
-                        })
+                    let delay = if is_terminating {
+                        SHUTDOWN_MS
+                    } else {
+                        random.u64(startup)
+                    };
+                    Instant::now() + Duration::from_millis(delay)
                 });
-            match (is_terminating, due <= Instant::now()) {
-                (true, true) => shop.delete("Pod", name),
-                (false, _) if pod["status"]["podIP"].is_null() => {
-                    drop(shop.report_running(name, false))
+            let is_due = due <= Instant::now();
+            if is_terminating {
+                if is_due {
+                    shop.delete("Pod", name);
                 }
-                (false, true) => shop.set_ready(name, true),
-                (_, false) => {}
+            } else if pod["status"]["podIP"].is_null() {
+                shop.report_running(name, false);
+            } else if is_due {
+                shop.set_ready(name, true);
             }
         }
         if updated == pods.len() {

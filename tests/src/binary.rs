@@ -62,7 +62,8 @@ impl Output {
         self
     }
 
-    /// Fails unless the exit status is `code` and the standard error has all these words, in any letter case.
+    /// Fails unless the exit status is `code` and the standard error has all these words, in any
+    /// letter case.
     #[track_caller]
     pub fn failure(self, code: i32, words: &[&str]) -> Self {
         assert_eq!(self.code, Some(code), "{self:#?}");

@@ -10,7 +10,8 @@ use crate::{
     workspace,
 };
 
-/// One tab. An uncaught exception, or anything that the Content-Security-Policy blocks, fails the next call.
+/// One tab. An uncaught exception, or anything that the Content-Security-Policy blocks, fails the
+/// next call.
 pub struct Browser {
     driver: Process,
     input: PipeWriter,
@@ -21,7 +22,8 @@ pub struct Browser {
 impl Browser {
     /// Starts Chromium on an empty page.
     pub fn start() -> Self {
-        let ((output, input), profile) = (std::io::pipe().expect("a pipe"), Folder::default());
+        let (output, input) = std::io::pipe().expect("a pipe");
+        let profile = Folder::default();
         let mut node = tool("node");
         node.arg(workspace().join("web/test/page/browser.js"))
             .arg(tool_path("chromium"))
@@ -41,7 +43,8 @@ impl Browser {
         browser
     }
 
-    /// Calls a method of Playwright's `Page` or of `web/test/page/browser.js`, given as `[method, ...arguments]`.
+    /// Calls a method of Playwright's `Page` or of `web/test/page/browser.js`, given as
+    /// `[method, ...arguments]`.
     #[track_caller]
     pub fn call(&mut self, call: &Value) -> Value {
         writeln!(self.input, "{call}").expect("the driver runs");
@@ -105,10 +108,8 @@ impl StaticSite {
             "--directory",
             &dist("site/.."),
         ];
-        let (mut server, url) = (
-            Process::spawn(tool("python").args(arguments)),
-            format!("http://127.0.0.1:{port}/site/"),
-        );
+        let mut server = Process::spawn(tool("python").args(arguments));
+        let url = format!("http://127.0.0.1:{port}/site/");
         server.wait_until(|| answers(http().get(&url)));
         Self {
             _server: server,

@@ -6,7 +6,8 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 
 use crate::Folder;
 
-/// The paths of PEM files that last as long as this value. One certificate serves both ends of a connection.
+/// The paths of PEM files that last as long as this value. One certificate serves both ends of a
+/// connection.
 pub struct Certificates {
     /// The authority's certificate.
     pub ca: String,
@@ -60,11 +61,6 @@ pub(crate) fn issue_to_administrator(folder: &Folder, life: Duration) -> (String
         .push(DnType::OrganizationName, "system:masters");
     client.not_after = (SystemTime::now() + life).into();
     let key = KeyPair::generate().expect("a key");
-    (
-        client
-            .signed_by(&key, &authority)
-            .expect("a certificate")
-            .pem(),
-        key.serialize_pem(),
-    )
+    let cert = client.signed_by(&key, &authority).expect("a certificate");
+    (cert.pem(), key.serialize_pem())
 }

@@ -1,4 +1,5 @@
-//! A real Kubernetes control plane: etcd, kube-apiserver and kube-controller-manager. It has no kubelet or scheduler.
+//! A real Kubernetes control plane: etcd, kube-apiserver and kube-controller-manager. It has no
+//! kubelet or scheduler.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -28,7 +29,8 @@ pub struct ControlPlane {
 }
 
 impl ControlPlane {
-    /// The control plane, with controllers, that all tests in this binary share. Each keeps to its own namespaces.
+    /// The control plane, with controllers, that all tests in this binary share. Each keeps to its
+    /// own namespaces.
     pub fn shared() -> &'static Self {
         static SHARED: OnceLock<ControlPlane> = OnceLock::new();
         SHARED.get_or_init(|| {
@@ -38,7 +40,8 @@ impl ControlPlane {
         })
     }
 
-    /// A control plane of the test's own, to restart or to watch as a whole. It starts without controllers.
+    /// A control plane of the test's own, to restart or to watch as a whole. It starts without
+    /// controllers.
     pub fn start() -> Self {
         Self::start_with(&[])
     }
@@ -126,8 +129,8 @@ impl ControlPlane {
         self.server.kill();
     }
 
-    /// Starts the API server again on the same port and data, killing it first if it runs. It forgets its history, so
-    /// a watch from before the latest change gets 410 Gone.
+    /// Starts the API server again on the same port and data, killing it first if it runs. It
+    /// forgets its history, so a watch from before the latest change gets 410 Gone.
     pub fn restart_api(&mut self) {
         self.stop_api();
         self.server = launch_api(&self.folder, &self.etcd, self.port, &self.flags, &self.api);
@@ -209,7 +212,8 @@ impl ControlPlane {
         self.kubeconfig_with(proxy.port(), &json!({"token": self.admin_token()}))
     }
 
-    /// The path of a kubeconfig for a loopback port and any `user` section. Its context is called `test`.
+    /// The path of a kubeconfig for a loopback port and any `user` section. Its context is called
+    /// `test`.
     pub fn kubeconfig_with(&self, port: u16, user: &Value) -> String {
         let cluster = json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": self.certificate()});
         let config = json!({

@@ -82,7 +82,8 @@ impl Daemon {
         }
     }
 
-    /// The sum of a metric's samples that have these labels, or `None` when there is no such sample.
+    /// The sum of a metric's samples that have these labels, or `None` when there is no such
+    /// sample.
     pub fn metric(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         let page = self.get("/metrics").success().body;
         let samples = page

@@ -22,7 +22,8 @@ pub struct Dig {
 impl Dig {
     const ZONE: &str = "headcount.internal.";
 
-    /// Asks the server on a loopback port. `question` is dig's arguments, with `@` for the default zone.
+    /// Asks the server on a loopback port. `question` is dig's arguments, with `@` for the default
+    /// zone.
     pub fn ask(port: u16, question: &str) -> Self {
         let mut dig = tool("dig");
         dig.args([
@@ -84,7 +85,8 @@ pub struct CoreDns {
 impl CoreDns {
     /// Starts it with these lines of a Corefile, and waits until it answers.
     pub fn start(plugins: &str) -> Self {
-        let (port, folder) = (free_port(), Folder::default());
+        let port = free_port();
+        let folder = Folder::default();
         let corefile = folder.write(
             "Corefile",
             format!("{}:{port} {{\nbind 127.0.0.1\n{plugins}\n}}\n", Dig::ZONE),

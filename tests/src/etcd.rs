@@ -24,10 +24,11 @@ impl Etcd {
         Self::start_with(None, &[])
     }
 
-    /// Starts with more flags, such as `--cert-file`. With `tls_port` it serves TLS there, beside the plain port that
-    /// the methods of this type use.
+    /// Starts with more flags, such as `--cert-file`. With `tls_port` it serves TLS there, beside
+    /// the plain port that the methods of this type use.
     pub fn start_with(tls_port: Option<u16>, extra_flags: &[&str]) -> Self {
-        let (port, data) = (free_port(), Folder::default());
+        let port = free_port();
+        let data = Folder::default();
         let peer = format!("http://127.0.0.1:{}", free_port());
         let secure = tls_port
             .map(|port| format!(",https://127.0.0.1:{port}"))
@@ -177,7 +178,8 @@ impl Etcd {
         })
     }
 
-    /// The revision at which each key that starts with `prefix` was created. It changes only through a deletion.
+    /// The revision at which each key that starts with `prefix` was created. It changes only
+    /// through a deletion.
     pub fn births(&self, prefix: &str) -> BTreeMap<String, String> {
         self.column(prefix, |pair| {
             pair["create_revision"]

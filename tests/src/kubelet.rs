@@ -1,4 +1,5 @@
-//! Stands in for a kubelet, which needs a container runtime: it reports pods as running and runs nothing.
+//! Stands in for a kubelet, which needs a container runtime: it reports pods as running and runs
+//! nothing.
 
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -17,11 +18,13 @@ pub struct Kubelet {
 impl Kubelet {
     /// Starts looking after the pods of `namespace`.
     pub fn start(namespace: &Namespace) -> Self {
-        let (namespace, (stop, stopped)) = (namespace.clone(), mpsc::channel());
+        let namespace = namespace.clone();
+        let (stop, stopped) = mpsc::channel();
         let thread = thread::spawn(move || {
             while stopped.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout)
             {
-                // What fails, as when a pod has just gone or the server restarts, is tried again in the next round.
+                // What fails, as when a pod has just gone or the server restarts, is tried again in
+                // the next round.
                 let _ = tend(&namespace);
             }
         });
@@ -35,12 +38,15 @@ impl Kubelet {
 impl Drop for Kubelet {
     fn drop(&mut self) {
         let _ = self.stop.send(());
-        let _ = self.thread.take().map(JoinHandle::join);
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
     }
 }
 
 fn tend(namespace: &Namespace) -> reqwest::Result<()> {
-    let (api, pods) = (&namespace.api, namespace.path("Pod"));
+    let api = &namespace.api;
+    let pods = namespace.path("Pod");
     let list = Reply::to(api.request(Method::GET, &format!("{pods}?resourceVersion=0")))?.json();
     for pod in list["items"].as_array().into_iter().flatten() {
         let path = format!(
@@ -52,7 +58,8 @@ fn tend(namespace: &Namespace) -> reqwest::Result<()> {
                 .send()?;
         } else if pod["status"]["podIP"].is_null() {
             let mut status = objects::running(true);
-            // The list may be behind; with its version, the patch cannot give a pod a second address.
+            // The list may be behind; with its version, the patch cannot give a pod a second
+            // address.
             status["metadata"]["resourceVersion"] = pod["metadata"]["resourceVersion"].clone();
             api.patch_request(&format!("{path}/status"), &status)
                 .send()?;

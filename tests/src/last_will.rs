@@ -1,4 +1,5 @@
-//! Cleans up after a value that is never dropped: one in a static, or in a test binary that is killed.
+//! Cleans up after a value that is never dropped: one in a static, or in a test binary that is
+//! killed.
 
 use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
@@ -10,7 +11,8 @@ pub(crate) struct LastWill(Child);
 impl LastWill {
     /// `script` finds `argument` in `$1`.
     pub(crate) fn new(script: &str, argument: impl AsRef<OsStr>) -> Self {
-        // The shell waits on a pipe that only our exit closes. In a group of its own, it survives Ctrl-C.
+        // The shell waits on a pipe that only our exit closes. In a group of its own, it survives
+        // Ctrl-C.
         let mut shell = Command::new("sh");
         shell
             .args(["-c", &format!("read -r _; {script}"), "last-will"])

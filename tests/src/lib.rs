@@ -1,4 +1,5 @@
-//! The harness of the end-to-end tests and benchmarks: real servers on loopback, and the real `headcount` binary.
+//! The harness of the end-to-end tests and benchmarks: real servers on loopback, and the real
+//! `headcount` binary.
 //!
 //! Everything blocks, panics when it fails, and stops what it started when it is dropped.
 //!

@@ -6,10 +6,8 @@ use crate::{Folder, Output, corpus, dist, tool};
 
 /// Assembles the fields of a module, and returns its path.
 pub fn assemble(folder: &Folder, fields: &str) -> String {
-    let (source, module) = (
-        folder.write("module.wat", format!("(module {fields})")),
-        folder.path("module.wasm"),
-    );
+    let source = folder.write("module.wat", format!("(module {fields})"));
+    let module = folder.path("module.wasm");
     Output::of(tool("wasm-as").args([&source, "-o", &module])).success();
     module
 }
@@ -27,7 +25,8 @@ pub fn impostor(folder: &Folder, version: i32, body: &str) -> String {
     assemble(folder, &fields)
 }
 
-/// The real module, except that it loops for ever when asked for the address `loop`, and traps for `trap`.
+/// The real module, except that it loops for ever when asked for the address `loop`, and traps for
+/// `trap`.
 pub fn sabotaged(folder: &Folder) -> String {
     let ends_with = |word: &str| {
         let tail = i64::from_le_bytes(
@@ -50,7 +49,8 @@ pub fn sabotaged(folder: &Folder) -> String {
         ends_with("loop"),
         ends_with("trap"),
     );
-    let (wrapper, merged) = (assemble(folder, &fields), folder.path("sabotaged.wasm"));
+    let wrapper = assemble(folder, &fields);
+    let merged = folder.path("sabotaged.wasm");
     let mut merge = tool("wasm-merge");
     merge.args([
         &wrapper,
@@ -64,7 +64,8 @@ pub fn sabotaged(folder: &Folder) -> String {
     merged
 }
 
-/// A line `NAMESPACE/NAME: N ready` for each Service of a dump in the corpus, from its expected counts.
+/// A line `NAMESPACE/NAME: N ready` for each Service of a dump in the corpus, from its expected
+/// counts.
 pub fn counts_of(dump: &str) -> String {
     let expected =
         std::fs::read(corpus(&format!("{dump}.expected.json"))).expect("a file of the corpus");

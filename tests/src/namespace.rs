@@ -1,4 +1,5 @@
-//! A test's own namespace, and the objects in it. A `kind` is spelled as in a manifest: `EndpointSlice`.
+//! A test's own namespace, and the objects in it. A `kind` is spelled as in a manifest:
+//! `EndpointSlice`.
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -7,7 +8,8 @@ use crate::control_plane::unique;
 use crate::http::answers;
 use crate::{Api, eventually, objects};
 
-/// A namespace on a control plane. It is never removed: the control plane does not outlive the test binary.
+/// A namespace on a control plane. It is never removed: the control plane does not outlive the test
+/// binary.
 #[derive(Clone)]
 pub struct Namespace {
     pub(crate) api: Api,
@@ -85,14 +87,16 @@ impl Namespace {
             .delete(&format!("{}/{name}?gracePeriodSeconds=0", self.path(kind)));
     }
 
-    /// Creates a Service and a slice of the same name with this many ready backends. No controller is needed.
+    /// Creates a Service and a slice of the same name with this many ready backends. No controller
+    /// is needed.
     pub fn service_with_backends(&self, name: &str, ready: usize) {
         // The slice goes first, so that a watcher does not see the Service at zero.
         self.create(&objects::slice(name, name, ready));
         self.create(&objects::service_without_selector(name));
     }
 
-    /// Changes the number of backends of a Service made by [`Namespace::service_with_backends`], in one event.
+    /// Changes the number of backends of a Service made by [`Namespace::service_with_backends`], in
+    /// one event.
     pub fn set_backends(&self, name: &str, ready: usize) {
         self.patch(
             "EndpointSlice",
@@ -110,7 +114,8 @@ impl Namespace {
         );
     }
 
-    /// Creates a pod (see [`objects::pod`]), reports it as running, and returns it with its address.
+    /// Creates a pod (see [`objects::pod`]), reports it as running, and returns it with its
+    /// address.
     pub fn run_pod(&self, pod: &Value, ready: bool) -> Value {
         let created = self.create(pod);
         self.report_running(created["metadata"]["name"].as_str().expect("a name"), ready)
@@ -162,7 +167,8 @@ impl Namespace {
             _ => "/apis/rbac.authorization.k8s.io/v1/clusterroles".to_owned(),
         };
         let bindings = format!("{}bindings", roles.trim_end_matches('s'));
-        // The authoriser learns of new rules a moment later. One more rule, for the role itself, shows when.
+        // The authoriser learns of new rules a moment later. One more rule, for the role itself,
+        // shows when.
         let mut rules = rules.as_array().expect("a list of rules").clone();
         rules.push(json!({"apiGroups": ["rbac.authorization.k8s.io"], "resources": ["*"], "resourceNames": [name], "verbs": ["get"]}));
         self.create(&json!({"kind": "ServiceAccount", "metadata": {"name": name}}));

@@ -58,7 +58,8 @@ impl NpmProject {
         Output::of(self.command("node").arg(script).args(arguments)).success();
     }
 
-    /// Opens a folder's `index.html` in Chromium, picks `file` in it, and returns the text that its `<pre>` gets.
+    /// Opens a folder's `index.html` in Chromium, picks `file` in it, and returns the text that its
+    /// `<pre>` gets.
     #[track_caller]
     pub fn browse(&self, folder: &str, file: Option<&str>) -> String {
         let mut node = self.command("node");

@@ -1,7 +1,7 @@
 //! The smallest valid Kubernetes objects, as JSON that a test can change before it creates them.
 //!
-//! Pods carry the label `app=APP` and listen on the port `http`, 8080, which Services offer as 80. Every address is
-//! made up: nothing may connect to one.
+//! Pods carry the label `app=APP` and listen on the port `http`, 8080, which Services offer as 80.
+//! Every address is made up: nothing may connect to one.
 
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -87,7 +87,8 @@ fn pod_template(app: &str) -> Value {
     json!({"metadata": {"labels": {"app": app}}, "spec": {"nodeName": NODE, "containers": [container]}})
 }
 
-/// The status patch with which a kubelet reports a running pod, at an address that no other pod has.
+/// The status patch with which a kubelet reports a running pod, at an address that no other pod
+/// has.
 pub(crate) fn running(ready: bool) -> Value {
     static NEXT: AtomicU32 = AtomicU32::new(Ipv4Addr::new(10, 64, 0, 1).to_bits());
     let address = Ipv4Addr::from_bits(NEXT.fetch_add(1, Ordering::Relaxed));

@@ -1,5 +1,5 @@
-//! A leader and a standby publish a control plane to etcd and Consul, while the faults that could wipe or freeze a
-//! registry strike. The tests take each fault alone, and the soak all in turn.
+//! A leader and a standby publish a control plane to etcd and Consul, while the faults that could
+//! wipe or freeze a registry strike. The tests take each fault alone, and the soak all in turn.
 
 mod faults;
 
@@ -22,7 +22,7 @@ struct Replica {
     daemon: Daemon,
     /// Reads its output.
     shipper: Process,
-    way_to_etcd: Proxy,
+    etcd_proxy: Proxy,
 }
 
 /// The servers, the daemons, and what the registries should hold.
@@ -42,7 +42,7 @@ pub struct Ordeal {
 }
 
 /// Makes the two namespaces, and lets the daemons read them and hold their Lease.
-fn furnish(plane: &ControlPlane) -> [Namespace; 2] {
+fn create_namespaces(plane: &ControlPlane) -> [Namespace; 2] {
     let leases = json!([{"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "create", "update"]}]);
     grant(plane, "kube-system", &leases);
     ["shop", "lab"].map(|name| {
@@ -77,7 +77,7 @@ impl Ordeal {
     /// Starts everything, and waits until the registries are right.
     pub fn start() -> Self {
         let plane = ControlPlane::start();
-        let [shop, lab] = furnish(&plane);
+        let [shop, lab] = create_namespaces(&plane);
         let mut counts = BTreeMap::new();
         for (namespace, services) in [(&shop, SERVICES), (&lab, 2)] {
             for name in (0..services).map(|number| format!("live{number}")) {
@@ -113,7 +113,7 @@ impl Ordeal {
         let kubeconfig = self
             .plane
             .kubeconfig_with(self.front.port(), &json!({"exec": exec}));
-        let way_to_etcd = Proxy::start(self.etcd.port());
+        let etcd_proxy = Proxy::start(self.etcd.port());
         let mut run = headcount_command(&[
             "run",
             "--kubeconfig",
@@ -134,10 +134,7 @@ impl Ordeal {
             "--min-interval=0s",
             "--reconcile-interval=1h",
         ]);
-        run.arg(format!(
-            "--registry=etcd://127.0.0.1:{}",
-            way_to_etcd.port()
-        ));
+        run.arg(format!("--registry=etcd://127.0.0.1:{}", etcd_proxy.port()));
         run.arg(format!(
             "--registry=consul://127.0.0.1:{}",
             self.consul.port
@@ -146,7 +143,7 @@ impl Ordeal {
         self.replicas.push(Replica {
             daemon: daemon.ready(),
             shipper,
-            way_to_etcd,
+            etcd_proxy,
         });
     }
 
@@ -157,13 +154,8 @@ impl Ordeal {
 
     /// Stops the leader, and starts a fresh daemon in its place.
     fn replace_leader(&mut self) {
-        assert!(
-            self.replicas
-                .remove(self.leader())
-                .daemon
-                .terminate()
-                .success()
-        );
+        let leader = self.leader();
+        assert!(self.replicas.remove(leader).daemon.terminate().success());
         self.add_replica();
     }
 
@@ -224,7 +216,8 @@ impl Ordeal {
         column
     }
 
-    /// Waits until both registries have the right counts, and checks that no lasting entry was deleted on the way.
+    /// Waits until both registries have the right counts, and checks that no lasting entry was
+    /// deleted on the way.
     #[track_caller]
     pub fn check(&mut self) {
         eventually_eq("etcd's counts", self.counts.clone(), || self.etcd_counts());

@@ -10,7 +10,8 @@ use crate::{Folder, eventually, eventually_some};
 
 const TAIL_LINES: usize = 30;
 
-/// A running program. Dropping it kills it, and prints the end of its output if the test is failing.
+/// A running program. Dropping it kills it, and prints the end of its output if the test is
+/// failing.
 pub struct Process {
     name: String,
     child: Child,
@@ -25,13 +26,13 @@ impl Process {
         Self::spawn_with_input(command, Stdio::null())
     }
 
-    /// Starts `command` with both of its outputs piped into a second process, whose standard output they become.
+    /// Starts `command` with both of its outputs piped into a second process, whose standard output
+    /// they become.
     pub fn spawn_piped(command: &mut Command) -> (Self, Self) {
         let (reader, writer) = std::io::pipe().expect("a pipe");
-        (
-            Self::spawn_with(command, Stdio::null(), Some(writer)),
-            Self::spawn_with_input(&mut Command::new("cat"), reader.into()),
-        )
+        let process = Self::spawn_with(command, Stdio::null(), Some(writer));
+        let cat = Self::spawn_with_input(&mut Command::new("cat"), reader.into());
+        (process, cat)
     }
 
     pub(crate) fn spawn_with_input(command: &mut Command, input: Stdio) -> Self {
@@ -83,7 +84,9 @@ impl Process {
     /// The exit status, once there is one.
     pub fn status(&mut self) -> Option<ExitStatus> {
         let status = self.child.try_wait().expect("our own child");
-        self.will.take_if(|_| status.is_some());
+        if status.is_some() {
+            self.will = None;
+        }
         status
     }
 

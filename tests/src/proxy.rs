@@ -48,7 +48,8 @@ enum Mode {
 impl Proxy {
     /// Starts forwarding to the loopback port `target`.
     pub fn start(target: u16) -> Self {
-        let (port, shared) = (free_port(), Arc::<Shared>::default());
+        let port = free_port();
+        let shared = Arc::<Shared>::default();
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).expect("a reserved port");
         shared.lock().target = target;
         let accepting = shared.clone();
@@ -71,7 +72,8 @@ impl Proxy {
         self.change(|state| state.mode = Mode::Silent);
     }
 
-    /// Silences the open connections for good, as a firewall that forgets them does. New ones are not affected.
+    /// Silences the open connections for good, as a firewall that forgets them does. New ones are
+    /// not affected.
     pub fn abandon_connections(&self) {
         self.change(|state| state.abandoned = state.connections);
     }
@@ -110,7 +112,8 @@ impl Drop for Proxy {
 
 impl State {
     fn sever(&mut self, mode: Mode) {
-        (self.mode, self.severed) = (mode, self.connections);
+        self.mode = mode;
+        self.severed = self.connections;
         for socket in self.sockets.drain(..) {
             let _ = socket.shutdown(Shutdown::Both);
         }
@@ -142,7 +145,9 @@ fn accept(listener: &TcpListener, shared: &Arc<Shared>) {
         let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, state.target)) else {
             continue;
         };
-        let (client, server, connection) = (Arc::new(client), Arc::new(server), state.connections);
+        let client = Arc::new(client);
+        let server = Arc::new(server);
+        let connection = state.connections;
         state.connections += 1;
         // Closes the sockets that no thread copies any more.
         state.sockets.retain(|socket| Arc::strong_count(socket) > 1);

@@ -15,7 +15,8 @@ pub fn path(name: &str) -> String {
         .to_owned()
 }
 
-/// The text of a baseline. Under `cargo xtask compat --record` this tree is the release, and `make` writes it anew.
+/// The text of a baseline. Under `cargo xtask compat --record` this tree is the release, and `make`
+/// writes it anew.
 pub fn baseline(name: &str, make: impl FnOnce() -> String) -> String {
     let path = path(&format!("released/{name}"));
     if env::var_os("COMPAT_RECORD").is_some() {

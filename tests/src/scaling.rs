@@ -1,10 +1,12 @@
-//! The main job from end to end, as a function, since it must hold however the daemon runs its core.
+//! The main job from end to end, as a function, since it must hold however the daemon runs its
+//! core.
 
 use std::time::{Duration, Instant};
 
 use crate::{Kubelet, Site, eventually_eq, objects};
 
-/// Scales a Deployment under the real controllers, and checks that etcd follows: up at once, down after the window.
+/// Scales a Deployment under the real controllers, and checks that etcd follows: up at once, down
+/// after the window.
 pub fn the_count_follows_a_deployment(daemon_arguments: &[&str]) {
     let site = Site::shared();
     let shop = &site.shop;
@@ -12,7 +14,8 @@ pub fn the_count_follows_a_deployment(daemon_arguments: &[&str]) {
     shop.create(&objects::service("web"));
     shop.create(&objects::deployment("web", 2));
 
-    // No test outlasts this window, so a rise that arrives has not waited for it, and a fall cannot arrive.
+    // No test outlasts this window, so a rise that arrives has not waited for it, and a fall cannot
+    // arrive.
     let mut daemon = site.start(&[daemon_arguments, &["--window", "1h"]].concat());
     site.wait_for("web", 2);
     shop.scale("web", 5);

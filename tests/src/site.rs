@@ -85,8 +85,8 @@ impl Site {
         );
     }
 
-    /// Every count that the registry has had since the entry first appeared, in order, with `None` for a deletion.
-    /// It comes from etcd's own history, so it misses no value, however brief.
+    /// Every count that the registry has had since the entry first appeared, in order, with `None`
+    /// for a deletion. It comes from etcd's own history, so it misses no value, however brief.
     pub fn history(&self, service: &str) -> Vec<Option<usize>> {
         let entries = (1..=self.etcd.revision())
             .map(|revision| self.etcd.get_at(&self.key(service), revision));
@@ -98,8 +98,8 @@ impl Site {
         counts
     }
 
-    /// Passes a new Service through the daemon into the registry, and takes it out again. What the daemon was going
-    /// to write for earlier changes, it has then written.
+    /// Passes a new Service through the daemon into the registry, and takes it out again. What the
+    /// daemon was going to write for earlier changes, it has then written.
     #[track_caller]
     pub fn settle(&self) {
         let marker = unique("marker");

@@ -32,7 +32,8 @@ pub fn dist(name: &str) -> String {
     path.to_str().expect("a UTF-8 path").to_owned()
 }
 
-/// Where cargo puts what it has built. Test executables may lie in its build folder, so their own path does not say.
+/// Where cargo puts what it has built. Test executables may lie in its build folder, so their own
+/// path does not say.
 pub fn target() -> PathBuf {
     path_variable("CARGO_TARGET_DIR").unwrap_or_else(|| workspace().join("target"))
 }
@@ -57,12 +58,14 @@ pub fn tool(program: &str) -> Command {
     isolated(&tool_path(program))
 }
 
-/// A command that sees none of the user's clusters, credentials or proxies, and looks for no metadata server.
+/// A command that sees none of the user's clusters, credentials or proxies, and looks for no
+/// metadata server.
 pub(crate) fn isolated(program: &Path) -> Command {
     let mut command = Command::new(program);
-    command
-        .env_clear()
-        .envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    command.env_clear();
+    if let Some(path) = env::var_os("PATH") {
+        command.env("PATH", path);
+    }
     command
         .env("HOME", workspace().join("target/no-home"))
         .env("AWS_EC2_METADATA_DISABLED", "true");

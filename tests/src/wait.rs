@@ -1,10 +1,10 @@
-//! Waits on conditions. The deadline only ends a test that would hang: no test asserts on speed.
+//! Waits on conditions. The timeout only ends a test that would hang: no test asserts on speed.
 
 use std::fmt::Debug;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-const DEADLINE: Duration = Duration::from_secs(150);
+const TIMEOUT: Duration = Duration::from_secs(150);
 
 /// Polls until `probe` gives a value, quickly at first and then gently.
 fn poll<T>(limit: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
@@ -18,19 +18,27 @@ fn poll<T>(limit: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
     }
 }
 
+/// Whether `condition` comes to hold within `limit`.
+fn holds_within(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
+    poll(limit, || condition().then_some(())).is_some()
+}
+
 /// Waits until `probe` gives a value, and returns it.
 #[track_caller]
 pub fn eventually_some<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
-    let Some(value) = poll(DEADLINE, probe) else {
-        panic!("waited {DEADLINE:?} in vain for: {what}")
+    let Some(value) = poll(TIMEOUT, probe) else {
+        panic!("waited {TIMEOUT:?} in vain for: {what}")
     };
     value
 }
 
 /// Waits until `condition` holds.
 #[track_caller]
-pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
-    eventually_some(what, || condition().then_some(()));
+pub fn eventually(what: &str, condition: impl FnMut() -> bool) {
+    assert!(
+        holds_within(TIMEOUT, condition),
+        "waited {TIMEOUT:?} in vain for: {what}"
+    );
 }
 
 /// Waits until `probe` gives `expected`. A failure shows the last value.
@@ -40,16 +48,16 @@ pub fn eventually_eq<E: Debug, T: PartialEq<E> + Debug>(
     expected: E,
     mut probe: impl FnMut() -> T,
 ) {
-    if poll(DEADLINE, || (probe() == expected).then_some(())).is_none() {
-        assert_eq!(probe(), expected, "waited {DEADLINE:?} in vain for: {what}");
+    if !holds_within(TIMEOUT, || probe() == expected) {
+        assert_eq!(probe(), expected, "waited {TIMEOUT:?} in vain for: {what}");
     }
 }
 
 /// Fails if `condition` holds at any time in the next `period`.
 #[track_caller]
-pub fn never(what: &str, period: Duration, mut condition: impl FnMut() -> bool) {
+pub fn never(what: &str, period: Duration, condition: impl FnMut() -> bool) {
     assert!(
-        poll(period, || condition().then_some(())).is_none(),
+        !holds_within(period, condition),
         "this must not happen: {what}"
     );
 }

@@ -1,4 +1,5 @@
-//! A file reads the same in chunks of any size, its objects survive a recording, and every question has an answer.
+//! A file reads the same in chunks of any size, its objects survive a recording, and every question
+//! has an answer.
 #![no_main]
 
 use headcount_api::{Session, ops};
@@ -8,7 +9,9 @@ use headcount_wire::{FileReader, read_object, to_json};
 
 /// The file's objects and the sum of their `replicas`, unless it is refused.
 fn read(bytes: &[u8], chunk_size: usize) -> Option<(Vec<String>, u64)> {
-    let (mut reader, mut objects, mut replicas) = (FileReader::new(), Vec::new(), 0);
+    let mut reader = FileReader::new();
+    let mut objects = Vec::new();
+    let mut replicas = 0;
     let sink = &mut |object: Object<'_>, _| {
         let json = to_json(&object);
         assert_eq!(
@@ -25,10 +28,9 @@ fn read(bytes: &[u8], chunk_size: usize) -> Option<(Vec<String>, u64)> {
         objects.push(json);
         Ok(())
     };
-    bytes
-        .chunks(chunk_size)
-        .try_for_each(|chunk| reader.feed(chunk, sink))
-        .ok()?;
+    for chunk in bytes.chunks(chunk_size) {
+        reader.feed(chunk, sink).ok()?;
+    }
     reader.finish(sink).ok()?;
     Some((objects, replicas))
 }

@@ -1,4 +1,5 @@
-//! A list or a watch, in JSON or protobuf, gives the same events however its bytes are cut into chunks.
+//! A list or a watch, in JSON or protobuf, gives the same events however its bytes are cut into
+//! chunks.
 #![no_main]
 
 use headcount_core::Kind;

@@ -3,6 +3,7 @@
 
 use headcount_fuzz::{KINDS, PROTOBUF, follow};
 
+/// A length-delimited protobuf field. Its length is always a varint of four bytes.
 fn field(number: u8, bytes: &[u8]) -> Vec<u8> {
     let length =
         [0, 7, 14, 21].map(|shift| (bytes.len() >> shift) as u8 & 0x7f | u8::from(shift < 21) << 7);

@@ -1,4 +1,5 @@
-//! The faults. Each leaves the scene whole again, and returns how long the daemons took over what it is about.
+//! The faults. Each leaves the scene whole again, and returns how long the daemons took over what
+//! it is about.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, sleep};
@@ -6,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::{LEASE, Ordeal, SERVICES, bind, furnish};
+use super::{LEASE, Ordeal, SERVICES, bind, create_namespaces};
 use crate::{eventually, eventually_eq, never, objects};
 
 /// What strikes, and what is timed.
@@ -50,10 +51,11 @@ fn timed(work: impl FnOnce()) -> Duration {
     start.elapsed()
 }
 
-/// The address leads to a rebuilt cluster whose revision is a little higher. The standby takes over meanwhile.
+/// The address leads to a rebuilt cluster whose revision is a little higher. The standby takes over
+/// meanwhile.
 pub fn swap_the_cluster(ordeal: &mut Ordeal) -> Duration {
     let rebuilt = ordeal.plane.twin();
-    let [its_shop, _] = furnish(&rebuilt);
+    let [its_shop, _] = create_namespaces(&rebuilt);
     rebuilt.etcd().run_past(ordeal.plane.etcd().revision());
     its_shop.service_with_backends("stranger", 1);
     let spared = 2 * ordeal.counts.len();
@@ -116,11 +118,10 @@ pub fn throttle_the_link(ordeal: &mut Ordeal) -> Duration {
     let took = thread::scope(|scope| {
         scope.spawn(|| {
             // The bound ends the scope if the other thread has panicked.
-            for ready in (300..400)
-                .cycle()
-                .take(4_000)
-                .take_while(|_| !is_over.load(Ordering::Relaxed))
-            {
+            for ready in (300..400).cycle().take(4_000) {
+                if is_over.load(Ordering::Relaxed) {
+                    break;
+                }
                 shop.set_backends("noise", ready);
                 sleep(Duration::from_millis(30));
             }
@@ -183,16 +184,15 @@ pub fn forbid_a_namespace(ordeal: &mut Ordeal) -> Duration {
 /// etcd falls silent for the leader, and then for both daemons.
 pub fn cut_the_leader_off(ordeal: &mut Ordeal) -> Duration {
     let first = ordeal.leader();
-    ordeal.replicas[first].way_to_etcd.silence();
+    ordeal.replicas[first].etcd_proxy.silence();
     ordeal.raise();
     let took = timed(|| ordeal.check());
     let second = ordeal.leader();
     assert_ne!(second, first);
 
-    ordeal
-        .replicas
-        .iter()
-        .for_each(|replica| replica.way_to_etcd.cut());
+    for replica in &ordeal.replicas {
+        replica.etcd_proxy.cut();
+    }
     ordeal.raise();
     let api = ordeal.plane.api().clone();
     let holder = api.get(LEASE)["spec"]["holderIdentity"].take();
@@ -211,9 +211,9 @@ pub fn cut_the_leader_off(ordeal: &mut Ordeal) -> Duration {
         ["failing", "written"]
     );
 
-    ordeal.replicas[first].way_to_etcd.resume();
+    ordeal.replicas[first].etcd_proxy.resume();
     ordeal.check();
-    ordeal.replicas[second].way_to_etcd.resume();
+    ordeal.replicas[second].etcd_proxy.resume();
     took
 }
 
@@ -224,7 +224,9 @@ pub fn stall_the_log(ordeal: &mut Ordeal) -> Duration {
     let mut ready = 3;
     eventually("dropped lines", || {
         ready += 1;
-        (0..SERVICES).for_each(|number| ordeal.scale(&format!("live{number}"), ready));
+        for number in 0..SERVICES {
+            ordeal.scale(&format!("live{number}"), ready);
+        }
         ordeal.replicas[leader]
             .daemon
             .metric("headcount_log_lines_dropped_total", &[])

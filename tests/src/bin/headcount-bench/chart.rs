@@ -35,10 +35,8 @@ const PANELS: [Panel; 3] = [
 
 /// An SVG image with its own background, so that it reads on a dark page too.
 pub fn svg(title: &str, rows: &[(&str, Sample)]) -> String {
-    let (width, height) = (
-        LABELS + PANEL * PANELS.len() as f64,
-        TOP + ROW * rows.len() + 8,
-    );
+    let width = LABELS + PANEL * PANELS.len() as f64;
+    let height = TOP + ROW * rows.len() + 8;
     let mut parts = vec![
         format!(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="img">"#),
         format!("<title>{title}</title>"),
@@ -52,15 +50,12 @@ pub fn svg(title: &str, rows: &[(&str, Sample)]) -> String {
             TOP + ROW * row + 14
         ));
     }
-    for (
-        column,
-        Panel {
+    for (column, panel) in PANELS.into_iter().enumerate() {
+        let Panel {
             title,
             figure,
             decimals,
-        },
-    ) in PANELS.into_iter().enumerate()
-    {
+        } = panel;
         let x = LABELS + PANEL * column as f64;
         let largest = rows
             .iter()
@@ -71,7 +66,8 @@ pub fn svg(title: &str, rows: &[(&str, Sample)]) -> String {
             TOP - 12
         ));
         for (row, (name, sample)) in rows.iter().enumerate() {
-            let (y, value) = (TOP + ROW * row, figure(sample));
+            let y = TOP + ROW * row;
+            let value = figure(sample);
             let length = (BAR * value / largest).max(1.0);
             let colour = if *name == "Headcount" {
                 "#0969da"

@@ -1,4 +1,5 @@
-//! `cargo xtask bench dns` and `cargo xtask bench targets`: the two ways of discovery, on a generated cluster.
+//! `cargo xtask bench dns` and `cargo xtask bench targets`: the two ways of discovery, on a
+//! generated cluster.
 
 use std::fs;
 
@@ -12,16 +13,18 @@ const SECONDS: &str = "5";
 /// How many Services' answers are compared before the race.
 const COMPARED: usize = 20;
 
-/// Queries a second against CoreDNS's kubernetes plugin. Only headless Services have the same answers in both.
+/// Queries a second against CoreDNS's kubernetes plugin. Only headless Services have the same
+/// answers in both.
 pub fn dns(arguments: &[String]) {
-    let (cluster, port, folder) = (Cluster::generate(arguments), free_port(), Folder::default());
-    let (kubeconfig, listen) = (cluster.plane.kubeconfig(), format!("127.0.0.1:{port}"));
+    let cluster = Cluster::generate(arguments);
+    let port = free_port();
+    let folder = Folder::default();
+    let kubeconfig = cluster.plane.kubeconfig();
+    let listen = format!("127.0.0.1:{port}");
     let _daemon = Daemon::start(&["--kubeconfig", &kubeconfig, "--dns-listen", &listen]);
     let plugin = format!("kubernetes {{\nkubeconfig {kubeconfig}\n}}");
-    let (plain, cached) = (
-        CoreDns::start(&plugin),
-        CoreDns::start(&format!("{plugin}\ncache 30")),
-    );
+    let plain = CoreDns::start(&plugin);
+    let cached = CoreDns::start(&format!("{plugin}\ncache 30"));
     let servers = [
         ("CoreDNS", plain.port()),
         ("CoreDNS with its cache plugin", cached.port()),
@@ -57,10 +60,9 @@ pub fn dns(arguments: &[String]) {
 
     let mut rates = servers.map(|_| Vec::new());
     for _ in 0..ROUNDS {
-        servers
-            .iter()
-            .zip(&mut rates)
-            .for_each(|((_, port), rates)| rates.push(dnsperf(*port, &questions)));
+        for ((_, port), rates) in servers.iter().zip(&mut rates) {
+            rates.push(dnsperf(*port, &questions));
+        }
     }
     let rates = rates.map(median);
     println!(
@@ -108,7 +110,8 @@ fn dnsperf(port: u16, questions: &str) -> f64 {
 pub fn targets(arguments: &[String]) {
     let cluster = Cluster::generate(arguments);
     let mut daemon = Daemon::start(&["--kubeconfig", &cluster.plane.kubeconfig()]);
-    let (url, process) = (daemon.url("/sd/prometheus"), daemon.process().id());
+    let url = daemon.url("/sd/prometheus");
+    let process = daemon.process().id();
     // Lowers the peak to what is resident now, so that the first sync's hides nothing.
     fs::write(format!("/proc/{process}/clear_refs"), "5").expect("Linux's /proc");
     let before = Usage::of(process).peak_mib;
@@ -132,10 +135,8 @@ pub fn targets(arguments: &[String]) {
             [seconds, bytes].map(|figure| figure.parse::<f64>().expect("a number"))
         };
         let samples: Vec<_> = (0..ROUNDS).map(|_| fetch()).collect();
-        let (seconds, mib) = (
-            median(samples.iter().map(|s| s[0]).collect()),
-            samples[0][1] / f64::from(1 << 20),
-        );
+        let seconds = median(samples.iter().map(|s| s[0]).collect());
+        let mib = samples[0][1] / f64::from(1 << 20);
         let added = Usage::of(process).peak_mib - before;
         rows.push(format!(
             "| {encoding} | {seconds:.2} | {mib:.1} | {added:.1} |"

@@ -1,4 +1,5 @@
-//! Counts the requests of an idle daemon and of an idle kube-controller-manager, in the API server's audit log.
+//! Counts the requests of an idle daemon and of an idle kube-controller-manager, in the API
+//! server's audit log.
 
 use std::thread::sleep;
 use std::time::Duration;

@@ -1,4 +1,5 @@
-//! The daemon at work on a large cluster: publishing, under changes, and through a relist. Each figure is a table row.
+//! The daemon at work on a large cluster: publishing, under changes, and through a relist. Each
+//! figure is a table row.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{BufRead, BufReader};
@@ -61,7 +62,8 @@ fn percentiles(what: &str, mut times: Vec<Duration>) {
 }
 
 fn first_publication(cluster: &Cluster, daemon: &Daemon) {
-    let (start, services) = (Instant::now(), cluster.expected.len() as u64);
+    let start = Instant::now();
+    let services = cluster.expected.len() as u64;
     eventually("every Service in etcd", || {
         daemon.json("/api/v1/status")["registries"][0]["writes"].as_u64() >= Some(services)
     });
@@ -71,7 +73,8 @@ fn first_publication(cluster: &Cluster, daemon: &Daemon) {
     );
 }
 
-/// Writes straight into the API server's etcd. Its validation would take more CPU than all that is measured.
+/// Writes straight into the API server's etcd. Its validation would take more CPU than all that is
+/// measured.
 fn store(cluster: &Cluster, resource: &str, mut object: Value) {
     object["metadata"]["namespace"] = NAMESPACE.into();
     let key = format!(
@@ -89,7 +92,8 @@ fn create_service(cluster: &Cluster, name: &str) {
 
 /// Calls `change` at the set rate, and returns the rate that it reached.
 fn paced(mut change: impl FnMut(usize)) -> f64 {
-    let (start, count) = (Instant::now(), CHANGES_A_SECOND * SECONDS);
+    let start = Instant::now();
+    let count = CHANGES_A_SECOND * SECONDS;
     for step in 0..count {
         sleep((Duration::from_secs(1) * step / CHANGES_A_SECOND).saturating_sub(start.elapsed()));
         change(step as usize);
@@ -99,22 +103,25 @@ fn paced(mut change: impl FnMut(usize)) -> f64 {
 
 /// The lines of a streamed reply, each with the moment at which it arrived.
 fn timed_lines(request: RequestBuilder) -> Receiver<(Instant, String)> {
-    let (lines, (sender, receiver)) = (
-        BufReader::new(request.send().expect("a stream")).lines(),
-        channel(),
-    );
+    let lines = BufReader::new(request.send().expect("a stream")).lines();
+    let (sender, receiver) = channel();
     spawn(move || {
-        lines
-            .map_while(Result::ok)
-            .try_for_each(|line| sender.send((Instant::now(), line)))
+        for line in lines.map_while(Result::ok) {
+            if sender.send((Instant::now(), line)).is_err() {
+                break;
+            }
+        }
     });
     receiver
 }
 
-/// From a slice's event reaching a second watcher of the API server, to the new count reaching a watcher of etcd.
+/// From a slice's event reaching a second watcher of the API server, to the new count reaching a
+/// watcher of etcd.
 fn rises(cluster: &Cluster, daemon: &Daemon, registry: &Etcd) {
     let name = |step: usize| format!("rising-{}", step % RISING_SERVICES);
-    (0..RISING_SERVICES).for_each(|service| create_service(cluster, &name(service)));
+    for service in 0..RISING_SERVICES {
+        create_service(cluster, &name(service));
+    }
     eventually_eq("the last new Service", 0, || {
         daemon.service(NAMESPACE, &name(RISING_SERVICES - 1))["published"].clone()
     });
@@ -151,10 +158,8 @@ fn rises(cluster: &Cluster, daemon: &Daemon, registry: &Etcd) {
     };
     let mut arrived = HashMap::new();
     for (at, event) in events.try_iter().map(parsed) {
-        let (slice, ready) = (
-            &event["object"]["metadata"]["name"],
-            event["object"]["endpoints"].as_array().map_or(0, Vec::len),
-        );
+        let slice = &event["object"]["metadata"]["name"];
+        let ready = event["object"]["endpoints"].as_array().map_or(0, Vec::len);
         arrived.insert(
             (
                 slice.as_str().expect("a name").to_owned(),
@@ -218,7 +223,9 @@ fn large_service(cluster: &Cluster, daemon: &mut Daemon) {
         store(cluster, "endpointslices", slice);
     };
     create_service(cluster, "large");
-    (0..100).for_each(|number| write(number, true));
+    for number in 0..100 {
+        write(number, true);
+    }
     eventually_eq("the large Service", 10_000, || {
         daemon.service(NAMESPACE, "large")["ready"].clone()
     });
@@ -236,7 +243,8 @@ fn relist(cluster: &mut Cluster, daemon: &Daemon) {
     cluster.plane.stop_api();
     create_service(cluster, "while-down");
     // The relist may be over before the server calls itself ready.
-    let (url, plane) = (daemon.url(""), &mut cluster.plane);
+    let url = daemon.url("");
+    let plane = &mut cluster.plane;
     let times = spawn(move || queries_during_relist(&url));
     plane.restart_api();
     percentiles(
@@ -251,7 +259,8 @@ fn queries_during_relist(daemon: &str) -> Vec<Duration> {
             .expect("an answer")
             .success()
     };
-    let (mut times, start) = (Vec::new(), Instant::now());
+    let mut times = Vec::new();
+    let start = Instant::now();
     let pods = |status: &Value| {
         status["watches"]
             .as_array()?
@@ -261,20 +270,18 @@ fn queries_during_relist(daemon: &str) -> Vec<Duration> {
     };
     loop {
         let pods = pods(&get("status").json()).expect("a watch of pods");
-        match (
-            pods["relists"].as_u64() > Some(0),
-            pods["staleForMs"].is_null(),
-        ) {
-            (true, true) => return times,
-            (true, false) => {
-                let asked = Instant::now();
-                get(&format!("services/{NAMESPACE}/rising-0"));
-                times.push(asked.elapsed());
-            }
-            (false, _) => assert!(
+        let has_relisted = pods["relists"].as_u64() > Some(0);
+        if !has_relisted {
+            assert!(
                 start.elapsed() < Duration::from_secs(600),
                 "the daemon never lists again"
-            ),
+            );
+        } else if pods["staleForMs"].is_null() {
+            return times;
+        } else {
+            let asked = Instant::now();
+            get(&format!("services/{NAMESPACE}/rising-0"));
+            times.push(asked.elapsed());
         }
         sleep(Duration::from_millis(5));
     }

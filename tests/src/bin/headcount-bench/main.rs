@@ -1,6 +1,8 @@
-//! Measures the first sync of a large cluster on a real control plane, for Headcount and its peers in one run.
+//! Measures the first sync of a large cluster on a real control plane, for Headcount and its peers
+//! in one run.
 //!
-//! `cargo xtask bench` starts this. The arguments describe the cluster and go to `tests/tools/populate.py`.
+//! `cargo xtask bench` starts this. The arguments describe the cluster and go to
+//! `tests/tools/populate.py`.
 
 mod chart;
 mod cluster;
@@ -56,15 +58,12 @@ fn first_sync(arguments: &[String]) {
     println!(
         "| | Seconds to ready | Against the first row | CPU seconds | Peak MiB |\n|---|--:|--:|--:|--:|"
     );
-    for (
-        peer,
-        Sample {
+    for (peer, sample) in peers.iter().zip(&medians) {
+        let Sample {
             seconds,
             cpu_seconds,
             peak_mib,
-        },
-    ) in peers.iter().zip(&medians)
-    {
+        } = sample;
         let ratio = seconds / medians[0].seconds;
         println!(
             "| {} | {seconds:.2} | {ratio:.2} | {cpu_seconds:.2} | {peak_mib:.1} |",

@@ -1,4 +1,5 @@
-//! `page [SERVICES]`: how soon the page is of use in Chromium, and how it scrolls and types, on a large cluster.
+//! `page [SERVICES]`: how soon the page is of use in Chromium, and how it scrolls and types, on a
+//! large cluster.
 
 use std::net::Ipv4Addr;
 
@@ -6,6 +7,7 @@ use headcount_tests::{Browser, Daemon, Folder, objects, workspace};
 use serde_json::{Value, json};
 
 use crate::ROUNDS;
+use crate::sample::median;
 
 const PODS_EACH: usize = 15;
 const LARGE: usize = 5000;
@@ -55,21 +57,20 @@ pub fn run(arguments: &[String]) {
         "| | First screen, ms | Answer, KiB | Scrolling frame (p95), ms | Slowest key to results, ms |"
     );
     println!("|---|--:|--:|--:|--:|");
-    for ((name, _), mut samples) in views.into_iter().zip(samples) {
-        let [first, answer, frame, key] = [0, 1, 2, 3].map(|column| {
-            samples.sort_by(|a, b| a[column].total_cmp(&b[column]));
-            samples[ROUNDS / 2][column]
-        });
+    for ((name, _), samples) in views.into_iter().zip(samples) {
+        let column = |index: usize| median(samples.iter().map(|sample| sample[index]).collect());
+        let first = column(0);
+        let answer = column(1);
+        let frame = column(2);
+        let key = column(3);
         println!("| {name} | {first:.0} | {answer:.0} | {frame:.0} | {key:.0} |");
     }
 }
 
 /// JSON lines. One pod in 50 is not ready, and one Service in 50 selects nothing.
 fn cluster(services: usize) -> String {
-    let (mut lines, mut addresses) = (
-        String::new(),
-        (Ipv4Addr::new(10, 128, 0, 1)..Ipv4Addr::BROADCAST).enumerate(),
-    );
+    let mut lines = String::new();
+    let mut addresses = (Ipv4Addr::new(10, 128, 0, 1)..Ipv4Addr::BROADCAST).enumerate();
     for number in 0..services {
         let mut add = |mut object: Value| {
             object["metadata"]["namespace"] = json!(format!("team-{}", number % 300));
@@ -82,10 +83,8 @@ fn cluster(services: usize) -> String {
         } else {
             &app
         };
-        for (index, address) in addresses
-            .by_ref()
-            .take(if number == 0 { LARGE } else { PODS_EACH })
-        {
+        let pods = if number == 0 { LARGE } else { PODS_EACH };
+        for (index, address) in addresses.by_ref().take(pods) {
             let mut pod = objects::pod(&format!("{app}-{index}"), label);
             let ready =
                 json!({"type": "Ready", "status": if index % 50 == 0 { "False" } else { "True" }});

@@ -32,21 +32,20 @@ impl Sample {
         let mut peak_mib = 0.0;
         loop {
             let ready = matches!(until, Until::Ready(ready) if ready(&process));
-            let (seconds, usage) = (start.elapsed().as_secs_f64(), Usage::of(process.id()));
+            let seconds = start.elapsed().as_secs_f64();
+            let usage = Usage::of(process.id());
             peak_mib = usage.peak_mib.max(peak_mib);
             assert!(
                 !usage.exited || matches!(until, Until::Exit),
                 "it exited before it was ready"
             );
             if ready || usage.exited {
-                return (
-                    Self {
-                        seconds,
-                        cpu_seconds: usage.cpu_seconds,
-                        peak_mib,
-                    },
-                    process,
-                );
+                let sample = Self {
+                    seconds,
+                    cpu_seconds: usage.cpu_seconds,
+                    peak_mib,
+                };
+                return (sample, process);
             }
             assert!(start.elapsed() < LIMIT, "not done after {LIMIT:?}");
             std::thread::sleep(Duration::from_millis(10));
@@ -81,13 +80,15 @@ impl Usage {
     pub fn of(process: u32) -> Self {
         let read =
             |file| fs::read_to_string(format!("/proc/{process}/{file}")).expect("Linux's /proc");
-        let (peak_mib, stat) = (read_peak_mib(&read("status")).unwrap_or(0.0), read("stat"));
+        let peak_mib = read_peak_mib(&read("status")).unwrap_or(0.0);
+        let stat = read("stat");
         let fields: Vec<_> = stat
             .rsplit_once(") ")
             .expect("a name in brackets")
             .1
             .split(' ')
             .collect();
+        // Counted from the state, which follows the name, these are `utime` and `stime`.
         let ticks: f64 = fields[11..13]
             .iter()
             .map(|ticks| ticks.parse::<f64>().expect("a number"))

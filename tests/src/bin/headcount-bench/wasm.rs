@@ -1,4 +1,5 @@
-//! `cargo xtask bench wasm`: what the WebAssembly builds cost, on a JSON dump from a real API server.
+//! `cargo xtask bench wasm`: what the WebAssembly builds cost, on a JSON dump from a real API
+//! server.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -15,15 +16,13 @@ use crate::sample::{Sample, Until};
 
 pub fn run(arguments: &[String]) {
     let folder = Folder::default();
-    let (dump, empty) = (
-        folder.path("dump.json"),
-        folder.write("empty.json", r#"{"kind": "List", "items": []}"#),
-    );
+    let dump = folder.path("dump.json");
+    let empty = folder.write("empty.json", r#"{"kind": "List", "items": []}"#);
+    let cluster = Cluster::generate(arguments);
+    let subject = cluster.to_string();
+    let objects = write_dump(&cluster, &dump);
     // The servers have stopped by the time that anything is measured.
-    let (subject, objects) = {
-        let cluster = Cluster::generate(arguments);
-        (cluster.to_string(), write_dump(&cluster, &dump))
-    };
+    drop(cluster);
     let mib = fs::metadata(&dump).expect("the dump").len() >> 20;
     println!("{subject}: {mib} MiB of JSON. Medians of {ROUNDS}.\n");
 
@@ -87,7 +86,8 @@ fn medians<T: Copy, const N: usize>(cases: [T; N], measure: impl Fn(T) -> Sample
     std::array::from_fn(|case| Sample::median(&rounds.map(|round| round[case])))
 }
 
-/// Joins the lists as `kubectl get -o json` does, without its indentation, and returns how many objects there are.
+/// Joins the lists as `kubectl get -o json` does, without its indentation, and returns how many
+/// objects there are.
 fn write_dump(cluster: &Cluster, path: &str) -> u64 {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -119,7 +119,8 @@ fn write_dump(cluster: &Cluster, path: &str) -> u64 {
             } else {
                 ","
             };
-            let (kind, fields) = (kind.trim_end_matches("List"), &item.get()[1..]);
+            let kind = kind.trim_end_matches("List");
+            let fields = &item.get()[1..];
             write!(
                 file,
                 r#"{before}{{"apiVersion":"{api_version}","kind":"{kind}",{fields}"#
@@ -128,9 +129,8 @@ fn write_dump(cluster: &Cluster, path: &str) -> u64 {
             objects += 1;
         }
     }
-    write!(file, r#"],"kind":"List"}}"#)
-        .and_then(|()| file.flush())
-        .expect("disk space");
+    write!(file, r#"],"kind":"List"}}"#).expect("disk space");
+    file.flush().expect("disk space");
     objects
 }
 

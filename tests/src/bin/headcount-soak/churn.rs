@@ -30,50 +30,46 @@ impl Churn {
             .map(|number| format!("lasting-{number}"))
             .chain([HELD.to_owned()]);
         let counts: BTreeMap<_, _> = names.map(|name| (name, 5)).collect();
-        counts
-            .iter()
-            .for_each(|(name, ready)| namespace.service_with_backends(name, *ready));
+        for (name, ready) in &counts {
+            namespace.service_with_backends(name, *ready);
+        }
         namespace.patch(
             "Service",
             HELD,
             &json!({"metadata": {"annotations": {"headcount.dev/window": "24h"}}}),
         );
-        let (random, [passing, pods]) = (Rng::with_seed(seed), Default::default());
         Churn {
             namespace,
             steps: 0,
-            random,
+            random: Rng::with_seed(seed),
             counts,
-            passing,
-            pods,
+            passing: VecDeque::new(),
+            pods: VecDeque::new(),
             marks: None,
         }
     }
 
     pub fn step(&mut self) {
         self.steps += 1;
-        let (namespace, new_name, ready) = (
-            &self.namespace,
-            format!("new-{}", self.steps),
-            self.random.usize(..40),
-        );
+        let namespace = &self.namespace;
+        let new_name = format!("new-{}", self.steps);
+        let ready = self.random.usize(..40);
         match self.random.u8(..10) {
             0 => namespace.set_backends(HELD, self.random.usize(2..=5)),
             1 => {
                 namespace.service_with_backends(&new_name, ready);
                 self.counts.insert(new_name.clone(), ready);
                 if let Some(old) = rotate(&mut self.passing, new_name, PASSING) {
-                    ["Service", "EndpointSlice"]
-                        .iter()
-                        .for_each(|kind| namespace.delete(kind, &old));
+                    namespace.delete("Service", &old);
+                    namespace.delete("EndpointSlice", &old);
                     self.counts.remove(&old);
                 }
             }
             2..=4 => {
                 namespace.run_pod(&objects::pod(&new_name, &new_name), self.random.bool());
-                rotate(&mut self.pods, new_name, PODS)
-                    .iter()
-                    .for_each(|old| namespace.delete("Pod", old));
+                if let Some(old) = rotate(&mut self.pods, new_name, PODS) {
+                    namespace.delete("Pod", &old);
+                }
             }
             _ => {
                 let name = format!("lasting-{}", self.random.usize(..LASTING));

@@ -1,8 +1,9 @@
-//! Takes two daemons through the [`ordeal`], and then kills and pauses real servers and daemons in turn, under churn.
-//! `cargo xtask soak` starts this.
+//! Takes two daemons through the [`ordeal`], and then kills and pauses real servers and daemons in
+//! turn, under churn. `cargo xtask soak` starts this.
 //!
-//! After each fault the registry must come to equal the cluster, with no lasting entry ever deleted. One daemon is never
-//! killed, so that its use of memory, tasks and files can be followed from start to end.
+//! After each fault the registry must come to equal the cluster, with no lasting entry ever
+//! deleted. One daemon is never killed, so that its use of memory, tasks and files can be followed
+//! from start to end.
 
 mod churn;
 mod usage;
@@ -49,7 +50,9 @@ const FAULTS: [Fault; 8] = [
     }),
     ("the control plane's etcd restored", |soak| {
         soak.plane.etcd().save();
-        soak.churns.iter().for_each(Churn::stray);
+        for churn in &soak.churns {
+            churn.stray();
+        }
         sleep(CALM);
         soak.plane.stop_api();
         soak.plane.etcd_mut().restore();
@@ -71,13 +74,13 @@ const FAULTS: [Fault; 8] = [
         soak.site.etcd.resume();
     }),
     ("daemons paused", |soak| {
-        soak.daemons
-            .iter_mut()
-            .for_each(|daemon| daemon.process().signal("STOP"));
+        for daemon in &mut soak.daemons {
+            daemon.process().signal("STOP");
+        }
         soak.churn(OUTAGE);
-        soak.daemons
-            .iter_mut()
-            .for_each(|daemon| daemon.process().signal("CONT"));
+        for daemon in &mut soak.daemons {
+            daemon.process().signal("CONT");
+        }
     }),
 ];
 
@@ -97,7 +100,9 @@ impl Soak {
     fn churn(&mut self, period: Duration) {
         let start = Instant::now();
         while start.elapsed() < period {
-            self.churns.iter_mut().for_each(Churn::step);
+            for churn in &mut self.churns {
+                churn.step();
+            }
             sleep(Duration::from_millis(20));
         }
     }
@@ -130,7 +135,9 @@ fn main() -> ExitCode {
         Churn::new(plane.namespace("victim"), 2),
     ];
     let daemons = [start(&site, &churns[0]), start(&site, &churns[1])];
-    churns.iter_mut().for_each(|churn| churn.check(&site));
+    for churn in &mut churns {
+        churn.check(&site);
+    }
     let mut soak = Soak {
         plane,
         site,
@@ -141,7 +148,8 @@ fn main() -> ExitCode {
     println!(
         "| Seconds | Fault | Changes so far | Resident MiB | Tasks | Threads | Open files |\n|--:|---|--:|--:|--:|--:|--:|"
     );
-    let (began, mut samples) = (Instant::now(), Vec::new());
+    let began = Instant::now();
+    let mut samples = Vec::new();
     for (name, strike) in FAULTS.iter().cycle() {
         // However short the run, every fault strikes once.
         if samples.len() >= FAULTS.len() && began.elapsed() >= Duration::from_secs(60) * minutes {
@@ -150,13 +158,11 @@ fn main() -> ExitCode {
         soak.churn(CALM);
         strike(&mut soak);
         soak.churn(CALM);
-        soak.churns
-            .iter_mut()
-            .for_each(|churn| churn.check(&soak.site));
-        let (usage, changes) = (
-            Usage::of(&mut soak.daemons[0]),
-            soak.churns[0].steps + soak.churns[1].steps,
-        );
+        for churn in &mut soak.churns {
+            churn.check(&soak.site);
+        }
+        let usage = Usage::of(&mut soak.daemons[0]);
+        let changes = soak.churns[0].steps + soak.churns[1].steps;
         println!(
             "| {} | {name} | {changes} | {usage} |",
             began.elapsed().as_secs()

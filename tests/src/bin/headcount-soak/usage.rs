@@ -4,7 +4,8 @@ use std::{fmt, fs};
 
 use headcount_tests::Daemon;
 
-/// Each figure's name, and how far it may rise. Requests come and go, and the allocator keeps some freed memory.
+/// Each figure's name, and how far it may rise. Requests come and go, and the allocator keeps some
+/// freed memory.
 const FIGURES: [(&str, f64); 4] = [
     ("resident MiB", 3.0),
     ("tasks", 4.0),
@@ -46,10 +47,8 @@ impl Usage {
         for (at, (name, slack)) in FIGURES.into_iter().enumerate() {
             let highest =
                 |samples: &[Usage]| samples.iter().map(|usage| usage.0[at]).fold(0.0, f64::max);
-            let (early, late) = (
-                highest(&samples[..third]),
-                highest(&samples[samples.len() - third..]),
-            );
+            let early = highest(&samples[..third]);
+            let late = highest(&samples[samples.len() - third..]);
             assert!(
                 late <= early + slack,
                 "{name} rose from {early:.1} to {late:.1}"
