@@ -14,8 +14,8 @@ let broken;
 const waiting = new Set();
 
 worker.addEventListener("error", () => {
-  const failure = (broken = new Failure("crashed", "the core did not start in this browser; reload the page"));
-  waiting.forEach((reject) => reject(failure));
+  broken = new Failure("crashed", "the core did not start in this browser; reload the page");
+  for (const reject of waiting) reject(broken);
 });
 
 /**

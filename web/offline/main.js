@@ -28,13 +28,15 @@ const nameOf = (files) => (files.length === 1 ? files[0]?.name : counted(files.l
 /** @param {File[]} files */
 async function open(files) {
   if (reading || files.length === 0) return;
-  [reading, unreadable] = [files, ""];
+  reading = files;
+  unreadable = "";
   refresh();
   try {
     const objects = Number(await run({ files }));
     // The view's Service or pod belongs to the files before.
     if (source && source.files !== files) location.hash = "#/";
-    [source, whatIf] = [{ files, objects }, new WhatIf(refresh)];
+    source = { files, objects };
+    whatIf = new WhatIf(refresh);
     // Only the sample can be brought back by a reload or a link.
     const query = files[0] === sampleFile ? "?sample" : "";
     history.replaceState(history.state, "", location.pathname + query + location.hash);

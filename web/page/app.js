@@ -78,7 +78,7 @@ export class App {
       viewOf(this.#route).measure?.();
       this.#follow();
     });
-    document.addEventListener("visibilitychange", () => document.hidden || this.refresh());
+    document.addEventListener("visibilitychange", () => this.#refreshIfVisible());
   }
 
   /** Asks again, and shows the answer. One question is under way at a time, so fast typing builds no queue. */
@@ -97,8 +97,12 @@ export class App {
       this.#entering = false;
     } finally {
       this.#asking = false;
-      if (this.#backend.live) this.#timer = window.setTimeout(() => document.hidden || this.refresh(), REFRESH_MS);
+      if (this.#backend.live) this.#timer = window.setTimeout(() => this.#refreshIfVisible(), REFRESH_MS);
     }
+  }
+
+  #refreshIfVisible() {
+    if (!document.hidden) void this.refresh();
   }
 
   async #ask() {
@@ -121,7 +125,8 @@ export class App {
   /** Goes to the first result of what has been typed, once it is there. */
   async #enterResults() {
     if (this.#shown?.route === this.#route && scrollY === 0) return focusFirstRow();
-    [this.#arrival, this.#entering] = [0, true];
+    this.#arrival = 0;
+    this.#entering = true;
     scrollTo(0, 0);
     await this.refresh();
   }
@@ -151,12 +156,16 @@ export class App {
    * @param {string} url
    */
   #search(url) {
-    history[this.#route.query.has("q") ? "replaceState" : "pushState"](Math.random(), "", url);
+    if (this.#route.query.has("q")) history.replaceState(Math.random(), "", url);
+    else history.pushState(Math.random(), "", url);
     this.#navigate();
   }
 
   #draw() {
-    const [backend, route, shown, failure] = [this.#backend, this.#route, this.#shown, this.#failure];
+    const backend = this.#backend;
+    const route = this.#route;
+    const shown = this.#shown;
+    const failure = this.#failure;
     const view = shown && [
       banners(shown.answer, Date.now() - shown.at, failure),
       h(

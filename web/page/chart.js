@@ -23,7 +23,8 @@ export function chart({ service, history, windowMs, now }) {
     return panel(title, null, h("p.muted", {}, "This Service is not published, so it has no history."));
   }
   const past = Math.max(SHORTEST_PAST_MS, Math.min(now - first.at, WINDOWS * Math.max(windowMs, SHORTEST_PAST_MS)));
-  const [start, wait] = [now - past, Math.max(0, (hold?.until ?? now) - now)];
+  const start = now - past;
+  const wait = Math.max(0, (hold?.until ?? now) - now);
   const present = Math.max(LEAST_PAST, (RELEASE * past) / (past + wait));
   const samples = history.filter((_, index) => (history[index + 1]?.at ?? Infinity) > start);
   const top = Math.max(1, ready, ...samples.flatMap((sample) => [sample.ready, sample.published]));

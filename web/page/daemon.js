@@ -11,7 +11,7 @@ import { Failure } from "./states.js";
 
 const TOKEN = "headcount.token";
 /** A daemon that has gone silent must not go on looking live. */
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
 let token = storage("sessionStorage")?.getItem(TOKEN) ?? "";
 
@@ -33,7 +33,7 @@ async function ask(question) {
   try {
     /** @type {HeadersInit} */
     const headers = token ? { authorization: `Bearer ${token}` } : {};
-    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
     response = await fetch(`api/v1/${pathOf(question)}`, { headers, signal, cache: "no-store" });
     body = await response.json();
   } catch {

@@ -65,10 +65,14 @@ function patchChildren(parent, children) {
   const spare = new Map();
   for (let node = parent.lastChild; node; node = node.previousSibling) {
     const id = identity(shapes.get(node));
-    if (!spare.get(id)?.push(node)) spare.set(id, [node]);
+    const alike = spare.get(id);
+    if (alike) alike.push(node);
+    else spare.set(id, [node]);
   }
   const nodes = children.map((child) => patch(spare.get(identity(child))?.pop() ?? create(parent, child), child));
-  for (const unused of spare.values()) unused.forEach((node) => node.remove());
+  for (const unused of spare.values()) {
+    for (const node of unused) node.remove();
+  }
   let next = parent.firstChild;
   for (const node of nodes) {
     if (node === next) next = node.nextSibling;

@@ -76,7 +76,8 @@ export function drawWires() {
     return { x: box[side] - origin.left, y: box.top + title - origin.top };
   };
   const paths = wires.map(({ from, to, live }) => {
-    const [a, b] = [anchor(from, "right"), anchor(to, "left")];
+    const a = anchor(from, "right");
+    const b = anchor(to, "left");
     const middle = (a.x + b.x) / 2;
     return h("path", { d: `M${a.x} ${a.y}C${middle} ${a.y} ${middle} ${b.y} ${b.x} ${b.y}`, "data-live": live });
   });

@@ -42,7 +42,8 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
  */
 export function duration(ms) {
   const seconds = Math.max(0, Math.ceil(ms / 1000));
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  const hours = Math.floor(seconds / 3600);
+  const minutes = Math.floor(seconds / 60) % 60;
   const parts = hours ? [`${hours}h`, `${minutes}m`] : [`${minutes}m`, `${seconds % 60}s`];
   return parts.filter((part) => !part.startsWith("0")).join(" ") || "0s";
 }
@@ -63,7 +64,9 @@ export function objectLink(view, object) {
   const { namespace, name } = object;
   const props = { href: `#/${objectPath(view, object)}`, title: `${namespace}/${name}`, "aria-label": `${namespace}/${name}` };
   // Long names are cut in the middle, since they tend to differ at the end.
-  const [start, end] = name.length > 2 * NAME_END ? [name.slice(0, -NAME_END), name.slice(-NAME_END)] : [name, ""];
+  const cut = name.length > 2 * NAME_END ? name.length - NAME_END : name.length;
+  const start = name.slice(0, cut);
+  const end = name.slice(cut);
   return h("a.name", props, h("span.muted", {}, `${namespace}/`), h("span.start", {}, start), end);
 }
 

@@ -1,3 +1,5 @@
+// The package's public class. Each method is one request to the core in the WebAssembly module.
+
 import { Binding } from "./binding.js";
 import { chunksOf, piecesOf } from "./chunks.js";
 import { HeadcountError, badRequest, describe } from "./error.js";
@@ -122,7 +124,8 @@ export class Engine {
    */
   async follow(server, options = {}) {
     this.configure(this.#settings);
-    const follower = (this.#follower = new Follower(this, server, options));
+    const follower = new Follower(this, server, options);
+    this.#follower = follower;
     await follower.start();
     return { stop: () => follower.stop() };
   }

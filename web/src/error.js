@@ -1,3 +1,5 @@
+// The one kind of error that the package throws.
+
 /** @import { ErrorCode, Failure } from "../generated/api.js" */
 
 /** What every method of an engine throws. */

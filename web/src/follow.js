@@ -57,7 +57,9 @@ export class Follower {
     this.#engine.call({ op: "follow", need, once, json });
     signal?.addEventListener("abort", this.#onAbort);
     this.#pollSoon();
-    return new Promise((resolve, reject) => (this.#waiting = { resolve, reject }));
+    return new Promise((resolve, reject) => {
+      this.#waiting = { resolve, reject };
+    });
   }
 
   /** @param {unknown} [reason] What a caller who still waits for the first lists is told. */
