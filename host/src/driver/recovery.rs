@@ -8,6 +8,7 @@ use tokio::sync::mpsc;
 use super::{Call, Driver, State, WAITING_CHUNKS};
 use crate::clock;
 use crate::failure::Failure;
+use crate::source::files;
 
 /// Each restart lists the whole cluster, so the pause doubles for as long as instances die young.
 const FIRST_PAUSE: Millis = 250;
@@ -62,7 +63,14 @@ impl Driver {
                     "the recording stops here, since the fresh instance does not know what it holds"
                 );
             }
-            self.core.restart()?;
+            let restarted = self
+                .core
+                .restart()
+                .and_then(|()| files::load_again(&mut self.core));
+            // An instance that has stopped again gets the next turn of this loop.
+            if self.core.stopped().is_none() {
+                restarted?;
+            }
             (self.is_fed, self.next_poll) = (false, Some(Time(0)));
         }
     }

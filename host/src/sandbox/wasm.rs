@@ -1,36 +1,21 @@
 //! The core under wasmtime, and what a fresh instance must be told to take over from one that has stopped.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
-use clap::Args;
 use headcount_api::ops::{Configure, Follow, Standby};
 use headcount_api::{Error, ErrorCode, Request, StreamId};
-use headcount_core::{Millis, Time, parse_duration};
+use headcount_core::Time;
 use headcount_embed::{Instance, Limits, Module, Stop};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
+use super::WasmOptions;
 use crate::clock;
 use crate::failure::Failure;
 use crate::source::files::Snapshot;
 
 /// A YAML document is parsed in the one call that ends it, so a file gets a further deadline for so many bytes.
 const BYTES_PER_DEADLINE: u64 = 8 << 20;
-
-#[derive(Clone, Debug, Args)]
-#[command(next_help_heading = "Sandbox")]
-pub struct WasmOptions {
-    /// Run the core from this headcount.wasm, under wasmtime
-    #[arg(long, global = true, value_name = "FILE", conflicts_with = "daemon")]
-    wasm_module: Option<PathBuf>,
-    /// The most memory that the module may use, in MiB
-    #[arg(long, global = true, value_name = "MIB", default_value_t = 2048)]
-    #[arg(value_parser = clap::value_parser!(u16).range(2..=4095))]
-    wasm_memory: u16,
-    /// How long one call into the module may run
-    #[arg(long, global = true, value_name = "DURATION", value_parser = parse_duration, default_value = "10s")]
-    wasm_deadline: Millis,
-}
 
 pub struct Sandbox {
     module: Module,
@@ -46,11 +31,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// `None` without `--wasm-module`.
-    pub fn open(options: &WasmOptions) -> Result<Option<Self>, Failure> {
-        let Some(path) = &options.wasm_module else {
-            return Ok(None);
-        };
+    pub fn open(path: &Path, options: &WasmOptions) -> Result<Self, Failure> {
         let unusable = |why: &dyn std::fmt::Display| {
             Failure::usage(format!("cannot use {}: {why}", path.display()))
         };
@@ -59,7 +40,7 @@ impl Sandbox {
         limits.deadline = Duration::from_millis(options.wasm_deadline);
         let bytes = std::fs::read(path).map_err(|error| unusable(&error))?;
         let module = Module::new(&bytes).map_err(|error| unusable(&error))?;
-        Ok(Some(Sandbox {
+        Ok(Sandbox {
             instance: module
                 .instantiate(limits)
                 .map_err(|error| unusable(&error))?,
@@ -71,7 +52,7 @@ impl Sandbox {
             settings: Configure::default(),
             follow: None,
             standby: false,
-        }))
+        })
     }
 
     pub fn call<T: DeserializeOwned>(&mut self, request: Request) -> Result<T, Error> {

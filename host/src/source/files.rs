@@ -31,7 +31,9 @@ pub fn load(core: &mut Core, global: &Global) -> Result<(), Failure> {
     }
     let mut objects = 0;
     for file in &files {
-        core.remember(file);
+        if let Some(loaded) = core.files() {
+            loaded.push(Snapshot::of(file));
+        }
         objects += feed(core, file, Format::Objects)?.objects;
     }
     if objects == 0 {
@@ -81,8 +83,9 @@ impl Snapshot {
 }
 
 /// Loads files into a fresh core. One that has changed is refused: it may be half written, and would be published.
-pub fn load_again(core: &mut Core, snapshots: &[Snapshot]) -> Result<(), Failure> {
-    for snapshot @ Snapshot { path, stamp } in snapshots {
+pub fn load_again(core: &mut Core) -> Result<(), Failure> {
+    let snapshots = core.files().cloned().unwrap_or_default();
+    for snapshot @ Snapshot { path, stamp } in &snapshots {
         let check = || {
             let message = format!(
                 "{} cannot be read again as it was; start headcount again",
