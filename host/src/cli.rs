@@ -1,17 +1,26 @@
-//! The command line.
+//! The command line: every flag, the commands, and what they print. No other folder knows clap.
+
+mod cnwan;
+mod commands;
+mod flags;
+mod output;
+mod progress;
+mod settings;
+mod source;
+mod spelling;
+mod yaml_file;
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{
+use crate::cli::commands::{
     check, completions, demo, graph, ip, pod, pods, purge, replay, run, service, services, why,
 };
-use crate::failure::Failure;
-use crate::logging::Logging;
-use crate::output::Format;
-use crate::sandbox::WasmOptions;
-use crate::settings;
+use crate::cli::flags::Global;
+use crate::cli::output::Format;
+use crate::runtime::failure::Failure;
+use crate::runtime::log;
 
 /// Knows who stands behind every Kubernetes Service.
 #[derive(Debug, Parser)]
@@ -21,13 +30,13 @@ use crate::settings;
 )]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    command: Command,
     #[command(flatten)]
-    pub global: Global,
+    global: Global,
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Command {
+enum Command {
     /// List Services with their backend counts
     #[command(visible_alias = "svc")]
     Services(services::Options),
@@ -58,75 +67,59 @@ pub enum Command {
     Completions(completions::Options),
 }
 
-/// What every command takes, before or after its name, as kubectl's do.
-#[derive(Clone, Debug, Args)]
-#[command(next_help_heading = "Source")]
-pub struct Global {
-    /// A YAML file of flags. Every flag is also a variable: HEADCOUNT_MIN_INTERVAL for --min-interval
-    #[arg(long, global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's own account]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context
-    #[arg(long, global = true, value_name = "NAME")]
-    pub context: Option<String>,
-    /// Read saved objects instead of a cluster; repeatable
-    #[arg(
-        short = 'f',
-        long = "filename",
-        global = true,
-        value_name = "FILE|DIR|-"
-    )]
-    pub files: Vec<PathBuf>,
-    /// Ask a running daemon instead of a cluster
-    #[arg(long, global = true, value_name = "URL")]
-    pub daemon: Option<String>,
-    /// A file that holds the daemon's token [default: $HEADCOUNT_TOKEN]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub daemon_token_file: Option<PathBuf>,
-    /// Trust this authority for an https:// daemon, in place of the system's
-    #[arg(long, global = true, value_name = "FILE")]
-    pub daemon_ca_file: Option<PathBuf>,
-    /// Only this namespace; repeatable
-    #[arg(short = 'n', long = "namespace", global = true, value_name = "NAME", value_parser = namespace)]
-    pub namespaces: Vec<String>,
-    /// Every namespace
-    #[arg(short = 'A', long, global = true)]
-    pub all_namespaces: bool,
-    /// Only the namespaces with these labels
-    #[arg(long, global = true, value_name = "SELECTOR")]
-    pub namespace_selector: Option<String>,
-    /// Only the Services with these labels
-    #[arg(long, global = true, value_name = "SELECTOR")]
-    pub service_selector: Option<String>,
-    /// The output format
-    #[arg(
-        short,
-        long,
-        global = true,
-        value_name = "FORMAT",
-        help_heading = "Output"
-    )]
-    pub output: Option<Format>,
-    #[command(flatten)]
-    pub logging: Logging,
-    #[command(flatten)]
-    pub wasm: WasmOptions,
+impl Cli {
+    /// Checks the flags that depend on the command, and runs it.
+    pub async fn run(self) -> Result<(), Failure> {
+        let mut global = self.global;
+        log::start(
+            global
+                .logging
+                .settings(matches!(self.command, Command::Run(_))),
+        );
+        let may_delete = matches!(self.command, Command::Run(_) | Command::Purge(_));
+        if may_delete && global.all_namespaces && !global.namespaces.is_empty() {
+            return Err(Failure::usage(
+                "-n and -A disagree on whose entries may be deleted; give only one",
+            ));
+        }
+        // For a question, -A wins over -n, as in kubectl.
+        if global.all_namespaces {
+            global.namespaces.clear();
+        }
+        let format = global.output.unwrap_or_default();
+        check_format(format, &self.command)?;
+        match self.command {
+            Command::Services(options) => options.run(&global, format).await,
+            Command::Service(options) => options.run(&global, format).await,
+            Command::Pods(options) => options.run(&global, format).await,
+            Command::Pod(options) => options.run(&global, format).await,
+            Command::Ip(options) => options.run(&global, format).await,
+            Command::Why(options) => options.run(&global, format).await,
+            Command::Check(options) => options.run(&global, format).await,
+            Command::Graph(options) => options.run(&global, format).await,
+            Command::Run(options) => options.run(&global).await,
+            Command::Replay(options) => options.run(&global),
+            Command::Purge(options) => options.run(&global).await,
+            Command::Demo(options) => options.run(&global).await,
+            Command::Completions(options) => options.run(command()),
+        }
+    }
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
-    let is_valid = (1..=63).contains(&text.len())
-        && text
-            .chars()
-            .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
-    is_valid.then(|| text.to_owned()).ok_or(
-        "a namespace has up to 63 lower-case letters, digits and '-'; repeat -n to name several",
-    )
+fn check_format(format: Format, command: &Command) -> Result<(), Failure> {
+    match (format, command) {
+        (Format::Sarif, Command::Why(_) | Command::Check(_)) => Ok(()),
+        (Format::Sarif, _) => Err(Failure::usage("-o sarif is for why and check; try -o json")),
+        (Format::Dot | Format::Mermaid, Command::Graph(_)) => Ok(()),
+        (Format::Dot | Format::Mermaid, _) => {
+            Err(Failure::usage("-o dot and -o mermaid are for graph"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The definition, under the name by which the program was called.
-pub fn command() -> clap::Command {
+fn command() -> clap::Command {
     let program = std::env::args_os()
         .next()
         .map(PathBuf::from)
@@ -151,14 +144,14 @@ pub fn parse() -> Result<Cli, Failure> {
     let arguments = arguments.map_err(Failure::usage)?;
     let mut cli = Cli::from_arg_matches(&command().get_matches_from(&arguments))
         .unwrap_or_else(|error| error.exit());
-    // Of a global flag given on both sides of the command's name, clap keeps one side. A dropped -n would withdraw Services.
+    // Of a global flag given on both sides of the command's name, clap keeps one side. A dropped -n
+    // would withdraw Services.
     let local = command()
         .mut_args(|arg| arg.global(false))
         .ignore_errors(true)
         .try_get_matches_from(&arguments);
-    if let Some(before) = local
-        .ok()
-        .and_then(|matches| Global::from_arg_matches(&matches).ok())
+    if let Ok(matches) = local
+        && let Ok(before) = Global::from_arg_matches(&matches)
     {
         prepend(&mut cli.global.namespaces, before.namespaces);
         prepend(&mut cli.global.files, before.files);

@@ -1,4 +1,5 @@
-//! A simulated cluster. It answers lists and watches with JSON, so the demo runs the daemon's own decoder and engine.
+//! A simulated cluster. It answers lists and watches with JSON, so the demo runs the daemon's own
+//! decoder and engine.
 
 mod api_server;
 mod control_plane;
@@ -7,11 +8,10 @@ mod script;
 use std::sync::Arc;
 use std::time::Duration;
 
-use api_server::Simulated;
-use control_plane::ControlPlane;
-
-use crate::cluster::ApiServer;
-use crate::failure::Failure;
+use self::api_server::Simulated;
+use self::control_plane::ControlPlane;
+use crate::runtime::cluster::ApiServer;
+use crate::runtime::failure::Failure;
 
 type Ended = Result<(), Failure>;
 

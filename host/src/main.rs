@@ -1,31 +1,18 @@
-//! The `headcount` binary: a thin host that moves bytes and time into the core, and its answers and writes out.
+//! The `headcount` binary: a thin host that moves bytes and time into the core, and its answers and
+//! writes out.
+//!
+//! A folder imports only from those before it: `runtime`, `serve`, `demo`, `cli`.
 
 mod cli;
-mod clock;
-mod cluster;
-mod cnwan;
-mod commands;
-mod connections;
-mod daemon;
 mod demo;
-mod dns;
-mod driver;
-mod election;
-mod failure;
-mod http;
-mod logging;
-mod output;
-mod progress;
-mod publish;
-mod recording;
-mod sandbox;
-mod settings;
-mod source;
-mod spool;
+mod runtime;
+mod serve;
 
 use std::process::ExitCode;
 
-use failure::Failure;
+use crate::cli::Cli;
+use crate::runtime::failure::Failure;
+use crate::runtime::spool;
 
 fn main() -> ExitCode {
     let cli = match cli::parse() {
@@ -38,19 +25,23 @@ fn main() -> ExitCode {
         reason = "ring is the provider that builds with a C compiler alone"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    // One task owns the engine and the rest only move bytes, so more threads would add hand-overs and memory.
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build();
-    let outcome = runtime
-        .map_err(|error| Failure::unavailable(format!("cannot start: {error}")))
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(commands::run(cli));
-            // A name lookup or a credential plugin may still be blocking a thread.
-            runtime.shutdown_background();
-            outcome
-        });
-    let status = outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS);
+    let status = match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    };
     spool::drain();
     status
+}
+
+fn run(cli: Cli) -> Result<(), Failure> {
+    // One task owns the engine and the rest only move bytes, so more threads would add hand-overs
+    // and memory.
+    let executor = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| Failure::unavailable(format!("cannot start: {error}")))?;
+    let outcome = executor.block_on(cli.run());
+    // A name lookup or a credential plugin may still be blocking a thread.
+    executor.shutdown_background();
+    outcome
 }

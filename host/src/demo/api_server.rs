@@ -11,7 +11,7 @@ use headcount_core::Kind;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::cluster::{ApiServer, Response};
+use crate::runtime::cluster::{ApiServer, Response};
 
 /// A watch that is further behind than this is told to list again.
 const HISTORY: usize = 1000;
@@ -56,9 +56,9 @@ impl Simulated {
             store
                 .events
                 .push_back((store.version, json!({"type": event, "object": object})));
-            store
-                .events
-                .drain(..store.events.len().saturating_sub(HISTORY));
+            if store.events.len() > HISTORY {
+                store.events.pop_front();
+            }
             true
         });
     }
@@ -72,9 +72,8 @@ impl Store {
             .front()
             .is_some_and(|(oldest, _)| version + 1 < *oldest)
         {
-            return json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}})
-                .to_string()
-                + "\n";
+            let expired = json!({"kind": "Status", "code": 410, "reason": "Expired"});
+            return format!("{}\n", json!({"type": "ERROR", "object": expired}));
         }
         self.events
             .iter()
@@ -109,6 +108,7 @@ impl ApiServer for Simulated {
                     .as_ref()
                     .is_none_or(|name| object["metadata"]["namespace"] == **name)
         };
+        // Of the requests that the core makes, only a watch has both.
         let body = if let Some((version, seconds)) =
             number("resourceVersion").zip(number("timeoutSeconds"))
         {
@@ -119,7 +119,8 @@ impl ApiServer for Simulated {
                 async |(mut changes, version, wanted)| {
                     changes.changed().await.ok()?;
                     let store = changes.borrow_and_update();
-                    let (lines, latest) = (store.events_after(version, &wanted), store.version);
+                    let lines = store.events_after(version, &wanted);
+                    let latest = store.version;
                     drop(store);
                     Some((lines, (changes, latest, wanted)))
                 },
@@ -134,7 +135,11 @@ impl ApiServer for Simulated {
                 .values()
                 .filter(|object| wanted(object))
                 .collect();
-            let list = json!({"kind": format!("{kind}List"), "metadata": {"resourceVersion": store.version.to_string()}, "items": items});
+            let list = json!({
+                "kind": format!("{kind}List"),
+                "metadata": {"resourceVersion": store.version.to_string()},
+                "items": items,
+            });
             stream::iter([list.to_string()]).boxed()
         };
         Ok(Response {

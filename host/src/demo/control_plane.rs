@@ -1,5 +1,5 @@
-//! The demo's kubelets and EndpointSlice controller. A second core, given the pods and their status writes, predicts
-//! the slices as the real controller would make them.
+//! The demo's kubelets and EndpointSlice controller. A second core, given the pods and their status
+//! writes, predicts the slices as the real controller would make them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,7 +31,11 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     pub fn new(server: Arc<Simulated>) -> Result<Self, Error> {
-        let node = |zone| json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": format!("node-{zone}"), "labels": {"topology.kubernetes.io/zone": format!("zone-{zone}")}}});
+        let node = |zone| {
+            let labels = json!({"topology.kubernetes.io/zone": format!("zone-{zone}")});
+            let metadata = json!({"name": format!("node-{zone}"), "labels": labels});
+            json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata})
+        };
         let mut controller = Session::default();
         controller.call(ops::Load {
             text: json!(ZONES.map(node)).to_string(),
@@ -60,7 +64,8 @@ impl ControlPlane {
         let metadata =
             json!({"namespace": namespace, "name": name, "uid": format!("demo-{}", self.created)});
         let ports = json!([{"name": "http", "port": 80, "targetPort": "http"}]);
-        let spec = json!({"selector": {"app": name}, "clusterIP": format!("192.0.2.{}", self.created % 250 + 1), "ports": ports});
+        let cluster_ip = format!("192.0.2.{}", self.created % 250 + 1);
+        let spec = json!({"selector": {"app": name}, "clusterIP": cluster_ip, "ports": ports});
         self.write(
             EventType::Added,
             json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}),
@@ -76,7 +81,8 @@ impl ControlPlane {
         health: Health,
     ) -> Result<String, Error> {
         self.created += 1;
-        let (owner, serial) = (format!("{app}-v{version}"), self.created);
+        let owner = format!("{app}-v{version}");
+        let serial = self.created;
         let name = format!("{owner}-{serial:04x}");
         let is_free = |ip: &String| self.pods.values().all(|pod| pod["status"]["podIP"] != **ip);
         let ip = (serial..serial + 250)
@@ -100,7 +106,8 @@ impl ControlPlane {
         });
         self.pods.insert(name.clone(), pod.clone());
         self.write(EventType::Added, pod)?;
-        self.set_health(&name, health).map(|()| name)
+        self.set_health(&name, health)?;
+        Ok(name)
     }
 
     /// Writes a pod's status, as its kubelet would.
@@ -123,14 +130,13 @@ impl ControlPlane {
         pod["status"]["containerStatuses"] =
             json!([{"name": "app", "ready": ready, "restartCount": restarts, "state": state}]);
         self.server.write(pod.clone(), false);
-        self.controller
-            .call(ops::WriteStatus {
-                at: Time(0),
-                namespace: None,
-                name: name.to_owned(),
-                pod: pod.clone(),
-            })
-            .map(drop)
+        self.controller.call(ops::WriteStatus {
+            at: Time(0),
+            namespace: None,
+            name: name.to_owned(),
+            pod: pod.clone(),
+        })?;
+        Ok(())
     }
 
     /// Starts a pod's grace period.
@@ -144,15 +150,17 @@ impl ControlPlane {
     }
 
     pub fn delete(&mut self, name: &str) -> Result<(), Error> {
-        self.pods
-            .remove(name)
-            .map_or(Ok(()), |pod| self.write(EventType::Deleted, pod))
+        let Some(pod) = self.pods.remove(name) else {
+            return Ok(());
+        };
+        self.write(EventType::Deleted, pod)
     }
 
     /// Brings every Service's slice up to date.
     pub fn reconcile(&mut self) -> Result<(), Error> {
         for service in self.controller.call(ops::Services::default())?.body.items {
-            let (namespace, name) = (service.namespace.to_string(), service.name.to_string());
+            let namespace = service.namespace.to_string();
+            let name = service.name.to_string();
             let backends = self
                 .controller
                 .call(ops::Service {
@@ -161,11 +169,11 @@ impl ControlPlane {
                 })?
                 .body
                 .backends;
-            let endpoint = |backend: &BackendItem| {
-                let conditions = json!({"ready": backend.ready, "serving": backend.serving, "terminating": backend.terminating});
-                json!({"addresses": backend.addresses, "conditions": conditions, "targetRef": backend.target_ref, "nodeName": backend.node, "zone": backend.zone})
-            };
-            let labels = json!({"kubernetes.io/service-name": name, "endpointslice.kubernetes.io/managed-by": "endpointslice-controller.k8s.io"});
+
+            let labels = json!({
+                "kubernetes.io/service-name": name,
+                "endpointslice.kubernetes.io/managed-by": "endpointslice-controller.k8s.io",
+            });
             let slice = json!({
                 "apiVersion": "discovery.k8s.io/v1",
                 "kind": "EndpointSlice",
@@ -178,4 +186,18 @@ impl ControlPlane {
         }
         Ok(())
     }
+}
+
+fn endpoint(backend: &BackendItem) -> Value {
+    json!({
+        "addresses": backend.addresses,
+        "conditions": {
+            "ready": backend.ready,
+            "serving": backend.serving,
+            "terminating": backend.terminating,
+        },
+        "targetRef": backend.target_ref,
+        "nodeName": backend.node,
+        "zone": backend.zone,
+    })
 }

@@ -9,20 +9,14 @@ const STARTUP: u64 = 2;
 const GRACE: u64 = 2;
 
 /// What a Deployment wants at a given second: its replicas and its version.
-type Wish = fn(u64) -> (usize, u64);
+type Desired = fn(u64) -> (usize, u64);
 
-/// Namespace, Service, the pods' `app` label, and the wish.
-const APPS: [(&str, &str, &str, Wish); 6] = [
+/// Namespace, Service, the pods' `app` label, and what its Deployment wants.
+const APPS: [(&str, &str, &str, Desired); 6] = [
     // Scaled by its load.
     ("shop", "search", "search", |second| {
-        (
-            if second % 40 < 3 || second % 40 >= 22 {
-                8
-            } else {
-                3
-            },
-            1,
-        )
+        let is_busy = second % 40 < 3 || second % 40 >= 22;
+        if is_busy { (8, 1) } else { (3, 1) }
     }),
     // Rolled out again and again.
     ("shop", "storefront", "storefront", |second| {
@@ -57,9 +51,10 @@ impl Script {
             second: 0,
             replicas: Default::default(),
         };
-        for ((namespace, service, app, wish), pods) in APPS.into_iter().zip(&mut script.replicas) {
+        for ((namespace, service, app, desired), pods) in APPS.into_iter().zip(&mut script.replicas)
+        {
             plane.create_service(namespace, service)?;
-            let (count, version) = wish(0);
+            let (count, version) = desired(0);
             for _ in 0..count {
                 pods.push(Replica {
                     name: plane.create_pod(namespace, app, version, Health::Ready)?,
@@ -69,27 +64,35 @@ impl Script {
                 });
             }
         }
-        plane.reconcile().map(|()| script)
+        plane.reconcile()?;
+        Ok(script)
     }
 
     pub fn next_second(&mut self, plane: &mut ControlPlane) -> Result<(), Error> {
         self.second += 1;
         let now = self.second;
-        for ((namespace, _, app, wish), pods) in APPS.into_iter().zip(&mut self.replicas) {
-            let (count, version) = wish(now);
-            pods.extract_if(.., |pod| pod.gone_at == Some(now))
-                .try_for_each(|pod| plane.delete(&pod.name))?;
+        for ((namespace, _, app, desired), pods) in APPS.into_iter().zip(&mut self.replicas) {
+            let (count, version) = desired(now);
+            for pod in pods.extract_if(.., |pod| pod.gone_at == Some(now)) {
+                plane.delete(&pod.name)?;
+            }
             // A rollout replaces one pod at a time, and waits for it.
             let is_settled = pods.iter().all(|pod| pod.ready_at < now);
-            pods.iter()
-                .filter(|pod| pod.ready_at == now)
-                .try_for_each(|pod| plane.set_health(&pod.name, Health::Ready))?;
+            for pod in pods.iter() {
+                if pod.ready_at == now {
+                    plane.set_health(&pod.name, Health::Ready)?;
+                }
+            }
             let mut live: Vec<_> = pods
                 .iter_mut()
                 .filter(|pod| pod.gone_at.is_none())
                 .collect();
             let outdated = is_settled && live.first().is_some_and(|pod| pod.version != version);
-            for pod in live.drain(..live.len().saturating_sub(count).max(outdated.into())) {
+            let mut surplus = live.len().saturating_sub(count);
+            if outdated {
+                surplus = surplus.max(1);
+            }
+            for pod in live.drain(..surplus) {
                 pod.gone_at = Some(now + GRACE);
                 plane.terminate(&pod.name)?;
             }

@@ -1,0 +1,15 @@
+//! One module per command.
+
+pub mod check;
+pub mod completions;
+pub mod demo;
+pub mod graph;
+pub mod ip;
+pub mod pod;
+pub mod pods;
+pub mod purge;
+pub mod replay;
+pub mod run;
+pub mod service;
+pub mod services;
+pub mod why;

@@ -1,0 +1,199 @@
+//! Where a command's answers come from: the current cluster, files, or a running daemon.
+
+mod remote;
+
+use std::sync::Arc;
+
+use headcount_api::ops::Follow;
+use headcount_api::{Need, Op};
+
+use self::remote::Remote;
+pub use self::remote::Routed;
+use crate::cli::flags::Global;
+use crate::cli::progress;
+use crate::runtime::driver::{self, Wiring};
+use crate::runtime::failure::Failure;
+use crate::runtime::feed::{Event, Feed, Followed};
+use crate::runtime::handle::Handle;
+use crate::runtime::session::Core;
+
+/// What a command will ask of its source.
+pub struct Question {
+    pub need: Need,
+    /// Whether it goes on following after the first answer.
+    pub watch: bool,
+    /// The namespace of a `NAMESPACE/NAME` argument.
+    pub namespace: Option<String>,
+    /// Whether it covers the whole cluster, and not the context's namespace, when no namespace is
+    /// named.
+    pub cluster_wide: bool,
+}
+
+impl Question {
+    pub fn new(need: Need) -> Self {
+        Question {
+            need,
+            watch: false,
+            namespace: None,
+            cluster_wide: false,
+        }
+    }
+
+    /// About one object, whose name may bring its namespace.
+    pub fn about(namespace: Option<String>, need: Need) -> Self {
+        Question {
+            namespace,
+            ..Question::new(need)
+        }
+    }
+
+    /// About a list, which is followed with `watch`.
+    pub fn list(need: Need, watch: bool) -> Self {
+        Question {
+            watch,
+            ..Question::new(need)
+        }
+    }
+}
+
+/// A name as it is typed: `NAME` or `NAMESPACE/NAME`.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+impl std::str::FromStr for Subject {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split('/').collect::<Vec<_>>()[..] {
+            ["." | "..", ..] | [.., "." | ".."] => {
+                Err("write NAME or NAMESPACE/NAME, and not a path")
+            }
+            [name] if !name.is_empty() => Ok(Subject {
+                namespace: None,
+                name: name.to_owned(),
+            }),
+            [namespace, name] if !namespace.is_empty() && !name.is_empty() => Ok(Subject {
+                namespace: Some(namespace.to_owned()),
+                name: name.to_owned(),
+            }),
+            _ => Err("write NAME or NAMESPACE/NAME"),
+        }
+    }
+}
+
+pub struct Source {
+    backend: Backend,
+    /// The one namespace that the command is about, if it is one.
+    pub namespace: Option<String>,
+}
+
+enum Backend {
+    Local(Handle),
+    Remote(Remote),
+}
+
+impl Source {
+    /// Opens the source, and waits until it can answer.
+    pub async fn open(global: &Global, question: Question) -> Result<Source, Failure> {
+        let mut global = global.clone();
+        if let Some(namespace) = &question.namespace {
+            global.namespaces = vec![namespace.clone()];
+        }
+        let backend = if let Some(url) = &global.daemon {
+            Backend::Remote(Remote::new(url, &global)?)
+        } else if global.files.is_empty() {
+            Backend::Local(follow_cluster(&mut global, &question).await?)
+        } else if question.watch {
+            return Err(Failure::usage(
+                "files do not change, so -w needs a cluster or --daemon URL",
+            ));
+        } else {
+            let mut core = Core::open(global.wasm.settings())?;
+            core.call(global.settings())?;
+            global.load_files(&mut core)?;
+            Backend::Local(driver::spawn(core, Wiring::default()))
+        };
+        let namespace = match &global.namespaces[..] {
+            [only] => Some(only.clone()),
+            _ => None,
+        };
+        Ok(Source { backend, namespace })
+    }
+
+    pub async fn ask<O: Op<Answer: Send> + Routed + Send + 'static>(
+        &self,
+        op: O,
+    ) -> Result<O::Answer, Failure> {
+        match &self.backend {
+            Backend::Local(core) => Ok(core.call(op).await?),
+            Backend::Remote(daemon) => daemon.ask(&op).await,
+        }
+    }
+
+    /// Follows a list until `each` fails.
+    pub async fn watch<W: Followed + Routed>(
+        &self,
+        op: W,
+        mut each: impl FnMut(Event<W::Item>) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        match &self.backend {
+            Backend::Remote(daemon) => daemon.watch(op, each).await,
+            Backend::Local(core) => {
+                let mut feed = Feed::new(core.clone(), op);
+                loop {
+                    for (_, event) in feed.next().await? {
+                        each(event)?;
+                    }
+                    feed.changed().await?;
+                }
+            }
+        }
+    }
+}
+
+/// Follows the current cluster. Where no namespace is named, the context's is added to `global`.
+async fn follow_cluster(global: &mut Global, question: &Question) -> Result<Handle, Failure> {
+    let mut follow = Follow::default();
+    follow.need = question.need.clone();
+    follow.once = !question.watch;
+    // Check what was typed before looking for a cluster, so that a mistake in it is the error
+    // shown.
+    let mut core = Core::open(global.wasm.settings())?;
+    core.call(global.settings())?;
+    core.call(follow.clone())?;
+
+    let cluster = global.open_cluster().await?;
+    let is_wide =
+        question.cluster_wide || global.all_namespaces || global.namespace_selector.is_some();
+    if global.namespaces.is_empty() && !is_wide {
+        global
+            .namespaces
+            .push(cluster.client.default_namespace().to_owned());
+    }
+    core.call(global.settings())?;
+    core.call(follow)?;
+    let wiring = Wiring {
+        server: Some(Arc::new(cluster)),
+        gives_up: true,
+        ..Wiring::default()
+    };
+    synced(driver::spawn(core, wiring)).await
+}
+
+/// Waits for the first lists. A command does not retry: whoever typed it is waiting.
+async fn synced(mut core: Handle) -> Result<Handle, Failure> {
+    let progress = progress::show(core.clone());
+    let state = tokio::select! {
+        state = core.wait_for(|state| state.synced || state.fault.is_some()) => state?,
+        never = progress => match never {},
+    };
+    if !state.synced
+        && let Some(fault) = state.fault
+    {
+        return Err(Failure::unavailable(fault.message));
+    }
+    Ok(core)
+}

@@ -1,0 +1,11 @@
+//! The HTTP API and the page, and the rules on who may read them.
+
+pub mod access;
+mod body;
+pub mod events;
+pub mod limits;
+mod metrics;
+mod page;
+mod refusal;
+pub mod routes;
+mod targets;
