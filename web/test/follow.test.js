@@ -1,4 +1,4 @@
-// The API server here is a stand-in, to fail on demand. tests/tests/npm_package.rs follows a real one.
+// The API server here is a stand-in, to fail on demand. tests/tests/wasm/npm_package.rs follows a real one.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";

@@ -23,8 +23,7 @@ pub fn run(arguments: &[String]) -> Result {
     build_plugin(&tools)?;
 
     let mut surfaces = cargo("test --workspace --locked --test compat");
-    let mut entries =
-        cargo("test --workspace --locked --test registry_contract registries::stored::");
+    let mut entries = cargo("test --workspace --locked --test registries stored::");
     if is_recording {
         record_rust(&tools)?;
         record_chart()?;

@@ -4,6 +4,9 @@ use crate::shell::{Run, cargo};
 use crate::tools::Tools;
 use crate::{Result, compat, dist, web};
 
+/// Cargo starts each test program through this script, which chooses its number of threads.
+const RUNNER: &str = "target.'cfg(unix)'.runner = 'tests/tools/threads.sh'";
+
 pub fn run(arguments: &[String]) -> Result {
     let tools = Tools::install()?;
     // With `--workspace` the dependencies get the same features as under `cargo test`, and are compiled once.
@@ -17,6 +20,7 @@ pub fn run(arguments: &[String]) -> Result {
         Ok(())
     };
     cargo("test --workspace --locked --no-fail-fast")
+        .args(["--config", RUNNER])
         .args(arguments)
         .run()
         .and(node)

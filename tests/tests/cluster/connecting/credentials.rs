@@ -8,7 +8,7 @@ use headcount_tests::{
 };
 use serde_json::{Value, json};
 
-use crate::{exec_credential, plugin};
+use super::{exec_credential, plugin};
 
 const HOUR: Duration = Duration::from_secs(3600);
 const SHORT_LIFE: Duration = Duration::from_secs(8);

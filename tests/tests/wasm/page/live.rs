@@ -8,7 +8,7 @@ use headcount_tests::{
 };
 use serde_json::json;
 
-use crate::{MARKUP, assert_accessible, assert_markup_is_text, requests, row};
+use super::{MARKUP, assert_accessible, assert_markup_is_text, requests, row};
 
 #[test]
 fn a_pod_that_turns_unready_shows_without_a_reload_and_its_message_stays_text() {

@@ -3,7 +3,7 @@
 use headcount_tests::{Browser, Folder, StaticSite, corpus, headcount, objects};
 use serde_json::json;
 
-use crate::{MARKUP, assert_accessible, assert_markup_is_text, requests, row};
+use super::{MARKUP, assert_accessible, assert_markup_is_text, requests, row};
 
 #[test]
 fn a_dropped_dump_gives_the_counts_and_findings_of_the_command_line_and_stays_in_the_browser() {

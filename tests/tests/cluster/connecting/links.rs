@@ -7,8 +7,8 @@ use headcount_tests::{
 use reqwest::Method;
 use serde_json::json;
 
-use crate::relay::{LOGIN, Relay};
-use crate::{admin, cluster, config, has_listed, with};
+use super::relay::{LOGIN, Relay};
+use super::{admin, cluster, config, has_listed, with};
 
 /// A namespace whose list of slices has 100 kB.
 fn crowded() -> Namespace {

@@ -12,8 +12,8 @@ use headcount_tests::{
 };
 use serde_json::{Value, json};
 
-use crate::relay::{LOGIN, Relay};
-use crate::{admin, cluster, config, exec_credential, has_listed, plugin, with};
+use super::relay::{LOGIN, Relay};
+use super::{admin, cluster, config, exec_credential, has_listed, plugin, with};
 
 /// A working folder, and the cases that have failed in it.
 #[derive(Default)]

@@ -9,7 +9,7 @@ use headcount_tests::{
 use reqwest::blocking::Response;
 use serde_json::{Map, Value, json};
 
-use crate::each;
+use super::each;
 
 /// A reader of server-sent events.
 struct Stream {

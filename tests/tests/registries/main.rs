@@ -1,17 +1,19 @@
 //! Each registry as its other users see it.
 
 mod adapter;
-pub mod cloud_map;
+mod cloud_map;
 mod clouds;
-pub mod consul;
+mod consul;
 mod consul_readers;
-pub mod directory;
-pub mod etcd;
-pub mod kubernetes;
+mod contract;
+mod directory;
+mod etcd;
+mod etcd_adapter;
+mod kubernetes;
 mod quirks;
 mod remarks;
 mod server;
-pub mod skydns;
+mod skydns;
 mod stored;
 mod yaml;
 
@@ -24,15 +26,15 @@ use serde_json::{Value, json};
 
 /// What a registry holds for one Service.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Listing {
-    pub owner: String,
-    pub count: String,
+struct Listing {
+    owner: String,
+    count: String,
     /// `ADDRESS:PORT`, sorted.
-    pub endpoints: Vec<String>,
+    endpoints: Vec<String>,
 }
 
 impl Listing {
-    pub fn new(metadata: &Value, endpoints: impl IntoIterator<Item = String>) -> Self {
+    fn new(metadata: &Value, endpoints: impl IntoIterator<Item = String>) -> Self {
         let mut endpoints: Vec<_> = endpoints.into_iter().collect();
         endpoints.sort();
         Self {
@@ -45,14 +47,14 @@ impl Listing {
 
 /// The requests that a registry has had from daemons.
 #[derive(Clone, Copy, Default)]
-pub struct Traffic {
+struct Traffic {
     /// Rises by one or two with each full read.
-    pub reads: usize,
-    pub writes: usize,
+    reads: usize,
+    writes: usize,
 }
 
 /// A registry under test. `shop` is the test's own namespace.
-pub trait Subject {
+trait Subject {
     const HOLDS_ENDPOINTS: bool = true;
     /// Its addresses follow readiness at once, and a second record repeats the count.
     const IS_DNS: bool = false;
@@ -76,14 +78,14 @@ pub trait Subject {
 }
 
 /// A namespace, and a registry to publish it to. The owner has the namespace's name.
-pub struct Stage<S> {
-    pub shop: Namespace,
-    pub proxy: Proxy,
-    pub registry: S,
+struct Stage<S> {
+    shop: Namespace,
+    proxy: Proxy,
+    registry: S,
 }
 
 impl<S: Subject> Stage<S> {
-    pub fn new() -> Self {
+    fn new() -> Self {
         let registry = S::start();
         Self {
             shop: ControlPlane::shared().namespace("shop"),
@@ -92,11 +94,11 @@ impl<S: Subject> Stage<S> {
         }
     }
 
-    pub fn command(&self, arguments: &[&str]) -> Command {
+    fn command(&self, arguments: &[&str]) -> Command {
         self.command_as(self.shop.name(), arguments)
     }
 
-    pub fn command_as(&self, owner: &str, arguments: &[&str]) -> Command {
+    fn command_as(&self, owner: &str, arguments: &[&str]) -> Command {
         let mut command = headcount_command(arguments);
         command.args(["--owner", owner, "-n", self.shop.name()]);
         command.env("KUBECONFIG", ControlPlane::shared().kubeconfig());
@@ -104,7 +106,7 @@ impl<S: Subject> Stage<S> {
         command
     }
 
-    pub fn run_command(&self, window: &str, reconcile: &str) -> Command {
+    fn run_command(&self, window: &str, reconcile: &str) -> Command {
         self.command(&[
             "run",
             "--min-interval",
@@ -117,26 +119,26 @@ impl<S: Subject> Stage<S> {
     }
 
     /// A daemon that reads the registry again all the time.
-    pub fn run(&self, window: &str) -> Daemon {
+    fn run(&self, window: &str) -> Daemon {
         Daemon::spawn(&mut self.run_command(window, "1s"))
     }
 
     /// A daemon that reads the registry once, so that later changes by others surprise it.
-    pub fn run_unaware(&self) -> Daemon {
+    fn run_unaware(&self) -> Daemon {
         Daemon::spawn(&mut self.run_command("100ms", "1h"))
     }
 
-    pub fn purge(&self) -> Output {
+    fn purge(&self) -> Output {
         Output::of(&mut self.command(&["purge", "--yes"]))
     }
 
     /// Creates a Service with one external address.
-    pub fn expose(&self, name: &str, ready: usize) {
+    fn expose(&self, name: &str, ready: usize) {
         self.shop.service_with_backends(name, ready);
         self.set_addresses(name, &["203.0.113.7"]);
     }
 
-    pub fn set_addresses(&self, name: &str, addresses: &[&str]) {
+    fn set_addresses(&self, name: &str, addresses: &[&str]) {
         self.shop.patch(
             "Service",
             name,
@@ -144,18 +146,18 @@ impl<S: Subject> Stage<S> {
         );
     }
 
-    pub fn listing(&self, name: &str) -> Option<Listing> {
+    fn listing(&self, name: &str) -> Option<Listing> {
         self.registry.listing(&self.shop, name)
     }
 
     /// Waits for our entry of a Service made by [`Stage::expose`].
     #[track_caller]
-    pub fn wait_for(&self, name: &str, count: usize) {
+    fn wait_for(&self, name: &str, count: usize) {
         self.wait_for_endpoints(name, count, &["203.0.113.7:80"]);
     }
 
     #[track_caller]
-    pub fn wait_for_endpoints(&self, name: &str, count: usize, endpoints: &[&str]) {
+    fn wait_for_endpoints(&self, name: &str, count: usize, endpoints: &[&str]) {
         let metadata = json!({"owner": self.shop.name(), "count": count});
         let endpoints = endpoints
             .iter()
@@ -167,7 +169,7 @@ impl<S: Subject> Stage<S> {
     }
 
     /// Waits until a whole reconcile has begun and ended.
-    pub fn reconcile(&self) {
+    fn reconcile(&self) {
         let before = self.registry.traffic().reads;
         eventually("a reconcile", || {
             self.registry.traffic().reads >= before + 3
@@ -176,7 +178,7 @@ impl<S: Subject> Stage<S> {
 }
 
 /// A string or a number as text, and null as nothing.
-pub fn text(value: &Value) -> String {
+fn text(value: &Value) -> String {
     if value.is_number() {
         value.to_string()
     } else {
@@ -185,6 +187,6 @@ pub fn text(value: &Value) -> String {
 }
 
 /// The items of a list that may be missing.
-pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }

@@ -2,16 +2,15 @@
 //!
 //! A new registry implements `Subject` and joins the list at the end.
 
-mod registries;
-
 use headcount_tests::{Daemon, Etcd, Output, Proxy, eventually, eventually_eq};
-use registries::cloud_map::CloudMap;
-use registries::consul::Consul;
-use registries::directory::Directory;
-use registries::kubernetes::Kubernetes;
-use registries::skydns::SkyDns;
-use registries::{Stage, Subject};
 use serde_json::json;
+
+use super::cloud_map::CloudMap;
+use super::consul::Consul;
+use super::directory::Directory;
+use super::kubernetes::Kubernetes;
+use super::skydns::SkyDns;
+use super::{Stage, Subject};
 
 fn an_entry_follows_its_service(stage: Stage<impl Subject>) {
     let _daemon = stage.run_unaware().ready();

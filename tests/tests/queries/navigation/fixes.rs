@@ -5,7 +5,7 @@ use std::process::Command;
 use headcount_tests::{Output, corpus, headcount_command, objects};
 use serde_json::{Value, json};
 
-use crate::each;
+use super::each;
 
 /// The arguments that kubectl would get from each fix about these objects.
 fn suggested(objects: &str) -> Vec<Vec<String>> {

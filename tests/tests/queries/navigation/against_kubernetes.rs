@@ -9,7 +9,7 @@ use headcount_tests::{
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::each;
+use super::each;
 
 #[test]
 fn label_and_field_selectors_match_and_are_refused_as_on_the_api_server() {

@@ -3,7 +3,7 @@
 use headcount_tests::{Folder, Output, corpus, headcount, headcount_command, tool};
 use serde_json::json;
 
-use crate::each;
+use super::each;
 
 const SHOP: &str = "\
 apiVersion: apps/v1

@@ -5,7 +5,7 @@ use headcount_tests::{
 };
 use serde_json::json;
 
-use crate::each;
+use super::each;
 
 fn ask(kubeconfig: &str, shop: &Namespace, command: &str) -> Output {
     let flags = [

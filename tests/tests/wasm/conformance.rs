@@ -1,21 +1,20 @@
 //! One suite gets equal answers natively, under wasmtime, in Node and in Chromium.
 
-mod conformance {
-    pub mod scenarios;
-    pub mod script;
-}
+mod scenarios;
+mod script;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use conformance::script::{Step, Suite};
 use headcount_api::{Request, answer_json};
 use headcount_embed::{Error, Limits, Module, Time};
 use headcount_tests::{NpmProject, Output, dist};
 use serde_json::Value;
 
-static SUITE: LazyLock<Suite> = LazyLock::new(|| conformance::scenarios::all(true));
-static NPM_SUITE: LazyLock<Suite> = LazyLock::new(|| conformance::scenarios::all(false));
+use self::script::{Step, Suite};
+
+static SUITE: LazyLock<Suite> = LazyLock::new(|| scenarios::all(true));
+static NPM_SUITE: LazyLock<Suite> = LazyLock::new(|| scenarios::all(false));
 
 /// Each request that succeeded, with its answer.
 fn successes(suite: &Suite) -> impl Iterator<Item = (&str, &Value, &Value)> {

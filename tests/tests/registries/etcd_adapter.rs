@@ -1,15 +1,13 @@
 //! The etcd adapter against a real etcd: its bytes, its regard for other owners, its limits and its credentials.
 
-#[path = "registries/adapter.rs"]
-mod adapter;
-
-use adapter::{Adapter, options, put, remove, with_metadata};
 use headcount_core::Name;
 use headcount_core::object::Protocol;
 use headcount_core::publish::Outcome::{Conflict, Failed, Rejected, Unchanged, Written};
 use headcount_core::publish::{Socket, Write};
 use headcount_registry::{EtcdOptions, Options};
 use headcount_tests::{Certificates, Etcd, Proxy, eventually, free_port};
+
+use super::adapter::{Adapter, options, put, remove, with_metadata};
 
 const SHOP: &str = "/service-registry/namespaces/shop";
 const WEB: &str = "/service-registry/namespaces/shop/services/web";

@@ -1,0 +1,9 @@
+//! What the commands, the routes and DNS answer, and the files and settings that they read.
+
+mod access;
+mod configuration;
+mod discovery;
+mod dns;
+mod http_routes;
+mod navigation;
+mod saved_files;

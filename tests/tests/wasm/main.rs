@@ -1,0 +1,7 @@
+//! What runs from `target/dist`: the WebAssembly modules in each of their hosts, and the page.
+
+mod conformance;
+mod host;
+mod npm_package;
+mod page;
+mod plugin;
