@@ -1,4 +1,8 @@
-//! `cargo xtask lint`: formatters, linters and type checkers, with every warning an error.
+//! `cargo xtask lint`: formatters, linters, type checkers and our own rules, with every warning an error.
+
+mod layers;
+mod sources;
+mod tokens;
 
 use crate::shell::{Run, cargo};
 use crate::tools::Tools;
@@ -21,11 +25,15 @@ pub fn run(_: &[String]) -> Result {
         cargo("clippy --locked --manifest-path tests/reflectors/Cargo.toml -- --deny warnings"),
     ];
     // One run reports the findings of every check.
-    let failures: Vec<_> = checks
-        .iter_mut()
-        .filter_map(|check| check.run().err())
-        .map(|e| e.to_string())
-        .collect();
+    let mut failures = Vec::new();
+    for check in &mut checks {
+        if let Err(error) = check.run() {
+            failures.push(error.to_string());
+        }
+    }
+    if let Err(error) = sources::check() {
+        failures.push(error.to_string());
+    }
     if failures.is_empty() {
         Ok(())
     } else {
