@@ -35,10 +35,8 @@ pub fn folder() -> PathBuf {
 
 /// Writes `headcount.wasm`, `site/`, the npm tarball, and `package/`, which is that tarball unpacked.
 pub fn build(tools: &Tools) -> Result {
-    let (plugin, generated) = (
-        folder().join("headcount.wasm"),
-        web::folder().join("generated"),
-    );
+    let plugin = folder().join("headcount.wasm");
+    let generated = web::folder().join("generated");
     fs::create_dir_all(folder())?;
     fs::create_dir_all(&generated)?;
     let built = wasm::build(tools, "headcount-plugin", "wasm", "")?;

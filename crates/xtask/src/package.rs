@@ -54,10 +54,11 @@ fn unpublished() -> Result<Vec<String>> {
     let members = cargo("tree --workspace --locked --depth 0 --prefix none").read()?;
     let mut names = Vec::new();
     // Each line reads `NAME vVERSION (FOLDER)`.
-    for (name, folder) in members
-        .lines()
-        .filter_map(|line| Some((line.split_once(' ')?.0, line.split_once(" (")?.1)))
-    {
+    for line in members.lines() {
+        let Some((package, folder)) = line.split_once(" (") else {
+            continue;
+        };
+        let name = package.split(' ').next().unwrap_or(package);
         let manifest = Path::new(folder.strip_suffix(')').unwrap_or(folder)).join("Cargo.toml");
         if fs::read_to_string(manifest)?
             .lines()

@@ -13,7 +13,8 @@ const TEST: &str = "test --locked --package headcount-api --test behaviour";
 const FILTER: [&str; 3] = ["--", "simulation::every_seed", "--nocapture"];
 
 pub fn run(arguments: &[String]) -> Result {
-    let (mut test, mut plants) = (cargo(TEST), false);
+    let mut test = cargo(TEST);
+    let mut plants = false;
     let mut arguments = arguments.iter();
     while let Some(flag) = arguments.next() {
         let variable = match flag.as_str() {
@@ -47,10 +48,8 @@ pub fn run(arguments: &[String]) -> Result {
 
 /// Runs the simulation on a copy of the sources: once as they are, and then once with each bug.
 fn plant(mut test: Command) -> Result {
-    let (copy, build) = (
-        target().join("planted/sources"),
-        target().join("planted/build"),
-    );
+    let copy = target().join("planted/sources");
+    let build = target().join("planted/build");
     if copy.exists() {
         fs::remove_dir_all(&copy)?;
     }
@@ -91,12 +90,14 @@ fn plant(mut test: Command) -> Result {
                 "caught at seed {seed:>3}: {}\n    {complaint:.150}",
                 bug.what
             ),
-            None if output.status.success() => println!("MISSED: {}", bug.what),
+            None if output.status.success() => {
+                println!("MISSED: {}", bug.what);
+                missed += 1;
+            }
             None => {
                 return Err(format!("cannot build with the bug \"{}\":\n{log}", bug.what).into());
             }
         }
-        missed += usize::from(seed.is_none());
     }
     println!(
         "{} of {} planted bugs were caught",

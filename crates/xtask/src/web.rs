@@ -42,10 +42,8 @@ pub fn declare_types(tools: &Tools) -> Result {
 
 /// Installs the tools, unless they came from this very lock file.
 fn install(tools: &Tools) -> Result {
-    let (wanted, record) = (
-        fs::read(folder().join("package-lock.json"))?,
-        folder().join("node_modules/.installed"),
-    );
+    let wanted = fs::read(folder().join("package-lock.json"))?;
+    let record = folder().join("node_modules/.installed");
     if fs::read(&record).is_ok_and(|installed| installed == wanted) {
         return Ok(());
     }

@@ -21,7 +21,8 @@ pub fn install(package: &str) -> Result {
 /// Unpacks the package, and those of its dependencies that the machine lacks, under `prefix`.
 pub fn unpack(package: &str, prefix: &Path) -> Result {
     let state = prefix.join("apt");
-    let (lists, archives) = (state.join("lists"), state.join("archives"));
+    let lists = state.join("lists");
+    let archives = state.join("archives");
     fs::create_dir_all(lists.join("partial"))?;
     fs::create_dir_all(archives.join("partial"))?;
     let options = [
