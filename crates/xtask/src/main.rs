@@ -29,7 +29,7 @@ struct Task {
 const TASKS: &[Task] = &[
     Task {
         name: "tools",
-        about: "install the pinned servers and toolchains into the cache",
+        about: "install the pinned servers and toolchains into the cache: [--lock]",
         run: tools::run,
     },
     Task {
@@ -39,7 +39,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "lint",
-        about: "check formatting, lints and types",
+        about: "check formatting, lints, types and layers",
         run: lint::run,
     },
     Task {

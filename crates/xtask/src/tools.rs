@@ -5,8 +5,10 @@
 //! package needs its libraries named.
 
 mod debian;
+mod locks;
 mod table;
 
+use std::borrow::Borrow;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -17,7 +19,15 @@ use crate::shell::{Run, command, root};
 use crate::{Result, wasm};
 use table::{Prefer, Source, TOOLS, Tool};
 
-pub fn run(_: &[String]) -> Result {
+pub fn run(arguments: &[String]) -> Result {
+    match arguments {
+        [] => {}
+        [flag] if flag == "--lock" => {
+            let (tools, _turn) = Tools::open()?;
+            locks::renew(&tools)?;
+        }
+        _ => return Err("usage: cargo xtask tools [--lock]".into()),
+    }
     println!("{}", Tools::install()?.bin().display());
     Ok(())
 }
@@ -30,6 +40,17 @@ pub struct Tools {
 impl Tools {
     /// Installs what is missing or was pinned anew. With nothing to do, it needs no network.
     pub fn install() -> Result<Self> {
+        let (tools, _turn) = Self::open()?;
+        for tool in TOOLS {
+            tools
+                .provide(tool)
+                .map_err(|error| format!("cannot install {}: {error}", tool.name))?;
+        }
+        Ok(tools)
+    }
+
+    /// The cache as it is, and a file that keeps other runs from changing it while it is open.
+    fn open() -> Result<(Self, File)> {
         let tools = Self {
             cache: cache_folder()?,
         };
@@ -44,12 +65,7 @@ impl Tools {
             eprintln!("Waiting for another run that is installing tools");
             lock.lock()?;
         }
-        for tool in TOOLS {
-            tools
-                .provide(tool)
-                .map_err(|error| format!("cannot install {}: {error}", tool.name))?;
-        }
-        Ok(tools)
+        Ok((tools, lock))
     }
 
     /// The launcher of a program.
@@ -66,16 +82,14 @@ impl Tools {
 
     /// Generates wasm-bindgen's glue. It is compiled on first use, since only `dist` needs it.
     pub fn bindgen(&self) -> Result<Command> {
-        let (source, prefix) = (
-            root().join("crates/xtask/bindgen"),
-            self.cache.join("tools/bindgen"),
-        );
+        let source = root().join("crates/xtask/bindgen");
+        let prefix = self.cache.join("tools/bindgen");
         let read = |file| fs::read_to_string(source.join(file));
         let lock = File::create(self.cache.join("bindgen.lock"))?;
         lock.lock()?;
         fill(
             &prefix,
-            &[&read("Cargo.lock")?, &read("src/main.rs")?],
+            &[read("Cargo.lock")?, read("src/main.rs")?],
             || {
                 let mut install =
                     wasm::cargo_apart("bindgen", "install --debug --locked --quiet --path");
@@ -89,37 +103,55 @@ impl Tools {
         self.cache.join("bin")
     }
 
+    fn prefix(&self, tool: &Tool) -> PathBuf {
+        self.cache.join("tools").join(tool.name)
+    }
+
+    fn conda(&self, action: &str, tool: &Tool) -> Command {
+        let mut conda = self.command("python", "tests/tools/conda.py");
+        conda.arg(action).arg(self.prefix(tool));
+        conda
+    }
+
     fn provide(&self, tool: &Tool) -> Result {
         if let Some(own) = self.users_own(tool) {
-            return iter::zip(tool.programs, own)
-                .try_for_each(|((name, _), path)| self.write_launcher(name, "", &path));
+            for ((name, _), path) in iter::zip(tool.programs, own) {
+                self.write_launcher(name, "", &path)?;
+            }
+            return Ok(());
         }
-        let prefix = self.cache.join("tools").join(tool.name);
+        let prefix = self.prefix(tool);
         let setup = match tool.source {
-            Source::PyPi(requirements) => {
-                fill(&prefix, requirements, || {
-                    install_python(&prefix, requirements)
-                })?;
+            Source::PyPi(wanted) => {
+                let packages = locks::packages(tool, wanted)?;
+                fill(&prefix, &packages, || install_python(&prefix, &packages))?;
                 String::new()
             }
-            Source::Conda(specs) => {
-                fill(&prefix, specs, || {
-                    self.command("python", "tests/tools/conda.py")
-                        .arg(&prefix)
-                        .args(specs)
-                        .run()
+            Source::Conda(wanted) => {
+                let packages = if locks::path(tool).exists() {
+                    locks::packages(tool, wanted)?
+                } else {
+                    eprintln!(
+                        "warning: {} has no lock file for this platform; `cargo xtask tools --lock` writes one",
+                        tool.name
+                    );
+                    wanted.iter().map(ToString::to_string).collect()
+                };
+                fill(&prefix, &packages, || {
+                    self.conda("install", tool).args(&packages).run()
                 })?;
                 // npm and its like start their interpreter by name.
                 format!("export PATH={}:\"$PATH\"\n", quote(&prefix.join("bin")))
             }
             Source::Debian(package) if debian::is_root()? => {
                 debian::install(package)?;
-                let missing =
-                    || format!("Debian's {package} is installed, but its programs are not on PATH");
-                return self
-                    .users_own(tool)
-                    .ok_or_else(|| missing().into())
-                    .and_then(|_| self.provide(tool));
+                if self.users_own(tool).is_none() {
+                    return Err(format!(
+                        "Debian's {package} is installed, but its programs are not on PATH"
+                    )
+                    .into());
+                }
+                return self.provide(tool);
             }
             Source::Debian(package) | Source::DebianUnpacked(package) => {
                 fill(&prefix, &[package], || debian::unpack(package, &prefix))?;
@@ -129,9 +161,10 @@ impl Tools {
                 )
             }
         };
-        tool.programs
-            .iter()
-            .try_for_each(|(name, path)| self.write_launcher(name, &setup, &prefix.join(path)))
+        for (name, path) in tool.programs {
+            self.write_launcher(name, &setup, &prefix.join(path))?;
+        }
+        Ok(())
     }
 
     /// The user's own copy of each of the tool's programs, where that will do.
@@ -146,11 +179,10 @@ impl Tools {
             Prefer::WasmTarget => {
                 let sysroot =
                     PathBuf::from(command("rustc").args(["--print", "sysroot"]).read().ok()?);
-                sysroot
-                    .join("lib/rustlib")
-                    .join(wasm::TARGET)
-                    .exists()
-                    .then(|| vec![sysroot.join("bin/rustc")])
+                if !sysroot.join("lib/rustlib").join(wasm::TARGET).exists() {
+                    return None;
+                }
+                Some(vec![sysroot.join("bin/rustc")])
             }
         }
     }
@@ -200,8 +232,9 @@ fn cache_folder() -> Result<PathBuf> {
 
 /// Runs `install` on an empty `prefix`, unless it already holds exactly these packages. The record is written last,
 /// so an interrupted installation starts again.
-fn fill(prefix: &Path, packages: &[&str], install: impl FnOnce() -> Result) -> Result {
-    let (record, wanted) = (prefix.join("installed.txt"), packages.join("\n"));
+fn fill(prefix: &Path, packages: &[impl Borrow<str>], install: impl FnOnce() -> Result) -> Result {
+    let record = prefix.join("installed.txt");
+    let wanted = packages.join("\n");
     if fs::read_to_string(&record).is_ok_and(|installed| installed == wanted) {
         return Ok(());
     }
@@ -213,14 +246,17 @@ fn fill(prefix: &Path, packages: &[&str], install: impl FnOnce() -> Result) -> R
     Ok(fs::write(record, wanted)?)
 }
 
-fn install_python(prefix: &Path, requirements: &[&str]) -> Result {
+/// Installs these packages and no others.
+fn install_python(prefix: &Path, requirements: &[impl Borrow<str>]) -> Result {
     let created = command("python3").args(["-m", "venv"]).arg(prefix).run();
     created.map_err(|error| {
         format!("{error}; Python 3 with its venv module is needed (python3-venv on Debian)")
     })?;
+    let list = prefix.join("requirements.txt");
+    fs::write(&list, requirements.join("\n"))?;
     command(prefix.join("bin/python"))
-        .args(["-m", "pip", "install", "--quiet"])
-        .args(requirements)
+        .args(["-m", "pip", "install", "--quiet", "--no-deps", "-r"])
+        .arg(list)
         .run()
 }
 

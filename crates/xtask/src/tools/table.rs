@@ -1,4 +1,5 @@
-//! Every tool that the tests, lints and benchmarks use. To add one, add a row.
+//! Every tool that the tests, lints and benchmarks use. To add one, add a row and run
+//! `cargo xtask tools --lock`.
 
 pub struct Tool {
     /// Its folder in the cache.
