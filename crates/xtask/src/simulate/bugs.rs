@@ -24,15 +24,20 @@ impl Bug {
     }
 }
 
-const DEBOUNCE: &str = "crates/core/src/debounce.rs";
-const ENGINE: &str = "crates/core/src/engine.rs";
-const PUBLISHING: &str = "crates/core/src/engine/publishing.rs";
-const TRACKING: &str = "crates/core/src/engine/tracking.rs";
+const DEBOUNCER: &str = "crates/core/src/tracker/debouncer.rs";
+const PUBLICATION: &str = "crates/core/src/tracker/publication.rs";
+const TRACKER: &str = "crates/core/src/tracker.rs";
+const CLUSTER: &str = "crates/core/src/store/cluster.rs";
+const EDITOR: &str = "crates/core/src/store/editor.rs";
+const SCOPES: &str = "crates/core/src/store/scopes.rs";
 const GUARD: &str = "crates/core/src/publish/guard.rs";
 const OUTBOX: &str = "crates/core/src/publish/outbox.rs";
-const SYNC: &str = "crates/core/src/sync.rs";
+const REPLIES: &str = "crates/core/src/publish/outbox/replies.rs";
+const PUBLISHER: &str = "crates/core/src/publish/publisher.rs";
+const WANTED: &str = "crates/core/src/publish/wanted.rs";
 const SOURCE: &str = "crates/api/src/follower/source.rs";
-const REFLECTOR: &str = "crates/wire/src/watch/reflector.rs";
+const RECOVERY: &str = "crates/wire/src/watch/reflector/recovery.rs";
+const RESPONSE: &str = "crates/wire/src/watch/reflector/response.rs";
 const BACKLOG: &str = "crates/wire/src/watch/backlog.rs";
 const MIRROR: &str = "crates/registry/src/mirror.rs";
 
@@ -51,146 +56,30 @@ const fn bug(
 }
 
 pub const BUGS: &[Bug] = &[
-    bug(
-        "a fall waits one millisecond too long",
-        DEBOUNCE,
-        "now < peak.ended +",
-        "now <= peak.ended +",
-    ),
-    bug(
-        "a restart forgets the registry's value",
-        PUBLISHING,
-        "self.restore(&name, count, ended);",
-        "",
-    ),
-    bug(
-        "an unreadable Service is deleted",
-        PUBLISHING,
-        "if is_unknown ||",
-        "if false ||",
-    ),
-    bug(
-        "a recreated Service keeps the old peak",
-        TRACKING,
-        "!before.uid.differs_from(&service.uid)",
-        "true",
-    ),
-    bug("a relist sweeps nothing", SYNC, "self.mark += 1;", ""),
-    bug(
-        "a relist sweeps an unreadable object",
-        ENGINE,
-        "table.mark(name, self.scopes.mark)",
-        "table.count() > 0",
-    ),
-    bug(
-        "stale slices do not freeze",
-        SYNC,
-        "Kind::Service | Kind::EndpointSlice |",
-        "Kind::Service |",
-    ),
-    bug(
-        "one list is enough to start",
-        SYNC,
-        "if awaited.is_empty() ||",
-        "if self.states.values().any(|s| s.listed) ||",
-    ),
-    bug(
-        "a slice that moves counts twice",
-        ENGINE,
-        "old.iter().for_each(|old| self.drop_slice(old));",
-        "",
-    ),
-    bug(
-        "the guard never trips",
-        GUARD,
-        "self.missing > FEW &&",
-        "self.missing > 99 &&",
-    ),
-    bug(
-        "only the first list is guarded",
-        TRACKING,
-        "is_withdrawn && is_by_list",
-        "false",
-    ),
-    bug(
-        "each namespace is weighed alone",
-        GUARD,
-        "tally.unknown += usize::from(standing == Standing::Stale);",
-        "",
-    ),
-    bug(
-        "a forbidden namespace stops the others",
-        SYNC,
-        "|| self.may_be_partial &&",
-        "|| false &&",
-    ),
-    bug(
-        "an unread namespace is taken for empty",
-        SYNC,
-        "        is_unread || self",
-        "        self",
-    ),
-    bug(
-        "an empty registry waits for its reconcile",
-        OUTBOX,
-        "if remarks.lost_records {",
-        "if false {",
-    ),
-    bug(
-        "a lost job is waited for",
-        OUTBOX,
-        "if self.is_busy() && now >=",
-        "if false && now >=",
-    ),
-    bug(
-        "the mirror trusts what it remembers",
-        MIRROR,
-        "self.store.load(Scope::Namespaces(&self.namespaces), &mut fresh).await?;",
-        "if self.has_read { std::mem::swap(&mut fresh, &mut self.ledger) } \
-         else { self.store.load(Scope::Namespaces(&self.namespaces), &mut fresh).await? }",
-    ),
-    bug(
-        "a reconcile compares nothing",
-        OUTBOX,
-        "after.chain(published).for_each(|name| self.unchecked.push(name));",
-        "",
-    ),
-    bug(
-        "a new leader trusts an old read",
-        OUTBOX,
-        "{ State::Abandoned } else",
-        "{ State::Reading } else",
-    ),
-    bug(
-        "a recording misses swept objects",
-        SOURCE,
-        "gone.into_iter()",
-        "gone.into_iter().skip(1)",
-    ),
-    bug(
-        "a cut watch is resumed",
-        REFLECTOR,
-        "if !matches!(self.goal, Goal::Contact) {",
-        "if matches!(self.goal, Goal::List { .. }) {",
-    ),
-    bug(
-        "a watch that ends early is resumed",
-        REFLECTOR,
-        "if is_early && self.is_supervised {",
-        "if false {",
-    ),
-    bug(
-        "a lagging watch is trusted",
-        BACKLOG,
-        "if is_late && !self.is_behind {",
-        "if false {",
-    ),
-    bug(
-        "a list ends at its first page",
-        REFLECTOR,
-        "if !next.is_empty() {",
-        "if false {",
-    ),
+bug("a fall waits one millisecond too long", DEBOUNCER, "now < peak.ended +", "now <= peak.ended +"),
+bug("a restart forgets the registry's value", PUBLISHER, "tracker.restore(now, name, count, ended);", ""),
+bug("an unreadable Service is deleted", WANTED, "cluster.is_in_doubt(name)", "false"),
+bug("a recreated Service keeps the old peak", PUBLICATION, "!before.uid.differs_from(&service.uid)", "true"),
+bug("a relist sweeps nothing", SCOPES, "self.mark += 1;", ""),
+bug("a relist sweeps an unreadable object", CLUSTER, "table.mark(name, mark)", "table.count() > 0"),
+bug("stale slices do not freeze", SCOPES, "Kind::Service | Kind::EndpointSlice |", "Kind::Service |"),
+bug("one list is enough to start", SCOPES, "if awaited.is_empty()", "if self.states.values().any(|state| state.listed)"),
+bug("a slice that moves counts twice", EDITOR, "if let Some(before) = before {", "if let Some(before) = before && false {"),
+bug("the guard never trips", GUARD, "self.missing > FEW &&", "self.missing > 99 &&"),
+bug("only the first list is guarded", TRACKER, "if is_by_list =>", "if false =>"),
+bug("each namespace is weighed alone", GUARD, "self.unknown += 1", "()"),
+bug("a forbidden namespace stops the others", SCOPES, "|| self.may_be_partial &&", "|| false &&"),
+bug("an unread namespace is taken for empty", SCOPES, "let is_unread =", "let is_unread = false &&"),
+bug("an empty registry waits for its reconcile", REPLIES, "if remarks.lost_records {", "if false {"),
+bug("a lost job is waited for", OUTBOX, "if self.is_busy() && now >=", "if false && now >="),
+bug("the mirror trusts what it remembers", MIRROR, "self.ledger = fresh;", "if !self.has_read { self.ledger = fresh; }"),
+bug("a reconcile compares nothing", OUTBOX, "after.chain(published)", "after.chain(published).take(0)"),
+bug("a new leader trusts an old read", OUTBOX, "                State::Abandoned\n", "                State::Reading\n"),
+bug("a recording misses swept objects", SOURCE, "for name in gone {", "for name in gone.into_iter().skip(1) {"),
+bug("a cut watch is resumed", RECOVERY, "if !matches!(self.goal, Goal::Contact) {", "if matches!(self.goal, Goal::List { .. }) {"),
+bug("a watch that ends early is resumed", RESPONSE, "if is_early && self.is_supervised {", "if false {"),
+bug("a lagging watch is trusted", BACKLOG, "if is_late && !self.is_behind {", "if false {"),
+bug("a list ends at its first page", RESPONSE, "if !next.is_empty() {", "if false {"),
 ];
 
 #[cfg(test)]
