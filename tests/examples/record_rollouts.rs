@@ -1,8 +1,8 @@
-//! Records the rolling updates that `tests/publishing/rolling_update.rs` replays, from the real controllers, and
-//! prints them.
+//! Records the rolling updates that `tests/publishing/rolling_update.rs` replays, from the real
+//! controllers, and prints them.
 //!
-//! Two Deployments of 100 pods get a new image, with the default strategy. No container runs: a new pod is reported
-//! ready after a seeded delay, and a terminating one is removed after two seconds.
+//! Two Deployments of 100 pods get a new image, with the default strategy. No container runs: a new
+//! pod is reported ready after a seeded delay, and a terminating one is removed after two seconds.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

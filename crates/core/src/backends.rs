@@ -1,4 +1,5 @@
-//! Who backs a Service: counting, the choice of address, and the slices that the controller would make.
+//! Who backs a Service: counting, the choice of address, and the slices that the controller would
+//! make.
 
 mod count;
 pub(crate) mod predict;

@@ -9,7 +9,7 @@ use crate::model::{
 };
 use crate::publish::{Job, Policy, Publisher, Receipt, Remarks, Reply};
 use crate::query::answer::Overview;
-use crate::query::{Only, Search, Status, Ratings, View};
+use crate::query::{Only, Ratings, Search, Status, View};
 use crate::store::{
     Cluster, Editor, Effect, InvalidObject, Observer, Scope, Store, SyncEvent, Touch,
 };
@@ -17,10 +17,11 @@ use crate::tracker::{Change, Tracker};
 
 /// Holds a cluster's objects and follows each Service's count.
 ///
-/// Inputs take the time, which never runs backwards: an earlier one counts as the latest so far. Give any number of
-/// inputs, then call [`handle_timeout`](Self::handle_timeout) when [`poll_timeout`](Self::poll_timeout) asks for it.
-/// Published values move only then, or when an input carries a later time, so that all that happens in one millisecond
-/// is applied before the rule is evaluated. Outputs wait until they are polled, and only the newest per Service is kept.
+/// Inputs take the time, which never runs backwards: an earlier one counts as the latest so far.
+/// Give any number of inputs, then call [`handle_timeout`](Self::handle_timeout) when
+/// [`poll_timeout`](Self::poll_timeout) asks for it. Published values move only then, or when an
+/// input carries a later time, so that all that happens in one millisecond is applied before the
+/// rule is evaluated. Outputs wait until they are polled, and only the newest per Service is kept.
 ///
 /// ```
 /// use headcount_core::object::{Body, Meta, Object, Service};
@@ -85,14 +86,17 @@ impl Engine {
         self.now
     }
 
-    /// Whether every expected list has been complete once. Until then nothing is published or deleted.
+    /// Whether every expected list has been complete once. Until then nothing is published or
+    /// deleted.
     ///
-    /// An engine that publishes does not wait for a namespace whose lists keep failing while another's are complete.
+    /// An engine that publishes does not wait for a namespace whose lists keep failing while
+    /// another's are complete.
     pub fn is_synced(&self) -> bool {
         self.cluster.scopes.is_synced()
     }
 
-    /// The namespaces that it did not wait for. Until their lists are complete, they are neither shown nor published.
+    /// The namespaces that it did not wait for. Until their lists are complete, they are neither
+    /// shown nor published.
     pub fn unread_namespaces(&self) -> impl Iterator<Item = &Str> {
         self.cluster.scopes.unread().iter()
     }
@@ -102,8 +106,8 @@ impl Engine {
         self.uncounted_view().status()
     }
 
-    /// A number that changes when a Service, its slices or a pod do, or the view turns stale or current. It tells a host when to
-    /// wake its readers.
+    /// A number that changes when a Service, its slices or a pod do, or the view turns stale or
+    /// current. It tells a host when to wake its readers.
     pub fn pulse(&self) -> u64 {
         self.uncounted_view().generation()
     }
@@ -114,8 +118,9 @@ impl Engine {
         self.uncounted_view()
     }
 
-    /// Up to `limit` Services from `offset` on, broken ones first, and up to `pod_limit` of the pods that the search
-    /// finds. An offset past the end gives the last Services, since the list may have shrunk under its reader.
+    /// Up to `limit` Services from `offset` on, broken ones first, and up to `pod_limit` of the
+    /// pods that the search finds. An offset past the end gives the last Services, since the list
+    /// may have shrunk under its reader.
     pub fn overview(
         &mut self,
         search: &Search,
@@ -136,12 +141,14 @@ impl Engine {
         view.overview(ratings, search, only, offset, limit, pod_limit)
     }
 
-    /// Starts keeping recent changes, so that a reader can follow on from the revision of a later [`View`].
+    /// Starts keeping recent changes, so that a reader can follow on from the revision of a later
+    /// [`View`].
     pub fn keep_changes(&mut self) {
         self.derived.tracker.keep_changes();
     }
 
-    /// Announces a list that must be complete before the engine is synced. An optional one may fail instead.
+    /// Announces a list that must be complete before the engine is synced. An optional one may fail
+    /// instead.
     pub fn expect(&mut self, scope: Scope, optional: bool) {
         let (mut editor, prediction) = self.edit();
         prediction.stop(&mut editor);
@@ -182,7 +189,8 @@ impl Engine {
             .handle_unreadable(kind, name, reason, &mut self.notices);
     }
 
-    /// Takes news of a list or watch, and returns the objects that a completed list showed to be gone.
+    /// Takes news of a list or watch, and returns the objects that a completed list showed to be
+    /// gone.
     pub fn handle_sync(&mut self, now: Time, scope: &Scope, event: SyncEvent) -> Vec<Name> {
         self.advance(now);
         let unread = self.cluster.scopes.unread().clone();
@@ -255,9 +263,9 @@ impl Engine {
         staged.discard(&mut self.cluster);
     }
 
-    /// Writes a pod's status as the API server's `/status` does: it takes the status, and the labels and annotations if
-    /// they are given, and leaves the spec, the Node, the owner and the deletion as they are. Returns whether there is
-    /// such a pod.
+    /// Writes a pod's status as the API server's `/status` does: it takes the status, and the
+    /// labels and annotations if they are given, and leaves the spec, the Node, the owner and the
+    /// deletion as they are. Returns whether there is such a pod.
     ///
     /// # Errors
     /// When the status holds an invalid address. Nothing changes then.
@@ -281,7 +289,8 @@ impl Engine {
         what_if::suppose_selector(&mut editor, prediction, name, selector);
     }
 
-    /// Gives a pod other labels or another readiness, and its Services the slices that the controller would then make.
+    /// Gives a pod other labels or another readiness, and its Services the slices that the
+    /// controller would then make.
     pub fn suppose_pod(
         &mut self,
         now: Time,
@@ -295,7 +304,8 @@ impl Engine {
         what_if::suppose_pod(&mut editor, prediction, name, labels, ready);
     }
 
-    /// Changes the debounce window, also for the falls that are being held. A fall that was released stays so.
+    /// Changes the debounce window, also for the falls that are being held. A fall that was
+    /// released stays so.
     pub fn suppose_window(&mut self, now: Time, window_ms: Millis) {
         self.advance(now);
         let (mut editor, _) = self.edit();
@@ -307,7 +317,8 @@ impl Engine {
         self.publisher.add_registry(policy)
     }
 
-    /// A standby counts and steadies, and writes nothing. On taking over, it starts from what the registries hold.
+    /// A standby counts and steadies, and writes nothing. On taking over, it starts from what the
+    /// registries hold.
     pub fn set_standby(&mut self, now: Time, standby: bool) {
         self.advance(now);
         self.publisher.set_standby(standby);
@@ -320,7 +331,8 @@ impl Engine {
             .handle_remarks(self.now, registry, remarks, &mut self.notices);
     }
 
-    /// Takes a registry's answer to its job. Call [`handle_timeout`](Self::handle_timeout) afterwards.
+    /// Takes a registry's answer to its job. Call [`handle_timeout`](Self::handle_timeout)
+    /// afterwards.
     pub fn handle_reply(&mut self, now: Time, registry: usize, reply: Reply) {
         self.advance(now);
         self.publisher
@@ -396,7 +408,8 @@ impl Engine {
         self.now = now;
     }
 
-    /// Ends the current millisecond: slices are predicted, counts follow them, and the outboxes follow the counts.
+    /// Ends the current millisecond: slices are predicted, counts follow them, and the outboxes
+    /// follow the counts.
     fn settle(&mut self) {
         if !self.is_synced() {
             return;

@@ -1,10 +1,12 @@
 //! Headcount's decisions: who stands behind each Kubernetes Service, and what to publish about it.
 //!
-//! This crate has no IO, clock, threads or randomness, and builds for `wasm32-unknown-unknown`. Objects come from a
-//! decoder such as `headcount-wire`, and time is an argument. Start at [`Engine`], which takes the inputs, and at
-//! [`View`], which answers questions. To speak JSON to all of it, use `headcount-api` instead.
+//! This crate has no IO, clock, threads or randomness, and builds for `wasm32-unknown-unknown`.
+//! Objects come from a decoder such as `headcount-wire`, and time is an argument. Start at
+//! [`Engine`], which takes the inputs, and at [`View`], which answers questions. To speak JSON to
+//! all of it, use `headcount-api` instead.
 
-// Each imports only from those before it, in this order: model, store, backends, tracker, publish, query, engine.
+// Each imports only from those before it, in this order: model, store, backends, tracker, publish,
+// query, engine.
 mod backends;
 mod engine;
 mod model;

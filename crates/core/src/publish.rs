@@ -73,8 +73,8 @@ impl Default for Policy {
     }
 }
 
-/// Work for a registry. Each has one job at a time, and gets the next after it has answered. If it gets one sooner, the
-/// last has timed out and should be dropped.
+/// Work for a registry. Each has one job at a time, and gets the next after it has answered. If it
+/// gets one sooner, the last has timed out and should be dropped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", content = "writes", rename_all = "lowercase")]

@@ -1,7 +1,8 @@
-//! Follows each Service: recounts it when it is touched, and moves its published value as time passes.
+//! Follows each Service: recounts it when it is touched, and moves its published value as time
+//! passes.
 //!
-//! A touched Service goes from `uncounted` to `unsettled` when it is recounted, and leaves that when the debounce rule
-//! is applied. While its namespace is stale it waits in `frozen` instead.
+//! A touched Service goes from `uncounted` to `unsettled` when it is recounted, and leaves that
+//! when the debounce rule is applied. While its namespace is stale it waits in `frozen` instead.
 
 mod debouncer;
 mod history;
@@ -50,7 +51,8 @@ pub(crate) struct Tracker {
     deferred: BTreeSet<Name>,
     /// Published, and changed by a list since.
     listed: BTreeSet<Name>,
-    /// How often a Service was touched. Its addresses may have changed even where its counts have not.
+    /// How often a Service was touched. Its addresses may have changed even where its counts have
+    /// not.
     touches: u64,
     /// One for each publication that has a hold.
     timers: BTreeSet<(Time, Name)>,
@@ -138,7 +140,8 @@ impl Tracker {
         {
             self.unsettled.insert(name);
         }
-        // A relist touches a large Service once per slice. Counting can wait for a query, or for the list's end.
+        // A relist touches a large Service once per slice. Counting can wait for a query, or for
+        // the list's end.
         if cluster.scopes.is_frozen(None) {
             for name in self
                 .uncounted

@@ -1,4 +1,5 @@
-//! `cargo xtask compat`: holds the tree to the baselines of the last release. See docs/compatibility.md.
+//! `cargo xtask compat`: holds the tree to the baselines of the last release. See
+//! docs/compatibility.md.
 
 use std::fs;
 use std::path::PathBuf;

@@ -15,8 +15,9 @@ const FEATURES: &str = "--enable-bulk-memory --enable-multivalue --enable-mutabl
 const SMALL: &str =
     "--enable-simd -Oz --one-caller-inline-max-function-size 0 --reorder-functions-by-name";
 
-/// For the npm module. SIMD copies with fewer instructions; every current browser has it, and not every plugin host.
-/// Small frames, and a stack that leaves the constants below 1 MiB, need shorter addresses.
+/// For the npm module. SIMD copies with fewer instructions; every current browser has it, and not
+/// every plugin host. Small frames, and a stack that leaves the constants below 1 MiB, need shorter
+/// addresses.
 const SMALL_FLAGS: &str =
     "-Ctarget-feature=+simd128 -Cllvm-args=-inline-max-stacksize=48 -Clink-arg=-zstack-size=786432";
 
@@ -33,7 +34,8 @@ pub fn folder() -> PathBuf {
     target().join("dist")
 }
 
-/// Writes `headcount.wasm`, `site/`, the npm tarball, and `package/`, which is that tarball unpacked.
+/// Writes `headcount.wasm`, `site/`, the npm tarball, and `package/`, which is that tarball
+/// unpacked.
 pub fn build(tools: &Tools) -> Result {
     let plugin = folder().join("headcount.wasm");
     let generated = web::folder().join("generated");

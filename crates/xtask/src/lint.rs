@@ -1,4 +1,5 @@
-//! `cargo xtask lint`: formatters, linters, type checkers and our own rules, with every warning an error.
+//! `cargo xtask lint`: formatters, linters, type checkers and our own rules, with every warning an
+//! error.
 
 mod layers;
 mod sources;

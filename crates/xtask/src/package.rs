@@ -1,7 +1,8 @@
-//! `cargo xtask package`: checks that the crates to publish are whole, and build with nothing but each other.
+//! `cargo xtask package`: checks that the crates to publish are whole, and build with nothing but
+//! each other.
 //!
-//! `cargo package` would verify by building each crate alone, and so compile the dependencies once for each set of
-//! features. One `cargo check` of the unpacked crates finds the same missing files.
+//! `cargo package` would verify by building each crate alone, and so compile the dependencies once
+//! for each set of features. One `cargo check` of the unpacked crates finds the same missing files.
 
 use std::fs;
 use std::path::Path;
@@ -27,7 +28,8 @@ pub fn run(_: &[String]) -> Result {
             .extension()
             .is_some_and(|extension| extension == "crate")
         {
-            // Archives carry one fixed date, with which cargo would take new sources for those it built before.
+            // Archives carry one fixed date, with which cargo would take new sources for those it
+            // built before.
             command("tar")
                 .arg("-xmzf")
                 .arg(&archive)
@@ -83,8 +85,8 @@ fn check_licences(folder: &Path) -> Result {
     Ok(())
 }
 
-/// A workspace in which the unpacked crates stand in for their published selves. It takes our lock file and profiles,
-/// so dependencies that are already compiled are used again.
+/// A workspace in which the unpacked crates stand in for their published selves. It takes our lock
+/// file and profiles, so dependencies that are already compiled are used again.
 fn write_workspace(stage: &Path, crates: &[String]) -> Result {
     let mut manifest =
         format!("[workspace]\nresolver = \"3\"\nmembers = {crates:?}\n\n[patch.crates-io]\n");

@@ -24,8 +24,9 @@ pub fn target() -> PathBuf {
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.current_dir(root()).stdin(Stdio::null());
-    // `cargo run` describes xtask in these variables. The build script of `ring` watches them, so passing them on
-    // would rebuild half of the dependencies whenever one alternates between xtask and plain cargo.
+    // `cargo run` describes xtask in these variables. The build script of `ring` watches them, so
+    // passing them on would rebuild half of the dependencies whenever one alternates between xtask
+    // and plain cargo.
     for (name, _) in env::vars_os() {
         if name.to_str().is_some_and(|name| {
             name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")

@@ -1,4 +1,5 @@
-//! `cargo xtask simulate`: the simulation with any number of seeds, or against bugs planted in a copy of the sources.
+//! `cargo xtask simulate`: the simulation with any number of seeds, or against bugs planted in a
+//! copy of the sources.
 
 mod bugs;
 

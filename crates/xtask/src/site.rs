@@ -1,4 +1,5 @@
-//! The static site: the page, its offline back end and the npm module, laid out as in `web/` so that imports hold.
+//! The static site: the page, its offline back end and the npm module, laid out as in `web/` so
+//! that imports hold.
 
 use std::fs;
 use std::path::Path;

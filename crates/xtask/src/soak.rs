@@ -1,4 +1,5 @@
-//! `cargo xtask soak`: the release daemon under churn, while it and its servers are killed and paused in turn.
+//! `cargo xtask soak`: the release daemon under churn, while it and its servers are killed and
+//! paused in turn.
 
 use crate::tools::Tools;
 use crate::{Result, bench};

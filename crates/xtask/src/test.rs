@@ -9,7 +9,8 @@ const RUNNER: &str = "target.'cfg(unix)'.runner = 'tests/tools/threads.sh'";
 
 pub fn run(arguments: &[String]) -> Result {
     let tools = Tools::install()?;
-    // With `--workspace` the dependencies get the same features as under `cargo test`, and are compiled once.
+    // With `--workspace` the dependencies get the same features as under `cargo test`, and are
+    // compiled once.
     cargo("build --workspace --locked --bin headcount --example host").run()?;
     dist::build(&tools)?;
     compat::build_plugin(&tools)?;

@@ -1,8 +1,9 @@
-//! `cargo xtask tools`: installs the real servers and toolchains that the tests use into a cache folder.
+//! `cargo xtask tools`: installs the real servers and toolchains that the tests use into a cache
+//! folder.
 //!
-//! Every program gets a launcher in the cache's `bin`, the only place where tests look. A launcher is a script and
-//! not a symbolic link, because Python finds its environment from the path it was started by, and an unpacked Debian
-//! package needs its libraries named.
+//! Every program gets a launcher in the cache's `bin`, the only place where tests look. A launcher
+//! is a script and not a symbolic link, because Python finds its environment from the path it was
+//! started by, and an unpacked Debian package needs its libraries named.
 
 mod debian;
 mod locks;
@@ -230,8 +231,8 @@ fn cache_folder() -> Result<PathBuf> {
     Ok(root().join(folder))
 }
 
-/// Runs `install` on an empty `prefix`, unless it already holds exactly these packages. The record is written last,
-/// so an interrupted installation starts again.
+/// Runs `install` on an empty `prefix`, unless it already holds exactly these packages. The record
+/// is written last, so an interrupted installation starts again.
 fn fill(prefix: &Path, packages: &[impl Borrow<str>], install: impl FnOnce() -> Result) -> Result {
     let record = prefix.join("installed.txt");
     let wanted = packages.join("\n");

@@ -10,8 +10,8 @@ use crate::tools::Tools;
 
 pub const TARGET: &str = "wasm32-unknown-unknown";
 
-/// Cargo with folders of its own, for a build whose compiler or features differ from the workspace's. It neither waits
-/// for the workspace's builds nor disturbs them.
+/// Cargo with folders of its own, for a build whose compiler or features differ from the
+/// workspace's. It neither waits for the workspace's builds nor disturbs them.
 pub fn cargo_apart(name: &str, arguments: &str) -> Command {
     let build = env::var_os("CARGO_BUILD_BUILD_DIR").map_or_else(target, PathBuf::from);
     let mut cargo = cargo(arguments);

@@ -1,5 +1,6 @@
-//! Three kube-rs reflectors with the full types, on the cluster of `$KUBECONFIG`. Prints `synced` and the number of
-//! pods when all are ready. With `--slim`, managed fields and annotations are dropped.
+//! Three kube-rs reflectors with the full types, on the cluster of `$KUBECONFIG`. Prints `synced`
+//! and the number of pods when all are ready. With `--slim`, managed fields and annotations are
+//! dropped.
 
 use std::error::Error;
 use std::fmt::Debug;

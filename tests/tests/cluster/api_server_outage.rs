@@ -39,7 +39,8 @@ fn a_delete_during_a_restart_of_the_api_server_is_found_by_the_relist() {
     site.wait_for("web", 3);
     let relists_before = relists(&daemon);
 
-    // The new server has no history from before its start, so it answers the resumed watches with 410 Gone.
+    // The new server has no history from before its start, so it answers the resumed watches with
+    // 410 Gone.
     proxy.cut();
     site.shop.delete("Service", "doomed");
     site.shop.delete("EndpointSlice", "web");

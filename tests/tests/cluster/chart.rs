@@ -1,5 +1,6 @@
-//! The Helm chart on a real control plane. With no kubelet, the test starts each "pod": the daemon with the rendered
-//! arguments, the files of its volumes, and the ServiceAccount's token as its only right.
+//! The Helm chart on a real control plane. With no kubelet, the test starts each "pod": the daemon
+//! with the rendered arguments, the files of its volumes, and the ServiceAccount's token as its
+//! only right.
 
 use std::collections::BTreeSet;
 

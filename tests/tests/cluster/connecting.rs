@@ -1,4 +1,5 @@
-//! The way to the API server: kubeconfigs as kubectl reads them, credentials that change, proxies and poor links.
+//! The way to the API server: kubeconfigs as kubectl reads them, credentials that change, proxies
+//! and poor links.
 
 mod credentials;
 mod kubeconfig;

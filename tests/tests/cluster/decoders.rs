@@ -10,7 +10,8 @@ use headcount_wire::{Action, Cause, Event, FileReader, Reflector, Watch, to_json
 use reqwest::Method;
 use serde_json::{Value, json};
 
-/// Drives a reflector, one request at a time. Its clock moves only when it waits or a response ends.
+/// Drives a reflector, one request at a time. Its clock moves only when it waits or a response
+/// ends.
 struct Follower {
     reflector: Reflector,
     now: Time,
@@ -109,7 +110,8 @@ fn read_file(bytes: &[u8]) -> Vec<(Kind, Value)> {
     objects
 }
 
-/// Creates objects that use every field of the model, and returns them as they read from their manifest.
+/// Creates objects that use every field of the model, and returns them as they read from their
+/// manifest.
 fn fill(plane: &ControlPlane) -> Vec<(Kind, Value)> {
     let manifest = workspace().join("crates/wire/tests/data/everything.yaml");
     plane
@@ -257,7 +259,8 @@ fn both_formats_follow_changes_an_expiry_and_a_missing_right() {
     );
 }
 
-/// A younger control plane stands in for one whose etcd was restored: its version is behind the view's.
+/// A younger control plane stands in for one whose etcd was restored: its version is behind the
+/// view's.
 #[test]
 fn a_server_that_is_behind_the_view_is_listed_again() {
     let mut follower = Follower::new(Kind::Service, true);

@@ -1,4 +1,5 @@
-//! Pod environment values and credentials never reach a log, an error, a recording, a registry or the API.
+//! Pod environment values and credentials never reach a log, an error, a recording, a registry or
+//! the API.
 
 use headcount_tests::{
     ControlPlane, Daemon, Folder, Output, Site, eventually, headcount, headcount_command, objects,

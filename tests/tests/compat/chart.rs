@@ -32,7 +32,8 @@ fn describe_schema(path: &str, schema: &Value, facts: &mut Facts) {
     }
 }
 
-/// The kinds of the objects, the daemon's flags, the numbers, and the marked words of `inputs/values.yaml`.
+/// The kinds of the objects, the daemon's flags, the numbers, and the marked words of
+/// `inputs/values.yaml`.
 fn describe_manifests(values: &str, manifests: &str, facts: &mut Facts) {
     for line in manifests.lines().map(str::trim) {
         let starts = [

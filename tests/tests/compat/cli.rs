@@ -4,7 +4,8 @@ use headcount_tests::{Output, headcount, headcount_command};
 
 use crate::{Break, Facts, Texts, assert_kept};
 
-/// Those that stand for no flag. Other tests show what they do; here the binary must still have their names.
+/// Those that stand for no flag. Other tests show what they do; here the binary must still have
+/// their names.
 const OTHER_VARIABLES: &str = "HEADCOUNT_TOKEN HEADCOUNT_ETCD_USER HEADCOUNT_ETCD_PASSWORD KUBECONFIG NO_COLOR \
     CONSUL_CACERT CONSUL_CAPATH CONSUL_CLIENT_CERT CONSUL_CLIENT_KEY CONSUL_HTTP_AUTH CONSUL_HTTP_SSL_VERIFY \
     CONSUL_HTTP_TOKEN_FILE CONSUL_TLS_SERVER_NAME AWS_ENDPOINT_URL GOOGLE_APPLICATION_CREDENTIALS \

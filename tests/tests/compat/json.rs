@@ -42,7 +42,8 @@ const ROUTES: [&str; 19] = [
     "/api/v1/graph?namespace=shop&service=web",
 ];
 
-/// The path and type of every field. A null says nothing of its type, so it only shows that the field is there.
+/// The path and type of every field. A null says nothing of its type, so it only shows that the
+/// field is there.
 pub fn describe_value(path: &str, value: &Value, facts: &mut Facts) {
     let kind = match value {
         Value::Null => {
@@ -193,7 +194,8 @@ fn finding_codes_are_kept() {
     );
 }
 
-/// A metric's type and its labels. One more label would split every series, so they are taken together.
+/// A metric's type and its labels. One more label would split every series, so they are taken
+/// together.
 fn describe_metrics(page: &str, facts: &mut Facts) {
     for line in page.lines() {
         if let Some(described) = line.strip_prefix("# TYPE ") {

@@ -1,4 +1,5 @@
-//! What the last release offered is still offered. `cargo xtask compat` runs this: see docs/compatibility.md.
+//! What the last release offered is still offered. `cargo xtask compat` runs this: see
+//! docs/compatibility.md.
 
 mod chart;
 mod cli;
@@ -17,7 +18,8 @@ type Facts = BTreeSet<String>;
 /// Texts from the product, each with what was asked for it.
 type Texts = Vec<(String, String)>;
 
-/// A break that the check must see: with `from` replaced by `to` in the product's texts, it reports `loses`.
+/// A break that the check must see: with `from` replaced by `to` in the product's texts, it reports
+/// `loses`.
 struct Break {
     from: &'static str,
     to: &'static str,
@@ -41,7 +43,8 @@ fn lost_from<'a>(released: &'a Facts, offered: &Facts) -> Vec<&'a str> {
     lost
 }
 
-/// Fails unless `texts` bear out every fact of the baseline, and would not after any one of `breaks`.
+/// Fails unless `texts` bear out every fact of the baseline, and would not after any one of
+/// `breaks`.
 #[track_caller]
 fn assert_kept(
     baseline: &str,

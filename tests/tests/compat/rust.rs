@@ -1,4 +1,5 @@
-//! `examples/released.rs` holds our crates to their API. This shows on a small crate what such a program notices.
+//! `examples/released.rs` holds our crates to their API. This shows on a small crate what such a
+//! program notices.
 
 use std::fs;
 use std::process::Command;

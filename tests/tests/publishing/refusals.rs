@@ -1,4 +1,5 @@
-//! Command lines and inputs that would delete more than was meant are refused before any registry is touched.
+//! Command lines and inputs that would delete more than was meant are refused before any registry
+//! is touched.
 
 use headcount_tests::{Daemon, Etcd, Folder, Output, eventually, headcount, objects, tool};
 use serde_json::json;

@@ -1,4 +1,5 @@
-//! What a rolling update of 100 pods costs a registry. `examples/record_rollouts.rs` made the recording.
+//! What a rolling update of 100 pods costs a registry. `examples/record_rollouts.rs` made the
+//! recording.
 
 use headcount_tests::{Folder, Output, corpus, headcount, tool};
 use serde_json::Value;

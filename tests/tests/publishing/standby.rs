@@ -159,8 +159,9 @@ fn a_paused_leader_drops_the_writes_that_it_had_queued() {
     let written = eventually_some("the first transaction", || {
         Some(site.etcd.count("")).filter(|keys| *keys > 0)
     });
-    // Stopped within the step that follows etcd's reply, the job would be past its check of the term. The daemon has
-    // one thread, so when it answers, that step is over and the job waits for the rate limit.
+    // Stopped within the step that follows etcd's reply, the job would be past its check of the
+    // term. The daemon has one thread, so when it answers, that step is over and the job waits for
+    // the rate limit.
     std::thread::sleep(Duration::from_secs(1));
     leader.get("/healthz");
     leader.process().signal("STOP");

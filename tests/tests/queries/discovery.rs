@@ -31,7 +31,8 @@ fn core_dns(etcd: &Etcd) -> CoreDns {
     CoreDns::start(&format!("etcd {{\nendpoint {}\n}}", etcd.url()))
 }
 
-/// The example configuration, pointed at one daemon and one namespace. It discovers and never scrapes.
+/// The example configuration, pointed at one daemon and one namespace. It discovers and never
+/// scrapes.
 struct Prometheus(Folder);
 
 impl Prometheus {
@@ -49,7 +50,8 @@ impl Prometheus {
         Self(folder)
     }
 
-    /// The labels of a job's targets after relabelling. DNS questions go to the loopback port `name_server`.
+    /// The labels of a job's targets after relabelling. DNS questions go to the loopback port
+    /// `name_server`.
     fn discover(&self, job: &str, name_server: Option<u16>) -> Vec<Value> {
         let mut command = tool(if name_server.is_some() {
             "python"

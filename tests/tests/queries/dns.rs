@@ -6,7 +6,8 @@ use std::net::{TcpStream, UdpSocket};
 
 use headcount_tests::{Daemon, Dig, Folder, free_port, headcount, objects, workspace};
 
-/// A daemon that serves `tests/data/discovery.yaml`, and Services with 100 and 5,000 backends in `default`.
+/// A daemon that serves `tests/data/discovery.yaml`, and Services with 100 and 5,000 backends in
+/// `default`.
 struct Server {
     daemon: Daemon,
     port: u16,

@@ -1,4 +1,5 @@
-//! What a running daemon shows: the Service routes, metrics and logs, on a cluster, on files and in the demo.
+//! What a running daemon shows: the Service routes, metrics and logs, on a cluster, on files and in
+//! the demo.
 
 use std::net::TcpListener;
 

@@ -1,4 +1,5 @@
-//! The commands and routes that lead from Services to pods and addresses and back, and that say why a backend is missing.
+//! The commands and routes that lead from Services to pods and addresses and back, and that say why
+//! a backend is missing.
 
 mod against_kubernetes;
 mod fetching;

@@ -1,4 +1,5 @@
-//! An adapter driven without the daemon, so that a test decides what happens between a read and a write.
+//! An adapter driven without the daemon, so that a test decides what happens between a read and a
+//! write.
 
 use std::net::Ipv4Addr;
 

@@ -1,5 +1,6 @@
-//! Cloud Map as moto emulates it, behind a front that adds what moto leaves out: pages, throttling, rights,
-//! operations that take time, instances that are registered anew, and the refusal to delete a service with instances.
+//! Cloud Map as moto emulates it, behind a front that adds what moto leaves out: pages, throttling,
+//! rights, operations that take time, instances that are registered anew, and the refusal to delete
+//! a service with instances.
 
 use std::collections::BTreeSet;
 use std::process::Command;

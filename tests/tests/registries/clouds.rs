@@ -33,7 +33,8 @@ fn cloud_map_takes_what_it_may_not_read_for_a_strangers() {
     daemon.wait_for_log(&["AccessDeniedException"]);
 }
 
-/// Keeps every request, and answers as Google's token services would. As a proxy it refuses every tunnel.
+/// Keeps every request, and answers as Google's token services would. As a proxy it refuses every
+/// tunnel.
 #[derive(Default)]
 struct Recorder(Vec<Request>);
 

@@ -1,4 +1,5 @@
-//! What those who route by Consul get: health, weights and names, beside strangers and in Enterprise's namespaces.
+//! What those who route by Consul get: health, weights and names, beside strangers and in
+//! Enterprise's namespaces.
 
 use headcount_core::publish::Outcome::{Conflict, Unchanged, Written};
 use headcount_registry::Options;
@@ -102,7 +103,8 @@ fn consul_keeps_a_name_that_is_too_long_for_dns_current_and_reports_it() {
     assert_eq!(daemon.log().matches("DNS cannot serve").count(), 1);
 }
 
-/// Applies the filter on the list of services that Consul has from 1.14 on, and counts the questions about one.
+/// Applies the filter on the list of services that Consul has from 1.14 on, and counts the
+/// questions about one.
 struct Filtering {
     port: u16,
     heeds_filter: bool,
@@ -197,7 +199,8 @@ fn consul_without_filters_is_searched_for_strangers_in_turns() {
 
 #[test]
 fn consul_instances_move_to_the_node_of_the_owner_who_takes_them_over() {
-    // The first comes before ours in the order that settles a tie, and the last has our node's name.
+    // The first comes before ours in the order that settles a tie, and the last has our node's
+    // name.
     for former in ["a", "z", "prod.eu"] {
         let agent = ConsulAgent::start(json!({}));
         let writes = [put("cart", 0, 0), put("web", 70, 70)];
@@ -227,7 +230,8 @@ fn consul_instances_move_to_the_node_of_the_owner_who_takes_them_over() {
     }
 }
 
-/// Stands in for Consul Enterprise. It refuses whatever is not meant for the namespace `team` in the partition `eu`.
+/// Stands in for Consul Enterprise. It refuses whatever is not meant for the namespace `team` in
+/// the partition `eu`.
 struct Enterprise;
 
 impl Handler for Enterprise {

@@ -1,5 +1,5 @@
-//! A fake of Google Service Directory, which has no emulator. Its rules are those of the v1 discovery document
-//! (revision 20260916), and share no code with the adapter's.
+//! A fake of Google Service Directory, which has no emulator. Its rules are those of the v1
+//! discovery document (revision 20260916), and share no code with the adapter's.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;

@@ -1,4 +1,5 @@
-//! The etcd adapter against a real etcd: its bytes, its regard for other owners, its limits and its credentials.
+//! The etcd adapter against a real etcd: its bytes, its regard for other owners, its limits and its
+//! credentials.
 
 use headcount_core::Name;
 use headcount_core::object::Protocol;

@@ -1,4 +1,5 @@
-//! What an adapter tells beside its outcomes: records that vanished, records to take over, and those that linger.
+//! What an adapter tells beside its outcomes: records that vanished, records to take over, and
+//! those that linger.
 
 use std::time::Duration;
 

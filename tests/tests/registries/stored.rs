@@ -1,4 +1,5 @@
-//! A daemon that starts on the entries of the last release leaves them as they are. See docs/compatibility.md.
+//! A daemon that starts on the entries of the last release leaves them as they are. See
+//! docs/compatibility.md.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
@@ -29,8 +30,8 @@ trait Archive {
     fn forgive(&self, _record: &mut Value) {}
 }
 
-/// A Service whose count differs in each round. It is written in one job with the others, so its write shows that they
-/// have been compared.
+/// A Service whose count differs in each round. It is written in one job with the others, so its
+/// write shows that they have been compared.
 const SENTINEL: &str = "sentinel";
 
 fn sentinel(namespace: &str, round: usize) -> String {
@@ -49,7 +50,8 @@ fn without_sentinel<T>(mut records: BTreeMap<String, T>) -> BTreeMap<String, T> 
     records
 }
 
-/// Publishes `shop` by its external addresses and `blog` by its pods, and returns how many Services were written.
+/// Publishes `shop` by its external addresses and `blog` by its pods, and returns how many Services
+/// were written.
 fn publish(registry: &impl Archive, round: usize) -> u64 {
     let folder = Folder::default();
     let mut writes = 0;
@@ -239,7 +241,8 @@ impl Archive for ConsulAgent {
             .collect()
     }
 
-    /// The weight becomes the count, and an instance with an address gets a check that fails at zero.
+    /// The weight becomes the count, and an instance with an address gets a check that fails at
+    /// zero.
     fn forgive(&self, record: &mut Value) {
         let count = text(&record["Service"]["Meta"]["backends"]);
         if text(&record["Service"]["Weights"]["Passing"]) == count {

@@ -1,7 +1,7 @@
 //! From a Service's slices to its backends, and from those to its counts.
 //!
-//! A backend is one target, however many slices or IP families list it. Nothing here depends on the order in which
-//! slices or endpoints arrived.
+//! A backend is one target, however many slices or IP families list it. Nothing here depends on the
+//! order in which slices or endpoints arrived.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -70,8 +70,8 @@ impl<'a> Backend<'a, '_> {
             .unwrap_or(self.0[0].endpoint.conditions)
     }
 
-    /// The listings that agree with its conditions, and so say where it takes traffic. A pod that got a new address is
-    /// still listed at the old one for a moment.
+    /// The listings that agree with its conditions, and so say where it takes traffic. A pod that
+    /// got a new address is still listed at the old one for a moment.
     pub fn current(self) -> impl Iterator<Item = Listing<'a>> {
         let Conditions {
             ready, terminating, ..
@@ -132,10 +132,11 @@ impl<'a> Backends<'a> {
         Self::group(listings(slices))
     }
 
-    /// At least the backends with a `wanted` listing, and those that share an address or a hostname with them. It
-    /// spares a question about one backend of a large Service the sorting of all.
+    /// At least the backends with a `wanted` listing, and those that share an address or a hostname
+    /// with them. It spares a question about one backend of a large Service the sorting of all.
     pub fn around(slices: &[&'a SliceRow], wanted: impl Fn(&EndpointRow) -> bool) -> Self {
-        /// Each listing that is kept costs a pass over the rest, so beyond these sorting is cheaper.
+        /// Each listing that is kept costs a pass over the rest, so beyond these sorting is
+        /// cheaper.
         const MOST_KEPT: usize = 8;
         let mut rest = listings(slices);
         let mut kept: Vec<_> = rest
@@ -219,7 +220,8 @@ fn listings<'a>(slices: &[&'a SliceRow]) -> Vec<Listing<'a>> {
     listings
 }
 
-/// An address that is also listed with a reference is that backend. Of several, it is the best listed.
+/// An address that is also listed with a reference is that backend. Of several, it is the best
+/// listed.
 fn adopt_bare_addresses(listings: &mut [Listing<'_>]) {
     let mut owners = BTreeMap::new();
     for listing in listings
@@ -321,7 +323,8 @@ impl<'a> Counter<'a> {
     }
 }
 
-/// One count. Addresses without a reference cannot be paired across families, so the larger family counts.
+/// One count. Addresses without a reference cannot be paired across families, so the larger family
+/// counts.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     referenced: u32,

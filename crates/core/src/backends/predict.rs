@@ -1,4 +1,5 @@
-//! What the EndpointSlice controller makes of a Service and its pods, and the pods that a workload would have.
+//! What the EndpointSlice controller makes of a Service and its pods, and the pods that a workload
+//! would have.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +21,8 @@ pub(crate) enum Exclusion {
     NoIpOfFamily,
 }
 
-/// Why a pod that the Service selects is not listed. The rule about Nodes applies only where they are known.
+/// Why a pod that the Service selects is not listed. The rule about Nodes applies only where they
+/// are known.
 pub(crate) fn exclusion(
     store: &Store,
     knows_nodes: bool,
@@ -57,7 +59,8 @@ pub(crate) fn families(service: &ServiceRow) -> Vec<AddressType> {
         .unwrap_or_else(|| vec![AddressType::IPv4, AddressType::IPv6])
 }
 
-/// The pod's port behind a Service port. A number always resolves, and a name needs a port of that protocol.
+/// The pod's port behind a Service port. A number always resolves, and a name needs a port of that
+/// protocol.
 pub(crate) fn resolve_port(spec: &PodSpec<'_>, wanted: &ServicePort<'_>) -> Option<u16> {
     match &wanted.target {
         TargetPort::Number(number) => Some(*number),
@@ -213,7 +216,8 @@ pub(crate) fn wanted_replicas<'a>(
     replicas.values().sum()
 }
 
-/// Whether a workload stands for its replicas: it would run them, no workload in the input owns it, and it has no pods.
+/// Whether a workload stands for its replicas: it would run them, no workload in the input owns it,
+/// and it has no pods.
 fn stands_in(store: &Store, workload: &WorkloadRow) -> bool {
     let namespace = &workload.name.namespace;
     let is_known = |owner: &Owner<'_>| {

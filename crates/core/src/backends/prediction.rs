@@ -1,7 +1,9 @@
-//! Input from files: all of a file or none of it, and predicted slices where the input has no real ones.
+//! Input from files: all of a file or none of it, and predicted slices where the input has no real
+//! ones.
 //!
-//! Predicted pods and slices are ordinary rows, so that counting and explaining need not know of them. They are taken
-//! out before the input changes, and made again when the counts are next needed.
+//! Predicted pods and slices are ordinary rows, so that counting and explaining need not know of
+//! them. They are taken out before the input changes, and made again when the counts are next
+//! needed.
 
 use std::mem::take;
 
@@ -9,8 +11,8 @@ use super::predict::{predict_slices, stand_in_pods, wanted_replicas};
 use crate::model::{Kind, Level, Name, Notices};
 use crate::store::{Basis, Cluster, Editor, InvalidObject, PodRow, Row, Store};
 
-/// The most pods that workloads may stand for: Kubernetes' largest cluster, with a Deployment and its ReplicaSet both
-/// counted, and room to spare.
+/// The most pods that workloads may stand for: Kubernetes' largest cluster, with a Deployment and
+/// its ReplicaSet both counted, and room to spare.
 const MAX_STAND_INS: u64 = 500_000;
 
 /// The objects of a file, read and not yet applied. Dropping it leaves the engine as it was.
@@ -96,7 +98,8 @@ impl Prediction {
         Ok(())
     }
 
-    /// Holds one more object to the limit on replicas. Counting them all for a small one would be quadratic.
+    /// Holds one more object to the limit on replicas. Counting them all for a small one would be
+    /// quadratic.
     pub fn check_stand_ins(&self, store: &Store, row: Row) -> Result<Row, InvalidObject> {
         if let Row::Workload(new) = &row
             && self.is_on()
@@ -113,7 +116,8 @@ impl Prediction {
         Ok(row)
     }
 
-    /// Takes the predicted objects out ahead of a change to the input. A real slice ends the prediction.
+    /// Takes the predicted objects out ahead of a change to the input. A real slice ends the
+    /// prediction.
     pub fn prepare_for_change(&mut self, editor: &mut Editor<'_>, kind: Kind) {
         if !self.is_on() {
             return;

@@ -46,7 +46,8 @@ pub(crate) struct PortChoice<'a> {
     preferred: AddressType,
     only: Option<AddressType>,
     include_not_ready: bool,
-    /// Addresses without a reference cannot be paired across families, so only this family's are given out.
+    /// Addresses without a reference cannot be paired across families, so only this family's are
+    /// given out.
     bare: Option<AddressType>,
 }
 
@@ -78,7 +79,8 @@ impl<'a> Roster<'a> {
         roster
     }
 
-    /// The backends that count toward the Service's `ready` and have an address, which a predicted one lacks.
+    /// The backends that count toward the Service's `ready` and have an address, which a predicted
+    /// one lacks.
     pub(crate) fn ready(&self) -> impl Iterator<Item = Backend<'a, '_>> {
         let has_address = |backend: &Backend<'_, '_>| {
             backend
@@ -96,7 +98,8 @@ impl<'a> Roster<'a> {
         self.service.families.first().copied().unwrap_or_default()
     }
 
-    /// A backend's label: its hostname if no other has that, and else its address in the Service's first family.
+    /// A backend's label: its hostname if no other has that, and else its address in the Service's
+    /// first family.
     pub(crate) fn label(&self, backend: Backend<'_, '_>) -> String {
         if let Some(hostname) = hostname(backend) {
             let first = self.hostnames.partition_point(|other| *other < hostname);
@@ -162,7 +165,8 @@ impl<'a> Roster<'a> {
             .collect()
     }
 
-    /// The names under the Service's own that have addresses, for a registry that another DNS server reads.
+    /// The names under the Service's own that have addresses, for a registry that another DNS
+    /// server reads.
     pub fn hosts(&self) -> Vec<Host> {
         let mut hosts = Vec::new();
         for backend in self.ready() {

@@ -1,5 +1,5 @@
-//! Edits that stand in for the API server or ask "what if". A dump's slices do not follow its pods, so after a what-if
-//! they are made again as the controller would.
+//! Edits that stand in for the API server or ask "what if". A dump's slices do not follow its pods,
+//! so after a what-if they are made again as the controller would.
 
 use std::sync::Arc;
 
@@ -9,7 +9,8 @@ use crate::model::object::{Condition, Pairs, PodStatus};
 use crate::model::{Kind, Labels, Millis, Name};
 use crate::store::{Cluster, Editor, InvalidObject, Origin, Row, ServiceRow, SliceRow};
 
-/// Writes a pod's status, and its labels and annotations if they are given. Returns whether there is such a pod.
+/// Writes a pod's status, and its labels and annotations if they are given. Returns whether there
+/// is such a pod.
 pub(crate) fn write_pod_status(
     editor: &mut Editor<'_>,
     prediction: &mut Prediction,
@@ -124,7 +125,8 @@ fn supposed_trouble() -> PodStatus<'static> {
     }
 }
 
-/// Replaces the controller's slices of a Service. Like the controller, it leaves one without a selector alone.
+/// Replaces the controller's slices of a Service. Like the controller, it leaves one without a
+/// selector alone.
 fn slice_again(editor: &mut Editor<'_>, prediction: &Prediction, name: &Name) {
     // Where all slices are predicted, they are about to be predicted again.
     if prediction.is_on() {

@@ -16,9 +16,11 @@ const COUNT_LABEL: &str = "operator.cnwan.io/pods-count";
 pub struct Cnwan {
     /// Whether a namespace without `operator.cnwan.io/watch` is published.
     pub watch_by_default: bool,
-    /// Whether the labels from before v0.6.0, `operator.cnwan.io/allowed` and `/blocked`, overturn that default.
+    /// Whether the labels from before v0.6.0, `operator.cnwan.io/allowed` and `/blocked`, overturn
+    /// that default.
     pub list_labels: bool,
-    /// Whether a Service with `operator.cnwan.io/pods-count=enabled` is registered with its count. No other one is.
+    /// Whether a Service with `operator.cnwan.io/pods-count=enabled` is registered with its count.
+    /// No other one is.
     pub counts: bool,
 }
 

@@ -11,7 +11,8 @@ pub(crate) const WINDOW_ANNOTATION: &str = "headcount.dev/window";
 pub(crate) const PUBLISH_ANNOTATION: &str = "headcount.dev/publish";
 /// Marks the manifest of something that Helm runs once and does not keep.
 pub(crate) const HELM_HOOK: &str = "helm.sh/hook";
-/// The usual relabel rules read these from a Service, so they are kept for its targets. Registries do not get them.
+/// The usual relabel rules read these from a Service, so they are kept for its targets. Registries
+/// do not get them.
 const SCRAPE_ANNOTATIONS: &str = "prometheus.io/";
 
 /// How a published value follows its count.
@@ -23,7 +24,8 @@ pub struct Debounce {
     pub window_ms: Millis,
     /// The least time between two changes of the published value.
     pub min_interval_ms: Millis,
-    /// Whether zero waits for the window like any other fall. Traffic sent to no backend is lost, so by default it does not.
+    /// Whether zero waits for the window like any other fall. Traffic sent to no backend is lost,
+    /// so by default it does not.
     pub hold_zero: bool,
 }
 

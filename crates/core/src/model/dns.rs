@@ -12,7 +12,8 @@ use super::object::{Protocol, ServicePort};
 const LONGEST_LABEL: usize = 63;
 const LONGEST_NAME: usize = 253;
 
-/// A valid domain name, in lower case and without the final dot. The default is `headcount.internal`.
+/// A valid domain name, in lower case and without the final dot. The default is
+/// `headcount.internal`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(try_from = "Str")]

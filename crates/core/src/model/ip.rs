@@ -29,7 +29,8 @@ pub enum AddressRole {
     Endpoint,
 }
 
-/// Reads an address in canonical form. As in Kubernetes, leading zeros are decimal and an IPv4-mapped address is IPv4.
+/// Reads an address in canonical form. As in Kubernetes, leading zeros are decimal and an
+/// IPv4-mapped address is IPv4.
 pub fn parse_ip(text: &str) -> Option<IpAddr> {
     match text.parse::<IpAddr>() {
         Ok(ip) => Some(ip.to_canonical()),

@@ -36,8 +36,9 @@ impl fmt::Display for Name {
     }
 }
 
-/// A manifest of a kind that Headcount does not read, and that may give a Service backends: an `Endpoints` object, a
-/// custom resource, or something with replicas. It keeps `check` from raising a false alarm.
+/// A manifest of a kind that Headcount does not read, and that may give a Service backends: an
+/// `Endpoints` object, a custom resource, or something with replicas. It keeps `check` from raising
+/// a false alarm.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Provider {
     /// Its namespace and name.

@@ -263,7 +263,8 @@ pub struct ContainerStatus<'a> {
     pub state: ContainerState,
     /// The reason of a waiting or terminated state, such as `CrashLoopBackOff`.
     pub reason: Text<'a>,
-    /// With `CreateContainerConfigError`, what is missing. Other messages may quote a command, and are not read.
+    /// With `CreateContainerConfigError`, what is missing. Other messages may quote a command, and
+    /// are not read.
     pub message: Text<'a>,
     /// The exit code and the reason of the run before.
     pub last_exit: Option<(i32, Text<'a>)>,
@@ -394,12 +395,14 @@ pub struct Target<'a> {
     pub uid: Text<'a>,
 }
 
-/// Something other than a Service that selects pods: a controller, a PodDisruptionBudget or a NetworkPolicy.
+/// Something other than a Service that selects pods: a controller, a PodDisruptionBudget or a
+/// NetworkPolicy.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Workload<'a> {
     /// `None` selects nothing, and an empty selector everything.
     pub selector: Option<LabelSelector<'a>>,
-    /// How many pods it wants: `replicas` or a Job's `parallelism`, 1 by default and for a DaemonSet, 0 for a policy.
+    /// How many pods it wants: `replicas` or a Job's `parallelism`, 1 by default and for a
+    /// DaemonSet, 0 for a policy.
     pub replicas: u32,
     /// The number of a StatefulSet's first pod.
     pub first_ordinal: u32,

@@ -156,7 +156,8 @@ impl Selector {
     /// Reads the `matchLabels` and `matchExpressions` form.
     ///
     /// # Errors
-    /// When a key, a value or an operator is invalid, or an operator has the wrong number of values.
+    /// When a key, a value or an operator is invalid, or an operator has the wrong number of
+    /// values.
     pub fn from_object(object: &LabelSelector<'_>) -> Result<Self, SelectorError> {
         let refuse = |message: String| SelectorError {
             message,

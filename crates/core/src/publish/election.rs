@@ -1,7 +1,8 @@
-//! Leader election on a Kubernetes Lease: when to claim it, and how long a claim lets this process write.
+//! Leader election on a Kubernetes Lease: when to claim it, and how long a claim lets this process
+//! write.
 //!
-//! No two machines' clocks are compared. A leader counts from before it *sent* its last renewal, and a standby from
-//! after it *saw* that renewal, so the leader's time always runs out first.
+//! No two machines' clocks are compared. A leader counts from before it *sent* its last renewal,
+//! and a standby from after it *saw* that renewal, so the leader's time always runs out first.
 
 mod succession;
 
@@ -22,7 +23,8 @@ pub struct Lease {
 /// An unbroken time as leader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Term {
-    /// Grows after every break. Work planned in an earlier term must be dropped: another leader may have written since.
+    /// Grows after every break. Work planned in an earlier term must be dropped: another leader may
+    /// have written since.
     pub number: u64,
     /// When writing must stop, unless a renewal comes first.
     pub until: Time,
@@ -37,9 +39,10 @@ struct Rival {
     seen: Time,
 }
 
-/// One candidate. Read the Lease and call [`handle_read`](Self::handle_read); if that says so, write the claim on
-/// condition that the Lease is unchanged and call [`handle_claimed`](Self::handle_claimed); repeat at
-/// [`next_read`](Self::next_read). A failed request needs no report.
+/// One candidate. Read the Lease and call [`handle_read`](Self::handle_read); if that says so,
+/// write the claim on condition that the Lease is unchanged and call
+/// [`handle_claimed`](Self::handle_claimed); repeat at [`next_read`](Self::next_read). A failed
+/// request needs no report.
 #[derive(Debug)]
 pub struct Election {
     identity: String,
@@ -61,7 +64,8 @@ impl Election {
         }
     }
 
-    /// Takes the Lease, or `None` if there is none, as received at `now`. Returns whether to claim or renew it.
+    /// Takes the Lease, or `None` if there is none, as received at `now`. Returns whether to claim
+    /// or renew it.
     pub fn handle_read(&mut self, now: Time, lease: Option<&Lease>) -> bool {
         match lease {
             Some(lease) if lease.holder == self.identity => self.rival = None,
@@ -104,7 +108,8 @@ impl Election {
         if self.term(now).is_none() {
             self.terms += 1;
         }
-        // The last third is for requests that are under way to land before a standby reads the registries.
+        // The last third is for requests that are under way to land before a standby reads the
+        // registries.
         self.term = Some(Term {
             number: self.terms,
             until: sent + self.duration_ms * 2 / 3,
@@ -134,7 +139,8 @@ impl Election {
             .map_or(usual, |expiry| expiry.min(usual))
     }
 
-    /// How long to wait for one attempt: a silent connection must leave time for another within the term.
+    /// How long to wait for one attempt: a silent connection must leave time for another within the
+    /// term.
     pub fn patience(&self) -> Millis {
         self.duration_ms / 4
     }

@@ -10,7 +10,8 @@ use crate::model::dns::Domain;
 use crate::model::object::Protocol;
 use crate::model::{Name, Str};
 
-/// The metadata key that marks an entry made while the guard against mass deletion was sparing others.
+/// The metadata key that marks an entry made while the guard against mass deletion was sparing
+/// others.
 pub const UNCONFIRMED_KEY: &str = "unconfirmed";
 
 /// What a registry should hold for one Service.
@@ -82,7 +83,8 @@ pub enum Outcome {
     Written,
     /// The registry already agreed, so nothing was sent.
     Unchanged,
-    /// Someone else's record has this name and was left alone. It is tried again at the next reconcile.
+    /// Someone else's record has this name and was left alone. It is tried again at the next
+    /// reconcile.
     Conflict(String),
     /// The registry cannot hold this name or value. It is tried again at the next reconcile.
     Rejected(String),
@@ -98,8 +100,8 @@ pub enum Outcome {
 pub struct Remarks {
     /// A write found that records of this owner had vanished, so others may have too.
     pub lost_records: bool,
-    /// The Services whose removal has left a record for readers to resolve its endpoints by. Each is removed again
-    /// a moment later.
+    /// The Services whose removal has left a record for readers to resolve its endpoints by. Each
+    /// is removed again a moment later.
     pub lingering: Vec<Name>,
     /// What a read found of the owner whose entries are taken over.
     pub adoptable: Vec<Found>,

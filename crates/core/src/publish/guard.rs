@@ -1,10 +1,12 @@
 //! Keeps a wrong context, a mistyped selector or a rebuilt cluster from wiping a registry.
 //!
-//! No Service is removed unless it was cleared: by a watch that reported it gone, or by a review that found few others
-//! missing. A review weighs all namespaces together, since each has a list of its own that may delete only a few.
+//! No Service is removed unless it was cleared: by a watch that reported it gone, or by a review
+//! that found few others missing. A review weighs all namespaces together, since each has a list of
+//! its own that may delete only a few.
 //!
-//! A daemon on the wrong cluster still registers that cluster's Services. Left unmarked, they would outnumber the spared
-//! ones at the next start, which would then delete those. So they are marked, and a review also judges without them.
+//! A daemon on the wrong cluster still registers that cluster's Services. Left unmarked, they would
+//! outnumber the spared ones at the next start, which would then delete those. So they are marked,
+//! and a review also judges without them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -89,7 +91,8 @@ impl Guard {
         }
     }
 
-    /// Takes what a read found, and clears, holds or spares what the cluster lacks. Returns the newly spared.
+    /// Takes what a read found, and clears, holds or spares what the cluster lacks. Returns the
+    /// newly spared.
     pub fn review(
         &mut self,
         now: Time,
@@ -168,7 +171,8 @@ impl Guard {
             .any(|(namespace, then)| ![*then, Standing::Stale].contains(&standing(namespace)))
     }
 
-    /// Notes that the cluster has this Service, and marks its entry if it is new beside spared ones.
+    /// Notes that the cluster has this Service, and marks its entry if it is new beside spared
+    /// ones.
     pub fn admit(&mut self, service: &Name, entry: &mut Entry) {
         self.spared.remove(service);
         self.held.remove(service);

@@ -1,7 +1,7 @@
 //! One registry's outbox: which Services to tell it about, and when to read it again.
 //!
-//! It queues names and not values. An entry is made at the moment it is sent, so after an outage only the newest value
-//! goes out, and memory is bounded by the number of Services.
+//! It queues names and not values. An entry is made at the moment it is sent, so after an outage
+//! only the newest value goes out, and memory is bounded by the number of Services.
 
 mod replies;
 mod report;
@@ -22,7 +22,8 @@ use crate::tracker::Update;
 const BATCH: usize = 128;
 /// The share of a job that a reconcile keeps however many changes are waiting.
 const RECONCILE_SHARE: usize = 16;
-/// How long a job may take. It doubles each time it runs out, so that a registry that is only slow gets through.
+/// How long a job may take. It doubles each time it runs out, so that a registry that is only slow
+/// gets through.
 const FIRST_JOB_TIMEOUT: Millis = 120_000;
 
 #[derive(Debug, Default)]
@@ -58,11 +59,13 @@ pub(super) struct Outbox {
     /// Whether any job was given up, so that its reply may still come.
     has_timed_out: bool,
     next_read: Time,
-    /// Whether nothing may be written before the next reconcile: the guard has to judge, or the registry lost records.
+    /// Whether nothing may be written before the next reconcile: the guard has to judge, or the
+    /// registry lost records.
     must_read: bool,
     /// Whether the first reconcile has happened.
     reconciled: bool,
-    /// When this process could first have published: the registry's values count as current until then.
+    /// When this process could first have published: the registry's values count as current until
+    /// then.
     took_over: Option<Time>,
     /// The counts of the first read, until their namespaces are current and can hold them.
     unrestored: BTreeMap<Name, u32>,
@@ -75,8 +78,8 @@ pub(super) struct Outbox {
     guard: Guard,
     receipts: Receipts,
     outage: Option<Outage>,
-    /// The namespace of the last write that failed. A job ends at its first failure, so a reconcile starts after this
-    /// one, and a namespace that always fails keeps no other from its turn.
+    /// The namespace of the last write that failed. A job ends at its first failure, so a reconcile
+    /// starts after this one, and a namespace that always fails keeps no other from its turn.
     failed_in: Str,
     writes: u64,
     errors: u64,
@@ -128,7 +131,8 @@ impl Outbox {
         *self.took_over.get_or_insert(now)
     }
 
-    /// Keeps the counts of the first read. Our own win over those of an owner that is being adopted.
+    /// Keeps the counts of the first read. Our own win over those of an owner that is being
+    /// adopted.
     pub fn remember_counts(&mut self, found: &[Found]) {
         for Found { service, count, .. } in found {
             if let Some(count) = count {
@@ -260,7 +264,8 @@ impl Outbox {
                     self.changed.push(&name);
                 }
             }
-            // A due read goes ahead of changes, which never end, but waits for the reconcile before it.
+            // A due read goes ahead of changes, which never end, but waits for the reconcile before
+            // it.
             let may_read = now >= self.next_read && self.unchecked.len() == 0;
             let writes = if may_read {
                 Vec::new()

@@ -1,4 +1,5 @@
-//! Every registry's outbox, joined to the view: what each should hold, and what it held before we started.
+//! Every registry's outbox, joined to the view: what each should hold, and what it held before we
+//! started.
 
 use std::mem::take;
 
@@ -70,7 +71,8 @@ impl Publisher {
         }
     }
 
-    /// Queues what a tracker that has just settled made of each Service, and compares finished reads with it.
+    /// Queues what a tracker that has just settled made of each Service, and compares finished
+    /// reads with it.
     pub fn settle(
         &mut self,
         now: Time,
@@ -102,7 +104,8 @@ impl Publisher {
         }
     }
 
-    /// Takes up the counts that a registry held in the namespaces that are current. Every registry then gets them.
+    /// Takes up the counts that a registry held in the namespaces that are current. Every registry
+    /// then gets them.
     fn restore_counts(
         &mut self,
         now: Time,
@@ -138,7 +141,8 @@ impl Publisher {
             return jobs;
         }
         for (registry, outbox) in self.outboxes.iter_mut().enumerate() {
-            // Not before a host asks for jobs: until then it may still be setting up, on a clock that has not started.
+            // Not before a host asks for jobs: until then it may still be setting up, on a clock
+            // that has not started.
             if !outbox.has_taken_over() && cluster.has_current_namespace() {
                 outbox.take_over(now);
             }

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::model::Name;
 
-/// First in, first out, with each Service once. One that is queued again keeps its place, so none starves.
+/// First in, first out, with each Service once. One that is queued again keeps its place, so none
+/// starves.
 #[derive(Debug, Default)]
 pub(super) struct Queue {
     order: VecDeque<Name>,

@@ -24,7 +24,8 @@ pub(super) fn wanted(cluster: &Cluster, tracker: &Tracker, name: &Name, policy: 
     if cluster.is_frozen(name) {
         return Wanted::Later;
     }
-    // A pending Service is queued again when it settles, and an unreadable one when it is read or deleted.
+    // A pending Service is queued again when it settles, and an unreadable one when it is read or
+    // deleted.
     if tracker.is_pending(name) {
         return Wanted::Undecided;
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::View;
 use super::answer::{Health, HealthTally, Overview};
 use super::pods::pod_item;
-use super::{Search, Ratings};
+use super::{Ratings, Search};
 
 /// Narrows an overview to one [`Health`], or to the Services whose published value waits to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

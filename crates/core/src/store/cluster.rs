@@ -1,4 +1,5 @@
-//! What is known of a cluster: its objects, how far they can be trusted, and which of them the settings show.
+//! What is known of a cluster: its objects, how far they can be trusted, and which of them the
+//! settings show.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +7,8 @@ use super::{InvalidObject, Mark, Pool, Row, Scope, Scopes, ServiceRow, Store, Sy
 use crate::model::object::{Body, Object};
 use crate::model::{Config, Kind, Level, Name, Notices, Place, Time};
 
-/// Its objects change only through an [`Editor`](super::Editor), which says what each change touched.
+/// Its objects change only through an [`Editor`](super::Editor), which says what each change
+/// touched.
 #[derive(Debug)]
 pub(crate) struct Cluster {
     pub config: Config,
@@ -50,7 +52,8 @@ impl Cluster {
         })
     }
 
-    /// Notes an object that exists and could not be read. Its last good row counts as seen, so no list sweeps it.
+    /// Notes an object that exists and could not be read. Its last good row counts as seen, so no
+    /// list sweeps it.
     pub fn handle_unreadable(
         &mut self,
         kind: Kind,
@@ -75,7 +78,8 @@ impl Cluster {
         }
     }
 
-    /// Takes news of a list or watch. If it completes a list, returns the objects that the list lacked.
+    /// Takes news of a list or watch. If it completes a list, returns the objects that the list
+    /// lacked.
     pub fn handle_sync(&mut self, now: Time, scope: &Scope, event: SyncEvent) -> BTreeSet<Name> {
         let mut unseen = BTreeSet::new();
         let Some(mark) = self.scopes.handle(now, scope, event) else {

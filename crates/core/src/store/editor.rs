@@ -1,4 +1,5 @@
-//! Changes a cluster's objects, and says what each change touched. The store does not know who listens.
+//! Changes a cluster's objects, and says what each change touched. The store does not know who
+//! listens.
 
 use super::{Cluster, PodRow, Row, SliceRow, Store};
 use crate::model::{Kind, Name};

@@ -49,7 +49,8 @@ pub struct ScopeStatus {
     pub failures: u64,
 }
 
-/// So many failures of a namespace's first lists, after another's are complete, and the others go on without it.
+/// So many failures of a namespace's first lists, after another's are complete, and the others go
+/// on without it.
 const STRIKES: u32 = 2;
 
 /// Whether a namespace's part of the view can decide what is published.
@@ -198,7 +199,8 @@ impl Scopes {
         }
     }
 
-    /// Whether every first list is complete, but for those of the [`unread`](Self::unread) namespaces.
+    /// Whether every first list is complete, but for those of the [`unread`](Self::unread)
+    /// namespaces.
     pub fn is_synced(&self) -> bool {
         !self.is_waiting
     }

@@ -14,11 +14,13 @@ struct Peak {
 #[derive(Debug)]
 pub(crate) struct Debouncer {
     current: u32,
-    /// Oldest first. Each is above all later ones and above `current`, since no other can become the target.
+    /// Oldest first. Each is above all later ones and above `current`, since no other can become
+    /// the target.
     peaks: Vec<Peak>,
     published: u32,
     changed: Time,
-    /// When the count was last zero until. A value from a registry that is read late must not outlive that.
+    /// When the count was last zero until. A value from a registry that is read late must not
+    /// outlive that.
     zero_ended: Time,
     history: History,
 }
@@ -91,7 +93,8 @@ impl Debouncer {
             );
         }
         self.drop_spent_peaks(now, rule);
-        // The registry already shows this value, so taking it up is no change that the minimum interval could pace.
+        // The registry already shows this value, so taking it up is no change that the minimum
+        // interval could pace.
         self.published = self.published.max(value.min(self.target()));
         self.history.note(before, self.sample(now));
     }

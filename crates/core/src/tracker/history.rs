@@ -49,8 +49,8 @@ impl History {
             .count();
         samples.drain(..expired);
         if samples.len() > MOST_SAMPLES {
-            // What was brief for its age goes first, so that a rollout's thousand steps do not push out the hour before
-            // it. An outage is the last thing to forget.
+            // What was brief for its age goes first, so that a rollout's thousand steps do not push
+            // out the hour before it. An outage is the last thing to forget.
             let weight = |index: &usize| {
                 let sample = samples[*index];
                 let next = samples[index + 1];

@@ -1,7 +1,8 @@
-//! The recent changes to Services and pods, from which any number of readers catch up at their own pace.
+//! The recent changes to Services and pods, from which any number of readers catch up at their own
+//! pace.
 //!
-//! An entry holds only what the object was before. A reader compares that with what it is now, so the journal's size is
-//! fixed and a reader costs nothing here.
+//! An entry holds only what the object was before. A reader compares that with what it is now, so
+//! the journal's size is fixed and a reader costs nothing here.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -64,8 +65,8 @@ impl<T> Log<T> {
         self.entries.push_back((revision, name, before));
     }
 
-    /// The steps that bring a reader up to date, unless it is too far behind. `listed` gives what the reader's list
-    /// shows of a state, and `now` an object's present state.
+    /// The steps that bring a reader up to date, unless it is too far behind. `listed` gives what
+    /// the reader's list shows of a state, and `now` an object's present state.
     pub fn changes<'a, I: PartialEq>(
         &'a self,
         Since { revision, paged }: Since,
@@ -78,7 +79,8 @@ impl<T> Log<T> {
         let mut steps = BTreeMap::new();
         let first = self.entries.partition_point(|(at, ..)| *at <= revision);
         for (_, name, before) in self.entries.range(first..) {
-            // The reader holds the oldest state. One that read pages may hold any, so any difference is sent.
+            // The reader holds the oldest state. One that read pages may hold any, so any
+            // difference is sent.
             match steps.get(name) {
                 Some(Some(_)) => continue,
                 Some(None) if !paged => continue,
@@ -102,7 +104,8 @@ pub(crate) struct Journal {
     pub revision: Revision,
     pub pods: Log<PodRow>,
     pub services: Log<Arc<ServiceItem>>,
-    /// Entries are kept only once a revision has been handed out, which spares the first list and one-shot commands.
+    /// Entries are kept only once a revision has been handed out, which spares the first list and
+    /// one-shot commands.
     pub has_readers: bool,
 }
 

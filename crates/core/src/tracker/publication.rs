@@ -19,7 +19,8 @@ pub(crate) struct Publication {
 }
 
 impl Publication {
-    /// What follows `before` now that the count is `ready`, or `None` if the Service is not to be published.
+    /// What follows `before` now that the count is `ready`, or `None` if the Service is not to be
+    /// published.
     pub(super) fn next(
         before: Option<Self>,
         now: Time,

@@ -1,4 +1,5 @@
-//! `headcount-bindgen MODULE FOLDER`: `wasm-bindgen --target web`, without that program's test runner and web server.
+//! `headcount-bindgen MODULE FOLDER`: `wasm-bindgen --target web`, without that program's test
+//! runner and web server.
 
 use std::error::Error;
 
@@ -18,12 +19,14 @@ const PANICS: [&str; 7] = [
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let [module, folder] = &arguments[..] else { return Err("usage: headcount-bindgen MODULE FOLDER".into()) };
-    // The package's entry points say where the module is, so that `/slim` makes no bundler include it.
+    // The package's entry points say where the module is, so that `/slim` makes no bundler include
+    // it.
     let mut bindgen = Bindgen::new();
     bindgen.input_path(module).out_name("binding").web(true)?.omit_default_module_path(true).typescript(false);
     let mut output = bindgen.generate_output()?;
 
-    // A panic traps, and nothing shows its message. Trapping at once lets wasm-opt drop the code that builds one.
+    // A panic traps, and nothing shows its message. Trapping at once lets wasm-opt drop the code
+    // that builds one.
     let functions = &mut output.wasm_mut().funcs;
     let is_panic = |name: &str| name.starts_with("core::panicking::") || PANICS.contains(&name);
     let named = functions.iter().filter_map(|function| Some((function.id(), path(function.name.as_ref()?))));

@@ -1,6 +1,7 @@
 //! The files in `tests/tools/locks`, which pin every package of a tool's environment.
 //!
-//! Each starts with the packages that the table asked for, so that a change of the table cannot go unnoticed.
+//! Each starts with the packages that the table asked for, so that a change of the table cannot go
+//! unnoticed.
 
 use std::path::PathBuf;
 use std::{env, fs};

@@ -1,4 +1,5 @@
-//! Credentials that change under a running daemon. Its Lease shows whether its requests are accepted.
+//! Credentials that change under a running daemon. Its Lease shows whether its requests are
+//! accepted.
 
 use std::time::Duration;
 

@@ -1,4 +1,5 @@
-//! What may stand between a client and the shared control plane. Whatever a client asks for, it leads only there.
+//! What may stand between a client and the shared control plane. Whatever a client asks for, it
+//! leads only there.
 
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};

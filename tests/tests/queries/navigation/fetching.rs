@@ -1,4 +1,5 @@
-//! One-shot commands on a real cluster: their answers, how little they fetch, and what they do without optional rights.
+//! One-shot commands on a real cluster: their answers, how little they fetch, and what they do
+//! without optional rights.
 
 use headcount_tests::{
     ControlPlane, Kubelet, Namespace, Output, eventually_eq, headcount, objects,

@@ -1,4 +1,5 @@
-//! What people read, pinned. After a change on purpose, run with `INSTA_UPDATE=always` and read the difference.
+//! What people read, pinned. After a change on purpose, run with `INSTA_UPDATE=always` and read the
+//! difference.
 
 use std::os::unix::fs::symlink;
 

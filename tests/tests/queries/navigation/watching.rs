@@ -94,7 +94,8 @@ fn a_stream_follows_on_from_a_list_or_an_event_with_no_gap_and_no_repeat() {
     assert_eq!(stream.brief(), "remove a");
     shop.delete("Pod", "b");
     let mut resumed = Stream::open(&daemon, filter, Some(&stream.last_id));
-    // The server marks a pod as terminating before it removes it, which a reader may or may not see.
+    // The server marks a pod as terminating before it removes it, which a reader may or may not
+    // see.
     assert_eq!(
         std::iter::repeat_with(|| resumed.brief())
             .take(2)

@@ -144,7 +144,8 @@ struct Random<'a> {
 }
 
 impl Random<'_> {
-    /// An object of the corpus, now and then with its readiness turned over or with a label beyond ASCII.
+    /// An object of the corpus, now and then with its readiness turned over or with a label beyond
+    /// ASCII.
     fn object(&mut self, kind: &str) -> Value {
         let of_kind: Vec<_> = self
             .objects

@@ -1,5 +1,5 @@
-//! Steps, and what a native session answers to them. They are written against that session, since a step may need a
-//! stream's number or a revision from an earlier answer.
+//! Steps, and what a native session answers to them. They are written against that session, since a
+//! step may need a stream's number or a revision from an earlier answer.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;

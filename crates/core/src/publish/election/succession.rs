@@ -1,13 +1,14 @@
 //! Moves the Lease from a leader that cannot write to a standby that can.
 //!
-//! The leader says on the Lease how many registries fail. A standby then tries to read them all, and names itself as the
-//! successor if fewer fail for it. Only then is the Lease released, so it stays put while no replica is better off.
+//! The leader says on the Lease how many registries fail. A standby then tries to read them all,
+//! and names itself as the successor if fewer fail for it. Only then is the Lease released, so it
+//! stays put while no replica is better off.
 
 use crate::model::{Millis, Time};
 use crate::publish::RegistryStatus;
 
-/// How long a daemon whose writes failed while its reads worked makes no offer. A trial cannot tell it whether that is
-/// over, so the wait doubles each time.
+/// How long a daemon whose writes failed while its reads worked makes no offer. A trial cannot tell
+/// it whether that is over, so the wait doubles each time.
 const FIRST_PENALTY: Millis = 600_000;
 
 /// What the leader and the standbys tell each other on the Lease.

@@ -9,8 +9,8 @@ use crate::publish::{Outcome, Remarks, Reply};
 
 const FIRST_PAUSE: Millis = 250;
 const LONGEST_PAUSE: Millis = 4_000;
-/// Changes wait while a registry is read, which takes a minute in a large cloud one. So the pause after a read is this
-/// many times as long as the read, up to this many intervals.
+/// Changes wait while a registry is read, which takes a minute in a large cloud one. So the pause
+/// after a read is this many times as long as the read, up to this many intervals.
 const STRETCH: u64 = 10;
 /// The pause before the removal of a lingering record is sent again.
 const LINGER_PAUSE: Millis = 1_000;
@@ -94,7 +94,8 @@ impl Outbox {
         }
     }
 
-    /// A failed write may have taken effect, so nothing more is written until the registry has been read again.
+    /// A failed write may have taken effect, so nothing more is written until the registry has been
+    /// read again.
     pub(super) fn fail(&mut self, now: Time, message: String, notices: &mut Notices) {
         let outage = self.outage.get_or_insert_default();
         outage.is_readable &= !matches!(self.state, State::Reading);

@@ -10,7 +10,8 @@ impl Outbox {
         self.receipts.take_unreported()
     }
 
-    /// How a Service with this published value stands in the registry, if it should be there or is kept there.
+    /// How a Service with this published value stands in the registry, if it should be there or is
+    /// kept there.
     pub fn registration(
         &self,
         service: &Name,

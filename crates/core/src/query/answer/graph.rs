@@ -28,7 +28,8 @@ pub struct GraphNode {
     pub namespace: Str,
     /// The name, or the address.
     pub name: Str,
-    /// Whether a pod is ready, or a Service has a ready backend. Other nodes and ExternalName Services have none.
+    /// Whether a pod is ready, or a Service has a ready backend. Other nodes and ExternalName
+    /// Services have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub ready: Option<bool>,

@@ -27,7 +27,8 @@ pub struct ServiceMap {
     pub groups: Vec<MapGroup>,
     /// The gravest first.
     pub findings: Vec<MapFinding>,
-    /// Its counts since they last changed, and some from the hour before. Empty if it is not published.
+    /// Its counts since they last changed, and some from the hour before. Empty if it is not
+    /// published.
     pub history: Vec<Sample>,
     /// Its debounce window, if it is published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -57,7 +58,8 @@ pub enum Grouping {
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct MapGroup {
-    /// `Zone` or a workload's kind. It is empty for no workload, and `Other` for the rest of too many groups.
+    /// `Zone` or a workload's kind. It is empty for no workload, and `Other` for the rest of too
+    /// many groups.
     pub kind: Str,
     /// Empty where it is not known.
     pub name: Str,

@@ -45,7 +45,8 @@ pub struct TargetFilter {
     pub service_labels: Selector,
     /// Whether to list those that are not ready too.
     pub include_not_ready: bool,
-    /// Only addresses of this family. Otherwise each backend has its first family's if it can, and else the other's.
+    /// Only addresses of this family. Otherwise each backend has its first family's if it can, and
+    /// else the other's.
     pub family: Option<AddressType>,
 }
 
@@ -54,14 +55,15 @@ pub struct TargetFilter {
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TargetGroup {
-    /// One address, since labels belong to the group. It has no port for a container that declares none.
+    /// One address, since labels belong to the group. It has no port for a container that declares
+    /// none.
     pub targets: [String; 1],
     /// Its `__meta_kubernetes_*` labels.
     pub labels: Labels,
 }
 
-/// Where a page ended. It names what was last listed and not a position, so changes between two pages neither lose nor
-/// repeat the targets that they do not touch.
+/// Where a page ended. It names what was last listed and not a position, so changes between two
+/// pages neither lose nor repeat the targets that they do not touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
@@ -84,7 +86,8 @@ struct Page<'a> {
 impl View<'_> {
     /// The targets that follow `after`, and where to go on if there may be more.
     ///
-    /// `effort` bounds the targets made and the objects looked at, so a page can be empty without being the last.
+    /// `effort` bounds the targets made and the objects looked at, so a page can be empty without
+    /// being the last.
     pub fn targets(
         self,
         filter: &TargetFilter,

@@ -119,7 +119,8 @@ impl View<'_> {
         empty
     }
 
-    /// What RFC 6763 asks for in section 12: an instance's SRV and TXT records, and a target's addresses.
+    /// What RFC 6763 asks for in section 12: an instance's SRV and TXT records, and a target's
+    /// addresses.
     fn additionals(self, zone: &Zone, answers: &[Record]) -> Option<Vec<Record>> {
         if answers.len() > MOST_ADDITIONALS {
             return None;
@@ -152,7 +153,8 @@ impl View<'_> {
     }
 }
 
-/// Leaves out what points to a name that DNS cannot carry, as when several long labels meet a long zone.
+/// Leaves out what points to a name that DNS cannot carry, as when several long labels meet a long
+/// zone.
 fn records(name: &str, mut data: Vec<Data>) -> Vec<Record> {
     data.retain(|data| match data {
         Data::Srv { target, .. } | Data::Ptr(target) | Data::Ns(target) => is_name(target),
@@ -290,7 +292,8 @@ impl<'a> Lookup<'a> {
         )
     }
 
-    /// A namespace is a browsing domain whose instances are Services. They are there even with no ready backend.
+    /// A namespace is a browsing domain whose instances are Services. They are there even with no
+    /// ready backend.
     fn in_namespace(&self, namespace: &str, path: &[&str]) -> Option<Vec<Data>> {
         if !self.has_services(namespace) {
             return None;
@@ -330,7 +333,8 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    /// A Service is named like a headless one, and is a browsing domain whose instances are its backends.
+    /// A Service is named like a headless one, and is a browsing domain whose instances are its
+    /// backends.
     fn in_service(&self, service: &'a ServiceRow, path: &[&str]) -> Option<Vec<Data>> {
         if service.service_type == ServiceType::ExternalName {
             if !path.is_empty() {
@@ -398,7 +402,8 @@ impl<'a> Lookup<'a> {
         Roster::new(&self.view.cluster.store, service)
     }
 
-    /// The list of a browsing domain's service types, and the empty names on the way to it and to each type.
+    /// The list of a browsing domain's service types, and the empty names on the way to it and to
+    /// each type.
     fn types(
         &self,
         domain: &str,
