@@ -100,7 +100,11 @@ impl ControlPlane {
             },
             "spec": {
                 "nodeName": format!("node-{}", ZONES[serial % ZONES.len()]),
-                "containers": [{"name": "app", "image": format!("example.com/{app}:{version}"), "ports": [{"name": "http", "containerPort": 8080}]}],
+                "containers": [{
+                    "name": "app",
+                    "image": format!("example.com/{app}:{version}"),
+                    "ports": [{"name": "http", "containerPort": 8080}],
+                }],
             },
             "status": {"phase": "Pending", "podIP": ip},
         });

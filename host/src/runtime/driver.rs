@@ -182,8 +182,7 @@ impl Driver {
             }
             tokio::select! {
                 Some(input) = inputs.recv() => self.handle(input)?,
-                // Between an input and the next poll, a count has moved and its published value has
-                // not.
+                // Until the next poll, a count may have moved without its published value.
                 call = calls.recv(), if !self.is_fed => {
                     let Some(call) = call else { return Ok(()) };
                     self.answer(call)?;

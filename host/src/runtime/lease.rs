@@ -111,7 +111,9 @@ impl Candidate {
             let deadline = self.within_term(clock::now() + self.election.patience());
             let outcome = tokio::select! {
                 outcome = self.attempt(registries) => outcome.map_err(client::Error::explain),
-                () = clock::sleep_until(Some(deadline)) => Err("the API server does not answer".to_owned()),
+                () = clock::sleep_until(Some(deadline)) => {
+                    Err("the API server does not answer".to_owned())
+                }
             };
             if let Err(why) = outcome
                 && self.is_news(&why)
@@ -182,7 +184,8 @@ impl Candidate {
             }
         } else if let Some((lease, summary)) = read.zip(summary) {
             if self.is_news(&summary.holder) {
-                tracing::info!(lease = self.title, leader = %printable(&summary.holder), "standing by");
+                let leader = printable(&summary.holder);
+                tracing::info!(lease = self.title, %leader, "standing by");
             }
             self.stand_by(lease, registries).await?;
         }

@@ -57,7 +57,9 @@ pub async fn until_stopped(work: impl Future<Output = Result<(), Failure>>) -> R
     tokio::select! {
         biased;
         signal = stop_signal() => {
-            signal.map_err(|error| Failure::unavailable(format!("cannot listen for signals: {error}")))?;
+            if let Err(error) = signal {
+                return Err(Failure::unavailable(format!("cannot listen for signals: {error}")));
+            }
             tracing::info!("stopping");
             Ok(())
         }

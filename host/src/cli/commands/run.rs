@@ -65,7 +65,8 @@ pub struct Options {
     #[arg(long)]
     allow_mass_delete: bool,
     /// How often each registry is read again and repaired
-    #[arg(long, value_name = "DURATION", value_parser = duration_of_at_least("100ms"), default_value = "60s")]
+    #[arg(long, value_name = "DURATION", default_value = "60s")]
+    #[arg(value_parser = duration_of_at_least("100ms"))]
     reconcile_interval: Millis,
     /// Publish what the CN-WAN operator would with this settings.yaml, and take over its entries
     #[arg(long, value_name = "FILE")]

@@ -21,7 +21,13 @@ pub struct ElectionOptions {
     #[arg(long, value_name = "NAME", requires = "leader_elect")]
     lease_namespace: Option<String>,
     /// How long a standby waits for a silent leader, which stops writing after two thirds of that
-    #[arg(long, value_name = "DURATION", requires = "leader_elect", value_parser = duration_of_at_least("2s"), default_value = "15s")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        requires = "leader_elect",
+        default_value = "15s"
+    )]
+    #[arg(value_parser = duration_of_at_least("2s"))]
     lease_duration: Millis,
 }
 

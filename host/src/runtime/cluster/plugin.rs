@@ -43,7 +43,11 @@ impl Plugin {
         if let Some(cluster) = &self.cluster {
             spec["cluster"] = cluster.clone();
         }
-        let request = json!({"apiVersion": self.exec.api_version.get(), "kind": "ExecCredential", "spec": spec});
+        let request = json!({
+            "apiVersion": self.exec.api_version.get(),
+            "kind": "ExecCredential",
+            "spec": spec,
+        });
 
         let mut command = Command::new(&self.program);
         command.args(self.exec.args.iter().flatten().map(Text::or_empty));
