@@ -18,7 +18,8 @@ const APPS: [(&str, Range<u64>); 2] = [("quick", 2_000..10_000), ("slow", 10_000
 const SHUTDOWN_MS: u64 = 2_000;
 
 fn main() {
-    let (plane, folder) = (ControlPlane::shared(), Folder::default());
+    let plane = ControlPlane::shared();
+    let folder = Folder::default();
     let shop = plane.namespace("shop");
     let kubelet = Kubelet::start(&shop);
     for (app, _) in APPS {
@@ -58,7 +59,8 @@ fn main() {
 }
 
 fn tend_until_rolled_out(shop: &Namespace) {
-    let (mut random, mut due) = (fastrand::Rng::with_seed(1), BTreeMap::new());
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut due = BTreeMap::new();
     loop {
         let pods = shop.list("Pod");
         let mut updated = 0;

@@ -37,15 +37,11 @@ where
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let (client, slim) = (
-        Client::try_default().await?,
-        std::env::args().any(|argument| argument == "--slim"),
-    );
+    let client = Client::try_default().await?;
+    let slim = std::env::args().any(|argument| argument == "--slim");
     let pods = reflect::<Pod>(&client, slim);
-    let (services, slices) = (
-        reflect::<Service>(&client, slim),
-        reflect::<EndpointSlice>(&client, slim),
-    );
+    let services = reflect::<Service>(&client, slim);
+    let slices = reflect::<EndpointSlice>(&client, slim);
     tokio::try_join!(
         pods.wait_until_ready(),
         services.wait_until_ready(),

@@ -12,7 +12,8 @@ use serde_json::json;
 
 /// A site with `web` at three backends, whose daemons reach the API server through the proxy.
 fn behind_a_proxy(plane: &ControlPlane) -> (Site, Proxy) {
-    let (mut site, proxy) = (Site::on(plane), Proxy::start(plane.port()));
+    let mut site = Site::on(plane);
+    let proxy = Proxy::start(plane.port());
     site.kubeconfig = plane.kubeconfig_through(&proxy);
     site.shop.service_with_backends("web", 3);
     (site, proxy)
@@ -109,7 +110,8 @@ fn a_list_that_outlasts_the_servers_timeout_on_a_slow_link_comes_in_pages() {
 
 #[test]
 fn a_server_that_asks_for_a_pause_gets_it() {
-    let (folder, listener) = (Folder::default(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let folder = Folder::default();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let config = json!({
         "clusters": [{"name": "busy", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
         "contexts": [{"name": "busy", "context": {"cluster": "busy"}}],

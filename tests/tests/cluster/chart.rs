@@ -122,7 +122,7 @@ impl Release {
             match argument.split_once('=') {
                 Some(("--listen", address)) => assert_eq!(address, "0.0.0.0:8470"),
                 Some((flag @ "--dns-listen", _)) => {
-                    drop(command.arg(format!("{flag}=127.0.0.1:{}", free_port())))
+                    command.arg(format!("{flag}=127.0.0.1:{}", free_port()));
                 }
                 Some((flag, path)) if path.starts_with('/') => {
                     command.args([
@@ -245,7 +245,8 @@ fn the_default_install_does_the_whole_job_with_its_own_token() {
 
 #[test]
 fn every_feature_at_once_has_the_rights_and_files_that_it_needs() {
-    let (release, etcd) = (Release::new(), Etcd::start());
+    let release = Release::new();
+    let etcd = Etcd::start();
     let shop = release.plane.namespace("shop");
     shop.label(&json!({"team": "a"}));
     let mut service = objects::service("web");

@@ -100,7 +100,8 @@ fn as_value(object: &Object<'_>) -> Value {
 }
 
 fn read_file(bytes: &[u8]) -> Vec<(Kind, Value)> {
-    let (mut reader, mut objects) = (FileReader::new(), Vec::new());
+    let mut reader = FileReader::new();
+    let mut objects = Vec::new();
     let mut sink = |object: Object<'_>, _| {
         objects.push((object.kind(), as_value(&object)));
         Ok(())

@@ -7,7 +7,8 @@ use serde_json::json;
 
 #[test]
 fn rights_in_one_namespace_are_enough_with_n() {
-    let (plane, mut site) = (ControlPlane::shared(), Site::shared());
+    let plane = ControlPlane::shared();
+    let mut site = Site::shared();
     site.kubeconfig = plane.kubeconfig_for(&site.shop.token(&objects::reader_rules()));
     site.shop.service_with_backends("web", 2);
     let daemon = site.start(&[]);
@@ -32,7 +33,8 @@ fn rights_in_one_namespace_are_enough_with_n() {
 
 #[test]
 fn a_missing_right_is_named_and_nothing_is_published() {
-    let (plane, mut site) = (ControlPlane::shared(), Site::shared());
+    let plane = ControlPlane::shared();
+    let mut site = Site::shared();
     let without_slices = json!([objects::reader_rules()[0]]);
     site.kubeconfig = plane.kubeconfig_for(&site.shop.token(&without_slices));
     site.shop.service_with_backends("web", 2);
@@ -98,7 +100,8 @@ fn a_bad_kubeconfig_or_context_is_bad_usage() {
 
 #[test]
 fn an_exec_plugin_named_through_the_environment_supplies_the_credential() {
-    let (plane, folder) = (ControlPlane::shared(), Folder::default());
+    let plane = ControlPlane::shared();
+    let folder = Folder::default();
     let version = "client.authentication.k8s.io/v1";
     let credential = json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": plane.admin_token()}});
     let exec = json!({"apiVersion": version, "command": "cat", "args": [folder.write("credential", credential.to_string())]});

@@ -30,7 +30,8 @@ fn pod_with_secrets() -> Value {
 
 #[test]
 fn a_daemon_shows_neither_an_environment_nor_its_token() {
-    let (site, folder) = (Site::shared(), Folder::default());
+    let site = Site::shared();
+    let folder = Folder::default();
     site.shop.create(&objects::service("web"));
     site.shop.run_pod(&pod_with_secrets(), true);
     let mut daemon = site.start(&[
@@ -46,7 +47,8 @@ fn a_daemon_shows_neither_an_environment_nor_its_token() {
     site.wait_for("web", 0);
 
     let shop = site.shop.name();
-    let (service, pod) = (format!("services/{shop}/web"), format!("pods/{shop}/web-1"));
+    let service = format!("services/{shop}/web");
+    let pod = format!("pods/{shop}/web-1");
     let [why, map] = ["why", "map"].map(|view| format!("{service}/{view}"));
     let api = [
         "services", "pods", "status", "check", "graph", "overview", &service, &pod, &why, &map,
@@ -79,7 +81,8 @@ fn a_daemon_shows_neither_an_environment_nor_its_token() {
 
 #[test]
 fn files_leak_no_environment_whether_they_are_good_or_malformed() {
-    let (folder, pod) = (Folder::default(), pod_with_secrets().to_string());
+    let folder = Folder::default();
+    let pod = pod_with_secrets().to_string();
     let yaml = |value: &str| {
         format!(
             "kind: Pod\napiVersion: v1\nmetadata: {{name: web-1}}\nspec:\n  containers:\n  - env:\n    - value: {value}\n"

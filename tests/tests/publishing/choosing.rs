@@ -151,7 +151,9 @@ fn entries_have_the_layout_that_cnwan_reads() {
     let site = Site::shared();
     balance(&site, "web");
     let _daemon = site.start(&[]);
-    let (shop, web, owner) = (site.shop.name(), site.key("web"), "    owner: prod-eu\n");
+    let shop = site.shop.name();
+    let web = site.key("web");
+    let owner = "    owner: prod-eu\n";
     let endpoint = format!(
         "name: web-970cde8619\nserviceName: web\nnamespaceName: {shop}\nmetadata:\n{owner}"
     );

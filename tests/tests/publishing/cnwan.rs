@@ -185,7 +185,8 @@ fn only_a_service_with_the_label_has_a_count() {
 fn the_operators_entries_are_taken_over_in_place_and_none_is_deleted() {
     let site = Site::shared();
     create_qualified(&site, "web");
-    let (namespace, owner) = (site.shop.name(), "metadata:\n    owner: cnwan-operator\n");
+    let namespace = site.shop.name();
+    let owner = "metadata:\n    owner: cnwan-operator\n";
     site.etcd.put(
         &format!("/wan/namespaces/{namespace}"),
         &format!("name: {namespace}\n{owner}"),
@@ -201,7 +202,8 @@ fn the_operators_entries_are_taken_over_in_place_and_none_is_deleted() {
     );
     site.etcd
         .put(&key(&site, "web/endpoints/web-970cde8619"), &endpoint);
-    let (before, start_revision) = (site.etcd.list(""), site.etcd.revision());
+    let before = site.etcd.list("");
+    let start_revision = site.etcd.revision();
 
     let _daemon = start(
         &site,
@@ -261,7 +263,9 @@ fn a_registry_on_the_command_line_replaces_that_of_the_settings() {
 
 #[test]
 fn without_the_right_to_list_namespaces_nothing_is_decided() {
-    let (plane, site, folder) = (ControlPlane::shared(), Site::shared(), Folder::default());
+    let plane = ControlPlane::shared();
+    let site = Site::shared();
+    let folder = Folder::default();
     let site = Site {
         kubeconfig: plane.kubeconfig_for(&site.shop.token(&objects::reader_rules())),
         ..site

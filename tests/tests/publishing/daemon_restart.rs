@@ -54,7 +54,8 @@ fn a_restart_catches_up_but_holds_a_fall_from_the_registrys_value() {
 
 #[test]
 fn nothing_is_written_or_answered_until_the_cluster_has_been_listed() {
-    let (plane, mut site) = (ControlPlane::shared(), Site::shared());
+    let plane = ControlPlane::shared();
+    let mut site = Site::shared();
     fill(&site).kill();
     let before = site.etcd.versions("");
     let proxy = Proxy::start(plane.port());

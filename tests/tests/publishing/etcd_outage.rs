@@ -57,7 +57,8 @@ fn a_daemon_that_starts_before_etcd_publishes_when_it_is_up() {
 
 #[test]
 fn a_frozen_registry_delays_no_other() {
-    let (site, mut frozen) = (Site::shared(), Etcd::start());
+    let site = Site::shared();
+    let mut frozen = Etcd::start();
     site.shop.service_with_backends("web", 1);
     let _daemon = site.start(&["--registry", &frozen.registry()]);
     eventually("both registries", || {

@@ -19,7 +19,8 @@ fn event(at: u64, kind: &str, mut object: Value) -> String {
 
 #[test]
 fn a_replay_publishes_what_the_daemon_did_and_the_recording_has_no_environment() {
-    let (site, folder) = (Site::shared(), Folder::default());
+    let site = Site::shared();
+    let folder = Folder::default();
     let file = folder.path("events.jsonl");
     let mut pod = objects::pod("worker", "worker");
     pod["spec"]["containers"][0]["env"] = json!([{"name": "PASSWORD", "value": "s3cr3t"}]);
@@ -119,7 +120,8 @@ fn a_recording_that_is_cut_anywhere_in_its_last_line_replays_the_lines_before_it
 
 #[test]
 fn neither_a_recording_nor_a_dry_run_that_nobody_reads_stops_the_daemon() {
-    let (site, folder) = (Site::shared(), Folder::default());
+    let site = Site::shared();
+    let folder = Folder::default();
     let pipe = folder.path("pipe");
     assert!(
         std::process::Command::new("mkfifo")

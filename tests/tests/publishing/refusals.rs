@@ -6,17 +6,17 @@ use serde_json::json;
 
 #[test]
 fn a_slip_gets_status_2_and_changes_nothing() {
-    let (etcd, folder) = (Etcd::start(), Folder::default());
+    let etcd = Etcd::start();
+    let folder = Folder::default();
     let key = "/service-registry/namespaces/default/services/web";
     etcd.put(
         key,
         "name: web\nnamespaceName: default\nmetadata:\n    count: \"5\"\n    owner: me\n",
     );
-    let (empty, api) = (
-        folder.write("empty.yaml", ""),
-        folder.write("api.json", objects::service("api").to_string()),
-    );
-    let (registry, revision) = (etcd.registry(), etcd.revision());
+    let empty = folder.write("empty.yaml", "");
+    let api = folder.write("api.json", objects::service("api").to_string());
+    let registry = etcd.registry();
+    let revision = etcd.revision();
     for (arguments, cause) in [
         (
             &["run", "--listen=127.0.0.1:0", "-f", &empty][..],
@@ -49,7 +49,8 @@ fn a_slip_gets_status_2_and_changes_nothing() {
 
 #[test]
 fn files_are_published_under_the_same_rules_with_metrics_that_promtool_accepts() {
-    let (etcd, folder) = (Etcd::start(), Folder::default());
+    let etcd = Etcd::start();
+    let folder = Folder::default();
     let key = "/service-registry/namespaces/default/services/web";
     etcd.put(
         key,

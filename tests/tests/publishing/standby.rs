@@ -134,7 +134,8 @@ fn sighup_releases_the_lease_too_unless_the_daemon_runs_under_nohup() {
 
 #[test]
 fn a_leader_that_cannot_renew_stands_down_and_comes_back() {
-    let (plane, mut site) = (ControlPlane::shared(), Site::shared());
+    let plane = ControlPlane::shared();
+    let mut site = Site::shared();
     let proxy = Proxy::start(plane.port());
     site.kubeconfig = plane.kubeconfig_through(&proxy);
     site.shop.service_with_backends("web", 3);
@@ -191,7 +192,8 @@ fn a_deleted_lease_is_made_again() {
 
 #[test]
 fn without_the_right_to_the_lease_nothing_is_written_and_the_log_says_why() {
-    let (plane, mut site) = (ControlPlane::shared(), Site::shared());
+    let plane = ControlPlane::shared();
+    let mut site = Site::shared();
     site.kubeconfig =
         plane.kubeconfig_for(&site.shop.token(&headcount_tests::objects::reader_rules()));
     site.shop.service_with_backends("web", 3);

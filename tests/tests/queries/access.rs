@@ -39,10 +39,8 @@ fn status(daemon: &Daemon, path: &str, (name, value): (&str, &str)) -> u16 {
 
 /// Sends bytes, and reads until the daemon closes the connection.
 fn raw(daemon: &Daemon, request: &str) -> String {
-    let (mut stream, mut reply) = (
-        TcpStream::connect(("127.0.0.1", daemon.port())).unwrap(),
-        Vec::new(),
-    );
+    let mut stream = TcpStream::connect(("127.0.0.1", daemon.port())).unwrap();
+    let mut reply = Vec::new();
     stream
         .set_read_timeout(Some(Duration::from_secs(120)))
         .unwrap();
@@ -130,11 +128,9 @@ fn a_token_is_rotated_without_a_restart_and_an_emptied_file_opens_nothing() {
 
 #[test]
 fn unusable_credentials_stop_the_start() {
-    let (folder, ours, other) = (
-        Folder::default(),
-        Certificates::issue("a"),
-        Certificates::issue("b"),
-    );
+    let folder = Folder::default();
+    let ours = Certificates::issue("a");
+    let other = Certificates::issue("b");
     let run = |flags: &[&str]| {
         headcount(
             &[
@@ -164,15 +160,11 @@ fn unusable_credentials_stop_the_start() {
 
 #[test]
 fn the_command_line_reaches_a_daemon_with_tls_and_a_token_and_follows_a_new_certificate() {
-    let (folder, first, second) = (
-        Folder::default(),
-        Certificates::issue("127.0.0.1"),
-        Certificates::issue("127.0.0.1"),
-    );
-    let (token, listen) = (
-        folder.write("token", "sesame\n"),
-        format!("127.0.0.1:{}", free_port()),
-    );
+    let folder = Folder::default();
+    let first = Certificates::issue("127.0.0.1");
+    let second = Certificates::issue("127.0.0.1");
+    let token = folder.write("token", "sesame\n");
+    let listen = format!("127.0.0.1:{}", free_port());
     let mut run = headcount_command(&[
         "run",
         "-f",
@@ -265,11 +257,9 @@ fn only_the_origins_that_were_named_may_read() {
                 .is_some_and(|value| value != "null"),
         )
     };
-    let (ours, theirs, folder) = (
-        "https://ours.example",
-        "https://theirs.example",
-        Folder::default(),
-    );
+    let ours = "https://ours.example";
+    let theirs = "https://theirs.example";
+    let folder = Folder::default();
     let plain = start(&[]);
     assert_eq!(
         [
@@ -321,7 +311,9 @@ fn streams_are_limited_and_idle_connections_shut_nobody_out() {
             .send()
             .unwrap()
     };
-    let (first, _second, third) = (watch("services"), watch("pods"), watch("services"));
+    let first = watch("services");
+    let _second = watch("pods");
+    let third = watch("services");
     assert_eq!(
         (
             third.status().as_u16(),

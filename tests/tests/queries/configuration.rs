@@ -38,7 +38,8 @@ fn namespaces(file: impl AsRef<[u8]>, variables: &[(&str, &str)], arguments: &[&
 
 #[test]
 fn a_flag_wins_over_a_variable_and_a_variable_over_the_file() {
-    let (file, variable) = ("namespace: [a, b]", [("HEADCOUNT_NAMESPACE", "b c")]);
+    let file = "namespace: [a, b]";
+    let variable = [("HEADCOUNT_NAMESPACE", "b c")];
     assert_eq!(namespaces("# nothing yet", &[], &[]), "abc");
     assert_eq!(namespaces(file, &[], &[]), "ab");
     assert_eq!(namespaces(file, &variable, &[]), "bc");
@@ -150,7 +151,8 @@ fn no_error_repeats_a_password() {
 
 #[test]
 fn one_file_serves_the_daemon_and_purge_with_its_values_as_written() {
-    let (etcd, folder) = (Etcd::start(), Folder::default());
+    let etcd = Etcd::start();
+    let folder = Folder::default();
     let settings = format!(
         "# Café\nowner: 1.10\ncount-key: no\nregistry: {}\nfilename: {}\nhold-zero: yes\ndry-run: true\n",
         etcd.registry(),

@@ -37,10 +37,8 @@ struct Prometheus(Folder);
 
 impl Prometheus {
     fn new(daemon: &Daemon, namespace: &str) -> Self {
-        let (folder, text) = (
-            Folder::default(),
-            fs::read_to_string(example("prometheus.yml")).unwrap(),
-        );
+        let folder = Folder::default();
+        let text = fs::read_to_string(example("prometheus.yml")).unwrap();
         let text = text
             .replace(":8470", &format!(":{}", daemon.port()))
             .replace(".shop.", &format!(".{namespace}."));
@@ -111,13 +109,12 @@ impl Prometheus {
 
 #[test]
 fn a_pod_enters_all_three_routes_when_it_turns_ready_and_leaves_when_it_terminates() {
-    let (plane, etcd, dns, folder) = (
-        ControlPlane::shared(),
-        Etcd::start(),
-        free_port(),
-        Folder::default(),
-    );
-    let (shop, core_dns) = (plane.namespace("shop"), core_dns(&etcd));
+    let plane = ControlPlane::shared();
+    let etcd = Etcd::start();
+    let dns = free_port();
+    let folder = Folder::default();
+    let shop = plane.namespace("shop");
+    let core_dns = core_dns(&etcd);
     let mut service = objects::service("web");
     service["spec"]["ports"] = json!([{"name": "metrics", "port": 80, "targetPort": "http"}]);
     shop.create(&service);
@@ -189,7 +186,8 @@ fn a_pod_enters_all_three_routes_when_it_turns_ready_and_leaves_when_it_terminat
 
 #[test]
 fn the_example_finds_an_annotated_pod_that_no_service_selects() {
-    let (plane, mut pod) = (ControlPlane::shared(), objects::pod("batch", "batch"));
+    let plane = ControlPlane::shared();
+    let mut pod = objects::pod("batch", "batch");
     let shop = plane.namespace("shop");
     pod["metadata"]["annotations"] =
         json!({"prometheus.io/scrape": "true", "prometheus.io/port": "9102"});
@@ -238,8 +236,10 @@ fn the_example_is_valid_and_its_alerts_read_metrics_that_exist() {
 
 #[test]
 fn an_unknown_view_is_an_error_and_a_stale_one_is_served() {
-    let (plane, dns) = (ControlPlane::shared(), free_port());
-    let (shop, proxy) = (plane.namespace("shop"), Proxy::start(plane.port()));
+    let plane = ControlPlane::shared();
+    let dns = free_port();
+    let shop = plane.namespace("shop");
+    let proxy = Proxy::start(plane.port());
     shop.service_with_backends("web", 1);
     proxy.cut();
     let mut run = headcount_command(&[
@@ -347,10 +347,8 @@ fn a_long_list_is_streamed_whole_and_compressed_on_request() {
 #[test]
 fn core_dns_serves_the_same_names_from_etcd_and_leaves_out_what_is_not_ours() {
     let etcd = Etcd::start();
-    let (core_dns, registry) = (
-        core_dns(&etcd),
-        format!("skydns://127.0.0.1:{}", etcd.port()),
-    );
+    let core_dns = core_dns(&etcd);
+    let registry = format!("skydns://127.0.0.1:{}", etcd.port());
     let dig = |question: &str| Dig::ask(core_dns.port(), question).data();
     let theirs = "/skydns/internal/headcount/svc/shop/www/x1";
     etcd.put(theirs, r#"{"host": "203.0.113.1"}"#);

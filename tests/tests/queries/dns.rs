@@ -15,7 +15,8 @@ struct Server {
 
 impl Server {
     fn start(arguments: &[&str]) -> Self {
-        let (port, folder) = (free_port(), Folder::default());
+        let port = free_port();
+        let folder = Folder::default();
         for (name, ready) in [("hundred", 100), ("huge", 5000)] {
             let objects = [
                 objects::service_without_selector(name),
@@ -26,10 +27,8 @@ impl Server {
                 format!("{}\n{}", objects[0], objects[1]),
             );
         }
-        let (shop, listen) = (
-            workspace().join("tests/data/discovery.yaml"),
-            format!("127.0.0.1:{port}"),
-        );
+        let shop = workspace().join("tests/data/discovery.yaml");
+        let listen = format!("127.0.0.1:{port}");
         let fixed = [
             "-f",
             shop.to_str().unwrap(),
@@ -52,10 +51,8 @@ impl Server {
 #[test]
 fn every_type_of_record_is_served_over_udp_and_tcp() {
     let server = Server::start(&[]);
-    let (first, second) = (
-        "0 1 8080 web-0.web.shop.svc.@",
-        "0 1 8081 10-0-0-2.web.shop.svc.@",
-    );
+    let first = "0 1 8080 web-0.web.shop.svc.@";
+    let second = "0 1 8081 10-0-0-2.web.shop.svc.@";
     let cases: [(&str, &[&str]); 24] = [
         ("A web.shop.svc.@", &["10.0.0.1", "10.0.0.2"]),
         ("AAAA web.shop.svc.@", &["fd00::1"]),

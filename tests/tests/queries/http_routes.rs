@@ -19,7 +19,8 @@ fn items(list: &Value) -> &[Value] {
 
 #[test]
 fn the_routes_answer_with_the_json_of_the_commands() {
-    let (daemon, file) = (serving_faults(), corpus("faults.json"));
+    let daemon = serving_faults();
+    let file = corpus("faults.json");
     let from_file = headcount(&["services", "-f", &file, "-o", "json"])
         .success()
         .json();

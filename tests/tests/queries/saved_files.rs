@@ -47,10 +47,8 @@ fn counts(files: &[&str], input: &str) -> Value {
 
 #[test]
 fn encodings_and_line_ends_make_no_difference() {
-    let (folder, windows) = (
-        Folder::default(),
-        format!("\u{feff}{}", WEB.replace('\n', "\r\n")),
-    );
+    let folder = Folder::default();
+    let windows = format!("\u{feff}{}", WEB.replace('\n', "\r\n"));
     let powershell: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (name, bytes) in [
         ("unix", WEB.as_bytes()),
@@ -68,7 +66,8 @@ fn encodings_and_line_ends_make_no_difference() {
 
 #[test]
 fn what_kubectl_and_the_raw_api_print_counts_like_the_cluster() {
-    let (plane, folder) = (ControlPlane::shared(), Folder::default());
+    let plane = ControlPlane::shared();
+    let folder = Folder::default();
     let shop = plane.namespace("shop");
     shop.service_with_backends("web", 3);
     let expected = json!([["web", 3]]);
@@ -213,10 +212,8 @@ fn a_closed_pipe_is_not_a_panic() {
 
 #[test]
 fn bad_usage_is_refused_before_anything_starts() {
-    let (file, registry) = (
-        corpus("faults.json"),
-        format!("etcd://127.0.0.1:{}", free_port()),
-    );
+    let file = corpus("faults.json");
+    let registry = format!("etcd://127.0.0.1:{}", free_port());
     let listen = format!("127.0.0.1:{}", free_port());
     let cases: [(&[&str], _); 5] = [
         (&["--registry", &registry], "--owner"),

@@ -96,7 +96,8 @@ impl Handler for Front {
         }
         self.traffic.writes +=
             usize::from(!(operation.starts_with("List") || operation.starts_with("Get")));
-        let (id, operation_id) = (&request.body["Id"], text(&request.body["OperationId"]));
+        let id = &request.body["Id"];
+        let operation_id = text(&request.body["OperationId"]);
         match operation {
             "GetOperation" if self.polled.insert(operation_id.clone()) => {
                 return (200, json!({"Operation": {"Status": "PENDING"}}));
@@ -123,10 +124,8 @@ impl Handler for Front {
             self.pending.insert(id.to_owned());
         }
         if let "ListNamespaces" | "ListServices" = operation {
-            let (field, start) = (
-                &operation["List".len()..],
-                text(&request.body["NextToken"]).parse().unwrap(),
-            );
+            let field = &operation["List".len()..];
+            let start = text(&request.body["NextToken"]).parse().unwrap();
             let page: Vec<_> = items(&body[field]).skip(start).take(PAGE).collect();
             body = json!({field: page, "NextToken": (page.len() == PAGE).then(|| (start + PAGE).to_string())});
         }
@@ -161,10 +160,8 @@ impl CloudMap {
     }
 
     fn service(&self, shop: &Namespace, name: &str) -> Option<Value> {
-        let (namespace, all) = (
-            self.namespace_id(shop)?,
-            call(self.region, "ListServices", &json!({})),
-        );
+        let namespace = self.namespace_id(shop)?;
+        let all = call(self.region, "ListServices", &json!({}));
         let named = items(&all["Services"]).filter(|service| service["Name"] == name);
         let mut named = named
             .map(|service| self.ask("GetService", &json!({"Id": service["Id"]}))["Service"].take());

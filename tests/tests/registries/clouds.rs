@@ -57,7 +57,8 @@ impl Handler for Recorder {
 
 #[test]
 fn cloud_map_is_reached_through_the_proxy_of_the_usual_variables() {
-    let (stage, proxy) = (Stage::<CloudMap>::new(), Server::start(Recorder::default()));
+    let stage = Stage::<CloudMap>::new();
+    let proxy = Server::start(Recorder::default());
     let target = format!("127.0.0.1:{}", free_port());
     let tunnels = |variables: &[(&str, &str)]| {
         let mut command = stage.command(&["purge", "--yes"]);

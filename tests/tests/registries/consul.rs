@@ -106,7 +106,8 @@ impl Subject for Consul {
     fn tamper(&self, shop: &Namespace, name: &str) {
         for mut instance in instances(shop, name) {
             instance["Service"]["Meta"]["count"] = "99".into();
-            let (node, service) = (&instance["Node"]["Node"], &instance["Service"]);
+            let node = &instance["Node"]["Node"];
+            let service = &instance["Service"];
             AGENT.put(
                 "catalog/register",
                 &json!({"Node": node, "SkipNodeUpdate": true, "Service": service}),
@@ -116,7 +117,8 @@ impl Subject for Consul {
 
     fn erase(&self, shop: &Namespace, name: &str) {
         for instance in instances(shop, name) {
-            let (node, id) = (&instance["Node"]["Node"], &instance["Service"]["ID"]);
+            let node = &instance["Node"]["Node"];
+            let id = &instance["Service"]["ID"];
             AGENT.put(
                 "catalog/deregister",
                 &json!({"Node": node, "ServiceID": id}),

@@ -266,7 +266,8 @@ impl Handler for Enterprise {
 
 #[test]
 fn consul_is_used_in_the_namespace_and_partition_of_its_usual_variables() {
-    let (stage, enterprise) = (Stage::<Consul>::new(), Server::start(Enterprise));
+    let stage = Stage::<Consul>::new();
+    let enterprise = Server::start(Enterprise);
     let command = |port, arguments: &[&str]| {
         let mut command = headcount_command(arguments);
         command.args([

@@ -217,8 +217,11 @@ fn a_write_that_finds_its_entry_gone_brings_the_others_back(stage: Stage<impl Su
 
 #[test]
 fn a_silent_registry_holds_up_no_other() {
-    let (stage, consul, directory) = (Stage::<Etcd>::new(), Consul::start(), Directory::start());
-    let (to_consul, to_directory) = (Proxy::start(consul.port()), Proxy::start(directory.port()));
+    let stage = Stage::<Etcd>::new();
+    let consul = Consul::start();
+    let directory = Directory::start();
+    let to_consul = Proxy::start(consul.port());
+    let to_directory = Proxy::start(directory.port());
     let mut command = stage.run_command("100ms", "1h");
     consul.connect(&mut command, &to_consul);
     directory.connect(&mut command, &to_directory);

@@ -71,7 +71,8 @@ impl Fake {
             404,
             "no such collection",
         )?;
-        let (kind, is_collection) = (kinds[kinds.len() - 1], segments.len() % 2 == 1);
+        let kind = kinds[kinds.len() - 1];
+        let is_collection = segments.len() % 2 == 1;
         let must_exist = if is_collection {
             path.rsplit_once('/').map(|(parent, _)| parent)
         } else {
@@ -110,8 +111,8 @@ impl Fake {
                 self.store(&name, kind, request.body.clone())
             }
             ("PATCH", false) => {
-                let (mask, mut resource) =
-                    (request.query("updateMask"), self.resources[path].clone());
+                let mask = request.query("updateMask");
+                let mut resource = self.resources[path].clone();
                 mask.split(',')
                     .for_each(|field| resource[field] = request.body[field].clone());
                 self.store(path, kind, resource)
@@ -232,7 +233,8 @@ impl Subject for Directory {
     }
 
     fn listing(&self, shop: &Namespace, name: &str) -> Option<Listing> {
-        let (fake, service) = (self.0.state(), path(shop, name));
+        let fake = self.0.state();
+        let service = path(shop, name);
         let collection = format!("{service}/endpoints");
         let endpoints = fake.children(&collection).map(|name| &fake.resources[name]);
         let endpoints = endpoints

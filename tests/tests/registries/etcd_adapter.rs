@@ -73,7 +73,8 @@ fn values_are_the_bytes_that_the_cnwan_operator_writes() {
 fn a_service_goes_after_its_endpoints_and_leaves_its_neighbour() {
     let (etcd, mut adapter) = start();
     adapter.write(&[put("web", 1, 1), put("web-admin", 1, 1)]);
-    let (neighbour, revision) = (etcd.list(&format!("{WEB}-admin")), etcd.revision());
+    let neighbour = etcd.list(&format!("{WEB}-admin"));
+    let revision = etcd.revision();
     assert_eq!(
         adapter.write(&[remove("web"), remove("never-there")]),
         [Written, Unchanged]
@@ -347,11 +348,9 @@ fn a_silent_connection_ends_at_a_deadline() {
 
 #[test]
 fn tls_checks_both_certificates() {
-    let (ours, strangers, port) = (
-        Certificates::issue("127.0.0.1"),
-        Certificates::issue("127.0.0.1"),
-        free_port(),
-    );
+    let ours = Certificates::issue("127.0.0.1");
+    let strangers = Certificates::issue("127.0.0.1");
+    let port = free_port();
     let flags = [
         "--client-cert-auth",
         "--trusted-ca-file",
@@ -376,7 +375,9 @@ fn tls_checks_both_certificates() {
         )?
         .read()
     };
-    let (ca, cert, key) = (Some(&ours.ca), Some(&ours.cert), Some(&ours.key));
+    let ca = Some(&ours.ca);
+    let cert = Some(&ours.cert);
+    let key = Some(&ours.key);
     eventually("the TLS port", || read([ca, cert, key]).is_ok());
     let stranger = [ca, Some(&strangers.cert), Some(&strangers.key)];
     for refused in [
@@ -407,7 +408,8 @@ fn a_user_logs_in_again_when_its_token_is_no_longer_good() {
     let mut etcd = Etcd::start_with(None, &["--bcrypt-cost=4"]);
     let address = etcd.registry();
     let open = |user: &str, password: &str| {
-        let (user, password) = (Some(user.to_owned()), Some(password.to_owned().into()));
+        let user = Some(user.to_owned());
+        let password = Some(password.to_owned().into());
         let etcd = EtcdOptions {
             user,
             password,

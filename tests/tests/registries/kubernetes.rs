@@ -24,7 +24,8 @@ impl Subject for Kubernetes {
         static TURN: Mutex<()> = Mutex::new(());
         INSTALL.call_once(|| {
             let definition = workspace().join("host/chart/crds/backendcounts.yaml");
-            let (plane, definition) = (ControlPlane::shared(), definition.to_str().unwrap());
+            let plane = ControlPlane::shared();
+            let definition = definition.to_str().unwrap();
             plane.kubectl(&["apply", "-f", definition]).success();
             plane
                 .kubectl(&[
@@ -68,7 +69,8 @@ impl Subject for Kubernetes {
     }
 
     fn plant(&self, shop: &Namespace, name: &str, owner: &str) {
-        let (version, spec) = ("headcount.dev/v1alpha1", json!({"owner": owner}));
+        let version = "headcount.dev/v1alpha1";
+        let spec = json!({"owner": owner});
         shop.create(
             &json!({"apiVersion": version, "kind": KIND, "metadata": {"name": name}, "spec": spec}),
         );

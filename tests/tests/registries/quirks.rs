@@ -50,10 +50,8 @@ fn consul_takes_more_instances_than_fit_one_transaction() {
 fn consul_never_merges_two_services_with_one_name() {
     let stage = Stage::<Consul>::new();
     // `web` in `x-shop` and `web-x` in `shop` are both `web-x-shop`.
-    let (api, other) = (
-        ControlPlane::shared().api(),
-        format!("x-{}", stage.shop.name()),
-    );
+    let api = ControlPlane::shared().api();
+    let other = format!("x-{}", stage.shop.name());
     api.post("/api/v1/namespaces", &json!({"metadata": {"name": other}}));
     stage.expose("web-x", 3);
     let start = || Daemon::spawn(stage.run_command("100ms", "1s").args(["-n", &other]));
@@ -76,10 +74,8 @@ fn consul_keeps_a_stranger_on_our_node_and_out_of_our_way() {
     let daemon = stage.run_unaware();
     stage.wait_for("web", 1);
     stage.registry.plant(&stage.shop, "cart", "latecomer");
-    let (theirs, node) = (
-        stage.listing("cart"),
-        format!("headcount-{}", stage.shop.name()),
-    );
+    let theirs = stage.listing("cart");
+    let node = format!("headcount-{}", stage.shop.name());
     stage.expose("cart", 2);
     daemon.wait_for_log(&["cart", "another owner"]);
     AGENT.put(
@@ -126,7 +122,8 @@ fn consul_gives_up_a_name_that_a_prior_owner_took_at_the_same_moment_or_after_ou
 
 #[test]
 fn consul_is_reached_with_the_token_and_tls_of_its_usual_variables() {
-    let (files, port) = (Certificates::issue("server.dc1.consul"), free_port());
+    let files = Certificates::issue("server.dc1.consul");
+    let port = free_port();
     let agent = ConsulAgent::start(json!({
         "ports": {"https": port},
         "ca_file": files.ca, "cert_file": files.cert, "key_file": files.key, "verify_incoming_https": true,
@@ -139,7 +136,8 @@ fn consul_is_reached_with_the_token_and_tls_of_its_usual_variables() {
     agent.put("acl/policy", &json!({"Name": "headcount", "Rules": rules}));
     let token =
         text(&agent.put("acl/token", &json!({"Policies": [{"Name": "headcount"}]}))["SecretID"]);
-    let (plane, address) = (ControlPlane::shared(), format!("consul://127.0.0.1:{port}"));
+    let plane = ControlPlane::shared();
+    let address = format!("consul://127.0.0.1:{port}");
     let shop = plane.namespace("shop");
     shop.service_with_backends("web", 3);
     shop.service_with_backends("forbidden", 1);
@@ -274,7 +272,8 @@ fn an_owner_or_count_key_that_a_registry_cannot_hold_is_a_usage_error() {
 #[test]
 fn a_backend_count_belongs_to_its_service_and_works_with_kubectl_and_namespaced_rights() {
     let stage = Stage::<Kubernetes>::new();
-    let (plane, shop) = (ControlPlane::shared(), &stage.shop);
+    let plane = ControlPlane::shared();
+    let shop = &stage.shop;
     let mut rules = objects::reader_rules();
     rules.as_array_mut().unwrap().extend([
         json!({"apiGroups": ["headcount.dev"], "resources": ["backendcounts"], "verbs": ["list", "create", "delete"]}),

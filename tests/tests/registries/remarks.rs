@@ -73,7 +73,8 @@ fn a_write_shows_that_consul_came_back_empty() {
 
 #[test]
 fn a_read_tells_the_counts_of_the_owner_whose_entries_are_taken_over() {
-    let (etcd, agent) = (Etcd::start(), ConsulAgent::start(json!({})));
+    let etcd = Etcd::start();
+    let agent = ConsulAgent::start(json!({}));
     let others = [
         format!("skydns://127.0.0.1:{}", etcd.port()),
         format!("consul://127.0.0.1:{}", agent.port),

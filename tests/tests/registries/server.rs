@@ -69,11 +69,10 @@ pub struct Server<H> {
 
 impl<H: Handler> Server<H> {
     pub fn start(handler: H) -> Self {
-        let (port, handler) = (free_port(), Arc::new(Mutex::new(handler)));
-        let (listener, weak) = (
-            TcpListener::bind(("127.0.0.1", port)).unwrap(),
-            Arc::downgrade(&handler),
-        );
+        let port = free_port();
+        let handler = Arc::new(Mutex::new(handler));
+        let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
+        let weak = Arc::downgrade(&handler);
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let weak = weak.clone();

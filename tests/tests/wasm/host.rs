@@ -24,7 +24,8 @@ fn a_command_prints_the_same_in_the_sandbox() {
 
 #[test]
 fn a_file_that_is_not_our_module_gets_a_clear_error() {
-    let (folder, file) = (Folder::default(), corpus("faults.json"));
+    let folder = Folder::default();
+    let file = corpus("faults.json");
     let run = |module: &str| {
         headcount(&[
             "services",
@@ -66,7 +67,8 @@ fn sabotage(daemon: &Daemon, how: &str, words: &str) {
 
 #[test]
 fn after_a_trap_or_a_loop_the_daemon_lists_again_and_publishes_nothing_wrong() {
-    let (site, folder) = (Site::shared(), Folder::default());
+    let site = Site::shared();
+    let folder = Folder::default();
     site.shop.service_with_backends("web", 5);
     let daemon = site.start(&[
         "--wasm-module",
@@ -102,7 +104,8 @@ fn after_a_trap_or_a_loop_the_daemon_lists_again_and_publishes_nothing_wrong() {
 
 #[test]
 fn a_standby_stays_one_after_a_trap() {
-    let (site, folder) = (Site::shared(), Folder::default());
+    let site = Site::shared();
+    let folder = Folder::default();
     let election = [
         "--leader-elect",
         "--lease-namespace",

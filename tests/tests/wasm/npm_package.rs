@@ -36,7 +36,8 @@ fn the_browser_example_works_as_it_is_and_built_by_vite() {
 
 #[test]
 fn answers_equal_the_json_of_the_cli() {
-    let (project, file) = (NpmProject::with(&[]), corpus("faults.json"));
+    let project = NpmProject::with(&[]);
+    let file = corpus("faults.json");
     let script = r#"import { readFileSync } from "node:fs";
         import { Engine } from "@headcount/core";
         const [file, method, argument] = process.argv.slice(2);
@@ -112,11 +113,10 @@ fn no_type_is_any() {
 
 #[test]
 fn the_node_example_follows_a_real_cluster_through_kubectl_proxy_and_its_restart() {
-    let (plane, project) = (
-        ControlPlane::start(),
-        NpmProject::with(&["examples/count.mjs"]),
-    );
-    let (shop, port) = (plane.namespace("shop"), free_port().to_string());
+    let plane = ControlPlane::start();
+    let project = NpmProject::with(&["examples/count.mjs"]);
+    let shop = plane.namespace("shop");
+    let port = free_port().to_string();
     let start_proxy = || {
         let mut proxy = Process::spawn(project.command("kubectl").args([
             "proxy",

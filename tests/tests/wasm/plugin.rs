@@ -179,7 +179,8 @@ fn the_memory_limit_refuses_a_request_or_stops_the_instance_and_a_fresh_one_work
 
 #[test]
 fn a_module_that_loops_traps_or_lies_is_stopped() {
-    let (folder, deadline) = (Folder::default(), Duration::from_secs(2));
+    let folder = Folder::default();
+    let deadline = Duration::from_secs(2);
     let stop = |body| {
         let mut instance = compile(&impostor(&folder, 1, body))
             .unwrap()

@@ -167,7 +167,8 @@ fn text_is_read_however_it_was_saved() {
 
 #[test]
 fn a_server_is_trusted_and_reached() {
-    let (plane, mut cases) = (ControlPlane::shared(), Cases::default());
+    let plane = ControlPlane::shared();
+    let mut cases = Cases::default();
     let authority = fs::read_to_string(plane.certificate()).unwrap();
     let changed = |fields| with(cluster(), fields);
     let as_data = |data: String| {
@@ -224,10 +225,8 @@ fn a_server_is_trusted_and_reached() {
 
 #[test]
 fn a_server_that_the_authority_does_not_vouch_for_is_refused() {
-    let (folder, stranger) = (
-        Folder::default(),
-        headcount_tests::Certificates::issue("127.0.0.1"),
-    );
+    let folder = Folder::default();
+    let stranger = headcount_tests::Certificates::issue("127.0.0.1");
     for fields in [
         json!({"certificate-authority": stranger.ca}),
         json!({"certificate-authority": folder.write("empty", "")}),
@@ -243,7 +242,8 @@ fn a_server_that_the_authority_does_not_vouch_for_is_refused() {
 
 #[test]
 fn a_users_credential_is_chosen() {
-    let (plane, mut cases) = (ControlPlane::shared(), Cases::default());
+    let plane = ControlPlane::shared();
+    let mut cases = Cases::default();
     let token = plane.admin_token();
     cases.folder.write("kube/token", format!("{token}\r\n"));
     cases.user("a line break in tokenFile", json!({"tokenFile": "token"}));
@@ -294,7 +294,8 @@ fn a_users_credential_is_chosen() {
 
 #[test]
 fn a_plugin_is_found_and_told_the_same() {
-    let (plane, mut cases) = (ControlPlane::shared(), Cases::default());
+    let plane = ControlPlane::shared();
+    let mut cases = Cases::default();
     let script = "#!/bin/sh\necho \"$KUBERNETES_EXEC_INFO\" | tr -d '\\n' >> told; echo >> told\ntest \"$#$EMPTY\" = 1 && cat \"$ANSWER\"\n";
     fs::set_permissions(
         cases.folder.write("kube/bin/plugin", script),

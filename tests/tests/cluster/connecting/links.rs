@@ -79,7 +79,9 @@ fn more_watches_are_held_than_the_server_allows_on_one_connection() {
 
 #[test]
 fn a_cluster_is_followed_over_http_1_with_tls_and_without() {
-    let (plane, folder, port) = (ControlPlane::shared(), Folder::default(), free_port());
+    let plane = ControlPlane::shared();
+    let folder = Folder::default();
+    let port = free_port();
     let proxy = Process::spawn(tool("kubectl").args([
         "proxy",
         &format!("--port={port}"),

@@ -43,7 +43,8 @@ impl Relay {
             Relay::Slow(_) | Relay::DiesAfter(_) => {}
         }
         let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, ControlPlane::shared().port()))?;
-        let (mut from, mut to) = (client.try_clone()?, server.try_clone()?);
+        let mut from = client.try_clone()?;
+        let mut to = server.try_clone()?;
         thread::spawn(move || {
             let _ = io::copy(&mut from, &mut to);
             to.shutdown(Shutdown::Both)

@@ -13,14 +13,10 @@ use super::each;
 
 #[test]
 fn label_and_field_selectors_match_and_are_refused_as_on_the_api_server() {
-    let (plane, corpus) = (
-        ControlPlane::shared(),
-        std::fs::read(corpus("selectors.json")).unwrap(),
-    );
-    let (shop, corpus) = (
-        plane.namespace("selectors"),
-        serde_json::from_slice::<Value>(&corpus).unwrap(),
-    );
+    let plane = ControlPlane::shared();
+    let corpus = std::fs::read(corpus("selectors.json")).unwrap();
+    let shop = plane.namespace("selectors");
+    let corpus = serde_json::from_slice::<Value>(&corpus).unwrap();
     let mut address = Value::Null;
     for (index, (name, labels)) in corpus["labels"].as_object().unwrap().iter().enumerate() {
         let mut pod = objects::pod(name, "");
@@ -107,10 +103,8 @@ fn random_pod(random: &mut Rng, number: u8) -> (Value, Value) {
     pod["spec"]["containers"][0]["ports"] = json!([port]);
     let helper = json!({"name": "helper", "image": "app.invalid/app", "restartPolicy": random.bool().then_some("Always"), "ports": [{"name": "admin", "containerPort": 90}]});
     pod["spec"]["initContainers"] = json!([helper]);
-    let (v4, v6) = (
-        json!({"ip": format!("10.200.0.{number}")}),
-        json!({"ip": format!("fd00:200::{number}")}),
-    );
+    let v4 = json!({"ip": format!("10.200.0.{number}")});
+    let v6 = json!({"ip": format!("fd00:200::{number}")});
     let status = json!({"status": {
         "phase": pick(random, &["Running", "Running", "Running", "Pending", "Succeeded"]),
         "podIPs": pick(random, &[&[&v4][..], &[&v4], &[&v4, &v6], &[&v6], &[]]),
@@ -142,7 +136,8 @@ fn random_service(random: &mut Rng, number: u8) -> Value {
 
 #[test]
 fn a_random_cluster_is_predicted_as_the_real_controller_slices_it() {
-    let (plane, mut random) = (ControlPlane::shared(), Rng::with_seed(3));
+    let plane = ControlPlane::shared();
+    let mut random = Rng::with_seed(3);
     let shop = plane.namespace("random");
     for number in 1..=40 {
         let (pod, status) = random_pod(&mut random, number);

@@ -43,7 +43,8 @@ fn requests(output: &Output) -> Vec<&str> {
 #[test]
 fn a_healthy_service_and_a_pods_address_cost_only_narrow_lists() {
     let plane = ControlPlane::shared();
-    let (shop, admin) = (plane.namespace("narrow"), plane.kubeconfig());
+    let shop = plane.namespace("narrow");
+    let admin = plane.kubeconfig();
     shop.create(&objects::service("web"));
     let pod = shop.run_pod(&objects::pod("a", "web"), true);
     eventually_eq("a ready backend", 1, || {
@@ -79,7 +80,8 @@ fn a_healthy_service_and_a_pods_address_cost_only_narrow_lists() {
 #[test]
 fn why_and_check_fetch_the_evidence_that_they_need_and_say_what_they_may_not_read() {
     let plane = ControlPlane::shared();
-    let (shop, admin) = (plane.namespace("broken"), plane.kubeconfig());
+    let shop = plane.namespace("broken");
+    let admin = plane.kubeconfig();
     let reader = plane.kubeconfig_for(&shop.token(&objects::reader_rules()));
     shop.run_pod(&objects::pod("a", "chekout"), true);
     shop.create(&objects::deployment("drained", 0));
@@ -143,7 +145,8 @@ fn why_and_check_fetch_the_evidence_that_they_need_and_say_what_they_may_not_rea
 #[test]
 fn a_pod_shows_its_owners_and_all_that_selects_it_as_far_as_the_rights_go() {
     let plane = ControlPlane::shared();
-    let (shop, admin) = (plane.namespace("related"), plane.kubeconfig());
+    let shop = plane.namespace("related");
+    let admin = plane.kubeconfig();
     let reader = plane.kubeconfig_for(&shop.token(&objects::reader_rules()));
     let _kubelet = Kubelet::start(&shop);
     shop.create(&objects::service("web"));
@@ -198,7 +201,8 @@ fn a_pod_shows_its_owners_and_all_that_selects_it_as_far_as_the_rights_go() {
 #[test]
 fn every_kind_of_address_has_its_owner() {
     let plane = ControlPlane::shared();
-    let (shop, admin) = (plane.namespace("addresses"), plane.kubeconfig());
+    let shop = plane.namespace("addresses");
+    let admin = plane.kubeconfig();
     let mut service = objects::service("web");
     (service["spec"]["type"], service["spec"]["externalIPs"]) =
         (json!("LoadBalancer"), json!(["203.0.113.1"]));

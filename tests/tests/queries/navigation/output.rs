@@ -90,8 +90,10 @@ fn a_daemon_gives_the_answers_of_its_files() {
                 command.split(' ').chain(source).chain(["-o", "json"]),
             ))
         };
-        let (local, remote) = (ask(["-f", &faults]), ask(["--daemon", &daemon.url("")]));
-        let (mut answer, routed) = (remote.json(), daemon.json(&format!("/api/v1/{route}")));
+        let local = ask(["-f", &faults]);
+        let remote = ask(["--daemon", &daemon.url("")]);
+        let mut answer = remote.json();
+        let routed = daemon.json(&format!("/api/v1/{route}"));
         assert_eq!(answer, routed, "{command}");
         answer
             .get_mut("service")

@@ -74,7 +74,8 @@ fn relabel(shop: &Namespace, pod: &str, labels: Value) {
 fn a_stream_follows_on_from_a_list_or_an_event_with_no_gap_and_no_repeat() {
     let shop = ControlPlane::shared().namespace("stream");
     shop.create(&objects::pod("a", "web"));
-    let (daemon, filter) = (daemon_on(&shop), "pods?labelSelector=app%3Dweb");
+    let daemon = daemon_on(&shop);
+    let filter = "pods?labelSelector=app%3Dweb";
     let list = daemon.json(&format!("/api/v1/{filter}"));
     shop.create(&objects::pod("unrelated", "db"));
     shop.create(&objects::pod("b", "web"));
@@ -200,7 +201,8 @@ fn pods_w_prints_the_pods_that_enter_and_leave_the_filter() {
 
 #[test]
 fn a_watch_of_a_daemon_follows_its_token_file_and_ends_when_it_is_refused() {
-    let (folder, port) = (Folder::default(), free_port());
+    let folder = Folder::default();
+    let port = free_port();
     let start = |token: &str| {
         let tokens = folder.write("daemon", token.repeat(32));
         let mut run =

@@ -75,7 +75,8 @@ fn dumps(script: &mut Script) {
 }
 
 fn ask_about_service(script: &mut Script, service: &Value) {
-    let (namespace, name) = (&service["namespace"], &service["name"]);
+    let namespace = &service["namespace"];
+    let name = &service["name"];
     for op in ["service", "why", "service-map"] {
         script.call(json!({"op": op, "namespace": namespace, "name": name}));
     }
@@ -184,7 +185,8 @@ impl Random<'_> {
     }
 
     fn ask(&mut self, revision: &mut Value) {
-        let (service, pod) = (self.object("Service"), self.object("Pod"));
+        let service = self.object("Service");
+        let pod = self.object("Pod");
         ask_about_service(self.script, &service["metadata"]);
         ask_about_pod(self.script, &pod["metadata"]);
         let page = self.script.call(json!({"op": "services", "limit": 3}));
@@ -210,7 +212,8 @@ impl Random<'_> {
             self.script.call(json!({"op": if self.rng.u8(..5) == 0 { "discard" } else { "finish" }, "stream": stream}));
             for object in objects.iter().step_by(3) {
                 self.now += self.rng.u64(..2_000);
-                let (at, name) = (self.now, &object["metadata"]["name"]);
+                let at = self.now;
+                let name = &object["metadata"]["name"];
                 let request = match (object["kind"].as_str(), self.rng.u8(..4)) {
                     (_, 0) => json!({"op": "apply", "at": at, "type": "DELETED", "object": object}),
                     (Some("Pod"), 1) => {
@@ -243,12 +246,14 @@ impl Random<'_> {
                 .daemon
                 .then(|| json!({"name": "registry", "addresses": "pods"})),
         );
-        let (seed, debounce) = (self.rng.u32(..), json!({"windowMs": 5_000}));
+        let seed = self.rng.u32(..);
+        let debounce = json!({"windowMs": 5_000});
         self.script.call(
             json!({"op": "configure", "seed": seed, "debounce": debounce, "registries": registries, "record": true}),
         );
         self.script.call(json!({"op": "follow", "json": true}));
-        let (mut watches, mut revision) = (BTreeMap::new(), Value::Null);
+        let mut watches = BTreeMap::new();
+        let mut revision = Value::Null;
         for round in 1..=40 {
             self.now += self.rng.u64(1..3_000);
             let output = self.script.call(json!({"op": "poll", "now": self.now}));
@@ -293,7 +298,8 @@ impl Random<'_> {
 
     /// Answers a list whole. For a watch, returns its kind.
     fn respond(&mut self, request: &Value) -> Option<&'static str> {
-        let (stream, path) = (&request["stream"], request["path"].as_str().unwrap());
+        let stream = &request["stream"];
+        let path = request["path"].as_str().unwrap();
         let kind = ["Pod", "Service", "EndpointSlice"]
             .into_iter()
             .find(|kind| path.contains(&kind.to_lowercase()))
@@ -302,7 +308,8 @@ impl Random<'_> {
             .rng
             .choice([200, 200, 200, 200, 200, 200, 410, 503])
             .unwrap();
-        let (now, content_type) = (self.now, "application/json");
+        let now = self.now;
+        let content_type = "application/json";
         self.script.call(json!({"op": "transport", "stream": stream, "retryAfterMs": 100, "pinged": now % 2 == 0}));
         self.script.call(
             json!({"op": "responded", "now": now, "stream": stream, "status": status, "contentType": content_type}),

@@ -67,7 +67,8 @@ fn a_pod_that_turns_unready_shows_without_a_reload_and_its_message_stays_text() 
 #[test]
 fn the_page_says_when_it_is_syncing_empty_stale_or_disconnected_and_recovers_from_a_restart() {
     let plane = ControlPlane::shared();
-    let (shop, proxy) = (plane.namespace("shop"), Proxy::start(plane.port()));
+    let shop = plane.namespace("shop");
+    let proxy = Proxy::start(plane.port());
     let run = || {
         headcount_command(&[
             "run",
@@ -106,7 +107,8 @@ fn the_page_says_when_it_is_syncing_empty_stale_or_disconnected_and_recovers_fro
 #[test]
 fn a_daemon_that_wants_a_token_asks_for_it() {
     let folder = Folder::default();
-    let (token, faults) = ("a-token-for-this-test-alone", corpus("faults.json"));
+    let token = "a-token-for-this-test-alone";
+    let faults = corpus("faults.json");
     let daemon = Daemon::start(&["-f", &faults, "--token-file", &folder.write("token", token)]);
     let page = &mut Browser::open(&daemon.url("/"));
     page.act("fill", &["text=Token >> input", "another"]);

@@ -7,7 +7,8 @@ use super::{MARKUP, assert_accessible, assert_markup_is_text, requests, row};
 
 #[test]
 fn a_dropped_dump_gives_the_counts_and_findings_of_the_command_line_and_stays_in_the_browser() {
-    let (site, faults) = (StaticSite::serve(), corpus("faults.json"));
+    let site = StaticSite::serve();
+    let faults = corpus("faults.json");
     let page = &mut Browser::open(&site.url);
     page.wait_for("main", "Nothing leaves this browser");
     assert_accessible(page);
@@ -17,7 +18,8 @@ fn a_dropped_dump_gives_the_counts_and_findings_of_the_command_line_and_stays_in
         .json()["items"]
         .take();
     let findings = headcount(&["check", "-f", &faults, "-o", "json"]).json()["findings"].take();
-    let (services, findings) = (services.as_array().unwrap(), findings.as_array().unwrap());
+    let services = services.as_array().unwrap();
+    let findings = findings.as_array().unwrap();
     page.wait_for("h1", &format!("{} Services", services.len()));
     assert_accessible(page);
     let loaded = requests(page);
@@ -107,7 +109,8 @@ fn edits_to_the_sample_move_its_counts_and_findings() {
 
 #[test]
 fn pasted_markup_stays_text_and_an_unreadable_file_loses_nothing() {
-    let (site, folder) = (StaticSite::serve(), Folder::default());
+    let site = StaticSite::serve();
+    let folder = Folder::default();
     let page = &mut Browser::open(&site.url);
     page.wait_for("main", "Drop or paste");
     page.act(
