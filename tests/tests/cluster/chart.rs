@@ -121,7 +121,7 @@ impl Release {
             match argument.split_once('=') {
                 Some(("--listen", address)) => assert_eq!(address, "0.0.0.0:8470"),
                 Some((flag @ "--dns-listen", _)) => {
-                    drop(command.arg(format!("{flag}=127.0.0.1:{}", free_port())))
+                    command.arg(format!("{flag}=127.0.0.1:{}", free_port()));
                 }
                 Some((flag, path)) if path.starts_with('/') => {
                     command.args([
@@ -129,7 +129,9 @@ impl Release {
                         &self.folder.write(&path[1..], self.mounted(&pod, path)),
                     ]);
                 }
-                _ => drop(command.arg(argument)),
+                _ => {
+                    command.arg(argument);
+                }
             }
         }
         // The probes, which carry no token, are what this waits for.
