@@ -19,6 +19,8 @@ pub fn run(_: &[String]) -> Result {
         web::npm(&tools, "run lint"),
         web::npm(&tools, "run check"),
         cargo("clippy --workspace --all-targets --locked -- --deny warnings"),
+        // The README's first command builds this.
+        cargo("clippy --package headcount --no-default-features --locked -- --deny warnings"),
         cargo("fmt --check --manifest-path fuzz/Cargo.toml"),
         cargo("clippy --locked --manifest-path fuzz/Cargo.toml -- --deny warnings"),
         cargo("fmt --check --manifest-path tests/reflectors/Cargo.toml"),
