@@ -130,7 +130,9 @@ impl Release {
                         &self.folder.write(&path[1..], self.mounted(&pod, path)),
                     ]);
                 }
-                _ => drop(command.arg(argument)),
+                _ => {
+                    command.arg(argument);
+                }
             }
         }
         // The probes, which carry no token, are what this waits for.
