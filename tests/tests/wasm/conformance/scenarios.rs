@@ -310,7 +310,7 @@ impl Random<'_> {
             .unwrap();
         let now = self.now;
         let content_type = "application/json";
-        self.script.call(json!({"op": "transport", "stream": stream, "retryAfterMs": 100, "pinged": now % 2 == 0}));
+        self.script.call(json!({"op": "transport", "stream": stream, "retryAfterMs": 100, "pinged": now.is_multiple_of(2)}));
         self.script.call(
             json!({"op": "responded", "now": now, "stream": stream, "status": status, "contentType": content_type}),
         );
