@@ -7,10 +7,10 @@ mod lag;
 mod source;
 
 use headcount_core::{Engine, Kind, Millis, Scope, Time};
-use headcount_wire::{Action, Cause, Event, Fault, Reflector, Watch};
+use headcount_wire::{Action, Cause, Fault, Reflector, Update, Watch};
 
 use self::lag::SharedLag;
-use self::source::{ReflectorCall, Source, SourceState};
+use self::source::{ReflectorCall, Source, SourceState, events};
 use crate::ops::{Http, Output};
 use crate::plan::Plan;
 use crate::recording::Recorder;
@@ -182,7 +182,7 @@ impl Follower {
                     &mut self.recorder,
                     missed,
                     &mut |reflector, sink| {
-                        reflector.relist(now, Cause::Silent, &why, sink);
+                        reflector.relist(now, Cause::Silent, &why, &mut events(sink));
                     },
                 );
             }
@@ -204,7 +204,7 @@ impl Follower {
         deadlines.sort_unstable();
         for (due, index) in deadlines {
             self.step(engine, index, due, &mut |reflector, sink| {
-                reflector.handle_timeout(now, sink)
+                reflector.handle_timeout(now, &mut events(sink))
             });
         }
     }
@@ -284,7 +284,7 @@ impl Follower {
         };
         self.hear(now);
         self.step(engine, index, now, &mut |reflector, sink| {
-            reflector.handle_response(now, id, status, content_type, sink);
+            reflector.handle_response(now, id, status, content_type, &mut events(sink));
         });
     }
 
@@ -295,7 +295,7 @@ impl Follower {
         };
         self.hear(now);
         self.step(engine, index, now, &mut |reflector, sink| {
-            reflector.handle_bytes(now, id, bytes, sink)
+            reflector.handle_body(now, id, bytes, sink)
         });
         if self.sources[index].is_one_of_many_slice_watches(engine) {
             self.check_shared_lag(engine, index, now);
@@ -323,7 +323,7 @@ impl Follower {
         {
             source.left_watch = now;
             source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
-                reflector.relist(now, Cause::Silent, why, sink);
+                reflector.relist(now, Cause::Silent, why, &mut events(sink));
             });
         }
     }
@@ -343,7 +343,7 @@ impl Follower {
             .requests
             .retain(|(open, _)| *open != stream);
         self.step(engine, index, now, &mut |reflector, sink| {
-            reflector.handle_end(now, id, fault.take(), sink)
+            reflector.handle_body_end(now, id, fault.take(), sink)
         });
         let source = &self.sources[index];
         if source.is_one_of_many_slice_watches(engine)
@@ -398,9 +398,9 @@ impl Follower {
         // Its probe stood for every source without pings, so its failure is theirs too.
         let is_server_gone = was_prober && cause.is_some();
         let mut list_again =
-            |reflector: &mut Reflector, sink: &mut dyn FnMut(Event<'_>)| match cause {
-                Some(cause) => reflector.relist(now, cause, &why, sink),
-                None => reflector.refresh(now, sink),
+            |reflector: &mut Reflector, sink: &mut dyn FnMut(Update<'_>)| match cause {
+                Some(cause) => reflector.relist(now, cause, &why, &mut events(sink)),
+                None => reflector.refresh(now, &mut events(sink)),
             };
         for other in &mut self.sources {
             let is_affected = (is_server_gone && !other.is_pinged)
@@ -427,7 +427,7 @@ impl Follower {
                 // Every view that is older than this one's is being refreshed now.
                 source.left_watch = since;
                 source.step(engine, &mut self.recorder, now, &mut |reflector, sink| {
-                    reflector.refresh(now, sink)
+                    reflector.refresh(now, &mut events(sink))
                 });
             }
         }

@@ -1,6 +1,6 @@
 //! Writes what the watches bring as lines, and plays such lines back.
 
-use headcount_core::object::Object;
+use headcount_core::resource::Resource;
 use headcount_core::{Effect, Engine, InvalidObject, Kind, Scope, Str, SyncEvent, Time};
 use headcount_wire::{Change, write_record};
 
@@ -55,9 +55,12 @@ impl Recorder {
     }
 
     /// Applies an object, and records it if that changed anything.
-    pub fn apply(&mut self, engine: &mut Engine, now: Time, mut object: Object<'_>) {
-        engine.config().trim(&mut object);
-        if let Ok(effect @ (Effect::Added | Effect::Modified)) = engine.apply(now, object.clone()) {
+    pub fn apply(&mut self, engine: &mut Engine, now: Time, resource: Resource<'_>) {
+        if let Ok(effect @ (Effect::Added | Effect::Modified)) =
+            engine.apply_resource(now, resource.clone())
+            && let Some(mut object) = resource.into_object()
+        {
+            engine.config().trim(&mut object);
             self.record(
                 engine.now(),
                 &Change::Applied(object),

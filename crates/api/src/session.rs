@@ -21,6 +21,8 @@ pub struct Session {
     /// the newest.
     pub(crate) replayed: Vec<Change>,
     pub(crate) last_stream: StreamId,
+    /// What the files held that was not read, each as a line for people.
+    pub(crate) left_out: Vec<String>,
 }
 
 impl Default for Session {
@@ -37,6 +39,7 @@ impl Session {
             uploads: BTreeMap::new(),
             replayed: Vec::new(),
             last_stream: 0,
+            left_out: Vec::new(),
         }
     }
 

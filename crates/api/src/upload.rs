@@ -1,6 +1,6 @@
 //! A file or a recording whose bytes are arriving.
 
-use headcount_core::object::Object;
+use headcount_core::resource::Resource;
 use headcount_core::{Engine, Level, Place, Staged, Str, Time};
 use headcount_wire::{FileError, FileReader, Utf8Stream, read_record};
 use serde::de::IgnoredAny;
@@ -51,7 +51,7 @@ impl Upload {
     pub fn feed(&mut self, session: &mut Session, bytes: &[u8]) -> Result<(), FileError> {
         match &mut self.reader {
             Reader::Objects(reader, staged) => {
-                reader.feed(bytes, &mut stager(&mut session.engine, staged, &self.name))
+                reader.feed_resources(bytes, &mut stager(&mut session.engine, staged, &self.name))
             }
             Reader::Recording(utf8, lines) => {
                 let text = utf8.feed(bytes).map_err(|message| lines.error(message))?;
@@ -79,7 +79,7 @@ impl Upload {
         match self.reader {
             Reader::Objects(reader, mut staged) => {
                 let engine = &mut session.engine;
-                let finished = reader.finish(&mut stager(engine, &mut staged, name));
+                let finished = reader.finish_resources(&mut stager(engine, &mut staged, name));
                 let summary = match finished {
                     Ok(summary) => summary,
                     Err(error) => {
@@ -115,14 +115,14 @@ fn stager<'a>(
     engine: &'a mut Engine,
     staged: &'a mut Staged,
     file: &'a Str,
-) -> impl FnMut(Object<'_>, u32) -> Result<(), String> + 'a {
-    |object, line| {
+) -> impl FnMut(Resource<'_>, u32) -> Result<(), String> + 'a {
+    |resource, line| {
         let place = Place {
             file: file.clone(),
             line,
         };
         engine
-            .stage(staged, object, Some(place))
+            .stage_resource(staged, resource, Some(place))
             .map_err(|error| error.to_string())
     }
 }

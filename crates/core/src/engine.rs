@@ -4,6 +4,7 @@
 
 use crate::backends::{Prediction, Staged, TooManyReplicas, what_if};
 use crate::model::object::{Object, Pairs, PodStatus};
+use crate::model::resource::Resource;
 use crate::model::{
     Config, Kind, Labels, Level, Millis, Name, Notice, Notices, Place, Provider, Str, Time,
 };
@@ -160,11 +161,23 @@ impl Engine {
     /// # Errors
     /// When Kubernetes would have refused the object. Its last good state stays.
     pub fn apply(&mut self, now: Time, object: Object<'_>) -> Result<Effect, InvalidObject> {
+        self.apply_resource(now, object.into())
+    }
+
+    /// The same with all that is known of the object.
+    ///
+    /// # Errors
+    /// As for [`apply`](Self::apply).
+    pub fn apply_resource(
+        &mut self,
+        now: Time,
+        resource: Resource<'_>,
+    ) -> Result<Effect, InvalidObject> {
         self.advance(now);
-        let kind = object.kind();
+        let kind = resource.kind;
         let row = self
             .cluster
-            .make_row(object, None)
+            .make_row(resource, None)
             .and_then(|row| self.prediction.check_stand_ins(&self.cluster.store, row))
             .inspect_err(|error| {
                 self.handle_unreadable(now, error.kind, &error.name, &error.reason)
@@ -229,8 +242,20 @@ impl Engine {
         object: Object<'_>,
         place: Option<Place>,
     ) -> Result<(), InvalidObject> {
-        staged.push(self.cluster.make_row(object, place)?);
-        Ok(())
+        self.stage_resource(staged, object.into(), place)
+    }
+
+    /// The same with all that is known of the object.
+    ///
+    /// # Errors
+    /// As for [`stage`](Self::stage). An object without a body is reported and left out instead.
+    pub fn stage_resource(
+        &mut self,
+        staged: &mut Staged,
+        resource: Resource<'_>,
+        place: Option<Place>,
+    ) -> Result<(), InvalidObject> {
+        staged.add(&mut self.cluster, resource, place, &mut self.notices)
     }
 
     /// Checks an object as [`apply`](Self::apply) would, and changes nothing.
@@ -238,7 +263,7 @@ impl Engine {
     /// # Errors
     /// When Kubernetes would have refused the object.
     pub fn validate(&mut self, object: Object<'_>) -> Result<(), InvalidObject> {
-        self.cluster.make_row(object, None)?;
+        self.cluster.make_row(object.into(), None)?;
         Ok(())
     }
 

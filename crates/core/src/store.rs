@@ -6,6 +6,7 @@
 
 mod cluster;
 mod editor;
+mod endpoints;
 mod ids;
 mod ip_index;
 mod label_index;
@@ -17,16 +18,19 @@ mod selector_index;
 mod services;
 mod slices;
 mod sorted;
+mod spec;
 mod table;
 mod uid;
 mod workloads;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
+use std::sync::Arc;
 
 pub(crate) use cluster::Cluster;
 pub use editor::Effect;
 pub(crate) use editor::{Editor, Observer, Touch};
+pub(crate) use endpoints::EndpointsRow;
 pub(crate) use label_index::{Group, LabelIndex};
 pub(crate) use pods::{Basis, Ips, Origin, PodRow, Pods};
 pub(crate) use pool::Pool;
@@ -34,13 +38,17 @@ pub use scopes::{Scope, ScopeStatus, SyncEvent};
 pub(crate) use scopes::{Scopes, Standing};
 pub(crate) use services::{ServiceRow, Services};
 pub(crate) use slices::{Conditions, EndpointDetails, EndpointRow, SliceRow, Slices};
+pub(crate) use spec::{Spec, is_opt_in};
 pub(crate) use table::Mark;
 use table::Table;
 pub(crate) use uid::Uid;
 pub(crate) use workloads::{WorkloadRow, Workloads};
 
-use crate::model::object::{Body, Meta, Object, value_of};
-use crate::model::{HELM_HOOK, Kind, Labels, Name, Place, Provider, Str, parse_ip};
+use crate::model::object::{Body, Meta, value_of};
+use crate::model::resource::{Details, Resource};
+use crate::model::{
+    Config, HELM_HOOK, Kind, Labels, Location, Name, Place, Provider, Str, parse_ip,
+};
 
 const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
@@ -66,18 +74,60 @@ pub(crate) enum Row {
     /// A name and a zone.
     Node(Str, Str),
     Workload(Box<WorkloadRow>),
+    Endpoints(Box<EndpointsRow>),
 }
 
 impl Row {
     pub fn new(
-        Object { meta, body }: Object<'_>,
+        resource: Resource<'_>,
         place: Option<Place>,
+        config: &Config,
         pool: &mut Pool,
     ) -> Result<Row, String> {
+        let Resource {
+            kind,
+            mut meta,
+            body,
+            details,
+            lines,
+        } = resource;
+        let location = || {
+            Some(Arc::new(Location {
+                start: place?,
+                lines: lines.into(),
+            }))
+        };
+        let Some(body) = body else {
+            return match details {
+                Details::Endpoints(subsets) => Ok(Row::Endpoints(
+                    EndpointsRow::new(&meta, &subsets, location(), pool)?.into(),
+                )),
+                Details::Malformed(reason) => Err(reason),
+                _ => Err(format!("it lacks the fields of a {kind}")),
+            };
+        };
+        // These are read from annotations that are not kept.
+        let ignored = services::ignored_codes(kind, &meta);
+        let is_injected = matches!(&body, Body::Pod(pod) if pods::is_manifest(pod))
+            && spec::asks_for_proxy(&meta.labels, &meta.annotations);
+        config.trim_annotations(&mut meta, &body);
         Ok(match body {
-            Body::Pod(pod) => Row::Pod(PodRow::new(meta, pod, pool)?),
+            Body::Pod(pod) => {
+                let probes = match &details {
+                    Details::Pod(probes) => &probes[..],
+                    _ => &[],
+                };
+                let spec = pool.spec(&pod.spec, probes, is_injected);
+                // The pods of a dump share their origin, and are not where a fix goes.
+                let location = if pods::is_manifest(&pod) {
+                    location()
+                } else {
+                    None
+                };
+                Row::Pod(PodRow::new(meta, &pod, spec, location, pool)?)
+            }
             Body::Service(service) => {
-                Row::Service(ServiceRow::new(&meta, &service, place, pool)?.into())
+                Row::Service(ServiceRow::new(&meta, &service, ignored, location(), pool)?.into())
             }
             Body::EndpointSlice(slice) => Row::Slice(SliceRow::new(&meta, &slice, pool)?),
             Body::Namespace => Row::Namespace(pool.str(&meta.name), pool.labels(&meta.labels)),
@@ -86,7 +136,12 @@ impl Row {
                 pool.str(value_of(&meta.labels, ZONE_LABEL).unwrap_or("")),
             ),
             Body::Workload(kind, workload) => {
-                Row::Workload(WorkloadRow::new(kind, &meta, &workload, place, pool)?.into())
+                let details = match details {
+                    Details::Workload(details) => details,
+                    _ => Default::default(),
+                };
+                let row = WorkloadRow::new(kind, &meta, &workload, details, location(), pool)?;
+                Row::Workload(row.into())
             }
         })
     }
@@ -99,6 +154,7 @@ impl Row {
             Row::Namespace(name, _) => (Kind::Namespace, Name::new(Str::default(), name.clone())),
             Row::Node(name, _) => (Kind::Node, Name::new(Str::default(), name.clone())),
             Row::Workload(workload) => (workload.kind, workload.name.clone()),
+            Row::Endpoints(endpoints) => (Kind::Endpoints, endpoints.name.clone()),
         }
     }
 }
@@ -123,7 +179,17 @@ pub(crate) struct Store {
     pub namespaces: Table<Labels>,
     /// Each Node's zone.
     pub nodes: Table<Str>,
+    pub endpoints: Table<EndpointsRow>,
     pub providers: BTreeSet<Provider>,
+    /// The manifests that a later one of the same name replaced. In a folder, they are often
+    /// alternatives.
+    pub replaced: Replaced,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Replaced {
+    pub services: Vec<ServiceRow>,
+    pub workloads: Vec<WorkloadRow>,
 }
 
 impl Store {
@@ -135,6 +201,8 @@ impl Store {
             Kind::EndpointSlice => &self.slices.table,
             Kind::Namespace => &self.namespaces,
             Kind::Node => &self.nodes,
+            // It is shown only where there is one, since only files bring them.
+            Kind::Endpoints if !self.endpoints.is_empty() => &self.endpoints,
             _ => &self.workloads.get(&kind)?.table,
         })
     }

@@ -9,15 +9,18 @@ use std::borrow::Cow;
 use std::fmt;
 
 use headcount_core::object::Object;
+use headcount_core::resource::Resource;
 use headcount_core::{Provider, Str};
 
 use self::json::JsonFile;
-use self::output::Output;
+use self::output::{Output, Receiver};
 use crate::Utf8Stream;
 use crate::carry::Carry;
 
 /// Takes an object and the line where it starts.
 type Sink<'s> = &'s mut dyn FnMut(Object<'_>, u32) -> Result<(), String>;
+/// The same, with all that was read of it.
+type ResourceSink<'s> = &'s mut dyn FnMut(Resource<'_>, u32) -> Result<(), String>;
 
 /// Why a file cannot be read. The caller adds the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -96,9 +99,25 @@ impl FileReader {
     /// # Errors
     /// When the input is malformed or past a limit, or `sink` refuses an object.
     pub fn feed(&mut self, bytes: &[u8], sink: Sink<'_>) -> Result<(), FileError> {
+        self.feed_to(bytes, Receiver::Objects(sink))
+    }
+
+    /// The same, and gives all that is read of each object.
+    ///
+    /// # Errors
+    /// As for [`FileReader::feed`].
+    pub fn feed_resources(
+        &mut self,
+        bytes: &[u8],
+        sink: ResourceSink<'_>,
+    ) -> Result<(), FileError> {
+        self.feed_to(bytes, Receiver::Resources(sink))
+    }
+
+    fn feed_to(&mut self, bytes: &[u8], mut sink: Receiver<'_>) -> Result<(), FileError> {
         if self.failure.is_none() {
             self.failure = match self.encoding.feed(bytes) {
-                Ok(text) => self.parse(&text, false, sink).err(),
+                Ok(text) => self.parse(&text, false, &mut sink).err(),
                 Err(message) => Some(FileError::at(self.json.line(), message)),
             };
         }
@@ -112,17 +131,29 @@ impl FileReader {
     ///
     /// # Errors
     /// As for [`FileReader::feed`], and when the file is cut short.
-    pub fn finish(mut self, sink: Sink<'_>) -> Result<FileSummary, FileError> {
+    pub fn finish(self, sink: Sink<'_>) -> Result<FileSummary, FileError> {
+        self.finish_to(Receiver::Objects(sink))
+    }
+
+    /// The same, and gives all that is read of each object.
+    ///
+    /// # Errors
+    /// As for [`FileReader::finish`].
+    pub fn finish_resources(self, sink: ResourceSink<'_>) -> Result<FileSummary, FileError> {
+        self.finish_to(Receiver::Resources(sink))
+    }
+
+    fn finish_to(mut self, mut sink: Receiver<'_>) -> Result<FileSummary, FileError> {
         if let Some(failure) = self.failure {
             return Err(failure);
         }
         let rest = std::mem::take(&mut self.encoding).finish();
         let rest = rest.map_err(|message| FileError::at(self.json.line(), message))?;
-        self.parse(&rest, true, sink)?;
+        self.parse(&rest, true, &mut sink)?;
         self.json.finish(
             self.carry.held(),
             &mut Output {
-                sink,
+                sink: sink.reborrow(),
                 summary: &mut self.summary,
                 namespace: &self.namespace,
             },
@@ -130,10 +161,15 @@ impl FileReader {
         Ok(self.summary)
     }
 
-    fn parse(&mut self, text: &[u8], is_last: bool, sink: Sink<'_>) -> Result<(), FileError> {
+    fn parse(
+        &mut self,
+        text: &[u8],
+        is_last: bool,
+        sink: &mut Receiver<'_>,
+    ) -> Result<(), FileError> {
         let text = &*with_line_feeds(text, &mut self.after_return);
         let mut output = Output {
-            sink,
+            sink: sink.reborrow(),
             summary: &mut self.summary,
             namespace: &self.namespace,
         };

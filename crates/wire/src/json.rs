@@ -222,6 +222,9 @@ impl<'a> Visitor<'a> for Visit<'_, '_, 'a> {
 
     fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Found<'a>, A::Error> {
         while let Some(name) = map.next_key::<Text<'a>>()? {
+            if let Text::Borrowed(name) = name {
+                self.notes.place = name.as_ptr().addr();
+            }
             let key = Key { name, number: 0 };
             let was_clean = self.notes.problem.is_none();
             let take: OnValue<'_, 'a> = &mut |value| {

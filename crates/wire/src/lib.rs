@@ -31,7 +31,9 @@ mod write;
 mod yaml;
 
 pub use file::{FileError, FileReader, FileSummary};
-pub use record::{Change, Record, read_object, read_record, read_status_write, write_record};
+pub use record::{
+    Change, Record, read_object, read_record, read_resource, read_status_write, write_record,
+};
 pub use utf8::Utf8Stream;
-pub use watch::{Action, Cause, Event, Fault, Reflector, Watch};
+pub use watch::{Action, Cause, Event, Fault, Reflector, Update, Watch};
 pub use write::to_json;

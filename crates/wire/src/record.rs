@@ -1,6 +1,7 @@
 //! JSON that arrives whole: one object, a pod status write, or a line of a recording.
 
 use headcount_core::object::{Object, Pairs, PodStatus};
+use headcount_core::resource::Resource;
 use headcount_core::{Kind, Name, Str, Text, Time};
 
 use crate::carry::{OBJECT_LIMIT, too_large};
@@ -67,6 +68,14 @@ fn single<T>(document: &Document<'_>, outcome: Result<T, String>) -> Result<T, S
 /// # Errors
 /// When it is not JSON, has no kind or name, or has a field that Kubernetes would refuse.
 pub fn read_object(json: &[u8]) -> Result<Option<Object<'_>>, String> {
+    Ok(read_resource(json)?.and_then(Resource::into_object))
+}
+
+/// The same, with all that Headcount reads of the object.
+///
+/// # Errors
+/// As for [`read_object`].
+pub fn read_resource(json: &[u8]) -> Result<Option<Resource<'_>>, String> {
     let (document, outcome) = Document::decode(None, |document| {
         read_whole(json, &mut |value| document.read(value))
     });
@@ -140,7 +149,10 @@ pub fn read_record(line: &[u8]) -> Result<Option<Record<'_>>, String> {
             match (single(&document, Ok(document.kind()))?, document.name()) {
                 // A deletion needs only the name, whatever else is wrong with the object.
                 (Some(kind), Some(name)) if what == "DELETED" => Some(Change::Deleted(kind, name)),
-                _ => document.finish(problem.as_ref())?.map(Change::Applied),
+                _ => document
+                    .finish(problem.as_ref())?
+                    .and_then(Resource::into_object)
+                    .map(Change::Applied),
             }
         }
         _ => {

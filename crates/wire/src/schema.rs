@@ -1,6 +1,7 @@
 //! Which fields of a Kubernetes object are read, under which names and protobuf numbers, and with
 //! which defaults.
 
+mod endpoints;
 mod list;
 mod pod;
 mod service;
@@ -8,7 +9,8 @@ mod slice;
 mod status;
 mod workload;
 
-use headcount_core::object::{Body, Meta, Object, Owner};
+use headcount_core::object::{Body, Meta, Owner};
+use headcount_core::resource::{Details, Field, Resource};
 use headcount_core::{Kind, Name, Provider, Text};
 
 pub(crate) use self::list::ListHead;
@@ -26,6 +28,9 @@ pub(crate) struct Document<'a> {
     /// Whether the kind changed after that.
     misread: bool,
     body: Option<Body<'a>>,
+    details: Details<'a>,
+    /// The places of fields, in the format's own measure.
+    pub marks: Vec<(Field, usize)>,
     /// What the spec of another kind says about pods.
     foreign: workload::Foreign<'a>,
     pub api_version: Text<'a>,
@@ -45,25 +50,33 @@ impl<'a> Document<'a> {
     /// Runs `pass`, which should call [`Document::read`]. It runs again in the rare case that
     /// `kind` came too late.
     pub fn decode<T>(assumed: Option<Kind>, mut pass: impl FnMut(&mut Self) -> T) -> (Self, T) {
-        let mut document = Document {
-            assumed,
-            body: assumed.map(blank),
-            ..Document::default()
-        };
+        let mut document = Document::assuming(assumed);
         loop {
             let outcome = pass(&mut document);
             match document.kind() {
                 // The second pass assumes the right kind from the start, so there is no third.
                 kind @ Some(_) if document.misread && kind != document.assumed => {
-                    document = Document {
-                        assumed: kind,
-                        body: kind.map(blank),
-                        ..Document::default()
-                    };
+                    document = Document::assuming(kind);
                 }
                 _ => return (document, outcome),
             }
         }
+    }
+
+    fn assuming(kind: Option<Kind>) -> Self {
+        Document {
+            assumed: kind,
+            body: kind.and_then(blank_body),
+            details: blank_details(kind),
+            ..Document::default()
+        }
+    }
+
+    /// Reads the fields, and notes the places of those that a fix may change.
+    pub fn read_with_marks(&mut self, value: Value<'_, 'a>) {
+        value.notes().marks = Some(Vec::new());
+        self.read(value);
+        self.marks = value.notes().marks.take().unwrap_or_default();
     }
 
     /// Reads the fields.
@@ -79,7 +92,7 @@ impl<'a> Document<'a> {
                 self.choose_body();
             }
             (_, "items")
-                if self.body.is_none()
+                if self.kind().is_none()
                     && (self.kind_name.is_empty() || self.kind_name.ends_with("List")) =>
             {
                 self.is_list = true;
@@ -97,27 +110,32 @@ impl<'a> Document<'a> {
         let kind = self.kind();
         self.misread |= self.body_began && kind != self.assumed;
         if !self.body_began {
-            self.body = kind.map(blank);
-        } else if self.body.is_some() && kind.is_none() {
+            self.body = kind.and_then(blank_body);
+            self.details = blank_details(kind);
+        } else if kind.is_none() {
             self.body = None;
+            self.details = Details::None;
         }
     }
 
     fn read_body(&mut self, key: &Key<'a>, value: Value<'_, 'a>) {
         self.body_began = true;
-        match (&mut self.body, key.number, key.name.as_str()) {
-            (Some(Body::Pod(pod)), 2, _) | (Some(Body::Pod(pod)), _, "spec") => {
-                pod::spec(value, pod)
-            }
-            (Some(Body::Pod(pod)), 3, _) | (Some(Body::Pod(pod)), _, "status") => {
-                pod.status = pod::status(value)
-            }
-            (Some(Body::Service(service)), ..) => service::field(key, value, service),
-            (Some(Body::EndpointSlice(slice)), ..) => slice::field(key, value, slice),
-            (Some(Body::Workload(kind, workload)), _, "spec") => {
-                workload::spec(value, *kind, workload)
-            }
-            (None, _, "spec") => self.foreign.read(value, true),
+        let field = (key.number, key.name.as_str());
+        match (&mut self.body, &mut self.details) {
+            (Some(Body::Pod(pod)), Details::Pod(probes)) => match field {
+                (2, _) | (_, "spec") => pod::spec(value, pod, probes),
+                (3, _) | (_, "status") => pod.status = pod::status(value),
+                _ => {}
+            },
+            (Some(Body::Service(service)), _) => service::field(key, value, service),
+            (Some(Body::EndpointSlice(slice)), _) => slice::field(key, value, slice),
+            (Some(Body::Workload(kind, workload)), Details::Workload(details)) => match field {
+                (_, "spec") => workload::spec(value, *kind, workload, details),
+                (_, "status") => details.status = workload::status(value, *kind),
+                _ => {}
+            },
+            (None, Details::Endpoints(subsets)) => endpoints::field(key, value, subsets),
+            (None, Details::None) if key.name == "spec" => self.foreign.read(value, true),
             _ => {}
         }
     }
@@ -143,8 +161,10 @@ impl<'a> Document<'a> {
         let group = group(&self.api_version);
         let workload::Foreign { has_pods, labels } = &self.foreign;
         let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
-        let provides = self.kind().is_none()
-            && (*has_pods || is_custom || self.kind_name == Provider::ENDPOINTS);
+        let provides = match self.kind() {
+            Some(kind) => kind == Kind::Endpoints,
+            None => *has_pods || is_custom,
+        };
         if !provides {
             return None;
         }
@@ -168,30 +188,32 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// The object, or `None` for an unknown kind, whose problems are not ours.
+    /// The object, or `None` for an unknown kind, whose problems are not ours. An object without a
+    /// body carries its problem, since one malformed route must not refuse a whole file.
     ///
     /// # Errors
     /// A message that names the object and the field.
-    pub fn finish(self, problem: Option<&Problem>) -> Result<Option<Object<'a>>, String> {
+    pub fn finish(self, problem: Option<&Problem>) -> Result<Option<Resource<'a>>, String> {
         let Some(kind) = self.kind() else {
             return Ok(None);
         };
         let namespace = self.namespace();
-        match (problem, self.meta.name.is_empty()) {
-            (Some(problem), true) => Err(format!("{kind}: {problem}")),
-            (Some(problem), false) => Err(format!(
-                "{kind} {}: {problem}",
-                excerpt(&self.name().unwrap_or_default().to_string())
-            )),
-            (None, true) => Err(format!("this {kind} has no metadata.name; give it one")),
-            (None, false) => Ok(self.body.map(|body| Object {
-                meta: Meta {
-                    namespace,
-                    ..self.meta
-                },
-                body,
-            })),
-        }
+        let details = match (problem, self.meta.name.is_empty()) {
+            (None, false) => self.details,
+            (Some(problem), _) if !kind.has_body() => Details::Malformed(problem.to_string()),
+            (None, true) if !kind.has_body() => Details::Malformed("it has no name".into()),
+            (Some(problem), true) => return Err(format!("{kind}: {problem}")),
+            (Some(problem), false) => {
+                let name = self.name().unwrap_or_default();
+                return Err(format!("{kind} {}: {problem}", excerpt(&name.to_string())));
+            }
+            (None, true) => return Err(format!("this {kind} has no metadata.name; give it one")),
+        };
+        let mut resource = Resource::new(kind, self.meta);
+        resource.meta.namespace = namespace;
+        resource.body = self.body;
+        resource.details = details;
+        Ok(Some(resource))
     }
 }
 
@@ -208,14 +230,24 @@ fn is_in_group(kind: Kind, api_version: &str) -> bool {
         || (group(api_version) == "extensions" && kind.is_workload())
 }
 
-fn blank<'a>(kind: Kind) -> Body<'a> {
-    match kind {
+fn blank_body<'a>(kind: Kind) -> Option<Body<'a>> {
+    Some(match kind {
         Kind::Pod => Body::Pod(pod::blank()),
         Kind::Service => Body::Service(Default::default()),
         Kind::EndpointSlice => Body::EndpointSlice(Default::default()),
         Kind::Namespace => Body::Namespace,
         Kind::Node => Body::Node,
-        _ => Body::Workload(kind, workload::blank(kind)),
+        _ if kind.is_workload() => Body::Workload(kind, workload::blank(kind)),
+        _ => return None,
+    })
+}
+
+fn blank_details<'a>(kind: Option<Kind>) -> Details<'a> {
+    match kind {
+        Some(Kind::Pod) => Details::Pod(Vec::new()),
+        Some(Kind::Endpoints) => Details::Endpoints(Vec::new()),
+        Some(kind) if kind.is_workload() => Details::Workload(Default::default()),
+        _ => Details::None,
     }
 }
 
@@ -226,7 +258,10 @@ pub(crate) fn meta<'a>(value: Value<'_, 'a>) -> Option<Meta<'a>> {
     let present = fields!(value {
         "name" / 1 => meta.name = value.text(),
         "generateName" / 2 => prefix = value.text(),
-        "namespace" / 3 => meta.namespace = value.text(),
+        "namespace" / 3 => {
+            value.mark(Field::Namespace);
+            meta.namespace = value.text();
+        },
         "uid" / 5 => meta.uid = value.text(),
         "resourceVersion" / 6 => meta.resource_version = value.text(),
         "deletionTimestamp" / 9 => meta.terminating = value.has_time(),

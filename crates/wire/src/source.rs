@@ -8,6 +8,7 @@ use std::fmt;
 
 use headcount_core::Text;
 use headcount_core::object::Pairs;
+use headcount_core::resource::Field;
 
 /// Reads the named fields of a value and skips the others. Each arm is
 /// `"JSON name" / protobuf number => action`. Returns whether the value is present.
@@ -56,6 +57,10 @@ pub(crate) struct Notes {
     /// The first problem.
     pub problem: Option<Problem>,
     entries: u32,
+    /// Where the last key was, in the format's own measure.
+    pub place: usize,
+    /// The places of the fields that a fix may change, if they are wanted.
+    pub marks: Option<Vec<(Field, usize)>>,
 }
 
 /// A field's name in JSON and YAML, or its number in protobuf. The other is empty or zero.
@@ -149,8 +154,35 @@ impl<'a> dyn Source<'a> + '_ {
         }
     }
 
+    /// Reads this value, and forgets any problem with it.
+    pub fn leniently(&mut self, read: impl FnOnce(Value<'_, 'a>)) {
+        let was_clean = self.notes().problem.is_none();
+        read(self);
+        if was_clean {
+            self.notes().problem = None;
+        }
+    }
+
+    /// Where the key of this value is. Ask before reading it.
+    pub fn place(&mut self) -> usize {
+        self.notes().place
+    }
+
+    /// Notes the place of a field.
+    pub fn mark_at(&mut self, place: usize, field: impl FnOnce() -> Field) {
+        if let Some(marks) = &mut self.notes().marks {
+            marks.push((field(), place));
+        }
+    }
+
+    /// Notes that this value, which has not been read yet, is that field.
+    pub fn mark(&mut self, field: Field) {
+        let place = self.place();
+        self.mark_at(place, || field);
+    }
+
     /// Counts this value as an entry of a list or map, and tells whether there is room for it.
-    fn is_within_limit(&mut self) -> bool {
+    pub fn is_within_limit(&mut self) -> bool {
         let entries = &mut self.notes().entries;
         *entries += 1;
         let count = *entries;

@@ -15,6 +15,7 @@ mod request;
 mod stream;
 
 use headcount_core::object::Object;
+use headcount_core::resource::Resource;
 use headcount_core::{Kind, Name, Str};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,8 @@ pub use self::reflector::Reflector;
 
 /// Takes events.
 type Sink<'s> = &'s mut dyn FnMut(Event<'_>);
+/// Takes what a body brings.
+type Updates<'s> = &'s mut dyn FnMut(Update<'_>);
 
 /// What to follow.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,4 +90,28 @@ pub enum Event<'a> {
     Live,
     /// A request failed or a watch lags, so the view is not current. It will recover by itself.
     Lost(Fault),
+}
+
+/// An [`Event`], or in place of [`Event::Applied`] all that was read of the object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Update<'a> {
+    /// An object was listed, added or modified.
+    Resource(Resource<'a>),
+    /// Any other change.
+    Event(Event<'a>),
+}
+
+impl Update<'_> {
+    /// Passes on as much as an event can hold.
+    fn narrow(self, sink: Sink<'_>) {
+        match self {
+            Update::Event(event) => sink(event),
+            Update::Resource(resource) => {
+                if let Some(object) = resource.into_object() {
+                    sink(Event::Applied(object));
+                }
+            }
+        }
+    }
 }

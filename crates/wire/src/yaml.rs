@@ -61,6 +61,7 @@ impl<'a> Source<'a> for Yaml<'_, 'a> {
             }
             (Shape::Map(fields), Want::Fields(each)) => {
                 for (name, node) in fields.iter() {
+                    self.notes.place = node.line as usize;
                     let was_clean = self.notes.problem.is_none();
                     each(
                         &Key {

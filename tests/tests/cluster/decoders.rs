@@ -153,7 +153,7 @@ fn contains(whole: &Value, part: &Value) -> bool {
 fn json_protobuf_kubectl_and_the_manifest_agree() {
     let plane = ControlPlane::start();
     let manifests = fill(&plane);
-    for &kind in Kind::ALL {
+    for &kind in Kind::ALL.iter().filter(|kind| kind.has_body()) {
         let [json, protobuf] = [false, true].map(|protobuf| {
             let mut follower = Follower::new(kind, protobuf);
             assert!(

@@ -1,13 +1,19 @@
 //! One list and watch, and how its events reach the engine and the recording.
 
+use headcount_core::resource::Resource;
 use headcount_core::{Engine, Kind, Level, Scope, SyncEvent, Time};
-use headcount_wire::{Cause, Change, Event, Fault, Reflector};
+use headcount_wire::{Cause, Change, Event, Fault, Reflector, Update};
 
 use crate::recording::Recorder;
 use crate::session::StreamId;
 
 /// What to do with one reflector.
-pub(super) type ReflectorCall<'a> = &'a mut dyn FnMut(&mut Reflector, &mut dyn FnMut(Event<'_>));
+pub(super) type ReflectorCall<'a> = &'a mut dyn FnMut(&mut Reflector, &mut dyn FnMut(Update<'_>));
+
+/// A sink for a call that brings no objects.
+pub(super) fn events(sink: &mut dyn FnMut(Update<'_>)) -> impl FnMut(Event<'_>) {
+    |event| sink(Update::Event(event))
+}
 
 pub(super) struct Source {
     pub reflector: Reflector,
@@ -64,13 +70,32 @@ impl Source {
     ) {
         self.state.has_object = false;
         self.state.has_swept = false;
-        call(&mut self.reflector, &mut |event| {
-            self.state.handle(engine, recorder, now, event)
+        call(&mut self.reflector, &mut |update| match update {
+            Update::Resource(resource) => self.state.apply(engine, recorder, now, resource),
+            Update::Event(event) => self.state.handle(engine, recorder, now, event),
+            _ => {}
         });
     }
 }
 
 impl SourceState {
+    fn apply(
+        &mut self,
+        engine: &mut Engine,
+        recorder: &mut Option<Recorder>,
+        now: Time,
+        resource: Resource<'_>,
+    ) {
+        self.has_object = true;
+        match recorder {
+            Some(recorder) => recorder.apply(engine, now, resource),
+            None => {
+                // The engine has reported an invalid object, and everything else goes on.
+                let _ = engine.apply_resource(now, resource);
+            }
+        }
+    }
+
     fn handle(
         &mut self,
         engine: &mut Engine,
@@ -79,19 +104,13 @@ impl SourceState {
         event: Event<'_>,
     ) {
         let kind = self.scope.kind;
-        self.has_object |= matches!(event, Event::Applied(_) | Event::Deleted(_));
         let news = match event {
             Event::Applied(object) => {
-                match recorder {
-                    Some(recorder) => recorder.apply(engine, now, object),
-                    None => {
-                        // The engine has reported an invalid object, and everything else goes on.
-                        let _ = engine.apply(now, object);
-                    }
-                }
+                self.apply(engine, recorder, now, object.into());
                 return;
             }
             Event::Deleted(name) => {
+                self.has_object = true;
                 if engine.delete(now, kind, &name)
                     && let Some(recorder) = recorder
                 {

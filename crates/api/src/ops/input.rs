@@ -1,12 +1,11 @@
 //! Objects from the caller: files, recordings and single writes.
 
 use headcount_core::{Kind, Name, Time};
-use headcount_wire::{Change, read_object, read_status_write};
+use headcount_wire::{read_resource, read_status_write};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::lookup::resolve;
-use crate::recording::apply_change;
 use crate::session::next_stream;
 use crate::upload::Upload;
 use crate::{Error, ErrorCode, Op, Session, StreamId};
@@ -182,19 +181,25 @@ impl Op for Apply {
 
     fn run(self, session: &mut Session) -> Result<(), Error> {
         let json = self.object.to_string();
-        let Some(object) = read_object(json.as_bytes()).map_err(bad_input)? else {
+        let Some(resource) = read_resource(json.as_bytes()).map_err(bad_input)? else {
             return Ok(());
         };
-        let change = if self.event_type == EventType::Deleted {
-            Change::Deleted(
-                object.kind(),
-                Name::new(object.meta.namespace.to_str(), object.meta.name.to_str()),
-            )
-        } else {
-            session.engine.validate(object.clone()).map_err(bad_input)?;
-            Change::Applied(object)
-        };
-        apply_change(&mut session.engine, self.at, change).map_err(bad_input)
+        let engine = &mut session.engine;
+        if self.event_type == EventType::Deleted {
+            let name = Name::new(
+                resource.meta.namespace.to_str(),
+                resource.meta.name.to_str(),
+            );
+            engine.delete(self.at, resource.kind, &name);
+            return Ok(());
+        }
+        if let Some(object) = resource.clone().into_object() {
+            engine.validate(object).map_err(bad_input)?;
+        }
+        engine
+            .apply_resource(self.at, resource)
+            .map_err(bad_input)?;
+        Ok(())
     }
 }
 

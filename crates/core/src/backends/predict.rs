@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::object::{
-    AddressType, Owner, Phase, PodSpec, Port, Role, ServicePort, TargetPort,
+    AddressType, Owner, Phase, PodSpec, Port, Role, ServicePort, ServiceType, TargetPort,
 };
 use crate::model::{Kind, Labels, Name, Str, Text, family, grouped};
 use crate::store::{
@@ -77,14 +77,21 @@ pub(crate) fn resolve_port(spec: &PodSpec<'_>, wanted: &ServicePort<'_>) -> Opti
     }
 }
 
-/// The slices of every Service.
+/// The slices of every Service: the controller's, or else those that mirror its Endpoints.
 pub(crate) fn predict_slices(store: &Store, pool: &mut Pool) -> Vec<SliceRow> {
-    store
-        .services
-        .table
-        .rows()
-        .flat_map(|service| predict_slices_of(store, pool, service))
-        .collect()
+    let mut slices = Vec::new();
+    for service in store.services.table.rows() {
+        slices.extend(predict_slices_of(store, pool, service));
+        let Name { namespace, name } = &service.name;
+        if service.selector.is_empty()
+            && service.service_type != ServiceType::ExternalName
+            && let Some(endpoints) = store.endpoints.get(namespace, name)
+            && !endpoints.skips_mirror
+        {
+            slices.extend_from_slice(&endpoints.slices);
+        }
+    }
+    slices
 }
 
 /// The slices of one Service: one per IP family and set of resolved ports.
@@ -147,6 +154,7 @@ pub(crate) fn predict_slices_of(
             service: service.name.name.clone(),
             owner: service.uid.clone(),
             managed_by: pool.str(SliceRow::CONTROLLER),
+            is_hand_written: false,
             address_type,
             ports: service.ports.iter().zip(numbers).filter_map(port).collect(),
             endpoints: endpoints.into(),
@@ -211,7 +219,7 @@ pub(crate) fn wanted_replicas<'a>(
         .flat_map(|workloads| workloads.table.rows())
         .chain(new)
     {
-        replicas.insert((row.kind, &row.name), u64::from(row.replicas));
+        replicas.insert((row.kind, &row.name), u64::from(row.stand_ins()));
     }
     replicas.values().sum()
 }
@@ -238,7 +246,8 @@ fn stands_in(store: &Store, workload: &WorkloadRow) -> bool {
         .as_ref()
         .is_some_and(|selector| store.pods.matching(namespace, selector).any(is_its));
     // A Job that exists and has no pods has run its course.
-    let is_spent = workload.hook || (workload.kind == Kind::Job && !workload.uid.is_none());
+    let is_spent =
+        workload.hook.is_some() || (workload.kind == Kind::Job && !workload.uid.is_none());
     !has_pods && !is_spent && !workload.owner.as_ref().is_some_and(is_known)
 }
 
@@ -280,6 +289,7 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
             namespace: namespace.as_str().into(),
             owner: Some(owner),
             annotations,
+            location: workload.location.clone(),
         });
         let mut is_free = |name: &Str| {
             store.pods.table.get(namespace, name).is_none()
@@ -288,7 +298,7 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
         let free_names = (u64::from(workload.first_ordinal)..)
             .map(|index| (index, Str::from(format!("{base}-{index}"))))
             .filter(|(_, name)| is_free(name));
-        for (index, name) in free_names.take(workload.replicas as usize) {
+        for (index, name) in free_names.take(workload.stand_ins() as usize) {
             pods.push(PodRow {
                 labels: stand_in_labels(workload, labels, &name, index, pool),
                 name,

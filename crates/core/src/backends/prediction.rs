@@ -8,7 +8,8 @@
 use std::mem::take;
 
 use super::predict::{predict_slices, stand_in_pods, wanted_replicas};
-use crate::model::{Kind, Level, Name, Notices};
+use crate::model::resource::Resource;
+use crate::model::{Kind, Level, Name, Notices, Place};
 use crate::store::{Basis, Cluster, Editor, InvalidObject, PodRow, Row, Store};
 
 /// The most pods that workloads may stand for: Kubernetes' largest cluster, with a Deployment and
@@ -20,8 +21,24 @@ const MAX_STAND_INS: u64 = 500_000;
 pub struct Staged(Vec<Row>);
 
 impl Staged {
-    pub(crate) fn push(&mut self, row: Row) {
-        self.0.push(row);
+    pub(crate) fn add(
+        &mut self,
+        cluster: &mut Cluster,
+        resource: Resource<'_>,
+        place: Option<Place>,
+        notices: &mut Notices,
+    ) -> Result<(), InvalidObject> {
+        let is_essential = resource.kind.has_body();
+        match cluster.make_row(resource, place.clone()) {
+            Ok(row) => self.0.push(row),
+            Err(error) if is_essential => return Err(error),
+            Err(InvalidObject { kind, name, reason }) => {
+                let at = place.map_or_else(String::new, |at| format!("{}:{}: ", at.file, at.line));
+                let message = format!("{at}{kind} {name} cannot be read and is left out: {reason}");
+                notices.push(Level::Warning, message);
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn discard(self, cluster: &mut Cluster) {
@@ -103,7 +120,7 @@ impl Prediction {
     pub fn check_stand_ins(&self, store: &Store, row: Row) -> Result<Row, InvalidObject> {
         if let Row::Workload(new) = &row
             && self.is_on()
-            && new.replicas > 100
+            && new.stand_ins() > 100
             && let replicas = wanted_replicas(store, std::iter::once(&**new))
             && replicas > MAX_STAND_INS
         {
@@ -181,11 +198,11 @@ fn warn_of_second_manifest(store: &Store, row: &Row, notices: &mut Notices) {
     let (old, new) = match row {
         Row::Service(new) if new.uid.is_none() => {
             let old = store.services.get(&new.name);
-            (old.map(|old| &old.place), &new.place)
+            (old.map(|old| &old.location), &new.location)
         }
         Row::Workload(new) if new.uid.is_none() => {
             let old = store.workload(new.kind, &new.name.namespace, &new.name.name);
-            (old.map(|old| &old.place), &new.place)
+            (old.map(|old| &old.location), &new.location)
         }
         _ => return,
     };
@@ -195,7 +212,7 @@ fn warn_of_second_manifest(store: &Store, row: &Row, notices: &mut Notices) {
         let (kind, name) = row.identity();
         let message = format!(
             "{kind} {name} at {}:{} replaces the one at {}:{}; if it is a patch, give the output of kustomize build",
-            new.file, new.line, old.file, old.line,
+            new.start.file, new.start.line, old.start.file, old.start.line,
         );
         notices.push(Level::Warning, message);
     }

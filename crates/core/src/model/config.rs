@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::object::{Body, Object};
+use super::object::{Body, Meta, Object};
 use super::{AllowList, Cnwan, Millis, Selector, Str};
 
 /// Overrides the window for one Service.
 pub(crate) const WINDOW_ANNOTATION: &str = "headcount.dev/window";
 /// `"false"` keeps a Service out of every registry.
 pub(crate) const PUBLISH_ANNOTATION: &str = "headcount.dev/publish";
+/// The codes of the findings that are not reported for a Service, with commas between them.
+pub(crate) const IGNORE_ANNOTATION: &str = "headcount.dev/ignore";
 /// Marks the manifest of something that Helm runs once and does not keep.
 pub(crate) const HELM_HOOK: &str = "helm.sh/hook";
 /// The usual relabel rules read these from a Service, so they are kept for its targets. Registries
@@ -74,6 +76,10 @@ impl Config {
 
     /// Drops the annotations that are not kept.
     pub fn trim(&self, Object { meta, body }: &mut Object<'_>) {
+        self.trim_annotations(meta, body);
+    }
+
+    pub(crate) fn trim_annotations(&self, meta: &mut Meta<'_>, body: &Body<'_>) {
         meta.annotations.retain(|(key, _)| match body {
             Body::Service(_) => {
                 key == WINDOW_ANNOTATION

@@ -36,6 +36,7 @@ macro_rules! kinds {
     };
 }
 
+// The order matters: the workloads stand together, and the kinds without a body come last.
 kinds! {
     Pod "v1" "pods",
     Service "v1" "services",
@@ -50,6 +51,7 @@ kinds! {
     Job "batch/v1" "jobs",
     PodDisruptionBudget "policy/v1" "poddisruptionbudgets",
     NetworkPolicy "networking.k8s.io/v1" "networkpolicies",
+    Endpoints "v1" "endpoints",
 }
 
 impl Kind {
@@ -65,7 +67,13 @@ impl Kind {
 
     /// Whether objects of this kind are read as a [`Workload`](crate::model::object::Workload).
     pub fn is_workload(self) -> bool {
-        self.is_namespaced() && !matches!(self, Kind::Pod | Kind::Service | Kind::EndpointSlice)
+        (Kind::ReplicationController..=Kind::NetworkPolicy).contains(&self)
+    }
+
+    /// Whether its objects can be an [`Object`](crate::object::Object). The others are only a
+    /// [`Resource`](crate::resource::Resource).
+    pub fn has_body(self) -> bool {
+        self <= Kind::NetworkPolicy
     }
 }
 

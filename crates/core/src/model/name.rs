@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Str;
+use super::resource::Field;
 
 /// A namespace and a name. Names sort by namespace first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -59,10 +60,47 @@ impl Provider {
 }
 
 /// Where in a file an object starts.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Place {
     /// The file, as the user named it.
     pub file: Str,
     /// The line, from 1.
     pub line: u32,
+}
+
+/// Where a manifest and its fields are written.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Location {
+    pub start: Place,
+    pub lines: Box<[(Field, u32)]>,
+}
+
+impl Location {
+    fn line(&self, field: &Field) -> Option<u32> {
+        let (_, line) = self.lines.iter().find(|(known, _)| known == field)?;
+        Some(*line)
+    }
+
+    pub fn has(&self, field: &Field) -> bool {
+        self.line(field).is_some()
+    }
+
+    /// The place of a field, or of the object if the field is not written.
+    pub fn of(&self, field: &Field) -> Place {
+        Place {
+            file: self.start.file.clone(),
+            line: self.line(field).unwrap_or(self.start.line),
+        }
+    }
+
+    pub fn file(&self) -> &str {
+        &self.start.file
+    }
+
+    /// The file's path without its name.
+    pub fn folder(&self) -> &str {
+        let parts = self.file().rsplit_once(['/', '\\']);
+        parts.map_or("", |(folder, _)| folder)
+    }
 }

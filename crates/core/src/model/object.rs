@@ -342,7 +342,7 @@ pub struct ServicePort<'a> {
 }
 
 /// Where a Service port leads on a pod.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum TargetPort<'a> {
     /// This port, declared or not.
     Number(u16),

@@ -123,7 +123,11 @@ impl<'a> Case<'a> {
     ) -> Finding {
         let mut pods: Vec<_> = pods.into_iter().map(|pod| pod.name.clone()).collect();
         pods.sort();
-        let place = self.service.place.as_ref();
+        let place = self
+            .service
+            .location
+            .as_ref()
+            .map(|location| &location.start);
         Finding {
             namespace: self.service.name.namespace.clone(),
             service: self.service.name.name.clone(),
@@ -138,6 +142,7 @@ impl<'a> Case<'a> {
             found: None,
             file: place.map(|place| place.file.clone()),
             line: place.map(|place| place.line),
+            fix_at: place.cloned(),
         }
     }
 

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{InvalidObject, Mark, Pool, Row, Scope, Scopes, ServiceRow, Store, SyncEvent};
-use crate::model::object::{Body, Object};
+use crate::model::resource::Resource;
 use crate::model::{Config, Kind, Level, Name, Notices, Place, Time};
 
 /// Its objects change only through an [`Editor`](super::Editor), which says what each change
@@ -33,19 +33,13 @@ impl Cluster {
     /// Checks an object and cuts it down to its row, which is not stored yet.
     pub fn make_row(
         &mut self,
-        mut object: Object<'_>,
+        resource: Resource<'_>,
         place: Option<Place>,
     ) -> Result<Row, InvalidObject> {
-        self.config.trim(&mut object);
-        let kind = object.kind();
-        let namespace = object.meta.namespace.clone();
-        let name = object.meta.name.clone();
-        // Only these are pointed at by findings.
-        let place = match object.body {
-            Body::Service(_) | Body::Workload(..) => place,
-            _ => None,
-        };
-        Row::new(object, place, &mut self.pool).map_err(|reason| {
+        let kind = resource.kind;
+        let namespace = resource.meta.namespace.clone();
+        let name = resource.meta.name.clone();
+        Row::new(resource, place, &self.config, &mut self.pool).map_err(|reason| {
             self.pool.release(1);
             let name = Name::new(namespace.to_str(), name.to_str());
             InvalidObject { kind, name, reason }

@@ -94,6 +94,7 @@ impl<'a> Editor<'a> {
                 .put(name.clone(), labels, mark)
                 .is_changed(),
             Row::Node(_, zone) => store.nodes.put(name.clone(), zone, mark).is_changed(),
+            Row::Endpoints(row) => store.endpoints.put(name.clone(), *row, mark).is_changed(),
             Row::Workload(workload) => store
                 .workloads
                 .entry(workload.kind)
@@ -138,6 +139,7 @@ impl<'a> Editor<'a> {
             Kind::Service => store.services.remove(name),
             Kind::Namespace => store.namespaces.remove(name).is_some(),
             Kind::Node => store.nodes.remove(name).is_some(),
+            Kind::Endpoints => store.endpoints.remove(name).is_some(),
             _ => store
                 .workloads
                 .get_mut(&kind)

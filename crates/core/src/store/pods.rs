@@ -9,11 +9,11 @@ use super::ids::Id;
 use super::ip_index::IpIndex;
 use super::label_index::{Group, LabelIndex};
 use super::table::{Mark, Put, Table};
-use super::{Pool, Uid, is_helm_hook, read_ip};
+use super::{Pool, Spec, Uid, is_helm_hook, read_ip};
 use crate::model::object::{
     Condition, ContainerStatus, Meta, Owner, Phase, Pod, PodSpec, PodStatus,
 };
-use crate::model::{Labels, Name, Selector, Str, Text};
+use crate::model::{Labels, Location, Name, Selector, Str, Text};
 
 /// How we know of a pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +42,8 @@ pub(crate) struct Origin<'a> {
     pub namespace: Text<'a>,
     pub owner: Option<Owner<'a>>,
     pub annotations: Labels,
+    /// The manifest that it comes from: its own, or its workload's.
+    pub location: Option<Arc<Location>>,
 }
 
 /// Where a pod runs. Few pods have a host name, so those on one Node share this.
@@ -76,7 +78,7 @@ pub(crate) struct PodRow {
     pub uid: Uid,
     pub labels: Labels,
     pub origin: Arc<Origin<'static>>,
-    pub spec: Arc<PodSpec<'static>>,
+    pub spec: Arc<Spec>,
     pub placement: Arc<Placement>,
     pub ips: Ips,
     pub phase: Phase,
@@ -90,9 +92,19 @@ pub(crate) struct PodRow {
     pub trouble: Option<Arc<PodStatus<'static>>>,
 }
 
+pub(super) fn is_manifest(pod: &Pod<'_>) -> bool {
+    pod.status == PodStatus::default()
+}
+
 impl PodRow {
-    pub fn new(meta: Meta<'_>, pod: Pod<'_>, pool: &mut Pool) -> Result<Self, String> {
-        let basis = if pod.status != PodStatus::default() {
+    pub fn new(
+        meta: Meta<'_>,
+        pod: &Pod<'_>,
+        spec: Arc<Spec>,
+        location: Option<Arc<Location>>,
+        pool: &mut Pool,
+    ) -> Result<Self, String> {
+        let basis = if !is_manifest(pod) {
             Basis::Observed
         } else if is_helm_hook(&meta) {
             Basis::Hook
@@ -108,8 +120,9 @@ impl PodRow {
                 namespace: meta.namespace,
                 owner: meta.owner,
                 annotations,
+                location,
             }),
-            spec: pool.spec(&pod.spec),
+            spec,
             placement: pool.placement(&pod.node, &pod.status.host_ip, &pod.hostname),
             ips: Ips::Other(Box::default()),
             phase: Phase::Pending,

@@ -13,7 +13,9 @@ use hashbrown::HashTable;
 
 use super::pods::{Origin, Placement};
 use super::slices::EndpointDetails;
-use crate::model::object::{Container, Owner, Pairs, PodSpec, PodStatus, Port};
+use super::spec::Spec;
+use crate::model::object::{Container, Owner, Pairs, PodSpec, PodStatus, Port, TargetPort};
+use crate::model::resource::Probe;
 use crate::model::{Labels, Str, Text};
 
 /// One table of shared values.
@@ -69,7 +71,7 @@ impl<T: Hash + ?Sized> Interned<Arc<T>> {
 pub(crate) struct Pool {
     strings: Interned<Str>,
     labels: Interned<Arc<[(Str, Str)]>>,
-    specs: Interned<Arc<PodSpec<'static>>>,
+    specs: Interned<Arc<Spec>>,
     origins: Interned<Arc<Origin<'static>>>,
     placements: Interned<Arc<Placement>>,
     endpoint_details: Interned<Arc<EndpointDetails<'static>>>,
@@ -144,8 +146,24 @@ impl Pool {
         }
     }
 
-    pub fn spec(&mut self, spec: &PodSpec<'_>) -> Arc<PodSpec<'static>> {
-        if let Some(held) = self.specs.find(spec, |held| **held == *spec) {
+    pub fn target(&mut self, port: &TargetPort<'_>) -> TargetPort<'static> {
+        match port {
+            TargetPort::Number(number) => TargetPort::Number(*number),
+            TargetPort::Name(name) => TargetPort::Name(self.text(name)),
+        }
+    }
+
+    pub fn spec(
+        &mut self,
+        spec: &PodSpec<'_>,
+        probes: &[Probe<'_>],
+        is_injected: bool,
+    ) -> Arc<Spec> {
+        let equal = |held: &Arc<Spec>| {
+            held.fields == *spec && *held.probes == *probes && held.is_injected == is_injected
+        };
+        // The tuple hashes as a `Spec` only while it has the fields in their order.
+        if let Some(held) = self.specs.find(&(spec, probes, is_injected), equal) {
             return held;
         }
         let container = |container: &Container<'_>| Container {
@@ -154,7 +172,7 @@ impl Pool {
             role: container.role,
             ports: container.ports.iter().map(|port| self.port(port)).collect(),
         };
-        let spec = PodSpec {
+        let fields = PodSpec {
             containers: spec.containers.iter().map(container).collect(),
             host_network: spec.host_network,
             subdomain: self.text(&spec.subdomain),
@@ -167,6 +185,16 @@ impl Pool {
                 .map(|gate| self.text(gate))
                 .collect(),
         };
+        let probe = |probe: &Probe<'_>| Probe {
+            container: self.text(&probe.container),
+            port: self.target(&probe.port),
+            is_seconded: probe.is_seconded,
+        };
+        let spec = Spec {
+            fields,
+            probes: probes.iter().map(probe).collect(),
+            is_injected,
+        };
         self.specs.insert(Arc::new(spec))
     }
 
@@ -178,6 +206,7 @@ impl Pool {
             namespace: self.text(&origin.namespace),
             owner: origin.owner.as_ref().map(|owner| self.owner(owner)),
             annotations: origin.annotations.clone(),
+            location: origin.location.clone(),
         };
         self.origins.insert(Arc::new(origin))
     }

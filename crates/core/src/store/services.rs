@@ -1,14 +1,15 @@
 //! Services, indexed by selector and by address.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use super::ip_index::IpIndex;
 use super::selector_index::SelectorIndex;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
 use crate::model::dns::Domain;
-use crate::model::object::{AddressType, Meta, Service, ServicePort, ServiceType, TargetPort};
-use crate::model::{AddressRole, Labels, Name, Place, Selector, Str};
+use crate::model::object::{AddressType, Meta, Service, ServicePort, ServiceType, value_of};
+use crate::model::{AddressRole, IGNORE_ANNOTATION, Kind, Labels, Location, Name, Selector, Str};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ServiceRow {
@@ -25,14 +26,24 @@ pub(crate) struct ServiceRow {
     pub addresses: Box<[(AddressRole, IpAddr)]>,
     pub external_name: Str,
     pub ingress_hostnames: Box<[Str]>,
-    pub place: Option<Place>,
+    /// The value of [`IGNORE_ANNOTATION`].
+    pub ignored: Str,
+    pub location: Option<Arc<Location>>,
+}
+
+pub(super) fn ignored_codes(kind: Kind, meta: &Meta<'_>) -> Str {
+    if kind != Kind::Service {
+        return Str::default();
+    }
+    value_of(&meta.annotations, IGNORE_ANNOTATION).map_or_else(Str::default, Str::from)
 }
 
 impl ServiceRow {
     pub fn new(
         meta: &Meta<'_>,
         service: &Service<'_>,
-        place: Option<Place>,
+        ignored: Str,
+        location: Option<Arc<Location>>,
         pool: &mut Pool,
     ) -> Result<Self, String> {
         let mut addresses = Vec::new();
@@ -60,10 +71,7 @@ impl ServiceRow {
         let port = |port: &ServicePort<'_>| ServicePort {
             name: pool.text(&port.name),
             app_protocol: pool.text(&port.app_protocol),
-            target: match &port.target {
-                TargetPort::Number(number) => TargetPort::Number(*number),
-                TargetPort::Name(name) => TargetPort::Name(pool.text(name)),
-            },
+            target: pool.target(&port.target),
             ..*port
         };
         Ok(ServiceRow {
@@ -84,7 +92,8 @@ impl ServiceRow {
                 .iter()
                 .map(|hostname| pool.str(hostname))
                 .collect(),
-            place,
+            ignored,
+            location,
         })
     }
 

@@ -43,7 +43,7 @@ pub(crate) struct EndpointDetails<'a> {
     pub fqdn: Text<'a>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct EndpointRow {
     /// `None` in an FQDN slice, and for a pod that is only assumed to run.
     pub ip: Option<IpAddr>,
@@ -134,7 +134,7 @@ impl EndpointRow {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct SliceRow {
     pub name: Name,
     /// The Service that its label names, or nothing.
@@ -142,6 +142,8 @@ pub(crate) struct SliceRow {
     /// The UID of the Service that owns it.
     pub owner: Uid,
     pub managed_by: Str,
+    /// Whether it is a manifest, and so says nothing of the slices that a cluster would add.
+    pub is_hand_written: bool,
     pub address_type: AddressType,
     pub ports: Box<[Port<'static>]>,
     pub endpoints: Box<[EndpointRow]>,
@@ -163,11 +165,15 @@ impl SliceRow {
             }
         }
         let owner = meta.owner.as_ref().filter(|owner| owner.kind == "Service");
+        let managed_by = value_of(&meta.labels, MANAGED_BY_LABEL).unwrap_or("");
         Ok(SliceRow {
+            is_hand_written: meta.uid.is_empty()
+                && owner.is_none()
+                && ![Self::CONTROLLER, Self::MIRROR].contains(&managed_by),
             name: Name::new(pool.str(&meta.namespace), pool.str(&meta.name)),
             service: pool.str(value_of(&meta.labels, SERVICE_NAME_LABEL).unwrap_or("")),
             owner: Uid::new(owner.map_or("", |owner| &owner.uid), pool),
-            managed_by: pool.str(value_of(&meta.labels, MANAGED_BY_LABEL).unwrap_or("")),
+            managed_by: pool.str(managed_by),
             address_type: slice.address_type,
             ports: slice.ports.iter().map(|port| pool.port(port)).collect(),
             endpoints: endpoints.into(),

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::selector_index::SelectorIndex;
+use super::spec::asks_for_proxy;
 use super::table::{Mark, Put, Table};
-use super::{PodRow, Pool, Uid, is_helm_hook};
-use crate::model::object::{Meta, Owner, PodSpec, Workload};
-use crate::model::{Kind, Labels, Name, Place, Selector};
+use super::{PodRow, Pool, Spec, Uid};
+use crate::model::object::{Meta, Owner, Template, Workload, value_of};
+use crate::model::resource::{WorkloadDetails, WorkloadStatus};
+use crate::model::{HELM_HOOK, Kind, Labels, Location, Name, Selector, Str};
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct WorkloadRow {
     pub kind: Kind,
     pub name: Name,
@@ -19,10 +21,12 @@ pub(crate) struct WorkloadRow {
     pub replicas: u32,
     pub first_ordinal: u32,
     /// Its pods' labels and spec.
-    pub template: Option<(Labels, Arc<PodSpec<'static>>)>,
-    /// Whether it is a Job that Helm runs as a hook. Other hooks, such as a database, keep running.
-    pub hook: bool,
-    pub place: Option<Place>,
+    pub template: Option<(Labels, Arc<Spec>)>,
+    /// When Helm runs it, if it is a Job and a hook. Other hooks, such as a database, keep running.
+    pub hook: Option<Str>,
+    /// `None` in a manifest.
+    pub status: Option<WorkloadStatus>,
+    pub location: Option<Arc<Location>>,
 }
 
 impl WorkloadRow {
@@ -30,7 +34,8 @@ impl WorkloadRow {
         kind: Kind,
         meta: &Meta<'_>,
         workload: &Workload<'_>,
-        place: Option<Place>,
+        details: WorkloadDetails<'_>,
+        location: Option<Arc<Location>>,
         pool: &mut Pool,
     ) -> Result<Self, String> {
         let selector = workload
@@ -38,6 +43,24 @@ impl WorkloadRow {
             .as_ref()
             .map(Selector::from_object)
             .transpose();
+        let template = workload.template.as_ref().map(|Template { labels, spec }| {
+            let is_injected = asks_for_proxy(labels, &details.pod_annotations);
+            (
+                pool.labels(labels),
+                pool.spec(spec, &details.probes, is_injected),
+            )
+        });
+        let hook = match value_of(&meta.annotations, HELM_HOOK) {
+            Some(events) if kind == Kind::Job => Some(events.into()),
+            _ => None,
+        };
+        // Tools that write manifests from Go types leave a status of zeros in them.
+        let is_saved = |status: &WorkloadStatus| {
+            !meta.uid.is_empty()
+                || status.is_observed
+                || status.existing > 0
+                || status.failure.is_some()
+        };
         Ok(WorkloadRow {
             kind,
             name: Name::new(pool.str(&meta.namespace), pool.str(&meta.name)),
@@ -46,13 +69,29 @@ impl WorkloadRow {
             selector: selector.map_err(|error| format!("its selector is invalid: {error}"))?,
             replicas: workload.replicas,
             first_ordinal: workload.first_ordinal,
-            template: workload
-                .template
-                .as_ref()
-                .map(|t| (pool.labels(&t.labels), pool.spec(&t.spec))),
-            hook: kind == Kind::Job && is_helm_hook(meta),
-            place,
+            template,
+            hook,
+            status: details.status.filter(is_saved),
+            location,
         })
+    }
+
+    /// How many pods it wants. A DaemonSet's manifest counts as one.
+    pub fn wanted(&self) -> u32 {
+        let desired = self.status.as_ref().and_then(|status| status.desired);
+        desired.unwrap_or(self.replicas)
+    }
+
+    /// How many ready pods it stands for, where the input has none of them.
+    pub fn stand_ins(&self) -> u32 {
+        self.status
+            .as_ref()
+            .map_or(self.replicas, |status| status.ready)
+    }
+
+    /// `Deployment web`.
+    pub fn title(&self) -> String {
+        format!("{} {}", self.kind, self.name.name)
     }
 }
 

@@ -2,7 +2,8 @@
 //! YAML can be.
 
 use headcount_core::Kind;
-use headcount_core::object::Body;
+use headcount_core::object::{Body, Pod};
+use headcount_core::resource::Details;
 
 use super::FileError;
 use super::output::{LIST_DEPTH_LIMIT, Output, lacks_kind, lists_too_deep};
@@ -249,12 +250,12 @@ impl From<FileError> for Stop {
 
 fn decode(bytes: &[u8], assumed: Option<Kind>) -> (Document<'_>, Result<Read, Broken>) {
     Document::decode(assumed, |document| {
-        json::read_part(bytes, &mut |value| document.read(value))
+        json::read_part(bytes, &mut |value| document.read_with_marks(value))
     })
 }
 
 fn emit(
-    document: Document<'_>,
+    mut document: Document<'_>,
     read: Read,
     bytes: &[u8],
     position: Position,
@@ -265,15 +266,33 @@ fn emit(
         let line = position.after(&bytes[..problem.place.unwrap_or(0)]).line();
         (problem, line)
     });
+    // A mark is the address of its key. In order, their lines are counted in one pass.
+    document.marks.sort_by_key(|(_, address)| *address);
+    let mut reached = position;
+    let mut offset = 0;
+    for (_, place) in &mut document.marks {
+        let next = place.saturating_sub(bytes.as_ptr().addr()).min(bytes.len());
+        reached = reached.after(&bytes[offset..next]);
+        offset = next;
+        *place = reached.line() as usize;
+    }
     output.take(document, position.line(), problem, list)
 }
 
 /// Makes an item that has to wait smaller. Of our kinds only a Pod has `spec.containers`, and pods
-/// are the bulk.
+/// are the bulk. Their probes are lost, which matter only while a pod is not ready.
 fn shrink(item: &[u8]) -> Vec<u8> {
+    let is_ready = |pod: &Pod<'_>| {
+        let mut conditions = pod.status.conditions.iter();
+        conditions.any(|condition| condition.name == "Ready" && condition.status == Some(true))
+    };
     if let (document, Ok(Read { problem: None, .. })) = decode(item, Some(Kind::Pod))
-        && let Ok(Some(object)) = document.finish(None)
-        && matches!(&object.body, Body::Pod(pod) if !pod.spec.containers.is_empty())
+        && let Ok(Some(resource)) = document.finish(None)
+        && let has_probes = resource.details != Details::Pod(Vec::new())
+        && let Some(object) = resource.into_object()
+        && let Body::Pod(pod) = &object.body
+        && !pod.spec.containers.is_empty()
+        && (is_ready(pod) || !has_probes)
     {
         return crate::write::without_type(&object).into_bytes();
     }

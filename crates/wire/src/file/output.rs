@@ -2,16 +2,31 @@
 
 use headcount_core::{Kind, Str};
 
-use super::{FileError, FileSummary, Sink};
+use super::{FileError, FileSummary, ResourceSink, Sink};
 use crate::schema::{Document, ListHead};
 use crate::source::{Problem, excerpt};
 
 /// How deep lists may lie within lists.
 pub(super) const LIST_DEPTH_LIMIT: usize = 16;
 
+/// The caller's sink, in either form.
+pub(super) enum Receiver<'r> {
+    Objects(Sink<'r>),
+    Resources(ResourceSink<'r>),
+}
+
+impl Receiver<'_> {
+    pub fn reborrow(&mut self) -> Receiver<'_> {
+        match self {
+            Receiver::Objects(sink) => Receiver::Objects(*sink),
+            Receiver::Resources(sink) => Receiver::Resources(*sink),
+        }
+    }
+}
+
 /// Where documents go.
 pub(super) struct Output<'o> {
-    pub sink: Sink<'o>,
+    pub sink: Receiver<'o>,
     pub summary: &'o mut FileSummary,
     /// For an object that names none. Empty means `default`.
     pub namespace: &'o Str,
@@ -24,7 +39,7 @@ pub(super) fn lacks_kind(document: &Document<'_>) -> bool {
 
 impl Output<'_> {
     /// Takes a document that starts at `line`, with its first problem and the line of that. `list`
-    /// is what it lies in.
+    /// is what it lies in. Its marks must be lines.
     pub fn take(
         &mut self,
         mut document: Document<'_>,
@@ -42,17 +57,27 @@ impl Output<'_> {
             self.summary.providers.push(provider);
         }
         let (problem, problem_line) = problem.unzip();
-        match document.finish(problem.as_ref()) {
-            Ok(Some(object)) => {
-                self.summary.objects += 1;
-                (self.sink)(object, line).map_err(|message| FileError::at(line, message))
+        let marks = std::mem::take(&mut document.marks);
+        let resource = document
+            .finish(problem.as_ref())
+            .map_err(|message| FileError::at(problem_line.unwrap_or(line), message))?;
+        let taken = match (&mut self.sink, resource) {
+            (Receiver::Resources(sink), Some(mut resource)) => {
+                let lines = marks.into_iter().map(|(field, line)| (field, line as u32));
+                resource.lines = lines.collect();
+                Some(sink(resource, line))
             }
-            Ok(None) => {
-                self.summary.skipped += 1;
-                Ok(())
+            (Receiver::Objects(sink), Some(resource)) => {
+                resource.into_object().map(|object| sink(object, line))
             }
-            Err(message) => Err(FileError::at(problem_line.unwrap_or(line), message)),
-        }
+            (_, None) => None,
+        };
+        let Some(taken) = taken else {
+            self.summary.skipped += 1;
+            return Ok(());
+        };
+        self.summary.objects += 1;
+        taken.map_err(|message| FileError::at(line, message))
     }
 }
 
@@ -81,9 +106,9 @@ fn mistake(document: &Document<'_>, list: Option<&ListHead>) -> Option<String> {
             format!("{} has no kind; add one, or save the whole list that it came from", excerpt(&document.meta.name))
         }
         name if document.kind().is_none() => {
-            let meant = Kind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(name))?;
+            let meant = Kind::ALL.iter().find(|kind| kind.has_body() && kind.name().eq_ignore_ascii_case(name))?;
             // In any other group it may be a namesake, such as Knative's Service.
-            if !Kind::ALL.iter().any(|kind| kind.api_version() == api_version) {
+            if !Kind::ALL.iter().any(|kind| kind.has_body() && kind.api_version() == api_version) {
                 return None;
             }
             if meant.api_version() == api_version {

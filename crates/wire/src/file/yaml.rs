@@ -235,7 +235,7 @@ fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a
 fn decode<'a>(node: &Node<'a>, list: Option<&ListHead>) -> (Document<'a>, Option<Problem>) {
     let assumed = list.and_then(ListHead::item_kind);
     Document::decode(assumed, |document| {
-        yaml::read(node, &mut |value| document.read(value))
+        yaml::read(node, &mut |value| document.read_with_marks(value))
     })
 }
 

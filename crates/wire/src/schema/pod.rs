@@ -3,8 +3,9 @@
 use headcount_core::Text;
 use headcount_core::object::{
     Condition, Container, ContainerState, ContainerStatus, Phase, Pod, PodSpec, PodStatus, Port,
-    Protocol, Role,
+    Protocol, Role, TargetPort,
 };
+use headcount_core::resource::{Field, Probe};
 
 use crate::source::{Value, fields};
 
@@ -31,12 +32,12 @@ fn replace_default<'a>(field: &mut Text<'a>, text: Text<'a>) {
     }
 }
 
-pub(super) fn spec<'a>(value: Value<'_, 'a>, pod: &mut Pod<'a>) {
+pub(super) fn spec<'a>(value: Value<'_, 'a>, pod: &mut Pod<'a>, probes: &mut Vec<Probe<'a>>) {
     let spec = &mut pod.spec;
     let mut init = Vec::new();
     let mut old_account = Text::default();
     fields!(value {
-        "containers" / 2 => value.items(&mut |value| spec.containers.push(container(value, Role::Main))),
+        "containers" / 2 => value.items(&mut |value| spec.containers.push(container(value, Role::Main, probes))),
         "restartPolicy" / 3 => replace_default(&mut spec.restart_policy, value.text()),
         "serviceAccountName" / 8 => spec.service_account = value.text(),
         "serviceAccount" / 9 => old_account = value.text(),
@@ -45,7 +46,7 @@ pub(super) fn spec<'a>(value: Value<'_, 'a>, pod: &mut Pod<'a>) {
         "hostname" / 16 => pod.hostname = value.text(),
         "subdomain" / 17 => spec.subdomain = value.text(),
         "schedulerName" / 19 => replace_default(&mut spec.scheduler, value.text()),
-        "initContainers" / 20 => value.items(&mut |value| init.push(container(value, Role::Init))),
+        "initContainers" / 20 => value.items(&mut |value| init.push(container(value, Role::Init, probes))),
         "readinessGates" / 28 => value.items(&mut |value| {
             fields!(value {
                 "conditionType" / 1 => spec.readiness_gates.push(value.text()),
@@ -58,20 +59,67 @@ pub(super) fn spec<'a>(value: Value<'_, 'a>, pod: &mut Pod<'a>) {
     }
 }
 
-fn container<'a>(value: Value<'_, 'a>, role: Role) -> Container<'a> {
+fn container<'a>(value: Value<'_, 'a>, role: Role, probes: &mut Vec<Probe<'a>>) -> Container<'a> {
     let mut container = Container {
         role,
         ..Container::default()
     };
+    let mut readiness = None;
+    let mut liveness = None;
+    let mut startup = None;
     fields!(value {
         "name" / 1 => container.name = value.text(),
         "image" / 2 => container.image = value.text(),
         "ports" / 6 => value.items(&mut |value| container.ports.push(port(value))),
+        "livenessProbe" / 10 => liveness = probed_port(value),
+        "readinessProbe" / 11 => readiness = probed_port(value),
+        "startupProbe" / 22 => startup = probed_port(value),
         "restartPolicy" / 24 => if value.text() == "Always" && role == Role::Init {
             container.role = Role::Sidecar;
         },
     });
+    if let Some((port, place)) = readiness {
+        value.mark_at(place, || Field::Probe(container.name.to_str()));
+        let mut probe = Probe::new(container.name.clone(), port);
+        let mut others = liveness.iter().chain(&startup);
+        probe.is_seconded = others.any(|(other, _)| *other == probe.port);
+        probes.push(probe);
+    }
     container
+}
+
+/// The port that a probe asks, and its place. A fault in a probe is no reason to lose the pod.
+fn probed_port<'a>(value: Value<'_, 'a>) -> Option<(TargetPort<'a>, usize)> {
+    let mut port = (0, Text::default());
+    let mut place = 0;
+    value.leniently(|value| {
+        let mut read = |value: Value<'_, 'a>, is_number: bool| {
+            place = value.place();
+            if is_number {
+                port.0 = value.number().unwrap_or(0);
+            } else {
+                port = value.port_or_name();
+            }
+        };
+        let mut handler = |value: Value<'_, 'a>| {
+            fields!(value {
+                "httpGet" / 2 => fields!(value { "port" / 2 => read(value, false), }),
+                "tcpSocket" / 3 => fields!(value { "port" / 1 => read(value, false), }),
+                "grpc" / 4 => fields!(value { "port" / 1 => read(value, true), }),
+            });
+        };
+        // JSON has the handler's fields inline.
+        if value.is_protobuf() {
+            fields!(value { "handler" / 1 => handler(value), });
+        } else {
+            handler(value);
+        }
+    });
+    match port {
+        (_, name) if !name.is_empty() => Some((TargetPort::Name(name), place)),
+        (0, _) => None,
+        (number, _) => Some((TargetPort::Number(number), place)),
+    }
 }
 
 fn port<'a>(value: Value<'_, 'a>) -> Port<'a> {

@@ -2,8 +2,9 @@
 
 use headcount_core::Text;
 use headcount_core::object::{
-    AddressType, Protocol, Service, ServicePort, ServiceType, TargetPort,
+    AddressType, Pairs, Protocol, Service, ServicePort, ServiceType, TargetPort,
 };
+use headcount_core::resource::Field;
 
 use super::pod::protocol;
 use crate::source::{Key, Value, fields, sort};
@@ -21,8 +22,8 @@ fn spec<'a>(value: Value<'_, 'a>, service: &mut Service<'a>) {
     const TYPES: &str = "ClusterIP, NodePort, LoadBalancer or ExternalName";
     let mut first_ip = Text::default();
     fields!(value {
-        "ports" / 1 => value.items(&mut |value| service.ports.push(port(value))),
-        "selector" / 2 => value.pairs(&mut service.selector),
+        "ports" / 1 => value.items(&mut |value| service.ports.push(port(value, service.ports.len()))),
+        "selector" / 2 => selector(value, &mut service.selector),
         "clusterIP" / 3 => first_ip = value.text(),
         "type" / 4 => service.service_type = value.choice(ServiceType::from_name, TYPES),
         "externalIPs" / 5 => value.texts(&mut service.external_ips),
@@ -44,7 +45,23 @@ fn spec<'a>(value: Value<'_, 'a>, service: &mut Service<'a>) {
     }
 }
 
-fn port<'a>(value: Value<'_, 'a>) -> ServicePort<'a> {
+fn selector<'a>(value: Value<'_, 'a>, selector: &mut Pairs<'a>) {
+    if value.is_protobuf() {
+        value.pairs(selector);
+        return;
+    }
+    value.mark(Field::Selector);
+    value.fields(&mut |key, value| {
+        if value.is_within_limit() {
+            let place = value.place();
+            value.mark_at(place, || Field::SelectorLabel(key.name.to_str()));
+            selector.push((key.name.clone(), value.text()));
+        }
+    });
+}
+
+fn port<'a>(value: Value<'_, 'a>, index: usize) -> ServicePort<'a> {
+    let mut place = None;
     let mut name = Text::default();
     let mut app_protocol = Text::default();
     let mut target = (0, Text::default());
@@ -53,10 +70,19 @@ fn port<'a>(value: Value<'_, 'a>) -> ServicePort<'a> {
     fields!(value {
         "name" / 1 => name = value.text(),
         "protocol" / 2 => transport = protocol(value),
-        "port" / 3 => number = value.number().unwrap_or(0),
-        "targetPort" / 4 => target = value.port_or_name(),
+        "port" / 3 => {
+            place = place.or(Some(value.place()));
+            number = value.number().unwrap_or(0);
+        },
+        "targetPort" / 4 => {
+            place = Some(value.place());
+            target = value.port_or_name();
+        },
         "appProtocol" / 6 => app_protocol = value.text(),
     });
+    if let Some(place) = place {
+        value.mark_at(place, || Field::Port(index));
+    }
     let target = match target {
         (_, name) if !name.is_empty() => TargetPort::Name(name),
         (0, _) => TargetPort::Number(number),

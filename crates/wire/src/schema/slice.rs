@@ -19,7 +19,7 @@ pub(super) fn field<'a>(key: &Key<'a>, value: Value<'_, 'a>, slice: &mut Slice<'
     }
 }
 
-fn port<'a>(value: Value<'_, 'a>) -> Port<'a> {
+pub(super) fn port<'a>(value: Value<'_, 'a>) -> Port<'a> {
     let mut port = Port::default();
     fields!(value {
         "name" / 1 => port.name = value.text(),
@@ -59,7 +59,7 @@ fn endpoint<'a>(value: Value<'_, 'a>) -> Endpoint<'a> {
 
 /// A reference with neither a name nor a UID refers to nothing. Counting it would make all such
 /// endpoints one backend.
-fn target<'a>(value: Value<'_, 'a>) -> Option<Target<'a>> {
+pub(super) fn target<'a>(value: Value<'_, 'a>) -> Option<Target<'a>> {
     let mut target = Target::default();
     fields!(value {
         "kind" / 1 => target.kind = value.text(),

@@ -1,8 +1,9 @@
 //! The specs of controllers and policies. They have no protobuf numbers, since they are always
 //! fetched as JSON.
 
-use headcount_core::Kind;
 use headcount_core::object::{Expression, LabelSelector, Pairs, Template, Workload};
+use headcount_core::resource::{Field, WorkloadDetails, WorkloadStatus};
+use headcount_core::{Kind, Text};
 
 use super::pod;
 use crate::source::{Value, fields, sort};
@@ -22,7 +23,12 @@ pub(super) fn blank<'a>(kind: Kind) -> Workload<'a> {
     }
 }
 
-pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload<'a>) {
+pub(super) fn spec<'a>(
+    value: Value<'_, 'a>,
+    kind: Kind,
+    workload: &mut Workload<'a>,
+    details: &mut WorkloadDetails<'a>,
+) {
     value.fields(&mut |key, value| match (key.name.as_str(), kind) {
         ("podSelector", Kind::NetworkPolicy) => {
             workload.selector = Some(selector(value).unwrap_or_default())
@@ -40,14 +46,18 @@ pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload
         ("selector", _) => workload.selector = selector(value),
         (_, Kind::PodDisruptionBudget) | ("replicas", Kind::Job | Kind::DaemonSet) => {}
         ("replicas", _) | ("parallelism", Kind::Job) => {
-            workload.replicas = value.number().unwrap_or(1)
+            value.mark(Field::Replicas);
+            workload.replicas = value.number().unwrap_or(1);
         }
         ("ordinals", Kind::StatefulSet) => {
             fields!(value {
                 "start" => workload.first_ordinal = value.number().unwrap_or(0),
             });
         }
-        ("template", _) => workload.template = template(value),
+        ("template", _) => {
+            value.mark(Field::Template);
+            workload.template = template(value, details);
+        }
         _ => {}
     });
     // A template without labels must not turn into the empty selector, which selects everything.
@@ -60,6 +70,46 @@ pub(super) fn spec<'a>(value: Value<'_, 'a>, kind: Kind, workload: &mut Workload
             labels: template.labels.clone(),
             expressions: Vec::new(),
         });
+    }
+}
+
+/// A controller's status. The server does not check one, so a fault in it is passed over.
+pub(super) fn status(value: Value<'_, '_>, kind: Kind) -> Option<WorkloadStatus> {
+    if is_policy(kind) {
+        return None;
+    }
+    let mut status = WorkloadStatus::default();
+    let mut present = false;
+    value.leniently(|value| {
+        present = value.fields(&mut |key, value| match key.name.as_str() {
+            "observedGeneration" => status.is_observed = value.number::<u64>() > Some(0),
+            "desiredNumberScheduled" => status.desired = value.number(),
+            "replicas" | "currentNumberScheduled" | "active" => {
+                status.existing = value.number().unwrap_or(0);
+            }
+            "readyReplicas" | "numberReady" | "ready" => status.ready = value.number().unwrap_or(0),
+            "conditions" => value.items(&mut |value| condition(value, &mut status)),
+            _ => {}
+        });
+    });
+    present.then_some(status)
+}
+
+fn condition(value: Value<'_, '_>, status: &mut WorkloadStatus) {
+    let mut name = Text::default();
+    let mut truth = Text::default();
+    let mut reason = Text::default();
+    let mut message = Text::default();
+    fields!(value {
+        "type" => name = value.text(),
+        "status" => truth = value.text(),
+        "reason" => reason = value.text(),
+        "message" => message = value.text(),
+    });
+    match (name.as_str(), truth.as_str()) {
+        ("ReplicaFailure", "True") => status.failure = Some((reason.to_str(), message.to_str())),
+        ("Progressing", "False") => status.stall = Some((reason.to_str(), message.to_str())),
+        _ => {}
     }
 }
 
@@ -83,7 +133,7 @@ impl<'a> Foreign<'a> {
             }
             // Secrets and certificates have templates too.
             "template" => {
-                if let Some(template) = template(value)
+                if let Some(template) = template(value, &mut WorkloadDetails::default())
                     && !template.spec.containers.is_empty()
                 {
                     self.has_pods = true;
@@ -95,13 +145,17 @@ impl<'a> Foreign<'a> {
     }
 }
 
-fn template<'a>(value: Value<'_, 'a>) -> Option<Template<'a>> {
+fn template<'a>(value: Value<'_, 'a>, details: &mut WorkloadDetails<'a>) -> Option<Template<'a>> {
     let mut labels = Vec::new();
     let mut pod = pod::blank();
     let present = fields!(value {
-        "metadata" => labels = super::meta(value).unwrap_or_default().labels,
-        "spec" => pod::spec(value, &mut pod),
+        "metadata" => fields!(value {
+            "labels" => value.pairs(&mut labels),
+            "annotations" => value.pairs(&mut details.pod_annotations),
+        }),
+        "spec" => pod::spec(value, &mut pod, &mut details.probes),
     });
+    sort(&mut labels);
     present.then_some(Template {
         labels,
         spec: pod.spec,

@@ -2,7 +2,7 @@
 
 use headcount_core::Kind;
 
-use super::Event;
+use super::{Event, Update};
 use crate::carry::{OBJECT_LIMIT, Progress, too_large};
 use crate::json::{self, Broken};
 use crate::protobuf;
@@ -64,7 +64,7 @@ pub(super) fn existing<'a>(
     document: Document<'a>,
     problem: Option<Problem>,
     kind: Kind,
-) -> Result<Event<'a>, Failure> {
+) -> Result<Update<'a>, Failure> {
     const NAMELESS: &str = "the answer holds an object without a readable name";
     if document.kind() != Some(kind) {
         return Err("the answer holds an object of another kind".into());
@@ -76,12 +76,12 @@ pub(super) fn existing<'a>(
             return Err(NAMELESS.into());
         }
         let name = document.name().ok_or(NAMELESS)?;
-        return Ok(Event::Unreadable {
+        return Ok(Update::Event(Event::Unreadable {
             name,
             reason: problem.to_string(),
-        });
+        }));
     }
-    Ok(Event::Applied(
+    Ok(Update::Resource(
         document.finish(None).ok().flatten().ok_or(NAMELESS)?,
     ))
 }

@@ -2,7 +2,7 @@
 
 use headcount_core::Kind;
 
-use super::Sink;
+use super::Updates;
 use super::body::{Failure, Format, decode_protobuf, existing, payload, unfinished};
 use crate::carry::{Carry, Progress, within_limit};
 use crate::json::{self, ListCursor, Token};
@@ -41,7 +41,7 @@ impl ListBody {
         }
     }
 
-    pub fn feed(&mut self, chunk: &[u8], sink: Sink<'_>) -> Result<(), Failure> {
+    pub fn feed(&mut self, chunk: &[u8], sink: Updates<'_>) -> Result<(), Failure> {
         self.carry
             .feed(chunk, json::may_end_document(chunk), &mut |bytes| {
                 self.state.step(bytes, self.kind, sink)
@@ -56,11 +56,15 @@ impl ListBody {
         )
     }
 
-    /// Ends the body. Returns the list's own fields, or `None` if it was cut short.
-    pub fn finish(&mut self, sink: Sink<'_>) -> Result<Option<&ListHead>, Failure> {
+    /// Reads what is still held, at the end of the body.
+    pub fn flush(&mut self, sink: Updates<'_>) -> Result<(), Failure> {
         self.carry.feed(&[], true, &mut |bytes| {
             self.state.step(bytes, self.kind, sink)
-        })?;
+        })
+    }
+
+    /// After [`flush`](Self::flush), the list's own fields, or `None` if it was cut short.
+    pub fn head(&self) -> Result<Option<&ListHead>, Failure> {
         match &self.state {
             ListState::AfterJson(head)
             | ListState::InProtobuf {
@@ -82,7 +86,7 @@ impl ListBody {
 }
 
 impl ListState {
-    fn step(&mut self, bytes: &[u8], kind: Kind, sink: Sink<'_>) -> Result<Progress, Failure> {
+    fn step(&mut self, bytes: &[u8], kind: Kind, sink: Updates<'_>) -> Result<Progress, Failure> {
         match self {
             ListState::Start(Format::Json) | ListState::AfterJson(_) if json::blanks(bytes) > 0 => {
                 Ok(Progress::Took(json::blanks(bytes)))
@@ -126,7 +130,7 @@ fn json_item(
     cursor: &mut ListCursor,
     bytes: &[u8],
     kind: Kind,
-    sink: Sink<'_>,
+    sink: Updates<'_>,
 ) -> Result<Progress, Failure> {
     if !cursor.head.kind_name.is_empty() && cursor.head.item_kind() != Some(kind) {
         return Err(NOT_A_LIST.into());
@@ -150,7 +154,7 @@ fn protobuf_field(
     left: &mut Option<usize>,
     bytes: &[u8],
     kind: Kind,
-    sink: Sink<'_>,
+    sink: Updates<'_>,
 ) -> Result<Progress, Failure> {
     let Some(header) = protobuf::header(bytes).or(Err(MALFORMED))? else {
         return Ok(Progress::Wants(bytes.len() + 1));

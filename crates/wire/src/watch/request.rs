@@ -13,6 +13,11 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'~');
 
 impl Watch {
+    /// Only the kinds that come in bulk have protobuf numbers in the schema.
+    pub(super) fn has_protobuf_schema(&self) -> bool {
+        self.kind.has_body() && !self.kind.is_workload()
+    }
+
     /// The namespace that narrows the requests.
     pub(super) fn scope(&self) -> Option<&str> {
         if self.kind.is_namespaced() {
@@ -24,7 +29,7 @@ impl Watch {
 
     /// Whether the schema can read this kind from protobuf, and the caller wants that.
     pub(super) fn uses_protobuf(&self) -> bool {
-        self.protobuf && !self.kind.is_workload()
+        self.protobuf && self.has_protobuf_schema()
     }
 
     pub(super) fn accept(&self) -> &'static str {

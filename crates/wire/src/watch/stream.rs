@@ -3,7 +3,7 @@
 use headcount_core::{Kind, Text};
 
 use super::body::{Failure, Format, decode_protobuf, existing, payload, unfinished};
-use super::{Event, Sink};
+use super::{Event, Update, Updates};
 use crate::carry::{Carry, Progress, within_limit};
 use crate::schema::{Document, Status};
 use crate::source::{Problem, fields};
@@ -27,12 +27,6 @@ impl EventStream {
         }
     }
 
-    /// Ends the body, and returns whether that fell between two events.
-    pub fn finish(&mut self, version: &mut String, sink: Sink<'_>) -> Result<bool, Failure> {
-        self.feed(&[], version, sink)?;
-        Ok(!self.is_within_event())
-    }
-
     pub fn is_within_event(&self) -> bool {
         !self.carry.held().is_empty()
     }
@@ -42,7 +36,7 @@ impl EventStream {
         &mut self,
         chunk: &[u8],
         version: &mut String,
-        sink: Sink<'_>,
+        sink: Updates<'_>,
     ) -> Result<(), Failure> {
         let mut reader = Reader {
             kind: self.kind,
@@ -68,7 +62,7 @@ impl EventStream {
 struct Reader<'r> {
     kind: Kind,
     version: &'r mut String,
-    sink: Sink<'r>,
+    sink: Updates<'r>,
 }
 
 impl Reader<'_> {
@@ -142,7 +136,7 @@ impl Reader<'_> {
                 // Only for its checks: an object of another kind, or without a name, deletes
                 // nothing.
                 existing(document, problem, self.kind)?;
-                (self.sink)(Event::Deleted(name));
+                (self.sink)(Update::Event(Event::Deleted(name)));
             }
             b"BOOKMARK" => {}
             _ => return Err(NOT_AN_EVENT.into()),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Str;
+use crate::model::{Place, Str};
 
 /// One cause, for all the pods of a Service that share it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +48,10 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub line: Option<u32>,
+    /// The line that the fix changes, which may be in another object and file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub fix_at: Option<Place>,
 }
 
 /// One label.
@@ -141,4 +145,7 @@ codes! {
     FqdnSlice "fqdn-slice" "A slice holds host names, which take no traffic.",
     StaleSlice "stale-slice" "The slices disagree with the pods or the Service.",
     SelectsSeveralWorkloads "selects-several-workloads" "The selector matches the pods of several workloads.",
+    PodsNotCreated "pods-not-created" "A workload has fewer pods than it wants.",
+    ProbePortMissing "probe-port-missing" "A readiness probe asks a port that its container does not declare.",
+    EndpointsOverwritten "endpoints-overwritten" "A Service has both a selector and hand-written Endpoints.",
 }

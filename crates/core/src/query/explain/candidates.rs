@@ -95,7 +95,7 @@ impl<'a> Candidates<'a> {
                 .map(|workloads| &workloads.table);
             let rows: Vec<_> = tables
                 .flat_map(|table| table.in_namespace(namespace, None))
-                .filter(|w| !w.hook)
+                .filter(|w| w.hook.is_none())
                 .collect();
             // The index's "pods" are positions in `rows` here.
             let mut index = LabelIndex::default();

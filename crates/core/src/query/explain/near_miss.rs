@@ -194,7 +194,7 @@ impl<'a> Case<'a> {
         let workload = Kind::from_name(kind)
             .and_then(|kind| store.workload(kind, &self.service.name.namespace, name));
         let template = format!("the pod template of {kind} {name}");
-        match workload.and_then(|workload| workload.place.as_ref()) {
+        match workload.and_then(|workload| Some(&workload.location.as_ref()?.start)) {
             Some(place) => format!("{template} ({}:{})", place.file, place.line),
             None => template,
         }

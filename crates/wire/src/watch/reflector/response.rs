@@ -11,7 +11,7 @@ use crate::watch::pace::{
     BACKLOG_PAUSE, DECISIVE_LIST_AGE, GRACE, LIST_AGE, LONGEST_GRACE, SHORTEST_WATCH, WATCH_SLACK,
 };
 use crate::watch::stream::EventStream;
-use crate::watch::{Cause, Event, Fault, Sink};
+use crate::watch::{Cause, Event, Fault, Sink, Update, Updates};
 
 /// So many watches in a row that end at once, with nothing in them, are a fault.
 const HOLLOW_WATCH_LIMIT: u32 = 3;
@@ -52,7 +52,7 @@ impl Reflector {
         }
         // HTML is a proxy's page. The schema has no protobuf numbers for workloads.
         if content_type.contains("html")
-            || (format == Format::Protobuf && self.watch.kind.is_workload())
+            || (format == Format::Protobuf && !self.watch.has_protobuf_schema())
         {
             self.cancels.push(id);
             let why = format!("the answer is of type {}", excerpt(content_type));
@@ -87,6 +87,11 @@ impl Reflector {
 
     /// Takes the next part of a response's body.
     pub fn handle_bytes(&mut self, now: Time, id: u32, bytes: &[u8], sink: Sink<'_>) {
+        self.handle_body(now, id, bytes, &mut |update| update.narrow(sink));
+    }
+
+    /// The same, and gives all that is read of each object.
+    pub fn handle_body(&mut self, now: Time, id: u32, bytes: &[u8], updates: Updates<'_>) {
         if self.is_probe(id) {
             self.handle_probe_bytes(bytes);
             return;
@@ -113,7 +118,7 @@ impl Reflector {
             }
             Response::List(list) => {
                 self.paging.bytes += bytes.len() as u64;
-                let outcome = list.feed(bytes, sink);
+                let outcome = list.feed(bytes, updates);
                 if outcome.is_ok() && !list.is_whole() && self.paging.is_crawling(now) {
                     self.cancels.push(id);
                     self.paging.use_pages();
@@ -131,12 +136,13 @@ impl Reflector {
                 // What a resumed watch missed comes first, so the grace lasts while bytes flow.
                 *live_at = (now + BACKLOG_PAUSE).clamp(*live_at, *opened + LONGEST_GRACE);
                 *is_hollow = false;
-                let outcome = stream.feed(bytes, &mut self.version, sink);
+                let outcome = stream.feed(bytes, &mut self.version, updates);
                 self.backlog.hear(now, stream.is_within_event());
                 self.late_bytes += bytes.len() as u64;
                 outcome
             }
         };
+        let sink: Sink<'_> = &mut |event| updates(Update::Event(event));
         match outcome {
             Ok(()) => self.judge_backlog(now, sink),
             Err(failure) => {
@@ -148,6 +154,43 @@ impl Reflector {
 
     /// Ends a request: cleanly, or with the fault that cut it or kept it from connecting.
     pub fn handle_end(&mut self, now: Time, id: u32, error: Option<Fault>, sink: Sink<'_>) {
+        self.handle_body_end(now, id, error, &mut |update| update.narrow(sink));
+    }
+
+    /// The same, and gives all that is read of each object.
+    pub fn handle_body_end(
+        &mut self,
+        now: Time,
+        id: u32,
+        error: Option<Fault>,
+        updates: Updates<'_>,
+    ) {
+        // The last objects may still be held, and go out before the body is judged.
+        let outcome = if id == self.id && error.is_none() {
+            self.flush(updates)
+        } else {
+            Ok(())
+        };
+        let sink: Sink<'_> = &mut |event| updates(Update::Event(event));
+        match outcome {
+            Ok(()) => self.end_request(now, id, error, sink),
+            Err(failure) => self.fail(now, failure, sink),
+        }
+    }
+
+    fn flush(&mut self, updates: Updates<'_>) -> Result<(), Failure> {
+        let State::Requesting(request) = &mut self.state else {
+            return Ok(());
+        };
+        match &mut request.response {
+            Response::List(_) if matches!(self.goal, Goal::Contact) => Ok(()),
+            Response::List(list) => list.flush(updates),
+            Response::Watch { stream, .. } => stream.feed(&[], &mut self.version, updates),
+            Response::Awaited | Response::Error { .. } => Ok(()),
+        }
+    }
+
+    fn end_request(&mut self, now: Time, id: u32, error: Option<Fault>, sink: Sink<'_>) {
         if self.is_probe(id) {
             self.handle_probe_end(now, error, sink);
             return;
@@ -176,7 +219,7 @@ impl Reflector {
                 self.start_list(now);
                 return;
             }
-            (Response::List(list), None) => match list.finish(sink) {
+            (Response::List(list), None) => match list.head() {
                 Ok(Some(head)) => {
                     let version = head.version.to_string();
                     let page = head.next_page.to_string();
@@ -189,20 +232,11 @@ impl Reflector {
                     return;
                 }
             },
-            (Response::Watch { stream, .. }, None) => {
-                match stream.finish(&mut self.version, sink) {
-                    Ok(true) => {
-                        self.end_watch(now, sink);
-                        return;
-                    }
-                    Ok(false) => {}
-                    Err(failure) => {
-                        self.fail(now, failure, sink);
-                        return;
-                    }
-                }
+            (Response::Watch { stream, .. }, None) if !stream.is_within_event() => {
+                self.end_watch(now, sink);
+                return;
             }
-            (Response::Awaited, None) => {}
+            (Response::Watch { .. } | Response::Awaited, None) => {}
         }
         // The transport saw a clean end, and the body says otherwise.
         let fault = self.attempt().fault(

@@ -203,7 +203,7 @@ impl Reflector {
 
 /// The version of a list that is whole, if it is a number.
 fn version_of(mut list: ListBody) -> Option<u128> {
-    let Ok(Some(head)) = list.finish(&mut |_| {}) else {
+    let Ok(Some(head)) = list.flush(&mut |_| {}).and_then(|()| list.head()) else {
         return None;
     };
     head.version.parse().ok()
