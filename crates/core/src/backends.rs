@@ -1,6 +1,7 @@
 //! Who backs a Service: counting, the choice of address, and the slices that the controller would
 //! make.
 
+mod alternatives;
 mod count;
 pub(crate) mod predict;
 mod prediction;

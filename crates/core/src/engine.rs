@@ -135,7 +135,7 @@ impl Engine {
         let view = View::new(
             self.now,
             &self.cluster,
-            self.prediction.is_on(),
+            &self.prediction,
             tracker,
             &self.publisher,
         );
@@ -465,7 +465,7 @@ impl Engine {
         View::new(
             self.now,
             &self.cluster,
-            self.prediction.is_on(),
+            &self.prediction,
             &self.derived.tracker,
             &self.publisher,
         )

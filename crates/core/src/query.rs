@@ -26,6 +26,7 @@ pub use pods::PodFilter;
 pub(crate) use ratings::Ratings;
 pub use search::Search;
 
+use crate::backends::Prediction;
 use crate::model::{Kind, Str, Time};
 use crate::publish::{Publisher, RegistryStatus};
 use crate::store::{Cluster, ScopeStatus, ServiceRow};
@@ -36,7 +37,7 @@ use crate::tracker::{Revision, Tracker};
 pub struct View<'a> {
     now: Time,
     cluster: &'a Cluster,
-    is_predicted: bool,
+    prediction: &'a Prediction,
     tracker: &'a Tracker,
     publisher: &'a Publisher,
 }
@@ -69,14 +70,14 @@ impl<'a> View<'a> {
     pub(crate) fn new(
         now: Time,
         cluster: &'a Cluster,
-        is_predicted: bool,
+        prediction: &'a Prediction,
         tracker: &'a Tracker,
         publisher: &'a Publisher,
     ) -> Self {
         View {
             now,
             cluster,
-            is_predicted,
+            prediction,
             tracker,
             publisher,
         }
@@ -120,7 +121,7 @@ impl<'a> View<'a> {
         let scopes = &self.cluster.scopes;
         let stale_for_ms = scopes.stale_since().map(|since| self.now.since(since));
         Caveats {
-            predicted: self.is_predicted,
+            predicted: self.prediction.has_effect(&self.cluster.store),
             stale: stale_for_ms.is_some(),
             stale_for_ms,
             omitted: scopes.omitted(),

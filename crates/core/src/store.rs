@@ -181,15 +181,9 @@ pub(crate) struct Store {
     pub nodes: Table<Str>,
     pub endpoints: Table<EndpointsRow>,
     pub providers: BTreeSet<Provider>,
-    /// The manifests that a later one of the same name replaced. In a folder, they are often
-    /// alternatives.
-    pub replaced: Replaced,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Replaced {
-    pub services: Vec<ServiceRow>,
-    pub workloads: Vec<WorkloadRow>,
+    /// The workloads' manifests that a later one of the same name replaced, by namespace. In a
+    /// folder, they are often alternatives.
+    pub replaced: BTreeMap<Str, Vec<WorkloadRow>>,
 }
 
 impl Store {
@@ -216,6 +210,21 @@ impl Store {
         pods.into_iter()
             .flatten()
             .filter(|pod| pod.basis != Basis::Hook)
+    }
+
+    /// The objects of other kinds in a namespace, from this name on.
+    pub fn providers_from<'a>(
+        &'a self,
+        namespace: &'a str,
+        name: &str,
+    ) -> impl Iterator<Item = &'a Provider> + use<'a> {
+        let first = Provider {
+            name: Name::new(namespace, name),
+            ..Provider::default()
+        };
+        self.providers
+            .range(first..)
+            .take_while(move |provider| provider.name.namespace == namespace)
     }
 
     pub fn workload(&self, kind: Kind, namespace: &str, name: &str) -> Option<&WorkloadRow> {

@@ -115,7 +115,7 @@ impl Tracker {
             }
             Touch::Pod(name, before) => self.journal.pod(name, before),
             Touch::ShownPods => self.journal.forget_pods(),
-            Touch::ListedService(_) | Touch::Kind(_) => {}
+            Touch::ListedService(_) | Touch::Kind(_) | Touch::Evidence(_) => {}
         }
     }
 

@@ -1,5 +1,5 @@
-//! Input from files: all of a file or none of it, and predicted slices where the input has no real
-//! ones.
+//! Input from files: all of a file or none of it, and predicted slices where the input has none
+//! that a cluster made.
 //!
 //! Predicted pods and slices are ordinary rows, so that counting and explaining need not know of
 //! them. They are taken out before the input changes, and made again when the counts are next
@@ -7,10 +7,11 @@
 
 use std::mem::take;
 
+use super::alternatives;
 use super::predict::{predict_slices, stand_in_pods, wanted_replicas};
 use crate::model::resource::Resource;
 use crate::model::{Kind, Level, Name, Notices, Place};
-use crate::store::{Basis, Cluster, Editor, InvalidObject, PodRow, Row, Store};
+use crate::store::{Basis, Cluster, Editor, InvalidObject, PodRow, Row, SliceRow, Store};
 
 /// The most pods that workloads may stand for: Kubernetes' largest cluster, with a Deployment and
 /// its ReplicaSet both counted, and room to spare.
@@ -73,9 +74,15 @@ pub(crate) struct Prediction {
 }
 
 impl Prediction {
-    /// Whether slices are predicted: the input is files, and none has brought a slice.
+    /// Whether slices are predicted: the input is files, and none has brought a cluster's slice.
     pub fn is_on(&self) -> bool {
         !matches!(self.state, State::Off)
+    }
+
+    /// Whether answers rest on it. They do not where hand-written slices are all there is.
+    pub fn has_effect(&self, store: &Store) -> bool {
+        let has_made_rows = !self.pods.is_empty() || !self.slices.is_empty();
+        self.is_on() && (has_made_rows || store.slices.table.is_empty())
     }
 
     pub fn is_outdated(&self) -> bool {
@@ -90,9 +97,10 @@ impl Prediction {
         notices: &mut Notices,
     ) -> Result<(), TooManyReplicas> {
         let Cluster { store, scopes, .. } = &*editor.cluster;
-        let had_slices = !self.is_on() && !store.slices.table.is_empty();
-        let brings_slices = staged.0.iter().any(|row| matches!(row, Row::Slice(_)));
-        let predicts = scopes.is_empty() && !had_slices && !brings_slices;
+        // While it is on, the slices that are not hand-written are its own.
+        let had_slices = !self.is_on() && store.slices.table.rows().any(|it| !it.is_hand_written);
+        let is_saved_slice = |row: &Row| matches!(row, Row::Slice(it) if !it.is_hand_written);
+        let predicts = scopes.is_empty() && !had_slices && !staged.0.iter().any(is_saved_slice);
         if predicts {
             let workloads = staged.0.iter().filter_map(|row| match row {
                 Row::Workload(workload) => Some(&**workload),
@@ -106,10 +114,11 @@ impl Prediction {
         }
         self.stop(editor);
         for row in staged.0 {
-            warn_of_second_manifest(&editor.cluster.store, &row, notices);
-            editor.put(row);
+            if alternatives::admit(&mut editor.cluster.store, &row, notices) {
+                editor.put(row);
+            }
         }
-        if predicts {
+        if predicts && !lists_observed_pods(&editor.cluster.store) {
             self.state = State::Outdated;
         }
         Ok(())
@@ -193,27 +202,19 @@ impl Prediction {
     }
 }
 
-/// In a kustomize folder, a patch would pass for the whole object.
-fn warn_of_second_manifest(store: &Store, row: &Row, notices: &mut Notices) {
-    let (old, new) = match row {
-        Row::Service(new) if new.uid.is_none() => {
-            let old = store.services.get(&new.name);
-            (old.map(|old| &old.location), &new.location)
-        }
-        Row::Workload(new) if new.uid.is_none() => {
-            let old = store.workload(new.kind, &new.name.namespace, &new.name.name);
-            (old.map(|old| &old.location), &new.location)
-        }
-        _ => return,
+/// Whether the input is a dump whose slices have lost the marks of their controller.
+fn lists_observed_pods(store: &Store) -> bool {
+    let has_selector = |slice: &SliceRow| {
+        let service = store
+            .services
+            .table
+            .get(&slice.name.namespace, &slice.service);
+        service.is_some_and(|service| !service.selector.is_empty())
     };
-    if let (Some(Some(old)), Some(new)) = (old, new)
-        && old != new
-    {
-        let (kind, name) = row.identity();
-        let message = format!(
-            "{kind} {name} at {}:{} replaces the one at {}:{}; if it is a patch, give the output of kustomize build",
-            new.start.file, new.start.line, old.start.file, old.start.line,
-        );
-        notices.push(Level::Warning, message);
-    }
+    store.slices.table.rows().any(has_selector)
+        && store
+            .pods
+            .table
+            .rows()
+            .any(|pod| pod.basis == Basis::Observed)
 }

@@ -6,26 +6,35 @@
 //! one that has none.
 
 mod absent;
+mod bystanders;
 mod candidates;
+mod kinship;
 mod kubectl;
 mod label_diff;
 mod near_miss;
+mod own_workload;
 mod pods;
 mod ports;
+mod probes;
 mod slices;
+mod spellings;
+mod templates;
 mod trouble;
 mod unseen_pods;
 mod words;
+mod workloads;
 
 use std::cmp::Reverse;
 
 use candidates::Candidates;
+use templates::{Template, Templates};
 
 use super::View;
 use super::answer::{Code, Finding, Severity};
 use crate::backends::{Backends, Counts};
-use crate::model::Name;
 use crate::model::object::ServiceType;
+use crate::model::resource::Field;
+use crate::model::{Location, Name, Place};
 use crate::store::{PodRow, ServiceRow, SliceRow};
 
 impl View<'_> {
@@ -36,42 +45,57 @@ impl View<'_> {
     }
 
     /// The findings about the Services of one namespace or of all, by Service and then the gravest
-    /// first.
+    /// first. Those that an annotation silences are left out.
     pub fn check(self, namespace: Option<&str>) -> Vec<Finding> {
+        let mut findings = self.check_all(namespace);
+        findings.retain(|finding| !self.is_silenced(finding));
+        findings
+    }
+
+    /// The same with the silenced ones.
+    pub fn check_all(self, namespace: Option<&str>) -> Vec<Finding> {
         explain(self, &Vec::from_iter(self.service_rows(namespace)))
+    }
+
+    /// Whether the annotation `headcount.dev/ignore` of the finding's Service names its code.
+    pub fn is_silenced(self, finding: &Finding) -> bool {
+        let services = &self.cluster.store.services.table;
+        let service = services.get(&finding.namespace, &finding.service);
+        let mut codes = service.into_iter().flat_map(|it| it.ignored.split(','));
+        codes.any(|code| code.trim() == finding.code.name())
     }
 }
 
+/// `services` are in name order.
 pub(crate) fn explain<'a>(view: View<'a>, services: &'a [&'a ServiceRow]) -> Vec<Finding> {
-    let mut candidates = Candidates::new(&view.cluster.store, services);
+    let store = &view.cluster.store;
+    let mut candidates = Candidates::new(store, services);
     let mut findings = Vec::new();
-    for service in services {
-        if service.service_type == ServiceType::ExternalName {
-            continue;
+    for services in services.chunk_by(|a, b| a.name.namespace == b.name.namespace) {
+        let namespace = &services[0].name.namespace;
+        let templates = Templates::new(store, namespace, view.prediction.is_on());
+        for service in services {
+            if service.service_type != ServiceType::ExternalName {
+                findings.extend(Case::new(view, service, &templates).findings(&mut candidates));
+            }
         }
-        let slices = view.cluster.store.slices.of(&service.name);
-        let backends = Backends::new(&slices);
-        let mut pods: Vec<_> = view.cluster.store.selected_by(service).collect();
-        pods.sort_by_key(|pod| &pod.name);
-        let case = Case {
-            view,
-            service,
-            counts: backends.count(service),
-            pods,
-            slices,
-            backends,
-        };
-        findings.extend(case.findings(&mut candidates));
     }
     findings
 }
 
 /// One Service under examination.
-struct Case<'a> {
+struct Case<'t, 'a> {
     view: View<'a>,
     service: &'a ServiceRow,
+    /// Whether its namespace is known from manifests alone, so that what is absent may be
+    /// installed elsewhere.
+    is_manifest: bool,
     /// The pods that it selects, in name order.
     pods: Vec<&'a PodRow>,
+    /// Those of its namespace.
+    templates: &'t Templates<'a>,
+    /// The templates that it selects.
+    matching: Vec<&'t Template<'a>>,
     slices: Vec<&'a SliceRow>,
     backends: Backends<'a>,
     counts: Counts,
@@ -84,9 +108,30 @@ struct Words {
     fix: String,
 }
 
-impl<'a> Case<'a> {
+impl<'t, 'a> Case<'t, 'a> {
+    fn new(view: View<'a>, service: &'a ServiceRow, templates: &'t Templates<'a>) -> Self {
+        let store = &view.cluster.store;
+        let slices = store.slices.of(&service.name);
+        let backends = Backends::new(&slices);
+        let mut pods: Vec<_> = store.selected_by(service).collect();
+        pods.sort_by_key(|pod| &pod.name);
+        let matching = service.pod_selector().map(|it| templates.matching(&it));
+        Case {
+            view,
+            service,
+            is_manifest: !templates.has_saved && !slices.iter().any(|it| it.is_hand_written),
+            counts: backends.count(service),
+            pods,
+            templates,
+            matching: matching.unwrap_or_default(),
+            slices,
+            backends,
+        }
+    }
+
     fn findings(&self, candidates: &mut Candidates<'a>) -> Vec<Finding> {
         let mut causes = self.pod_findings();
+        causes.extend(self.unsaved_pods());
         causes.extend(self.slice_findings());
         causes.extend(self.named_port_findings());
         if self.is_down() && self.live_pods().next().is_none() {
@@ -98,11 +143,28 @@ impl<'a> Case<'a> {
                 self.live_pods(),
             ));
         }
-        let remarks = self
-            .undeclared_port_findings()
-            .into_iter()
-            .chain(self.several_workloads());
+        let mut remarks = self.uncreated_pods();
+        remarks.extend(self.probe_findings());
+        remarks.extend(self.undeclared_port_findings());
+        remarks.extend(self.several_workloads());
         self.finish(causes, remarks)
+    }
+
+    fn location(&self) -> Option<&'a Location> {
+        self.service.location.as_deref()
+    }
+
+    /// Where a field of the Service is written.
+    fn place_of(&self, field: &Field) -> Option<Place> {
+        Some(self.location()?.of(field))
+    }
+
+    /// Where a field of another manifest is written, or failing that the Service.
+    fn place_in(&self, location: Option<&Location>, field: &Field) -> Option<Place> {
+        match location {
+            Some(location) => Some(location.of(field)),
+            None => Some(self.location()?.start.clone()),
+        }
     }
 
     fn is_down(&self) -> bool {
@@ -123,11 +185,7 @@ impl<'a> Case<'a> {
     ) -> Finding {
         let mut pods: Vec<_> = pods.into_iter().map(|pod| pod.name.clone()).collect();
         pods.sort();
-        let place = self
-            .service
-            .location
-            .as_ref()
-            .map(|location| &location.start);
+        let place = self.location().map(|location| &location.start);
         Finding {
             namespace: self.service.name.namespace.clone(),
             service: self.service.name.name.clone(),
@@ -148,20 +206,22 @@ impl<'a> Case<'a> {
 
     /// Makes errors of the causes of an outage, and sorts. Pods that are leaving are its cause only
     /// if nothing else is.
-    fn finish(
-        &self,
-        mut causes: Vec<Finding>,
-        remarks: impl Iterator<Item = Finding>,
-    ) -> Vec<Finding> {
+    fn finish(&self, mut causes: Vec<Finding>, remarks: Vec<Finding>) -> Vec<Finding> {
         let is_leaving =
             |finding: &Finding| matches!(finding.code, Code::PodTerminating | Code::PodFinished);
         if self.is_down() {
             let only_leaving = causes.iter().all(is_leaving);
             for finding in &mut causes {
-                // These weigh themselves, since a Service can be without pods on purpose.
+                // These weigh themselves: a Service can be without pods on purpose, and manifests
+                // do not show everything.
                 let is_weighed = matches!(
                     finding.code,
-                    Code::ScaledToZero | Code::NoMatchingPods | Code::NoSelectorNoSlices
+                    Code::ScaledToZero
+                        | Code::NoMatchingPods
+                        | Code::NoSelectorNoSlices
+                        | Code::SelectorNearMiss
+                        | Code::PodsInOtherNamespace
+                        | Code::NamedPortMissing
                 );
                 if !is_weighed && (only_leaving || !is_leaving(finding)) {
                     finding.severity = Severity::Error;

@@ -148,7 +148,7 @@ impl<'a> View<'a> {
         for service in store.services.selecting(pod) {
             related.entry(service.name.clone()).or_default().selecting = Some(service);
             // A slice may still list a pod that has lost its address.
-            if pod.ips.is_empty() && !self.is_predicted {
+            if pod.ips.is_empty() && !self.prediction.is_on() {
                 slices.extend(store.slices.of(&service.name));
             }
         }
@@ -177,7 +177,7 @@ impl<'a> View<'a> {
         if !self.cluster.shows_service(service) {
             return None;
         }
-        let is_assumed = pod.basis.is_assumed() && self.is_predicted;
+        let is_assumed = pod.basis.is_assumed() && self.prediction.is_on();
         let listed = is_assumed || !related.listings.is_empty();
         let ready = if is_assumed {
             would_take_traffic(service, pod)

@@ -74,6 +74,11 @@ impl Ratings {
             Touch::Service(name) => {
                 self.known.remove(name);
             }
+            Touch::Evidence(namespace) => {
+                for service in store.services.table.in_namespace(namespace, None) {
+                    self.known.remove(&service.name);
+                }
+            }
             Touch::Pod(name, before) => {
                 let after = store.pods.get(name);
                 for pod in before.iter().chain(after) {

@@ -2,7 +2,7 @@
 //! listens.
 
 use super::{Cluster, PodRow, Row, SliceRow, Store};
-use crate::model::{Kind, Name};
+use crate::model::{Kind, Name, Str};
 
 /// What an input did to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub(crate) enum Touch {
     ListedService(Name),
     /// A pod, and its row before.
     Pod(Name, Option<PodRow>),
+    /// An object in this namespace that findings rest on, and counts do not.
+    Evidence(Str),
     /// Which pods are shown.
     ShownPods,
 }
@@ -181,6 +183,9 @@ impl<'a> Editor<'a> {
 
     fn touch_object(&mut self, kind: Kind, name: &Name) {
         self.tell(Touch::Kind(kind));
+        if kind.is_workload() || kind == Kind::Endpoints {
+            self.tell(Touch::Evidence(name.namespace.clone()));
+        }
         if kind == Kind::Service {
             self.tell(Touch::Service(name.clone()));
         } else if kind == Kind::Namespace && self.cluster.config.needs_namespaces() {

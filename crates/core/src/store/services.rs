@@ -165,8 +165,17 @@ impl Services {
 
     /// The Services whose selectors match a pod, in no useful order.
     pub fn selecting<'a>(&'a self, pod: &PodRow) -> impl Iterator<Item = &'a ServiceRow> + use<'a> {
+        self.selecting_labels(pod.namespace(), &pod.labels)
+    }
+
+    /// The same for a pod that would have these labels.
+    pub fn selecting_labels<'a>(
+        &'a self,
+        namespace: &str,
+        labels: &Labels,
+    ) -> impl Iterator<Item = &'a ServiceRow> + use<'a> {
         self.selectors
-            .matching(pod.namespace(), &pod.labels)
+            .matching(namespace, labels)
             .into_iter()
             .map(|id| &self.table[id])
     }

@@ -89,6 +89,13 @@ impl WorkloadRow {
             .map_or(self.replicas, |status| status.ready)
     }
 
+    /// Whether it could be applied by itself, as a patch could not.
+    pub fn is_whole(&self) -> bool {
+        self.template.as_ref().is_some_and(|(labels, spec)| {
+            !labels.is_empty() && spec.containers.iter().any(|it| !it.image.is_empty())
+        })
+    }
+
     /// `Deployment web`.
     pub fn title(&self) -> String {
         format!("{} {}", self.kind, self.name.name)

@@ -2,10 +2,12 @@
 
 use super::candidates::Candidates;
 use super::kubectl;
+use super::templates::is_revision;
 use super::words::{count, list, subject};
 use super::{Case, Words};
+use crate::model::resource::Field;
 use crate::model::selector::{check_key, check_value};
-use crate::model::{Kind, Labels, Selector, Str};
+use crate::model::{Kind, Labels, Location, Selector, Str};
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::{PodRow, WorkloadRow};
 
@@ -20,7 +22,7 @@ fn check_labels(labels: &Labels) -> Result<(), String> {
     Ok(())
 }
 
-impl<'a> Case<'a> {
+impl<'a> Case<'_, 'a> {
     /// The likeliest explanation. Without other `causes`, there is always one.
     pub(super) fn absence_findings(
         &self,
@@ -38,17 +40,14 @@ impl<'a> Case<'a> {
                 Vec::new()
             };
         };
-        let mut workloads = candidates.workloads(&self.service.name.namespace, &selector);
+        let mut workloads: Vec<_> = self.workloads().filter(|it| it.hook.is_none()).collect();
         workloads.retain(|workload| must_answer || workload.kind != Kind::Job);
-        // A ReplicaSet is at zero after every rollout, so it says little about what is wanted now.
-        let revisions: Vec<_> = workloads
-            .extract_if(.., |w| w.kind == Kind::ReplicaSet && w.owner.is_some())
-            .collect();
+        let revisions: Vec<_> = workloads.extract_if(.., |it| is_revision(it)).collect();
         if !workloads.is_empty() {
             return Vec::from_iter(self.idle(&workloads, is_open));
         }
         if let Some(finding) = self
-            .labelled_at_run_time(candidates)
+            .labelled_at_run_time()
             .or_else(|| self.made_from_template())
         {
             return if must_answer {
@@ -59,7 +58,7 @@ impl<'a> Case<'a> {
         }
         let mut findings = self.near_misses(candidates);
         if findings.is_empty() && must_answer {
-            findings.extend(self.made_by_operator());
+            findings.extend(self.own_workload().or_else(|| self.made_by_operator()));
         }
         if findings.is_empty() && is_open {
             findings = self.elsewhere(candidates, &selector);
@@ -81,6 +80,7 @@ impl<'a> Case<'a> {
         // A pasted space or quote cannot be seen, and putting it on the pods would not help.
         if let Err(fault) = check_labels(&self.service.selector) {
             for finding in &mut findings {
+                finding.severity = Severity::Error;
                 finding.fix = format!("Correct the selector: {fault}.");
             }
         }
@@ -89,7 +89,7 @@ impl<'a> Case<'a> {
 
     /// These workloads' pods would match.
     fn idle(&self, workloads: &[&WorkloadRow], must_answer: bool) -> Option<Finding> {
-        let title = |workload: &&WorkloadRow| format!("{} {}", workload.kind, workload.name.name);
+        let title = |workload: &&WorkloadRow| workload.title();
         let first = workloads.first()?;
         let namespace = &self.service.name.namespace;
         let command = |verb, workload: &WorkloadRow| {
@@ -108,12 +108,16 @@ impl<'a> Case<'a> {
                     command("scale", first)
                 ),
             };
-            return Some(self.finding(Code::ScaledToZero, Severity::Warning, [], words));
+            return Some(Finding {
+                fix_at: self.place_in(first.location.as_deref(), &Field::Replicas),
+                ..self.finding(Code::ScaledToZero, Severity::Warning, [], words)
+            });
         };
         if !must_answer {
             return None;
         }
-        if wanting.uid.is_none() && !self.view.is_predicted && self.view.cluster.scopes.is_empty() {
+        let is_manifest = wanting.uid.is_none() && wanting.status.is_none();
+        if is_manifest && !self.view.prediction.is_on() && self.view.cluster.scopes.is_empty() {
             return Some(self.not_predicted(&title(wanting), []));
         }
         let wants = match wanting.kind {
@@ -152,7 +156,7 @@ impl<'a> Case<'a> {
             summary: "not applied yet".into(),
             message: format!(
                 "the selector matches {what}; nothing is predicted, since the \
-                 input has EndpointSlices"
+                 input has a cluster's EndpointSlices"
             ),
             fix: "Leave the EndpointSlices out of the input to have this Service's \
                   backends predicted."
@@ -183,10 +187,16 @@ impl<'a> Case<'a> {
                      {namespace}, or the pods to {home}."
                 ),
             };
-            let finding = self.finding(Code::PodsInOtherNamespace, Severity::Error, pods, words);
+            let is_proved = |pod: &&PodRow| self.is_surely_elsewhere(pod);
+            let severity = if pods.iter().any(is_proved) {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
             Finding {
                 pod_namespace: Some((*namespace).clone()),
-                ..finding
+                fix_at: self.place_of(&Field::Namespace),
+                ..self.finding(Code::PodsInOtherNamespace, severity, pods, words)
             }
         };
         namespaces
@@ -196,28 +206,37 @@ impl<'a> Case<'a> {
             .collect()
     }
 
+    /// Manifests without a namespace get one as they are applied, and those of two folders may
+    /// never meet.
+    fn is_surely_elsewhere(&self, pod: &PodRow) -> bool {
+        let theirs = pod.origin.location.as_deref();
+        let is_stated = |at: Option<&Location>| at.is_none_or(|at| at.has(&Field::Namespace));
+        !self.is_manifest
+            || !pod.basis.is_assumed()
+            || (is_stated(self.location()) && is_stated(theirs) && self.is_in_same_folder(theirs))
+    }
+
     fn no_match(&self) -> Finding {
         let selector = &self.service.selector;
         let namespace = &self.service.name.namespace;
-        let (what, fix) = if self.view.is_predicted {
-            let fix = "Correct the selector, or add the manifest of the workload that \
-                       makes these pods to the input.";
-            ("pod or pod template", fix.to_owned())
+        let (severity, what, fix) = if self.is_manifest {
+            let fix = "Nothing is wrong if an operator or another chart makes these pods. \
+                       Otherwise correct the selector, or add their workload to the input.";
+            (Severity::Warning, "pod or pod template", fix.to_owned())
         } else {
-            (
-                "pod",
-                format!(
-                    "Deploy the pods, or correct the selector: {}",
-                    kubectl::pod_labels(namespace)
-                ),
-            )
+            let command = kubectl::pod_labels(namespace);
+            let fix = format!("Deploy the pods, or correct the selector: {command}");
+            (Severity::Error, "pod", fix)
         };
         let words = Words {
             summary: "no pod matches".into(),
             message: format!("no {what} in {namespace} matches {selector}"),
             fix,
         };
-        self.finding(Code::NoMatchingPods, Severity::Error, [], words)
+        Finding {
+            fix_at: self.place_of(&Field::Selector),
+            ..self.finding(Code::NoMatchingPods, severity, [], words)
+        }
     }
 
     fn no_selector(&self) -> Finding {
@@ -238,12 +257,12 @@ impl<'a> Case<'a> {
                  reconciler is off."
                     .into(),
             )
-        } else if self.view.is_predicted && self.has_endpoints_object() {
+        } else if self.is_manifest && self.endpoints().is_some() {
             (
                 Severity::Info,
-                "Nothing. Once applied, its Endpoints object is copied to a slice.".into(),
+                "Nothing, if a controller fills in the Service's Endpoints object.".into(),
             )
-        } else if self.view.is_predicted {
+        } else if self.is_manifest {
             (
                 Severity::Warning,
                 format!("{usual} Nothing is wrong if a controller provides one."),

@@ -2,61 +2,12 @@
 //! question, so a healthy cluster pays nothing for them, and many broken Services share the cost.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::BuildHasher;
 
-use foldhash::fast::FixedState;
-use hashbrown::HashSet;
-
-use super::label_diff::{fold, for_each_typo};
+use super::spellings::Spellings;
 use crate::model::{Selector, Str};
-use crate::store::{Group, LabelIndex, ServiceRow, Store, WorkloadRow};
-
-/// It bounds the work per Service where every pod has a key of its own.
-const MOST_KEYS: usize = 32;
+use crate::store::{LabelIndex, ServiceRow, Store};
 
 type Label<'a> = (&'a Str, &'a Str);
-
-/// A namespace's pod labels by the hash of their folded value. It is flat, since every pod may have
-/// a value of its own.
-struct Spellings<'a> {
-    sorted: Vec<(u64, Label<'a>)>,
-    /// Nearly every probe misses, and ends here.
-    hashes: HashSet<u64, FixedState>,
-}
-
-impl<'a> Spellings<'a> {
-    fn new(store: &'a Store, namespace: &str) -> Self {
-        let mut sorted = Vec::new();
-        if let Some(index) = store.pods.labels(namespace) {
-            for (key, values) in index.keys() {
-                for value in values.names() {
-                    sorted.push((hash(&fold(value)), (key, value)));
-                }
-            }
-        }
-        // The keys come in order, and stay so.
-        sorted.sort_by_key(|(hash, _)| *hash);
-        Spellings {
-            hashes: sorted.iter().map(|(hash, _)| *hash).collect(),
-            sorted,
-        }
-    }
-
-    /// The labels whose folded value hashes as this one does, in key order.
-    fn get(&self, folded: &str) -> &[(u64, Label<'a>)] {
-        let wanted = hash(folded);
-        if !self.hashes.contains(&wanted) {
-            return &[];
-        }
-        let start = self.sorted.partition_point(|(hash, _)| *hash < wanted);
-        let rest = &self.sorted[start..];
-        &rest[..rest.partition_point(|(hash, _)| *hash == wanted)]
-    }
-}
-
-fn hash(folded: &str) -> u64 {
-    FixedState::default().hash_one(folded)
-}
 
 /// A Service's name and selector.
 type Namesake<'a> = (&'a str, &'a [(Str, Str)]);
@@ -64,8 +15,7 @@ type Namesake<'a> = (&'a str, &'a [(Str, Str)]);
 pub(super) struct Candidates<'a> {
     store: &'a Store,
     services: &'a [&'a ServiceRow],
-    templates: BTreeMap<&'a str, (LabelIndex, Vec<&'a WorkloadRow>)>,
-    spellings: BTreeMap<&'a str, Spellings<'a>>,
+    spellings: BTreeMap<&'a str, Spellings>,
     /// For each label in a selector of `services`, the namespaces in which a pod has it.
     homes: Option<BTreeMap<Label<'a>, Vec<&'a Str>>>,
     /// The answers of [`namespaces_with`](Self::namespaces_with), since many namespaces hold copies
@@ -78,63 +28,17 @@ impl<'a> Candidates<'a> {
         Candidates {
             store,
             services,
-            templates: BTreeMap::new(),
             spellings: BTreeMap::new(),
             homes: None,
             strays: BTreeMap::new(),
         }
     }
 
-    /// The workloads whose pod templates match, by kind and name.
-    pub fn workloads(&mut self, namespace: &'a str, selector: &Selector) -> Vec<&'a WorkloadRow> {
-        let (index, rows) = self.templates.entry(namespace).or_insert_with(|| {
-            let tables = self
-                .store
-                .workloads
-                .values()
-                .map(|workloads| &workloads.table);
-            let rows: Vec<_> = tables
-                .flat_map(|table| table.in_namespace(namespace, None))
-                .filter(|w| w.hook.is_none())
-                .collect();
-            // The index's "pods" are positions in `rows` here.
-            let mut index = LabelIndex::default();
-            for (id, workload) in (0..).zip(&rows) {
-                if let Some((labels, _)) = &workload.template {
-                    index.insert(labels, id);
-                }
-            }
-            (index, rows)
-        });
-        let ids = BTreeSet::from_iter(
-            index
-                .matching(selector)
-                .iter()
-                .flat_map(|group| group.pods.iter()),
-        );
-        ids.into_iter().map(|id| rows[id as usize]).collect()
-    }
-
-    /// The pod labels whose value is this one or may be a misspelling of it. They may have any key,
-    /// unless so many keys have the value that it says nothing, as with `true`.
-    pub fn spelled_like(&mut self, namespace: &'a str, key: &str, value: &str) -> Vec<Label<'a>> {
-        let spellings = self
-            .spellings
+    /// The spellings of a namespace's pod labels, which are in `index`.
+    pub fn spellings(&mut self, namespace: &'a str, index: &LabelIndex) -> &Spellings {
+        self.spellings
             .entry(namespace)
-            .or_insert_with(|| Spellings::new(self.store, namespace));
-        // Probing for each typo costs the same however many values the namespace has.
-        let mut labels = Vec::new();
-        for_each_typo(&fold(value), |typo| {
-            let mut alike = spellings.get(typo);
-            if alike.len() > MOST_KEYS {
-                alike = &alike[alike.partition_point(|(_, (other, _))| other.as_str() < key)..];
-                alike = &alike[..alike.partition_point(|(_, (other, _))| other.as_str() == key)];
-            }
-            labels.extend(alike.iter().map(|(_, label)| *label));
-        });
-        labels.sort();
-        labels.dedup();
-        labels
+            .or_insert_with(|| Spellings::new(index))
     }
 
     /// The other namespaces in which live pods match, in order. One with a Service of the same name
@@ -170,11 +74,6 @@ impl<'a> Candidates<'a> {
                 };
                 rarest.iter().copied().filter(has_strays).collect()
             })
-    }
-
-    /// Whether any pod with these labels may become a backend.
-    pub fn is_live(&self, group: &Group) -> bool {
-        self.store.pods.of(group).any(|pod| pod.is_live())
     }
 }
 

@@ -195,3 +195,33 @@ pub(super) fn tells_the_leader(key: &str, value: &str) -> bool {
     PARTS.contains(&value)
         || (matches!(value, "true" | "false") && PARTS.iter().any(|part| key.ends_with(part)))
 }
+
+/// Whether a pod that lacks this label in its manifest may have it when it runs: a leader's, a
+/// switch, a revision's hash, or one in the domain of some operator.
+pub(super) fn may_be_set_at_run_time(key: &str, value: &str) -> bool {
+    let is_foreign = key.split_once('/').is_some_and(|(domain, _)| {
+        !["app.kubernetes.io", "helm.sh", "kubernetes.io"].contains(&domain)
+    });
+    is_foreign
+        || tells_the_leader(key, value)
+        || matches!(value, "true" | "false")
+        || key.ends_with("hash")
+}
+
+/// Whether `name` has all the words of `value`, in a row.
+pub(super) fn has_words(name: &str, value: &str) -> bool {
+    let value = words(value);
+    let name: Vec<_> = name.split(['-', '_', '.']).collect();
+    !value.is_empty() && name.windows(value.len()).any(|part| part == value)
+}
+
+/// Whether two values have a word in common, as the parts of one application do.
+pub(super) fn share_a_word(a: &str, b: &str) -> bool {
+    let b = words(b);
+    words(a).iter().any(|word| b.contains(word))
+}
+
+/// Whether one edit, of whatever kind, turns one into the other.
+pub(super) fn is_one_edit(a: &str, b: &str) -> bool {
+    a.len().max(b.len()) <= LONGEST && strsim::osa_distance(a, b) == 1
+}

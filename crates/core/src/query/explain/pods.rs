@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::kubectl;
 use super::trouble::{Trouble, complaint, describe, gist};
 use super::words::{HAS, IS, because, count, list, quoted, subject};
 use super::{Case, Words};
+use super::{kubectl, probes};
 use crate::backends::predict::{Exclusion, exclusion, families};
 use crate::model::object::{AddressType, Phase};
 use crate::model::{family, grouped};
@@ -30,7 +30,7 @@ enum DropOut<'a> {
     Published(Option<Trouble<'a>>),
 }
 
-impl<'a> Case<'a> {
+impl<'a> Case<'_, 'a> {
     pub(super) fn pod_findings(&self) -> Vec<Finding> {
         let each: Vec<_> = self
             .pods
@@ -222,6 +222,19 @@ impl<'a> Case<'a> {
                 message: format!("{are} held by a readiness gate: {}", trouble.evidence(pods)),
                 fix: trouble.fix(pod),
             },
+            DropOut::NotReady(trouble) if self.may_wait_for_each_other(trouble, pod) => Words {
+                summary: format!("{some} not ready{}", because(trouble.label())),
+                message: format!(
+                    "{are} not ready: {}; a headless Service names only ready pods, so members \
+                     that look for each other through it would wait for ever",
+                    trouble.evidence(pods)
+                ),
+                fix: format!(
+                    "If they must meet before they are ready, set publishNotReadyAddresses on \
+                     the Service. Otherwise read why the probe fails: {}",
+                    describe(pod)
+                ),
+            },
             DropOut::NotReady(trouble) => Words {
                 summary: format!("{some} not ready{}", because(trouble.label())),
                 message: format!("{are} not ready: {}", trouble.evidence(pods)),
@@ -276,45 +289,16 @@ impl<'a> Case<'a> {
         Some(self.finding(Code::IpFamilyMismatch, Severity::Warning, listed(), words))
     }
 
-    /// A canary is meant to be selected too. A Job's pods seldom are.
-    pub(super) fn several_workloads(&self) -> Option<Finding> {
-        let owned = || {
-            self.live_pods()
-                .filter_map(|pod| Some((pod.workload()?, pod)))
+    /// Members that find each other through this Service are not in its DNS until they are ready.
+    fn may_wait_for_each_other(&self, trouble: Trouble<'_>, pod: &PodRow) -> bool {
+        let Trouble::Running { container, .. } = trouble else {
+            return false;
         };
-        let workloads = grouped(owned());
-        let jobs = workloads
-            .iter()
-            .filter(|((kind, _), _)| *kind == "Job")
-            .count();
-        if workloads.len() < 2 || jobs == workloads.len() {
-            return None;
-        }
-        let shares = workloads
-            .iter()
-            .map(|((kind, name), pods)| format!("{kind} {name} ({})", count(pods.len(), "pod")));
-        let words = Words {
-            summary: format!("selects {} workloads", workloads.len()),
-            message: format!(
-                "selector {} matches the pods of {}",
-                self.service.selector,
-                list(shares)
-            ),
-            fix: "If only one should take the traffic, add a label to the selector \
-                  that only its pods have."
-                .into(),
-        };
-        let severity = if jobs > 0 && !self.service.headless {
-            Severity::Warning
-        } else {
-            Severity::Info
-        };
-        Some(self.finding(
-            Code::SelectsSeveralWorkloads,
-            severity,
-            owned().map(|(_, pod)| pod),
-            words,
-        ))
+        let mut services = self.view.cluster.store.services.selecting(pod);
+        self.service.headless
+            && self.is_down()
+            && !probes::is_suspect(pod, container)
+            && !services.any(|other| other.headless && other.publish_not_ready)
     }
 }
 

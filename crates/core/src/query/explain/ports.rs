@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::label_diff::is_one_edit;
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::backends::predict::resolve_port;
 use crate::model::grouped;
 use crate::model::object::{Port, Protocol, Role, ServicePort, TargetPort};
+use crate::model::resource::Field;
 use crate::query::answer::{Code, Finding, Severity};
-use crate::store::PodRow;
+use crate::store::{PodRow, Spec, is_opt_in};
 
 /// `http (80/TCP)`, or `80/TCP` without a name.
 pub(super) fn port_label(name: &str, number: u16, protocol: Protocol) -> String {
@@ -24,30 +26,35 @@ pub(super) fn service_port_label(port: &ServicePort<'_>) -> String {
 }
 
 /// The ports of the containers that keep running.
-fn declared(pod: &PodRow) -> impl Iterator<Item = &Port<'static>> {
-    pod.spec
-        .containers
+pub(super) fn declared(spec: &Spec) -> impl Iterator<Item = &Port<'static>> {
+    spec.containers
         .iter()
         .filter(|container| container.role != Role::Init)
         .flat_map(|container| &container.ports)
 }
 
-fn declares(pod: &PodRow, wanted: &ServicePort<'_>) -> bool {
-    let number = resolve_port(&pod.spec, wanted);
-    declared(pod).any(|port| Some(port.number) == number && port.protocol == wanted.protocol)
+/// Whether the controller would list such a pod under the port.
+pub(super) fn resolves(spec: &Spec, wanted: &ServicePort<'_>) -> bool {
+    resolve_port(spec, wanted).is_some()
 }
 
-fn declared_labels(pods: &[&PodRow]) -> String {
-    let ports = BTreeSet::from_iter(
-        pods.iter()
-            .flat_map(|pod| declared(pod))
-            .map(|p| (p.number, p.protocol, &p.name)),
-    );
+/// Whether the port leads to one that such a pod declares.
+pub(super) fn declares(spec: &Spec, wanted: &ServicePort<'_>) -> bool {
+    let number = resolve_port(spec, wanted);
+    declared(spec).any(|port| Some(port.number) == number && port.protocol == wanted.protocol)
+}
+
+pub(super) fn port_labels<'p>(ports: impl Iterator<Item = &'p Port<'static>>) -> String {
+    let ports = BTreeSet::from_iter(ports.map(|it| (it.number, it.protocol, &it.name)));
     list(
         ports
             .into_iter()
             .map(|(number, protocol, name)| port_label(name, number, protocol)),
     )
+}
+
+fn declared_labels(pods: &[&PodRow]) -> String {
+    port_labels(pods.iter().flat_map(|pod| declared(&pod.spec)))
 }
 
 /// The way in which a pod lacks a named port.
@@ -61,7 +68,7 @@ enum Lack {
 
 impl Lack {
     fn of(pod: &PodRow, name: &str) -> Lack {
-        if let Some(port) = declared(pod).find(|port| port.name == name) {
+        if let Some(port) = declared(&pod.spec).find(|port| port.name == name) {
             Lack::OtherProtocol(port.protocol)
         } else if pod
             .spec
@@ -71,7 +78,7 @@ impl Lack {
             .any(|port| port.name == name)
         {
             Lack::OnInitContainer
-        } else if declared(pod).next().is_none() {
+        } else if declared(&pod.spec).next().is_none() {
             Lack::NoPorts
         } else {
             Lack::OtherNames
@@ -118,47 +125,86 @@ impl Lack {
     }
 }
 
-impl Case<'_> {
+impl Case<'_, '_> {
     pub(super) fn named_port_findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for (port, ready) in self.service.ports.iter().zip(&self.counts.ports) {
+        for (index, port) in self.service.ports.iter().enumerate() {
             let TargetPort::Name(name) = &port.target else {
                 continue;
             };
-            let lacking = self
-                .live_pods()
-                .filter(|pod| resolve_port(&pod.spec, port).is_none());
-            let lacking = grouped(lacking.map(|pod| (Lack::of(pod, name), pod)));
-            // Clients of a headless Service reach the pods whatever its ports say.
-            let severity = if *ready == 0 && !self.service.headless {
-                Severity::Error
-            } else {
-                Severity::Warning
-            };
-            for (lack, pods) in lacking {
+            let lacking = self.live_pods().filter(|pod| !resolves(&pod.spec, port));
+            for (lack, pods) in grouped(lacking.map(|pod| (Lack::of(pod, name), pod))) {
+                let severity = self.weigh_named_port(index, name, &pods);
                 let words = lack.tell(port, name, &pods);
-                findings.push(self.finding(Code::NamedPortMissing, severity, pods, words));
+                findings.push(Finding {
+                    fix_at: self.place_of(&Field::Port(index)),
+                    ..self.finding(Code::NamedPortMissing, severity, pods, words)
+                });
             }
         }
         findings
+    }
+
+    fn weigh_named_port(&self, index: usize, name: &str, pods: &[&PodRow]) -> Severity {
+        let is_alternative = |pod: &&PodRow| self.is_alternative(pod.origin.location.as_deref());
+        let port = &self.service.ports[index];
+        let mut replaced = self.matching.iter().filter(|it| it.is_replaced());
+        // A proxy's own ports are few, and a name close to a declared one is a slip.
+        let is_slip = |pod: &PodRow| declared(&pod.spec).any(|it| is_one_edit(&it.name, name));
+        let may_be_injected = |pod: &&PodRow| self.is_injected(pod) && !is_slip(pod);
+        if pods.iter().all(is_alternative) {
+            Severity::Info
+        } else if self.counts.ports[index] > 0
+            // Clients of a headless Service reach the pods whatever its ports say.
+            || self.service.headless
+            || pods.iter().all(may_be_injected)
+            || replaced.any(|it| it.spec.is_some_and(|spec| resolves(spec, port)))
+        {
+            Severity::Warning
+        } else {
+            Severity::Error
+        }
+    }
+
+    /// Whether this is a manifest's pod, to which a webhook will add a container and its ports.
+    fn is_injected(&self, pod: &PodRow) -> bool {
+        let namespace = self.view.cluster.store.namespaces.get("", pod.namespace());
+        let mut labels = namespace.into_iter().flat_map(|labels| labels.iter());
+        pod.basis.is_assumed()
+            && (pod.spec.is_injected
+                || is_bare_proxy(&pod.spec)
+                || labels.any(|(key, value)| is_opt_in(key, value)))
     }
 
     /// A container may listen on a port that it does not declare, so this is a suspicion and never
     /// an error.
     pub(super) fn undeclared_port_findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for port in &self.service.ports {
+        for (index, port) in self.service.ports.iter().enumerate() {
             let TargetPort::Number(number) = port.target else {
                 continue;
             };
-            let lacks = |pod: &&PodRow| declared(pod).next().is_some() && !declares(pod, port);
+            let lacks = |pod: &&PodRow| {
+                declared(&pod.spec).next().is_some() && !shows_port(&pod.spec, port)
+            };
             let pods: Vec<_> = self.live_pods().filter(lacks).collect();
-            if pods.is_empty() {
+            let Some(first) = pods.first() else {
                 continue;
-            }
-            let misses_all =
-                |pod: &&PodRow| !self.service.ports.iter().any(|port| declares(pod, port));
-            let is_suspect = !self.service.headless && pods.iter().any(misses_all);
+            };
+            let meant = self.port_meant_by(port, &first.spec);
+            let fix = match meant {
+                Some(meant) if meant.number == number => format!(
+                    "If the pods serve {0} there, set the Service port's protocol to {0}.",
+                    meant.protocol
+                ),
+                Some(meant) if number == port.number => format!(
+                    "Without a targetPort, traffic goes to the Service's own port. Set targetPort to {}.",
+                    meant.number
+                ),
+                _ => format!(
+                    "If nothing listens on {number}, correct targetPort. Otherwise declare the port."
+                ),
+            };
             let words = Words {
                 summary: format!("targetPort {number} not declared"),
                 message: format!(
@@ -168,18 +214,68 @@ impl Case<'_> {
                     subject(pods.len(), "pod", ["declares", "declare"]),
                     declared_labels(&pods)
                 ),
-                fix: format!(
-                    "If nothing listens on {number}, correct targetPort. Otherwise \
-                     declare the port."
-                ),
+                fix,
             };
-            let severity = if is_suspect {
+            // Where other pods declare it, the fault is that these are selected at all.
+            let is_served = self.live_pods().any(|pod| shows_port(&pod.spec, port));
+            let is_excused = self.service.headless
+                || is_served
+                || (first.basis.is_assumed() && is_bare_proxy(&first.spec))
+                || self.is_alternative(first.origin.location.as_deref());
+            let severity = if !is_excused && (meant.is_some() || self.misses_all_ports(first)) {
                 Severity::Warning
             } else {
                 Severity::Info
             };
-            findings.push(self.finding(Code::TargetPortUndeclared, severity, pods, words));
+            findings.push(Finding {
+                fix_at: self.place_of(&Field::Port(index)),
+                ..self.finding(Code::TargetPortUndeclared, severity, pods, words)
+            });
         }
         findings
     }
+
+    /// The declared port that has this one's name or number, and that the Service does not reach.
+    fn port_meant_by<'p>(
+        &self,
+        port: &ServicePort<'_>,
+        spec: &'p Spec,
+    ) -> Option<&'p Port<'static>> {
+        declared(spec).find(|it| {
+            let is_alike = port.target == TargetPort::Number(it.number)
+                || (!port.name.is_empty() && it.name == port.name);
+            is_alike
+                && !self
+                    .service
+                    .ports
+                    .iter()
+                    .any(|port| reaches(spec, port, it))
+        })
+    }
+
+    /// Whether no port of the Service leads to a declared one, while the pod declares a port that
+    /// no Service reaches.
+    fn misses_all_ports(&self, pod: &PodRow) -> bool {
+        let spec = &pod.spec;
+        let services = self.view.cluster.store.services.selecting(pod);
+        let all_ports: Vec<_> = services.flat_map(|service| &service.ports).collect();
+        let is_unreached = |it: &Port<'_>| !all_ports.iter().any(|port| reaches(spec, port, it));
+        !self.service.ports.iter().any(|port| shows_port(spec, port))
+            && declared(spec).any(is_unreached)
+    }
+}
+
+fn reaches(spec: &Spec, port: &ServicePort<'_>, target: &Port<'_>) -> bool {
+    resolve_port(spec, port) == Some(target.number) && port.protocol == target.protocol
+}
+
+/// Whether such a pod declares the port's target, or is probed there.
+pub(super) fn shows_port(spec: &Spec, port: &ServicePort<'_>) -> bool {
+    let is_probed = spec.probes.iter().any(|probe| probe.port == port.target);
+    declares(spec, port) || (is_probed && port.protocol == Protocol::Tcp)
+}
+
+/// A gateway's manifest, whose container the injector fills in.
+fn is_bare_proxy(spec: &Spec) -> bool {
+    spec.containers.iter().any(|it| it.image == "auto")
 }

@@ -8,14 +8,14 @@ use super::words::{IS, count, list, subject};
 use super::{Case, Words};
 use crate::backends::predict::resolve_port;
 use crate::backends::{Backend, Listing};
-use crate::model::object::ServicePort;
+use crate::model::resource::Field;
 use crate::query::answer::{Code, Finding, Severity};
-use crate::store::SliceRow;
+use crate::store::{EndpointsRow, SliceRow};
 
 const WAIT_FOR_CONTROLLER: &str = "This is usual for a moment after a change. If it lasts, check \
                                    that kube-controller-manager runs.";
 
-impl<'a> Case<'a> {
+impl<'a> Case<'_, 'a> {
     pub(super) fn slice_findings(&self) -> Vec<Finding> {
         let mut listed = vec![None; self.pods.len()];
         // The controller's endpoints for pods that are gone, and those that no selected pod
@@ -40,10 +40,11 @@ impl<'a> Case<'a> {
         for terminating in [false, true] {
             findings.extend(self.unready(&others, terminating));
         }
-        for (port, ready) in self.service.ports.iter().zip(&self.counts.ports) {
-            findings.extend(self.port_mismatch(&others, port, *ready));
+        for index in 0..self.service.ports.len() {
+            findings.extend(self.port_mismatch(&others, index));
         }
         findings.extend(self.host_names());
+        findings.extend(self.overwritten());
         findings
     }
 
@@ -215,12 +216,9 @@ impl<'a> Case<'a> {
 
     /// Different backends may serve different ports, so it takes a port without backends or a
     /// backend without ports.
-    fn port_mismatch(
-        &self,
-        others: &[Backend<'_, '_>],
-        port: &ServicePort<'_>,
-        ready: u32,
-    ) -> Option<Finding> {
+    fn port_mismatch(&self, others: &[Backend<'_, '_>], index: usize) -> Option<Finding> {
+        let port = &self.service.ports[index];
+        let ready = self.counts.ports[index];
         if self.service.headless {
             return None;
         }
@@ -245,24 +243,71 @@ impl<'a> Case<'a> {
         } else {
             format!("named {}", port.name)
         };
+        let endpoints = self.endpoints();
+        let mirrored = endpoints.filter(|it| it.slices.iter().any(|it| it.name == slice.name));
+        let (holder, what) = match mirrored {
+            Some(_) => ("its Endpoints object".to_owned(), "Endpoints"),
+            None => (format!("slice {}", slice.name.name), "slice"),
+        };
         let words = Words {
-            summary: format!("no slice port {wanted}"),
+            summary: format!("no {what} port {wanted}"),
             message: format!(
-                "port {} needs a {} slice port {wanted}; slice {} has {found}",
+                "port {} needs a {} {what} port {wanted}; {holder} has {found}",
                 service_port_label(port),
                 port.protocol,
-                slice.name.name
             ),
-            fix: "Give the slice's port the name and protocol of the Service's. \
-                  The numbers need not agree."
-                .into(),
+            fix: format!(
+                "Give the {what} port the name and protocol of the Service's. The numbers need \
+                 not agree."
+            ),
         };
         let severity = if ready == 0 {
             Severity::Error
         } else {
             Severity::Warning
         };
-        Some(self.about_endpoints(Code::SlicePortMismatch, severity, &missing, words))
+        let fix_at = match mirrored {
+            Some(endpoints) => self.place_in(endpoints.location.as_deref(), &Field::SubsetPorts),
+            None => self.place_of(&Field::Port(index)),
+        };
+        Some(Finding {
+            fix_at,
+            ..self.about_endpoints(Code::SlicePortMismatch, severity, &missing, words)
+        })
+    }
+
+    /// The Endpoints object of the Service's name.
+    pub(super) fn endpoints(&self) -> Option<&'a EndpointsRow> {
+        let name = &self.service.name;
+        self.view
+            .cluster
+            .store
+            .endpoints
+            .get(&name.namespace, &name.name)
+    }
+
+    fn overwritten(&self) -> Option<Finding> {
+        self.service.pod_selector()?;
+        let endpoints = self.endpoints()?;
+        if !endpoints.is_manifest
+            || endpoints.slices.is_empty()
+            || !self.is_in_same_folder(endpoints.location.as_deref())
+        {
+            return None;
+        }
+        let words = Words {
+            summary: "hand-written Endpoints are overwritten".into(),
+            message: format!(
+                "the Service has the selector {}, so the controller replaces the addresses of its \
+                 hand-written Endpoints object",
+                self.service.selector
+            ),
+            fix: "Remove the selector to use those addresses, or else the Endpoints object.".into(),
+        };
+        Some(Finding {
+            fix_at: self.place_of(&Field::Selector),
+            ..self.finding(Code::EndpointsOverwritten, Severity::Warning, [], words)
+        })
     }
 
     fn host_names(&self) -> Option<Finding> {

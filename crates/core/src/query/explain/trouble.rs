@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::kubectl;
 use super::words::{because, count, list, quoted};
+use super::{kubectl, probes};
 use crate::model::Text;
 use crate::model::object::{Condition, ContainerState, ContainerStatus, PodStatus};
 use crate::store::PodRow;
@@ -161,11 +161,13 @@ impl<'a> Trouble<'a> {
                 container,
                 init: true,
             } => (container, true, "is still running".to_owned()),
-            Trouble::Running { container, init } => (
-                container,
-                init,
-                "runs and has not passed its probe".to_owned(),
-            ),
+            Trouble::Running { container, init } => {
+                let mut state = "runs and has not passed its probe".to_owned();
+                if let Some(asks) = probes::evidence(pod, container) {
+                    state = format!("{state}, which {asks}");
+                }
+                (container, init, state)
+            }
             Trouble::Stopped {
                 container,
                 init,
@@ -231,6 +233,9 @@ impl<'a> Trouble<'a> {
                 init: true,
             } => {
                 format!("Read the container's log: {}", logs(container))
+            }
+            Trouble::Running { container, .. } if probes::is_suspect(pod, container) => {
+                format!("Point the readiness probe at a port that the container serves: {describe}")
             }
             Trouble::Running { .. } => {
                 format!("If it lasts, read why the readiness or startup probe fails: {describe}")

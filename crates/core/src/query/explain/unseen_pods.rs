@@ -1,50 +1,49 @@
 //! Pods that manifests cannot show, since something else makes or labels them. They are no cause
-//! for alarm.
+//! for alarm. A cluster, and a dump of one, would show them.
 
-use super::candidates::Candidates;
-use super::label_diff::tells_the_leader;
+use super::label_diff::{fold, tells_the_leader};
+use super::templates::Source;
 use super::{Case, Words};
-use crate::model::{Kind, Name, Provider, Selector, Str};
+use crate::model::{Provider, Selector, Str};
 use crate::query::answer::{Code, Finding, Severity};
 
-impl<'a> Case<'a> {
-    /// The objects of other kinds in the Service's namespace, from this name on.
-    fn providers_from(&self, name: &str) -> impl Iterator<Item = &'a Provider> + use<'a> {
-        let namespace = &self.service.name.namespace;
-        let first = Provider {
-            name: Name::new(namespace.clone(), name),
-            ..Provider::default()
-        };
-        self.view
-            .cluster
-            .store
-            .providers
-            .range(first..)
-            .take_while(move |provider| provider.name.namespace == *namespace)
-    }
-
+impl<'a> Case<'_, 'a> {
     fn provider(&self, name: &str, fits: impl Fn(&Provider) -> bool) -> Option<&'a Provider> {
-        self.providers_from(name)
+        let store = &self.view.cluster.store;
+        store
+            .providers_from(&self.service.name.namespace, name)
             .take_while(|provider| provider.name.name == name)
-            .find(|provider| fits(provider))
+            .find(|provider| self.is_manifest && fits(provider))
     }
 
-    pub(super) fn has_endpoints_object(&self) -> bool {
-        self.provider(&self.service.name.name, |provider| {
-            provider.kind == Provider::ENDPOINTS
+    /// The custom resource that a label names, as `prometheus=main` or `strimzi.io/cluster=main` do.
+    pub(super) fn resource_named_by(&self, key: &str, value: &str) -> Option<&'a Provider> {
+        self.provider(value, |provider| {
+            let (domain, name) = key.split_once('/').unwrap_or(("", key));
+            let kind = provider.kind.to_ascii_lowercase();
+            let is_in_group = !domain.is_empty()
+                && (provider.group.ends_with(domain) || domain.ends_with(provider.group.as_str()));
+            // `rook_object_store` is the key for a `CephObjectStore`.
+            let last_word = name.rsplit(['-', '_']).next().unwrap_or(name);
+            is_in_group || kind == fold(name) || (last_word != name && kind.ends_with(last_word))
         })
-        .is_some()
     }
 
-    /// A kind that we do not read, such as a Rollout or a CronJob, has a template that matches.
+    /// A template matches, and its pods are not predicted: that of a kind that we do not read, or
+    /// of a workload that a later manifest replaced.
     pub(super) fn made_from_template(&self) -> Option<Finding> {
-        let matches = |provider: &&Provider| {
-            self.service
-                .selector
-                .iter()
-                .all(|label| provider.template.contains(label))
-        };
-        self.made_by(self.providers_from("").find(matches)?)
+        self.matching
+            .iter()
+            .find_map(|template| match template.source {
+                Source::Provider => {
+                    self.not_shown(&format!("{} may make such pods", template.title()))
+                }
+                Source::Replaced => self.not_shown(&format!(
+                    "{} does, and a later manifest of that name replaces it",
+                    template.place()
+                )),
+                Source::Workload(_) | Source::Pod => None,
+            })
     }
 
     /// An operator names its pods' labels and its Services after its resource.
@@ -64,21 +63,13 @@ impl<'a> Case<'a> {
                 .map(|(at, _)| &name[..at])
                 .chain([name.as_str()])
         });
-        // As in `prometheus=main`, or `strimzi.io/cluster=main`.
-        let is_key_of = |key: &str, provider: &Provider| match key.split_once('/') {
-            Some((domain, _)) => provider.group.ends_with(domain),
-            None => provider.kind.eq_ignore_ascii_case(key),
+        let named = || {
+            let mut labels = selector.iter();
+            labels.find_map(|(key, value)| self.resource_named_by(key, value))
         };
-        if let Some(provider) = names.find_map(|name| self.provider(name, may_match)) {
-            return self.made_by(provider);
-        }
-        let provider = selector
-            .iter()
-            .find_map(|(key, value)| self.provider(value, |it| is_key_of(key, it)))?;
-        self.made_by(provider)
-    }
-
-    fn made_by(&self, provider: &Provider) -> Option<Finding> {
+        let provider = names
+            .find_map(|name| self.provider(name, may_match))
+            .or_else(named)?;
         self.not_shown(&format!(
             "{} {} may make such pods",
             provider.kind, provider.name.name
@@ -86,27 +77,22 @@ impl<'a> Case<'a> {
     }
 
     /// The members of a StatefulSet, such as Patroni's or Vault's, label whichever of them leads.
-    pub(super) fn labelled_at_run_time(&self, candidates: &mut Candidates<'a>) -> Option<Finding> {
+    pub(super) fn labelled_at_run_time(&self) -> Option<Finding> {
         let selector = &self.service.selector;
         let (key, _) = selector
             .iter()
             .find(|(key, value)| tells_the_leader(key, value))?;
         let rest = selector.without(key);
-        if !self.view.is_predicted || rest.is_empty() {
+        if rest.is_empty() {
             return None;
         }
-        let workloads =
-            candidates.workloads(&self.service.name.namespace, &Selector::from_labels(&rest));
-        let members = workloads.iter().find(|workload| {
-            workload.kind == Kind::StatefulSet
-                && workload
-                    .template
-                    .iter()
-                    .all(|(labels, _)| labels.get(key).is_none())
-        })?;
+        let templates = self.templates.matching(&Selector::from_labels(&rest));
+        let members = templates
+            .iter()
+            .find(|it| it.kind == "StatefulSet" && it.labels.get(key).is_none())?;
         self.not_shown(&format!(
-            "the pods of StatefulSet {} may set {key} as they run",
-            members.name.name
+            "the pods of {} may set {key} as they run",
+            members.title()
         ))
     }
 
@@ -118,7 +104,7 @@ impl<'a> Case<'a> {
     }
 
     fn not_shown(&self, why: &str) -> Option<Finding> {
-        if !self.view.is_predicted {
+        if !self.is_manifest {
             return None;
         }
         let words = Words {

@@ -1,0 +1,75 @@
+//! What ties a Service to pods besides its selector: names, labels, ports and folders. These tell a
+//! mistake from a selector that is meant for pods which the input does not show.
+
+use super::Case;
+use super::label_diff::has_words;
+use super::ports::{declares, resolves};
+use super::templates::Template;
+use crate::model::Location;
+use crate::query::answer::Label;
+
+/// Whether `long` is `short` and more words.
+pub(super) fn extends(long: &str, short: &str) -> bool {
+    long.strip_prefix(short)
+        .is_some_and(|rest| rest.starts_with('-'))
+}
+
+impl Case<'_, '_> {
+    /// Whether the Service's name has this value, as `web-canary` has `canary`.
+    pub(super) fn is_named_after(&self, value: &str) -> bool {
+        has_words(&self.service.name.name, value)
+    }
+
+    /// Whether the Service itself has this label.
+    pub(super) fn is_labelled(&self, label: &Label) -> bool {
+        self.service.labels.get(&label.key) == Some(&label.value)
+    }
+
+    /// Whether the template has every port that the Service targets by name.
+    pub(super) fn has_named_ports_of(&self, template: &Template<'_>) -> bool {
+        let mut ports = self.service.ports.iter();
+        template
+            .spec
+            .is_none_or(|spec| ports.all(|port| resolves(spec, port)))
+    }
+
+    /// Whether the template also declares a port that the Service targets.
+    pub(super) fn fits_ports_of(&self, template: &Template<'_>) -> bool {
+        let mut ports = self.service.ports.iter();
+        self.has_named_ports_of(template)
+            && template
+                .spec
+                .is_some_and(|spec| ports.any(|port| declares(spec, port)))
+    }
+
+    pub(super) fn is_in_same_file(&self, other: Option<&Location>) -> bool {
+        self.location().map(Location::file) == other.map(Location::file)
+    }
+
+    pub(super) fn is_in_same_folder(&self, other: Option<&Location>) -> bool {
+        self.location().map(Location::folder) == other.map(Location::folder)
+    }
+
+    /// Whether a manifest that matches lies further from the Service than another that matches: in
+    /// another folder, or in another file where it replaced the nearer one.
+    pub(super) fn is_alternative(&self, other: Option<&Location>) -> bool {
+        let is_nearer = |template: &&Template<'_>| {
+            if template.is_replaced() && self.is_in_same_file(template.location) {
+                return !self.is_in_same_file(other);
+            }
+            self.is_in_same_folder(template.location) && !self.is_in_same_folder(other)
+        };
+        self.is_manifest && self.matching.iter().any(is_nearer)
+    }
+
+    /// Whether a manifest lies in another folder, while the Service's has workloads of its own.
+    /// Such folders are often examples or overlays that are never applied together.
+    pub(super) fn is_apart(&self, other: Option<&Location>) -> bool {
+        self.is_manifest
+            && other.is_some()
+            && !self.is_in_same_folder(other)
+            && self
+                .location()
+                .is_some_and(|own| self.templates.folders.contains(own.folder()))
+    }
+}

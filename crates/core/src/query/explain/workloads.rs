@@ -1,0 +1,127 @@
+//! What the selected workloads say of pods that the input lacks: those that were never made, and
+//! those that were not saved.
+
+use super::kubectl;
+use super::templates::is_revision;
+use super::words::{because, count, quoted};
+use super::{Case, Words};
+use crate::model::object::Owner;
+use crate::model::resource::WorkloadStatus;
+use crate::model::{Kind, Str};
+use crate::query::answer::{Code, Finding, Severity};
+use crate::store::WorkloadRow;
+
+impl<'a> Case<'_, 'a> {
+    /// The workloads whose templates match, by kind and name.
+    pub(super) fn workloads(&self) -> impl Iterator<Item = &'a WorkloadRow> {
+        self.matching.iter().filter_map(|it| it.workload())
+    }
+
+    /// Those that were saved from a cluster and keep pods running. A revision is left to its owner,
+    /// where that is known.
+    fn controllers(&self) -> impl Iterator<Item = (&'a WorkloadRow, &'a WorkloadStatus)> {
+        self.workloads()
+            .filter(|it| it.kind != Kind::Job && !self.workloads().any(|owner| owns(owner, it)))
+            .filter_map(|workload| Some((workload, workload.status.as_ref()?)))
+    }
+
+    pub(super) fn uncreated_pods(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (workload, status) in self.controllers() {
+            let wanted = workload.wanted();
+            let failure = self.failure(workload);
+            let is_short = status.existing < wanted;
+            if wanted == 0 || !(is_short || failure.is_some()) {
+                continue;
+            }
+            let complaint = failure.or(status.stall.as_ref());
+            // A StatefulSet makes no pod while one before it is not ready.
+            let is_waiting = complaint.is_none() && status.ready < status.existing;
+            let evidence = match complaint {
+                Some((reason, message)) => format!("{}{}", because(reason), quoted(message)),
+                None => String::new(),
+            };
+            let title = workload.title();
+            let has = format!("{} of {}", status.existing, count(wanted as usize, "pod"));
+            let describe = kubectl::on_path(
+                "describe",
+                workload.kind.plural(),
+                &workload.name.namespace,
+                &workload.name.name,
+            );
+            let words = Words {
+                summary: match wanted.saturating_sub(status.existing) {
+                    0 => "new pods not created".into(),
+                    missing => format!("{} not created", count(missing as usize, "pod")),
+                },
+                message: if is_short {
+                    format!("{title} has {has}{evidence}")
+                } else {
+                    format!("{title} cannot make new pods{evidence}")
+                },
+                fix: if failure.is_some() {
+                    format!(
+                        "Raise the quota, or make the pod meet the rule that refuses it: {describe}"
+                    )
+                } else if is_waiting {
+                    "It may be waiting for the pods that are not ready. Mend those first.".into()
+                } else {
+                    format!(
+                        "If it lasts, look for a quota or an admission rule in its events: {describe}"
+                    )
+                },
+            };
+            let severity = match (is_waiting, self.is_down()) {
+                (true, _) => Severity::Info,
+                (false, true) if status.existing == 0 => Severity::Error,
+                (false, _) => Severity::Warning,
+            };
+            findings.push(self.finding(Code::PodsNotCreated, severity, [], words));
+        }
+        findings
+    }
+
+    /// Why the API server refuses its pods, in its own words or its revisions'.
+    fn failure(&self, workload: &'a WorkloadRow) -> Option<&'a (Str, Str)> {
+        let revisions = self
+            .workloads()
+            .filter(|it| owns(workload, it) && it.replicas > 0);
+        let mut all = [workload].into_iter().chain(revisions);
+        all.find_map(|it| it.status.as_ref()?.failure.as_ref())
+    }
+
+    /// Pods that exist and are not ready, in a dump that has only their workload.
+    pub(super) fn unsaved_pods(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if !self.view.prediction.is_on() || self.pods.iter().any(|pod| !pod.basis.is_assumed()) {
+            return findings;
+        }
+        for (workload, status) in self.controllers() {
+            let unready = status.existing.saturating_sub(status.ready) as usize;
+            if unready == 0 {
+                continue;
+            }
+            let stall = match &status.stall {
+                Some((reason, message)) => format!("{}{}", because(reason), quoted(message)),
+                None => String::new(),
+            };
+            let words = Words {
+                summary: format!("{} not ready", count(unready, "pod")),
+                message: format!(
+                    "{} has {} of {} ready{stall}",
+                    workload.title(),
+                    status.ready,
+                    count(status.existing as usize, "pod")
+                ),
+                fix: "Add the pods to the input to see why.".into(),
+            };
+            findings.push(self.finding(Code::PodNotReady, Severity::Warning, [], words));
+        }
+        findings
+    }
+}
+
+fn owns(owner: &WorkloadRow, workload: &WorkloadRow) -> bool {
+    let is_it = |it: &Owner<'_>| it.kind == owner.kind.name() && *it.name == *owner.name.name;
+    is_revision(workload) && workload.owner.as_ref().is_some_and(is_it)
+}
