@@ -1,7 +1,7 @@
 //! A one-shot question that lists in rounds, where each round's answer decides what the next one
 //! needs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use headcount_core::answer::{Code, PodItem, ServiceItem};
 use headcount_core::object::ServiceType;
@@ -136,18 +136,34 @@ fn live_pods(view: View<'_>, service: &ServiceItem) -> Vec<PodItem> {
         .collect()
 }
 
-/// Nodes for a pod that no slice lists. For a Service without pods, the controllers and the `rest`
-/// of its namespace.
+/// The kind of controller that knows whether this pod has all its siblings. A Deployment repeats
+/// its ReplicaSets' complaints, and there are ten of those to each.
+fn controller_of(view: View<'_>, pod: &PodItem) -> Option<Kind> {
+    let name = Name::new(pod.namespace.clone(), pod.name.clone());
+    match Kind::from_name(&view.pod(&name)?.owners.first()?.kind)? {
+        Kind::ReplicaSet if pod.labels.get("pod-template-hash").is_some() => Some(Kind::Deployment),
+        Kind::Job => None,
+        kind => CONTROLLERS.contains(&kind).then_some(kind),
+    }
+}
+
+/// Nodes for a pod that no slice lists, and the controllers of a Service's pods. For a Service
+/// without pods, all controllers and the `rest` of its namespace.
 fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
-    let mut podless = Vec::<&Str>::new();
+    let mut wanted = BTreeMap::<Kind, BTreeSet<&Str>>::new();
     let mut has_unlisted = false;
     for service in services
         .iter()
         .filter(|service| selected(service).is_some())
     {
         let pods = live_pods(view, service);
+        let ends = pods.first().into_iter().chain(pods.last());
+        let mut kinds: Vec<_> = ends.filter_map(|pod| controller_of(view, pod)).collect();
         if pods.is_empty() && service.ready == 0 {
-            podless.push(&service.namespace);
+            kinds.extend(CONTROLLERS.iter().chain(rest));
+        }
+        for kind in kinds {
+            wanted.entry(kind).or_default().insert(&service.namespace);
         }
         let detail = view.service(&Name::new(service.namespace.clone(), service.name.clone()));
         let backends = detail.into_iter().flat_map(|detail| detail.backends);
@@ -158,13 +174,13 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
             .iter()
             .any(|pod| !pod.ips.is_empty() && !listed.contains(&pod.name));
     }
-    let kinds = CONTROLLERS.iter().chain(rest).map(|kind| all(*kind));
-    podless.dedup();
-    let mut parts: Vec<_> = match podless[..] {
-        [] => Vec::new(),
-        [namespace] => kinds.map(|part| part.within(namespace)).collect(),
-        _ => kinds.collect(),
-    };
+    let mut parts = Vec::new();
+    for (kind, namespaces) in wanted {
+        parts.push(match Vec::from_iter(namespaces)[..] {
+            [namespace] => all(kind).within(namespace),
+            _ => all(kind),
+        });
+    }
     if has_unlisted {
         parts.push(all(Kind::Node));
     }

@@ -1,6 +1,8 @@
 //! What `why` and `check` find, and how gravely.
 
+mod manifests;
 mod pods;
+mod workloads;
 
 use std::collections::BTreeSet;
 
@@ -348,10 +350,14 @@ fn manifests_whose_backends_come_from_elsewhere_raise_no_alarm() {
         vec![service("db"), object("Endpoints", "db", json!({}))],
         vec![selecting("kube-system/dns-metrics", "k8s-app=kube-dns")],
         vec![
-            web(),
+            selecting("api", "app=web"),
             workload("Deployment", "web", 1),
-            service("db"),
-            slice("db", "db", [endpoint(1)]),
+            service("web"),
+            with(
+                slice("web", "web", [endpoint(1)]),
+                "metadata.uid",
+                json!("1"),
+            ),
         ],
     ];
     for objects in cases {
@@ -372,7 +378,7 @@ fn manifests_whose_backends_come_from_elsewhere_raise_no_alarm() {
     );
     assert_eq!(
         told(&[web(), monitor]),
-        ["error no-matching-pods: no pod or pod template in shop matches app=web"]
+        ["warning no-matching-pods: no pod or pod template in shop matches app=web"]
     );
 }
 

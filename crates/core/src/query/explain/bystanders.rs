@@ -9,7 +9,7 @@ use crate::model::grouped;
 use crate::model::object::ServicePort;
 use crate::model::resource::Field;
 use crate::query::answer::{Code, Finding, Severity};
-use crate::store::{PodRow, Spec};
+use crate::store::PodRow;
 
 /// The Helm hooks that run while a release serves.
 const HOOKS_BESIDE_TRAFFIC: &[&str] = &[
@@ -56,11 +56,15 @@ impl<'a> Case<'_, 'a> {
                   pods have."
                 .into(),
         };
-        let specs: Vec<_> = members.iter().filter_map(|(it, _)| it.spec).collect();
+        let is_shown = |port: &ServicePort<'_>| {
+            let mut specs = members.iter().filter_map(|(it, _)| it.spec);
+            specs.any(|spec| shows_port(spec, port))
+        };
+        let shown: Vec<_> = self.service.ports.iter().map(is_shown).collect();
         let mut severity = Severity::Info;
         let mut templates = members.iter().map(|(template, _)| template);
         if let Some((template, port)) =
-            templates.find_map(|it| Some((it, self.unserved(it, &specs)?)))
+            templates.find_map(|it| Some((it, self.unserved(it, &shown)?)))
         {
             severity = Severity::Warning;
             words.message = format!(
@@ -77,17 +81,22 @@ impl<'a> Case<'_, 'a> {
         })
     }
 
-    /// A port under which the template's pods are listed, though they are a Job's or lack what
-    /// one of `all` declares.
-    fn unserved(&self, template: &Template<'_>, all: &[&Spec]) -> Option<&'a ServicePort<'static>> {
+    /// A port under which the template's pods are listed, though they are a Job's or do not declare
+    /// it. `shown` tells for each port whether any selected pod does.
+    fn unserved(
+        &self,
+        template: &Template<'_>,
+        shown: &[bool],
+    ) -> Option<&'a ServicePort<'static>> {
         let spec = template.spec?;
         if self.service.headless || self.is_alternative(template.location) {
             return None;
         }
-        self.service.ports.iter().find(|port| {
-            let lacks = !shows_port(spec, port) && all.iter().any(|other| shows_port(other, port));
-            resolves(spec, port) && (template.is_batch() || lacks)
-        })
+        let mut ports = self.service.ports.iter().zip(shown);
+        let (port, _) = ports.find(|&(port, &is_shown)| {
+            resolves(spec, port) && (template.is_batch() || (is_shown && !shows_port(spec, port)))
+        })?;
+        Some(port)
     }
 }
 
