@@ -41,6 +41,8 @@ pub const TOOLS: &[Tool] = &[
             "ruff==0.17.8",
             "mypy==2.5.0",
             "wasmtime==51.0.0",
+            "pyyaml==6.0.5",
+            "types-pyyaml==6.0.12.20261226",
         ]),
         programs: &[
             ("python", "bin/python"),
