@@ -1,4 +1,4 @@
-"""The faults that field.py plants. The API server would accept each, and each would cost a Service backends."""
+"""The faults that field.py plants. The API server would accept each."""
 
 import os
 import random
