@@ -108,8 +108,10 @@ impl Cli {
 
 fn check_format(format: Format, command: &Command) -> Result<(), Failure> {
     match (format, command) {
-        (Format::Sarif, Command::Why(_) | Command::Check(_)) => Ok(()),
-        (Format::Sarif, _) => Err(Failure::usage("-o sarif is for why and check; try -o json")),
+        (Format::Sarif | Format::Github, Command::Why(_) | Command::Check(_)) => Ok(()),
+        (Format::Sarif | Format::Github, _) => Err(Failure::usage(
+            "-o sarif and -o github are for why and check; try -o json",
+        )),
         (Format::Dot | Format::Mermaid, Command::Graph(_)) => Ok(()),
         (Format::Dot | Format::Mermaid, _) => {
             Err(Failure::usage("-o dot and -o mermaid are for graph"))

@@ -66,7 +66,7 @@ function registries({ registries = [] }) {
 
 /** @param {MapFinding[]} all */
 function findings(all) {
-  const none = h("p.badge", { "data-state": "ok" }, parts.mark("ok"), "Nothing to fix");
+  const none = h("p.badge", { "data-state": "ok" }, parts.mark("ok"), "No findings about its backends");
   return panel("Findings", null, all.length ? h("ul.findings", {}, all.map(finding)) : none);
 }
 

@@ -223,6 +223,15 @@ export class Engine {
   }
 
   /**
+   * A `check` whose `ignore` also takes `NAMESPACE/NAME:CODE`.
+   * @param {Input<"audit">} [query]
+   * @returns {Answer<"audit">}
+   */
+  audit(query) {
+    return this.call({ ...fields(query), op: "audit" });
+  }
+
+  /**
    * Services, their backends and the backends' workloads, as nodes and edges.
    * @param {Input<"graph">} [query]
    * @returns {Answer<"graph">}

@@ -26,6 +26,7 @@ pub mod ops;
 mod paging;
 mod plan;
 mod recording;
+pub mod report;
 mod request;
 mod session;
 #[cfg(feature = "typescript")]

@@ -3,9 +3,11 @@
 //! In JSON, fields are in camel case, an unknown field is refused, and a field that is optional
 //! here may be left out.
 
+mod coverage;
 mod discovery;
 mod driving;
 mod explaining;
+mod ignore;
 mod input;
 mod overview;
 mod queries;
@@ -14,12 +16,14 @@ mod settings;
 mod watching;
 mod what_if;
 
+pub use coverage::{Aspect, Coverage};
 pub use discovery::{Resolve, TargetList, Targets};
 pub use driving::{
     Ended, Follow, Http, Output, Poll, RegistryJob, Remarked, Replied, Responded, Standby, Status,
     Transport,
 };
-pub use explaining::{Check, Findings, Graph, Why};
+pub use explaining::{Audit, Check, Findings, Graph, Why};
+pub use ignore::Ignore;
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
 pub use overview::{Overview, ServiceMap};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};

@@ -130,4 +130,5 @@ operations! {
     SupposeWindow,
     Transport,
     Remarked if DAEMON,
+    Audit,
 }

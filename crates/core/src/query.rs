@@ -12,6 +12,7 @@ mod names;
 mod overview;
 mod pods;
 mod ratings;
+mod reach;
 mod search;
 mod services;
 

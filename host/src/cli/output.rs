@@ -3,7 +3,6 @@
 pub mod findings;
 pub mod graph;
 pub mod rows;
-pub mod sarif;
 mod table;
 mod yaml;
 
@@ -12,6 +11,7 @@ use std::io::{self, BufWriter, Write};
 use clap::ValueEnum;
 use headcount_api::answer::Caveats;
 use headcount_api::ops::Viewed;
+pub use headcount_api::report::counted;
 use serde::Serialize;
 
 pub use self::table::{NONE, Table, fields, joined};
@@ -29,6 +29,7 @@ pub enum Format {
     Sarif,
     Dot,
     Mermaid,
+    Github,
 }
 
 /// Writes to stdout through a buffer.
@@ -122,11 +123,6 @@ fn note_omitted(caveats: &Caveats) {
             joined(caveats.omitted.iter().map(|kind| kind.plural()))
         ));
     }
-}
-
-/// `1 backend` or `2 backends`.
-pub fn counted(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The end of a sentence about one namespace, or nothing.

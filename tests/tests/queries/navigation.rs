@@ -2,6 +2,7 @@
 //! a backend is missing.
 
 mod against_kubernetes;
+mod ci;
 mod fetching;
 mod fixes;
 mod manifests;

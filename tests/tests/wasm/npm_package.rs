@@ -70,6 +70,23 @@ fn answers_equal_the_json_of_the_cli() {
 }
 
 #[test]
+fn audit_silences_one_service_as_the_cli_does() {
+    let project = NpmProject::with(&[]);
+    let (file, ignore) = (corpus("faults.json"), "shop/checkout:selector-near-miss");
+    let script = r#"import { readFileSync } from "node:fs";
+        import { Engine } from "@headcount/core";
+        const [name, ...ignore] = process.argv.slice(2);
+        const engine = await Engine.create();
+        engine.load(readFileSync(name), { name });
+        console.log(JSON.stringify(engine.audit({ ignore })));"#;
+    let script = project.folder.write("audit.js", script);
+    let answer = Output::of(project.command("node").args([&script, &file, ignore])).json();
+    assert_eq!(answer["coverage"]["ignored"], 1);
+    let cli = headcount(&["check", "-f", &file, "--ignore", ignore, "-o", "json"]);
+    assert_eq!(answer, cli.json());
+}
+
+#[test]
 fn a_consumer_passes_tsc_strict_and_its_mistakes_do_not() {
     let project = NpmProject::with(&["web/test/consumer.ts"]);
     for resolution in [["nodenext", "nodenext"], ["esnext", "bundler"]] {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use headcount_core::Kind;
 use headcount_core::answer::{self, Code, Finding, ServiceItem};
-use serde::de::IntoDeserializer;
-use serde::{Deserialize, Deserializer, Serialize};
+use headcount_core::{Kind, Name};
+use serde::{Deserialize, Serialize};
 
-use super::Viewed;
+use super::{Coverage, Ignore, Viewed, ignore};
 use crate::lookup::{one_namespace, resolve};
 use crate::plan::CONTROLLERS;
 use crate::{Error, Op, Session};
@@ -25,6 +24,9 @@ pub struct Findings {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub service: Option<Arc<ServiceItem>>,
+    /// What was checked, and what was left out.
+    #[serde(default)]
+    pub coverage: Coverage,
 }
 
 /// Asks why a Service lacks backends.
@@ -50,16 +52,18 @@ impl Op for Why {
             Findings {
                 findings,
                 checked: 1,
+                coverage: Coverage::of(view, service.as_deref()),
                 service,
             },
         );
-        Ok(note_unwatched(answer, session))
+        Ok(note_unread(answer, session))
     }
 }
 
-/// Notes the kinds that are not watched, and that might have given a better reason than one of
-/// these.
-fn note_unwatched(answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
+/// Notes the input that was not read, and the kinds that are not watched and might have given a
+/// better reason than one of these.
+fn note_unread(mut answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
+    answer.body.coverage.input_left_out = session.left_out.clone();
     let has = |code| answer.findings.iter().any(|finding| finding.code == code);
     let mut kinds = Vec::new();
     if has(Code::NoMatchingPods) {
@@ -80,45 +84,72 @@ pub struct Check {
     /// One namespace, or all.
     pub namespace: Option<String>,
     /// The codes to leave out: a list, or as in a URL one string with commas.
-    #[serde(deserialize_with = "codes")]
+    #[serde(deserialize_with = "ignore::codes")]
     pub ignore: Vec<Code>,
-}
-
-fn codes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Code>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "a list of finding codes")]
-    enum Names {
-        Joined(String),
-        Listed(Vec<String>),
-    }
-    let names = match Names::deserialize(deserializer)? {
-        Names::Joined(names) => names,
-        Names::Listed(names) => names.join(","),
-    };
-    names
-        .split_terminator(',')
-        .map(|name| Code::deserialize(name.into_deserializer()))
-        .collect()
 }
 
 impl Op for Check {
     type Answer = Viewed<Findings>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        session.call(Audit {
+            namespace: self.namespace,
+            ignore: self.ignore.into_iter().map(Ignore::from).collect(),
+        })
+    }
+}
+
+/// A [`Check`] that can also silence a code for one Service alone.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Audit {
+    /// One namespace, or all.
+    pub namespace: Option<String>,
+    /// Each `CODE` or `NAMESPACE/NAME:CODE` to leave out: a list, or one string with commas.
+    #[serde(deserialize_with = "ignore::list")]
+    #[cfg_attr(
+        feature = "typescript",
+        ts(type = "Array<Code | `${string}/${string}:${Code}`>")
+    )]
+    pub ignore: Vec<Ignore>,
+}
+
+impl Op for Audit {
+    type Answer = Viewed<Findings>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let namespace = one_namespace(&self.namespace);
+        let namespaces = match namespace {
+            Some(only) => vec![only.into()],
+            None => session.engine.config().namespaces.clone(),
+        };
         let view = session.view_of(namespace)?;
-        let mut findings = view.check(namespace);
-        findings.retain(|finding| !self.ignore.contains(&finding.code));
-        let checked = view.services(namespace, None).count() as u32;
-        let answer = Viewed::new(
-            view,
-            Findings {
-                findings,
-                checked,
-                service: None,
-            },
-        );
-        Ok(note_unwatched(answer, session))
+        let is_ignored = |finding: &Finding| self.ignore.iter().any(|it| it.silences(finding));
+        let (ignored, findings): (Vec<_>, _) =
+            view.check(namespace).into_iter().partition(is_ignored);
+        let is_unused = |ignore: &&Ignore| {
+            let is_in_reach =
+                |it: &Name| namespaces.is_empty() || namespaces.contains(&it.namespace);
+            ignore.service().is_some_and(is_in_reach)
+                && !ignored.iter().any(|finding| ignore.silences(finding))
+        };
+        let unused = self.ignore.iter().filter(is_unused);
+        let coverage = Coverage {
+            services_left_out: view.services_left_out(namespace),
+            ignored: ignored.len() as u32,
+            unused_ignores: unused.map(Ignore::to_string).collect(),
+            namespaces,
+            ..Coverage::of(view, None)
+        };
+        let answer = Findings {
+            findings,
+            checked: view.services(namespace, None).count() as u32,
+            service: None,
+            coverage,
+        };
+        Ok(note_unread(Viewed::new(view, answer), session))
     }
 }
 

@@ -12,6 +12,7 @@ mod overview;
 mod pause;
 mod properties;
 mod registry;
+mod report;
 mod selecting;
 mod simulation;
 mod streams;

@@ -83,6 +83,12 @@ pub const TOOLS: &[Tool] = &[
         programs: &[("helm", "bin/helm")],
     },
     Tool {
+        name: "actionlint",
+        prefer: Prefer::Pinned,
+        source: Source::Conda(&["actionlint==1.7.12"]),
+        programs: &[("actionlint", "bin/actionlint")],
+    },
+    Tool {
         name: "prometheus",
         prefer: Prefer::Path,
         // conda-forge's package has no promtool.

@@ -1,12 +1,16 @@
 //! `headcount check`: the findings of every Service, and a verdict for scripts.
 
-use clap::Args;
+use std::ffi::OsStr;
+
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, Args, Command};
+use headcount_api::Need;
 use headcount_api::answer::{Code, Severity};
-use headcount_api::{Need, ops};
+use headcount_api::ops::{Audit, Ignore};
+use headcount_api::report::{self, Gate, Verdict};
 
 use crate::cli::flags::Global;
-use crate::cli::output::{self, Format, findings, sarif};
+use crate::cli::output::{self, Format, findings};
 use crate::cli::source::{Question, Source};
 use crate::runtime::failure::Failure;
 
@@ -15,9 +19,13 @@ pub struct Options {
     /// Exit with status 1 on a finding of this severity or a graver one
     #[arg(long, value_name = "SEVERITY", default_value = "error", value_parser = thresholds())]
     fail_on: Threshold,
-    /// Leave out the findings with this code; repeatable
-    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = codes())]
-    ignore: Vec<Code>,
+    /// Exit with status 1 if no Service was checked, as when the command before a pipe failed
+    #[arg(long)]
+    fail_on_empty: bool,
+    /// Leave out the findings with this code, or with NAMESPACE/NAME:CODE only one Service's;
+    /// repeatable
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = IgnoreParser)]
+    ignore: Vec<Ignore>,
 }
 
 /// `None` never fails.
@@ -33,41 +41,51 @@ fn thresholds() -> impl TypedValueParser<Value = Threshold> {
     })
 }
 
-fn codes() -> impl TypedValueParser<Value = Code> {
-    let values = Code::ALL
-        .iter()
-        .map(|code| PossibleValue::new(code.name()).help(code.meaning()));
-    PossibleValuesParser::new(values).map(|name| {
-        *Code::ALL
-            .iter()
-            .find(|code| code.name() == name)
-            .expect("one of the possible values")
-    })
+/// Takes both forms, and lists the codes for the help and for completions.
+#[derive(Clone)]
+struct IgnoreParser;
+
+impl TypedValueParser for IgnoreParser {
+    type Value = Ignore;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        flag: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Ignore, clap::Error> {
+        str::parse::<Ignore>.parse_ref(command, flag, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let value = |code: &Code| PossibleValue::new(code.name()).help(code.meaning());
+        Some(Box::new(Code::ALL.iter().map(value)))
+    }
 }
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
         let source = Source::open(global, Question::new(Need::Check)).await?;
-        let answer = source
-            .ask(ops::Check {
-                namespace: source.namespace.clone(),
-                ignore: self.ignore,
-            })
-            .await?;
-        let printed = output::answer(format, &answer, |out, wide| match format {
-            Format::Sarif => sarif::write(out, &answer.findings),
-            _ => findings::of_all(out, &answer.findings, wide),
-        });
-        if matches!(format, Format::Table | Format::Wide) || answer.checked == 0 {
-            output::note(&findings::tally(&answer, source.namespace.as_deref()));
+        let mut audit = Audit::default();
+        audit.namespace = source.namespace.clone();
+        audit.ignore = self.ignore;
+        let answer = source.ask(audit).await?;
+        let printed = findings::print(format, &answer);
+        if !matches!(format, Format::Json | Format::Yaml) || answer.checked == 0 {
+            output::note(&report::tally(&answer));
         }
+        let mut gate = Gate::default();
+        gate.fail_on = self.fail_on;
+        gate.fail_on_empty = self.fail_on_empty;
         // The verdict stands even if the reader has gone, as in `check | head`.
-        let gravest = answer.findings.iter().map(|finding| finding.severity).max();
-        if self.fail_on.is_some() && gravest >= self.fail_on {
-            return Err(Failure::negative(
+        match gate.verdict(&answer) {
+            Verdict::Passed => printed,
+            Verdict::Empty => Err(Failure::negative(
+                "--fail-on-empty wants a Service; look at the command that made the input, and at -f and -n",
+            )),
+            _ => Err(Failure::negative(
                 printed.err().map(Failure::into_message).unwrap_or_default(),
-            ));
+            )),
         }
-        printed
     }
 }

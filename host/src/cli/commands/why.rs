@@ -4,7 +4,7 @@ use clap::Args;
 use headcount_api::{Need, ops};
 
 use crate::cli::flags::Global;
-use crate::cli::output::{self, Format, findings, sarif};
+use crate::cli::output::{Format, findings};
 use crate::cli::source::{Question, Source, Subject};
 use crate::runtime::failure::Failure;
 
@@ -21,9 +21,6 @@ impl Options {
         let source = Source::open(global, question).await?;
         let namespace = source.namespace.clone();
         let answer = source.ask(ops::Why { namespace, name }).await?;
-        output::answer(format, &answer, |out, wide| match format {
-            Format::Sarif => sarif::write(out, &answer.findings),
-            _ => findings::of_service(out, &answer, wide),
-        })
+        findings::print(format, &answer)
     }
 }

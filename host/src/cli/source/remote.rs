@@ -40,7 +40,7 @@ routes! {
     Pod "pods/{namespace}/{name}",
     Ip "ips/{address}",
     Why "services/{namespace}/{name}/why",
-    Check "check",
+    Audit "check",
     Graph "graph",
     WatchServices "watch/services",
     WatchPods "watch/pods",

@@ -1,11 +1,11 @@
 //! `check` before anything is applied.
 
-use headcount_tests::{Folder, Output, corpus, headcount, headcount_command, tool};
+use headcount_tests::{Folder, Output, headcount_command, tool};
 use serde_json::json;
 
 use super::each;
 
-const SHOP: &str = "\
+pub const SHOP: &str = "\
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -29,7 +29,7 @@ spec:
   ports: [{port: 80}]
 ";
 
-fn check(input: impl AsRef<[u8]>, arguments: &[&str]) -> Output {
+pub fn check(input: impl AsRef<[u8]>, arguments: &[&str]) -> Output {
     Output::with_input(
         headcount_command(&["check", "-f", "-"]).args(arguments),
         input,
@@ -62,8 +62,8 @@ fn the_chart_that_helm_creates_raises_no_alarm_until_it_is_broken() {
         .success()
         .json();
         assert_eq!(
-            answer,
-            json!({"findings": [], "checked": 1, "predicted": true})
+            json!([answer["findings"], answer["checked"], answer["predicted"]]),
+            json!([[], 1, true])
         );
     }
     // The chart's test pod has the Service's labels, and must not hide this.
@@ -161,33 +161,4 @@ fn the_exit_status_follows_fail_on_and_ignore() {
         assert_eq!(check(input, arguments).code, Some(code), "{arguments:?}");
     }
     check(SHOP, &["--ignore", "scaled-to-zro"]).failure(2, &["scaled-to-zero"]);
-}
-
-#[test]
-fn sarif_points_at_the_file_and_line_and_describes_each_rule_that_it_uses() {
-    let folder = Folder::default();
-    folder.write("my app/web.yaml", SHOP);
-    let log = Output::of(
-        headcount_command(&["check", "-f", "./my app", "-o", "sarif"]).current_dir(folder.path("")),
-    )
-    .json();
-    let place =
-        json!({"artifactLocation": {"uri": "my%20app/web.yaml"}, "region": {"startLine": 15}});
-    assert_eq!(log["version"], "2.1.0");
-    assert_eq!(
-        log["runs"][0]["results"][0]["locations"][0]["physicalLocation"],
-        place
-    );
-
-    let run =
-        headcount(&["check", "-f", &corpus("faults.json"), "-o", "sarif"]).json()["runs"][0].take();
-    let results = run["results"].as_array().unwrap();
-    assert!(results.len() > 20);
-    for result in results {
-        assert_eq!(
-            run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],
-            result["ruleId"]
-        );
-        assert!(["error", "warning", "note"].contains(&result["level"].as_str().unwrap()));
-    }
 }

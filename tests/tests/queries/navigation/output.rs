@@ -80,6 +80,10 @@ fn a_daemon_gives_the_answers_of_its_files() {
             "check -n shop --ignore pod-not-ready,fqdn-slice",
             "check?namespace=shop&ignore=pod-not-ready,fqdn-slice",
         ),
+        (
+            "check --ignore shop/search:pod-not-ready --ignore fqdn-slice",
+            "check?ignore=shop/search:pod-not-ready,fqdn-slice",
+        ),
         ("graph", "graph"),
         ("graph shop/dual", "graph?namespace=shop&service=dual"),
         ("pod search-1", "pods/shop/search-1"),
@@ -139,7 +143,7 @@ fn no_format_lets_text_turn_round() {
     let tables = ["services", "service", "why", "check"]
         .map(|command| (command, &["wide", "json", "yaml"][..]));
     for (command, formats) in tables.into_iter().chain([
-        ("check", &["sarif"][..]),
+        ("check", &["sarif", "github"][..]),
         ("graph", &["table", "dot", "yaml"]),
     ]) {
         for format in formats {

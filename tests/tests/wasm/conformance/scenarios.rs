@@ -62,6 +62,7 @@ fn dumps(script: &mut Script) {
         for op in ["check", "graph", "status", "targets", "overview"] {
             script.call(json!({"op": op}));
         }
+        script.call(json!({"op": "audit", "ignore": ["shop/checkout:selector-near-miss"]}));
         for service in items(&script.call(json!({"op": "services"}))["items"]) {
             ask_about_service(script, service);
         }

@@ -46,7 +46,7 @@ fn a_pod_that_turns_unready_shows_without_a_reload_and_its_message_stays_text() 
     assert_accessible(page);
 
     shop.set_ready("web-b", true);
-    page.wait_for("main", "Nothing to fix");
+    page.wait_for("main", "No findings about its backends");
     let requests = requests(page);
     assert_eq!(
         requests

@@ -82,7 +82,7 @@ fn edits_to_the_sample_move_its_counts_and_findings() {
     assert_accessible(page);
     submit(page, "Selector", "app=chekout");
     page.wait_for(".figures", "Ready 3 of 3");
-    page.wait_for("main", "Nothing to fix");
+    page.wait_for("main", "No findings about its backends");
 
     page.act("click", &[".chip"]);
     page.act("click", &["text=Mark not ready"]);
