@@ -155,6 +155,7 @@ pub fn parse() -> Result<Cli, Failure> {
     {
         prepend(&mut cli.global.namespaces, before.namespaces);
         prepend(&mut cli.global.files, before.files);
+        prepend(&mut cli.global.exclude, before.exclude);
     }
     Ok(cli)
 }

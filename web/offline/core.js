@@ -3,8 +3,9 @@
 import { Failure } from "../page/states.js";
 
 /** @import { Edit, Question } from "../page/types.js" */
+/** @import { Picked } from "./picked.js" */
 
-/** @typedef {{ files: File[] } | Question | (Edit & { at: number }) | { op: "poll", now: number }} Job */
+/** @typedef {Picked | Question | (Edit & { at: number }) | { op: "poll", now: number }} Job */
 
 const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
 

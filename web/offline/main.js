@@ -5,16 +5,20 @@ import { h } from "../page/dom.js";
 import { blank, counted } from "../page/parts.js";
 import { banner } from "../page/states.js";
 import { run } from "./core.js";
+import { fromDrop, fromFiles } from "./picked.js";
 import { sampleFile } from "./sample.js";
 import { WhatIf } from "./what-if.js";
 
 /** @import { Failure } from "../page/states.js" */
+/** @import { Picked } from "./picked.js" */
+
+/** @typedef {{ objects: number, leftOut: string[] }} Read */
 
 const DUMP = "kubectl get services,endpointslices,pods -A -o json > cluster.json";
 
-/** @type {{ files: File[], objects: number } | undefined} */
+/** @type {(Read & { picked: Picked }) | undefined} */
 let source;
-/** The files that are being read. @type {File[] | undefined} */
+/** The files that are being read. @type {Picked | undefined} */
 let reading;
 /** Why the last files could not be. */
 let unreadable = "";
@@ -22,23 +26,26 @@ let unreadable = "";
 const refresh = () => void app.refresh();
 let whatIf = new WhatIf(refresh);
 
-/** @param {File[]} files */
-const nameOf = (files) => (files.length === 1 ? files[0]?.name : counted(files.length, "file"));
+/** @param {Picked} picked */
+const nameOf = ({ folder, files }) => folder ?? (files.length === 1 ? files[0]?.[0] : counted(files.length, "file"));
 
-/** @param {File[]} files */
-async function open(files) {
-  if (reading || files.length === 0) return;
-  reading = files;
+/** @param {Iterable<File>} files */
+const openFiles = (files) => open(fromFiles(files));
+
+/** @param {Picked} picked */
+async function open(picked) {
+  if (reading || picked.files.length === 0) return;
+  reading = picked;
   unreadable = "";
   refresh();
   try {
-    const objects = Number(await run({ files }));
+    const read = /** @type {Read} */ (await run(picked));
     // The view's Service or pod belongs to the files before.
-    if (source && source.files !== files) location.hash = "#/";
-    source = { files, objects };
+    if (source && source.picked !== picked) location.hash = "#/";
+    source = { picked, ...read };
     whatIf = new WhatIf(refresh);
     // Only the sample can be brought back by a reload or a link.
-    const query = files[0] === sampleFile ? "?sample" : "";
+    const query = picked.files[0]?.[1] === sampleFile ? "?sample" : "";
     history.replaceState(history.state, "", location.pathname + query + location.hash);
   } catch (failure) {
     unreadable = /** @type {Failure} */ (failure).message;
@@ -47,17 +54,26 @@ async function open(files) {
   refresh();
 }
 
-function choose() {
-  const input = Object.assign(document.createElement("input"), { type: "file", multiple: true });
-  input.onchange = () => open([...(input.files ?? [])]);
+/** @param {boolean} webkitdirectory Whether to ask for a folder. */
+function choose(webkitdirectory) {
+  const input = Object.assign(document.createElement("input"), { type: "file", multiple: true, webkitdirectory });
+  input.onchange = () => openFiles(input.files ?? []);
   input.click();
 }
+
+const choosers = () => [
+  h("button", { onclick: () => choose(false) }, "Open files"),
+  h("button", { onclick: () => choose(true) }, "Open a folder"),
+];
 
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   if (!event.dataTransfer?.files.length) return;
   event.preventDefault();
-  void open([...event.dataTransfer.files]);
+  fromDrop(event.dataTransfer).then(open, (/** @type {Error} */ error) => {
+    unreadable = `cannot read the folder: ${error.message}`;
+    refresh();
+  });
 });
 addEventListener("paste", (event) => {
   const { clipboardData } = event;
@@ -65,7 +81,7 @@ addEventListener("paste", (event) => {
   if ((source && event.target instanceof HTMLInputElement) || !clipboardData) return;
   event.preventDefault();
   const text = clipboardData.getData("text");
-  void open(clipboardData.files.length || !text ? [...clipboardData.files] : [new File([text], "pasted text")]);
+  void openFiles(clipboardData.files.length || !text ? clipboardData.files : [new File([text], "pasted text")]);
 });
 
 function problem() {
@@ -87,8 +103,8 @@ function gate() {
         h(
           "div.wrap",
           {},
-          h("button.primary", { onclick: () => open([sampleFile]) }, "Try a sample cluster"),
-          h("button", { onclick: choose }, "Open files"),
+          h("button.primary", { onclick: () => openFiles([sampleFile]) }, "Try a sample cluster"),
+          choosers(),
         ),
         h("pre", {}, DUMP),
       ),
@@ -98,7 +114,7 @@ function gate() {
 
 function toolbar() {
   if (!source) return null;
-  const { files, objects } = source;
+  const { picked, objects, leftOut } = source;
   return [
     problem(),
     h(
@@ -107,13 +123,20 @@ function toolbar() {
       h(
         "div.wrap",
         {},
-        h("b", {}, nameOf(files)),
+        h("b", {}, nameOf(picked)),
         h("span.muted", {}, counted(objects, "object"), whatIf.edits > 0 && `, ${counted(whatIf.edits, "edit")}`),
-        h("button", { onclick: choose }, "Open files"),
-        whatIf.now > 0 && h("button", { onclick: () => open(files) }, "Start over"),
+        choosers(),
+        whatIf.now > 0 && h("button", { onclick: () => open(picked) }, "Start over"),
       ),
       whatIf.timeTools(),
     ),
+    leftOut.length > 0 &&
+      h(
+        "details.left-out",
+        {},
+        h("summary", {}, "Some of the input was left out"),
+        h("ul", {}, leftOut.map((line) => h("li", {}, line))),
+      ),
   ];
 }
 
@@ -126,5 +149,5 @@ const app = new App({
   podTools: (pod) => whatIf.podTools(pod),
 });
 
-if (location.search === "?sample") void open([sampleFile]);
+if (location.search === "?sample") void openFiles([sampleFile]);
 else refresh();

@@ -3,21 +3,26 @@
 import { Engine, HeadcountError } from "../src/index.js";
 
 /** @import { Job } from "./core.js" */
+/** @import { Picked } from "./picked.js" */
 
 /** @type {Engine | undefined} */
 let engine;
 
 /**
  * Reads files into a fresh engine. If one is unreadable, the old engine stays.
- * @param {File[]} files
+ * @param {Picked} picked
  */
-async function load(files) {
+async function load({ folder, files }) {
   const fresh = await Engine.create({ debounce: {} });
-  let objects = 0;
+  const only = !folder && files.length === 1 && files[0]?.[1];
+  let read;
   try {
-    for (const file of files) objects += (await fresh.loadStream(file)).objects;
-    const message = `there is no Service, pod or workload in ${files.map((file) => file.name).join(", ")}`;
-    if (objects === 0) throw new HeadcountError({ code: "bad-input", message });
+    const { objects } = await (only ? fresh.loadStream(only) : fresh.loadFolder(files, { name: folder }));
+    read = { objects, leftOut: fresh.call({ op: "left-out" }) };
+    if (objects === 0) {
+      const nothing = `there is no Service, pod or workload in ${folder ?? files.map(([path]) => path).join(", ")}`;
+      throw new HeadcountError({ code: "bad-input", message: [nothing, ...read.leftOut].join(". Left out: ") });
+    }
   } catch (error) {
     fresh.free();
     throw error;
@@ -25,12 +30,12 @@ async function load(files) {
   engine?.free();
   engine = fresh;
   engine.poll(0);
-  return objects;
+  return read;
 }
 
 addEventListener("message", async (/** @type {MessageEvent<Job>} */ { data: job, ports: [reply] }) => {
   try {
-    reply?.postMessage({ ok: "files" in job ? await load(job.files) : engine?.call(job) });
+    reply?.postMessage({ ok: "files" in job ? await load(job) : engine?.call(job) });
   } catch (error) {
     const { code, message } = error instanceof HeadcountError ? error : { code: "crashed", message: String(error) };
     reply?.postMessage({ error: { code, message } });

@@ -3,11 +3,13 @@
 import { Binding } from "./binding.js";
 import { chunksOf, piecesOf } from "./chunks.js";
 import { HeadcountError, badRequest, describe } from "./error.js";
+import { contentOf, namedFiles } from "./folder.js";
 import { Follower } from "./follow.js";
 import { loadModule } from "./module.js";
 
 /** @import { Answer, Change, Failure, Format, Input, Op, SelectorForm } from "../generated/api.js" */
 /** @import { Data, DataStream } from "./chunks.js" */
+/** @import { FolderEntry } from "./folder.js" */
 /** @import { FollowOptions } from "./follow.js" */
 /** @import { ModuleSource } from "./module.js" */
 
@@ -91,16 +93,27 @@ export class Engine {
    */
   async loadStream(source, options) {
     const name = options?.name ?? (source instanceof File ? source.name : undefined);
-    const stream = this.call({ op: "open", name });
-    try {
-      for await (const piece of piecesOf(source)) this.feed(stream, piece);
-    } catch (cause) {
-      this.call({ op: "discard", stream });
-      if (cause instanceof HeadcountError) throw cause;
-      const message = `cannot read ${name ?? "the input"}: ${describe(cause)}`;
-      throw new HeadcountError({ code: "bad-input", message }, { cause });
+    return this.#pour(this.call({ op: "open", name }), piecesOf(source), name);
+  }
+
+  /**
+   * Adds the files of a folder as `-f FOLDER` does: charts' templates and foreign files are left out, and
+   * kustomizations are followed. After an error, the files before the malformed one stay.
+   * @param {Iterable<FolderEntry>} entries Each a `File`, or a path within the folder and its content.
+   * @param {{ name?: string, exclude?: string[] }} [options] The folder's name, and globs to leave out.
+   * @returns {Promise<Answer<"load"> & { leftOut: string[] }>} `leftOut` covers all that the engine has read.
+   */
+  async loadFolder(entries, options) {
+    const files = namedFiles(entries);
+    this.call({ ...options, op: "open-folder", files: files.map(([path]) => path) });
+    const total = { objects: 0, skipped: 0 };
+    for (let next; (next = this.call({ op: "next-file" })); ) {
+      const [path, content] = files[next.index] ?? ["", ""];
+      const { objects, skipped } = await this.#pour(next.stream, contentOf(content), path);
+      total.objects += objects;
+      total.skipped += skipped;
     }
-    return this.call({ op: "finish", stream });
+    return { ...total, leftOut: this.call({ op: "left-out" }) };
   }
 
   /**
@@ -285,6 +298,24 @@ export class Engine {
       // After a crash its memory is out of reach.
     }
     this.#binding = undefined;
+  }
+
+  /**
+   * Feeds an open file to its end.
+   * @param {number} stream
+   * @param {AsyncIterable<Data>} pieces
+   * @param {string | undefined} name
+   */
+  async #pour(stream, pieces, name) {
+    try {
+      for await (const piece of pieces) this.feed(stream, piece);
+    } catch (cause) {
+      this.call({ op: "discard", stream });
+      if (cause instanceof HeadcountError) throw cause;
+      const message = `cannot read ${name ?? "the input"}: ${describe(cause)}`;
+      throw new HeadcountError({ code: "bad-input", message }, { cause });
+    }
+    return this.call({ op: "finish", stream });
   }
 
   /**

@@ -19,8 +19,10 @@
 //! ```
 
 mod error;
+mod folder;
 mod follower;
 mod json;
+mod left_out;
 mod lookup;
 pub mod ops;
 mod paging;

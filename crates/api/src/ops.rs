@@ -6,6 +6,7 @@
 mod discovery;
 mod driving;
 mod explaining;
+mod folder;
 mod input;
 mod overview;
 mod queries;
@@ -20,6 +21,7 @@ pub use driving::{
     Transport,
 };
 pub use explaining::{Check, Findings, Graph, Why};
+pub use folder::{FolderFile, LeftOut, NextFile, OpenFolder};
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
 pub use overview::{Overview, ServiceMap};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};

@@ -130,4 +130,7 @@ operations! {
     SupposeWindow,
     Transport,
     Remarked if DAEMON,
+    OpenFolder,
+    NextFile,
+    LeftOut,
 }

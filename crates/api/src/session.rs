@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use headcount_core::{Change, Config, Engine, Time, View};
 
+use crate::folder::Folder;
 use crate::follower::Follower;
 use crate::upload::Upload;
 use crate::{Error, ErrorCode, Fault, Op};
@@ -17,6 +18,8 @@ pub struct Session {
     pub(crate) engine: Engine,
     pub(crate) follower: Follower,
     pub(crate) uploads: BTreeMap<StreamId, Upload>,
+    /// The folder whose files are being read.
+    pub(crate) folder: Option<Folder>,
     /// The changes of a recording that is being replayed: all of them, where the engine keeps only
     /// the newest.
     pub(crate) replayed: Vec<Change>,
@@ -37,6 +40,7 @@ impl Session {
             engine,
             follower: Follower::default(),
             uploads: BTreeMap::new(),
+            folder: None,
             replayed: Vec::new(),
             last_stream: 0,
             left_out: Vec::new(),

@@ -1,16 +1,22 @@
 //! A file or a recording whose bytes are arriving.
 
-use headcount_core::resource::Resource;
-use headcount_core::{Engine, Level, Place, Staged, Str, Time};
-use headcount_wire::{FileError, FileReader, Utf8Stream, read_record};
+mod objects;
+mod redaction;
+
+use headcount_core::{Level, Str, Time};
+use headcount_wire::{FileError, Kustomization, Utf8Stream, read_record};
 use serde::de::IgnoredAny;
 
+use self::objects::Objects;
+use crate::folder::{Leniency, Member, Overlay, Role};
 use crate::ops::{Format, Loaded};
 use crate::recording::{apply_change, run_until};
 use crate::{Error, ErrorCode, Session};
 
 /// The longest line of a recording, in bytes.
 const LONGEST_LINE: usize = 64 << 20;
+/// The largest kustomization, in bytes.
+const LARGEST_KUSTOMIZATION: usize = 16 << 20;
 
 pub(crate) struct Upload {
     name: Str,
@@ -18,7 +24,9 @@ pub(crate) struct Upload {
 }
 
 enum Reader {
-    Objects(Box<FileReader>, Staged),
+    Objects(Box<Objects>),
+    /// Its path in the folder, and its bytes so far.
+    Kustomization(String, Vec<u8>),
     Recording(Utf8Stream, Lines),
 }
 
@@ -31,27 +39,49 @@ struct Lines {
 
 impl Upload {
     pub fn new(name: Option<String>, format: Format, namespaces: &[Str]) -> Self {
-        let home = if let [only] = namespaces {
-            only.clone()
-        } else {
-            Str::default()
-        };
+        let name = Str::from(name.as_deref().unwrap_or("input"));
         let reader = match format {
             Format::Objects => {
-                Reader::Objects(FileReader::in_namespace(home).into(), Staged::default())
+                let objects = Objects::new(
+                    name.clone(),
+                    namespaces,
+                    Leniency::Never,
+                    Overlay::default(),
+                );
+                Reader::Objects(objects.into())
             }
             Format::Recording => Reader::Recording(Utf8Stream::new(), Lines::default()),
         };
-        Upload {
-            name: name.as_deref().unwrap_or("input").into(),
-            reader,
-        }
+        Upload { name, reader }
+    }
+
+    pub fn in_folder(member: Member, namespaces: &[Str]) -> Self {
+        let name = Str::from(member.name);
+        let reader = match member.role {
+            Role::Kustomization(path) => Reader::Kustomization(path, Vec::new()),
+            Role::Objects(leniency, overlay) => {
+                Reader::Objects(Objects::new(name.clone(), namespaces, leniency, overlay).into())
+            }
+        };
+        Upload { name, reader }
     }
 
     pub fn feed(&mut self, session: &mut Session, bytes: &[u8]) -> Result<(), FileError> {
         match &mut self.reader {
-            Reader::Objects(reader, staged) => {
-                reader.feed_resources(bytes, &mut stager(&mut session.engine, staged, &self.name))
+            Reader::Objects(objects) => objects.feed(&mut session.engine, bytes),
+            Reader::Kustomization(_, text) if text.len() + bytes.len() > LARGEST_KUSTOMIZATION => {
+                Err(FileError {
+                    line: 1,
+                    column: None,
+                    message: format!(
+                        "a kustomization may have {} MiB at most; exclude this one",
+                        LARGEST_KUSTOMIZATION >> 20
+                    ),
+                })
+            }
+            Reader::Kustomization(_, text) => {
+                text.extend_from_slice(bytes);
+                Ok(())
             }
             Reader::Recording(utf8, lines) => {
                 let text = utf8.feed(bytes).map_err(|message| lines.error(message))?;
@@ -62,8 +92,8 @@ impl Upload {
 
     /// Drops what was read.
     pub fn discard(self, session: &mut Session) {
-        if let Reader::Objects(_, staged) = self.reader {
-            session.engine.discard(staged);
+        if let Reader::Objects(objects) = self.reader {
+            objects.discard(&mut session.engine);
         }
     }
 
@@ -77,24 +107,18 @@ impl Upload {
     pub fn finish(self, session: &mut Session) -> Result<Loaded, Error> {
         let name = &self.name;
         match self.reader {
-            Reader::Objects(reader, mut staged) => {
-                let engine = &mut session.engine;
-                let finished = reader.finish_resources(&mut stager(engine, &mut staged, name));
-                let summary = match finished {
-                    Ok(summary) => summary,
-                    Err(error) => {
-                        engine.discard(staged);
-                        return Err(located(name, &error));
+            Reader::Objects(objects) => objects.finish(session),
+            Reader::Kustomization(path, text) => {
+                match (Kustomization::read(&text), &mut session.folder) {
+                    (Ok(kustomization), Some(folder)) => {
+                        folder.add_kustomization(&path, kustomization)
                     }
-                };
-                engine
-                    .commit(engine.now(), staged)
-                    .map_err(|error| Error::new(ErrorCode::BadInput, format!("{name}: {error}")))?;
-                engine.add_providers(summary.providers);
-                Ok(Loaded {
-                    objects: summary.objects,
-                    skipped: summary.skipped,
-                })
+                    (Ok(_), None) => {}
+                    (Err(error), _) => {
+                        session.leave_out(format!("{name}: an unreadable kustomization ({error})"));
+                    }
+                }
+                Ok(Loaded::default())
             }
             Reader::Recording(utf8, mut lines) => {
                 let in_file = |error| located(name, &error);
@@ -107,23 +131,6 @@ impl Upload {
                 Ok(lines.read)
             }
         }
-    }
-}
-
-/// A sink that holds a file's objects back until all of it has been read.
-fn stager<'a>(
-    engine: &'a mut Engine,
-    staged: &'a mut Staged,
-    file: &'a Str,
-) -> impl FnMut(Resource<'_>, u32) -> Result<(), String> + 'a {
-    |resource, line| {
-        let place = Place {
-            file: file.clone(),
-            line,
-        };
-        engine
-            .stage_resource(staged, resource, Some(place))
-            .map_err(|error| error.to_string())
     }
 }
 

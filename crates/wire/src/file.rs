@@ -1,7 +1,12 @@
 //! Reads the files that people save: dumps and manifests, in JSON or YAML.
 
 mod json;
+mod kinds;
+mod kustomization;
 mod output;
+mod sniff;
+mod spacing;
+mod template;
 mod tree;
 mod yaml;
 
@@ -13,7 +18,9 @@ use headcount_core::resource::Resource;
 use headcount_core::{Provider, Str};
 
 use self::json::JsonFile;
-use self::output::{Output, Receiver};
+pub use self::kustomization::Kustomization;
+use self::output::{Context, Output, Receiver};
+pub use self::sniff::may_hold_objects;
 use crate::Utf8Stream;
 use crate::carry::Carry;
 
@@ -63,6 +70,16 @@ pub struct FileSummary {
     pub providers: Vec<Provider>,
 }
 
+/// What a file held, and what of it a person should hear about.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FileReport {
+    /// The counts.
+    pub summary: FileSummary,
+    /// What may have been meant for Headcount and was not read: its line, and why.
+    pub left_out: Vec<(u32, String)>,
+}
+
 /// Reads one file, in chunks of any size.
 ///
 /// JSON is decoded as it arrives. YAML is decoded a document at a time, so objects may come as late
@@ -74,8 +91,8 @@ pub struct FileReader {
     after_return: bool,
     carry: Carry,
     json: JsonFile,
-    summary: FileSummary,
-    namespace: Str,
+    report: FileReport,
+    context: Context,
     failure: Option<FileError>,
 }
 
@@ -88,10 +105,20 @@ impl FileReader {
     /// A reader that puts an object without a namespace in this one, as `kubectl -n` does, and not
     /// in `default`.
     pub fn in_namespace(namespace: Str) -> Self {
-        FileReader {
-            namespace,
-            ..Self::default()
-        }
+        let mut reader = Self::default();
+        reader.context.namespace = namespace;
+        reader
+    }
+
+    /// Puts every object in this namespace, whichever it names, as a kustomization does.
+    pub fn move_to(&mut self, namespace: Str) {
+        self.context.namespace = namespace;
+        self.context.overrides_namespace = true;
+    }
+
+    /// Gives the file's path. Where a list names no kind, one such as `pods/shop.json` may.
+    pub fn set_path(&mut self, path: &str) {
+        self.context.kind_by_path = kinds::by_path(path);
     }
 
     /// Reads the next chunk, and gives `sink` each finished object with the line where it starts.
@@ -132,18 +159,18 @@ impl FileReader {
     /// # Errors
     /// As for [`FileReader::feed`], and when the file is cut short.
     pub fn finish(self, sink: Sink<'_>) -> Result<FileSummary, FileError> {
-        self.finish_to(Receiver::Objects(sink))
+        Ok(self.finish_to(Receiver::Objects(sink))?.summary)
     }
 
     /// The same, and gives all that is read of each object.
     ///
     /// # Errors
     /// As for [`FileReader::finish`].
-    pub fn finish_resources(self, sink: ResourceSink<'_>) -> Result<FileSummary, FileError> {
+    pub fn finish_resources(self, sink: ResourceSink<'_>) -> Result<FileReport, FileError> {
         self.finish_to(Receiver::Resources(sink))
     }
 
-    fn finish_to(mut self, mut sink: Receiver<'_>) -> Result<FileSummary, FileError> {
+    fn finish_to(mut self, mut sink: Receiver<'_>) -> Result<FileReport, FileError> {
         if let Some(failure) = self.failure {
             return Err(failure);
         }
@@ -154,11 +181,11 @@ impl FileReader {
             self.carry.held(),
             &mut Output {
                 sink: sink.reborrow(),
-                summary: &mut self.summary,
-                namespace: &self.namespace,
+                report: &mut self.report,
+                context: &self.context,
             },
         )?;
-        Ok(self.summary)
+        Ok(self.report)
     }
 
     fn parse(
@@ -170,8 +197,8 @@ impl FileReader {
         let text = &*with_line_feeds(text, &mut self.after_return);
         let mut output = Output {
             sink: sink.reborrow(),
-            summary: &mut self.summary,
-            namespace: &self.namespace,
+            report: &mut self.report,
+            context: &self.context,
         };
         let flush = is_last || crate::json::may_end_document(text);
         self.carry

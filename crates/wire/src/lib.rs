@@ -30,7 +30,7 @@ mod watch;
 mod write;
 mod yaml;
 
-pub use file::{FileError, FileReader, FileSummary};
+pub use file::{FileError, FileReader, FileReport, FileSummary, Kustomization, may_hold_objects};
 pub use record::{
     Change, Record, read_object, read_record, read_resource, read_status_write, write_record,
 };

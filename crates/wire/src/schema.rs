@@ -93,7 +93,9 @@ impl<'a> Document<'a> {
             }
             (_, "items")
                 if self.kind().is_none()
-                    && (self.kind_name.is_empty() || self.kind_name.ends_with("List")) =>
+                    && (self.kind_name.is_empty()
+                        || self.kind_name.ends_with("List")
+                        || self.api_version == "v1") =>
             {
                 self.is_list = true;
                 value.halt();
@@ -217,7 +219,7 @@ impl<'a> Document<'a> {
     }
 }
 
-fn group(api_version: &str) -> &str {
+pub(crate) fn group(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 

@@ -1,6 +1,6 @@
 //! A YAML tree as a [`Source`], with scalars typed as kubectl types them.
 //!
-//! saphyr parses the text. The typing is ours, since it must agree with kubectl's YAML 1.1.
+//! granit parses the text. The typing is ours, since it must agree with kubectl's YAML 1.1.
 
 use std::rc::Rc;
 
@@ -24,6 +24,46 @@ pub(crate) enum Shape<'a> {
     List(Rc<Vec<Node<'a>>>),
     /// Sorted by key, with merge keys resolved.
     Map(Rc<Vec<(Text<'a>, Node<'a>)>>),
+}
+
+impl<'a> Node<'a> {
+    /// The fields of a map. Anything else has none.
+    pub fn fields(&self) -> &[(Text<'a>, Node<'a>)] {
+        match &self.shape {
+            Shape::Map(fields) => fields,
+            _ => &[],
+        }
+    }
+
+    /// The items of a list. Anything else has none.
+    pub fn items(&self) -> &[Node<'a>] {
+        match &self.shape {
+            Shape::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    /// A scalar as it is spelled. Null and anything else are empty.
+    pub fn text(&self) -> &str {
+        match &self.shape {
+            Shape::Plain(text) if !matches!(resolve(text), Found::Null) => text,
+            Shape::Quoted(text) => text,
+            _ => "",
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Node<'a>> {
+        let field = self.fields().iter().find(|(key, _)| key == name);
+        field.map(|(_, node)| node)
+    }
+
+    pub fn text_of(&self, name: &str) -> &str {
+        self.get(name).map_or("", Node::text)
+    }
+
+    pub fn items_of(&self, name: &str) -> &[Node<'a>] {
+        self.get(name).map_or(&[], Node::items)
+    }
 }
 
 /// Hands a node to `take`, and returns the first problem with it, whose place is a line.
@@ -125,27 +165,13 @@ fn number(word: &str) -> Option<Found<'static>> {
             number
         }));
     }
-    is_finite_float(unsigned).then_some(Found::OtherNumber)
-}
-
-fn is_finite_float(unsigned: &str) -> bool {
-    // The standard parser would accept a second sign.
-    !unsigned.starts_with(['+', '-']) && unsigned.parse::<f64>().is_ok_and(f64::is_finite)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_word_is_a_float_when_the_standard_parser_finds_it_finite() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..50_000 {
-            let word: String = (0..random.usize(..7))
-                .filter_map(|_| random.choice(b"00139..eE+- x"))
-                .map(|c| *c as char)
-                .collect();
-            let expected =
-                !word.starts_with(['+', '-']) && word.parse::<f64>().is_ok_and(f64::is_finite);
-            assert_eq!(super::is_finite_float(&word), expected, "{word:?}");
-        }
-    }
+    // The standard parser would accept `inf` and `nan`.
+    let float = word.parse().ok().filter(|float: &f64| float.is_finite())?;
+    // kubectl writes 80.0 as 80 on its way to JSON.
+    let is_whole = float.fract() == 0.0 && float.abs() < 1e15;
+    Some(if is_whole {
+        Found::Integer(float as i64)
+    } else {
+        Found::OtherNumber
+    })
 }

@@ -14,6 +14,7 @@ use crate::cli::progress;
 use crate::runtime::driver::{self, Wiring};
 use crate::runtime::failure::Failure;
 use crate::runtime::feed::{Event, Feed, Followed};
+use crate::runtime::files;
 use crate::runtime::handle::Handle;
 use crate::runtime::session::Core;
 
@@ -114,6 +115,10 @@ impl Source {
             let mut core = Core::open(global.wasm.settings())?;
             core.call(global.settings())?;
             global.load_files(&mut core)?;
+            // Findings come with their own account of it.
+            if !matches!(question.need, Need::Check | Need::Why { .. }) {
+                files::warn_of_left_out(&mut core)?;
+            }
             Backend::Local(driver::spawn(core, Wiring::default()))
         };
         let namespace = match &global.namespaces[..] {

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use headcount_api::ops::{Finish, Format, Loaded, Open, Status};
+use headcount_api::StreamId;
+use headcount_api::ops::{Finish, Format, LeftOut, Loaded, NextFile, Open, OpenFolder, Status};
 use headcount_core::{Kind, Time};
 
 use crate::runtime::failure::Failure;
@@ -12,31 +13,75 @@ use crate::runtime::session::Core;
 use crate::runtime::snapshot::Snapshot;
 
 const CHUNK: usize = 256 * 1024;
-const EXTENSIONS: [&str; 5] = ["json", "jsonl", "ndjson", "yaml", "yml"];
+
+/// What one `-f` names, and how the files that were read of it stood.
+#[derive(Clone)]
+pub struct Input {
+    request: OpenFolder,
+    /// The paths of the request's files.
+    paths: Vec<PathBuf>,
+    snapshots: Vec<Snapshot>,
+}
+
+impl Input {
+    fn find(path: &Path, exclude: &[String]) -> Result<Self, Failure> {
+        let mut request = OpenFolder::default();
+        let mut paths = Vec::new();
+        if !is_stdin(path) && path.is_dir() {
+            request.name = Some(name_of(path));
+            walk(path, "", &mut request.files, &mut paths)?;
+        } else {
+            request.strict = true;
+            request.files.push(name_of(path));
+            paths.push(path.to_owned());
+        }
+        if !is_stdin(path) {
+            request.exclude = exclude.to_vec();
+        }
+        Ok(Input {
+            request,
+            paths,
+            snapshots: Vec::new(),
+        })
+    }
+
+    /// Feeds the files that the core asks for, and returns how many objects they held.
+    fn load(&mut self, core: &mut Core) -> Result<u64, Failure> {
+        core.call(self.request.clone())?;
+        let mut objects = 0;
+        while let Some(file) = core.call(NextFile {})? {
+            let Some(path) = self.paths.get(file.index as usize) else {
+                return Err(Failure::usage(
+                    "the core asked for a file that is not there",
+                ));
+            };
+            self.snapshots.push(Snapshot::of(path));
+            objects += pour(core, path, file.stream)?.objects;
+        }
+        Ok(objects)
+    }
+}
 
 /// Loads what `-f` names.
-pub fn load(core: &mut Core, paths: &[PathBuf]) -> Result<(), Failure> {
-    let mut files = Vec::new();
-    for path in paths {
-        let before = files.len();
-        collect(path, &mut files).map_err(|error| unreadable(path, &error))?;
-        if files.len() == before {
-            return Err(Failure::usage(format!(
-                "{} holds no file that ends in .{}",
-                path.display(),
-                EXTENSIONS.join(", .")
-            )));
-        }
-    }
+pub fn load(core: &mut Core, paths: &[PathBuf], exclude: &[String]) -> Result<(), Failure> {
     let mut objects = 0;
-    for file in &files {
+    for path in paths {
+        let mut input = Input::find(path, exclude)?;
+        objects += input.load(core)?;
         if let Some(loaded) = core.files() {
-            loaded.push(Snapshot::of(file));
+            loaded.push(input);
         }
-        objects += feed(core, file, Format::Objects)?.objects;
     }
     if objects == 0 {
         tracing::warn!("the input holds no Service, pod, EndpointSlice or workload");
+    }
+    Ok(())
+}
+
+/// Logs what the input held that was not read.
+pub fn warn_of_left_out(core: &mut Core) -> Result<(), Failure> {
+    for line in core.call(LeftOut {})? {
+        tracing::warn!("input left out: {line}");
     }
     Ok(())
 }
@@ -54,57 +99,68 @@ pub fn count(core: &mut Core, kind: Kind) -> Result<u64, Failure> {
 /// Loads files into a fresh core. One that has changed is refused: it may be half written, and
 /// would be published.
 pub fn load_again(core: &mut Core) -> Result<(), Failure> {
-    let snapshots = core.files().cloned().unwrap_or_default();
-    for snapshot in &snapshots {
-        snapshot.check_unchanged()?;
-        feed(core, &snapshot.path, Format::Objects)?;
-        // It may have been written to while it was read.
-        snapshot.check_unchanged()?;
+    for mut input in core.files().cloned().unwrap_or_default() {
+        let snapshots = std::mem::take(&mut input.snapshots);
+        snapshots.iter().try_for_each(Snapshot::check_unchanged)?;
+        input.load(core)?;
+        // One may have been written to while it was read.
+        snapshots.iter().try_for_each(Snapshot::check_unchanged)?;
     }
     Ok(())
 }
 
-/// A folder stands for the manifests below it, in name order. Hidden entries and links to folders
-/// are passed over.
-fn collect(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
-    if path == Path::new("-") || !path.is_dir() {
-        files.push(path.to_owned());
-        return Ok(());
-    }
-    let mut entries = fs::read_dir(path)?.collect::<Result<Vec<_>, _>>()?;
+/// Lists the files below a folder, by their names within it and by their paths. Links to folders
+/// are passed over, and so are hidden folders, of which the core would want nothing.
+fn walk(
+    folder: &Path,
+    within: &str,
+    names: &mut Vec<String>,
+    paths: &mut Vec<PathBuf>,
+) -> Result<(), Failure> {
+    let failed = |error| unreadable(folder, &error);
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let mut entries = entries.map_err(failed)?;
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        }
+        let name = format!("{within}{}", entry.file_name().display());
         let path = entry.path();
-        let is_manifest = path.extension().is_some_and(|extension| {
-            EXTENSIONS
-                .iter()
-                .any(|known| extension.eq_ignore_ascii_case(known))
-        });
-        if entry.file_type()?.is_dir() || (is_manifest && !path.is_dir()) {
-            collect(&path, files)?;
+        if !path.is_dir() {
+            names.push(name);
+            paths.push(path);
+        } else if entry.file_type().map_err(failed)?.is_dir()
+            && !name[within.len()..].starts_with('.')
+        {
+            walk(&path, &format!("{name}/"), names, paths)?;
         }
     }
     Ok(())
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn name_of(path: &Path) -> String {
+    if is_stdin(path) {
+        "stdin".to_owned()
+    } else {
+        path.display().to_string()
+    }
 }
 
 /// Feeds one file, or stdin for `-`.
 pub fn feed(core: &mut Core, path: &Path, format: Format) -> Result<Loaded, Failure> {
-    let name;
-    let mut reader: Box<dyn Read>;
-    if path == Path::new("-") {
-        name = "stdin".to_owned();
-        reader = Box::new(io::stdin().lock());
+    let name = Some(name_of(path));
+    let stream = core.call(Open { name, format })?;
+    pour(core, path, stream)
+}
+
+fn pour(core: &mut Core, path: &Path, stream: StreamId) -> Result<Loaded, Failure> {
+    let mut reader: Box<dyn Read> = if is_stdin(path) {
+        Box::new(io::stdin().lock())
     } else {
-        name = path.display().to_string();
-        reader = Box::new(File::open(path).map_err(|error| unreadable(path, &error))?);
-    }
-    let stream = core.call(Open {
-        name: Some(name),
-        format,
-    })?;
+        Box::new(File::open(path).map_err(|error| unreadable(path, &error))?)
+    };
     let mut chunk = vec![0; CHUNK];
     loop {
         match reader.read(&mut chunk) {

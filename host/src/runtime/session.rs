@@ -10,7 +10,7 @@ use headcount_core::Time;
 
 pub use self::settings::WasmSettings;
 use crate::runtime::failure::Failure;
-use crate::runtime::snapshot::Snapshot;
+use crate::runtime::files::Input;
 
 /// Takes requests and raw bytes, and nothing else.
 pub enum Core {
@@ -49,7 +49,7 @@ impl Core {
     }
 
     /// The files that were loaded, where a fresh instance may need them again.
-    pub fn files(&mut self) -> Option<&mut Vec<Snapshot>> {
+    pub fn files(&mut self) -> Option<&mut Vec<Input>> {
         match self {
             Core::Native(_) => None,
             #[cfg(feature = "wasm")]

@@ -8,7 +8,7 @@ use crate::runtime::failure::Failure;
 
 #[derive(Clone)]
 pub struct Snapshot {
-    pub path: PathBuf,
+    path: PathBuf,
     stamp: Option<(u64, SystemTime)>,
 }
 

@@ -5,5 +5,6 @@ mod configuration;
 mod discovery;
 mod dns;
 mod http_routes;
+mod kubectl_yaml;
 mod navigation;
 mod saved_files;

@@ -77,19 +77,22 @@ impl Op for Open {
     type Answer = StreamId;
 
     fn run(self, session: &mut Session) -> Result<StreamId, Error> {
-        if session.uploads.len() >= MAX_UPLOADS {
-            return Err(Error::new(
-                ErrorCode::BadRequest,
-                format!("{MAX_UPLOADS} files are open; finish one first"),
-            ));
-        }
-        let stream = next_stream(&mut session.last_stream);
-        session.uploads.insert(
-            stream,
-            Upload::new(self.name, self.format, &session.engine.config().namespaces),
-        );
-        Ok(stream)
+        let upload = Upload::new(self.name, self.format, &session.engine.config().namespaces);
+        start(session, upload)
     }
+}
+
+/// Gives a file its stream.
+pub(super) fn start(session: &mut Session, upload: Upload) -> Result<StreamId, Error> {
+    if session.uploads.len() >= MAX_UPLOADS {
+        return Err(Error::new(
+            ErrorCode::BadRequest,
+            format!("{MAX_UPLOADS} files are open; finish one first"),
+        ));
+    }
+    let stream = next_stream(&mut session.last_stream);
+    session.uploads.insert(stream, upload);
+    Ok(stream)
 }
 
 /// Ends a file. Its objects take effect now. After a recording, time runs on until no hold remains.

@@ -3,7 +3,9 @@
 mod corpus;
 mod discovery;
 mod findings;
+mod folders;
 mod following;
+mod left_out;
 mod naive;
 mod near_misses;
 mod objects;

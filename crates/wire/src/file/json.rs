@@ -5,9 +5,9 @@ use headcount_core::Kind;
 use headcount_core::object::{Body, Pod};
 use headcount_core::resource::Details;
 
-use super::FileError;
 use super::output::{LIST_DEPTH_LIMIT, Output, lacks_kind, lists_too_deep};
-use super::yaml::YamlFile;
+use super::yaml::{self, YamlFile};
+use super::{FileError, kinds, template};
 use crate::carry::{OBJECT_LIMIT, Progress, too_large, within_limit};
 use crate::json::{self, Broken, ListCursor, Read, Token};
 use crate::schema::{Document, ListHead};
@@ -99,10 +99,9 @@ impl JsonFile {
                 "{}; look for a missing quote or bracket",
                 too_large()
             ))),
-            Err(Stop::Json(Broken::Syntax { offset, message })) => Err(self
-                .position
-                .after(&bytes[..offset])
-                .error(format!("this is not valid JSON: {message}"))),
+            Err(Stop::Json(Broken::Syntax { offset, message })) => {
+                Err(self.malformed(&bytes[..offset], &message))
+            }
             Err(Stop::Refused(error)) => Err(error),
         }
     }
@@ -117,6 +116,11 @@ impl JsonFile {
         let mut yaml = self.yaml.take().unwrap_or_else(|| self.start_yaml());
         yaml.feed(rest, output)?;
         yaml.finish(output)
+    }
+
+    fn malformed(&self, before: &[u8], message: &str) -> FileError {
+        let message = format!("this is not valid JSON: {message}");
+        self.position.after(before).error(message)
     }
 
     fn start_yaml(&self) -> YamlFile {
@@ -134,7 +138,7 @@ impl JsonFile {
             return Ok(length);
         }
         match bytes {
-            [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..] => return Ok(3),
+            [b'-', b'-', b'-', b'#' | b' ' | b'\t' | b'\r' | b'\n', ..] => return Ok(3),
             // The next bytes may make this a separator or a mark.
             [b'-'] | [b'-', b'-'] | [b'-', b'-', b'-'] | [0xef] | [0xef, 0xbb] => {
                 return Err(Broken::Incomplete.into());
@@ -156,10 +160,17 @@ impl JsonFile {
             ),
             _ => false,
         };
+        let mut yaml = self.start_yaml();
         if is_json {
-            return self.value(bytes, output);
+            match self.value(bytes, output) {
+                // kubectl then tries YAML, which takes comments, bare keys and a last comma.
+                Err(Stop::Json(Broken::Syntax { offset, message })) => {
+                    yaml.instead_of_json(self.malformed(&bytes[..offset], &message));
+                }
+                outcome => return outcome,
+            }
         }
-        self.yaml = Some(self.start_yaml());
+        self.yaml = Some(yaml);
         Ok(0)
     }
 
@@ -180,7 +191,12 @@ impl JsonFile {
                 }
                 // Only now is the list's kind certain, since it may come after the items.
                 for (position, item) in waiting {
-                    let (document, read) = decode(&item, cursor.head.item_kind());
+                    let mut kind = cursor.head.item_kind();
+                    if cursor.head.is_untyped() {
+                        json::read_part(&item, &mut |value| kind = kinds::by_shape(value))?;
+                        kind = kind.or(output.context.kind_by_path);
+                    }
+                    let (document, read) = decode(&item, kind);
                     emit(document, read?, &item, position, Some(&cursor.head), output)?;
                 }
                 Ok(1)
@@ -204,7 +220,7 @@ impl JsonFile {
         let read = read?;
         let item = &bytes[..read.length];
         match self.lists.last_mut() {
-            Some(list) if list.cursor.head.kind_name.is_empty() && lacks_kind(&document) => {
+            Some(list) if list.cursor.head.is_untyped() && lacks_kind(&document) => {
                 list.waiting.push((self.position, shrink(item)));
             }
             list => emit(
@@ -262,6 +278,10 @@ fn emit(
     list: Option<&ListHead>,
     output: &mut Output<'_>,
 ) -> Result<(), FileError> {
+    // Filling in parameters needs a tree, and JSON is YAML too.
+    if template::is_template(&document.api_version, &document.kind_name) {
+        return yaml::parse(bytes, position.line, output).map(drop);
+    }
     let problem = read.problem.map(|problem| {
         let line = position.after(&bytes[..problem.place.unwrap_or(0)]).line();
         (problem, line)

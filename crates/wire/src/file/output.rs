@@ -2,12 +2,25 @@
 
 use headcount_core::{Kind, Str};
 
-use super::{FileError, FileSummary, ResourceSink, Sink};
+use super::{FileError, FileReport, ResourceSink, Sink, kinds};
 use crate::schema::{Document, ListHead};
 use crate::source::{Problem, excerpt};
 
 /// How deep lists may lie within lists.
 pub(super) const LIST_DEPTH_LIMIT: usize = 16;
+
+/// The most omissions that are named for one file.
+const NAMED_LIMIT: usize = 100;
+
+/// What is known of a file from outside it.
+#[derive(Default)]
+pub(super) struct Context {
+    /// For an object that names none. Empty means `default`.
+    pub namespace: Str,
+    /// Whether it is also for an object that names one.
+    pub overrides_namespace: bool,
+    pub kind_by_path: Option<Kind>,
+}
 
 /// The caller's sink, in either form.
 pub(super) enum Receiver<'r> {
@@ -27,9 +40,8 @@ impl Receiver<'_> {
 /// Where documents go.
 pub(super) struct Output<'o> {
     pub sink: Receiver<'o>,
-    pub summary: &'o mut FileSummary,
-    /// For an object that names none. Empty means `default`.
-    pub namespace: &'o Str,
+    pub report: &'o mut FileReport,
+    pub context: &'o Context,
 }
 
 /// Whether this looks like an item of a typed list, whose kind only the list can tell.
@@ -38,6 +50,16 @@ pub(super) fn lacks_kind(document: &Document<'_>) -> bool {
 }
 
 impl Output<'_> {
+    /// Notes that something at `line` was not read.
+    pub fn leave_out(&mut self, line: u32, why: &str) {
+        let named = &mut self.report.left_out;
+        if named.len() < NAMED_LIMIT {
+            named.push((line, excerpt(why)));
+        } else if named.len() == NAMED_LIMIT {
+            named.push((line, "more from here on, too much to name".into()));
+        }
+    }
+
     /// Takes a document that starts at `line`, with its first problem and the line of that. `list`
     /// is what it lies in. Its marks must be lines.
     pub fn take(
@@ -47,14 +69,35 @@ impl Output<'_> {
         problem: Option<(Problem, u32)>,
         list: Option<&ListHead>,
     ) -> Result<(), FileError> {
+        // A server took what has a UID, so it is no mistake, and nobody can add its kind.
+        if list.is_some_and(ListHead::is_untyped)
+            && lacks_kind(&document)
+            && !document.meta.uid.is_empty()
+        {
+            const WHY: &str =
+                "the items of a list without kinds, which look like none that Headcount reads";
+            if self
+                .report
+                .left_out
+                .last()
+                .is_none_or(|(_, last)| last != WHY)
+            {
+                self.leave_out(line, WHY);
+            }
+            self.report.summary.skipped += 1;
+            return Ok(());
+        }
         if let Some(message) = mistake(&document, list) {
             return Err(FileError::at(line, message));
         }
-        if document.meta.namespace.is_empty() {
-            document.meta.namespace = self.namespace.clone().into();
+        if let Some(why) = kinds::misspelled(&document) {
+            self.leave_out(line, &why);
+        }
+        if document.meta.namespace.is_empty() || self.context.overrides_namespace {
+            document.meta.namespace = self.context.namespace.clone().into();
         }
         if let Some(provider) = document.provider() {
-            self.summary.providers.push(provider);
+            self.report.summary.providers.push(provider);
         }
         let (problem, problem_line) = problem.unzip();
         let marks = std::mem::take(&mut document.marks);
@@ -73,10 +116,10 @@ impl Output<'_> {
             (_, None) => None,
         };
         let Some(taken) = taken else {
-            self.summary.skipped += 1;
+            self.report.summary.skipped += 1;
             return Ok(());
         };
-        self.summary.objects += 1;
+        self.report.summary.objects += 1;
         taken.map_err(|message| FileError::at(line, message))
     }
 }
@@ -86,7 +129,7 @@ impl Output<'_> {
 fn mistake(document: &Document<'_>, list: Option<&ListHead>) -> Option<String> {
     let api_version = document.api_version.as_str();
     let needs_kind = match list {
-        Some(head) => head.kind_name.is_empty() || head.kind_name == "List",
+        Some(head) => head.is_untyped(),
         None => !api_version.is_empty(),
     };
     Some(match document.kind_name.as_str() {

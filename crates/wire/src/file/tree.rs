@@ -7,12 +7,12 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::str::Chars;
 
+use granit_parser::{BufferedInput, Event, Marker, Options, Parser, ScalarStyle};
 use headcount_core::Text;
-use saphyr_parser::{BufferedInput, Event, Marker, Parser, ScalarStyle};
 
 use super::FileError;
-use crate::source::sort;
-use crate::yaml::{Node, Shape};
+use crate::source::{Found, sort};
+use crate::yaml::{Node, Shape, resolve};
 
 /// The deepest nesting. The schemas in large CustomResourceDefinitions reach about 40.
 const DEPTH_LIMIT: usize = 128;
@@ -51,9 +51,17 @@ impl Iterator for Metered<'_> {
     }
 }
 
+pub(super) fn options() -> Options {
+    let mut options = Options::default();
+    // As in libyaml, from which kubectl's parser descends.
+    options.bom_inside_document_as_content = true;
+    options.set_emit_comments(false);
+    options
+}
+
 /// A parser and the anchors that it has met.
 pub(super) struct Tree<'a> {
-    parser: Parser<'a, BufferedInput<Metered<'a>>>,
+    parser: Parser<'static, BufferedInput<Metered<'a>>>,
     marks: Rc<Cell<usize>>,
     lines_before: u32,
     anchors: Vec<Option<Anchored<'a>>>,
@@ -71,10 +79,11 @@ pub(super) type Located<'a> = (Event<'a>, u32);
 impl<'a> Tree<'a> {
     pub fn new(text: &'a str, lines_before: u32) -> Self {
         let marks = Rc::default();
-        let parser = Parser::new_from_iter(Metered {
+        let characters = Metered {
             characters: text.chars(),
             marks: Rc::clone(&marks),
-        });
+        };
+        let parser = Parser::new_from_iter_with_options(characters, options());
         Tree {
             parser,
             marks,
@@ -101,7 +110,7 @@ impl<'a> Tree<'a> {
         }
         match event {
             Some(Ok((event, span))) => {
-                if matches!(event, Event::DocumentStart(_)) {
+                if matches!(event, Event::DocumentStart(..)) {
                     self.values = 0;
                     self.aliased = 0;
                 }
@@ -113,6 +122,17 @@ impl<'a> Tree<'a> {
                 message: format!("this is not valid YAML: {}", error.info()),
             }),
             None => Ok((Event::StreamEnd, self.lines_before)),
+        }
+    }
+
+    /// Builds the first document whole.
+    pub fn root(&mut self) -> Result<Option<Node<'a>>, FileError> {
+        loop {
+            match self.next()? {
+                (Event::StreamStart | Event::DocumentStart(..), _) => {}
+                (Event::StreamEnd, _) => return Ok(None),
+                start => return self.node(start, 0).map(Some),
+            }
         }
     }
 
@@ -137,8 +157,12 @@ impl<'a> Tree<'a> {
         let (shape, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.spend(text.len() / BYTES_PER_VALUE, depth, line)?;
-                let is_string =
-                    style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
+                let is_string = match tag {
+                    Some(tag) => {
+                        !matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null"))
+                    }
+                    None => style != ScalarStyle::Plain,
+                };
                 let shape = if is_string {
                     Shape::Quoted(text.into())
                 } else {
@@ -146,14 +170,14 @@ impl<'a> Tree<'a> {
                 };
                 (shape, anchor)
             }
-            Event::SequenceStart(anchor, _) => {
+            Event::SequenceStart(_, anchor, _) => {
                 let mut items = Vec::new();
                 while let Some(start) = self.next_item()? {
                     items.push(self.node(start, depth + 1)?);
                 }
                 (Shape::List(Rc::new(items)), anchor)
             }
-            Event::MappingStart(anchor, _) => {
+            Event::MappingStart(_, anchor, _) => {
                 let mut fields = Fields::default();
                 while let Some(key) = self.next_key(depth)? {
                     let start = self.next()?;
@@ -228,50 +252,50 @@ impl<'a> Tree<'a> {
     }
 }
 
-/// A mapping that is being built.
+/// A mapping that is being built. As in kubectl, the last of a repeated key stays, whether it is
+/// written out or merged in.
 #[derive(Default)]
-pub(super) struct Fields<'a> {
-    own: Vec<(Text<'a>, Node<'a>)>,
-    merged: Vec<(Text<'a>, Node<'a>)>,
-}
+pub(super) struct Fields<'a>(Vec<(Text<'a>, Node<'a>)>);
 
 impl<'a> Fields<'a> {
     pub fn add(&mut self, key: Node<'a>, value: Node<'a>) -> Result<(), FileError> {
-        match key.shape {
-            Shape::Plain(name) if name == "<<" => {
-                let maps = if let Shape::List(maps) = &value.shape {
-                    maps
-                } else {
-                    std::slice::from_ref(&value)
-                };
-                // The last of a repeated key stays, and the first map must win.
-                for map in maps.iter().rev() {
-                    let Shape::Map(fields) = &map.shape else {
-                        return Err(FileError::at(
-                            key.line,
-                            "<< must be followed by a map or a list of maps",
-                        ));
-                    };
-                    self.merged.extend_from_slice(fields);
-                }
-            }
-            Shape::Plain(name) | Shape::Quoted(name) => self.own.push((
-                name,
-                Node {
-                    line: key.line,
-                    ..value
-                },
-            )),
+        let name = match key.shape {
+            Shape::Plain(name) if name == "<<" => return self.merge(&value, key.line),
+            // kubectl types a key as it types a value, and then spells it for JSON.
+            Shape::Plain(name) => match resolve(&name) {
+                Found::Flag(flag) => flag.to_string().into(),
+                Found::Integer(number) => number.to_string().into(),
+                _ => name,
+            },
+            Shape::Quoted(name) => name,
             Shape::List(_) | Shape::Map(_) => {
                 return Err(FileError::at(key.line, "a key must be a string"));
             }
+        };
+        let line = key.line;
+        self.0.push((name, Node { line, ..value }));
+        Ok(())
+    }
+
+    fn merge(&mut self, value: &Node<'a>, line: u32) -> Result<(), FileError> {
+        let maps = if let Shape::List(maps) = &value.shape {
+            maps
+        } else {
+            std::slice::from_ref(value)
+        };
+        // The first map of a list must win.
+        for map in maps.iter().rev() {
+            let Shape::Map(fields) = &map.shape else {
+                let message = "<< must be followed by a map or a list of maps";
+                return Err(FileError::at(line, message));
+            };
+            self.0.extend_from_slice(fields);
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Shape<'a> {
-        self.merged.append(&mut self.own);
-        sort(&mut self.merged);
-        Shape::Map(Rc::new(self.merged))
+        sort(&mut self.0);
+        Shape::Map(Rc::new(self.0))
     }
 }

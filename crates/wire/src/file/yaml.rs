@@ -1,10 +1,12 @@
 //! The YAML in a file. The parser cannot be paused, so text is held until its document ends.
 
-use saphyr_parser::Event;
+use granit_parser::Event;
+use headcount_core::Kind;
 
-use super::FileError;
 use super::output::{LIST_DEPTH_LIMIT, Output, lacks_kind, lists_too_deep};
+use super::spacing::respaced;
 use super::tree::{Fields, Tree};
+use super::{FileError, kinds, template};
 use crate::schema::{Document, ListHead};
 use crate::source::{Found, Problem, excerpt};
 use crate::utf8::NOT_UTF8;
@@ -18,6 +20,8 @@ const SEPARATOR: &[u8] = b"\n---";
 pub(super) struct YamlFile {
     text: Vec<u8>,
     lines_before: u32,
+    /// Why the first document, which began as JSON does, is not JSON.
+    not_json: Option<FileError>,
 }
 
 impl YamlFile {
@@ -26,7 +30,13 @@ impl YamlFile {
         YamlFile {
             text: vec![b' '; column.min(1024) as usize],
             lines_before: line,
+            not_json: None,
         }
+    }
+
+    /// Sets the error to give if the first document is not YAML either.
+    pub fn instead_of_json(&mut self, error: FileError) {
+        self.not_json = Some(error);
     }
 
     pub fn feed(&mut self, bytes: &[u8], output: &mut Output<'_>) -> Result<(), FileError> {
@@ -36,10 +46,12 @@ impl YamlFile {
         let mut start = 0;
         for newline in memchr::memchr_iter(b'\n', &self.text[searched..]).map(|at| searched + at) {
             if let Some([after, ..]) = self.text[newline..].strip_prefix(SEPARATOR)
-                && after.is_ascii_whitespace()
+                && (after.is_ascii_whitespace() || *after == b'#')
                 && !ends_with_directive(&self.text[start..newline])
             {
-                self.lines_before = parse(&self.text[start..=newline], self.lines_before, output)?;
+                let document = &self.text[start..=newline];
+                refuse_broken_json(document, self.not_json.take())?;
+                self.lines_before = parse(document, self.lines_before, output)?;
                 start = newline + 1;
             }
         }
@@ -55,6 +67,7 @@ impl YamlFile {
     }
 
     pub fn finish(self, output: &mut Output<'_>) -> Result<(), FileError> {
+        refuse_broken_json(&self.text, self.not_json)?;
         parse(&self.text, self.lines_before, output)?;
         Ok(())
     }
@@ -68,8 +81,21 @@ fn ends_with_directive(text: &[u8]) -> bool {
         .is_some_and(|line| line.starts_with(b"%"))
 }
 
+fn refuse_broken_json(bytes: &[u8], not_json: Option<FileError>) -> Result<(), FileError> {
+    let is_yaml = || {
+        Tree::new(&respaced(&String::from_utf8_lossy(bytes)), 0)
+            .root()
+            .is_ok()
+    };
+    not_json.filter(|_| !is_yaml()).map_or(Ok(()), Err)
+}
+
 /// Reads whole documents, and returns the number of lines up to their end.
-fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32, FileError> {
+pub(super) fn parse(
+    bytes: &[u8],
+    lines_before: u32,
+    output: &mut Output<'_>,
+) -> Result<u32, FileError> {
     let lines_to =
         |end| lines_before.saturating_add(memchr::memchr_iter(b'\n', &bytes[..end]).count() as u32);
     let not_text = |at| FileError::at(lines_to(at).saturating_add(1), NOT_UTF8);
@@ -89,6 +115,9 @@ fn parse(bytes: &[u8], lines_before: u32, output: &mut Output<'_>) -> Result<u32
         );
         return Err(FileError::at(lines_before.saturating_add(1), message));
     }
+    // kubectl needs no space between a separator and a comment.
+    let spaced = text.strip_prefix("---#").map(|rest| format!("--- #{rest}"));
+    let text = &*respaced(spaced.as_deref().unwrap_or(text));
     let opened = open_flow(text);
     let text = opened.as_deref().unwrap_or(text);
     let mut tree = Tree::new(text, lines_before);
@@ -152,7 +181,7 @@ fn document<'a>(
     let (event, line) = start;
     let root = match event {
         Event::StreamEnd => return Ok(false),
-        Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => return Ok(true),
+        Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => return Ok(true),
         Event::MappingStart(..) => Node {
             line,
             shape: root_map(tree, output)?,
@@ -169,12 +198,22 @@ fn document<'a>(
         }
         _ => emit(&root, None, 0, output)?,
     }
-    Ok(true)
+    if root.get("kind").is_none() {
+        return Ok(true);
+    }
+    // kubectl reads one object of a document, and does not look at what follows.
+    match tree.next().and_then(|_end| tree.next()) {
+        Ok((event, _)) => Ok(!matches!(event, Event::StreamEnd)),
+        Err(error) => {
+            output.leave_out(error.line, "the rest of this document, which kubectl ignores too; look at its indentation, or put a line with --- between objects");
+            Ok(false)
+        }
+    }
 }
 
 /// Recognises what kubectl prints for people. Some of it happens to be valid YAML, and would be
 /// skipped.
-fn kubectl_prose(text: &str) -> Option<&'static str> {
+pub(super) fn kubectl_prose(text: &str) -> Option<&'static str> {
     let begins = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
     if begins(&["NAME ", "NAMESPACE "]) {
         Some("a table")
@@ -194,22 +233,24 @@ fn kubectl_prose(text: &str) -> Option<&'static str> {
 fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a>, FileError> {
     let mut fields = Fields::default();
     let mut head = ListHead::default();
+    let (mut kinds_seen, mut metadata_line) = (0, None);
     while let Some(key) = tree.next_key(0)? {
         let name = if let Shape::Plain(name) | Shape::Quoted(name) = &key.shape {
             name.as_str()
         } else {
             ""
         };
-        if name == "kind" && !head.kind_name.is_empty() {
-            return Err(FileError::at(
-                key.line,
-                "this document has a second kind; put a line with --- between objects",
-            ));
+        if name == "metadata"
+            && let Some(first) = metadata_line.replace(key.line)
+            && kinds_seen > 1
+        {
+            output.leave_out(first, "an object that the next one overwrites, as it does in kubectl; put a line with --- between them");
         }
+        kinds_seen += usize::from(name == "kind");
         let may_be_list = head.kind_name.is_empty() || head.kind_name.ends_with("List");
         let value = match tree.next()? {
             // A sequence with an anchor may be used again, so only one without is streamed.
-            (Event::SequenceStart(0, _), line) if name == "items" && may_be_list => {
+            (Event::SequenceStart(_, 0, _), line) if name == "items" && may_be_list => {
                 let mut waiting = Vec::new();
                 while let Some(start) = tree.next_item()? {
                     let item = tree.item(start)?;
@@ -232,8 +273,7 @@ fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a
     Ok(fields.finish())
 }
 
-fn decode<'a>(node: &Node<'a>, list: Option<&ListHead>) -> (Document<'a>, Option<Problem>) {
-    let assumed = list.and_then(ListHead::item_kind);
+fn decode<'a>(node: &Node<'a>, assumed: Option<Kind>) -> (Document<'a>, Option<Problem>) {
     Document::decode(assumed, |document| {
         yaml::read(node, &mut |value| document.read_with_marks(value))
     })
@@ -256,7 +296,13 @@ fn emit(
             }
         }
     }
+    if template::is_template(&head.api_version, &head.kind_name) {
+        return emit_template(node, depth, output);
+    }
     let is_list = head.kind_name.ends_with("List");
+    // kubectl takes anything with items for a list, such as `kind: list`.
+    let may_be_list = head.kind_name.is_empty()
+        || !head.api_version.contains('/') && Kind::from_name(&head.kind_name).is_none();
     match &items.shape {
         Shape::List(_) if depth == LIST_DEPTH_LIMIT => Err(lists_too_deep(node.line)),
         // kubectl writes a List's kind after its items.
@@ -266,7 +312,7 @@ fn emit(
                 "this list has no kind, so the file was probably cut short; save it again",
             ))
         }
-        Shape::List(items) if is_list || head.kind_name.is_empty() => {
+        Shape::List(items) if is_list || may_be_list => {
             for item in items.iter() {
                 emit(item, Some(&head), depth + 1, output)?;
             }
@@ -283,7 +329,12 @@ fn emit(
             }
         }
         _ => {
-            let (document, problem) = decode(node, list);
+            let (mut document, mut problem) = decode(node, list.and_then(ListHead::item_kind));
+            if list.is_some_and(ListHead::is_untyped) && lacks_kind(&document) {
+                let mut kind = None;
+                yaml::read(node, &mut |value| kind = kinds::by_shape(value));
+                (document, problem) = decode(node, kind.or(output.context.kind_by_path));
+            }
             let problem = problem.map(|problem| {
                 let line = problem.place.map_or(node.line, |line| line as u32);
                 (problem, line)
@@ -291,4 +342,24 @@ fn emit(
             output.take(document, node.line, problem, list)
         }
     }
+}
+
+fn emit_template(node: &Node<'_>, depth: usize, output: &mut Output<'_>) -> Result<(), FileError> {
+    if depth == LIST_DEPTH_LIMIT {
+        return Err(lists_too_deep(node.line));
+    }
+    for template::Filled { node, needs } in template::objects(node)? {
+        let (document, _) = decode(&node, None);
+        if let (Some(parameter), Some(kind)) = (needs, document.kind()) {
+            let why = format!(
+                "{kind} {}, which needs a value for the parameter {parameter}; give one with oc process",
+                document.meta.name
+            );
+            output.leave_out(node.line, &why);
+            output.report.summary.skipped += 1;
+        } else {
+            emit(&node, None, depth + 1, output)?;
+        }
+    }
+    Ok(())
 }

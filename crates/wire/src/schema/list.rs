@@ -38,6 +38,11 @@ impl ListHead {
         });
     }
 
+    /// Whether the list leaves it to its items to say what they are.
+    pub fn is_untyped(&self) -> bool {
+        self.kind_name.is_empty() || self.kind_name == "List"
+    }
+
     /// The kind of the items, if this is a typed list of a kind that Headcount reads.
     pub fn item_kind(&self) -> Option<Kind> {
         Kind::from_name(self.kind_name.strip_suffix("List")?)

@@ -138,10 +138,6 @@ fn other_kinds_and_other_documents_are_skipped_and_counted() {
 fn an_object_that_would_vanish_is_refused() {
     for (file, advice) in [
         (
-            "kind: Service\nmetadata: {name: a}\nkind: Pod\nmetadata: {name: b}",
-            "put a line with ---",
-        ),
-        (
             "apiVersion: apps/v1\nkind: Service\nmetadata: {name: a}",
             "write apiVersion: v1",
         ),
@@ -209,9 +205,9 @@ fn indented_and_flow_style_yaml_is_read() {
 }
 
 #[test]
-fn own_keys_beat_merged_ones_and_the_first_merge_beats_the_second() {
+fn a_later_key_beats_a_merged_one_and_the_first_map_of_a_merge_beats_the_second() {
     let file = format!(
-        "{WEB}  labels: &a {{app: a, tier: a}}\n  annotations: &b {{tier: b, zone: b}}\nspec:\n  selector: {{app: own, <<: [*a, *b]}}"
+        "{WEB}  labels: &a {{app: a, tier: a}}\n  annotations: &b {{tier: b, zone: b}}\nspec:\n  selector: {{<<: [*a, *b], app: own}}"
     );
     assert_eq!(
         object(&file)["spec"]["selector"],

@@ -167,6 +167,7 @@ impl Options {
             tracing::info!(server = cluster.server, "watching");
         } else {
             global.load_files(&mut core)?;
+            files::warn_of_left_out(&mut core)?;
             if !publishers.is_empty() {
                 check_publishable(&mut core)?;
             }

@@ -36,6 +36,9 @@ pub struct Global {
         value_name = "FILE|DIR|-"
     )]
     pub files: Vec<PathBuf>,
+    /// Leave out the files and folders of -f that match; repeatable
+    #[arg(long, global = true, value_name = "GLOB")]
+    pub exclude: Vec<String>,
     /// Ask a running daemon instead of a cluster
     #[arg(long, global = true, value_name = "URL")]
     pub daemon: Option<String>,
@@ -105,7 +108,7 @@ impl Global {
 
     /// Loads what `-f` names.
     pub fn load_files(&self, core: &mut Core) -> Result<(), Failure> {
-        files::load(core, &self.files)?;
+        files::load(core, &self.files, &self.exclude)?;
         self.check_namespaces(core)
     }
 

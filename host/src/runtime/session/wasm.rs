@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use super::settings::WasmSettings;
 use crate::runtime::clock;
 use crate::runtime::failure::Failure;
-use crate::runtime::snapshot::Snapshot;
+use crate::runtime::files::Input;
 
 /// A YAML document is parsed in the one call that ends it, so a file gets a further deadline for so
 /// many bytes.
@@ -21,7 +21,7 @@ pub struct Sandbox {
     limits: Limits,
     instance: Instance,
     pub stopped: Option<Error>,
-    pub files: Vec<Snapshot>,
+    pub files: Vec<Input>,
     /// How much of the open file has been fed.
     file_bytes: Option<u64>,
     settings: Configure,
@@ -66,7 +66,6 @@ impl Sandbox {
             }
             Request::Follow(follow) => self.follow = Some(follow.clone()),
             Request::Standby(Standby { standby, .. }) => self.standby = *standby,
-            Request::Open(_) => self.file_bytes = Some(0),
             _ => {}
         }
         let file_bytes = match request {
@@ -83,8 +82,9 @@ impl Sandbox {
     }
 
     pub fn feed(&mut self, now: Time, stream: StreamId, bytes: &[u8]) -> Result<(), Error> {
-        if let Some(fed) = &mut self.file_bytes {
-            *fed += bytes.len() as u64;
+        // A session that follows no cluster is fed only files.
+        if self.follow.is_none() {
+            *self.file_bytes.get_or_insert(0) += bytes.len() as u64;
         }
         self.enter(self.file_bytes, |instance| {
             instance.feed(now, stream, bytes)
