@@ -7,6 +7,7 @@ import { Engine as Slim } from "@headcount/core/slim";
 const engine: Engine = await Engine.create({ debounce: { windowMs: 5_000 } });
 await Slim.create({ module: new Uint8Array() });
 await engine.loadStream(new File([], "dump.json"));
+(await engine.loadFolder([["app.yaml", ""]], { exclude: ["tests"] })).leftOut satisfies string[];
 (await engine.follow("/", { onUpdate: ({ changes }) => changes satisfies Change[] })).stop();
 
 engine.services().items satisfies ServiceItem[];

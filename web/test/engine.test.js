@@ -170,6 +170,29 @@ test("the slim entry takes the caller's module, also after a failed attempt", ()
   assert.equal(output, "unavailable\ntrue\n");
 });
 
+test("a folder takes its files in any form, opens only those it needs, and names what it leaves out", async () => {
+  const engine = await Engine.create();
+  const service = (name) => `apiVersion: v1\nkind: Service\nmetadata: {name: ${name}}`;
+  const never = () => assert.fail("this file is not needed");
+  /** @type {import("@headcount/core").FolderEntry[]} */
+  const files = [
+    new File([service("a")], "a.yaml"),
+    ["./b.yaml", new TextEncoder().encode(service("b"))],
+    ["base\\c.yaml", async () => new Blob([service("c")]).stream()],
+    ["base/kustomization.yaml", "namespace: shop\nresources: [c.yaml]"],
+    ["chart/Chart.yaml", never],
+    ["drafts/d.yaml", never],
+  ];
+  const { objects, leftOut } = await engine.loadFolder(files, { name: "k8s", exclude: ["drafts"] });
+  assert.equal(objects, 3);
+  assert.deepEqual(leftOut.map((line) => line.split(":")[0]), ["k8s/chart/templates", "k8s/drafts"]);
+  const names = engine.services().items.map(({ namespace, name }) => `${namespace}/${name}`);
+  assert.deepEqual(names, ["default/a", "default/b", "shop/c"]);
+  await assert.rejects(engine.loadFolder([["e.yaml", service("[")]]), refusal("bad-input", /^e\.yaml:3/));
+  await assert.rejects(engine.loadFolder([["f.yaml", never]]), refusal("bad-input", /cannot read f\.yaml/));
+  await assert.rejects(engine.loadFolder(/** @type {never} */ ({ "g.yaml": "" })), refusal("bad-request"));
+});
+
 test("the module is at most 600 KiB gzipped", () => {
   const { length } = gzipSync(readFileSync(new URL("../generated/headcount.wasm", import.meta.url)), { level: 9 });
   assert.ok(length <= 600 * 1024, `it has ${length} bytes`);

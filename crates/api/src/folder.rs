@@ -169,7 +169,7 @@ impl Folder {
             }
         }
         for path in plan.resources.into_keys() {
-            if path.contains(':') {
+            if kustomize::is_remote(&path) {
                 self.omissions.add(Reason::Absent, without_secrets(&path));
             } else if !self.was_passed_over(&path) {
                 self.leave_out(Reason::Absent, &path);

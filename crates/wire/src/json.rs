@@ -186,8 +186,8 @@ impl<'a> Visitor<'a> for Visit<'_, '_, 'a> {
         Ok(number.try_into().map_or(Found::OtherNumber, Found::Integer))
     }
 
-    fn visit_f64<E>(self, _: f64) -> Result<Found<'a>, E> {
-        Ok(Found::OtherNumber)
+    fn visit_f64<E>(self, float: f64) -> Result<Found<'a>, E> {
+        Ok(Found::from_float(float))
     }
 
     fn visit_borrowed_str<E>(self, text: &'a str) -> Result<Found<'a>, E> {

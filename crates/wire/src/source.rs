@@ -88,6 +88,17 @@ pub(crate) enum Found<'a> {
     Map,
 }
 
+impl Found<'_> {
+    /// kubectl sends 80.0 as 80.
+    pub fn from_float(float: f64) -> Self {
+        if float.fract() == 0.0 && float.abs() < 1e15 {
+            Found::Integer(float as i64)
+        } else {
+            Found::OtherNumber
+        }
+    }
+}
+
 /// A field that Kubernetes would refuse. It never quotes the value.
 #[derive(Debug)]
 pub(crate) struct Problem {

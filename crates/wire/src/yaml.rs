@@ -166,12 +166,6 @@ fn number(word: &str) -> Option<Found<'static>> {
         }));
     }
     // The standard parser would accept `inf` and `nan`.
-    let float = word.parse().ok().filter(|float: &f64| float.is_finite())?;
-    // kubectl writes 80.0 as 80 on its way to JSON.
-    let is_whole = float.fract() == 0.0 && float.abs() < 1e15;
-    Some(if is_whole {
-        Found::Integer(float as i64)
-    } else {
-        Found::OtherNumber
-    })
+    let float = word.parse().ok().filter(|float: &f64| float.is_finite());
+    float.map(Found::from_float)
 }

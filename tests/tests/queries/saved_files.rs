@@ -144,6 +144,24 @@ fn a_malformed_file_is_named_with_the_place_and_the_cause() {
 }
 
 #[test]
+fn a_folder_names_what_it_leaves_out_and_a_broken_manifest_can_be_excluded() {
+    let folder = Folder::default();
+    let template = "kind: Service\nmetadata:\n  name: {{ name }}\n";
+    folder.write("web.yaml", WEB);
+    folder.write("chart/Chart.yaml", "name: chart");
+    folder.write("chart/templates/service.yaml", template);
+    folder.write("slip.yaml", "apiVersion: v1\nkind: Servce");
+    let draft = folder.write("drafts/service.yaml", template);
+    let root = &folder.path("");
+    headcount(&["services", "-f", root]).failure(2, &[&format!("{draft}:3"), "exclude"]);
+    headcount(&["services", "-f", root, "--exclude", "[a"]).failure(2, &["[a", "glob"]);
+    let both_sides = ["--exclude", "drafts", "services", "--exclude", "none"];
+    let read = headcount(&[&both_sides[..], &["-f", root, "-f", &draft]].concat());
+    assert!(read.stdout.contains("web"), "{read:#?}");
+    read.failure(0, &["chart/templates", "Servce", "drafts: excluded"]);
+}
+
+#[test]
 fn a_missing_or_binary_file_is_refused() {
     let folder = Folder::default();
     for path in [

@@ -32,6 +32,14 @@ const methods = {
       },
       [basename(path), readFileSync(path, "utf8")],
     ),
+  /** A script cannot make a transfer that holds a folder, so the browser itself drops this one. */
+  async dropFolder(path) {
+    const session = await page.context().newCDPSession(page);
+    const data = { items: [], files: [path], dragOperationsMask: 1 };
+    for (const type of /** @type {const} */ (["dragEnter", "dragOver", "drop"])) {
+      await session.send("Input.dispatchDragEvent", { type, x: 200, y: 200, data });
+    }
+  },
   paste: (text) =>
     page.evaluate((text) => {
       const clipboardData = new DataTransfer();

@@ -150,9 +150,13 @@ impl<'k> Walk<'k> {
     }
 }
 
+pub(super) fn is_remote(path: &str) -> bool {
+    path.contains([':', '?']) || path.starts_with("github.com/")
+}
+
 /// Follows a path from a folder. A remote address stays as it is.
 fn join(folder: &str, path: &str) -> String {
-    if path.contains(':') {
+    if is_remote(path) {
         return path.to_owned();
     }
     let mut parts: Vec<_> = folder.split_terminator('/').collect();

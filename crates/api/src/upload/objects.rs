@@ -80,7 +80,7 @@ impl Objects {
         match &mut self.text {
             // The reader repeats an error at the end, when all the text is there to judge it by.
             Some(text) => text.extend_from_slice(bytes),
-            None => outcome?,
+            None => outcome.map_err(|error| with_way_out(error, self.leniency))?,
         }
         Ok(())
     }
@@ -100,11 +100,12 @@ impl Objects {
             Err(error) => {
                 engine.discard(staged);
                 let why = self.text.and_then(|text| excuse(self.leniency, &text));
-                let why = why.ok_or_else(|| located(&file, &error))?;
-                session.leave_out(format!(
-                    "{file}: {why} (line {}: {})",
-                    error.line, error.message
-                ));
+                let Some(why) = why else {
+                    return Err(located(&file, &with_way_out(error, self.leniency)));
+                };
+                // The advice on how to mend it is beside the point.
+                let cause = error.message.split(';').next().unwrap_or_default();
+                session.leave_out(format!("{file}: {why} (line {}: {cause})", error.line));
                 return Ok(Loaded::default());
             }
         };
@@ -129,6 +130,16 @@ impl Objects {
             skipped: summary.skipped,
         })
     }
+}
+
+/// Nobody chose a folder's file, so it may be one that is never applied.
+fn with_way_out(mut error: FileError, leniency: Leniency) -> FileError {
+    if leniency != Leniency::Never {
+        error
+            .message
+            .push_str(". To read the rest of the folder, exclude this file");
+    }
+    error
 }
 
 /// Why a file that cannot be read is no error, if it is none.

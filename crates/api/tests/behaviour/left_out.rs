@@ -54,6 +54,7 @@ fn a_slip_in_a_kind_or_its_group_is_named_and_a_real_neighbour_is_not() {
             "EndpointSlice",
             Some("discovery.k8s.io/v1?"),
         ),
+        ("v1", "Ｓｅｒｖｉｃｅ", Some("only ASCII")),
         ("v1", "Secret", None),
         ("v1", "Role", None),
         ("batch/v1", "CronJob", None),

@@ -80,6 +80,11 @@ pub(super) fn misspelled(document: &Document<'_>) -> Option<String> {
             format!("{kind} {name}, as {api_version} has no {kind}; did you mean {meant}?")
         });
     }
+    if !api_version.is_empty() && !written.chars().all(|c| c.is_ascii_alphanumeric()) {
+        return Some(format!(
+            "{written} {name}, as a kind has only ASCII letters and digits"
+        ));
+    }
     let meant = Kind::ALL.iter().find(|kind| {
         let is_in_group = api_version.is_empty() || written_group == group(kind.api_version());
         is_in_group && is_near(**kind, written)

@@ -15,6 +15,7 @@ const SEEDS: u64 = 12;
 pub fn all(daemon: bool) -> Suite {
     let mut script = Script::new(daemon);
     dumps(&mut script);
+    folders(&mut script);
     selectors(&mut script);
     timelines(&mut script);
     let objects = read("faults.json")["items"].take();
@@ -37,6 +38,32 @@ fn read(name: &str) -> Value {
 
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn folders(script: &mut Script) {
+    let files = [
+        "bundle-redacted-addresses/pods/shop.json",
+        "bundle-redacted-addresses/services/shop.json",
+        "folder-with-chart/chart/Chart.yaml",
+        "folder-with-chart/chart/templates/service.yaml",
+        "folder-with-foreign-file/secret-template.yaml",
+        "folder-with-foreign-file/seed.json",
+        "kustomization-namespace/app/service.yaml",
+        "kustomization-namespace/kustomization.yaml",
+        "openshift-template.yaml",
+    ];
+    script.call(json!({"op": "configure"}));
+    script
+        .call(json!({"op": "open-folder", "name": "field", "files": files, "exclude": ["seed.*"]}));
+    while let file @ Value::Object(_) = script.call(json!({"op": "next-file"})) {
+        let path = files[file["index"].as_u64().unwrap() as usize];
+        let bytes = fs::read(corpus(&format!("field/{path}"))).unwrap();
+        script.feed(0, &file["stream"], &bytes);
+        script.call(json!({"op": "finish", "stream": file["stream"]}));
+    }
+    for op in ["left-out", "pods", "check"] {
+        script.call(json!({"op": op}));
+    }
 }
 
 fn dumps(script: &mut Script) {

@@ -108,6 +108,21 @@ fn edits_to_the_sample_move_its_counts_and_findings() {
 }
 
 #[test]
+fn a_folder_that_is_dropped_or_opened_is_read_as_on_the_command_line() {
+    let site = StaticSite::serve();
+    let page = &mut Browser::open(&site.url);
+    page.wait_for("main", "Drop or paste");
+    page.act("dropFolder", &[&corpus("field/kustomization-namespace")]);
+    page.wait_for(&row("kube-system", "kube-api"), "kube-api");
+    let chart = corpus("field/folder-with-chart");
+    page.act("choose", &["text=Open a folder", &chart]);
+    page.wait_for(&row("shop", "web"), "web");
+    page.act("click", &[".left-out summary"]);
+    page.wait_for(".left-out", "folder-with-chart/chart/templates");
+    assert_accessible(page);
+}
+
+#[test]
 fn pasted_markup_stays_text_and_an_unreadable_file_loses_nothing() {
     let site = StaticSite::serve();
     let folder = Folder::default();
