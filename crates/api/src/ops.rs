@@ -8,6 +8,7 @@ mod discovery;
 mod driving;
 mod explaining;
 mod ignore;
+mod folder;
 mod input;
 mod overview;
 mod queries;
@@ -24,6 +25,7 @@ pub use driving::{
 };
 pub use explaining::{Audit, Check, Findings, Graph, Why};
 pub use ignore::Ignore;
+pub use folder::{FolderFile, LeftOut, NextFile, OpenFolder};
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
 pub use overview::{Overview, ServiceMap};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};

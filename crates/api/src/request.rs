@@ -131,4 +131,7 @@ operations! {
     Transport,
     Remarked if DAEMON,
     Audit,
+    OpenFolder,
+    NextFile,
+    LeftOut,
 }
