@@ -7,8 +7,8 @@ mod coverage;
 mod discovery;
 mod driving;
 mod explaining;
-mod ignore;
 mod folder;
+mod ignore;
 mod input;
 mod overview;
 mod queries;
@@ -24,8 +24,8 @@ pub use driving::{
     Transport,
 };
 pub use explaining::{Audit, Check, Findings, Graph, Why};
-pub use ignore::Ignore;
 pub use folder::{FolderFile, LeftOut, NextFile, OpenFolder};
+pub use ignore::Ignore;
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
 pub use overview::{Overview, ServiceMap};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};

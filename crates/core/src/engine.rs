@@ -4,7 +4,7 @@
 
 use crate::backends::{Prediction, Staged, TooManyReplicas, what_if};
 use crate::model::object::{Object, Pairs, PodStatus};
-use crate::model::resource::Resource;
+use crate::model::resource::{ForeignTemplate, Resource};
 use crate::model::{
     Config, Kind, Labels, Level, Millis, Name, Notice, Notices, Place, Provider, Str, Time,
 };
@@ -281,6 +281,14 @@ impl Engine {
     /// Notes what else a committed file held that may provide backends.
     pub fn add_providers(&mut self, providers: Vec<Provider>) {
         self.cluster.store.providers.extend(providers);
+    }
+
+    /// Notes the pod templates of other kinds in a committed file.
+    pub fn add_templates(&mut self, file: &Str, templates: Vec<ForeignTemplate>) {
+        let Cluster { store, pool, .. } = &mut self.cluster;
+        for template in templates {
+            store.aside.add_template(file, template, pool);
+        }
     }
 
     /// Frees what a file that will not be committed has used.

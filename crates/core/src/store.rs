@@ -4,6 +4,7 @@
 //! ones. Rows of each kind live in a table, and each kind keeps its own indexes. Nothing relates
 //! Services to pods ahead of time: the label and selector indexes answer that in either direction.
 
+mod aside;
 mod cluster;
 mod editor;
 mod endpoints;
@@ -181,9 +182,7 @@ pub(crate) struct Store {
     pub nodes: Table<Str>,
     pub endpoints: Table<EndpointsRow>,
     pub providers: BTreeSet<Provider>,
-    /// The workloads' manifests that a later one of the same name replaced, by namespace. In a
-    /// folder, they are often alternatives.
-    pub replaced: BTreeMap<Str, Vec<WorkloadRow>>,
+    pub aside: aside::Aside,
 }
 
 impl Store {

@@ -14,7 +14,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use headcount_core::object::Object;
-use headcount_core::resource::Resource;
+use headcount_core::resource::{ForeignTemplate, Resource};
 use headcount_core::{Provider, Str};
 
 use self::json::JsonFile;
@@ -78,6 +78,8 @@ pub struct FileReport {
     pub summary: FileSummary,
     /// What may have been meant for Headcount and was not read: its line, and why.
     pub left_out: Vec<(u32, String)>,
+    /// The pod templates of the kinds that Headcount does not read.
+    pub templates: Vec<ForeignTemplate>,
 }
 
 /// Reads one file, in chunks of any size.

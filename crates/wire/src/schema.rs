@@ -10,7 +10,7 @@ mod status;
 mod workload;
 
 use headcount_core::object::{Body, Meta, Owner};
-use headcount_core::resource::{Details, Field, Resource};
+use headcount_core::resource::{Details, Field, ForeignTemplate, Resource};
 use headcount_core::{Kind, Name, Provider, Text};
 
 pub(crate) use self::list::ListHead;
@@ -161,11 +161,12 @@ impl<'a> Document<'a> {
     /// What it is, if it is of another kind and may give a Service backends.
     pub fn provider(&self) -> Option<Provider> {
         let group = group(&self.api_version);
-        let workload::Foreign { has_pods, labels } = &self.foreign;
+        let has_pods = self.foreign.has_pods;
+        let labels = self.foreign.template.iter().flat_map(|it| &it.labels);
         let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
         let provides = match self.kind() {
             Some(kind) => kind == Kind::Endpoints,
-            None => *has_pods || is_custom,
+            None => has_pods || is_custom,
         };
         if !provides {
             return None;
@@ -174,12 +175,21 @@ impl<'a> Document<'a> {
             name: self.name()?,
             kind: self.kind_name.to_str(),
             group: group.into(),
-            has_pods: *has_pods,
+            has_pods,
             template: labels
-                .iter()
                 .map(|(key, value)| (key.to_str(), value.to_str()))
                 .collect(),
         })
+    }
+
+    /// The pod template of that provider, if it has one.
+    pub fn foreign_template(&self, provider: &Provider) -> Option<ForeignTemplate> {
+        let template = self.foreign.template.as_ref()?;
+        Some(ForeignTemplate::new(
+            provider,
+            template,
+            &self.foreign.details,
+        ))
     }
 
     fn namespace(&self) -> Text<'a> {

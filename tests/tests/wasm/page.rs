@@ -1,5 +1,6 @@
 //! The page in real Chromium, on the daemon and as the static site.
 
+mod field;
 mod live;
 mod offline;
 

@@ -126,9 +126,11 @@ impl Op for Audit {
             None => session.engine.config().namespaces.clone(),
         };
         let view = session.view_of(namespace)?;
-        let is_ignored = |finding: &Finding| self.ignore.iter().any(|it| it.silences(finding));
+        let is_ignored = |finding: &Finding| {
+            view.is_silenced(finding) || self.ignore.iter().any(|it| it.silences(finding))
+        };
         let (ignored, findings): (Vec<_>, _) =
-            view.check(namespace).into_iter().partition(is_ignored);
+            view.check_all(namespace).into_iter().partition(is_ignored);
         let is_unused = |ignore: &&Ignore| {
             let is_in_reach =
                 |it: &Name| namespaces.is_empty() || namespaces.contains(&it.namespace);

@@ -116,6 +116,7 @@ impl Objects {
             .commit(engine.now(), staged)
             .map_err(|error| Error::new(ErrorCode::BadInput, format!("{file}: {error}")))?;
         engine.add_providers(summary.providers);
+        engine.add_templates(&file, report.templates);
         for (line, why) in report.left_out {
             session.leave_out(format!("{file}:{line}: {why}"));
         }

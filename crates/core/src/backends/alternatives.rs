@@ -3,8 +3,8 @@
 use crate::model::{Level, Notices};
 use crate::store::{Row, Store};
 
-/// Whether to store this row. A workload that it replaces is kept aside, since a Service beside
-/// that one is not wrong for missing this one.
+/// Whether to store this row. What it replaces from another file is kept aside, to be checked
+/// with the manifests beside it.
 pub(super) fn admit(store: &mut Store, row: &Row, notices: &mut Notices) -> bool {
     let (old, new, is_patch) = match row {
         Row::Service(new) if new.uid.is_none() => {
@@ -44,14 +44,17 @@ pub(super) fn admit(store: &mut Store, row: &Row, notices: &mut Notices) -> bool
     let message =
         format!("{this} replaces {that}; if it is a patch, give the output of kustomize build");
     notices.push(Level::Warning, message);
-    if old.file() != new.file()
-        && let Some(replaced) = store.workload(kind, &name.namespace, &name.name).cloned()
-    {
-        store
-            .replaced
-            .entry(name.namespace)
-            .or_default()
-            .push(replaced);
+    if old.file() == new.file() {
+        return true;
+    }
+    if let Some(replaced) = store.workload(kind, &name.namespace, &name.name).cloned() {
+        let shelf = &mut store.aside.workloads;
+        shelf.put(&name, kind.name(), old.file(), replaced);
+        shelf.remove(&name, kind.name(), new.file());
+    } else if let Some(replaced) = store.services.get(&name).cloned() {
+        let shelf = &mut store.aside.services;
+        shelf.put(&name, kind.name(), old.file(), replaced);
+        shelf.remove(&name, kind.name(), new.file());
     }
     true
 }

@@ -1,8 +1,8 @@
 //! All that Headcount reads of an object. The types of [`object`](super::object) cannot grow, so
 //! further facts and kinds travel beside them, in types that can.
 
-use super::object::{Body, Endpoint, Meta, Object, Pairs, Port, TargetPort};
-use super::{Kind, Str, Text};
+use super::object::{Body, Container, Endpoint, Meta, Object, Pairs, Port, TargetPort, Template};
+use super::{Kind, Name, Provider, Str, Text};
 
 /// One Kubernetes object, of any kind that Headcount reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -151,4 +151,62 @@ pub struct Subset<'a> {
     pub ports: Vec<Port<'a>>,
     /// `addresses`, and `notReadyAddresses` with `ready` false.
     pub endpoints: Vec<Endpoint<'a>>,
+}
+
+/// The pod template in a manifest of a kind that Headcount does not read, such as a Rollout. Its
+/// labels, ports and probes are checked, and no pods are predicted from it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ForeignTemplate {
+    pub(crate) kind: Str,
+    pub(crate) name: Name,
+    pub(crate) labels: Pairs<'static>,
+    pub(crate) annotations: Pairs<'static>,
+    pub(crate) containers: Vec<Container<'static>>,
+    pub(crate) probes: Vec<Probe<'static>>,
+    /// The line at which its object starts.
+    pub line: u32,
+    /// The lines of the fields that a fix may change.
+    pub lines: Vec<(Field, u32)>,
+}
+
+impl ForeignTemplate {
+    /// A copy of the template of `provider`.
+    pub fn new(
+        provider: &Provider,
+        template: &Template<'_>,
+        details: &WorkloadDetails<'_>,
+    ) -> Self {
+        let own = |text: &Text<'_>| Text::from(text.to_str());
+        let pairs = |pairs: &Pairs<'_>| pairs.iter().map(|(k, v)| (own(k), own(v))).collect();
+        let port = |port: &Port<'_>| Port {
+            name: own(&port.name),
+            app_protocol: own(&port.app_protocol),
+            ..*port
+        };
+        let container = |container: &Container<'_>| Container {
+            name: own(&container.name),
+            image: own(&container.image),
+            role: container.role,
+            ports: container.ports.iter().map(port).collect(),
+        };
+        let probe = |probe: &Probe<'_>| Probe {
+            container: own(&probe.container),
+            port: match &probe.port {
+                TargetPort::Name(name) => TargetPort::Name(own(name)),
+                TargetPort::Number(number) => TargetPort::Number(*number),
+            },
+            is_seconded: probe.is_seconded,
+        };
+        ForeignTemplate {
+            kind: provider.kind.clone(),
+            name: provider.name.clone(),
+            labels: pairs(&template.labels),
+            annotations: pairs(&details.pod_annotations),
+            containers: template.spec.containers.iter().map(container).collect(),
+            probes: details.probes.iter().map(probe).collect(),
+            line: 1,
+            lines: Vec::new(),
+        }
+    }
 }

@@ -2,7 +2,7 @@
 //! steps.
 //!
 //! Counts come from the slices, and pods only explain them. Each step says how much its cause
-//! matters to a Service that still has a ready backend; [`Case::finish`] then raises the causes of
+//! matters to a Service that still has a ready backend; [`Case::raise_causes`] then raises the causes of
 //! one that has none.
 
 mod absent;
@@ -75,11 +75,35 @@ pub(crate) fn explain<'a>(view: View<'a>, services: &'a [&'a ServiceRow]) -> Vec
         let namespace = &services[0].name.namespace;
         let templates = Templates::new(store, namespace, view.prediction.is_on());
         for service in services {
-            if service.service_type != ServiceType::ExternalName {
-                findings.extend(Case::new(view, service, &templates).findings(&mut candidates));
+            findings.extend(explain_one(view, service, &templates, &mut candidates));
+        }
+    }
+    findings
+}
+
+/// The findings about a Service and the manifests that it replaced, the gravest first.
+fn explain_one<'a>(
+    view: View<'a>,
+    service: &'a ServiceRow,
+    templates: &Templates<'a>,
+    candidates: &mut Candidates<'a>,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if service.service_type != ServiceType::ExternalName {
+        findings = Case::new(view, service, templates).findings(candidates);
+    }
+    if !templates.has_saved {
+        for copy in view.cluster.store.aside.services.named(&service.name) {
+            for finding in Case::of_replaced(view, copy, templates).faults(candidates) {
+                let is_same =
+                    |it: &Finding| it.message == finding.message && it.severity >= finding.severity;
+                if !findings.iter().any(is_same) {
+                    findings.push(finding);
+                }
             }
         }
     }
+    findings.sort_by_key(|it| (Reverse(it.severity), Reverse(it.pods.len()), it.code));
     findings
 }
 
@@ -90,6 +114,8 @@ struct Case<'t, 'a> {
     /// Whether its namespace is known from manifests alone, so that what is absent may be
     /// installed elsewhere.
     is_manifest: bool,
+    /// Whether a later manifest of its name replaced it, so that it has no pods or slices.
+    is_replaced: bool,
     /// The pods that it selects, in name order.
     pods: Vec<&'a PodRow>,
     /// Those of its namespace.
@@ -111,22 +137,46 @@ struct Words {
 impl<'t, 'a> Case<'t, 'a> {
     fn new(view: View<'a>, service: &'a ServiceRow, templates: &'t Templates<'a>) -> Self {
         let store = &view.cluster.store;
-        let slices = store.slices.of(&service.name);
-        let backends = Backends::new(&slices);
-        let mut pods: Vec<_> = store.selected_by(service).collect();
-        pods.sort_by_key(|pod| &pod.name);
+        let mut case = Case::of_replaced(view, service, templates);
+        case.is_replaced = false;
+        case.slices = store.slices.of(&service.name);
+        // Slices beside a selector are a cluster's, whatever their labels say.
+        if !service.selector.is_empty() && case.slices.iter().any(|it| it.is_hand_written) {
+            case.is_manifest = false;
+        }
+        case.backends = Backends::new(&case.slices);
+        case.counts = case.backends.count(service);
+        case.pods.extend(store.selected_by(service));
+        case.pods.sort_by_key(|pod| &pod.name);
+        case
+    }
+
+    fn of_replaced(view: View<'a>, service: &'a ServiceRow, templates: &'t Templates<'a>) -> Self {
+        let backends = Backends::new(&[]);
         let matching = service.pod_selector().map(|it| templates.matching(&it));
         Case {
             view,
             service,
-            is_manifest: !templates.has_saved && !slices.iter().any(|it| it.is_hand_written),
+            is_manifest: !templates.has_saved,
+            is_replaced: true,
             counts: backends.count(service),
-            pods,
+            pods: Vec::new(),
             templates,
             matching: matching.unwrap_or_default(),
-            slices,
+            slices: Vec::new(),
             backends,
         }
+    }
+
+    /// What the templates alone show to be wrong.
+    fn faults(&self, candidates: &mut Candidates<'a>) -> Vec<Finding> {
+        let mut faults = self.named_port_findings();
+        faults.extend(self.probe_findings());
+        if self.matching.is_empty() && self.service.pod_selector().is_some() {
+            faults.extend(self.absence_findings(candidates, &[]));
+        }
+        faults.retain(|fault| fault.severity > Severity::Info);
+        faults
     }
 
     fn findings(&self, candidates: &mut Candidates<'a>) -> Vec<Finding> {
@@ -147,7 +197,9 @@ impl<'t, 'a> Case<'t, 'a> {
         remarks.extend(self.probe_findings());
         remarks.extend(self.undeclared_port_findings());
         remarks.extend(self.several_workloads());
-        self.finish(causes, remarks)
+        self.raise_causes(&mut causes);
+        causes.extend(remarks);
+        causes
     }
 
     fn location(&self) -> Option<&'a Location> {
@@ -204,14 +256,14 @@ impl<'t, 'a> Case<'t, 'a> {
         }
     }
 
-    /// Makes errors of the causes of an outage, and sorts. Pods that are leaving are its cause only
-    /// if nothing else is.
-    fn finish(&self, mut causes: Vec<Finding>, remarks: Vec<Finding>) -> Vec<Finding> {
+    /// Makes errors of the causes of an outage. Pods that are leaving are its cause only if nothing
+    /// else is.
+    fn raise_causes(&self, causes: &mut [Finding]) {
         let is_leaving =
             |finding: &Finding| matches!(finding.code, Code::PodTerminating | Code::PodFinished);
         if self.is_down() {
             let only_leaving = causes.iter().all(is_leaving);
-            for finding in &mut causes {
+            for finding in causes {
                 // These weigh themselves: a Service can be without pods on purpose, and manifests
                 // do not show everything.
                 let is_weighed = matches!(
@@ -228,14 +280,5 @@ impl<'t, 'a> Case<'t, 'a> {
                 }
             }
         }
-        causes.extend(remarks);
-        causes.sort_by_key(|finding| {
-            (
-                Reverse(finding.severity),
-                Reverse(finding.pods.len()),
-                finding.code,
-            )
-        });
-        causes
     }
 }

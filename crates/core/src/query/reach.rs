@@ -9,7 +9,7 @@ impl View<'_> {
     /// Whether there are pods, real or predicted, to hold Services against. A dump may have
     /// Services and slices alone.
     pub fn knows_pods(self) -> bool {
-        self.is_predicted || self.cluster.knows_pods()
+        self.prediction.is_on() || self.cluster.knows_pods()
     }
 
     /// How many Services of the files, by namespace, the settings or `namespace` leave out. Of a

@@ -96,18 +96,23 @@ impl Output<'_> {
         if document.meta.namespace.is_empty() || self.context.overrides_namespace {
             document.meta.namespace = self.context.namespace.clone().into();
         }
+        let marks = std::mem::take(&mut document.marks).into_iter();
+        let lines: Vec<_> = marks.map(|(field, line)| (field, line as u32)).collect();
         if let Some(provider) = document.provider() {
+            if let Some(mut template) = document.foreign_template(&provider) {
+                template.line = line;
+                template.lines.clone_from(&lines);
+                self.report.templates.push(template);
+            }
             self.report.summary.providers.push(provider);
         }
         let (problem, problem_line) = problem.unzip();
-        let marks = std::mem::take(&mut document.marks);
         let resource = document
             .finish(problem.as_ref())
             .map_err(|message| FileError::at(problem_line.unwrap_or(line), message))?;
         let taken = match (&mut self.sink, resource) {
             (Receiver::Resources(sink), Some(mut resource)) => {
-                let lines = marks.into_iter().map(|(field, line)| (field, line as u32));
-                resource.lines = lines.collect();
+                resource.lines = lines;
                 Some(sink(resource, line))
             }
             (Receiver::Objects(sink), Some(resource)) => {

@@ -1,7 +1,7 @@
 //! The specs of controllers and policies. They have no protobuf numbers, since they are always
 //! fetched as JSON.
 
-use headcount_core::object::{Expression, LabelSelector, Pairs, Template, Workload};
+use headcount_core::object::{Expression, LabelSelector, Template, Workload};
 use headcount_core::resource::{Field, WorkloadDetails, WorkloadStatus};
 use headcount_core::{Kind, Text};
 
@@ -117,15 +117,16 @@ fn condition(value: Value<'_, '_>, status: &mut WorkloadStatus) {
 #[derive(Default)]
 pub(super) struct Foreign<'a> {
     pub has_pods: bool,
-    /// Those of its pod template.
-    pub labels: Pairs<'a>,
+    pub template: Option<Template<'a>>,
+    pub details: WorkloadDetails<'a>,
 }
 
 impl<'a> Foreign<'a> {
     /// A CronJob's spec holds a Job's, which is not `outermost`.
     pub fn read(&mut self, value: Value<'_, 'a>, outermost: bool) {
         value.fields(&mut |key, value| match key.name.as_str() {
-            "replicas" | "instances" | "nodeSets" | "workloadRef" => self.has_pods = true,
+            "replicas" | "replicaCount" | "instances" | "numberOfInstances" | "members"
+            | "nodeSets" | "workloadRef" => self.has_pods = true,
             "jobTemplate" if outermost => {
                 fields!(value {
                     "spec" => self.read(value, false),
@@ -133,11 +134,11 @@ impl<'a> Foreign<'a> {
             }
             // Secrets and certificates have templates too.
             "template" => {
-                if let Some(template) = template(value, &mut WorkloadDetails::default())
+                if let Some(template) = template(value, &mut self.details)
                     && !template.spec.containers.is_empty()
                 {
                     self.has_pods = true;
-                    self.labels = template.labels;
+                    self.template = Some(template);
                 }
             }
             _ => {}

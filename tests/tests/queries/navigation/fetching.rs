@@ -2,7 +2,7 @@
 //! without optional rights.
 
 use headcount_tests::{
-    ControlPlane, Kubelet, Namespace, Output, eventually_eq, headcount, objects,
+    ControlPlane, Folder, Kubelet, Namespace, Output, eventually_eq, headcount, objects,
 };
 use serde_json::json;
 
@@ -244,4 +244,49 @@ fn every_kind_of_address_has_its_owner() {
         assert_eq!(owners[0]["role"], role);
     }
     ask(&admin, &shop, "ip 203.0.113.3").failure(1, &["203.0.113.3"]);
+}
+
+#[test]
+fn admission_that_stops_some_pods_is_quoted_live_and_from_a_dump_without_pods() {
+    let plane = ControlPlane::shared();
+    let shop = plane.namespace("admission");
+    let admin = plane.kubeconfig();
+    let _kubelet = Kubelet::start(&shop);
+    shop.create(&objects::service("web"));
+    shop.create(&objects::deployment("web", 1));
+    eventually_eq("a ready replica", 1, || {
+        shop.get("Deployment", "web")["status"]["readyReplicas"].take()
+    });
+    shop.label(&json!({"pod-security.kubernetes.io/enforce": "restricted"}));
+    // The admission plugin reads Namespaces from a cache.
+    let pod = Folder::default();
+    let file = pod.write("pod.json", objects::pod("trial", "other").to_string());
+    let try_pod = ["create", "--dry-run=server", "-n", shop.name(), "-f", &file];
+    eventually_eq("a refusal", true, || {
+        plane.kubectl(&try_pod).stderr.contains("PodSecurity")
+    });
+    shop.scale("web", 3);
+    let quotes_admission = |output: &Output| {
+        let messages = each(&output.json()["findings"], "/message");
+        codes(output) == ["pods-not-created"]
+            && messages[0].contains("has 1 of 3 pods")
+            && messages[0].contains("violates PodSecurity")
+    };
+    for question in ["why web", "check"] {
+        eventually_eq(question, true, || {
+            quotes_admission(&ask(&admin, &shop, question))
+        });
+    }
+    let dump = plane.kubectl(&[
+        "get",
+        "services,deployments",
+        "-n",
+        shop.name(),
+        "-o",
+        "yaml",
+    ]);
+    let file = pod.write("dump.yaml", dump.success().stdout);
+    let saved = headcount(&["why", "web", "-f", &file, "-o", "json"]);
+    assert!(quotes_admission(&saved), "{}", saved.stdout);
+    assert_eq!(saved.json()["service"]["ready"], 1);
 }

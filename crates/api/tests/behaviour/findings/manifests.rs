@@ -284,6 +284,78 @@ fn examples_in_other_folders_are_no_error_for_each_other() {
 }
 
 #[test]
+fn each_copy_of_a_service_is_checked_with_the_workload_beside_it() {
+    let sound = vec![targeting(json!("http")), serving("web", "app=web")];
+    let probed = json!({"ports": [{"name": "http", "containerPort": 80}], "readinessProbe": {"tcpSocket": {"port": "x"}}});
+    for (faulty, expected) in [
+        (sound.clone(), ""),
+        (
+            vec![selecting("web", "app=wbe"), sound[1].clone()],
+            "error selector-near-miss",
+        ),
+        (
+            vec![targeting(json!("x")), sound[1].clone()],
+            "error named-port-missing",
+        ),
+        (
+            vec![sound[0].clone(), deployment("web", "app=web", probed)],
+            "error probe-port-missing",
+        ),
+    ] {
+        let files = [("faulty.json", faulty), ("sound.json", sound.clone())];
+        let reversed = [files[1].clone(), files[0].clone()];
+        for files in [files, reversed] {
+            let found = check_files(&files);
+            assert_eq!(verdicts(&found), expected);
+            assert!(
+                found
+                    .iter()
+                    .all(|it| it.file.as_deref() == Some("faulty.json"))
+            );
+        }
+    }
+}
+
+#[test]
+fn the_ports_of_a_kind_that_we_do_not_read_are_checked() {
+    let rollout = custom("Rollout", "web", serving("web", "app=web")["spec"].take());
+    assert_eq!(
+        verdict(&[targeting(json!("http")), rollout.clone()]),
+        "info no-matching-pods"
+    );
+    assert_eq!(
+        verdict(&[targeting(json!("grpc")), rollout]),
+        "error named-port-missing"
+    );
+}
+
+#[test]
+fn what_a_controller_may_fill_in_later_is_no_error() {
+    assert_eq!(
+        verdict(&[service("db"), slice("db", "db", [])]),
+        "warning no-selector-no-slices"
+    );
+    let rollout = custom(
+        "Rollout",
+        "web-trial",
+        serving("web", "app=web-trial")["spec"].take(),
+    );
+    assert_eq!(
+        verdict(&[selecting("web-trial", "app=trial"), rollout]),
+        "warning no-matching-pods"
+    );
+    let hook = with(
+        targeting(json!("http")),
+        "spec.selector",
+        labels("example.com/hook=on"),
+    );
+    assert_eq!(
+        verdict(&[hook, serving("manager", "app=manager")]),
+        "info no-matching-pods"
+    );
+}
+
+#[test]
 fn a_patch_replaces_nothing() {
     let patch = with(serving("web", ""), "spec", json!({"replicas": 0}));
     let base = vec![selecting("web", "app=web"), serving("web", "app=web")];

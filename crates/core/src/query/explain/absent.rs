@@ -58,7 +58,8 @@ impl<'a> Case<'_, 'a> {
         }
         let mut findings = self.near_misses(candidates);
         if findings.is_empty() && must_answer {
-            findings.extend(self.own_workload().or_else(|| self.made_by_operator()));
+            let excuse = || self.made_by_operator().or_else(|| self.labels_itself());
+            findings.extend(self.own_workload().or_else(excuse));
         }
         if findings.is_empty() && is_open {
             findings = self.elsewhere(candidates, &selector);

@@ -14,7 +14,18 @@ pub(super) fn extends(long: &str, short: &str) -> bool {
         .is_some_and(|rest| rest.starts_with('-'))
 }
 
-impl Case<'_, '_> {
+impl<'t, 'a> Case<'t, 'a> {
+    /// The nearest manifests whose pods it would select, and that keep running.
+    pub(super) fn own_manifests(&self) -> impl Iterator<Item = &'t Template<'a>> {
+        self.matching.iter().copied().filter(|template| {
+            let is_saved = template.workload().is_some_and(|it| it.status.is_some());
+            self.view.prediction.is_on()
+                && !is_saved
+                && !template.is_batch()
+                && !self.is_alternative(template.location)
+        })
+    }
+
     /// Whether the Service's name has this value, as `web-canary` has `canary`.
     pub(super) fn is_named_after(&self, value: &str) -> bool {
         has_words(&self.service.name.name, value)
@@ -54,7 +65,8 @@ impl Case<'_, '_> {
     /// another folder, or in another file where it replaced the nearer one.
     pub(super) fn is_alternative(&self, other: Option<&Location>) -> bool {
         let is_nearer = |template: &&Template<'_>| {
-            if template.is_replaced() && self.is_in_same_file(template.location) {
+            let has_copies = template.is_replaced() || self.is_replaced;
+            if has_copies && self.is_in_same_file(template.location) {
                 return !self.is_in_same_file(other);
             }
             self.is_in_same_folder(template.location) && !self.is_in_same_folder(other)

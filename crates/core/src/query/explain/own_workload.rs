@@ -101,7 +101,8 @@ impl Case<'_, '_> {
             return None;
         }
         let name = self.service.name.name.as_str();
-        if fold(name) == fold(template.name) {
+        // The controller of another kind may label its pods in ways of its own.
+        if fold(name) == fold(template.name) && !template.is_foreign() {
             return Some(Tie::SameName);
         }
         let [(wanted, Some(found))] = lacking else {
@@ -118,7 +119,8 @@ impl Case<'_, '_> {
         }
         if self.is_labelled(found) {
             Some(Tie::ServiceLabel)
-        } else if extends(name, template.name)
+        } else if name == template.name
+            || extends(name, template.name)
             || extends(template.name, name)
             || self.is_named_after(&found.value)
         {

@@ -67,25 +67,25 @@ enum Lack {
 }
 
 impl Lack {
-    fn of(pod: &PodRow, name: &str) -> Lack {
-        if let Some(port) = declared(&pod.spec).find(|port| port.name == name) {
+    fn of(spec: &Spec, name: &str) -> Lack {
+        if let Some(port) = declared(spec).find(|port| port.name == name) {
             Lack::OtherProtocol(port.protocol)
-        } else if pod
-            .spec
+        } else if spec
             .containers
             .iter()
             .flat_map(|container| &container.ports)
             .any(|port| port.name == name)
         {
             Lack::OnInitContainer
-        } else if declared(&pod.spec).next().is_none() {
+        } else if declared(spec).next().is_none() {
             Lack::NoPorts
         } else {
             Lack::OtherNames
         }
     }
 
-    fn tell(self, port: &ServicePort<'_>, name: &str, pods: &[&PodRow]) -> Words {
+    /// `have` is the subject and verb for those that have the `declared` ports.
+    fn tell(self, port: &ServicePort<'_>, name: &str, have: &str, declared: &str) -> Words {
         let (instead, fix) = match self {
             Lack::OtherProtocol(protocol) => (
                 format!("that port for {protocol}"),
@@ -100,7 +100,7 @@ impl Lack {
                 format!("Declare a container port named {name}, or set targetPort to a number."),
             ),
             Lack::OtherNames => (
-                format!("only {}", declared_labels(pods)),
+                format!("only {declared}"),
                 format!(
                     "Set targetPort to one of the pod's ports, or name a container port {name}."
                 ),
@@ -114,7 +114,6 @@ impl Lack {
         };
         let label = service_port_label(port);
         let protocol = port.protocol;
-        let have = subject(pods.len(), "pod", HAS);
         Words {
             summary: format!("no {protocol} port named {name}"),
             message: format!(
@@ -133,32 +132,30 @@ impl Case<'_, '_> {
                 continue;
             };
             let lacking = self.live_pods().filter(|pod| !resolves(&pod.spec, port));
-            for (lack, pods) in grouped(lacking.map(|pod| (Lack::of(pod, name), pod))) {
-                let severity = self.weigh_named_port(index, name, &pods);
-                let words = lack.tell(port, name, &pods);
+            for (lack, pods) in grouped(lacking.map(|pod| (Lack::of(&pod.spec, name), pod))) {
+                let have = subject(pods.len(), "pod", HAS);
+                let words = lack.tell(port, name, &have, &declared_labels(&pods));
+                let severity = self.weigh_lacking_pods(index, name, &pods);
                 findings.push(Finding {
                     fix_at: self.place_of(&Field::Port(index)),
                     ..self.finding(Code::NamedPortMissing, severity, pods, words)
                 });
             }
+            findings.extend(self.lacking_template(index, name));
         }
         findings
     }
 
-    fn weigh_named_port(&self, index: usize, name: &str, pods: &[&PodRow]) -> Severity {
+    fn weigh_lacking_pods(&self, index: usize, name: &str, pods: &[&PodRow]) -> Severity {
         let is_alternative = |pod: &&PodRow| self.is_alternative(pod.origin.location.as_deref());
-        let port = &self.service.ports[index];
-        let mut replaced = self.matching.iter().filter(|it| it.is_replaced());
-        // A proxy's own ports are few, and a name close to a declared one is a slip.
-        let is_slip = |pod: &PodRow| declared(&pod.spec).any(|it| is_one_edit(&it.name, name));
-        let may_be_injected = |pod: &&PodRow| self.is_injected(pod) && !is_slip(pod);
+        let may_come = |pod: &&PodRow| pod.basis.is_assumed() && self.may_inject(&pod.spec, name);
         if pods.iter().all(is_alternative) {
             Severity::Info
         } else if self.counts.ports[index] > 0
             // Clients of a headless Service reach the pods whatever its ports say.
             || self.service.headless
-            || pods.iter().all(may_be_injected)
-            || replaced.any(|it| it.spec.is_some_and(|spec| resolves(spec, port)))
+            || pods.iter().all(may_come)
+            || self.has_template_for(&self.service.ports[index])
         {
             Severity::Warning
         } else {
@@ -166,14 +163,45 @@ impl Case<'_, '_> {
         }
     }
 
-    /// Whether this is a manifest's pod, to which a webhook will add a container and its ports.
-    fn is_injected(&self, pod: &PodRow) -> bool {
-        let namespace = self.view.cluster.store.namespaces.get("", pod.namespace());
-        let mut labels = namespace.into_iter().flat_map(|labels| labels.iter());
-        pod.basis.is_assumed()
-            && (pod.spec.is_injected
-                || is_bare_proxy(&pod.spec)
-                || labels.any(|(key, value)| is_opt_in(key, value)))
+    fn has_template_for(&self, port: &ServicePort<'_>) -> bool {
+        let mut specs = self.own_manifests().map(|template| template.spec);
+        specs.any(|spec| spec.is_none_or(|spec| resolves(spec, port)))
+    }
+
+    /// The same for manifests whose pods are not predicted.
+    fn lacking_template(&self, index: usize, name: &str) -> Option<Finding> {
+        let port = &self.service.ports[index];
+        let is_own = |pod: &PodRow| !self.is_alternative(pod.origin.location.as_deref());
+        if !self.is_manifest || self.live_pods().any(is_own) || self.has_template_for(port) {
+            return None;
+        }
+        let template = self.own_manifests().next()?;
+        let spec = template.spec?;
+        let have = format!("the pod template of {} has", template.title());
+        let words = Lack::of(spec, name).tell(port, name, &have, &port_labels(declared(spec)));
+        // An operator may take a template without ports as a patch of its own.
+        let is_partial = template.is_foreign() && declared(spec).next().is_none();
+        let severity = if self.service.headless || is_partial || self.may_inject(spec, name) {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        Some(Finding {
+            fix_at: self.place_of(&Field::Port(index)),
+            ..self.finding(Code::NamedPortMissing, severity, [], words)
+        })
+    }
+
+    /// Whether a webhook may add a container with a port of this name to such a manifest. A name
+    /// close to a declared one is a slip all the same.
+    fn may_inject(&self, spec: &Spec, name: &str) -> bool {
+        let namespaces = &self.view.cluster.store.namespaces;
+        let labels = namespaces.get("", &self.service.name.namespace);
+        let mut labels = labels.into_iter().flat_map(|labels| labels.iter());
+        let is_injected = spec.is_injected
+            || is_bare_proxy(spec)
+            || labels.any(|(key, value)| is_opt_in(key, value));
+        is_injected && !declared(spec).any(|port| is_one_edit(&port.name, name))
     }
 
     /// A container may listen on a port that it does not declare, so this is a suspicion and never

@@ -1,7 +1,5 @@
 //! Readiness probes that ask a port which their container does not declare.
 
-use std::collections::BTreeSet;
-
 use super::ports::{declared, port_labels};
 use super::{Case, Words};
 use crate::model::object::{Container, Protocol, TargetPort};
@@ -60,26 +58,13 @@ impl Case<'_, '_> {
     /// Only for manifests: a pod that runs shows whether its probe passes.
     pub(super) fn probe_findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
-        let mut seen = BTreeSet::new();
-        for template in &self.matching {
+        for template in self.own_manifests() {
             let Some(spec) = template.spec else {
                 continue;
             };
-            let is_saved = template.workload().is_some_and(|it| it.status.is_some());
-            if !self.view.prediction.is_on()
-                || is_saved
-                || template.is_batch()
-                || template.is_replaced()
-                || !seen.insert((template.kind, template.name))
-            {
-                continue;
-            }
             for probe in spec.probes.iter().filter(|it| !is_declared(spec, it)) {
                 let name = &probe.container;
-                let mut severity = self.weigh_probe(spec, probe);
-                if self.is_alternative(template.location) {
-                    severity = Severity::Info;
-                }
+                let severity = self.weigh_probe(spec, probe);
                 let fix = match &probe.port {
                     TargetPort::Name(port) if port.bytes().all(|byte| byte.is_ascii_digit()) => {
                         "Remove the quotes around the probe's port, which make it a name.".into()
@@ -112,7 +97,7 @@ impl Case<'_, '_> {
     }
 
     /// A container may listen on a number that it does not declare. It is likely to if something
-    /// else asks there too, or if it declares nothing.
+    /// else asks there too, if it declares nothing, or if it has many listeners.
     fn weigh_probe(&self, spec: &Spec, probe: &Probe<'_>) -> Severity {
         let Some(container) = container(spec, probe) else {
             return Severity::Info;
@@ -122,7 +107,8 @@ impl Case<'_, '_> {
             // The injector supplies this container's image and ports.
             _ if container.image == "auto" => Severity::Info,
             TargetPort::Name(_) => Severity::Error,
-            _ if probe.is_seconded || is_targeted || container.ports.is_empty() => Severity::Info,
+            _ if probe.is_seconded || is_targeted => Severity::Info,
+            _ if !(1..=2).contains(&container.ports.len()) => Severity::Info,
             TargetPort::Number(_) => Severity::Warning,
         }
     }

@@ -13,7 +13,7 @@ pub(super) struct Template<'a> {
     pub kind: &'a str,
     pub name: &'a str,
     pub labels: Labels,
-    /// `None` for a kind that we do not read.
+    /// `None` where only the labels are known.
     pub spec: Option<&'a Spec>,
     pub location: Option<&'a Location>,
     pub source: Source<'a>,
@@ -60,6 +60,10 @@ impl<'a> Template<'a> {
             Source::Workload(workload) => Some(workload),
             _ => None,
         }
+    }
+
+    pub fn is_foreign(&self) -> bool {
+        matches!(self.source, Source::Provider)
     }
 
     pub fn is_replaced(&self) -> bool {
@@ -118,11 +122,22 @@ impl<'a> Templates<'a> {
             }
         }
         if manifests {
-            for workload in store.replaced.get(namespace).into_iter().flatten() {
+            for workload in store.aside.workloads.in_namespace(namespace) {
                 rows.extend(Template::of_workload(workload, Source::Replaced));
             }
+            for foreign in store.aside.foreign.in_namespace(namespace) {
+                rows.push(Template {
+                    kind: &foreign.kind,
+                    name: &foreign.name.name,
+                    labels: foreign.labels.clone(),
+                    spec: Some(&foreign.spec),
+                    location: Some(&foreign.location),
+                    source: Source::Provider,
+                });
+            }
             for provider in store.providers_from(namespace, "") {
-                if !provider.template.is_empty() {
+                let is_known = store.aside.foreign.named(&provider.name).next().is_some();
+                if !provider.template.is_empty() && !is_known {
                     rows.push(Template {
                         kind: &provider.kind,
                         name: &provider.name.name,

@@ -1,9 +1,10 @@
 //! Pods that manifests cannot show, since something else makes or labels them. They are no cause
 //! for alarm. A cluster, and a dump of one, would show them.
 
-use super::label_diff::{fold, tells_the_leader};
+use super::label_diff::{fold, may_be_set_at_run_time, tells_the_leader};
 use super::templates::Source;
 use super::{Case, Words};
+use crate::model::object::TargetPort;
 use crate::model::{Provider, Selector, Str};
 use crate::query::answer::{Code, Finding, Severity};
 
@@ -93,6 +94,28 @@ impl<'a> Case<'_, 'a> {
         self.not_shown(&format!(
             "the pods of {} may set {key} as they run",
             members.title()
+        ))
+    }
+
+    /// A workload has the ports that the Service names, and the selector is one label of a kind
+    /// that pods give themselves.
+    pub(super) fn labels_itself(&self) -> Option<Finding> {
+        let [(key, value)] = &self.service.selector[..] else {
+            return None;
+        };
+        let mut targets = self.service.ports.iter().map(|port| &port.target);
+        if !self.is_manifest
+            || !may_be_set_at_run_time(key, value)
+            || !targets.any(|target| matches!(target, TargetPort::Name(_)))
+        {
+            return None;
+        }
+        let mut templates = self.templates.rows.iter();
+        let template =
+            templates.find(|it| it.labels.get(key).is_none() && self.fits_ports_of(it))?;
+        self.not_shown(&format!(
+            "the pods of {} have its ports, and may set {key} as they run",
+            template.title()
         ))
     }
 
