@@ -3,9 +3,9 @@
 
 use std::borrow::Cow;
 
-use granit_parser::{ErrorKind, Event, Parser, ScanError, StructureStyle};
+use granit_parser::{ErrorKind, Event, ScanError, StructureStyle};
 
-use super::tree::options;
+use super::tree::parser;
 
 /// A longer document was written by a program, and is not worth a second pass.
 const LENGTH_LIMIT: usize = 1 << 20;
@@ -62,7 +62,7 @@ fn is_tabbed(line: &str) -> bool {
 fn scan(text: &str, lines: &mut Vec<usize>) -> Option<ScanError> {
     // The first line of each open collection that has brackets.
     let mut open = Vec::new();
-    for event in Parser::new_from_iter_with_options(text.chars(), options()) {
+    for event in parser(text) {
         match event {
             Ok((Event::SequenceStart(style, ..) | Event::MappingStart(style, ..), span)) => {
                 open.push((style == StructureStyle::Flow).then(|| span.start.line()));

@@ -3,11 +3,9 @@
 //!
 //! A ready-made tree would set no limit on what aliases expand to, and would hold a list whole.
 
-use std::cell::Cell;
 use std::rc::Rc;
-use std::str::Chars;
 
-use granit_parser::{BufferedInput, Event, Marker, Options, Parser, ScalarStyle};
+use granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput};
 use headcount_core::Text;
 
 use super::FileError;
@@ -29,40 +27,17 @@ struct Anchored<'a> {
     depth: usize,
 }
 
-/// The parser holds all of a `[...]` or `{...}` that might be a key, at 100 bytes a token. So the
-/// text ends early once [`VALUE_LIMIT`] marks of punctuation have been read without an event.
-struct Metered<'a> {
-    characters: Chars<'a>,
-    marks: Rc<Cell<usize>>,
-}
-
-impl Iterator for Metered<'_> {
-    type Item = char;
-
-    fn next(&mut self) -> Option<char> {
-        let character = self.characters.next()?;
-        let weight = match character {
-            ',' | ':' | '?' => 2,
-            '[' | '{' | '"' | '\'' | '&' | '*' | '!' | '#' => 1,
-            _ => 0,
-        };
-        self.marks.set(self.marks.get() + weight);
-        (self.marks.get() <= VALUE_LIMIT).then_some(character)
-    }
-}
-
-pub(super) fn options() -> Options {
+pub(super) fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
     let mut options = Options::default();
     // As in libyaml, from which kubectl's parser descends.
     options.bom_inside_document_as_content = true;
     options.set_emit_comments(false);
-    options
+    Parser::new_from_str_with_options(text, options)
 }
 
 /// A parser and the anchors that it has met.
 pub(super) struct Tree<'a> {
-    parser: Parser<'static, BufferedInput<Metered<'a>>>,
-    marks: Rc<Cell<usize>>,
+    parser: Parser<'a, StrInput<'a>>,
     lines_before: u32,
     anchors: Vec<Option<Anchored<'a>>>,
     /// Values in the current object, with aliases expanded.
@@ -78,15 +53,8 @@ pub(super) type Located<'a> = (Event<'a>, u32);
 
 impl<'a> Tree<'a> {
     pub fn new(text: &'a str, lines_before: u32) -> Self {
-        let marks = Rc::default();
-        let characters = Metered {
-            characters: text.chars(),
-            marks: Rc::clone(&marks),
-        };
-        let parser = Parser::new_from_iter_with_options(characters, options());
         Tree {
-            parser,
-            marks,
+            parser: parser(text),
             lines_before,
             anchors: Vec::new(),
             values: 0,
@@ -101,14 +69,7 @@ impl<'a> Tree<'a> {
 
     /// The next event.
     pub fn next(&mut self) -> Result<Located<'a>, FileError> {
-        let event = self.parser.next_event();
-        if self.marks.take() > VALUE_LIMIT {
-            let message = format!(
-                "a value in this document has about {VALUE_LIMIT} parts or more, which none in Kubernetes has"
-            );
-            return Err(FileError::at(self.lines_before.saturating_add(1), message));
-        }
-        match event {
+        match self.parser.next_event() {
             Some(Ok((event, span))) => {
                 if matches!(event, Event::DocumentStart(..)) {
                     self.values = 0;

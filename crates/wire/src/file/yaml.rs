@@ -118,8 +118,6 @@ pub(super) fn parse(
     // kubectl needs no space between a separator and a comment.
     let spaced = text.strip_prefix("---#").map(|rest| format!("--- #{rest}"));
     let text = &*respaced(spaced.as_deref().unwrap_or(text));
-    let opened = open_flow(text);
-    let text = opened.as_deref().unwrap_or(text);
     let mut tree = Tree::new(text, lines_before);
     loop {
         match tree
@@ -131,21 +129,6 @@ pub(super) fn parse(
             Err(error) => return Err(with_advice(error, text, lines_before)),
         }
     }
-}
-
-/// Moves the `---` of a document that is one `{...}` or `[...]`, as KYAML is, onto the line of its
-/// bracket. There it cannot be a key, so the parser need not hold all of it to find out.
-fn open_flow(text: &str) -> Option<String> {
-    let is_lead =
-        |line: &&str| matches!(line.trim(), "" | "---") || line.trim_start().starts_with('#');
-    let lead_lines = text.split_inclusive('\n').take_while(is_lead);
-    let (lead, rest) = text.split_at(lead_lines.map(str::len).sum());
-    let is_long_flow = rest.len() > 1 << 16 && rest.trim_start().starts_with(['{', '[']);
-    if !is_long_flow {
-        return None;
-    }
-    // Blank lines stand in for the lead, so that line numbers stay right.
-    Some(format!("{}--- {rest}", "\n".repeat(lead.lines().count())))
 }
 
 /// Names the likely cause where the parser can only name the symptom.
