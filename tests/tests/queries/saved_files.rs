@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 
 use headcount_tests::{
-    ControlPlane, Folder, Output, corpus, free_port, headcount, headcount_command,
+    ControlPlane, Folder, Output, corpus, free_port, headcount, headcount_command, tool,
 };
 use serde_json::{Value, json};
 
@@ -159,6 +159,34 @@ fn a_folder_names_what_it_leaves_out_and_a_broken_manifest_can_be_excluded() {
     let read = headcount(&[&both_sides[..], &["-f", root, "-f", &draft]].concat());
     assert!(read.stdout.contains("web"), "{read:#?}");
     read.failure(0, &["chart/templates", "Servce", "drafts: excluded"]);
+}
+
+#[test]
+fn a_kustomization_without_patches_counts_like_what_kubectl_builds_of_it() {
+    let folder = Folder::default();
+    folder.write(
+        "base/web.yaml",
+        "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: own}, \
+         spec: {replicas: 2, template: {spec: {containers: [{name: main}]}}}}\n---\n\
+         {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}",
+    );
+    folder.write(
+        "base/kustomization.yaml",
+        "namespace: base\ncommonLabels: {app: web, env: none}\nresources: [web.yaml]",
+    );
+    folder.write(
+        "prod/kustomization.yaml",
+        "namespace: prod\nresources: [../base]\n\
+         labels: [{pairs: {env: prod}, includeSelectors: true}]",
+    );
+    let built = Output::of(tool("kubectl").args(["kustomize", &folder.path("prod")])).success();
+    let mut of_stdin = headcount_command(&["services", "-o", "json", "-f", "-"]);
+    let expected = Output::with_input(&mut of_stdin, built.stdout)
+        .success()
+        .json();
+    assert_eq!(expected["items"][0]["ready"], 2);
+    let read = headcount(&["services", "-o", "json", "-f", &folder.path("")]);
+    assert_eq!(read.success().json(), expected);
 }
 
 #[test]
