@@ -151,7 +151,7 @@ impl Folder {
                 for overlay in overlays {
                     self.enqueue(index, &path, Role::Objects(leniency, overlay));
                 }
-            } else if plan.inputs.contains(&path) {
+            } else if plan.inputs.contains(&path) || is_spare_patch(&path, kustomizations) {
                 self.leave_out(Reason::Patch, &path);
             } else if is_manifest(&path) {
                 self.enqueue(index, &path, Role::Objects(leniency, Overlay::default()));
@@ -198,9 +198,7 @@ impl Folder {
 
     /// The charts' folders above a file, the outermost first.
     fn charts_around<'p>(&self, path: &'p str) -> impl Iterator<Item = &'p str> {
-        let ends = path.match_indices('/').map(|(at, _)| at + 1);
-        let folders = [0].into_iter().chain(ends).map(|end| &path[..end]);
-        folders.filter(|folder| self.charts.contains(*folder))
+        folders_above(path).filter(|folder| self.charts.contains(*folder))
     }
 
     /// Other files in a chart's folder, such as `crds` and examples, are ordinary manifests.
@@ -229,6 +227,23 @@ fn is_manifest(path: &str) -> bool {
     EXTENSIONS
         .iter()
         .any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// A patch that its kustomization lists only in a comment, ready to be switched on.
+fn is_spare_patch(path: &str, kustomizations: &BTreeMap<String, Kustomization>) -> bool {
+    let nearest = folders_above(path)
+        .filter(|folder| kustomizations.contains_key(*folder))
+        .last();
+    let mut words = nearest
+        .into_iter()
+        .flat_map(|folder| path[folder.len()..].split(['/', '.', '-', '_']));
+    is_manifest(path) && words.any(|word| word == "patch" || word == "patches")
+}
+
+/// The outermost first.
+fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    let ends = path.match_indices('/').map(|(at, _)| at + 1);
+    [0].into_iter().chain(ends).map(|end| &path[..end])
 }
 
 /// A remote base's address may have a token before its host or in its query.

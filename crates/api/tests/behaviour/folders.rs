@@ -73,6 +73,7 @@ fn a_file_with_nothing_of_ours_is_named_whether_or_not_it_can_be_read() {
         "# kind: Service\nkey: [unclosed\n",
         "{stars: 1}\n{stars: 2}\n",
         "{\"compilerOptions\": {/* strict */ \"kind\": \"module\"",
+        "{\"items\": [{\"metadata\": {\"name\": \"a\"}, \"data\": {}}]}",
         "just words",
         "",
     ] {
@@ -169,6 +170,7 @@ fn the_outermost_namespace_applies_to_what_is_listed_and_patches_are_no_objects(
              configMapGenerator: [{files: [key=three.json]}]",
         ),
         ("prod/one.yaml", &service("web")),
+        ("prod/x_patch.yaml", &service("spare")),
         ("prod/two.yaml", "kind: Deployment\nspec: {replicas: 3}"),
         ("prod/three.json", BROKEN),
     ]);
@@ -177,7 +179,7 @@ fn the_outermost_namespace_applies_to_what_is_listed_and_patches_are_no_objects(
         session,
         &[
             "example.test/x, k8s/../far: listed",
-            "k8s/prod/one.yaml, k8s/prod/three.json, k8s/prod/two.yaml: ",
+            "k8s/prod/one.yaml, k8s/prod/three.json, k8s/prod/two.yaml, k8s/prod/x_patch.yaml: ",
         ],
     );
 }

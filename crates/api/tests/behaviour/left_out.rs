@@ -147,7 +147,8 @@ fn the_items_of_a_list_without_kinds_are_known_by_their_fields_or_the_files_path
         items.to_string(),
         json!({"items": items, "metadata": {}}).to_string(),
         format!(r#"{{"kind": "List", "items": {items}}}"#),
-        format!("items: {items}"),
+        format!("apiVersion: v1\nitems: {items}"),
+        format!("items: {items}").replace("\"10.1.0.1\"", " ***HIDDEN***"),
     ] {
         assert_eq!(
             services(&mut load(&[("dump", &text)])),

@@ -45,7 +45,7 @@ fn may_be_object(document: &str) -> bool {
         Some(_) => kinds.any(may_be_ours),
         // Its kind may have been cut off or forgotten.
         None => {
-            ["apiVersion", "items"]
+            ["apiVersion", "containers", "clusterIP", "addresses"]
                 .iter()
                 .any(|key| document.contains(key))
                 && document.contains("metadata")

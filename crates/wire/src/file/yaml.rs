@@ -1,5 +1,7 @@
 //! The YAML in a file. The parser cannot be paused, so text is held until its document ends.
 
+use std::borrow::Cow;
+
 use granit_parser::Event;
 use headcount_core::Kind;
 
@@ -105,10 +107,9 @@ pub(super) fn parse(
         return Err(not_text(at));
     }
     // Files that were joined keep their byte order marks.
-    let unmarked = text
-        .contains("\n\u{feff}")
-        .then(|| text.replace("\n\u{feff}", "\n"));
-    let text = unmarked.as_deref().unwrap_or(text);
+    let text = &*replaced(text, "\n\u{feff}", "\n");
+    // A support bundle puts this mark in without quotes, and YAML would take it for an alias.
+    let text = &*replaced(text, "***HIDDEN***", "<HIDDEN>");
     if let Some(what) = kubectl_prose(text) {
         let message = format!(
             "this is {what}, not objects; save the output of a kubectl get -o json that succeeds"
@@ -128,6 +129,15 @@ pub(super) fn parse(
             Ok(false) => return Ok(lines_to(bytes.len())),
             Err(error) => return Err(with_advice(error, text, lines_before)),
         }
+    }
+}
+
+/// Copies the text only if it has to.
+fn replaced<'t>(text: &'t str, old: &str, new: &str) -> Cow<'t, str> {
+    if text.contains(old) {
+        text.replace(old, new).into()
+    } else {
+        text.into()
     }
 }
 
@@ -288,8 +298,12 @@ fn emit(
         || !head.api_version.contains('/') && Kind::from_name(&head.kind_name).is_none();
     match &items.shape {
         Shape::List(_) if depth == LIST_DEPTH_LIMIT => Err(lists_too_deep(node.line)),
-        // kubectl writes a List's kind after its items.
-        Shape::List(_) if head.kind_name.is_empty() && head.api_version == "v1" => {
+        // kubectl writes a List's kind after its items, which all have theirs.
+        Shape::List(items)
+            if head.kind_name.is_empty()
+                && head.api_version == "v1"
+                && items.iter().all(|item| item.get("kind").is_some()) =>
+        {
             Err(FileError::at(
                 node.line,
                 "this list has no kind, so the file was probably cut short; save it again",
