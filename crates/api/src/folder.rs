@@ -27,6 +27,8 @@ pub(crate) struct Member {
 pub(crate) enum Role {
     /// The kustomization at this path.
     Kustomization(String),
+    /// It is not applied. What it mentions may come to be.
+    Patch,
     Objects(Leniency, Overlay),
 }
 
@@ -122,6 +124,9 @@ impl Folder {
 
     /// Takes the kustomization that was read from `path`.
     pub fn add_kustomization(&mut self, path: &str, kustomization: Kustomization) {
+        if kustomization.has_inline_patch {
+            self.leave_out(Reason::Patch, path);
+        }
         if let Some(all) = &mut self.kustomizations {
             all.insert(split(path).0.to_owned(), kustomization);
         }
@@ -153,6 +158,9 @@ impl Folder {
                 }
             } else if plan.inputs.contains(&path) || is_spare_patch(&path, kustomizations) {
                 self.leave_out(Reason::Patch, &path);
+                if is_manifest(&path) {
+                    self.enqueue(index, &path, Role::Patch);
+                }
             } else if is_manifest(&path) {
                 self.enqueue(index, &path, Role::Objects(leniency, Overlay::default()));
             } else if self.is_picked(&path) {

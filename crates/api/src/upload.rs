@@ -27,6 +27,8 @@ enum Reader {
     Objects(Box<Objects>),
     /// Its path in the folder, and its bytes so far.
     Kustomization(String, Vec<u8>),
+    /// Its first bytes.
+    Patch(Vec<u8>),
     Recording(Utf8Stream, Lines),
 }
 
@@ -59,6 +61,7 @@ impl Upload {
         let name = Str::from(member.name);
         let reader = match member.role {
             Role::Kustomization(path) => Reader::Kustomization(path, Vec::new()),
+            Role::Patch => Reader::Patch(Vec::new()),
             Role::Objects(leniency, overlay) => {
                 Reader::Objects(Objects::new(name.clone(), namespaces, leniency, overlay).into())
             }
@@ -79,7 +82,8 @@ impl Upload {
                     ),
                 })
             }
-            Reader::Kustomization(_, text) => {
+            Reader::Patch(text) if text.len() > LARGEST_KUSTOMIZATION => Ok(()),
+            Reader::Kustomization(_, text) | Reader::Patch(text) => {
                 text.extend_from_slice(bytes);
                 Ok(())
             }
@@ -108,7 +112,12 @@ impl Upload {
         let name = &self.name;
         match self.reader {
             Reader::Objects(objects) => objects.finish(session),
+            Reader::Patch(text) => {
+                session.engine.add_patch(&String::from_utf8_lossy(&text));
+                Ok(Loaded::default())
+            }
             Reader::Kustomization(path, text) => {
+                session.engine.add_patch(&String::from_utf8_lossy(&text));
                 match (Kustomization::read(&text), &mut session.folder) {
                     (Ok(kustomization), Some(folder)) => {
                         folder.add_kustomization(&path, kustomization)

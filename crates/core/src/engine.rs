@@ -248,14 +248,14 @@ impl Engine {
     /// The same with all that is known of the object.
     ///
     /// # Errors
-    /// As for [`stage`](Self::stage). An object without a body is reported and left out instead.
+    /// As for [`stage`](Self::stage).
     pub fn stage_resource(
         &mut self,
         staged: &mut Staged,
         resource: Resource<'_>,
         place: Option<Place>,
     ) -> Result<(), InvalidObject> {
-        staged.add(&mut self.cluster, resource, place, &mut self.notices)
+        staged.add(&mut self.cluster, resource, place)
     }
 
     /// Checks an object as [`apply`](Self::apply) would, and changes nothing.
@@ -289,6 +289,11 @@ impl Engine {
         for template in templates {
             store.aside.add_template(file, template, pool);
         }
+    }
+
+    /// Notes the text of a patch that is not applied. A name that it mentions may come to exist.
+    pub fn add_patch(&mut self, text: &str) {
+        self.cluster.store.aside.add_patch(text);
     }
 
     /// Frees what a file that will not be committed has used.

@@ -276,3 +276,48 @@ fn bad_usage_is_refused_before_anything_starts() {
             .failure(2, &[cause]);
     }
 }
+
+#[test]
+fn what_a_kustomization_may_mend_is_no_error() {
+    let service = |selector: Value, target: &str| {
+        let spec = json!({"selector": selector, "ports": [{"port": 80, "targetPort": target}]});
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": spec})
+    };
+    let deployment = headcount_tests::objects::deployment("web", 1);
+    let port = &deployment["spec"]["template"]["spec"]["containers"][0]["ports"][0]["name"];
+    let plain = json!({"app": "web"});
+    for (service, rest, expected) in [
+        (service(plain.clone(), "proxy"), "", json!(["error"])),
+        (
+            service(plain.clone(), "proxy"),
+            "patches: [{path: more.yaml}]",
+            json!(["warning"]),
+        ),
+        (
+            service(plain, "admin"),
+            "patches: [{patch: 'name: admin'}]",
+            json!(["warning"]),
+        ),
+        (
+            service(
+                json!({"app": "web", "tier": "front"}),
+                port.as_str().unwrap(),
+            ),
+            "labels: [{pairs: {tier: front}, includeTemplates: true}]",
+            json!([]),
+        ),
+    ] {
+        let folder = Folder::default();
+        folder.write("all.json", format!("{service}\n{deployment}"));
+        folder.write("more.yaml", "ports: [{name: proxy}]");
+        folder.write("values.yaml", "kind: Deployment\nreplicas: 2");
+        folder.write(
+            "kustomization.yaml",
+            format!("resources: [all.json]\n{rest}"),
+        );
+        let answer = headcount(&["check", "-f", &folder.path(""), "-o", "json"]).json();
+        let findings = answer["findings"].as_array().unwrap().iter();
+        let severities: Value = findings.map(|it| it["severity"].clone()).collect();
+        assert_eq!(severities, expected, "{rest}");
+    }
+}

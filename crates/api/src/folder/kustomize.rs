@@ -17,39 +17,48 @@ pub(crate) struct Overlay {
     /// Empty leaves each in its own.
     pub namespace: Str,
     labels: BTreeMap<Str, Str>,
+    template_labels: BTreeMap<Str, Str>,
 }
 
 impl Overlay {
     /// Adds the common labels where kustomize does.
     pub fn label(&self, resource: &mut Resource<'_>) {
+        if let Some(Body::Workload(_, workload)) = &mut resource.body
+            && let Some(template) = &mut workload.template
+        {
+            add(&self.template_labels, &mut template.labels);
+        }
         if self.labels.is_empty() {
             return;
         }
-        self.add_to(&mut resource.meta.labels);
+        add(&self.labels, &mut resource.meta.labels);
         match &mut resource.body {
-            Some(Body::Service(service)) => self.add_to(&mut service.selector),
+            Some(Body::Service(service)) => add(&self.labels, &mut service.selector),
             Some(Body::Workload(kind, workload)) => {
                 if let Some(template) = &mut workload.template {
-                    self.add_to(&mut template.labels);
+                    add(&self.labels, &mut template.labels);
                 }
                 if workload.template.is_some() && *kind != Kind::Job {
-                    self.add_to(&mut workload.selector.get_or_insert_default().labels);
+                    add(
+                        &self.labels,
+                        &mut workload.selector.get_or_insert_default().labels,
+                    );
                 } else if let Some(selector) = &mut workload.selector
                     && !selector.labels.is_empty()
                 {
-                    self.add_to(&mut selector.labels);
+                    add(&self.labels, &mut selector.labels);
                 }
             }
             _ => {}
         }
     }
+}
 
-    fn add_to(&self, pairs: &mut Pairs<'_>) {
-        for (key, value) in &self.labels {
-            match pairs.binary_search_by(|(other, _)| other.as_str().cmp(key)) {
-                Ok(at) => pairs[at].1 = value.clone().into(),
-                Err(at) => pairs.insert(at, (key.clone().into(), value.clone().into())),
-            }
+fn add(labels: &BTreeMap<Str, Str>, pairs: &mut Pairs<'_>) {
+    for (key, value) in labels {
+        match pairs.binary_search_by(|(other, _)| other.as_str().cmp(key)) {
+            Ok(at) => pairs[at].1 = value.clone().into(),
+            Err(at) => pairs.insert(at, (key.clone().into(), value.clone().into())),
         }
     }
 }
@@ -101,12 +110,16 @@ pub(super) fn plan(all: &BTreeMap<String, Kustomization>) -> Plan {
             .iter()
             .rev()
             .filter(|folder| !rivals.contains(*folder));
-        let labels = agreed.flat_map(|folder| &all[*folder].common_labels);
+        let gather = |labels: fn(&Kustomization) -> &Vec<(String, String)>| {
+            let pairs = agreed.clone().flat_map(|folder| labels(&all[*folder]));
+            pairs
+                .map(|(key, value)| (key.as_str().into(), value.as_str().into()))
+                .collect()
+        };
         resources.entry(path).or_default().push(Overlay {
             namespace: namespace.into(),
-            labels: labels
-                .map(|(key, value)| (key.as_str().into(), value.as_str().into()))
-                .collect(),
+            labels: gather(|it| &it.common_labels),
+            template_labels: gather(|it| &it.template_labels),
         });
     }
     let inputs = listed(|it| &it.inputs);

@@ -27,6 +27,8 @@ struct Stage {
     staged: Staged,
     has_objects: bool,
     is_redacted: bool,
+    /// The objects that are reported while the rest goes on, each with its line.
+    malformed: Vec<(u32, String)>,
 }
 
 impl Stage {
@@ -40,9 +42,13 @@ impl Stage {
         self.is_redacted |= redaction::replace(&mut resource);
         self.overlay.label(&mut resource);
         let file = self.file.clone();
-        engine
-            .stage_resource(&mut self.staged, resource, Some(Place { file, line }))
-            .map_err(|error| error.to_string())
+        let is_essential = resource.kind.has_body();
+        match engine.stage_resource(&mut self.staged, resource, Some(Place { file, line })) {
+            Err(error) if is_essential => return Err(error.to_string()),
+            Err(error) => self.malformed.push((line, error.to_string())),
+            Ok(()) => {}
+        }
+        Ok(())
     }
 }
 
@@ -64,6 +70,7 @@ impl Objects {
                 staged: Staged::default(),
                 has_objects: false,
                 is_redacted: false,
+                malformed: Vec::new(),
             },
             leniency,
             text: (leniency != Leniency::Never).then(Vec::new),
@@ -117,7 +124,7 @@ impl Objects {
             .map_err(|error| Error::new(ErrorCode::BadInput, format!("{file}: {error}")))?;
         engine.add_providers(summary.providers);
         engine.add_templates(&file, report.templates);
-        for (line, why) in report.left_out {
+        for (line, why) in report.left_out.into_iter().chain(self.stage.malformed) {
             session.leave_out(format!("{file}:{line}: {why}"));
         }
         if self.stage.is_redacted {

@@ -81,14 +81,22 @@ pub(crate) fn resolve_port(spec: &PodSpec<'_>, wanted: &ServicePort<'_>) -> Opti
 pub(crate) fn predict_slices(store: &Store, pool: &mut Pool) -> Vec<SliceRow> {
     let mut slices = Vec::new();
     for service in store.services.table.rows() {
-        slices.extend(predict_slices_of(store, pool, service));
         let Name { namespace, name } = &service.name;
-        if service.selector.is_empty()
-            && service.service_type != ServiceType::ExternalName
-            && let Some(endpoints) = store.endpoints.get(namespace, name)
-            && !endpoints.skips_mirror
-        {
-            slices.extend_from_slice(&endpoints.slices);
+        let is_observed = |pod: &PodRow| pod.basis == Basis::Observed;
+        match store.endpoints.get(namespace, name) {
+            _ if service.service_type == ServiceType::ExternalName => {}
+            Some(endpoints) if service.selector.is_empty() && !endpoints.skips_mirror => {
+                slices.extend_from_slice(&endpoints.slices);
+            }
+            // In a dump without pods, the controller's own Endpoints tell more than a template.
+            Some(endpoints)
+                if !service.selector.is_empty()
+                    && !endpoints.is_manifest
+                    && !store.selected_by(service).any(is_observed) =>
+            {
+                slices.extend_from_slice(&endpoints.slices);
+            }
+            _ => slices.extend(predict_slices_of(store, pool, service)),
         }
     }
     slices

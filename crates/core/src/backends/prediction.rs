@@ -10,7 +10,7 @@ use std::mem::take;
 use super::alternatives;
 use super::predict::{predict_slices, stand_in_pods, wanted_replicas};
 use crate::model::resource::Resource;
-use crate::model::{Kind, Level, Name, Notices, Place};
+use crate::model::{Kind, Name, Notices, Place};
 use crate::store::{Basis, Cluster, Editor, InvalidObject, PodRow, Row, SliceRow, Store};
 
 /// The most pods that workloads may stand for: Kubernetes' largest cluster, with a Deployment and
@@ -27,18 +27,8 @@ impl Staged {
         cluster: &mut Cluster,
         resource: Resource<'_>,
         place: Option<Place>,
-        notices: &mut Notices,
     ) -> Result<(), InvalidObject> {
-        let is_essential = resource.kind.has_body();
-        match cluster.make_row(resource, place.clone()) {
-            Ok(row) => self.0.push(row),
-            Err(error) if is_essential => return Err(error),
-            Err(InvalidObject { kind, name, reason }) => {
-                let at = place.map_or_else(String::new, |at| format!("{}:{}: ", at.file, at.line));
-                let message = format!("{at}{kind} {name} cannot be read and is left out: {reason}");
-                notices.push(Level::Warning, message);
-            }
-        }
+        self.0.push(cluster.make_row(resource, place)?);
         Ok(())
     }
 

@@ -184,7 +184,10 @@ impl<'t, 'a> Case<'t, 'a> {
         causes.extend(self.unsaved_pods());
         causes.extend(self.slice_findings());
         causes.extend(self.named_port_findings());
-        if self.is_down() && self.live_pods().next().is_none() {
+        let slips = self.slips_beside_jobs(candidates);
+        if !slips.is_empty() {
+            causes.extend(slips);
+        } else if self.is_down() && self.live_pods().next().is_none() {
             causes.extend(self.absence_findings(candidates, &causes));
         }
         if self.is_down() && causes.is_empty() {

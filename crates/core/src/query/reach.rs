@@ -9,7 +9,10 @@ impl View<'_> {
     /// Whether there are pods, real or predicted, to hold Services against. A dump may have
     /// Services and slices alone.
     pub fn knows_pods(self) -> bool {
-        self.prediction.is_on() || self.cluster.knows_pods()
+        let store = &self.cluster.store;
+        let mut services = store.services.table.rows();
+        self.cluster.knows_pods()
+            || (self.prediction.has_effect(store) && services.all(|service| service.uid.is_none()))
     }
 
     /// How many Services of the files, by namespace, the settings or `namespace` leave out. Of a

@@ -2,7 +2,7 @@
 //! their name replaced, which in a folder are often alternatives, and the pod templates of kinds
 //! that we do not read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::spec::asks_for_proxy;
@@ -63,9 +63,16 @@ pub(crate) struct Aside {
     pub services: Shelf<ServiceRow>,
     pub workloads: Shelf<WorkloadRow>,
     pub foreign: Shelf<ForeignRow>,
+    /// The words of the patches that were not applied.
+    pub patched: BTreeSet<Str>,
 }
 
 impl Aside {
+    pub fn add_patch(&mut self, text: &str) {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_./".contains(c));
+        self.patched.extend(words.map(Str::from));
+    }
+
     pub fn add_template(&mut self, file: &Str, template: ForeignTemplate, pool: &mut Pool) {
         let is_injected = asks_for_proxy(&template.labels, &template.annotations);
         let spec = PodSpec {

@@ -14,6 +14,10 @@ pub struct Kustomization {
     pub namespace: String,
     /// The labels that it adds to selectors and pod templates alike.
     pub common_labels: Vec<(String, String)>,
+    /// The labels that it adds to pod templates alone.
+    pub template_labels: Vec<(String, String)>,
+    /// Whether it holds a patch itself.
+    pub has_inline_patch: bool,
     /// The files and folders of its resources, bases and components.
     pub resources: Vec<String>,
     /// Its patches, and the other files that it reads and does not apply.
@@ -46,6 +50,11 @@ impl Kustomization {
         let selecting = listed(&["labels"])
             .filter(|entry| entry.text_of("includeSelectors") == "true")
             .filter_map(|entry| entry.get("pairs"));
+        let templated = listed(&["labels"])
+            .filter(|entry| entry.text_of("includeTemplates") == "true")
+            .filter_map(|entry| entry.get("pairs"));
+        let has_inline_patch = listed(&["patches", "patchesStrategicMerge", "patchesJson6902"])
+            .any(|patch| patch.get("patch").is_some() || patch.text().contains('\n'));
         // A configuration sends labels to places that are not known here.
         let is_configured = listed(&["configurations", "crds"]).next().is_some();
         Kustomization {
@@ -56,6 +65,11 @@ impl Kustomization {
                 .flat_map(Node::fields)
                 .map(|(key, value)| (key.to_string(), value.text().to_owned()))
                 .collect(),
+            template_labels: templated
+                .flat_map(Node::fields)
+                .map(|(key, value)| (key.to_string(), value.text().to_owned()))
+                .collect(),
+            has_inline_patch,
             resources: listed(&["resources", "bases", "components"])
                 .map(|path| path.text().to_owned())
                 .collect(),

@@ -90,15 +90,18 @@ impl Output<'_> {
         if let Some(message) = mistake(&document, list) {
             return Err(FileError::at(line, message));
         }
-        if let Some(why) = kinds::misspelled(&document) {
-            self.leave_out(line, &why);
+        let misspelling = kinds::misspelled(&document);
+        if let Some(why) = &misspelling {
+            self.leave_out(line, why);
         }
         if document.meta.namespace.is_empty() || self.context.overrides_namespace {
             document.meta.namespace = self.context.namespace.clone().into();
         }
         let marks = std::mem::take(&mut document.marks).into_iter();
         let lines: Vec<_> = marks.map(|(field, line)| (field, line as u32)).collect();
-        if let Some(provider) = document.provider() {
+        if misspelling.is_none()
+            && let Some(provider) = document.provider()
+        {
             if let Some(mut template) = document.foreign_template(&provider) {
                 template.line = line;
                 template.lines.clone_from(&lines);

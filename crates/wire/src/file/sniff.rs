@@ -35,7 +35,9 @@ fn may_be_object(document: &str) -> bool {
     let is_wrapper = |kind: &&str| matches!(*kind, "List" | "Template");
     // Any other `kind` in a block of YAML is a reference, as an autoscaler's to its Deployment.
     if !own.is_empty() && !own.iter().any(is_wrapper) {
-        return own.into_iter().any(may_be_ours);
+        // A chart's values may have a `kind` too.
+        let is_object = document.contains("apiVersion") || document.contains("metadata");
+        return is_object && own.into_iter().any(may_be_ours);
     }
     let mut kinds = lines()
         .flat_map(kinds_in)

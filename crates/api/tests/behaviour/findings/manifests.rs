@@ -356,6 +356,81 @@ fn what_a_controller_may_fill_in_later_is_no_error() {
 }
 
 #[test]
+fn the_members_of_a_stateful_set_may_have_any_word_for_their_leader() {
+    let members = with(serving("db", "app=db"), "kind", json!("StatefulSet"));
+    let saved = with(
+        members.clone(),
+        "status",
+        json!({"replicas": 1, "readyReplicas": 1}),
+    );
+    for label in ["leader=yes", "role=Primary", "role=rw", "db-state=up"] {
+        for members in [&members, &saved] {
+            let objects = [selecting("db", &format!("app=db,{label}")), members.clone()];
+            assert_eq!(verdict(&objects), "info no-matching-pods", "{label}");
+        }
+    }
+}
+
+#[test]
+fn a_job_with_the_right_labels_hides_no_slip_and_a_cron_job_takes_traffic() {
+    let job = with(
+        deployment("migrate", "app=web", json!({})),
+        "apiVersion",
+        json!("batch/v1"),
+    );
+    let schedule = json!({"jobTemplate": {"spec": job["spec"]}});
+    let cron_job = with(
+        custom("CronJob", "clean", schedule),
+        "apiVersion",
+        json!("batch/v1"),
+    );
+    let web = selecting("web", "app=web");
+    for batch in [with(job, "kind", json!("Job")), cron_job] {
+        let slipped = [web.clone(), serving("web", "app=wbe"), batch.clone()];
+        assert_eq!(verdict(&slipped), "error selector-near-miss");
+        let sound = [web.clone(), serving("web", "app=web"), batch];
+        assert_eq!(verdict(&sound), "warning selects-several-workloads");
+    }
+}
+
+#[test]
+fn the_idle_half_of_blue_and_green_and_a_placeholder_are_no_errors() {
+    let objects = [
+        selecting("web", "app=web,color=blue"),
+        selecting("web-preview", "app=web,color=green"),
+        serving("web-blue", "app=web,color=blue"),
+    ];
+    assert_eq!(verdict(&objects), "warning no-matching-pods");
+    let unfilled = [targeting(json!("${PORT}")), serving("web", "app=web")];
+    assert_eq!(verdict(&unfilled), "warning named-port-missing");
+}
+
+#[test]
+fn saved_endpoints_count_where_the_dump_has_no_pods_and_malformed_ones_are_named() {
+    let endpoints = |ip: &str| {
+        let subset = json!({"addresses": [{"ip": ip}], "ports": [{"name": "http", "port": 80}]});
+        object(
+            "Endpoints",
+            "web",
+            json!({"metadata": {"uid": "1"}, "subsets": [subset]}),
+        )
+    };
+    let mut session = loaded(&[selecting("web", "app=web"), endpoints("192.0.2.1")]);
+    assert_eq!(
+        session.call(ops::Services::default()).unwrap().items[0].ready,
+        1
+    );
+    let mut session = loaded(&[service("web"), endpoints("db.example.com")]);
+    let left_out = session
+        .call(ops::Check::default())
+        .unwrap()
+        .body
+        .coverage
+        .input_left_out;
+    assert!(left_out[0].contains("db.example.com"), "{left_out:?}");
+}
+
+#[test]
 fn a_patch_replaces_nothing() {
     let patch = with(serving("web", ""), "spec", json!({"replicas": 0}));
     let base = vec![selecting("web", "app=web"), serving("web", "app=web")];

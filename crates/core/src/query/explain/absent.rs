@@ -2,6 +2,7 @@
 
 use super::candidates::Candidates;
 use super::kubectl;
+use super::label_diff::{is_placeholder, tells_the_leader};
 use super::templates::is_revision;
 use super::words::{count, list, subject};
 use super::{Case, Words};
@@ -81,7 +82,9 @@ impl<'a> Case<'_, 'a> {
         // A pasted space or quote cannot be seen, and putting it on the pods would not help.
         if let Err(fault) = check_labels(&self.service.selector) {
             for finding in &mut findings {
-                finding.severity = Severity::Error;
+                if !is_placeholder(&self.service.selector.to_string()) {
+                    finding.severity = Severity::Error;
+                }
                 finding.fix = format!("Correct the selector: {fault}.");
             }
         }
@@ -226,7 +229,16 @@ impl<'a> Case<'_, 'a> {
             (Severity::Warning, "pod or pod template", fix.to_owned())
         } else {
             let command = kubectl::pod_labels(namespace);
-            let fix = format!("Deploy the pods, or correct the selector: {command}");
+            let fix = match selector
+                .iter()
+                .find(|(key, value)| tells_the_leader(key, value))
+            {
+                Some((key, value)) => format!(
+                    "Keep {key}={value} in the selector. If the members run and none has it, read \
+                     their logs for a failed election: {command}"
+                ),
+                None => format!("Deploy the pods, or correct the selector: {command}"),
+            };
             (Severity::Error, "pod", fix)
         };
         let words = Words {

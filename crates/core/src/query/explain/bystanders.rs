@@ -42,7 +42,7 @@ impl<'a> Case<'_, 'a> {
             return None;
         }
         let shares = members.iter().map(|(template, pods)| match pods.len() {
-            0 => format!("{} (a Helm hook)", template.title()),
+            0 => format!("{} (while it runs)", template.title()),
             pods => format!("{} ({})", template.title(), count(pods, "pod")),
         });
         let mut words = Words {
@@ -103,5 +103,5 @@ impl<'a> Case<'_, 'a> {
 fn runs_beside_traffic(template: &Template<'_>) -> bool {
     let hook = template.workload().and_then(|it| it.hook.as_ref());
     let mut events = hook.into_iter().flat_map(|hook| hook.split(','));
-    events.any(|event| HOOKS_BESIDE_TRAFFIC.contains(&event.trim()))
+    template.kind == "CronJob" || events.any(|event| HOOKS_BESIDE_TRAFFIC.contains(&event.trim()))
 }

@@ -2,11 +2,11 @@
 //! mistake from a selector that is meant for pods which the input does not show.
 
 use super::Case;
-use super::label_diff::has_words;
+use super::label_diff::{has_words, is_placeholder, tells_the_leader, tells_the_role};
 use super::ports::{declares, resolves};
 use super::templates::Template;
 use crate::model::Location;
-use crate::query::answer::Label;
+use crate::query::answer::{Label, Severity};
 
 /// Whether `long` is `short` and more words.
 pub(super) fn extends(long: &str, short: &str) -> bool {
@@ -53,6 +53,22 @@ impl<'t, 'a> Case<'t, 'a> {
                 .is_some_and(|spec| ports.any(|port| declares(spec, port)))
     }
 
+    /// Whether such pods may give themselves this label when they elect a leader.
+    pub(super) fn may_elect(template: &Template<'_>, key: &str, value: &str) -> bool {
+        tells_the_leader(key, value) || (template.kind == "StatefulSet" && tells_the_role(key))
+    }
+
+    /// Whether a label's value or a port's name that manifests lack is proved to stay missing. It is
+    /// not if it is a placeholder, or a patch that was not applied mentions it.
+    pub(super) fn weigh_missing(&self, word: &str) -> Severity {
+        let is_patched = self.view.cluster.store.aside.patched.contains(word);
+        if self.is_manifest && (is_patched || is_placeholder(word)) {
+            Severity::Warning
+        } else {
+            Severity::Error
+        }
+    }
+
     pub(super) fn is_in_same_file(&self, other: Option<&Location>) -> bool {
         self.location().map(Location::file) == other.map(Location::file)
     }
@@ -64,8 +80,8 @@ impl<'t, 'a> Case<'t, 'a> {
     /// Whether a manifest that matches lies further from the Service than another that matches: in
     /// another folder, or in another file where it replaced the nearer one.
     pub(super) fn is_alternative(&self, other: Option<&Location>) -> bool {
+        let has_copies = self.is_replaced || self.matching.iter().any(|it| it.is_replaced());
         let is_nearer = |template: &&Template<'_>| {
-            let has_copies = template.is_replaced() || self.is_replaced;
             if has_copies && self.is_in_same_file(template.location) {
                 return !self.is_in_same_file(other);
             }
@@ -76,10 +92,17 @@ impl<'t, 'a> Case<'t, 'a> {
 
     /// Whether a manifest lies in another folder, while the Service's has workloads of its own.
     /// Such folders are often examples or overlays that are never applied together.
-    pub(super) fn is_apart(&self, other: Option<&Location>) -> bool {
+    pub(super) fn is_apart(&self, other: &Template<'_>) -> bool {
+        let is_own = |it: &Template<'_>| {
+            self.service.name.name == it.name && self.is_in_same_folder(it.location)
+        };
+        // The only workload of the Service's name is its own, wherever it lies.
+        if self.service.name.name == other.name && !self.templates.rows.iter().any(is_own) {
+            return false;
+        }
         self.is_manifest
-            && other.is_some()
-            && !self.is_in_same_folder(other)
+            && other.location.is_some()
+            && !self.is_in_same_folder(other.location)
             && self
                 .location()
                 .is_some_and(|own| self.templates.folders.contains(own.folder()))

@@ -191,9 +191,34 @@ pub(super) fn tells_the_leader(key: &str, value: &str) -> bool {
         "secondary",
         "slave",
         "standby",
+        "follower",
+        "writer",
+        "reader",
+        "promoted",
+        "elected",
     ];
-    PARTS.contains(&value)
-        || (matches!(value, "true" | "false") && PARTS.iter().any(|part| key.ends_with(part)))
+    let key = stem(key);
+    let value = value.to_ascii_lowercase();
+    let is_switch = ["true", "false", "yes", "no", "1", "0"].contains(&value.as_str());
+    PARTS.contains(&value.as_str()) || (is_switch && PARTS.iter().any(|part| key.ends_with(part)))
+}
+
+/// Whether the key says what part a member plays, whatever word its value has for that.
+pub(super) fn tells_the_role(key: &str) -> bool {
+    let key = stem(key);
+    ["role", "state", "status", "mode"]
+        .iter()
+        .any(|word| key.ends_with(word))
+}
+
+/// Whether Services differ in this key on purpose, to tell one release's pods from the next's.
+pub(super) fn tells_releases_apart(key: &str) -> bool {
+    ["color", "colour", "slot", "track", "version"].contains(&stem(key).as_str())
+}
+
+/// Whether this is yet to be filled in, by `envsubst` or the like.
+pub(super) fn is_placeholder(text: &str) -> bool {
+    text.contains(['$', '{', '<', '%'])
 }
 
 /// Whether a pod that lacks this label in its manifest may have it when it runs: a leader's, a
@@ -206,13 +231,20 @@ pub(super) fn may_be_set_at_run_time(key: &str, value: &str) -> bool {
         || tells_the_leader(key, value)
         || matches!(value, "true" | "false")
         || key.ends_with("hash")
+        || key.ends_with("-role")
 }
 
 /// Whether `name` has all the words of `value`, in a row.
 pub(super) fn has_words(name: &str, value: &str) -> bool {
     let value = words(value);
     let name: Vec<_> = name.split(['-', '_', '.']).collect();
-    !value.is_empty() && name.windows(value.len()).any(|part| part == value)
+    let is_same = |(word, wanted): (&&str, &String)| {
+        *word == wanted || word.strip_suffix('s') == Some(wanted)
+    };
+    !value.is_empty()
+        && name
+            .windows(value.len())
+            .any(|part| part.iter().zip(&value).all(is_same))
 }
 
 /// Whether two values have a word in common, as the parts of one application do.

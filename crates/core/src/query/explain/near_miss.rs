@@ -8,7 +8,7 @@ use super::candidates::Candidates;
 use super::kinship::extends;
 use super::label_diff::{
     is_misspelling, is_other_key_for, is_shared, may_be_set_at_run_time, may_be_stale,
-    names_the_application, tells_the_leader,
+    names_the_application,
 };
 use super::spellings::Spellings;
 use super::templates::{Template, Templates};
@@ -99,11 +99,8 @@ impl<'a> Case<'_, 'a> {
             let among = Among::Templates(templates);
             misses = self.misses(among, &templates.index, templates.spellings());
         }
-        if misses
-            .iter()
-            .any(|miss| !self.is_apart(miss.sample.location))
-        {
-            misses.retain(|miss| !self.is_apart(miss.sample.location));
+        if misses.iter().any(|miss| !self.is_apart(&miss.sample)) {
+            misses.retain(|miss| !self.is_apart(&miss.sample));
         }
         grouped(
             misses
@@ -114,6 +111,24 @@ impl<'a> Case<'_, 'a> {
         .take(MOST)
         .map(|(_, misses)| self.near_miss(misses))
         .collect()
+    }
+
+    /// A Job that has the right labels does not excuse a server that has a slip in them.
+    pub(super) fn slips_beside_jobs(&self, candidates: &mut Candidates<'a>) -> Vec<Finding> {
+        let is_batch = |pod: &PodRow| Template::of_pod(pod).is_batch();
+        let has_jobs = !self.matching.is_empty() || self.live_pods().next().is_some();
+        if !has_jobs
+            || !self.matching.iter().all(|it| it.is_batch())
+            || !self.live_pods().all(is_batch)
+        {
+            return Vec::new();
+        }
+        let mut slips = self.near_misses(candidates);
+        slips.retain(|it| {
+            let labels = it.wanted.as_ref().zip(it.found.as_ref());
+            labels.is_some_and(|(wanted, found)| is_misspelling(&wanted.value, &found.value))
+        });
+        slips
     }
 
     fn misses<'s>(
@@ -272,10 +287,12 @@ impl<'a> Case<'_, 'a> {
         } else {
             self.is_named_after(&wanted.value) && self.service.name.name != miss.sample.name
         };
-        if self.is_apart(miss.sample.location) || (self.is_manifest && may_come) {
+        if self.is_apart(&miss.sample) || (self.is_manifest && may_come) {
             Severity::Warning
-        } else {
+        } else if miss.is_slip() {
             Severity::Error
+        } else {
+            self.weigh_missing(&wanted.value)
         }
     }
 
@@ -303,10 +320,17 @@ impl<'a> Case<'_, 'a> {
         let relabel = self.where_to_relabel(&miss.sample);
         let (first_wanted, first_found) = miss.difference[0].clone();
         let words = if found.is_empty() {
-            let fix = if tells_the_leader(&first_wanted.key, &first_wanted.value) {
+            let fix = if Self::may_elect(&miss.sample, &first_wanted.key, &first_wanted.value) {
                 format!(
                     "Keep {wanted} in the selector: the members set it when they have elected a \
                      leader. If none has it, read their logs."
+                )
+            } else if may_be_set_at_run_time(&first_wanted.key, &first_wanted.value)
+                || self.is_named_after(&first_wanted.value)
+            {
+                format!(
+                    "Check whatever should set {wanted} or bring such pods. If these are the ones, \
+                     add it to {relabel}."
                 )
             } else {
                 format!("Remove {wanted} from the selector, or add it to {relabel}.")

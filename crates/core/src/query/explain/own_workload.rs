@@ -3,14 +3,14 @@
 
 use super::kinship::extends;
 use super::label_diff::{
-    fold, is_one_edit, may_be_set_at_run_time, share_a_word, tells_the_leader,
+    fold, is_one_edit, may_be_set_at_run_time, share_a_word, tells_releases_apart,
 };
 use super::near_miss::label;
 use super::templates::Template;
 use super::words::list;
 use super::{Case, Words};
 use crate::model::resource::Field;
-use crate::query::answer::{Code, Finding, Label, Severity};
+use crate::query::answer::{Code, Finding, Label};
 
 /// In a namespace with more templates than this, none is looked for. It bounds the work per
 /// Service.
@@ -66,10 +66,10 @@ impl Case<'_, '_> {
                 template.place()
             ),
         };
-        let key = lacking.first()?.0.key.clone();
+        let Label { key, value } = lacking.first()?.0.clone();
         Some(Finding {
             fix_at: self.place_of(&Field::SelectorLabel(key)),
-            ..self.finding(Code::NoMatchingPods, Severity::Error, [], words)
+            ..self.finding(Code::NoMatchingPods, self.weigh_missing(&value), [], words)
         })
     }
 
@@ -86,15 +86,23 @@ impl Case<'_, '_> {
         lacking
     }
 
+    /// Whether another Service picks these pods by this key, as a blue one does beside a green one.
+    fn is_selected_by_key(&self, template: &Template<'_>, key: &str) -> bool {
+        let services = &self.view.cluster.store.services;
+        let mut others = services.selecting_labels(&self.service.name.namespace, &template.labels);
+        others.any(|other| other.selector.get(key).is_some())
+    }
+
     fn tie(&self, template: &Template<'_>, lacking: &[(Label, Option<Label>)]) -> Option<Tie> {
         let may_come = |(wanted, found): &(Label, Option<Label>)| {
             let Label { key, value } = wanted;
-            tells_the_leader(key, value)
+            Self::may_elect(template, key, value)
+                || (tells_releases_apart(key) && self.is_selected_by_key(template, key))
                 || (found.is_none() && may_be_set_at_run_time(key, value))
                 || self.resource_named_by(key, value).is_some()
         };
         if template.is_batch()
-            || self.is_apart(template.location)
+            || self.is_apart(template)
             || !self.has_named_ports_of(template)
             || lacking.iter().any(may_come)
         {
@@ -111,6 +119,7 @@ impl Case<'_, '_> {
         // `shop-agent` beside `shop` is more likely another part of the application than a mistake.
         let is_related =
             share_a_word(&wanted.value, &found.value) || share_a_word(&wanted.value, name);
+        let is_related = is_related && found.value != name;
         if self.is_named_after(&wanted.value)
             || self.is_labelled(wanted)
             || (is_related && !is_one_edit(&wanted.value, &found.value))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::label_diff::is_one_edit;
+use super::label_diff::{is_one_edit, is_placeholder};
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::backends::predict::resolve_port;
@@ -109,6 +109,8 @@ impl Lack {
         let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
         let fix = if is_number {
             "Remove the quotes around targetPort, which make it a name.".into()
+        } else if is_placeholder(name) {
+            format!("Fill in {name} before the check, as is done before it is applied.")
         } else {
             fix
         };
@@ -159,7 +161,7 @@ impl Case<'_, '_> {
         {
             Severity::Warning
         } else {
-            Severity::Error
+            self.weigh_missing(name)
         }
     }
 
@@ -184,7 +186,7 @@ impl Case<'_, '_> {
         let severity = if self.service.headless || is_partial || self.may_inject(spec, name) {
             Severity::Warning
         } else {
-            Severity::Error
+            self.weigh_missing(name)
         };
         Some(Finding {
             fix_at: self.place_of(&Field::Port(index)),

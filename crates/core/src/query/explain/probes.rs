@@ -103,10 +103,10 @@ impl Case<'_, '_> {
             return Severity::Info;
         };
         let is_targeted = self.service.ports.iter().any(|it| it.target == probe.port);
-        match probe.port {
+        match &probe.port {
             // The injector supplies this container's image and ports.
             _ if container.image == "auto" => Severity::Info,
-            TargetPort::Name(_) => Severity::Error,
+            TargetPort::Name(name) => self.weigh_missing(name),
             _ if probe.is_seconded || is_targeted => Severity::Info,
             _ if !(1..=2).contains(&container.ports.len()) => Severity::Info,
             TargetPort::Number(_) => Severity::Warning,

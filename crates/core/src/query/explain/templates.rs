@@ -105,7 +105,7 @@ pub(super) struct Templates<'a> {
     pub index: LabelIndex,
     /// The folders that they were read from.
     pub folders: BTreeSet<&'a str>,
-    /// Whether the namespace has a pod or a workload that was saved from a cluster.
+    /// Whether the namespace's pods are a cluster's, live or saved.
     pub has_saved: bool,
     spellings: OnceCell<Spellings>,
 }
@@ -117,7 +117,6 @@ impl<'a> Templates<'a> {
         let mut has_saved = !manifests;
         for workloads in store.workloads.values() {
             for workload in workloads.table.in_namespace(namespace, None) {
-                has_saved |= workload.status.is_some();
                 rows.extend(Template::of_workload(workload, Source::Workload(workload)));
             }
         }

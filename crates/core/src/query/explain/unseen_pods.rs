@@ -1,7 +1,7 @@
 //! Pods that manifests cannot show, since something else makes or labels them. They are no cause
 //! for alarm. A cluster, and a dump of one, would show them.
 
-use super::label_diff::{fold, may_be_set_at_run_time, tells_the_leader};
+use super::label_diff::{fold, is_one_edit, may_be_set_at_run_time};
 use super::templates::Source;
 use super::{Case, Words};
 use crate::model::object::TargetPort;
@@ -80,21 +80,27 @@ impl<'a> Case<'_, 'a> {
     /// The members of a StatefulSet, such as Patroni's or Vault's, label whichever of them leads.
     pub(super) fn labelled_at_run_time(&self) -> Option<Finding> {
         let selector = &self.service.selector;
-        let (key, _) = selector
-            .iter()
-            .find(|(key, value)| tells_the_leader(key, value))?;
-        let rest = selector.without(key);
-        if rest.is_empty() {
+        if !self.is_manifest || selector.len() < 2 {
             return None;
         }
-        let templates = self.templates.matching(&Selector::from_labels(&rest));
-        let members = templates
-            .iter()
-            .find(|it| it.kind == "StatefulSet" && it.labels.get(key).is_none())?;
-        self.not_shown(&format!(
-            "the pods of {} may set {key} as they run",
-            members.title()
-        ))
+        for (key, value) in selector.iter() {
+            let rest = Selector::from_labels(&selector.without(key));
+            for template in self.templates.matching(&rest) {
+                if template.kind == "StatefulSet"
+                    && template.labels.get(key).is_none()
+                    && Self::may_elect(template, key, value)
+                    && !template
+                        .labels
+                        .iter()
+                        .any(|(other, its)| its == value && is_one_edit(other, key))
+                {
+                    let title = template.title();
+                    return self
+                        .not_shown(&format!("the pods of {title} may set {key} as they run"));
+                }
+            }
+        }
+        None
     }
 
     /// A workload has the ports that the Service names, and the selector is one label of a kind

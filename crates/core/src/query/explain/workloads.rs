@@ -61,7 +61,7 @@ impl<'a> Case<'_, 'a> {
                 },
                 fix: if failure.is_some() {
                     format!(
-                        "Raise the quota, or make the pod meet the rule that refuses it: {describe}"
+                        "Mend what the message names, such as a quota or an admission rule: {describe}"
                     )
                 } else if is_waiting {
                     "It may be waiting for the pods that are not ready. Mend those first.".into()
