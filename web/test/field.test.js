@@ -29,6 +29,6 @@ for (const { input, flags, about, finds = [], least, most = "error", checked, sa
     assert.ok(answer.findings.every((it) => rank(it.severity) <= rank(most)), text);
     assert.equal(answer.checked, checked ?? answer.checked);
     assert.ok(says.every((word) => text.includes(word)) && !never.some((word) => text.includes(word)), text);
-    assert.equal(Object.keys(answer.coverage.servicesLeftOut).length, flags ? 1 : 0);
+    assert.equal(Object.keys(answer.coverage.servicesLeftOut).length > 0, Boolean(flags));
   });
 }

@@ -1,52 +1,38 @@
 //! Turns the encodings that editors and PowerShell write into plain UTF-8.
 //!
-//! encoding_rs transcodes. This file only picks the encoding, which may have no byte order mark.
+//! The standard library transcodes. This file only picks the encoding, which may have no byte order
+//! mark, and cuts the input between characters. encoding_rs would do the cutting, and add the tables
+//! of every legacy encoding to the npm module.
 
 use std::borrow::Cow;
-use std::fmt;
-
-use encoding_rs::{Decoder, DecoderResult, UTF_16BE, UTF_16LE};
 
 pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 pub(crate) const NOT_UTF8: &str = "the text is not UTF-8 or UTF-16; save it as UTF-8";
 const BAD_UTF16: &str =
     "the UTF-16 text is damaged or cut short; save it again, as UTF-8 if you can";
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 enum Encoding {
     #[default]
     Undecided,
     Utf8,
-    Utf16(Decoder),
+    Utf16(fn([u8; 2]) -> u16),
 }
 
 impl Encoding {
     /// The encoding that these first bytes show, and the length of its byte order mark.
     fn detect(start: &[u8]) -> Result<(Encoding, usize), String> {
-        let utf16 = |order: &'static encoding_rs::Encoding| {
-            Encoding::Utf16(order.new_decoder_without_bom_handling())
-        };
         Ok(match start {
             [] | [_] | [0xef, 0xbb] => (Encoding::Undecided, 0),
             [0x1f, 0x8b, ..] => return Err("this is compressed with gzip; unpack it first".into()),
             [0xef, 0xbb, 0xbf, ..] => (Encoding::Utf8, 3),
-            [0xff, 0xfe, ..] => (utf16(UTF_16LE), 2),
-            [0xfe, 0xff, ..] => (utf16(UTF_16BE), 2),
+            [0xff, 0xfe, ..] => (Encoding::Utf16(u16::from_le_bytes), 2),
+            [0xfe, 0xff, ..] => (Encoding::Utf16(u16::from_be_bytes), 2),
             // Without a mark, the zero byte of the first character, which is ASCII, gives UTF-16
             // away.
-            [0, ..] => (utf16(UTF_16BE), 0),
-            [_, 0, ..] => (utf16(UTF_16LE), 0),
+            [0, ..] => (Encoding::Utf16(u16::from_be_bytes), 0),
+            [_, 0, ..] => (Encoding::Utf16(u16::from_le_bytes), 0),
             _ => (Encoding::Utf8, 0),
-        })
-    }
-}
-
-impl fmt::Debug for Encoding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Encoding::Undecided => "Undecided",
-            Encoding::Utf8 => "Utf8",
-            Encoding::Utf16(decoder) => decoder.encoding().name(),
         })
     }
 }
@@ -56,7 +42,8 @@ impl fmt::Debug for Encoding {
 #[derive(Debug, Default)]
 pub struct Utf8Stream {
     encoding: Encoding,
-    /// The first bytes of the input, while they are too few to show the encoding.
+    /// The first bytes of the input while they are too few to show the encoding, or a part of a
+    /// UTF-16 character.
     held: Vec<u8>,
 }
 
@@ -71,9 +58,9 @@ impl Utf8Stream {
     /// # Errors
     /// When the input is damaged UTF-16, or is UTF-32 or gzip.
     pub fn feed<'b>(&mut self, bytes: &'b [u8]) -> Result<Cow<'b, [u8]>, String> {
-        match &mut self.encoding {
+        match self.encoding {
             Encoding::Utf8 => Ok(Cow::Borrowed(bytes)),
-            Encoding::Utf16(decoder) => transcode(decoder, bytes, false).map(Cow::Owned),
+            Encoding::Utf16(unit) => self.transcode(bytes, unit).map(Cow::Owned),
             Encoding::Undecided if !self.held.is_empty() => {
                 let mut start = std::mem::take(&mut self.held);
                 start.extend_from_slice(bytes);
@@ -98,26 +85,24 @@ impl Utf8Stream {
     /// When the input ends within a UTF-16 character.
     pub fn finish(self) -> Result<Vec<u8>, String> {
         match self.encoding {
-            Encoding::Utf16(mut decoder) => transcode(&mut decoder, &[], true),
-            Encoding::Undecided | Encoding::Utf8 => Ok(self.held),
+            Encoding::Utf16(_) if !self.held.is_empty() => Err(BAD_UTF16.into()),
+            _ => Ok(self.held),
         }
     }
-}
 
-fn transcode(decoder: &mut Decoder, bytes: &[u8], is_last: bool) -> Result<Vec<u8>, String> {
-    let room = decoder
-        .max_utf8_buffer_length_without_replacement(bytes.len())
-        .ok_or(BAD_UTF16)?;
-    let mut text = String::with_capacity(room);
-    let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, is_last);
-    // UTF-32 and binary data read as UTF-16 with zeros. The text ends where any damage begins, so a
-    // zero is the earlier fault.
-    if text.contains('\0') {
-        return Err(NOT_UTF8.into());
-    }
-    match result {
-        DecoderResult::InputEmpty => Ok(text.into_bytes()),
-        DecoderResult::Malformed(..) => Err(BAD_UTF16.into()),
-        DecoderResult::OutputFull => unreachable!("the decoder said how much room it needs"),
+    fn transcode(&mut self, bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Vec<u8>, String> {
+        self.held.extend_from_slice(bytes);
+        let (pairs, _) = self.held.as_chunks();
+        let mut units: Vec<_> = pairs.iter().copied().map(unit).collect();
+        // The first half of a surrogate pair waits for the second.
+        units.pop_if(|last| (0xd800..0xdc00).contains(last));
+        self.held.drain(..2 * units.len());
+        // UTF-32 and binary data read as UTF-16 with zeros. The earlier fault is the one to name.
+        let zero = units.iter().position(|unit| *unit == 0);
+        let text = String::from_utf16(&units[..zero.unwrap_or(units.len())]).or(Err(BAD_UTF16))?;
+        match zero {
+            Some(_) => Err(NOT_UTF8.into()),
+            None => Ok(text.into_bytes()),
+        }
     }
 }
