@@ -1,7 +1,7 @@
 //! In manifests, an error is proved by the input, and no guess excuses what the input proves.
 
 use headcount_api::answer::Finding;
-use headcount_api::{Session, ops};
+use headcount_api::ops;
 use serde_json::{Value, json};
 
 use super::{check, managed};
@@ -9,7 +9,7 @@ use crate::objects::{endpoint, labels, object, ready_pod, selecting, service, sl
 use crate::{call, loaded};
 
 /// A Deployment whose one container has these fields.
-fn deployment(name: &str, its_labels: &str, mut container: Value) -> Value {
+pub(super) fn deployment(name: &str, its_labels: &str, mut container: Value) -> Value {
     container["name"] = json!("app");
     container["image"] = json!("app:1");
     let template =
@@ -22,7 +22,7 @@ fn deployment(name: &str, its_labels: &str, mut container: Value) -> Value {
     )
 }
 
-fn serving(name: &str, its_labels: &str) -> Value {
+pub(super) fn serving(name: &str, its_labels: &str) -> Value {
     deployment(
         name,
         its_labels,
@@ -38,7 +38,7 @@ fn custom(kind: &str, name: &str, spec: Value) -> Value {
     )
 }
 
-fn targeting(target: Value) -> Value {
+pub(super) fn targeting(target: Value) -> Value {
     with(
         selecting("web", "app=web"),
         "spec.ports",
@@ -46,7 +46,7 @@ fn targeting(target: Value) -> Value {
     )
 }
 
-fn verdicts(findings: &[Finding]) -> String {
+pub(super) fn verdicts(findings: &[Finding]) -> String {
     let each = findings
         .iter()
         .map(|it| format!("{} {}", it.severity.name(), it.code.name()));
@@ -55,18 +55,6 @@ fn verdicts(findings: &[Finding]) -> String {
 
 fn verdict(objects: &[Value]) -> String {
     verdicts(&check(objects))
-}
-
-fn check_files(files: &[(&str, Vec<Value>)]) -> Vec<Finding> {
-    let mut session = Session::default();
-    for (name, objects) in files {
-        let text = serde_json::to_string_pretty(objects).unwrap();
-        call(
-            &mut session,
-            json!({"op": "load", "name": name, "text": text}),
-        );
-    }
-    session.call(ops::Check::default()).unwrap().body.findings
 }
 
 #[test]
@@ -260,63 +248,6 @@ fn a_hand_written_slice_leaves_the_rest_predicted_and_a_controllers_does_not() {
 }
 
 #[test]
-fn examples_in_other_folders_are_no_error_for_each_other() {
-    let first = vec![targeting(json!("http")), serving("web", "app=web")];
-    for (second, expected) in [
-        (serving("web", "app=other"), "info no-matching-pods"),
-        (
-            deployment("web", "app=web", json!({})),
-            "info named-port-missing",
-        ),
-        (
-            deployment("batch", "app=web", json!({})),
-            "info selects-several-workloads, info named-port-missing",
-        ),
-    ] {
-        let found = check_files(&[("a/all.json", first.clone()), ("b/all.json", vec![second])]);
-        assert_eq!(verdicts(&found), expected);
-    }
-    let by_kind = [
-        ("services/web.json", vec![selecting("web", "app=wbe")]),
-        ("deployments/web.json", vec![serving("web", "app=web")]),
-    ];
-    assert_eq!(verdicts(&check_files(&by_kind)), "error selector-near-miss");
-}
-
-#[test]
-fn each_copy_of_a_service_is_checked_with_the_workload_beside_it() {
-    let sound = vec![targeting(json!("http")), serving("web", "app=web")];
-    let probed = json!({"ports": [{"name": "http", "containerPort": 80}], "readinessProbe": {"tcpSocket": {"port": "x"}}});
-    for (faulty, expected) in [
-        (sound.clone(), ""),
-        (
-            vec![selecting("web", "app=wbe"), sound[1].clone()],
-            "error selector-near-miss",
-        ),
-        (
-            vec![targeting(json!("x")), sound[1].clone()],
-            "error named-port-missing",
-        ),
-        (
-            vec![sound[0].clone(), deployment("web", "app=web", probed)],
-            "error probe-port-missing",
-        ),
-    ] {
-        let files = [("faulty.json", faulty), ("sound.json", sound.clone())];
-        let reversed = [files[1].clone(), files[0].clone()];
-        for files in [files, reversed] {
-            let found = check_files(&files);
-            assert_eq!(verdicts(&found), expected);
-            assert!(
-                found
-                    .iter()
-                    .all(|it| it.file.as_deref() == Some("faulty.json"))
-            );
-        }
-    }
-}
-
-#[test]
 fn the_ports_of_a_kind_that_we_do_not_read_are_checked() {
     let rollout = custom("Rollout", "web", serving("web", "app=web")["spec"].take());
     assert_eq!(
@@ -428,66 +359,6 @@ fn saved_endpoints_count_where_the_dump_has_no_pods_and_malformed_ones_are_named
         .coverage
         .input_left_out;
     assert!(left_out[0].contains("db.example.com"), "{left_out:?}");
-}
-
-#[test]
-fn a_patch_replaces_nothing() {
-    let patch = with(serving("web", ""), "spec", json!({"replicas": 0}));
-    let base = vec![selecting("web", "app=web"), serving("web", "app=web")];
-    assert_eq!(
-        check_files(&[
-            ("base.json", base),
-            ("patch.json", vec![patch, service("web")])
-        ]),
-        []
-    );
-}
-
-#[test]
-fn pods_in_another_namespace_are_an_error_only_if_both_namespaces_are_stated() {
-    let with_service = |service| {
-        verdicts(&check_files(&[(
-            "all.json",
-            vec![service, serving("web", "app=web")],
-        )]))
-    };
-    let stated = selecting("edge/web", "app=web");
-    let unstated = with(stated.clone(), "metadata", json!({"name": "web"}));
-    assert_eq!(with_service(stated), "error pods-in-other-namespace");
-    assert_eq!(with_service(unstated), "warning pods-in-other-namespace");
-}
-
-#[test]
-fn a_finding_points_at_the_line_that_needs_the_change() {
-    let probed = deployment(
-        "web",
-        "app=web",
-        json!({"readinessProbe": {"tcpSocket": {"port": "nowhere"}}}),
-    );
-    for (objects, expected) in [
-        (
-            vec![selecting("web", "app=wbe"), serving("web", "app=web")],
-            r#""app": "wbe""#,
-        ),
-        (
-            vec![targeting(json!("htp")), serving("web", "app=web")],
-            r#""targetPort": "htp""#,
-        ),
-        (
-            vec![selecting("web", "app=web"), probed],
-            r#""port": "nowhere""#,
-        ),
-    ] {
-        let text = serde_json::to_string_pretty(&objects).unwrap();
-        let place = check_files(&[("all.json", objects)])[0]
-            .fix_at
-            .clone()
-            .unwrap();
-        assert_eq!(
-            text.lines().nth(place.line as usize - 1).unwrap().trim(),
-            expected
-        );
-    }
 }
 
 #[test]
