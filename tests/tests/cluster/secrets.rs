@@ -98,7 +98,7 @@ fn files_leak_no_environment_whether_they_are_good_or_malformed() {
     }
     for malformed in [
         pod[..pod.rfind(SECRET).unwrap() + SECRET.len()].to_owned(),
-        pod.replace(&format!("\"{SECRET}\""), SECRET),
+        pod.replace(&format!("\"{SECRET}\""), &format!("@{SECRET}")),
         pod.replace("8080", &format!("\"{SECRET}\"")),
         yaml(&format!("\"{SECRET}")),
         yaml(&format!("*{SECRET}")),
