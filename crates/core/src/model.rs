@@ -11,6 +11,7 @@ mod labels;
 mod name;
 mod notice;
 pub mod object;
+pub mod related;
 pub mod resource;
 pub(crate) mod selector;
 mod text;

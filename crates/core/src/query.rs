@@ -2,6 +2,8 @@
 //! arrived.
 
 pub mod answer;
+mod attachment;
+mod dependents;
 pub mod discovery;
 mod explain;
 mod field_selector;

@@ -13,6 +13,7 @@ mod ip_index;
 mod label_index;
 mod pods;
 mod pool;
+mod related;
 mod rows;
 mod scopes;
 mod selector_index;
@@ -35,6 +36,7 @@ pub(crate) use endpoints::EndpointsRow;
 pub(crate) use label_index::{Group, LabelIndex};
 pub(crate) use pods::{Basis, Ips, Origin, PodRow, Pods};
 pub(crate) use pool::Pool;
+pub(crate) use related::RelatedRow;
 pub use scopes::{Scope, ScopeStatus, SyncEvent};
 pub(crate) use scopes::{Scopes, Standing};
 pub(crate) use services::{ServiceRow, Services};
@@ -48,7 +50,8 @@ pub(crate) use workloads::{WorkloadRow, Workloads};
 use crate::model::object::{Body, Meta, value_of};
 use crate::model::resource::{Details, Resource};
 use crate::model::{
-    Config, HELM_HOOK, Kind, Labels, Location, Name, Place, Provider, Str, parse_ip,
+    Config, HELM_HOOK, IGNORE_ANNOTATION, Kind, Labels, Location, Name, Place, Provider, Str,
+    parse_ip,
 };
 
 const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
@@ -76,6 +79,7 @@ pub(crate) enum Row {
     Node(Str, Str),
     Workload(Box<WorkloadRow>),
     Endpoints(Box<EndpointsRow>),
+    Related(Box<RelatedRow>),
 }
 
 impl Row {
@@ -98,17 +102,21 @@ impl Row {
                 lines: lines.into(),
             }))
         };
+        let ignored = value_of(&meta.annotations, IGNORE_ANNOTATION);
+        let ignored = ignored.map_or_else(Str::default, Str::from);
         let Some(body) = body else {
             return match details {
                 Details::Endpoints(subsets) => Ok(Row::Endpoints(
                     EndpointsRow::new(&meta, &subsets, location(), pool)?.into(),
                 )),
+                Details::Related(fields) => Ok(Row::Related(
+                    RelatedRow::new(kind, &meta, *fields, ignored, location()).into(),
+                )),
                 Details::Malformed(reason) => Err(reason),
                 _ => Err(format!("it lacks the fields of a {kind}")),
             };
         };
-        // These are read from annotations that are not kept.
-        let ignored = services::ignored_codes(kind, &meta);
+        // This is read from annotations that are not kept.
         let is_injected = matches!(&body, Body::Pod(pod) if pods::is_manifest(pod))
             && spec::asks_for_proxy(&meta.labels, &meta.annotations);
         config.trim_annotations(&mut meta, &body);
@@ -141,7 +149,8 @@ impl Row {
                     Details::Workload(details) => details,
                     _ => Default::default(),
                 };
-                let row = WorkloadRow::new(kind, &meta, &workload, details, location(), pool)?;
+                let row =
+                    WorkloadRow::new(kind, &meta, &workload, details, ignored, location(), pool)?;
                 Row::Workload(row.into())
             }
         })
@@ -156,6 +165,7 @@ impl Row {
             Row::Node(name, _) => (Kind::Node, Name::new(Str::default(), name.clone())),
             Row::Workload(workload) => (workload.kind, workload.name.clone()),
             Row::Endpoints(endpoints) => (Kind::Endpoints, endpoints.name.clone()),
+            Row::Related(related) => (related.kind, related.name.clone()),
         }
     }
 }
@@ -181,6 +191,7 @@ pub(crate) struct Store {
     /// Each Node's zone.
     pub nodes: Table<Str>,
     pub endpoints: Table<EndpointsRow>,
+    pub related: related::RelatedRows,
     pub providers: BTreeSet<Provider>,
     pub aside: aside::Aside,
 }
@@ -196,6 +207,7 @@ impl Store {
             Kind::Node => &self.nodes,
             // It is shown only where there is one, since only files bring them.
             Kind::Endpoints if !self.endpoints.is_empty() => &self.endpoints,
+            _ if kind.is_related() => self.related.table(kind)?,
             _ => &self.workloads.get(&kind)?.table,
         })
     }

@@ -4,6 +4,7 @@
 mod endpoints;
 mod list;
 mod pod;
+mod related;
 mod service;
 mod slice;
 mod status;
@@ -36,6 +37,8 @@ pub(crate) struct Document<'a> {
     pub api_version: Text<'a>,
     pub kind_name: Text<'a>,
     pub meta: Meta<'a>,
+    /// `metadata.creationTimestamp`, in a format that spells it as text.
+    created: Text<'a>,
     /// What a `Status` says.
     pub message: Text<'a>,
     /// Whether it has `items` of its own. Reading stops there, since those may be gigabytes.
@@ -82,7 +85,9 @@ impl<'a> Document<'a> {
     /// Reads the fields.
     pub fn read(&mut self, value: Value<'_, 'a>) {
         value.fields(&mut |key, value| match (key.number, key.name.as_str()) {
-            (1, _) | (_, "metadata") => self.meta = meta(value).unwrap_or_default(),
+            (1, _) | (_, "metadata") => {
+                self.meta = dated_meta(value, &mut self.created).unwrap_or_default();
+            }
             (_, "apiVersion") if self.api_version.is_empty() => {
                 self.api_version = value.text_if_any();
                 self.choose_body();
@@ -123,6 +128,8 @@ impl<'a> Document<'a> {
     fn read_body(&mut self, key: &Key<'a>, value: Value<'_, 'a>) {
         self.body_began = true;
         let field = (key.number, key.name.as_str());
+        let is_related = matches!(self.details, Details::Related(_));
+        let kind = is_related.then(|| self.kind()).flatten();
         match (&mut self.body, &mut self.details) {
             (Some(Body::Pod(pod)), Details::Pod(probes)) => match field {
                 (2, _) | (_, "spec") => pod::spec(value, pod, probes),
@@ -137,6 +144,11 @@ impl<'a> Document<'a> {
                 _ => {}
             },
             (None, Details::Endpoints(subsets)) => endpoints::field(key, value, subsets),
+            (None, Details::Related(fields)) => {
+                if let Some(kind) = kind {
+                    related::field(key, value, kind, fields);
+                }
+            }
             (None, Details::None) if key.name == "spec" => self.foreign.read(value, true),
             _ => {}
         }
@@ -225,6 +237,9 @@ impl<'a> Document<'a> {
         resource.meta.namespace = namespace;
         resource.body = self.body;
         resource.details = details;
+        if let Details::Related(related) = &mut resource.details {
+            related.created = self.created.to_str();
+        }
         Ok(Some(resource))
     }
 }
@@ -239,7 +254,7 @@ fn is_in_group(kind: Kind, api_version: &str) -> bool {
     api_version.is_empty()
         || api_version == kind.api_version()
         || group(api_version) == group(kind.api_version())
-        || (group(api_version) == "extensions" && kind.is_workload())
+        || (group(api_version) == "extensions" && (kind.is_workload() || kind == Kind::Ingress))
 }
 
 fn blank_body<'a>(kind: Kind) -> Option<Body<'a>> {
@@ -258,6 +273,7 @@ fn blank_details<'a>(kind: Option<Kind>) -> Details<'a> {
     match kind {
         Some(Kind::Pod) => Details::Pod(Vec::new()),
         Some(Kind::Endpoints) => Details::Endpoints(Vec::new()),
+        Some(kind) if kind.is_related() => Details::Related(Box::default()),
         Some(kind) if kind.is_workload() => Details::Workload(Default::default()),
         _ => Details::None,
     }
@@ -265,6 +281,10 @@ fn blank_details<'a>(kind: Option<Kind>) -> Details<'a> {
 
 /// Reads `metadata`.
 pub(crate) fn meta<'a>(value: Value<'_, 'a>) -> Option<Meta<'a>> {
+    dated_meta(value, &mut Text::default())
+}
+
+fn dated_meta<'a>(value: Value<'_, 'a>, created: &mut Text<'a>) -> Option<Meta<'a>> {
     let mut meta = Meta::default();
     let mut prefix = Text::default();
     let present = fields!(value {
@@ -276,6 +296,7 @@ pub(crate) fn meta<'a>(value: Value<'_, 'a>) -> Option<Meta<'a>> {
         },
         "uid" / 5 => meta.uid = value.text(),
         "resourceVersion" / 6 => meta.resource_version = value.text(),
+        "creationTimestamp" => *created = value.text_if_any(),
         "deletionTimestamp" / 9 => meta.terminating = value.has_time(),
         "labels" / 11 => value.pairs(&mut meta.labels),
         "annotations" / 12 => value.pairs(&mut meta.annotations),

@@ -36,7 +36,8 @@ macro_rules! kinds {
     };
 }
 
-// The order matters: the workloads stand together, and the kinds without a body come last.
+// The order matters: the workloads stand together, and so do the routes. The kinds without a body come
+// last, and of those the ones without a namespace.
 kinds! {
     Pod "v1" "pods",
     Service "v1" "services",
@@ -52,6 +53,20 @@ kinds! {
     PodDisruptionBudget "policy/v1" "poddisruptionbudgets",
     NetworkPolicy "networking.k8s.io/v1" "networkpolicies",
     Endpoints "v1" "endpoints",
+    Ingress "networking.k8s.io/v1" "ingresses",
+    HTTPRoute "gateway.networking.k8s.io/v1" "httproutes",
+    GRPCRoute "gateway.networking.k8s.io/v1" "grpcroutes",
+    TLSRoute "gateway.networking.k8s.io/v1" "tlsroutes",
+    TCPRoute "gateway.networking.k8s.io/v1" "tcproutes",
+    UDPRoute "gateway.networking.k8s.io/v1" "udproutes",
+    Gateway "gateway.networking.k8s.io/v1" "gateways",
+    ListenerSet "gateway.networking.k8s.io/v1" "listenersets",
+    ReferenceGrant "gateway.networking.k8s.io/v1" "referencegrants",
+    ServiceMonitor "monitoring.coreos.com/v1" "servicemonitors",
+    ValidatingWebhookConfiguration "admissionregistration.k8s.io/v1" "validatingwebhookconfigurations",
+    MutatingWebhookConfiguration "admissionregistration.k8s.io/v1" "mutatingwebhookconfigurations",
+    CustomResourceDefinition "apiextensions.k8s.io/v1" "customresourcedefinitions",
+    APIService "apiregistration.k8s.io/v1" "apiservices",
 }
 
 impl Kind {
@@ -62,12 +77,23 @@ impl Kind {
 
     /// Whether objects of this kind live in a namespace.
     pub fn is_namespaced(self) -> bool {
-        !matches!(self, Kind::Namespace | Kind::Node)
+        !matches!(self, Kind::Namespace | Kind::Node) && self < Kind::ValidatingWebhookConfiguration
     }
 
     /// Whether objects of this kind are read as a [`Workload`](crate::model::object::Workload).
     pub fn is_workload(self) -> bool {
         (Kind::ReplicationController..=Kind::NetworkPolicy).contains(&self)
+    }
+
+    /// Whether its objects are read as [`Related`](crate::related::Related): they depend on
+    /// Services, or decide whether others may.
+    pub fn is_related(self) -> bool {
+        self >= Kind::Ingress
+    }
+
+    /// Whether it is one of the Gateway API's routes.
+    pub fn is_route(self) -> bool {
+        (Kind::HTTPRoute..=Kind::UDPRoute).contains(&self)
     }
 
     /// Whether its objects can be an [`Object`](crate::object::Object). The others are only a

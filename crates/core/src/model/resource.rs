@@ -2,6 +2,7 @@
 //! further facts and kinds travel beside them, in types that can.
 
 use super::object::{Body, Container, Endpoint, Meta, Object, Pairs, Port, TargetPort, Template};
+use super::related::Related;
 use super::{Kind, Name, Provider, Str, Text};
 
 /// One Kubernetes object, of any kind that Headcount reads.
@@ -64,6 +65,8 @@ pub enum Details<'a> {
     Workload(WorkloadDetails<'a>),
     /// The subsets of an Endpoints object.
     Endpoints(Vec<Subset<'a>>),
+    /// All of a [related](Kind::is_related) kind.
+    Related(Box<Related>),
     /// Why an object without a body could not be read. It is reported, and the rest goes on.
     Malformed(String),
 }
@@ -88,6 +91,12 @@ pub enum Field {
     Template,
     /// The `ports` of an Endpoints object's first subset.
     SubsetPorts,
+    /// The name in the reference to a backend at this index, or a StatefulSet's `serviceName`.
+    Backend(usize),
+    /// The port in that reference, or that of a ServiceMonitor's endpoint.
+    BackendPort(usize),
+    /// The name in the reference to a parent at this index.
+    Parent(usize),
 }
 
 /// A readiness probe that asks a port. Commands, paths and headers are never read.
@@ -121,6 +130,8 @@ pub struct WorkloadDetails<'a> {
     pub probes: Vec<Probe<'a>>,
     /// The annotations of its pod template. The engine keeps none.
     pub pod_annotations: Pairs<'a>,
+    /// A StatefulSet's `serviceName`.
+    pub service_name: Text<'a>,
     /// Its status, if it has one.
     pub status: Option<WorkloadStatus>,
 }

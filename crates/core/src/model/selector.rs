@@ -79,7 +79,7 @@ pub(crate) struct Requirement {
 }
 
 impl Requirement {
-    fn holds(&self, value: Option<&str>) -> bool {
+    pub fn holds(&self, value: Option<&str>) -> bool {
         let listed = |values: &[Str]| {
             value.is_some_and(|v| values.binary_search_by(|x| x.as_str().cmp(v)).is_ok())
         };

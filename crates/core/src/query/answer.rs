@@ -1,5 +1,6 @@
 //! What queries answer. As JSON, these are the CLI's output and the HTTP bodies.
 
+mod dependent;
 mod finding;
 mod graph;
 mod map;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::dependent::{Dependent, ObjectRef};
 pub use self::finding::{Code, Finding, Label, Severity};
 pub use self::graph::{Graph, GraphEdge, GraphNode, Relation};
 pub use self::map::{Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount};
@@ -38,6 +40,9 @@ pub struct ServiceDetail {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub external_name: Option<Str>,
+    /// What depends on it, by kind and name.
+    #[serde(default)]
+    pub dependents: Vec<Dependent>,
     /// How it stands in each registry.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]

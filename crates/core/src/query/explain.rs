@@ -244,6 +244,8 @@ impl<'t, 'a> Case<'t, 'a> {
         Finding {
             namespace: self.service.name.namespace.clone(),
             service: self.service.name.name.clone(),
+            object: None,
+            reason: None,
             code,
             severity,
             summary: words.summary,

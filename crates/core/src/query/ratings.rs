@@ -70,7 +70,8 @@ impl Ratings {
             return;
         }
         match touch {
-            Touch::Kind(Kind::Node) => self.known.clear(),
+            Touch::Kind(Kind::Node | Kind::Namespace) => self.known.clear(),
+            Touch::Kind(kind) if kind.is_related() => self.known.clear(),
             Touch::Service(name) => {
                 self.known.remove(name);
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{InvalidObject, Mark, Pool, Row, Scope, Scopes, ServiceRow, Store, SyncEvent};
 use crate::model::resource::Resource;
-use crate::model::{Config, Kind, Level, Name, Notices, Place, Time};
+use crate::model::{Config, Kind, Level, Name, Notices, Place, Selector, Time};
 
 /// Its objects change only through an [`Editor`](super::Editor), which says what each change
 /// touched.
@@ -131,6 +131,28 @@ impl Cluster {
                 .is_some_and(|labels| selector.matches(labels))
     }
 
+    /// Whether a Namespace's labels match, or `None` if that rests on labels which are not known.
+    pub fn selects_namespace(&self, selector: &Selector, namespace: &str) -> Option<bool> {
+        // The API server gives this to every Namespace.
+        const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+        let known = self.store.namespaces.get("", namespace);
+        let mut is_open = false;
+        for requirement in selector.requirements() {
+            let value = match known {
+                _ if requirement.key == NAME_LABEL => Some(namespace),
+                Some(labels) => labels.get(&requirement.key),
+                None => {
+                    is_open = true;
+                    continue;
+                }
+            };
+            if !requirement.holds(value) {
+                return Some(false);
+            }
+        }
+        (!is_open).then_some(true)
+    }
+
     pub fn shows_service(&self, service: &ServiceRow) -> bool {
         self.shows_namespace(&service.name.namespace)
             && self.config.service_selector.matches(&service.labels)
@@ -151,6 +173,12 @@ impl Cluster {
         } else {
             self.scopes.has_listed(Kind::Node)
         }
+    }
+
+    /// Whether an object of this kind and namespace can be told to be absent. Files hold all that
+    /// there is to know, though it may not be all that there is.
+    pub fn knows(&self, kind: Kind, namespace: &str) -> bool {
+        self.scopes.is_empty() || self.scopes.has_listed_in(kind, namespace)
     }
 
     /// Whether a pod can be told to be gone. A dump may hold Services and slices alone.

@@ -97,6 +97,7 @@ impl<'a> Editor<'a> {
                 .is_changed(),
             Row::Node(_, zone) => store.nodes.put(name.clone(), zone, mark).is_changed(),
             Row::Endpoints(row) => store.endpoints.put(name.clone(), *row, mark).is_changed(),
+            Row::Related(row) => store.related.put(*row, mark),
             Row::Workload(workload) => store
                 .workloads
                 .entry(workload.kind)
@@ -142,6 +143,7 @@ impl<'a> Editor<'a> {
             Kind::Namespace => store.namespaces.remove(name).is_some(),
             Kind::Node => store.nodes.remove(name).is_some(),
             Kind::Endpoints => store.endpoints.remove(name).is_some(),
+            _ if kind.is_related() => store.related.remove(kind, name),
             _ => store
                 .workloads
                 .get_mut(&kind)

@@ -221,6 +221,12 @@ impl Scopes {
             .any(|(scope, state)| scope.kind == kind && state.listed)
     }
 
+    /// Whether a complete list of this kind has covered this namespace.
+    pub fn has_listed_in(&self, kind: Kind, namespace: &str) -> bool {
+        self.covering(Some(namespace))
+            .any(|(scope, state)| scope.kind == kind && state.listed)
+    }
+
     /// Whether published values stand still in this namespace, or with `None` in any.
     pub fn is_frozen(&self, namespace: Option<&str>) -> bool {
         let is_unread = namespace.map_or(!self.unread.is_empty(), |namespace| {

@@ -8,8 +8,8 @@ use super::selector_index::SelectorIndex;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
 use crate::model::dns::Domain;
-use crate::model::object::{AddressType, Meta, Service, ServicePort, ServiceType, value_of};
-use crate::model::{AddressRole, IGNORE_ANNOTATION, Kind, Labels, Location, Name, Selector, Str};
+use crate::model::object::{AddressType, Meta, Service, ServicePort, ServiceType};
+use crate::model::{AddressRole, Labels, Location, Name, Selector, Str};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ServiceRow {
@@ -26,16 +26,9 @@ pub(crate) struct ServiceRow {
     pub addresses: Box<[(AddressRole, IpAddr)]>,
     pub external_name: Str,
     pub ingress_hostnames: Box<[Str]>,
-    /// The value of [`IGNORE_ANNOTATION`].
+    /// The codes that its annotation silences.
     pub ignored: Str,
     pub location: Option<Arc<Location>>,
-}
-
-pub(super) fn ignored_codes(kind: Kind, meta: &Meta<'_>) -> Str {
-    if kind != Kind::Service {
-        return Str::default();
-    }
-    value_of(&meta.annotations, IGNORE_ANNOTATION).map_or_else(Str::default, Str::from)
 }
 
 impl ServiceRow {

@@ -1,5 +1,6 @@
 //! Controllers and policies of one kind, indexed by selector.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::selector_index::SelectorIndex;
@@ -24,6 +25,10 @@ pub(crate) struct WorkloadRow {
     pub template: Option<(Labels, Arc<Spec>)>,
     /// When Helm runs it, if it is a Job and a hook. Other hooks, such as a database, keep running.
     pub hook: Option<Str>,
+    /// The Service that names a StatefulSet's pods in DNS, or empty.
+    pub service_name: Str,
+    /// The codes that its annotation silences.
+    pub ignored: Str,
     /// `None` in a manifest.
     pub status: Option<WorkloadStatus>,
     pub location: Option<Arc<Location>>,
@@ -35,6 +40,7 @@ impl WorkloadRow {
         meta: &Meta<'_>,
         workload: &Workload<'_>,
         details: WorkloadDetails<'_>,
+        ignored: Str,
         location: Option<Arc<Location>>,
         pool: &mut Pool,
     ) -> Result<Self, String> {
@@ -71,6 +77,8 @@ impl WorkloadRow {
             first_ordinal: workload.first_ordinal,
             template,
             hook,
+            service_name: pool.str(&details.service_name),
+            ignored,
             status: details.status.filter(is_saved),
             location,
         })
@@ -106,26 +114,43 @@ impl WorkloadRow {
 pub(crate) struct Workloads {
     pub table: Table<WorkloadRow>,
     selectors: SelectorIndex,
+    /// Each `serviceName` in its namespace, and the name of a workload that has it.
+    governed: BTreeSet<(Name, Str)>,
 }
 
 impl Workloads {
     /// Stores a workload, and tells whether that changed anything.
     pub fn put(&mut self, workload: WorkloadRow, mark: Mark) -> bool {
-        let Put::Changed(id, _) = self.table.put(workload.name.clone(), workload, mark) else {
+        let Put::Changed(id, old) = self.table.put(workload.name.clone(), workload, mark) else {
             return false;
         };
+        if let Some(entry) = old.as_ref().and_then(governed_entry) {
+            self.governed.remove(&entry);
+        }
         let new = &self.table[id];
+        self.governed.extend(governed_entry(new));
         self.selectors
             .set(&new.name.namespace, id, new.selector.clone());
         true
     }
 
     pub fn remove(&mut self, name: &Name) -> bool {
-        let Some((id, _)) = self.table.remove(name) else {
+        let Some((id, old)) = self.table.remove(name) else {
             return false;
         };
+        if let Some(entry) = governed_entry(&old) {
+            self.governed.remove(&entry);
+        }
         self.selectors.set(&name.namespace, id, None);
         true
+    }
+
+    /// The workloads whose `serviceName` is this Service, in name order.
+    pub fn governed_by<'a>(&'a self, service: &'a Name) -> impl Iterator<Item = &'a WorkloadRow> {
+        self.governed
+            .range((service.clone(), Str::default())..)
+            .take_while(move |(its, _)| its == service)
+            .filter_map(|(service, name)| self.table.get(&service.namespace, name))
     }
 
     /// The workloads whose selectors match a pod, in no useful order.
@@ -138,4 +163,10 @@ impl Workloads {
             .into_iter()
             .map(|id| &self.table[id])
     }
+}
+
+fn governed_entry(workload: &WorkloadRow) -> Option<(Name, Str)> {
+    let Name { namespace, name } = &workload.name;
+    let service = Name::new(namespace.clone(), workload.service_name.clone());
+    (!service.name.is_empty()).then(|| (service, name.clone()))
 }

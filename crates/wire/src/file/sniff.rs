@@ -71,11 +71,12 @@ fn word(value: &str) -> &str {
         .unwrap_or_default()
 }
 
-/// A kind that starts with no word is yet to be filled in.
+/// A kind that starts with no word is yet to be filled in. A broken route is only named, since no
+/// count rests on it.
 fn may_be_ours(word: &str) -> bool {
     let name = word.strip_suffix("List").unwrap_or(word);
     matches!(word, "" | "Status" | "Table")
         || Kind::ALL
             .iter()
-            .any(|kind| kind.name().eq_ignore_ascii_case(name))
+            .any(|kind| !kind.is_related() && kind.name().eq_ignore_ascii_case(name))
 }

@@ -54,6 +54,10 @@ pub(super) fn spec<'a>(
                 "start" => workload.first_ordinal = value.number().unwrap_or(0),
             });
         }
+        ("serviceName", Kind::StatefulSet) => {
+            value.mark(Field::Backend(0));
+            details.service_name = value.text();
+        }
         ("template", _) => {
             value.mark(Field::Template);
             workload.template = template(value, details);
@@ -163,7 +167,7 @@ fn template<'a>(value: Value<'_, 'a>, details: &mut WorkloadDetails<'a>) -> Opti
     })
 }
 
-fn selector<'a>(value: Value<'_, 'a>) -> Option<LabelSelector<'a>> {
+pub(super) fn selector<'a>(value: Value<'_, 'a>) -> Option<LabelSelector<'a>> {
     let mut selector = LabelSelector::default();
     let present = fields!(value {
         "matchLabels" => value.pairs(&mut selector.labels),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::ObjectRef;
 use crate::model::{Place, Str};
 
 /// One cause, for all the pods of a Service that share it.
@@ -14,8 +15,16 @@ use crate::model::{Place, Str};
 pub struct Finding {
     /// The Service's namespace.
     pub namespace: Str,
-    /// The Service's name.
+    /// The Service's name. Empty in a finding about an `object` that names no Service.
     pub service: Str,
+    /// The object that is at fault or affected, where that is not the Service.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub object: Option<ObjectRef>,
+    /// For a route, the Gateway API's word for the fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub reason: Option<Str>,
     /// The step at which the backends drop out.
     pub code: Code,
     /// How much it matters.
@@ -40,11 +49,11 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub found: Option<Label>,
-    /// The file that holds the Service.
+    /// The file that holds the `object`, or else the Service.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub file: Option<Str>,
-    /// The line at which the Service starts, from 1.
+    /// The line at which that starts, from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub line: Option<u32>,
@@ -148,4 +157,14 @@ codes! {
     PodsNotCreated "pods-not-created" "A workload has fewer pods than it wants.",
     ProbePortMissing "probe-port-missing" "A readiness probe asks a port that its container does not declare.",
     EndpointsOverwritten "endpoints-overwritten" "A Service has both a selector and hand-written Endpoints.",
+    ServiceNotFound "service-not-found" "An object depends on a Service that does not exist.",
+    ServicePortNotFound "service-port-not-found" "An object depends on a port that its Service does not have.",
+    ReferenceNotPermitted "reference-not-permitted" "No ReferenceGrant lets a route use a Service in another namespace.",
+    BackendKindUnknown "backend-kind-unknown" "A route's backend is of a kind that its controller may not know.",
+    RouteNotAttached "route-not-attached" "A route's parent has no listener that takes it.",
+    DependentHasNoBackend "dependent-has-no-backend" "An object depends on a port that has no ready backend.",
+    WebhookBlocksWrites "webhook-blocks-writes" "A webhook that fails closed has no ready backend.",
+    PolicyBlocksPort "policy-blocks-port" "NetworkPolicies isolate the backends, and admit nobody to the target port.",
+    LocalTrafficDropped "local-traffic-dropped" "A traffic policy is Local, and some Nodes have no backend.",
+    HintsWithheld "hints-withheld" "Topology-aware routing is asked for, and is not in effect.",
 }

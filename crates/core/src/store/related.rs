@@ -1,0 +1,133 @@
+//! The objects that depend on Services, indexed by the Services that they name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::table::{Mark, Put, Table};
+use crate::model::object::Meta;
+use crate::model::related::{Related, Target};
+use crate::model::{Kind, Location, Name, Str};
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct RelatedRow {
+    pub kind: Kind,
+    pub name: Name,
+    pub fields: Related,
+    /// The keys of its annotations, by which a controller may be told to route otherwise.
+    pub annotation_keys: Box<[Str]>,
+    /// The codes that its annotation silences.
+    pub ignored: Str,
+    pub location: Option<Arc<Location>>,
+}
+
+impl Deref for RelatedRow {
+    type Target = Related;
+
+    fn deref(&self) -> &Related {
+        &self.fields
+    }
+}
+
+impl RelatedRow {
+    pub fn new(
+        kind: Kind,
+        meta: &Meta<'_>,
+        fields: Related,
+        ignored: Str,
+        location: Option<Arc<Location>>,
+    ) -> Self {
+        RelatedRow {
+            kind,
+            name: Name::new(meta.namespace.to_str(), meta.name.to_str()),
+            fields,
+            annotation_keys: meta
+                .annotations
+                .iter()
+                .map(|(key, _)| key.to_str())
+                .collect(),
+            ignored,
+            location,
+        }
+    }
+
+    /// The full name of something that it refers to.
+    pub fn name_of(&self, target: &Target) -> Name {
+        let namespace = if target.namespace.is_empty() {
+            &self.name.namespace
+        } else {
+            &target.namespace
+        };
+        Name::new(namespace.clone(), target.name.clone())
+    }
+
+    /// `HTTPRoute shop/web`.
+    pub fn title(&self) -> String {
+        format!("{} {}", self.kind, self.name)
+    }
+
+    fn links(&self) -> impl Iterator<Item = Link> {
+        let services = self.backends.iter().filter(|it| it.target.is_service());
+        services.map(|it| (self.name_of(&it.target), self.kind, self.name.clone()))
+    }
+}
+
+/// A Service, and the kind and name of an object that names it.
+type Link = (Name, Kind, Name);
+
+#[derive(Debug, Default)]
+pub(crate) struct RelatedRows {
+    tables: BTreeMap<Kind, Table<RelatedRow>>,
+    links: BTreeSet<Link>,
+}
+
+impl RelatedRows {
+    /// Stores a row, and tells whether that changed anything.
+    pub fn put(&mut self, row: RelatedRow, mark: Mark) -> bool {
+        let table = self.tables.entry(row.kind).or_default();
+        let Put::Changed(id, old) = table.put(row.name.clone(), row, mark) else {
+            return false;
+        };
+        for link in old.iter().flat_map(RelatedRow::links) {
+            self.links.remove(&link);
+        }
+        self.links.extend(table[id].links());
+        true
+    }
+
+    pub fn remove(&mut self, kind: Kind, name: &Name) -> bool {
+        let Some((_, old)) = self.tables.get_mut(&kind).and_then(|it| it.remove(name)) else {
+            return false;
+        };
+        for link in old.links() {
+            self.links.remove(&link);
+        }
+        true
+    }
+
+    pub fn table(&self, kind: Kind) -> Option<&Table<RelatedRow>> {
+        self.tables.get(&kind)
+    }
+
+    pub fn get(&self, kind: Kind, name: &Name) -> Option<&RelatedRow> {
+        self.table(kind)?.get(&name.namespace, &name.name)
+    }
+
+    /// The rows of one kind, in no useful order.
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &RelatedRow> {
+        self.table(kind).into_iter().flat_map(Table::rows)
+    }
+
+    /// Every row, in no useful order.
+    pub fn rows(&self) -> impl Iterator<Item = &RelatedRow> {
+        self.tables.values().flat_map(Table::rows)
+    }
+
+    /// The rows that name a Service, by kind and name.
+    pub fn naming<'a>(&'a self, service: &'a Name) -> impl Iterator<Item = &'a RelatedRow> {
+        self.links
+            .range((service.clone(), Kind::Pod, Name::default())..)
+            .take_while(move |(its, ..)| its == service)
+            .filter_map(|(_, kind, name)| self.get(*kind, name))
+    }
+}
