@@ -43,11 +43,11 @@ struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     fn of(finding: &'a Finding) -> Self {
-        if finding.service.is_empty() {
+        if let Some(object) = &finding.object {
             return Subject {
-                kind: "Namespace",
-                name: &finding.namespace,
-                full_name: finding.namespace.to_string(),
+                kind: &object.kind,
+                name: &object.name,
+                full_name: object.full_name().to_string(),
             };
         }
         Subject {
@@ -60,6 +60,10 @@ impl<'a> Subject<'a> {
 
 /// The subject and the cause, for a reader who sees this finding alone.
 fn sentence(finding: &Finding) -> String {
+    // Its message begins with the object.
+    if finding.object.is_some() {
+        return format!("{}.", finding.message);
+    }
     let subject = Subject::of(finding);
     format!(
         "{} {}: {}.",
@@ -67,7 +71,7 @@ fn sentence(finding: &Finding) -> String {
     )
 }
 
-/// The file and line at which the Service starts.
+/// The file and line at which its subject starts.
 fn start(finding: &Finding) -> Option<(&str, u32)> {
     finding.file.as_deref().zip(finding.line)
 }

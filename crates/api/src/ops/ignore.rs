@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Error, ErrorCode};
 
-/// Silences a code everywhere, as `CODE`, or for one Service, as `NAMESPACE/NAME:CODE`.
+/// Silences a code everywhere, as `CODE`, or for one Service or other object, as `NAMESPACE/NAME:CODE`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ignore {
     service: Option<Name>,
@@ -18,8 +18,13 @@ pub struct Ignore {
 
 impl Ignore {
     pub(super) fn silences(&self, finding: &Finding) -> bool {
-        let is_about =
-            |name: &Name| name.namespace == finding.namespace && name.name == finding.service;
+        let is_about = |name: &Name| {
+            (name.namespace == finding.namespace && name.name == finding.service)
+                || finding
+                    .object
+                    .as_ref()
+                    .is_some_and(|it| it.full_name() == *name)
+        };
         self.code == finding.code && self.service.as_ref().is_none_or(is_about)
     }
 

@@ -42,13 +42,17 @@ pub fn table(answer: &Findings, style: Style) -> String {
 impl Style {
     fn of_service(self, service: &ServiceItem, answer: &Findings) -> Vec<String> {
         let verdict = format!("{}/{} {}", service.namespace, service.name, counts(service));
-        let Some(first) = answer.findings.first() else {
+        if answer.findings.is_empty() {
             return vec![
                 self.paint(BOLD, &verdict) + ".",
                 all_clear(&answer.coverage),
             ];
-        };
-        let mut lines = vec![self.heading(&verdict, first)];
+        }
+        let own = answer.findings.iter().find(|it| it.object.is_none());
+        let mut lines = vec![match own {
+            Some(own) => self.heading(&verdict, own),
+            None => self.paint(BOLD, &verdict),
+        }];
         for finding in &answer.findings {
             lines.extend([String::new(), self.headline(finding)]);
             lines.extend(self.details(finding));
@@ -58,7 +62,10 @@ impl Style {
 
     /// The worst Services come first. What is only for information takes one line.
     fn of_all(self, findings: &[Finding]) -> Vec<String> {
-        let name = |finding: &Finding| Subject::of(finding).full_name;
+        let name = |finding: &Finding| match &finding.object {
+            Some(object) => object.to_string(),
+            None => Subject::of(finding).full_name,
+        };
         let mut groups = Vec::from_iter(findings.chunk_by(|a, b| name(a) == name(b)));
         groups.sort_by_key(|group| Reverse(group.iter().map(|it| it.severity).max()));
         let mut lines = Vec::new();
@@ -116,7 +123,8 @@ impl Style {
         }
         lines.push(detail("Fix:", &finding.fix));
         // The heading has the Service's own start.
-        if let Some((file, line)) = fix_place(finding).filter(|at| Some(*at) != start(finding)) {
+        let is_news = |at: &(&str, u32)| finding.object.is_some() || Some(*at) != start(finding);
+        if let Some((file, line)) = fix_place(finding).filter(is_news) {
             lines.push(detail("At:", &format!("{file}:{line}")));
         }
         lines

@@ -65,11 +65,13 @@ impl<'a> View<'a> {
         service: &'a ServiceRow,
     ) -> impl Iterator<Item = &'a RelatedRow> {
         let monitors = self.cluster.store.related.of_kind(Kind::ServiceMonitor);
-        monitors.filter(move |row| {
-            row.monitor.as_ref().is_some_and(|monitor| {
-                self.admits(&monitor.namespaces, row, &service.name.namespace)
-                    && monitor.selector.matches(&service.labels)
-            })
+        monitors.filter(move |row| self.is_monitored_by(service, row))
+    }
+
+    pub(super) fn is_monitored_by(self, service: &ServiceRow, row: &RelatedRow) -> bool {
+        row.monitor.as_ref().is_some_and(|monitor| {
+            self.admits(&monitor.namespaces, row, &service.name.namespace)
+                && monitor.selector.matches(&service.labels)
         })
     }
 

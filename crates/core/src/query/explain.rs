@@ -8,6 +8,7 @@
 mod absent;
 mod bystanders;
 mod candidates;
+mod dependents;
 mod kinship;
 mod kubectl;
 mod label_diff;
@@ -30,11 +31,11 @@ use candidates::Candidates;
 use templates::{Template, Templates};
 
 use super::View;
-use super::answer::{Code, Finding, Severity};
+use super::answer::{Code, Finding, ObjectRef, Severity};
 use crate::backends::{Backends, Counts};
 use crate::model::object::ServiceType;
 use crate::model::resource::Field;
-use crate::model::{Location, Name, Place};
+use crate::model::{Kind, Location, Name, Place};
 use crate::store::{PodRow, ServiceRow, SliceRow};
 
 impl View<'_> {
@@ -52,18 +53,95 @@ impl View<'_> {
         findings
     }
 
-    /// The same with the silenced ones.
+    /// The same with the silenced ones. An object in the namespace is checked with all that it
+    /// names, wherever that is.
     pub fn check_all(self, namespace: Option<&str>) -> Vec<Finding> {
-        explain(self, &Vec::from_iter(self.service_rows(namespace)))
+        let store = &self.cluster.store;
+        let mut findings = explain(self, &Vec::from_iter(self.service_rows(namespace)));
+        let is_asked = |home: &str| {
+            namespace.is_none_or(|asked| asked == home) && self.cluster.shows_namespace(home)
+        };
+        let is_examined =
+            |name: &Name| is_asked(&name.namespace) && self.cluster.shown_service(name).is_some();
+        for row in store.related.rows() {
+            let is_ours = row.kind.is_namespaced() && is_asked(&row.name.namespace);
+            let mut its = dependents::of_object(self, row, is_examined);
+            its.retain(|finding| is_ours || is_asked(&finding.namespace));
+            findings.extend(its);
+        }
+        let sets = store.workloads.get(&Kind::StatefulSet).into_iter();
+        for set in sets.flat_map(|sets| sets.table.rows()) {
+            if is_asked(&set.name.namespace) {
+                findings.extend(dependents::of_stateful_set(self, set));
+            }
+        }
+        sort(&mut findings);
+        findings
     }
 
-    /// Whether the annotation `headcount.dev/ignore` of the finding's Service names its code.
+    /// The findings about one object that depends on Services, by Service.
+    pub fn findings_about(self, kind: Kind, name: &Name) -> Vec<Finding> {
+        let store = &self.cluster.store;
+        if let Some(set) = store.workload(kind, &name.namespace, &name.name) {
+            return Vec::from_iter(dependents::of_stateful_set(self, set));
+        }
+        let Some(row) = store.related.get(kind, name) else {
+            return Vec::new();
+        };
+        let mut services: Vec<_> = if kind == Kind::ServiceMonitor {
+            let is_its = |it: &&ServiceRow| self.is_monitored_by(it, row);
+            self.service_rows(None).filter(is_its).collect()
+        } else {
+            let names = row.backends.iter().map(|it| row.name_of(&it.target));
+            names
+                .filter_map(|name| self.cluster.shown_service(&name))
+                .collect()
+        };
+        services.sort_unstable_by_key(|service| &service.name);
+        services.dedup_by_key(|service| service.name.clone());
+        let object = Some(ObjectRef::new(kind, name));
+        let mut findings = explain(self, &services);
+        findings.retain(|finding| finding.object == object);
+        let is_examined = |name: &Name| self.cluster.shown_service(name).is_some();
+        findings.extend(dependents::of_object(self, row, is_examined));
+        sort(&mut findings);
+        findings
+    }
+
+    /// Whether the annotation `headcount.dev/ignore` of the finding's Service or object names its
+    /// code.
     pub fn is_silenced(self, finding: &Finding) -> bool {
-        let services = &self.cluster.store.services.table;
-        let service = services.get(&finding.namespace, &finding.service);
-        let mut codes = service.into_iter().flat_map(|it| it.ignored.split(','));
+        let store = &self.cluster.store;
+        let service = store
+            .services
+            .table
+            .get(&finding.namespace, &finding.service);
+        let of_object = finding.object.as_ref().and_then(|object| {
+            let kind = Kind::from_name(&object.kind)?;
+            match store.workload(kind, &object.namespace, &object.name) {
+                Some(workload) => Some(&workload.ignored),
+                None => Some(&store.related.get(kind, &object.full_name())?.ignored),
+            }
+        });
+        let lists = service.map(|it| &it.ignored).into_iter().chain(of_object);
+        let mut codes = lists.flat_map(|list| list.split(','));
         codes.any(|code| code.trim() == finding.code.name())
     }
+}
+
+/// By Service. Of each, the gravest first, and a cause before what it does to other objects.
+fn sort(findings: &mut [Finding]) {
+    fn key(it: &Finding) -> impl Ord {
+        let service = (&it.namespace, &it.service);
+        (
+            service,
+            Reverse(it.severity),
+            &it.object,
+            Reverse(it.pods.len()),
+            it.code,
+        )
+    }
+    findings.sort_by(|a, b| key(a).cmp(&key(b)));
 }
 
 /// `services` are in name order.
@@ -103,7 +181,8 @@ fn explain_one<'a>(
             }
         }
     }
-    findings.sort_by_key(|it| (Reverse(it.severity), Reverse(it.pods.len()), it.code));
+    findings.extend(dependents::of_service(view, service, templates, &findings));
+    sort(&mut findings);
     findings
 }
 

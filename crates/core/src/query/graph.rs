@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::answer::{Graph, GraphEdge, GraphNode, Relation};
+use super::answer::{Dependent, Graph, GraphEdge, GraphNode, Relation};
 use super::{PodFilter, View};
 use crate::backends::{Backends, Listing};
 use crate::model::object::ServiceType;
@@ -14,7 +14,7 @@ const ADDRESS: &str = "Address";
 impl View<'_> {
     /// The Services and pods of one namespace or of all.
     pub fn graph(self, namespace: Option<&str>) -> Graph {
-        let mut builder = Builder::new(&self.cluster.store);
+        let mut builder = Builder::new(self);
         for service in self.service_rows(namespace) {
             builder.service(service);
         }
@@ -30,24 +30,26 @@ impl View<'_> {
         builder.finish()
     }
 
-    /// One Service, and what it selects or lists.
+    /// One Service, what depends on it, and what it selects or lists.
     pub fn service_graph(self, name: &Name) -> Option<Graph> {
-        let mut builder = Builder::new(&self.cluster.store);
+        let mut builder = Builder::new(self);
         builder.service(self.cluster.shown_service(name)?);
         Some(builder.finish())
     }
 }
 
 struct Builder<'a> {
+    view: View<'a>,
     store: &'a Store,
     nodes: BTreeMap<Str, GraphNode>,
     edges: BTreeMap<(Str, Str), Relation>,
 }
 
 impl<'a> Builder<'a> {
-    fn new(store: &'a Store) -> Self {
+    fn new(view: View<'a>) -> Self {
         Builder {
-            store,
+            view,
+            store: &view.cluster.store,
             nodes: BTreeMap::new(),
             edges: BTreeMap::new(),
         }
@@ -88,8 +90,12 @@ impl<'a> Builder<'a> {
 
     fn service(&mut self, service: &ServiceRow) {
         let Name { namespace, name } = &service.name;
+        let id = self.node(Kind::Service.name(), namespace, name, None);
+        for Dependent { object, .. } in self.view.dependents(&service.name) {
+            let dependent = self.node(&object.kind, &object.namespace, &object.name, None);
+            self.edge(&dependent, id.clone(), Relation::Depends);
+        }
         if service.service_type == ServiceType::ExternalName {
-            let id = self.node(Kind::Service.name(), namespace, name, None);
             let host = self.node(ADDRESS, namespace, &service.external_name, None);
             self.edge(&id, host, Relation::Alias);
             return;
@@ -99,7 +105,7 @@ impl<'a> Builder<'a> {
         let is_up = backends
             .iter()
             .any(|backend| backend.takes_traffic(service));
-        let id = self.node(Kind::Service.name(), namespace, name, Some(is_up));
+        self.node(Kind::Service.name(), namespace, name, Some(is_up));
         for pod in self.store.selected_by(service) {
             let pod = self.pod(pod);
             self.edge(&id, pod, Relation::Selected);

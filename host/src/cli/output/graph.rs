@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use headcount_api::answer::{Graph, GraphNode, Relation};
+use headcount_core::Name;
 
 use super::{NONE, Table, note};
 use crate::runtime::terminal::printable;
@@ -21,6 +22,14 @@ fn namespaces(graph: &Graph) -> Vec<Vec<(usize, &GraphNode)>> {
         .chunk_by(|(_, a), (_, b)| a.namespace == b.namespace)
         .map(<[_]>::to_vec)
         .collect()
+}
+
+/// The name of a node's box. Mermaid takes no empty one.
+fn heading(node: &GraphNode) -> &str {
+    match node.namespace.as_str() {
+        "" => "(cluster)",
+        namespace => namespace,
+    }
 }
 
 /// The edges, with the indices of their ends.
@@ -46,19 +55,21 @@ fn caption(relation: Relation) -> &'static str {
         Relation::Listed => "no traffic",
         Relation::Selected => "not listed",
         Relation::Alias => "alias",
+        Relation::Depends => "depends",
         _ => "owns",
     }
 }
 
-/// A row for each backend of each Service.
+/// A row for each backend of each Service, and below them one for each dependent.
 pub fn table(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
     let mut owners = HashMap::new();
     let mut backends = HashMap::<_, Vec<_>>::new();
+    let mut dependents = Vec::new();
     for (from, to, relation) in edges(graph) {
-        if relation == Relation::Owns {
-            owners.insert(to, &graph.nodes[from]);
-        } else {
-            backends.entry(from).or_default().push((to, relation));
+        match relation {
+            Relation::Owns => drop(owners.insert(to, &graph.nodes[from])),
+            Relation::Depends => dependents.push((to, from)),
+            _ => backends.entry(from).or_default().push((to, relation)),
         }
     }
     let mut rows = Vec::new();
@@ -90,7 +101,23 @@ pub fn table(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
         note("No Services found.");
         return Ok(());
     }
-    Table::new(&["NAMESPACE", "SERVICE", "BACKEND", "STATE", "WORKLOAD"]).write(out, rows)
+    Table::new(&["NAMESPACE", "SERVICE", "BACKEND", "STATE", "WORKLOAD"]).write(out, rows)?;
+    if dependents.is_empty() {
+        return Ok(());
+    }
+    dependents.sort_unstable();
+    let row = |&(service, dependent): &(usize, usize)| {
+        let [service, dependent] = [service, dependent].map(|index| &graph.nodes[index]);
+        let name = Name::new(dependent.namespace.clone(), dependent.name.clone());
+        vec![
+            service.namespace.to_string(),
+            service.name.to_string(),
+            format!("{} {name}", dependent.kind),
+        ]
+    };
+    writeln!(out)?;
+    let rows: Vec<_> = dependents.iter().map(row).collect();
+    Table::new(&["NAMESPACE", "SERVICE", "DEPENDENT"]).write(out, rows)
 }
 
 pub fn dot(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
@@ -105,7 +132,7 @@ pub fn dot(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
         writeln!(
             out,
             "  subgraph cluster_{cluster} {{\n    label=\"{}\";",
-            escaped(&nodes[0].1.namespace)
+            escaped(heading(nodes[0].1))
         )?;
         for (index, node) in nodes {
             let shape = if node.kind == "Service" {
@@ -128,7 +155,7 @@ pub fn dot(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
     }
     for (from, to, relation) in edges(graph) {
         match relation {
-            Relation::Ready => writeln!(out, "  n{from} -> n{to};"),
+            Relation::Ready | Relation::Depends => writeln!(out, "  n{from} -> n{to};"),
             // Drawn backwards, so that Services, pods and workloads form three columns.
             Relation::Owns => writeln!(out, "  n{to} -> n{from} [dir=back, style=dotted];"),
             _ => writeln!(
@@ -161,7 +188,7 @@ pub fn mermaid(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
         writeln!(
             out,
             "  subgraph ns{cluster} [\"{}\"]",
-            escaped(&nodes[0].1.namespace)
+            escaped(heading(nodes[0].1))
         )?;
         for (index, node) in nodes {
             let (open, close) = if node.kind == "Service" {
@@ -185,7 +212,7 @@ pub fn mermaid(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
     }
     for (from, to, relation) in edges(graph) {
         match relation {
-            Relation::Ready => writeln!(out, "  n{from} --> n{to}"),
+            Relation::Ready | Relation::Depends => writeln!(out, "  n{from} --> n{to}"),
             Relation::Owns => writeln!(out, "  n{to} -.- n{from}"),
             _ => writeln!(out, "  n{from} -.->|{}| n{to}", caption(relation)),
         }?;

@@ -40,9 +40,9 @@ pub struct GraphNode {
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct GraphEdge {
-    /// The id of a Service or a workload.
+    /// The id of a Service, a workload or a dependent.
     pub from: Str,
-    /// The id of a backend.
+    /// The id of a backend, or of a dependent's Service.
     pub to: Str,
     /// What the first is to the second.
     pub relation: Relation,
@@ -64,4 +64,6 @@ pub enum Relation {
     Alias,
     /// The workload owns the pod.
     Owns,
+    /// The object depends on the Service.
+    Depends,
 }

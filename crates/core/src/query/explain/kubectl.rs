@@ -22,6 +22,11 @@ pub(super) fn on_path(verb: &str, kind: &str, namespace: &str, name: &str) -> St
     )
 }
 
+/// `kubectl edit apiservices/NAME`, for a kind without a namespace.
+pub(super) fn on_cluster(verb: &str, kind: &str, name: &str) -> String {
+    format!("kubectl {verb} {}", word(&format!("{kind}/{name}")))
+}
+
 /// The command that shows a container's log.
 pub(super) fn logs(namespace: &str, pod: &str, container: &str) -> String {
     let pod = if is_mistakable(pod) {
