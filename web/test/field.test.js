@@ -16,8 +16,7 @@ async function load(engine, path) {
   return engine.loadFolder(names.map((name) => [name, readFileSync(join(path, name))]));
 }
 
-for (const { input, flags, about, finds = [], least, most = "error", checked, says = [], never = [] } of cases) {
-  if (about === "path") continue;
+for (const { input, flags, finds = [], least, most = "error", checked, says = [], never = [] } of cases) {
   test(`the field case ${input}`, async () => {
     const engine = await Engine.create();
     await load(engine, join(corpus, "field", input));

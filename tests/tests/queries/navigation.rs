@@ -8,6 +8,7 @@ mod fixes;
 mod manifests;
 mod output;
 mod watching;
+mod webhooks;
 
 use serde_json::Value;
 

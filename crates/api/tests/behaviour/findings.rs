@@ -1,5 +1,6 @@
 //! What `why` and `check` find, and how gravely.
 
+mod dependents;
 mod folders;
 mod manifests;
 mod pods;

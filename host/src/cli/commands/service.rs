@@ -84,6 +84,14 @@ fn describe(out: &mut dyn Write, detail: &ServiceDetail) -> io::Result<()> {
         });
         Table::new(&["PORT", "NUMBER", "READY"]).write(out, ports)?;
     }
+    if !detail.dependents.is_empty() {
+        writeln!(out)?;
+        let dependents = detail.dependents.iter().map(|dependent| {
+            let port = dependent.port.map(|port| port.to_string());
+            vec![dependent.object.to_string(), port.unwrap_or_default()]
+        });
+        Table::new(&["DEPENDENT", "PORT"]).write(out, dependents)?;
+    }
     if !detail.registries.is_empty() {
         writeln!(out)?;
         let row = |entry: &Registration| {

@@ -12,9 +12,7 @@ use super::row;
 
 fn cases() -> Vec<Value> {
     let text = fs::read_to_string(corpus("field.expected.json")).unwrap();
-    let mut cases: Vec<Value> = serde_json::from_str(&text).unwrap();
-    cases.retain(|case| case["about"] != "path");
-    cases
+    serde_json::from_str(&text).unwrap()
 }
 
 fn input(case: &Value) -> String {
