@@ -14,10 +14,13 @@ SOUND = {"Accepted", "ResolvedRefs"}
 
 
 def expected_reasons(manifest: Path) -> set[str]:
-    """The faults that the tests of this manifest wait for."""
-    tests = [path.read_text() for path in manifest.parent.glob("*.go")]
-    own = [text for text in tests if f'"tests/{manifest.name}"' in text]
-    return {reason for text in own for reason in re.findall(r"RouteReason(\w+)", text)} - SOUND
+    """The faults that the tests of this manifest wait for, before they delete anything."""
+    reasons: set[str] = set()
+    for path in manifest.parent.glob("*.go"):
+        for test in path.read_text().split("ConformanceTest{")[1:]:
+            if f'"tests/{manifest.name}"' in test:
+                reasons.update(re.findall(r"RouteReason(\w+)", test.split(".Delete(")[0]))
+    return reasons - SOUND
 
 
 def found_reasons(binary: Path, base: Path, manifest: Path) -> set[str]:

@@ -22,6 +22,18 @@ pub(super) fn admit(store: &mut Store, row: &Row, notices: &mut Notices) -> bool
             let is_patch = old.is_whole() && !new.is_whole();
             (old.location.clone(), &new.location, is_patch)
         }
+        Row::Related(new) => {
+            let old = store.related.get(new.kind, &new.name);
+            if let Some(old) = old.and_then(|old| old.location.as_ref())
+                && new
+                    .location
+                    .as_ref()
+                    .is_some_and(|new| new.file() != old.file())
+            {
+                store.aside.rivals.push(row.identity());
+            }
+            return true;
+        }
         _ => return true,
     };
     let (Some(old), Some(new)) = (old, new) else {

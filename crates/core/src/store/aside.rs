@@ -9,7 +9,7 @@ use super::spec::asks_for_proxy;
 use super::{Pool, ServiceRow, Spec, WorkloadRow};
 use crate::model::object::PodSpec;
 use crate::model::resource::ForeignTemplate;
-use crate::model::{Labels, Location, Name, Place, Str};
+use crate::model::{Kind, Labels, Location, Name, Place, Str};
 
 /// A name, a kind and a file. A file that is loaded again takes its earlier entries' place.
 type Key = (Name, Str, Str);
@@ -63,6 +63,8 @@ pub(crate) struct Aside {
     pub services: Shelf<ServiceRow>,
     pub workloads: Shelf<WorkloadRow>,
     pub foreign: Shelf<ForeignRow>,
+    /// The kinds and names of the related objects that replaced one from another file.
+    pub rivals: Vec<(Kind, Name)>,
     /// The words of the patches that were not applied.
     pub patched: BTreeSet<Str>,
 }

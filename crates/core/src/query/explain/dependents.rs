@@ -31,7 +31,7 @@ pub(super) fn of_service<'a>(
     let mut findings = monitors::missing_ports(view, service);
     for (row, index) in view.references_to(&service.name) {
         let reference = Reference::new(view, row, index);
-        if !reference.is_first() {
+        if !reference.is_first() || parents::is_refused(view, row) {
             continue;
         }
         let fault = reference.fault();
@@ -59,6 +59,9 @@ pub(super) fn of_object<'a>(
 ) -> Vec<Finding> {
     let mut findings = parents::findings(view, row);
     findings.extend(monitors::unselected(view, row));
+    if parents::is_refused(view, row) {
+        return findings;
+    }
     for index in 0..row.backends.len() {
         let reference = Reference::new(view, row, index);
         let is_covered = reference.backend.target.is_service() && examined(&reference.name);

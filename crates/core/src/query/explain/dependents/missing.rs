@@ -1,6 +1,6 @@
 //! References to Services that do not exist, and which Service may have been meant.
 
-use super::{Reference, finding};
+use super::{Reference, finding, lie_apart};
 use crate::model::resource::Field;
 use crate::model::{Kind, Location, Name};
 use crate::query::View;
@@ -89,6 +89,14 @@ fn may_be_made(view: View<'_>, wanted: &Name) -> bool {
 }
 
 impl Reference<'_> {
+    fn has_services_beside(&self) -> bool {
+        let table = &self.view.cluster.store.services.table;
+        let mut services = table
+            .in_namespace(&self.name.namespace, None)
+            .take(MOST_COMPARED);
+        services.any(|it| !lie_apart(self.row.location.as_deref(), it.location.as_deref()))
+    }
+
     pub(super) fn missing_service(&self) -> Option<Finding> {
         let Reference { view, name, .. } = self;
         if !view.cluster.knows(Kind::Service, &name.namespace) || view.cluster.is_in_doubt(name) {
@@ -106,6 +114,8 @@ impl Reference<'_> {
             Instead::Elsewhere(it) if !is_stated(it.location.as_deref()) => Severity::Info,
             Instead::Elsewhere(_) if !view.cluster.store.aside.patched.is_empty() => Severity::Info,
             _ if may_be_made(*view, name) => Severity::Info,
+            // Routes are often kept apart from the applications behind them.
+            Instead::Nothing if !self.has_services_beside() => Severity::Info,
             _ => Severity::Warning,
         };
         let (hint, mut fix) = instead.tell();

@@ -68,6 +68,13 @@ pub(super) fn findings(view: View<'_>, route: &RelatedRow) -> Vec<Finding> {
     findings
 }
 
+/// Whether every parent of a route refuses it, so that no request comes as far as its backends.
+pub(super) fn is_refused(view: View<'_>, route: &RelatedRow) -> bool {
+    let refuses =
+        |wanted| refusal(view, route, wanted).is_some_and(|it| it.in_manifests == Severity::Error);
+    !route.parents.is_empty() && route.parents.iter().all(refuses)
+}
+
 fn names(listeners: &[&Listener]) -> String {
     list(
         listeners
@@ -132,7 +139,12 @@ fn refusal(view: View<'_>, route: &RelatedRow, wanted: &ParentRef) -> Option<Ref
         || hosts
             .chain(&route.hostnames)
             .any(|host| is_placeholder(host));
-    let in_manifests = if may_be_mended {
+    let mut rivals = view.cluster.store.aside.rivals.iter();
+    let has_rival = rivals.any(|(kind, name)| *kind == parent.kind && *name == parent.name);
+    let in_manifests = if has_rival {
+        // It may be meant for another manifest of that name.
+        Severity::Info
+    } else if may_be_mended {
         Severity::Warning
     } else {
         Severity::Error
