@@ -156,6 +156,7 @@ fn a_changed_or_deleted_dependent_leaves_its_old_service() {
 fn a_missing_service_is_an_error_after_a_slip_or_in_a_dump() {
     let to = |name| [ingress(name, json!({"number": 80}))];
     assert_eq!(verdicts(&beside_web(&to("web"))), "");
+    assert_eq!(verdicts(&check(&to("web"))), "info service-not-found");
     assert_eq!(verdicts(&beside_web(&to("wbe"))), "error service-not-found");
     assert_eq!(
         verdicts(&beside_web(&to("grafana"))),
@@ -294,7 +295,7 @@ fn a_route_that_is_not_attached_has_the_gateway_apis_reason() {
             "error NotAllowedByListeners",
         ),
         (json!({"name": "pubilc"}), "a", "error NoMatchingParent"),
-        (json!({"name": "platform"}), "a", "info NoMatchingParent"),
+        (json!({"name": "platform"}), "a", "info "),
     ] {
         let route = gateway_api(
             "HTTPRoute",
@@ -306,9 +307,13 @@ fn a_route_that_is_not_attached_has_the_gateway_apis_reason() {
             route,
             object("Namespace", "shop", json!({})),
         ]);
-        let told = found
-            .iter()
-            .map(|it| format!("{} {}", it.severity.name(), it.reason.as_ref().unwrap()));
+        let told = found.iter().map(|it| {
+            format!(
+                "{} {}",
+                it.severity.name(),
+                it.reason.clone().unwrap_or_default()
+            )
+        });
         assert_eq!(String::from_iter(told), expected, "{parent}");
     }
 }

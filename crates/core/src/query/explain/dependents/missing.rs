@@ -89,12 +89,16 @@ fn may_be_made(view: View<'_>, wanted: &Name) -> bool {
 }
 
 impl Reference<'_> {
+    /// Whether the input has other Services where this one is looked for. Manifests without a
+    /// namespace share one only within a folder.
     fn has_services_beside(&self) -> bool {
+        let location = self.row.location.as_deref();
+        let is_stated = location.is_none_or(|it| it.has(&Field::Namespace));
         let table = &self.view.cluster.store.services.table;
         let mut services = table
             .in_namespace(&self.name.namespace, None)
             .take(MOST_COMPARED);
-        services.any(|it| !lie_apart(self.row.location.as_deref(), it.location.as_deref()))
+        services.any(|it| is_stated || !lie_apart(location, it.location.as_deref()))
     }
 
     pub(super) fn missing_service(&self) -> Option<Finding> {

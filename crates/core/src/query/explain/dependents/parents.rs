@@ -55,7 +55,8 @@ pub(super) fn findings(view: View<'_>, route: &RelatedRow) -> Vec<Finding> {
         let nobody = Name::new(route.name.namespace.clone(), "");
         let verdict = (Code::RouteNotAttached, severity);
         findings.push(Finding {
-            reason: Some(refusal.reason.into()),
+            // What is only for information is no verdict.
+            reason: (severity > Severity::Info).then(|| refusal.reason.into()),
             ..finding(
                 subject(route),
                 &nobody,
