@@ -20,7 +20,7 @@ pub use engine::Engine;
 pub use model::{
     AllowList, Cnwan, Config, Debounce, InvalidDuration, Kind, Labels, Level, Millis, Name, Notice,
     Place, Provider, Selector, SelectorError, Str, Text, Time, object, parse_duration, parse_ip,
-    related, resource,
+    related, resource, traffic,
 };
 pub use query::{FieldSelector, Only, PodFilter, Search, Status, View, answer, discovery};
 pub use store::{Effect, InvalidObject, Scope, ScopeStatus, SyncEvent};

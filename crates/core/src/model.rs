@@ -16,6 +16,7 @@ pub mod resource;
 pub(crate) mod selector;
 mod text;
 mod time;
+pub mod traffic;
 
 use std::collections::BTreeMap;
 

@@ -55,6 +55,10 @@ use crate::model::{
 };
 
 const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+const CONTROL_LABELS: [&str; 2] = [
+    "node-role.kubernetes.io/control-plane",
+    "node-role.kubernetes.io/master",
+];
 
 /// An object that Kubernetes would not have accepted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -75,8 +79,8 @@ pub(crate) enum Row {
     Service(Box<ServiceRow>),
     Slice(SliceRow),
     Namespace(Str, Labels),
-    /// A name and a zone.
-    Node(Str, Str),
+    /// A name, a zone, and whether it is of the control plane.
+    Node(Str, Str, bool),
     Workload(Box<WorkloadRow>),
     Endpoints(Box<EndpointsRow>),
     Related(Box<RelatedRow>),
@@ -119,6 +123,10 @@ impl Row {
         // This is read from annotations that are not kept.
         let is_injected = matches!(&body, Body::Pod(pod) if pods::is_manifest(pod))
             && spec::asks_for_proxy(&meta.labels, &meta.annotations);
+        let traffic = match details {
+            Details::Service(traffic) => traffic.annotated(&meta.annotations),
+            _ => Default::default(),
+        };
         config.trim_annotations(&mut meta, &body);
         Ok(match body {
             Body::Pod(pod) => {
@@ -136,13 +144,20 @@ impl Row {
                 Row::Pod(PodRow::new(meta, &pod, spec, location, pool)?)
             }
             Body::Service(service) => {
-                Row::Service(ServiceRow::new(&meta, &service, ignored, location(), pool)?.into())
+                let row = ServiceRow::new(&meta, &service, traffic, ignored, location(), pool)?;
+                Row::Service(row.into())
             }
-            Body::EndpointSlice(slice) => Row::Slice(SliceRow::new(&meta, &slice, pool)?),
+            Body::EndpointSlice(slice) => Row::Slice(SliceRow {
+                lacks_hints: matches!(details, Details::Slice(hints) if hints.are_lacking),
+                ..SliceRow::new(&meta, &slice, pool)?
+            }),
             Body::Namespace => Row::Namespace(pool.str(&meta.name), pool.labels(&meta.labels)),
             Body::Node => Row::Node(
                 pool.str(&meta.name),
                 pool.str(value_of(&meta.labels, ZONE_LABEL).unwrap_or("")),
+                CONTROL_LABELS
+                    .iter()
+                    .any(|key| value_of(&meta.labels, key).is_some()),
             ),
             Body::Workload(kind, workload) => {
                 let details = match details {
@@ -162,7 +177,7 @@ impl Row {
             Row::Service(service) => (Kind::Service, service.name.clone()),
             Row::Slice(slice) => (Kind::EndpointSlice, slice.name.clone()),
             Row::Namespace(name, _) => (Kind::Namespace, Name::new(Str::default(), name.clone())),
-            Row::Node(name, _) => (Kind::Node, Name::new(Str::default(), name.clone())),
+            Row::Node(name, ..) => (Kind::Node, Name::new(Str::default(), name.clone())),
             Row::Workload(workload) => (workload.kind, workload.name.clone()),
             Row::Endpoints(endpoints) => (Kind::Endpoints, endpoints.name.clone()),
             Row::Related(related) => (related.kind, related.name.clone()),
@@ -190,6 +205,8 @@ pub(crate) struct Store {
     pub namespaces: Table<Labels>,
     /// Each Node's zone.
     pub nodes: Table<Str>,
+    /// The Nodes of the control plane, which seldom run a Service's clients.
+    pub control_nodes: BTreeSet<Str>,
     pub endpoints: Table<EndpointsRow>,
     pub related: related::RelatedRows,
     pub providers: BTreeSet<Provider>,

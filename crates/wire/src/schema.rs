@@ -4,6 +4,7 @@
 mod endpoints;
 mod list;
 mod pod;
+mod policy;
 mod related;
 mod service;
 mod slice;
@@ -136,8 +137,12 @@ impl<'a> Document<'a> {
                 (3, _) | (_, "status") => pod.status = pod::status(value),
                 _ => {}
             },
-            (Some(Body::Service(service)), _) => service::field(key, value, service),
-            (Some(Body::EndpointSlice(slice)), _) => slice::field(key, value, slice),
+            (Some(Body::Service(service)), Details::Service(traffic)) => {
+                service::field(key, value, service, traffic)
+            }
+            (Some(Body::EndpointSlice(slice)), Details::Slice(hints)) => {
+                slice::field(key, value, slice, hints)
+            }
             (Some(Body::Workload(kind, workload)), Details::Workload(details)) => match field {
                 (_, "spec") => workload::spec(value, *kind, workload, details),
                 (_, "status") => details.status = workload::status(value, *kind),
@@ -272,6 +277,9 @@ fn blank_body<'a>(kind: Kind) -> Option<Body<'a>> {
 fn blank_details<'a>(kind: Option<Kind>) -> Details<'a> {
     match kind {
         Some(Kind::Pod) => Details::Pod(Vec::new()),
+        Some(Kind::Service) => Details::Service(Default::default()),
+        Some(Kind::EndpointSlice) => Details::Slice(Default::default()),
+        Some(Kind::NetworkPolicy) => Details::Workload(policy::blank()),
         Some(Kind::Endpoints) => Details::Endpoints(Vec::new()),
         Some(kind) if kind.is_related() => Details::Related(Box::default()),
         Some(kind) if kind.is_workload() => Details::Workload(Default::default()),

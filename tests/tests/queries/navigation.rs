@@ -7,6 +7,7 @@ mod fetching;
 mod fixes;
 mod manifests;
 mod output;
+mod traffic;
 mod watching;
 
 use serde_json::Value;

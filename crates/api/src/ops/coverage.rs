@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use headcount_core::answer::ServiceItem;
 use headcount_core::object::ServiceType;
-use headcount_core::{Str, View};
+use headcount_core::{Name, Str, View};
 use serde::{Deserialize, Serialize};
 
 /// Something that can keep traffic from a Service's backends.
@@ -25,6 +25,10 @@ pub enum Aspect {
     NetworkPolicies,
     /// Whether names resolve and backends answer.
     Traffic,
+    /// Which Nodes have a backend, under a `Local` traffic policy.
+    LocalTraffic,
+    /// Whether the topology hints that a Service asks for are given.
+    TopologyHints,
 }
 
 /// What was checked, and what was not.
@@ -54,13 +58,29 @@ impl Coverage {
     pub(super) fn of(view: View<'_>, service: Option<&ServiceItem>) -> Self {
         let has_backends = service.is_none_or(|it| it.service_type != ServiceType::ExternalName);
         let selects = has_backends && service.is_none_or(|it| !it.selector.is_empty());
+        let namespace = service.map(|it| it.namespace.as_str());
+        let sees_policies = selects && view.knows_pods() && view.knows_policies(namespace);
+        let (mut is_local, mut wants_hints) = (false, false);
+        for item in view.services(namespace, None) {
+            if service.is_none_or(|it| it.name == item.name) {
+                let traffic = view.traffic(&Name::new(item.namespace.clone(), item.name.clone()));
+                is_local |= traffic.is_local();
+                wants_hints |= traffic.topology.is_some();
+            }
+        }
         let mut coverage = Coverage::default();
         for (aspect, applies, is_examined) in [
             (Aspect::Selectors, selects, view.knows_pods()),
             (Aspect::TargetPorts, selects, view.knows_pods()),
             (Aspect::Endpoints, has_backends, !view.caveats().predicted),
             (Aspect::Routes, true, false),
-            (Aspect::NetworkPolicies, has_backends, false),
+            (Aspect::NetworkPolicies, has_backends, sees_policies),
+            (Aspect::LocalTraffic, is_local, view.knows_nodes()),
+            (
+                Aspect::TopologyHints,
+                wants_hints,
+                !view.caveats().predicted,
+            ),
             (Aspect::Traffic, true, false),
         ] {
             match (applies, is_examined) {

@@ -147,8 +147,9 @@ fn controller_of(view: View<'_>, pod: &PodItem) -> Option<Kind> {
     }
 }
 
-/// Nodes for a pod that no slice lists, and the controllers of a Service's pods. For a Service
-/// without pods, all controllers and the `rest` of its namespace.
+/// Nodes for a pod that no slice lists or for a traffic policy, and the controllers and
+/// NetworkPolicies of a Service's pods. For a Service without pods, all controllers and the `rest`
+/// of its namespace.
 fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
     let mut wanted = BTreeMap::<Kind, BTreeSet<&Str>>::new();
     let mut has_unlisted = false;
@@ -162,6 +163,7 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
         if pods.is_empty() && service.ready == 0 {
             kinds.extend(CONTROLLERS.iter().chain(rest));
         }
+        kinds.push(Kind::NetworkPolicy);
         for kind in kinds {
             wanted.entry(kind).or_default().insert(&service.namespace);
         }
@@ -181,7 +183,11 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
             _ => all(kind),
         });
     }
-    if has_unlisted {
+    let rests_on_nodes = |service: &&ServiceItem| {
+        let traffic = view.traffic(&Name::new(service.namespace.clone(), service.name.clone()));
+        traffic.is_local() || traffic.topology.is_some()
+    };
+    if has_unlisted || services.iter().any(rests_on_nodes) {
         parts.push(all(Kind::Node));
     }
     parts.into_iter().map(Part::optional).collect()

@@ -90,6 +90,8 @@ fn words(aspect: &Aspect) -> &'static str {
         Aspect::Routes => "Ingresses, routes",
         Aspect::NetworkPolicies => "NetworkPolicies",
         Aspect::Traffic => "real traffic",
+        Aspect::LocalTraffic => "Nodes without a local backend",
+        Aspect::TopologyHints => "topology hints",
     }
 }
 

@@ -3,6 +3,7 @@
 mod folders;
 mod manifests;
 mod pods;
+mod traffic;
 mod workloads;
 
 use std::collections::BTreeSet;

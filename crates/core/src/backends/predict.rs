@@ -163,6 +163,7 @@ pub(crate) fn predict_slices_of(
             owner: service.uid.clone(),
             managed_by: pool.str(SliceRow::CONTROLLER),
             is_hand_written: false,
+            lacks_hints: false,
             address_type,
             ports: service.ports.iter().zip(numbers).filter_map(port).collect(),
             endpoints: endpoints.into(),

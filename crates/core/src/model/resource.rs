@@ -3,6 +3,7 @@
 
 use super::object::{Body, Container, Endpoint, Meta, Object, Pairs, Port, TargetPort, Template};
 use super::related::Related;
+use super::traffic::{Admission, Hints, Traffic};
 use super::{Kind, Name, Provider, Str, Text};
 
 /// One Kubernetes object, of any kind that Headcount reads.
@@ -61,6 +62,10 @@ pub enum Details<'a> {
     None,
     /// A Pod's probes.
     Pod(Vec<Probe<'a>>),
+    /// A Service's traffic policies.
+    Service(Traffic),
+    /// An EndpointSlice's hints.
+    Slice(Hints),
     /// A controller's or a policy's.
     Workload(WorkloadDetails<'a>),
     /// The subsets of an Endpoints object.
@@ -81,7 +86,8 @@ pub enum Field {
     Selector,
     /// The label with this key in a Service's selector.
     SelectorLabel(Str),
-    /// The `targetPort` of a Service's port at this index, or else its `port`.
+    /// The `targetPort` of a Service's port at this index, or else its `port`. Also a port in a
+    /// NetworkPolicy's ingress rules.
     Port(usize),
     /// The port that the readiness probe of this container asks.
     Probe(Str),
@@ -132,6 +138,8 @@ pub struct WorkloadDetails<'a> {
     pub pod_annotations: Pairs<'a>,
     /// A StatefulSet's `serviceName`.
     pub service_name: Text<'a>,
+    /// What a NetworkPolicy lets in. `None` where that could not be read.
+    pub admission: Option<Admission>,
     /// Its status, if it has one.
     pub status: Option<WorkloadStatus>,
 }

@@ -8,12 +8,15 @@
 mod absent;
 mod bystanders;
 mod candidates;
+mod hints;
 mod kinship;
 mod kubectl;
 mod label_diff;
+mod local_traffic;
 mod near_miss;
 mod own_workload;
 mod pods;
+mod policies;
 mod ports;
 mod probes;
 mod slices;
@@ -200,6 +203,9 @@ impl<'t, 'a> Case<'t, 'a> {
         remarks.extend(self.probe_findings());
         remarks.extend(self.undeclared_port_findings());
         remarks.extend(self.several_workloads());
+        remarks.extend(self.policy_findings());
+        remarks.extend(self.local_traffic_findings());
+        remarks.extend(self.withheld_hints());
         self.raise_causes(&mut causes);
         causes.extend(remarks);
         causes

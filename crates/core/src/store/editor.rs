@@ -95,7 +95,14 @@ impl<'a> Editor<'a> {
                 .namespaces
                 .put(name.clone(), labels, mark)
                 .is_changed(),
-            Row::Node(_, zone) => store.nodes.put(name.clone(), zone, mark).is_changed(),
+            Row::Node(_, zone, is_control) => {
+                let has_new_role = if is_control {
+                    store.control_nodes.insert(name.name.clone())
+                } else {
+                    store.control_nodes.remove(&name.name)
+                };
+                store.nodes.put(name.clone(), zone, mark).is_changed() || has_new_role
+            }
             Row::Endpoints(row) => store.endpoints.put(name.clone(), *row, mark).is_changed(),
             Row::Related(row) => store.related.put(*row, mark),
             Row::Workload(workload) => store
@@ -141,7 +148,10 @@ impl<'a> Editor<'a> {
             }
             Kind::Service => store.services.remove(name),
             Kind::Namespace => store.namespaces.remove(name).is_some(),
-            Kind::Node => store.nodes.remove(name).is_some(),
+            Kind::Node => {
+                store.control_nodes.remove(&name.name);
+                store.nodes.remove(name).is_some()
+            }
             Kind::Endpoints => store.endpoints.remove(name).is_some(),
             _ if kind.is_related() => store.related.remove(kind, name),
             _ => store

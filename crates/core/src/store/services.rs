@@ -9,6 +9,7 @@ use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
 use crate::model::dns::Domain;
 use crate::model::object::{AddressType, Meta, Service, ServicePort, ServiceType};
+use crate::model::traffic::Traffic;
 use crate::model::{AddressRole, Labels, Location, Name, Selector, Str};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,7 @@ pub(crate) struct ServiceRow {
     pub ports: Box<[ServicePort<'static>]>,
     pub headless: bool,
     pub publish_not_ready: bool,
+    pub traffic: Traffic,
     pub families: Box<[AddressType]>,
     pub addresses: Box<[(AddressRole, IpAddr)]>,
     pub external_name: Str,
@@ -35,6 +37,7 @@ impl ServiceRow {
     pub fn new(
         meta: &Meta<'_>,
         service: &Service<'_>,
+        traffic: Traffic,
         ignored: Str,
         location: Option<Arc<Location>>,
         pool: &mut Pool,
@@ -77,6 +80,7 @@ impl ServiceRow {
             selector: pool.labels(&service.selector),
             headless: service.headless,
             publish_not_ready: service.publish_not_ready,
+            traffic,
             families: service.families[..].into(),
             addresses: addresses[..].into(),
             external_name: pool.str(&service.external_name),

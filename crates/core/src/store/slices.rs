@@ -144,6 +144,8 @@ pub(crate) struct SliceRow {
     pub managed_by: Str,
     /// Whether it is a manifest, and so says nothing of the slices that a cluster would add.
     pub is_hand_written: bool,
+    /// Whether a ready endpoint is known to have no topology hint.
+    pub lacks_hints: bool,
     pub address_type: AddressType,
     pub ports: Box<[Port<'static>]>,
     pub endpoints: Box<[EndpointRow]>,
@@ -174,6 +176,7 @@ impl SliceRow {
             service: pool.str(value_of(&meta.labels, SERVICE_NAME_LABEL).unwrap_or("")),
             owner: Uid::new(owner.map_or("", |owner| &owner.uid), pool),
             managed_by: pool.str(managed_by),
+            lacks_hints: false,
             address_type: slice.address_type,
             ports: slice.ports.iter().map(|port| pool.port(port)).collect(),
             endpoints: endpoints.into(),

@@ -125,6 +125,15 @@ impl<R> Table<R> {
         self.rows.iter()
     }
 
+    /// The names of a kind that has no namespace, in order.
+    pub fn bare_names(&self) -> impl Iterator<Item = &Str> {
+        let entries = self
+            .names
+            .get("")
+            .map(|entries| entries.starting_at((0, 0)));
+        entries.into_iter().flatten().map(|entry| &entry.name)
+    }
+
     /// The namespaces that have rows, in order.
     pub fn namespaces(&self) -> impl Iterator<Item = &Str> {
         self.names.keys()

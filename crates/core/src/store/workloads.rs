@@ -9,6 +9,7 @@ use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Spec, Uid};
 use crate::model::object::{Meta, Owner, Template, Workload, value_of};
 use crate::model::resource::{WorkloadDetails, WorkloadStatus};
+use crate::model::traffic::Admission;
 use crate::model::{HELM_HOOK, Kind, Labels, Location, Name, Selector, Str};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +30,8 @@ pub(crate) struct WorkloadRow {
     pub service_name: Str,
     /// The codes that its annotation silences.
     pub ignored: Str,
+    /// What a NetworkPolicy lets in, if that is known.
+    pub admission: Option<Box<Admission>>,
     /// `None` in a manifest.
     pub status: Option<WorkloadStatus>,
     pub location: Option<Arc<Location>>,
@@ -79,6 +82,7 @@ impl WorkloadRow {
             hook,
             service_name: pool.str(&details.service_name),
             ignored,
+            admission: details.admission.map(Box::new),
             status: details.status.filter(is_saved),
             location,
         })
@@ -158,8 +162,17 @@ impl Workloads {
         &'a self,
         pod: &PodRow,
     ) -> impl Iterator<Item = &'a WorkloadRow> + use<'a> {
+        self.selecting_labels(pod.namespace(), &pod.labels)
+    }
+
+    /// The same for a pod that would have these labels.
+    pub fn selecting_labels<'a>(
+        &'a self,
+        namespace: &str,
+        labels: &Labels,
+    ) -> impl Iterator<Item = &'a WorkloadRow> + use<'a> {
         self.selectors
-            .matching(pod.namespace(), &pod.labels)
+            .matching(namespace, labels)
             .into_iter()
             .map(|id| &self.table[id])
     }

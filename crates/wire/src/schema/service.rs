@@ -5,20 +5,26 @@ use headcount_core::object::{
     AddressType, Pairs, Protocol, Service, ServicePort, ServiceType, TargetPort,
 };
 use headcount_core::resource::Field;
+use headcount_core::traffic::{Topology, Traffic};
 
 use super::pod::protocol;
 use crate::source::{Key, Value, fields, sort};
 
 /// Reads one top-level field.
-pub(super) fn field<'a>(key: &Key<'a>, value: Value<'_, 'a>, service: &mut Service<'a>) {
+pub(super) fn field<'a>(
+    key: &Key<'a>,
+    value: Value<'_, 'a>,
+    service: &mut Service<'a>,
+    traffic: &mut Traffic,
+) {
     match (key.number, key.name.as_str()) {
-        (2, _) | (_, "spec") => spec(value, service),
+        (2, _) | (_, "spec") => spec(value, service, traffic),
         (3, _) | (_, "status") => status(value, service),
         _ => {}
     }
 }
 
-fn spec<'a>(value: Value<'_, 'a>, service: &mut Service<'a>) {
+fn spec<'a>(value: Value<'_, 'a>, service: &mut Service<'a>, traffic: &mut Traffic) {
     const TYPES: &str = "ClusterIP, NodePort, LoadBalancer or ExternalName";
     let mut first_ip = Text::default();
     fields!(value {
@@ -28,11 +34,17 @@ fn spec<'a>(value: Value<'_, 'a>, service: &mut Service<'a>) {
         "type" / 4 => service.service_type = value.choice(ServiceType::from_name, TYPES),
         "externalIPs" / 5 => value.texts(&mut service.external_ips),
         "externalName" / 10 => service.external_name = value.text(),
+        "externalTrafficPolicy" / 11 => traffic.is_external_local = value.text_if_any() == "Local",
         "publishNotReadyAddresses" / 13 => service.publish_not_ready = value.flag() == Some(true),
         "clusterIPs" / 18 => value.texts(&mut service.cluster_ips),
         "ipFamilies" / 19 => value.items(&mut |value| {
             service.families.push(value.choice(AddressType::from_name, "IPv4 or IPv6"));
         }),
+        "internalTrafficPolicy" / 22 => traffic.is_internal_local = value.text_if_any() == "Local",
+        "trafficDistribution" / 23 => {
+            let prefers = value.text_if_any().starts_with("Prefer");
+            traffic.topology = prefers.then_some(Topology::Field);
+        },
     });
     sort(&mut service.selector);
     service.cluster_ips.retain(|ip| !ip.is_empty());

@@ -1,15 +1,21 @@
 //! An EndpointSlice's ports and endpoints.
 
 use headcount_core::object::{AddressType, Endpoint, Port, Slice, Target};
+use headcount_core::traffic::Hints;
 
 use super::pod::protocol;
 use crate::source::{Key, Value, fields};
 
 /// Reads one top-level field.
-pub(super) fn field<'a>(key: &Key<'a>, value: Value<'_, 'a>, slice: &mut Slice<'a>) {
+pub(super) fn field<'a>(
+    key: &Key<'a>,
+    value: Value<'_, 'a>,
+    slice: &mut Slice<'a>,
+    hints: &mut Hints,
+) {
     match (key.number, key.name.as_str()) {
         (2, _) | (_, "endpoints") => {
-            value.items(&mut |value| slice.endpoints.push(endpoint(value)))
+            value.items(&mut |value| slice.endpoints.push(endpoint(value, hints)))
         }
         (3, _) | (_, "ports") => value.items(&mut |value| slice.ports.push(port(value))),
         (4, _) | (_, "addressType") => {
@@ -32,9 +38,10 @@ pub(super) fn port<'a>(value: Value<'_, 'a>) -> Port<'a> {
     port
 }
 
-fn endpoint<'a>(value: Value<'_, 'a>) -> Endpoint<'a> {
+fn endpoint<'a>(value: Value<'_, 'a>, hints: &mut Hints) -> Endpoint<'a> {
     let mut endpoint = Endpoint::default();
     let mut address = None;
+    let mut is_hinted = false;
     fields!(value {
         "addresses" / 1 => value.items(&mut |value| {
             if address.is_none() {
@@ -50,7 +57,14 @@ fn endpoint<'a>(value: Value<'_, 'a>) -> Endpoint<'a> {
         "targetRef" / 4 => endpoint.target = target(value),
         "nodeName" / 6 => endpoint.node = value.text(),
         "zone" / 7 => endpoint.zone = value.text(),
+        "hints" / 8 => value.leniently(|value| {
+            fields!(value {
+                "forZones" / 1 => value.items(&mut |_| is_hinted = true),
+                "forNodes" / 2 => value.items(&mut |_| is_hinted = true),
+            });
+        }),
     });
+    hints.are_lacking |= !is_hinted && endpoint.ready != Some(false);
     Endpoint {
         address: address.unwrap_or_default(),
         ..endpoint

@@ -5,7 +5,7 @@ use headcount_core::object::{Expression, LabelSelector, Template, Workload};
 use headcount_core::resource::{Field, WorkloadDetails, WorkloadStatus};
 use headcount_core::{Kind, Text};
 
-use super::pod;
+use super::{pod, policy};
 use crate::source::{Value, fields, sort};
 
 fn is_policy(kind: Kind) -> bool {
@@ -33,7 +33,7 @@ pub(super) fn spec<'a>(
         ("podSelector", Kind::NetworkPolicy) => {
             workload.selector = Some(selector(value).unwrap_or_default())
         }
-        (_, Kind::NetworkPolicy) => {}
+        (name, Kind::NetworkPolicy) => policy::field(name, value, &mut details.admission),
         ("selector", Kind::ReplicationController) => {
             let mut labels = Vec::new();
             value.pairs(&mut labels);

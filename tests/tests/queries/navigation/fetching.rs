@@ -56,7 +56,12 @@ fn a_healthy_service_and_a_pods_address_cost_only_narrow_lists() {
     let service = "services?fieldSelector=metadata.name%3Dweb";
     assert_eq!(
         requests(&why),
-        [slices, "pods?labelSelector=app%3Dweb", service],
+        [
+            slices,
+            "networkpolicies",
+            "pods?labelSelector=app%3Dweb",
+            service
+        ],
         "{}",
         why.stderr
     );
