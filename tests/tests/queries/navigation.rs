@@ -9,6 +9,7 @@ mod manifests;
 mod output;
 mod traffic;
 mod watching;
+mod webhooks;
 
 use serde_json::Value;
 

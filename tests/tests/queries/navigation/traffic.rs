@@ -56,7 +56,7 @@ fn why(kubeconfig: &str, shop: &Namespace) -> Value {
 #[test]
 fn hints_are_called_withheld_when_the_controller_withholds_them_and_cause_no_write() {
     let mut plane = ControlPlane::start();
-    plane.start_controllers("endpointslice,serviceaccount");
+    plane.start_controllers("endpointslice-controller");
     let site = Site::on(&plane);
     let shop = &site.shop;
     two_zones(&plane, shop);
@@ -98,7 +98,7 @@ fn hints_are_called_withheld_when_the_controller_withholds_them_and_cause_no_wri
 #[test]
 fn why_fetches_policies_and_nodes_and_says_when_it_may_not() {
     let mut plane = ControlPlane::start();
-    plane.start_controllers("endpointslice,serviceaccount");
+    plane.start_controllers("endpointslice-controller");
     let shop = &plane.namespace("shop");
     two_zones(&plane, shop);
     eventually_eq("two backends", (2, 0), || hinted(shop));
