@@ -15,7 +15,8 @@ use std::path::PathBuf;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::cli::commands::{
-    check, completions, demo, graph, ip, pod, pods, purge, replay, run, service, services, why,
+    check, completions, demo, graph, impact, ip, pod, pods, purge, replay, run, service, services,
+    why,
 };
 use crate::cli::flags::Global;
 use crate::cli::output::Format;
@@ -55,6 +56,8 @@ enum Command {
     Check(check::Options),
     /// Draw Services, their backends and the backends' workloads
     Graph(graph::Options),
+    /// Say which Services the loss of Nodes, zones or workloads would empty
+    Impact(impact::Options),
     /// Watch a cluster, publish the steadied counts to registries, and serve them
     Run(Box<run::Options>),
     /// Play a recording, and print each change of a published count
@@ -97,6 +100,7 @@ impl Cli {
             Command::Why(options) => options.run(&global, format).await,
             Command::Check(options) => options.run(&global, format).await,
             Command::Graph(options) => options.run(&global, format).await,
+            Command::Impact(options) => options.run(&global, format).await,
             Command::Run(options) => options.run(&global).await,
             Command::Replay(options) => options.run(&global),
             Command::Purge(options) => options.run(&global).await,

@@ -254,6 +254,15 @@ export class Engine {
   }
 
   /**
+   * Which Services the loss of Nodes, zones or workloads would empty, and what goes down with them.
+   * @param {Input<"impact">} [query]
+   * @returns {Answer<"impact">}
+   */
+  impact(query) {
+    return this.call({ ...fields(query), op: "impact" });
+  }
+
+  /**
    * What has changed in the list of Services since `revision`. Without one, the whole list.
    * @param {Input<"watch-services">} [query]
    * @returns {Answer<"watch-services">}

@@ -9,6 +9,7 @@ mod driving;
 mod explaining;
 mod folder;
 mod ignore;
+pub(crate) mod impact;
 mod input;
 mod overview;
 mod queries;
@@ -26,6 +27,7 @@ pub use driving::{
 pub use explaining::{Audit, Check, Findings, Graph, Why};
 pub use folder::{FolderFile, LeftOut, NextFile, OpenFolder};
 pub use ignore::Ignore;
+pub use impact::Impact;
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
 pub use overview::{Overview, ServiceMap};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};

@@ -1,6 +1,7 @@
 //! Which lists and watches a question needs, so that a command fetches no more of a large cluster
 //! than that.
 
+mod impact;
 mod inquiry;
 
 use headcount_core::object::SERVICE_NAME_LABEL;
@@ -72,6 +73,11 @@ pub enum Need {
         label_selector: Option<String>,
         /// Narrows them by fields.
         field_selector: Option<String>,
+    },
+    /// What the loss of these would do.
+    Impact {
+        /// As in [`Impact`](crate::ops::Impact).
+        targets: Vec<String>,
     },
 }
 
@@ -164,6 +170,7 @@ fn whole(need: &Need) -> Vec<Part> {
             }
             parts
         }
+        Need::Impact { .. } => whole(&Need::Everything),
         Need::Services => vec![all(Kind::Service), all(Kind::EndpointSlice)],
         Need::Service { name } => [all(Kind::Service)]
             .into_iter()

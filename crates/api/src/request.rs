@@ -131,6 +131,7 @@ operations! {
     Transport,
     Remarked if DAEMON,
     Audit,
+    Impact,
     OpenFolder,
     NextFile,
     LeftOut,

@@ -22,7 +22,9 @@ pub use model::{
     Place, Provider, Selector, SelectorError, Str, Text, Time, object, parse_duration, parse_ip,
     related, resource,
 };
-pub use query::{FieldSelector, Only, PodFilter, Search, Status, View, answer, discovery};
+pub use query::{
+    FieldSelector, Loss, Only, PodFilter, Search, Status, UnknownLoss, View, answer, discovery,
+};
 pub use store::{Effect, InvalidObject, Scope, ScopeStatus, SyncEvent};
 pub use tracker::{Change, Revision, Since};
 

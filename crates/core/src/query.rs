@@ -8,7 +8,9 @@ pub mod discovery;
 mod explain;
 mod field_selector;
 mod graph;
+mod impact;
 mod ips;
+mod loss;
 mod map;
 mod names;
 mod overview;
@@ -24,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use answer::Caveats;
 pub use field_selector::FieldSelector;
+pub use loss::{Loss, UnknownLoss};
 pub use overview::Only;
 pub use pods::PodFilter;
 pub(crate) use ratings::Ratings;

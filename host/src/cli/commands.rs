@@ -4,6 +4,7 @@ pub mod check;
 pub mod completions;
 pub mod demo;
 pub mod graph;
+pub mod impact;
 pub mod ip;
 pub mod pod;
 pub mod pods;

@@ -118,9 +118,9 @@ impl<'de> Deserialize<'de> for Ignore {
 }
 
 /// Reads a list, or as in a URL one string with commas.
-pub(super) fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Ignore>, D::Error> {
+pub(super) fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = "a list of finding codes")]
+    #[serde(untagged, expecting = "a list of strings, or one string with commas")]
     enum Names {
         Joined(String),
         Listed(Vec<String>),
@@ -129,8 +129,13 @@ pub(super) fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Ign
         Names::Joined(names) => names,
         Names::Listed(names) => names.join(","),
     };
-    names
-        .split_terminator(',')
+    Ok(names.split_terminator(',').map(str::to_owned).collect())
+}
+
+/// The same, where each is an [`Ignore`].
+pub(super) fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Ignore>, D::Error> {
+    words(deserializer)?
+        .iter()
         .map(|name| name.parse().map_err(de::Error::custom))
         .collect()
 }

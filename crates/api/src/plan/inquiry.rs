@@ -31,6 +31,7 @@ pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> 
         (Need::Check | Need::Graph { .. }, 0) => Some(backends()),
         (Need::Check, 1) => Some(evidence(view, &services(), &[])),
         (Need::Check, 2) if !sees_all => Some(strays(view, &services())),
+        (Need::Impact { targets }, _) => super::impact::parts(targets, round, view),
         (Need::Pod { name }, 0) => Some(vec![named(Kind::Pod, name)]),
         (Need::Pod { name }, 1) => Some(match &view.find(Kind::Pod, None, name)[..] {
             [found] => related_to(found),

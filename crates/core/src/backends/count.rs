@@ -182,8 +182,17 @@ impl<'a> Backends<'a> {
     }
 
     pub fn count(&self, service: &ServiceRow) -> Counts {
+        self.count_of(service, &|_| true)
+    }
+
+    /// The counts if the Service had only these backends.
+    pub fn count_of(
+        &self,
+        service: &ServiceRow,
+        is_kept: &dyn Fn(Backend<'a, '_>) -> bool,
+    ) -> Counts {
         let mut counter = Counter::new(service);
-        for backend in self.iter() {
+        for backend in self.iter().filter(|backend| is_kept(*backend)) {
             counter.add(backend);
         }
         counter.finish()

@@ -3,6 +3,7 @@
 mod dependent;
 mod finding;
 mod graph;
+mod impact;
 mod map;
 mod overview;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use self::dependent::{Dependent, ObjectRef};
 pub use self::finding::{Code, Finding, Label, Severity};
 pub use self::graph::{Graph, GraphEdge, GraphNode, Relation};
+pub use self::impact::{Impact, PortImpact, ServiceImpact};
 pub use self::map::{Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount};
 pub use self::overview::{Health, HealthTally, Overview, RatedService, SearchKind};
 pub use crate::model::AddressRole;

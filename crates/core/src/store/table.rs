@@ -125,6 +125,12 @@ impl<R> Table<R> {
         self.rows.iter()
     }
 
+    /// Every row with its name, by namespace and name.
+    pub fn entries(&self) -> impl Iterator<Item = (&Str, &R)> {
+        let entries = self.names.values().flat_map(Sorted::iter);
+        entries.map(|entry| (&entry.name, &self[entry.id]))
+    }
+
     /// The namespaces that have rows, in order.
     pub fn namespaces(&self) -> impl Iterator<Item = &Str> {
         self.names.keys()

@@ -42,6 +42,7 @@ routes! {
     Why "services/{namespace}/{name}/why",
     Audit "check",
     Graph "graph",
+    Impact "impact",
     WatchServices "watch/services",
     WatchPods "watch/pods",
 }

@@ -59,6 +59,7 @@ pub fn router(core: Handle, access: Access) -> Router {
         )
         .route("/api/v1/check", get(by_query::<ops::Audit>))
         .route("/api/v1/graph", get(by_query::<ops::Graph>))
+        .route("/api/v1/impact", get(by_query::<ops::Impact>))
         .route("/api/v1/pods", get(list::<ops::Pods, _>))
         .route(
             "/api/v1/pods/{namespace}/{name}",

@@ -1,0 +1,190 @@
+//! Takes backends away, and counts again by the same rules.
+
+use super::View;
+use super::answer::{Dependent, Impact, PortImpact, ServiceImpact};
+use super::dependents::protocol_of;
+use super::loss::{Loss, Lost, UnknownLoss};
+use crate::backends::{Backend, Backends, Counts};
+use crate::model::Kind;
+use crate::store::ServiceRow;
+
+/// One Service as it stands.
+struct Standing<'a> {
+    view: View<'a>,
+    service: &'a ServiceRow,
+    backends: Backends<'a>,
+    counts: Counts,
+}
+
+impl<'a> View<'a> {
+    /// What becomes of the Services of one namespace, or of all, if these are lost together. With
+    /// none, the Services that the loss of one Node or of one zone would empty.
+    ///
+    /// # Errors
+    /// If a loss names nothing that is known, or more than one thing.
+    pub fn impact(
+        self,
+        losses: &'a [Loss],
+        namespace: Option<&'a str>,
+    ) -> Result<Impact, UnknownLoss> {
+        let config = &self.cluster.config;
+        let lost = self.resolve_losses(losses, namespace)?;
+        let mut impact = Impact {
+            items: Vec::new(),
+            checked: 0,
+            namespaces: namespace.map_or_else(|| config.namespaces.clone(), |it| vec![it.into()]),
+            narrowed: !config.namespace_selector.is_empty() || !config.service_selector.is_empty(),
+            unplaced: Vec::new(),
+        };
+        let mut spared = Vec::new();
+        for service in self.service_rows(namespace) {
+            impact.checked += 1;
+            let backends = Backends::new(&self.cluster.store.slices.of(&service.name));
+            let standing = Standing {
+                view: self,
+                service,
+                counts: backends.count(service),
+                backends,
+            };
+            let item = if losses.is_empty() {
+                standing.after_any_one()
+            } else {
+                standing.item(&standing.without(&lost))
+            };
+            match item {
+                Some(item) if item.emptied => {
+                    impact.items.push(item);
+                    continue;
+                }
+                item => spared.extend(item),
+            }
+            if standing.rests_on_unplaced(&lost, losses.is_empty()) {
+                impact.unplaced.push(service.name.to_string());
+            }
+        }
+        impact.items.append(&mut spared);
+        Ok(impact)
+    }
+}
+
+impl<'a> Standing<'a> {
+    fn is_lost(&self, lost: &Lost<'_>, backend: Backend<'a, '_>) -> bool {
+        backend.current().any(|it| self.view.is_lost(lost, it))
+    }
+
+    fn without(&self, lost: &Lost<'_>) -> Counts {
+        let is_kept = |backend: Backend<'a, '_>| !self.is_lost(lost, backend);
+        self.backends.count_of(self.service, &is_kept)
+    }
+
+    fn is_emptied(&self, after: &Counts) -> bool {
+        let ports = self.counts.ports.iter().zip(&after.ports);
+        ports
+            .chain([(&self.counts.ready, &after.ready)])
+            .any(|(ready, remaining)| *ready > 0 && *remaining == 0)
+    }
+
+    /// Whether it would be emptied if the backends that could be anywhere were lost too.
+    fn rests_on_unplaced(&self, lost: &Lost<'_>, is_survey: bool) -> bool {
+        let needs_node = is_survey || !lost.nodes.is_empty();
+        let needs_zone = is_survey || !lost.zones.is_empty();
+        let is_placed = |backend: Backend<'a, '_>| {
+            backend.current().any(|listing| {
+                let (node, zone) = self.view.place_of(listing);
+                !(needs_node && node.is_empty() || needs_zone && zone.is_empty())
+            })
+        };
+        if self.backends.iter().all(is_placed) {
+            return false;
+        }
+        let is_kept = |backend: Backend<'a, '_>| is_placed(backend) && !self.is_lost(lost, backend);
+        self.is_emptied(&self.backends.count_of(self.service, &is_kept))
+    }
+
+    /// The worst that one Node or one zone can do, if that empties the Service.
+    fn after_any_one(&self) -> Option<ServiceImpact> {
+        // What empties a port holds all of its backends, so only the first one's places are tried.
+        let ready = || {
+            self.backends
+                .iter()
+                .filter(|it| it.takes_traffic(self.service))
+        };
+        let ports = self.service.ports.iter();
+        let firsts = ports.filter_map(|port| ready().find(|it| it.is_listed_under(port)));
+        let mut places = Vec::new();
+        for listing in firsts.chain(ready().next()).flat_map(Backend::current) {
+            let (node, zone) = self.view.place_of(listing);
+            places.extend([("node", node), ("zone", zone)]);
+        }
+        places.retain(|(_, name)| !name.is_empty());
+        places.sort_unstable();
+        places.dedup();
+
+        let mut worst = self.backends.count(self.service);
+        let mut emptied_by = Vec::new();
+        for (noun, name) in places {
+            let mut lost = Lost::default();
+            match noun {
+                "node" => lost.nodes.push(name),
+                _ => lost.zones.push(name),
+            }
+            let after = self.without(&lost);
+            if self.is_emptied(&after) {
+                emptied_by.push(format!("{noun}/{name}"));
+                worst.ready = worst.ready.min(after.ready);
+                for (least, remaining) in worst.ports.iter_mut().zip(after.ports) {
+                    *least = remaining.min(*least);
+                }
+            }
+        }
+        let item = self.item(&worst)?;
+        Some(ServiceImpact { emptied_by, ..item })
+    }
+
+    /// `None` if no count falls.
+    fn item(&self, after: &Counts) -> Option<ServiceImpact> {
+        let before = &self.counts;
+        if after.ready == before.ready && after.ports == before.ports {
+            return None;
+        }
+        let counts = before.ports.iter().zip(&after.ports);
+        let ports = self.service.ports.iter().zip(counts);
+        let ports = ports.map(|(port, (&ready, &remaining))| PortImpact {
+            name: port.name.to_str(),
+            protocol: port.protocol,
+            port: port.number,
+            ready,
+            remaining,
+            emptied: ready > 0 && remaining == 0,
+        });
+        let name = &self.service.name;
+        let mut item = ServiceImpact {
+            namespace: name.namespace.clone(),
+            name: name.name.clone(),
+            ready: before.ready,
+            remaining: after.ready,
+            emptied: self.is_emptied(after),
+            ports: ports.collect(),
+            dependents: Vec::new(),
+            emptied_by: Vec::new(),
+        };
+        if item.emptied {
+            let mut dependents = self.view.dependents(name);
+            dependents.retain(|dependent| goes_down(dependent, &item));
+            item.dependents = dependents;
+        }
+        Some(item)
+    }
+}
+
+fn goes_down(dependent: &Dependent, item: &ServiceImpact) -> bool {
+    match (Kind::from_name(&dependent.object.kind), dependent.port) {
+        // It uses the Service's names in DNS, and no port.
+        (Some(Kind::StatefulSet), _) => item.remaining == 0,
+        (Some(kind), Some(number)) => item
+            .ports
+            .iter()
+            .any(|port| port.emptied && port.port == number && port.protocol == protocol_of(kind)),
+        _ => false,
+    }
+}
