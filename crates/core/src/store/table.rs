@@ -125,13 +125,10 @@ impl<R> Table<R> {
         self.rows.iter()
     }
 
-    /// The names of a kind that has no namespace, in order.
-    pub fn bare_names(&self) -> impl Iterator<Item = &Str> {
-        let entries = self
-            .names
-            .get("")
-            .map(|entries| entries.starting_at((0, 0)));
-        entries.into_iter().flatten().map(|entry| &entry.name)
+    /// Every row with its name, by namespace and name.
+    pub fn entries(&self) -> impl Iterator<Item = (&Str, &R)> {
+        let entries = self.names.values().flat_map(Sorted::iter);
+        entries.map(|entry| (&entry.name, &self[entry.id]))
     }
 
     /// The namespaces that have rows, in order.

@@ -46,9 +46,9 @@ impl Case<'_, '_> {
         let store = &self.view.cluster.store;
         let workers = store
             .nodes
-            .bare_names()
-            .filter(|node| !store.control_nodes.contains(*node));
-        zones.extend(workers.filter_map(|node| Some(store.nodes.get("", node)?.as_str())));
+            .entries()
+            .filter(|(node, _)| !store.control_nodes.contains(*node));
+        zones.extend(workers.map(|(_, zone)| zone.as_str()));
         zones.sort_unstable();
         zones.dedup();
         let name = &self.service.name;

@@ -155,7 +155,13 @@ impl Case<'_, '_> {
             .map(|it| it.details.node.as_str())
             .collect();
         served.sort_unstable();
-        let nodes = self.view.cluster.store.nodes.bare_names();
+        let nodes = self
+            .view
+            .cluster
+            .store
+            .nodes
+            .entries()
+            .map(|(name, _)| name);
         Some(
             nodes
                 .filter(|node| served.binary_search(&node.as_str()).is_err())
