@@ -49,7 +49,7 @@ enum Command {
     Pod(pod::Options),
     /// Show whose address this is
     Ip(ip::Options),
-    /// Say why a Service lacks backends, and what to do about it
+    /// Say why a Service lacks backends or a URL fails, and what to do about it
     Why(why::Options),
     /// Ask why of every Service, in a cluster or in manifests before they are applied
     Check(check::Options),

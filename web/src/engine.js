@@ -227,7 +227,17 @@ export class Engine {
   }
 
   /**
-   * The same for every Service.
+   * Where a URL, a host or an object leads, and what is wrong on the way.
+   * @param {string} target A URL, `HOST` or `KIND/NAME`.
+   * @param {Omit<Input<"trace">, "target">} [query]
+   * @returns {Answer<"trace">}
+   */
+  trace(target, query) {
+    return this.call({ ...query, op: "trace", target });
+  }
+
+  /**
+   * The findings of every Service.
    * @param {Input<"check">} [query]
    * @returns {Answer<"check">}
    */

@@ -6,13 +6,13 @@
 mod lag;
 mod source;
 
-use headcount_core::{Engine, Kind, Millis, Scope, Time};
-use headcount_wire::{Action, Cause, Fault, Reflector, Update, Watch};
+use headcount_core::{Engine, Extent, Kind, Millis, Scope, Time};
+use headcount_wire::{Action, Cause, Fault, Reflector, Update};
 
 use self::lag::SharedLag;
 use self::source::{ReflectorCall, Source, SourceState, events};
 use crate::ops::{Http, Output};
-use crate::plan::Plan;
+use crate::plan::{Plan, Wanted};
 use crate::recording::Recorder;
 use crate::session::{StreamId, next_stream};
 
@@ -54,6 +54,7 @@ impl Follower {
     /// loop.
     fn start_rounds(&mut self, engine: &mut Engine) {
         while self.sources.iter().all(Source::is_settled)
+            && self.outage().is_none()
             && let Some(plan) = &mut self.plan
         {
             let Some(watches) = plan.next_round(engine) else {
@@ -64,27 +65,36 @@ impl Follower {
                 self.plan = None;
             }
             // Taken before the round is added: its own watches of one kind are not additions.
-            let listed: Vec<_> = self
-                .sources
-                .iter()
-                .map(|source| source.state.scope.kind)
-                .collect();
-            for (watch, optional) in watches {
-                let is_addition = listed.contains(&watch.kind);
-                self.add(engine, watch, optional, is_addition);
+            let states = self.sources.iter().map(|source| &source.state);
+            let expected = states.filter(|state| !state.is_addition);
+            let listed = Vec::from_iter(expected.map(|state| state.scope.kind));
+            for wanted in watches {
+                let kind = wanted.watch.kind;
+                // The plan repeats no list of a related kind, so each has a scope of its own.
+                let is_addition = wanted.is_guess || (listed.contains(&kind) && !kind.is_related());
+                self.add(engine, wanted, is_addition);
             }
         }
     }
 
-    fn add(&mut self, engine: &mut Engine, watch: Watch, optional: bool, is_addition: bool) {
+    fn add(&mut self, engine: &mut Engine, wanted: Wanted, is_addition: bool) {
+        let is_whole = wanted.is_whole();
+        let Wanted {
+            watch, optional, ..
+        } = wanted;
         let scope = Scope {
             kind: watch.kind,
             namespace: watch.namespace.clone(),
         };
         if !is_addition {
             engine.expect(scope.clone(), optional);
+            if !is_whole {
+                engine.handle_extent(&scope, Extent::Narrowed);
+            }
         }
-        let is_quiet = optional && watch.once && !is_addition;
+        // Nothing else tells of a search of the other namespaces that was refused.
+        let is_search = is_addition && !wanted.is_guess && watch.namespace.is_none();
+        let is_quiet = optional && watch.once && !is_search;
         // Each source gets its own jitter, so that they do not all retry at once.
         let seed = engine.config().seed.wrapping_add(self.sources.len() as u64);
         let reflector = Reflector::new(watch, seed).supervised();
@@ -93,6 +103,7 @@ impl Follower {
             optional,
             is_addition,
             is_quiet,
+            is_whole,
             is_listed: false,
             fault: None,
             recorded_live: None,
@@ -138,6 +149,15 @@ impl Follower {
             .iter()
             .filter(|source| !source.state.optional)
             .find_map(|source| source.state.fault.as_ref())
+            .or_else(|| self.outage())
+    }
+
+    /// While every list is optional, a server that is away must not pass for one without objects.
+    fn outage(&self) -> Option<&Fault> {
+        let states = || self.sources.iter().map(|source| &source.state);
+        let mut faults = states().filter_map(|state| state.fault.as_ref());
+        let outage = faults.find(|it| !matches!(it.cause, Cause::Forbidden | Cause::NotFound));
+        outage.filter(|_| states().all(|state| state.optional))
     }
 
     /// Why a required list or watch of this namespace is failing.

@@ -88,7 +88,7 @@ fn remark(view: View<'_>, kind: Kind, namespace: Option<&str>, name: &str) -> St
         .collect()
 }
 
-fn listed(names: &[Name]) -> String {
+pub(crate) fn listed(names: &[Name]) -> String {
     names
         .iter()
         .take(3)

@@ -14,6 +14,7 @@ mod overview;
 mod queries;
 mod selectors;
 mod settings;
+mod trace;
 mod watching;
 mod what_if;
 
@@ -31,5 +32,7 @@ pub use overview::{Overview, ServiceMap};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
 pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};
 pub use settings::Configure;
+pub use trace::Trace;
+pub(crate) use trace::read_target;
 pub use watching::{Update, WatchPods, WatchServices};
 pub use what_if::{SupposePod, SupposeService, SupposeWindow};

@@ -2,6 +2,8 @@
 //! than that.
 
 mod inquiry;
+mod related;
+mod trace;
 
 use headcount_core::object::SERVICE_NAME_LABEL;
 use headcount_core::{Engine, FieldSelector, Kind, Selector, Str};
@@ -35,7 +37,8 @@ pub enum Need {
     /// Anything about Pods, Services and EndpointSlices.
     #[default]
     Backends,
-    /// That, and where the rights allow also Nodes, workloads and policies.
+    /// That, and where the rights allow also Nodes, Namespaces, workloads, policies, and all that
+    /// depends on Services.
     Everything,
     /// The Services' counts.
     Services,
@@ -73,6 +76,14 @@ pub enum Need {
         /// Narrows them by fields.
         field_selector: Option<String>,
     },
+    /// Where a URL, a host or an object leads.
+    Trace {
+        /// As in [`Trace`](crate::ops::Trace).
+        target: String,
+        /// Where to look for the object, or for the Ingresses and routes. The session's own
+        /// namespaces also bound which Services can be counted, so it is best left with all.
+        namespace: Option<String>,
+    },
 }
 
 /// Where to list.
@@ -93,6 +104,32 @@ struct Part {
     labels: Option<String>,
     fields: Option<String>,
     optional: bool,
+    is_guess: bool,
+}
+
+/// A list or watch to start.
+#[derive(Clone)]
+pub(crate) struct Wanted {
+    pub watch: Watch,
+    /// Whether it may fail.
+    pub optional: bool,
+    /// Whether it only tries one reading of a word, so that its failure leaves nothing out.
+    pub is_guess: bool,
+}
+
+impl Wanted {
+    pub fn is_whole(&self) -> bool {
+        self.watch.label_selector.is_none() && self.watch.field_selector.is_none()
+    }
+
+    /// Whether `other` could bring nothing more.
+    fn covers(&self, other: &Watch) -> bool {
+        let Watch {
+            kind, namespace, ..
+        } = &self.watch;
+        let is_around = namespace.is_none() || *namespace == other.namespace;
+        *kind == other.kind && is_around && self.is_whole()
+    }
 }
 
 impl Part {
@@ -118,6 +155,7 @@ fn all(kind: Kind) -> Part {
         labels: None,
         fields: None,
         optional: false,
+        is_guess: false,
     }
 }
 
@@ -155,10 +193,18 @@ fn slices_of(service: &str) -> Option<Part> {
 fn whole(need: &Need) -> Vec<Part> {
     match need {
         Need::Backends | Need::Graph { .. } | Need::Ip { .. } => backends(),
-        Need::Everything | Need::Why { .. } | Need::Check | Need::Pod { .. } => {
+        Need::Everything
+        | Need::Why { .. }
+        | Need::Check
+        | Need::Pod { .. }
+        | Need::Trace { .. } => {
             let mut parts = backends();
             for &kind in Kind::ALL.iter() {
-                if kind.is_workload() || kind == Kind::Node {
+                let is_related = kind.is_related() || kind == Kind::Namespace;
+                if kind.is_workload()
+                    || kind == Kind::Node
+                    || (is_related && !matches!(need, Need::Pod { .. }))
+                {
                     parts.push(all(kind).optional());
                 }
             }
@@ -191,6 +237,8 @@ pub(crate) struct Plan {
     once: bool,
     protobuf: bool,
     round: u32,
+    /// What the rounds so far have asked for.
+    asked: Vec<Wanted>,
 }
 
 impl Plan {
@@ -203,11 +251,15 @@ impl Plan {
             selector::<Selector>("label selector", label_selector.as_deref())?;
             selector::<FieldSelector>("field selector", field_selector.as_deref())?;
         }
+        if let Need::Trace { target, .. } = &need {
+            crate::ops::read_target(target)?;
+        }
         Ok(Plan {
             need,
             once,
             protobuf,
             round: 0,
+            asked: Vec::new(),
         })
     }
 
@@ -220,17 +272,23 @@ impl Plan {
             )
     }
 
-    /// The next round's watches, each with whether it may fail, or `None` after the last. Ask once
+    /// The next round's watches, or `None` after the last. Ask once
     /// the round before has been listed.
-    pub fn next_round(&mut self, engine: &mut Engine) -> Option<Vec<(Watch, bool)>> {
+    pub fn next_round(&mut self, engine: &mut Engine) -> Option<Vec<Wanted>> {
         let namespaces = engine.config().namespaces.clone();
         let mut parts = if self.is_inquiry() {
-            inquiry::parts(&self.need, self.round, engine.view(), namespaces.is_empty())?
+            let (view, sees_all) = (engine.view(), namespaces.is_empty());
+            let own = inquiry::parts(&self.need, self.round, view, sees_all);
+            match (own, related::parts(&self.need, self.round, view, sees_all)) {
+                (None, None) => return None,
+                (own, related) => own.into_iter().chain(related).flatten().collect(),
+            }
         } else {
             whole(&self.need)
         };
         if self.round == 0 && engine.config().needs_namespaces() {
-            parts.push(all(Kind::Namespace));
+            // It is required, so it goes before an optional list of the same.
+            parts.insert(0, all(Kind::Namespace));
         }
         self.round += 1;
         let mut watches = Vec::new();
@@ -251,7 +309,16 @@ impl Plan {
                     once: self.once,
                     protobuf: self.protobuf,
                 };
-                watches.push((watch, part.optional));
+                if self.asked.iter().any(|earlier| earlier.covers(&watch)) {
+                    continue;
+                }
+                let wanted = Wanted {
+                    watch,
+                    optional: part.optional,
+                    is_guess: part.is_guess,
+                };
+                self.asked.push(wanted.clone());
+                watches.push(wanted);
             }
         }
         Some(watches)

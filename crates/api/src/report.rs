@@ -18,6 +18,7 @@
 mod checkout;
 mod gate;
 mod github;
+mod path;
 mod sarif;
 mod summary;
 mod table;

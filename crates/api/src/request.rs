@@ -134,4 +134,5 @@ operations! {
     OpenFolder,
     NextFile,
     LeftOut,
+    Trace,
 }

@@ -12,7 +12,7 @@ use crate::publish::{Job, Policy, Publisher, Receipt, Remarks, Reply};
 use crate::query::answer::Overview;
 use crate::query::{Only, Ratings, Search, Status, View};
 use crate::store::{
-    Cluster, Editor, Effect, InvalidObject, Observer, Scope, Store, SyncEvent, Touch,
+    Cluster, Editor, Effect, Extent, InvalidObject, Observer, Scope, Store, SyncEvent, Touch,
 };
 use crate::tracker::{Change, Tracker};
 
@@ -230,6 +230,11 @@ impl Engine {
         self.advance(now);
         self.cluster.scopes.forbid(scope);
         self.handle_sync(now, scope, SyncEvent::Lost);
+    }
+
+    /// Takes news of how much a list shows.
+    pub fn handle_extent(&mut self, scope: &Scope, extent: Extent) {
+        self.cluster.scopes.set_extent(scope, extent);
     }
 
     /// Adds an object to `staged`.

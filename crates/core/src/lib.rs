@@ -22,8 +22,8 @@ pub use model::{
     Place, Provider, Selector, SelectorError, Str, Text, Time, object, parse_duration, parse_ip,
     related, resource,
 };
-pub use query::{FieldSelector, Only, PodFilter, Search, Status, View, answer, discovery};
-pub use store::{Effect, InvalidObject, Scope, ScopeStatus, SyncEvent};
+pub use query::{FieldSelector, Only, PodFilter, Search, Start, Status, View, answer, discovery};
+pub use store::{Effect, Extent, InvalidObject, Scope, ScopeStatus, SyncEvent};
 pub use tracker::{Change, Revision, Since};
 
 /// Leader election on a Kubernetes Lease. Start at [`Election`](election::Election).

@@ -17,6 +17,8 @@ mod ratings;
 mod reach;
 mod search;
 mod services;
+mod surroundings;
+mod trace;
 
 use std::collections::BTreeMap;
 
@@ -28,6 +30,7 @@ pub use overview::Only;
 pub use pods::PodFilter;
 pub(crate) use ratings::Ratings;
 pub use search::Search;
+pub use trace::Start;
 
 use crate::backends::Prediction;
 use crate::model::{Kind, Str, Time};
@@ -128,6 +131,7 @@ impl<'a> View<'a> {
             stale: stale_for_ms.is_some(),
             stale_for_ms,
             omitted: scopes.omitted(),
+            unserved: scopes.unserved(),
             unread_namespaces: scopes.unread().iter().cloned().collect(),
         }
     }

@@ -37,7 +37,7 @@ pub(crate) use label_index::{Group, LabelIndex};
 pub(crate) use pods::{Basis, Ips, Origin, PodRow, Pods};
 pub(crate) use pool::Pool;
 pub(crate) use related::RelatedRow;
-pub use scopes::{Scope, ScopeStatus, SyncEvent};
+pub use scopes::{Extent, Scope, ScopeStatus, SyncEvent};
 pub(crate) use scopes::{Scopes, Standing};
 pub(crate) use services::{ServiceRow, Services};
 pub(crate) use slices::{Conditions, EndpointDetails, EndpointRow, SliceRow, Slices};

@@ -6,7 +6,11 @@
 - {apiGroups: [""], resources: [replicationcontrollers], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
-- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
+- {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies], verbs: [list, watch]}
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [gateways, grpcroutes, httproutes, listenersets, referencegrants, tcproutes, tlsroutes, udproutes]
+  verbs: [list, watch]
+- {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 {{- end }}
 {{- if include "headcount.registries" . | fromJsonArray | has "kubernetes" }}
@@ -20,11 +24,16 @@
 
 {{- define "headcount.clusterRules" }}
 {{- if not (compact .Values.namespaces) }}{{ include "headcount.namespacedRules" . }}{{ end }}
-{{- if or .Values.namespaceSelector .Values.cnwan.settings }}
+{{- if or .Values.namespaceSelector .Values.cnwan.settings .Values.watchRelated }}
 - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
 {{- end }}
 {{- if .Values.watchRelated }}
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [list, watch]
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
+- {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
 {{- end }}
 {{- end }}
 

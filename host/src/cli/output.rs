@@ -117,10 +117,11 @@ fn note_omitted(caveats: &Caveats) {
             "These namespaces are left out, since the daemon cannot read them: {namespaces}."
         ));
     }
-    if !caveats.omitted.is_empty() {
+    let unread = caveats.unread_kinds();
+    if !unread.is_empty() {
         note(&format!(
             "These kinds are left out, for want of the right to list them or of a daemon's --watch-related: {}.",
-            joined(caveats.omitted.iter().map(|kind| kind.plural()))
+            joined(unread.iter().map(|kind| kind.plural()))
         ));
     }
 }

@@ -116,7 +116,10 @@ impl Source {
             core.call(global.settings())?;
             global.load_files(&mut core)?;
             // Findings come with their own account of it.
-            if !matches!(question.need, Need::Check | Need::Why { .. }) {
+            if !matches!(
+                question.need,
+                Need::Check | Need::Why { .. } | Need::Trace { .. }
+            ) {
                 files::warn_of_left_out(&mut core)?;
             }
             Backend::Local(driver::spawn(core, Wiring::default()))
@@ -178,7 +181,13 @@ async fn follow_cluster(global: &mut Global, question: &Question) -> Result<Hand
             .namespaces
             .push(cluster.client.default_namespace().to_owned());
     }
-    core.call(global.settings())?;
+    let mut settings = global.settings();
+    // A route may lead into other namespaces, whose Services must be counted too.
+    if let (Need::Trace { namespace, .. }, [only]) = (&mut follow.need, &global.namespaces[..]) {
+        *namespace = Some(only.clone());
+        settings.namespaces.clear();
+    }
+    core.call(settings)?;
     core.call(follow)?;
     let wiring = Wiring {
         server: Some(Arc::new(cluster)),

@@ -1,7 +1,7 @@
 //! One list and watch, and how its events reach the engine and the recording.
 
 use headcount_core::resource::Resource;
-use headcount_core::{Engine, Kind, Level, Scope, SyncEvent, Time};
+use headcount_core::{Engine, Extent, Kind, Level, Scope, SyncEvent, Time};
 use headcount_wire::{Cause, Change, Event, Fault, Reflector, Update};
 
 use crate::recording::Recorder;
@@ -34,6 +34,8 @@ pub(super) struct SourceState {
     pub is_addition: bool,
     /// Whether the answer's `omitted` is all that need be said of a missing right.
     pub is_quiet: bool,
+    /// Whether no selector narrows it.
+    pub is_whole: bool,
     pub is_listed: bool,
     /// Why it is not current.
     pub fault: Option<Fault>,
@@ -133,13 +135,60 @@ impl SourceState {
                 }
                 SyncEvent::Live
             }
+            Event::Lost(fault) if fault.cause == Cause::NotFound && kind.is_related() => {
+                self.handle_unserved(engine, recorder, now, fault);
+                return;
+            }
             Event::Lost(fault) => {
                 self.report(engine, fault);
                 SyncEvent::Lost
             }
         };
+        self.pass_on(engine, recorder, now, news);
+    }
+
+    /// A kind that is not installed has no objects, which is as good as an empty list.
+    fn handle_unserved(
+        &mut self,
+        engine: &mut Engine,
+        recorder: &mut Option<Recorder>,
+        now: Time,
+        fault: Fault,
+    ) {
+        let last = self.fault.replace(fault);
+        if last.is_some_and(|last| last.cause == Cause::NotFound) {
+            return;
+        }
+        if !self.is_quiet {
+            let news = format!(
+                "{} are left out until the cluster has that kind",
+                self.subject()
+            );
+            engine.notice(Level::Info, news);
+        }
+        for news in [
+            SyncEvent::ListStarted,
+            SyncEvent::ListCompleted,
+            SyncEvent::Live,
+        ] {
+            self.pass_on(engine, recorder, now, news);
+        }
+        engine.handle_extent(&self.scope, Extent::Unserved);
+    }
+
+    fn pass_on(
+        &mut self,
+        engine: &mut Engine,
+        recorder: &mut Option<Recorder>,
+        now: Time,
+        news: SyncEvent,
+    ) {
+        let kind = self.scope.kind;
         self.is_listed |= news == SyncEvent::ListCompleted;
         if self.is_addition {
+            if self.is_whole && news == SyncEvent::ListCompleted {
+                engine.handle_extent(&self.scope, Extent::Whole);
+            }
             return;
         }
         let is_forbidden = self

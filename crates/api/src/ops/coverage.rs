@@ -59,7 +59,11 @@ impl Coverage {
             (Aspect::Selectors, selects, view.knows_pods()),
             (Aspect::TargetPorts, selects, view.knows_pods()),
             (Aspect::Endpoints, has_backends, !view.caveats().predicted),
-            (Aspect::Routes, true, false),
+            (
+                Aspect::Routes,
+                true,
+                view.knows_routes(service.map(|it| &*it.namespace)),
+            ),
             (Aspect::NetworkPolicies, has_backends, false),
             (Aspect::Traffic, true, false),
         ] {
@@ -70,5 +74,13 @@ impl Coverage {
             }
         }
         coverage
+    }
+
+    /// Counts an aspect as examined after all.
+    pub(super) fn examine(&mut self, aspect: Aspect) {
+        self.unexamined.retain(|it| *it != aspect);
+        if !self.examined.contains(&aspect) {
+            self.examined.push(aspect);
+        }
     }
 }

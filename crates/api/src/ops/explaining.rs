@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use headcount_core::answer::{self, Code, Finding, ServiceItem};
+use headcount_core::answer::{self, Code, Finding, Hop, ServiceItem};
 use headcount_core::{Kind, Name};
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ use crate::plan::CONTROLLERS;
 use crate::{Error, Op, Session};
 
 /// What is wrong with some Services.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Findings {
@@ -27,6 +27,19 @@ pub struct Findings {
     /// What was checked, and what was left out.
     #[serde(default)]
     pub coverage: Coverage,
+    /// For a [`Trace`](super::Trace), each object from the edge to the Services. Empty if nothing
+    /// takes the request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub path: Option<Vec<Hop>>,
+    /// What could change that path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub notes: Vec<String>,
+    /// Where that path is empty, what nearly takes the request.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "nearMisses")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub near_misses: Vec<String>,
 }
 
 /// Asks why a Service lacks backends.
@@ -54,6 +67,7 @@ impl Op for Why {
                 checked: 1,
                 coverage: Coverage::of(view, service.as_deref()),
                 service,
+                ..Findings::default()
             },
         );
         Ok(note_unread(answer, session))
@@ -62,7 +76,7 @@ impl Op for Why {
 
 /// Notes the input that was not read, and the kinds that are not watched and might have given a
 /// better reason than one of these.
-fn note_unread(mut answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
+pub(super) fn note_unread(mut answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
     answer.body.coverage.input_left_out = session.left_out.clone();
     let has = |code| answer.findings.iter().any(|finding| finding.code == code);
     let mut kinds = Vec::new();
@@ -148,8 +162,8 @@ impl Op for Audit {
         let answer = Findings {
             findings,
             checked: view.services(namespace, None).count() as u32,
-            service: None,
             coverage,
+            ..Findings::default()
         };
         Ok(note_unread(Viewed::new(view, answer), session))
     }

@@ -8,6 +8,7 @@ use headcount_core::object::ServiceType;
 use headcount_core::{Kind, Name, PodFilter, Selector, Str, View, parse_ip};
 
 use super::{CONTROLLERS, Need, Part, Reach, all, backends, named, slices_of};
+use crate::lookup::one_namespace;
 
 /// With more selectors than this to look for in other namespaces, one list of all pods is cheaper.
 const MOST_SEARCHES: usize = 10;
@@ -21,6 +22,9 @@ pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> 
     } = need
     {
         return parts_for_service(need, name, round, view, sees_all);
+    }
+    if let Need::Trace { target, namespace } = need {
+        return super::trace::parts(&target.parse().ok()?, one_namespace(namespace), round, view);
     }
     let services = || {
         view.services(None, None)
@@ -119,7 +123,7 @@ fn related_to(pod: &Name) -> Vec<Part> {
 }
 
 /// The pods that a Service selects, unless it has no selector in effect.
-fn selected(service: &ServiceItem) -> Option<Part> {
+pub(super) fn selected(service: &ServiceItem) -> Option<Part> {
     let selects = !service.selector.is_empty() && service.service_type != ServiceType::ExternalName;
     selects.then(|| Part {
         labels: Some(service.selector.to_string()),
@@ -149,7 +153,7 @@ fn controller_of(view: View<'_>, pod: &PodItem) -> Option<Kind> {
 
 /// Nodes for a pod that no slice lists, and the controllers of a Service's pods. For a Service
 /// without pods, all controllers and the `rest` of its namespace.
-fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
+pub(super) fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
     let mut wanted = BTreeMap::<Kind, BTreeSet<&Str>>::new();
     let mut has_unlisted = false;
     for service in services
@@ -188,7 +192,7 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
 }
 
 /// In every namespace, the pods of the Services that are still unexplained, and their namesakes.
-fn strays(view: View<'_>, services: &[&ServiceItem]) -> Vec<Part> {
+pub(super) fn strays(view: View<'_>, services: &[&ServiceItem]) -> Vec<Part> {
     let is_unexplained = |service: &&ServiceItem| {
         let findings = || {
             view.why(&Name::new(service.namespace.clone(), service.name.clone()))

@@ -36,7 +36,8 @@ pub fn table(answer: &Findings, style: Style) -> String {
         Some(service) => style.of_service(service, answer),
         None => style.of_all(&answer.findings),
     };
-    lines.into_iter().map(|line| line + "\n").collect()
+    let lines = super::path::lines(answer).into_iter().chain(lines);
+    lines.map(|line| line + "\n").collect()
 }
 
 impl Style {

@@ -5,6 +5,7 @@ mod finding;
 mod graph;
 mod map;
 mod overview;
+mod trace;
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub use self::finding::{Code, Finding, Label, Severity};
 pub use self::graph::{Graph, GraphEdge, GraphNode, Relation};
 pub use self::map::{Grouping, MapFinding, MapGroup, Member, MemberState, ServiceMap, StateCount};
 pub use self::overview::{Health, HealthTally, Overview, RatedService, SearchKind};
+pub use self::trace::{Hop, Trace};
 pub use crate::model::AddressRole;
 use crate::model::object::{Phase, Protocol};
 use crate::model::{Kind, Labels, Str, is_false};
@@ -214,8 +216,20 @@ pub struct Caveats {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub omitted: Vec<Kind>,
+    /// Those of them that the cluster does not have, so that nothing is missed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub unserved: Vec<Kind>,
     /// The chosen namespaces that could not be read yet and are left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub unread_namespaces: Vec<Str>,
+}
+
+impl Caveats {
+    /// The omitted kinds of which the cluster may have objects.
+    pub fn unread_kinds(&self) -> Vec<Kind> {
+        let omitted = self.omitted.iter().copied();
+        omitted.filter(|it| !self.unserved.contains(it)).collect()
+    }
 }

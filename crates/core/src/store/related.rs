@@ -33,10 +33,16 @@ impl RelatedRow {
     pub fn new(
         kind: Kind,
         meta: &Meta<'_>,
-        fields: Related,
+        mut fields: Related,
         ignored: Str,
         location: Option<Arc<Location>>,
     ) -> Self {
+        // The older way to name an Ingress's class, which controllers still put first.
+        let mut annotations = meta.annotations.iter();
+        if let Some((_, class)) = annotations.find(|(key, _)| *key == "kubernetes.io/ingress.class")
+        {
+            fields.class = class.to_str();
+        }
         RelatedRow {
             kind,
             name: Name::new(meta.namespace.to_str(), meta.name.to_str()),

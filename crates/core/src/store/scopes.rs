@@ -29,6 +29,18 @@ pub enum SyncEvent {
     Lost,
 }
 
+/// How much of its [`Scope`] a list shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Extent {
+    /// A selector narrows the expected list, so what it lacks may still exist.
+    Narrowed,
+    /// A further list, which was not expected, has brought all of it.
+    Whole,
+    /// The server does not have the kind, until another list begins.
+    Unserved,
+}
+
 /// How one list and watch stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -67,6 +79,8 @@ pub(crate) enum Standing {
 struct State {
     optional: bool,
     listed: bool,
+    is_narrowed: bool,
+    is_unserved: bool,
     /// The mark of the list under way.
     listing: Option<Mark>,
     stale_since: Option<Time>,
@@ -104,6 +118,8 @@ pub(crate) struct Scopes {
     has_whole_namespace: bool,
     /// The namespaces that the others went on without.
     unread: BTreeSet<Str>,
+    /// What further lists have brought whole.
+    added: Vec<Scope>,
 }
 
 impl Scopes {
@@ -141,6 +157,7 @@ impl Scopes {
                 self.mark += 1;
                 state.listing = Some(self.mark);
                 state.is_forbidden = false;
+                state.is_unserved = false;
                 if state.listed {
                     state.relists += 1;
                 }
@@ -171,6 +188,15 @@ impl Scopes {
         if let Some(state) = self.states.get_mut(scope).filter(|state| !state.optional) {
             state.is_forbidden = true;
             state.strikes = STRIKES;
+        }
+    }
+
+    pub fn set_extent(&mut self, scope: &Scope, extent: Extent) {
+        match (extent, self.states.get_mut(scope)) {
+            (Extent::Whole, _) => self.added.push(scope.clone()),
+            (Extent::Narrowed, Some(state)) => state.is_narrowed = true,
+            (Extent::Unserved, Some(state)) => state.is_unserved = true,
+            (_, None) => {}
         }
     }
 
@@ -221,10 +247,12 @@ impl Scopes {
             .any(|(scope, state)| scope.kind == kind && state.listed)
     }
 
-    /// Whether a complete list of this kind has covered this namespace.
+    /// Whether a complete list of this kind, which no selector narrowed, has covered this namespace.
     pub fn has_listed_in(&self, kind: Kind, namespace: &str) -> bool {
-        self.covering(Some(namespace))
-            .any(|(scope, state)| scope.kind == kind && state.listed)
+        let states = self.states.iter();
+        let whole = states.filter(|(_, state)| state.listed && !state.is_narrowed);
+        let mut scopes = whole.map(|(scope, _)| scope).chain(&self.added);
+        scopes.any(|it| it.kind == kind && it.namespace.as_ref().is_none_or(|it| it == namespace))
     }
 
     /// Whether published values stand still in this namespace, or with `None` in any.
@@ -234,9 +262,9 @@ impl Scopes {
         });
         let decides = |kind| matches!(kind, Kind::Service | Kind::EndpointSlice | Kind::Namespace);
         is_unread
-            || self
-                .covering(namespace)
-                .any(|(scope, state)| state.stale_since.is_some() && decides(scope.kind))
+            || self.covering(namespace).any(|(scope, state)| {
+                state.stale_since.is_some() && !state.optional && decides(scope.kind)
+            })
     }
 
     pub fn standing(&self, namespace: &str) -> Standing {
@@ -272,10 +300,18 @@ impl Scopes {
     }
 
     pub fn omitted(&self) -> Vec<Kind> {
+        self.kinds(|state| state.is_omitted() || state.is_unserved)
+    }
+
+    pub fn unserved(&self) -> Vec<Kind> {
+        self.kinds(|state| state.is_unserved)
+    }
+
+    fn kinds(&self, is_wanted: fn(&State) -> bool) -> Vec<Kind> {
         let mut kinds: Vec<_> = self
             .states
             .iter()
-            .filter(|(_, state)| state.is_omitted())
+            .filter(|(_, state)| is_wanted(state))
             .map(|(s, _)| s.kind)
             .collect();
         kinds.dedup();

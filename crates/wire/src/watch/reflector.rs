@@ -133,6 +133,10 @@ pub struct Reflector {
     probe: Option<Probe>,
     /// How much the watch has brought since it fell behind.
     late_bytes: u64,
+    /// Which of the kind's API versions is asked for.
+    api_version: usize,
+    /// How many of them in a row the server did not have.
+    missing_versions: usize,
 }
 
 impl Reflector {
@@ -158,6 +162,8 @@ impl Reflector {
             backlog: Backlog::default(),
             probe: None,
             late_bytes: 0,
+            api_version: 0,
+            missing_versions: 0,
             watch,
         }
     }
@@ -204,7 +210,7 @@ impl Reflector {
         self.state = State::Requesting(Box::new(request));
         Some(Action::Get {
             id: self.id,
-            path,
+            path: self.watch.in_version(&path, self.api_version),
             accept: self.watch.accept(),
         })
     }

@@ -18,6 +18,22 @@ impl Watch {
         self.kind.has_body() && !self.kind.is_workload()
     }
 
+    /// The versions in which a cluster may serve this kind, the newest first. Its fields are the
+    /// same in each, as far as we read them.
+    pub(super) fn versions(&self) -> &'static [&'static str] {
+        match self.kind {
+            Kind::HTTPRoute | Kind::Gateway | Kind::ReferenceGrant => &["/v1/", "/v1beta1/"],
+            Kind::GRPCRoute | Kind::TCPRoute | Kind::UDPRoute => &["/v1/", "/v1alpha2/"],
+            Kind::TLSRoute => &["/v1/", "/v1alpha3/", "/v1alpha2/"],
+            _ => &["/v1/"],
+        }
+    }
+
+    /// One of the paths below, in the version at this index.
+    pub(super) fn in_version(&self, path: &str, index: usize) -> String {
+        path.replacen(self.versions()[0], self.versions()[index], 1)
+    }
+
     /// The namespace that narrows the requests.
     pub(super) fn scope(&self) -> Option<&str> {
         if self.kind.is_namespaced() {

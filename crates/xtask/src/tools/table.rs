@@ -79,6 +79,12 @@ pub const TOOLS: &[Tool] = &[
         programs: &[("coredns", "bin/coredns")],
     },
     Tool {
+        name: "traefik",
+        prefer: Prefer::Pinned,
+        source: Source::Conda(&["traefik==3.7.1"]),
+        programs: &[("traefik", "bin/traefik")],
+    },
+    Tool {
         name: "helm",
         prefer: Prefer::Pinned,
         source: Source::Conda(&["kubernetes-helm==4.2.0"]),

@@ -40,7 +40,8 @@ pub struct Options {
     /// Write what the watches bring to this file, for `replay`
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
-    /// Also watch Nodes, workloads and policies, for owner chains and fuller explanations
+    /// Also watch Nodes, Namespaces, workloads, policies, Ingresses, routes and webhooks, for
+    /// `why URL`, dependents and fuller explanations
     #[arg(long)]
     watch_related: bool,
     /// Keep these pod annotations: KEY, PREFIX/* or */NAME; repeatable

@@ -40,6 +40,7 @@ routes! {
     Pod "pods/{namespace}/{name}",
     Ip "ips/{address}",
     Why "services/{namespace}/{name}/why",
+    Trace "why",
     Audit "check",
     Graph "graph",
     WatchServices "watch/services",

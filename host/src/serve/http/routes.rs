@@ -57,6 +57,7 @@ pub fn router(core: Handle, access: Access) -> Router {
             "/api/v1/services/{namespace}/{name}/why",
             get(|core, path| by_name(core, path, |namespace, name| ops::Why { namespace, name })),
         )
+        .route("/api/v1/why", get(by_query::<ops::Trace>))
         .route("/api/v1/check", get(by_query::<ops::Audit>))
         .route("/api/v1/graph", get(by_query::<ops::Graph>))
         .route("/api/v1/pods", get(list::<ops::Pods, _>))

@@ -40,6 +40,9 @@ impl Reflector {
             }
             Failure::Refused(status) => status,
         };
+        if status.code == 404 && self.try_next_version(now) {
+            return;
+        }
         let fault = self.attempt().refused(&status);
         self.handle_retry_after(self.id, Millis::from(status.retry_after_seconds) * 1000);
         let is_listing = matches!(self.goal, Goal::List { .. });
@@ -64,6 +67,21 @@ impl Reflector {
         }
         self.goal = Goal::FIRST_PAGE;
         self.lose(now, fault, sink);
+    }
+
+    /// Lists in the kind's next API version, unless each has just been tried.
+    fn try_next_version(&mut self, now: Time) -> bool {
+        let versions = self.watch.versions().len();
+        self.api_version = (self.api_version + 1) % versions;
+        self.missing_versions = (self.missing_versions + 1) % versions;
+        if self.missing_versions == 0 {
+            return false;
+        }
+        if self.freshness == Freshness::Live {
+            self.freshness = Freshness::Stale;
+        }
+        self.start_list(now);
+        true
     }
 
     /// Reports a failure, after which only a list can be trusted. A restored or replaced cluster
@@ -92,6 +110,10 @@ impl Reflector {
         self.state = State::Waiting {
             until: now + self.pace.backoff(is_refusal).max(retry_after),
         };
+        // Most clusters lack some of these kinds, and a one-shot question goes on without them.
+        if is_refusal && self.watch.once && self.watch.kind.is_related() {
+            self.state = State::Done;
+        }
         self.freshness = Freshness::Stale;
         sink(Event::Lost(fault));
     }

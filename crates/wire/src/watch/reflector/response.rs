@@ -269,6 +269,7 @@ impl Reflector {
             self.state = State::Done;
         }
         self.goal = Goal::Watch;
+        self.missing_versions = 0;
         self.version = version;
         // The list shows the cluster as it was when it began, however long it took to arrive.
         self.backlog = Backlog::after_list(self.paging.started);

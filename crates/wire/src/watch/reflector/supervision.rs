@@ -149,7 +149,9 @@ impl Reflector {
         });
         Some(Action::Get {
             id,
-            path: self.watch.version_path(),
+            path: self
+                .watch
+                .in_version(&self.watch.version_path(), self.api_version),
             accept: self.watch.accept(),
         })
     }
