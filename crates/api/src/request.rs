@@ -135,4 +135,5 @@ operations! {
     OpenFolder,
     NextFile,
     LeftOut,
+    Trace,
 }

@@ -23,9 +23,10 @@ pub use model::{
     related, resource, traffic,
 };
 pub use query::{
-    FieldSelector, Loss, Only, PodFilter, Search, Status, UnknownLoss, View, answer, discovery,
+    FieldSelector, Loss, Only, PodFilter, Search, Start, Status, UnknownLoss, View, answer,
+    discovery,
 };
-pub use store::{Effect, InvalidObject, Scope, ScopeStatus, SyncEvent};
+pub use store::{Effect, Extent, InvalidObject, Scope, ScopeStatus, SyncEvent};
 pub use tracker::{Change, Revision, Since};
 
 /// Leader election on a Kubernetes Lease. Start at [`Election`](election::Election).
