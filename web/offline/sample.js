@@ -89,6 +89,19 @@ function objectsOf([path, { replicas, troubles = [], label, metrics }], number) 
   ];
 }
 
-const items = [...nodes, ...Object.entries(APPS).flatMap(objectsOf)];
+const paths = Object.entries({ "/": "storefront", "/cart": "cart", "/checkout": "checkout" }).map(([path, name]) => ({
+  path,
+  pathType: "Prefix",
+  backend: { service: { name, port: { name: "http" } } },
+}));
+
+const ingress = {
+  apiVersion: "networking.k8s.io/v1",
+  kind: "Ingress",
+  metadata: { namespace: "shop", name: "shop" },
+  spec: { rules: [{ host: "shop.example", http: { paths } }] },
+};
+
+const items = [...nodes, ingress, ...Object.entries(APPS).flatMap(objectsOf)];
 
 export const sampleFile = new File([items.map((item) => JSON.stringify(item)).join("\n")], "sample.json");

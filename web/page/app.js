@@ -2,11 +2,13 @@
 
 import { h, render } from "./dom.js";
 import { header, restoreTheme } from "./header.js";
+import { impact } from "./impact.js";
 import { overview } from "./overview.js";
 import { pod } from "./pod.js";
 import { currentRoute } from "./route.js";
 import { service } from "./service.js";
 import { Failure, banners, connection, failureView } from "./states.js";
+import { isUrl, trace } from "./trace.js";
 
 /** @import { Content } from "./dom.js" */
 /** @import { Route } from "./route.js" */
@@ -27,13 +29,17 @@ import { Failure, banners, connection, failureView } from "./states.js";
  * @typedef {object} View
  * @property {(route: Route) => Question} question It may depend on how far the page is scrolled.
  * @property {(answer: Answer, route: Route, backend: Backend) => Content} show
+ * @property {(answer: Answer, route: Route) => unknown} [next] The view to try where this one has found nothing.
  * @property {() => void} [measure] Draws what depends on the layout.
  */
 
 const REFRESH_MS = 1000;
 
 /** @param {Route} route */
-const viewOf = ({ view }) => /** @type {View<Caveats>} */ ({ "": overview, services: service, pods: pod }[view]);
+function viewOf(route) {
+  const views = { "": isUrl(route) ? trace : overview, services: service, pods: pod, impact };
+  return /** @type {View<Caveats>} */ (views[route.view]);
+}
 
 /** @param {Route} route */
 const placeOf = ({ view, namespace, name }) => (view ? `${view}/${namespace}/${name}` : "");
@@ -44,13 +50,13 @@ function keepFocus() {
 }
 
 function focusFirstRow() {
-  /** @type {HTMLElement | null} */ (document.querySelector(".row a"))?.focus();
+  /** @type {HTMLElement | null} */ (document.querySelector(".row a, .hops a"))?.focus();
 }
 
 export class App {
   #backend;
   #route = currentRoute();
-  /** @type {{ answer: Caveats, route: Route, at: number } | undefined} */
+  /** @type {{ view: View<Caveats>, answer: Caveats, route: Route, at: number } | undefined} */
   #shown;
   /** @type {Failure | undefined} */
   #failure;
@@ -107,19 +113,31 @@ export class App {
 
   async #ask() {
     const route = this.#route;
-    const question = viewOf(route).question(route);
-    this.#asked = JSON.stringify(question);
-    const answer = await this.#backend.ask(question).catch((/** @type {Failure} */ failure) => failure);
+    this.#asked = JSON.stringify(viewOf(route).question(route));
+    const { view, answer } = await this.#answer(viewOf(route), route);
     const hasLeft = placeOf(route) !== placeOf(this.#route);
     if (hasLeft && !(answer instanceof Failure && answer.passes)) return;
     this.#failure = answer instanceof Failure ? answer : undefined;
-    if (answer && !this.#failure) this.#shown = { answer, route, at: Date.now() };
+    if (answer && !(answer instanceof Failure)) this.#shown = { view, answer, route, at: Date.now() };
     else if (!this.#failure?.passes || this.#shown?.route !== route) this.#shown = undefined;
     this.#draw();
     if (this.#arrival === undefined || hasLeft) return;
     scrollTo(0, this.#arrival);
     this.#arrival = undefined;
     keepFocus();
+  }
+
+  /**
+   * @param {View<Caveats>} view
+   * @param {Route} route
+   * @returns {Promise<{ view: View<Caveats>, answer: Caveats | Failure | undefined }>}
+   */
+  async #answer(view, route) {
+    const asked = this.#backend.ask(view.question(route)).catch((/** @type {Failure} */ failure) => failure);
+    const answer = /** @type {Caveats | Failure | undefined} */ (await asked);
+    const next = answer && !(answer instanceof Failure) && view.next?.(answer, route);
+    const second = next ? await this.#answer(/** @type {View<Caveats>} */ (next), route) : undefined;
+    return second && !(second.answer instanceof Failure) ? second : { view, answer };
   }
 
   /** Goes to the first result of what has been typed, once it is there. */
@@ -171,11 +189,11 @@ export class App {
       h(
         "div.view",
         { key: placeOf(shown.route), "data-outdated": Boolean(failure) },
-        viewOf(shown.route).show(shown.answer, shown.route, backend),
+        shown.view.show(shown.answer, shown.route, backend),
       ),
     ];
     const main = backend.gate(failure) || [backend.toolbar?.(), view ?? (failure && failureView(failure))];
-    document.title = route.view ? `${route.namespace}/${route.name} · Headcount` : "Headcount";
+    document.title = route.name ? `${route.namespace}/${route.name} · Headcount` : "Headcount";
     const status = connection(backend.live, shown?.answer, failure);
     const hadFocus = document.activeElement !== document.body;
     const bar = header(route, status, (url) => this.#search(url), () => void this.#enterResults());

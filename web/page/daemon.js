@@ -22,6 +22,10 @@ function pathOf(question) {
       return withQuery("overview", { ...question, op: undefined });
     case "service-map":
       return withQuery(`${objectPath("services", question)}/map`, { groupBy: question.groupBy, limit: question.limit });
+    case "trace":
+      return withQuery("why", { target: question.target });
+    case "impact":
+      return withQuery("impact", { target: question.targets.join() });
     case "pod":
       return objectPath("pods", question);
   }

@@ -1,11 +1,11 @@
-// Draws the way from a Service through its ports to its pods, with the near misses set apart.
+// Draws the way from what depends on a Service through its ports to its pods, with the near misses set apart.
 
 import { h, render } from "./dom.js";
 import * as parts from "./parts.js";
 import { objectPath, searchUrl, varied } from "./route.js";
 
 /** @import { Route } from "./route.js" */
-/** @import { Group, MapFinding, Member, ServiceMap } from "./types.js" */
+/** @import { Dependent, Group, MapFinding, Member, ServiceMap } from "./types.js" */
 
 const { WORDS, counted, mark, number } = parts;
 
@@ -26,7 +26,8 @@ let wires = [];
 export function map(answer, route) {
   const { groups, hosts } = answer;
   const nearMisses = answer.findings.filter((finding) => finding.nearMiss);
-  wires = connect(answer);
+  const dependents = parts.byObject(answer.dependents);
+  wires = [...dependents.map((ports, index) => lead(answer, ports, index)), ...connect(answer)];
   const choice = (/** @type {string} */ title, /** @type {string | null} */ by) =>
     h("a", { href: varied(route, { by }), "aria-current": route.query.get("by") === by }, title);
   const isSmall = groups.reduce((sum, group) => sum + group.total, 0) <= SMALL_SERVICE;
@@ -41,12 +42,51 @@ export function map(answer, route) {
     h("nav.choice", { "aria-label": "Group pods" }, choice("By workload", null), choice("By zone", "zone")),
     h(
       "div.map",
-      {},
+      { "data-led": dependents.length > 0 },
       h("svg.wires", { "aria-hidden": "true" }),
+      dependents.length > 0 &&
+        h(
+          "div.column.dependents",
+          {},
+          dependents.map(dependentBox),
+          answer.moreDependents > 0 && h("p.muted", {}, `and ${number(answer.moreDependents)} more`),
+        ),
       h("div.column", {}, serviceBox(answer)),
       h("div.column", {}, portBoxes(answer)),
       h("div.column", {}, pods),
     ),
+  );
+}
+
+/**
+ * The line from a dependent, which is live if each of its ports has a backend and no error is about it.
+ * @param {ServiceMap} answer
+ * @param {[Dependent, ...Dependent[]]} ports
+ * @param {number} index
+ */
+function lead({ service, findings }, ports, index) {
+  const [{ kind, namespace, name }] = ports;
+  const isBroken = findings.some(
+    ({ finding: { object, severity } }) =>
+      severity === "error" && object?.kind === kind && object.namespace === namespace && object.name === name,
+  );
+  const isServed = (/** @type {Dependent} */ { port }) =>
+    port === null ? service.ready > 0 : service.ports.some((it) => it.port === port && it.ready > 0);
+  const live = !isBroken && (service.type === "ExternalName" || ports.every(isServed));
+  return { from: `dependent-${index}`, to: "service", live };
+}
+
+/**
+ * @param {[Dependent, ...Dependent[]]} ports
+ * @param {number} index
+ */
+function dependentBox(ports, index) {
+  const numbers = ports.flatMap(({ port }) => port ?? []);
+  return h(
+    "div.box",
+    { id: `dependent-${index}` },
+    h("h3", {}, parts.kindLink(ports[0])),
+    numbers.length > 0 && h("p.mono", {}, `→ ${numbers.join(", ")}`),
   );
 }
 

@@ -2,7 +2,8 @@
 
 import { h } from "./dom.js";
 import * as parts from "./parts.js";
-import { countParameter, varied } from "./route.js";
+import { countParameter, impactUrl, varied } from "./route.js";
+import { mayLead, trace } from "./trace.js";
 
 /** @import { Content } from "./dom.js" */
 /** @import { Route } from "./route.js" */
@@ -43,13 +44,15 @@ export const overview = {
     };
   },
 
+  next: (answer, route) => countAll(answer) === 0 && answer.podsMatched === 0 && mayLead(route) && trace,
+
   show(answer, route) {
-    const { searchedBy, tally, podsMatched } = answer;
+    const { searchedBy, podsMatched } = answer;
     const search = searchedBy && [` ${SEARCHES[searchedBy]} `, h("code", {}, route.query.get("q"))];
-    const all = tally.down + tally.degraded + tally.idle + tally.ok;
+    const all = countAll(answer);
     if (all === 0 && podsMatched === 0) {
       const hint = search
-        ? "Search by part of a name, by a label selector such as app=web, or by a whole IP address."
+        ? "Search by part of a name, by a label selector such as app=web, by a whole IP address, or by a URL."
         : "The view is complete, and there is no Service in it.";
       return parts.blank("h1", search ? ["Nothing", search] : "No Services", h("p", {}, hint));
     }
@@ -60,11 +63,30 @@ export const overview = {
     // Whose address it is comes before who sends traffic there.
     if (searchedBy === "ip") sections.reverse();
     return sections.map(({ count, noun, content }, index) => [
-      h(index ? "h2.count" : "h1.count", { tabindex: -1 }, counted(count, noun), search),
+      h(
+        "div.panel-head",
+        {},
+        h(index ? "h2.count" : "h1.count", { tabindex: -1 }, counted(count, noun), search),
+        index === 0 && whatIf(route),
+      ),
       content,
     ]);
   },
 };
+
+/** @param {Overview} answer */
+const countAll = ({ tally }) => tally.down + tally.degraded + tally.idle + tally.ok;
+
+/**
+ * The way to the impact of losing what was searched for, or any one Node or zone.
+ * @param {Route} route
+ */
+function whatIf(route) {
+  const search = route.query.get("q")?.trim() ?? "";
+  const kind = /^(Node|Zone|Deployment|StatefulSet|DaemonSet)\//.exec(search)?.[1];
+  if (kind) return h("a.button", { href: impactUrl(search) }, `What if this ${kind === "Zone" ? "zone" : kind} went?`);
+  return !search && h("a", { href: impactUrl("") }, "What if a Node or zone went?");
+}
 
 /**
  * @param {Overview} answer

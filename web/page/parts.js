@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { objectPath, searchUrl } from "./route.js";
 
 /** @import { Content } from "./dom.js" */
-/** @import { Labels, MapFinding, PodItem, RatedService } from "./types.js" */
+/** @import { Dependent, Labels, MapFinding, PodItem, RatedService } from "./types.js" */
 
 /** What each health of a Service and each state of a backend is called. Every one also has a shape of its own. */
 export const WORDS = {
@@ -85,6 +85,31 @@ export const podUrl = ({ namespace, podNamespace }, name) =>
  */
 export const searchLink = (text, search = text) => h("a", { href: searchUrl(search) }, text);
 
+/**
+ * An object of any kind: a link to a Service's view, or to where another object leads.
+ * @param {{ kind: string, namespace: string, name: string }} object
+ */
+export function kindLink(object) {
+  const { kind, namespace, name } = object;
+  const fullName = namespace ? `${namespace}/${name}` : name;
+  const href = kind === "Service" ? `#/${objectPath("services", object)}` : searchUrl(`${kind}/${fullName}`);
+  return h("span", {}, h("span.muted", {}, `${kind} `), h("a", { href }, fullName));
+}
+
+/**
+ * Dependents come once for each port. This puts those of one object together.
+ * @param {Dependent[]} dependents
+ */
+export function byObject(dependents) {
+  /** @type {Map<string, [Dependent, ...Dependent[]]>} */
+  const objects = new Map();
+  for (const dependent of dependents) {
+    const key = JSON.stringify([dependent.kind, dependent.namespace, dependent.name]);
+    if (!objects.get(key)?.push(dependent)) objects.set(key, [dependent]);
+  }
+  return [...objects.values()];
+}
+
 /** @param {string[]} addresses */
 export const addressLinks = (addresses) => h("span.wrap.mono", {}, addresses.map((address) => searchLink(address)));
 
@@ -125,12 +150,21 @@ export function release({ hold }, now) {
  * @param {State} state
  */
 export function heading(kind, { namespace, name }, state) {
-  const trail = [searchLink("All Services", ""), searchLink(namespace, `${namespace}/`), h("span", {}, kind)];
+  return titled([searchLink(namespace, `${namespace}/`), h("span", {}, kind)], name, badge(state));
+}
+
+/**
+ * A view's title, under the way back.
+ * @param {Content} trail
+ * @param {string} title
+ * @param {Content} [aside]
+ */
+export function titled(trail, title, aside) {
   return h(
     "div.heading",
     {},
-    h("nav.trail", { "aria-label": "Breadcrumb" }, trail),
-    h("div.wrap", {}, h("h1", { tabindex: -1 }, name), badge(state)),
+    h("nav.trail", { "aria-label": "Breadcrumb" }, searchLink("All Services", ""), trail),
+    h("div.wrap", {}, h("h1", { tabindex: -1 }, title), aside),
   );
 }
 

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {object} Route
- * @property {"services" | "pods" | ""} view Empty for the overview.
+ * @property {"services" | "pods" | "impact" | ""} view Empty for the overview.
  * @property {string} namespace
  * @property {string} name
  * @property {URLSearchParams} query
@@ -13,7 +13,9 @@ export function currentRoute() {
   const [path = "", ...query] = location.hash.slice(1).split("?");
   const [, view, namespace = "", name = ""] = path.split("/").map(decode);
   const isObject = (view === "services" || view === "pods") && name !== "";
-  return { view: isObject ? view : "", namespace, name, query: new URLSearchParams(query.join("?")) };
+  const parameters = new URLSearchParams(query.join("?"));
+  if (isObject) return { view, namespace, name, query: parameters };
+  return { view: view === "impact" ? view : "", namespace: "", name: "", query: parameters };
 }
 
 /** @param {string} part */
@@ -50,12 +52,15 @@ export function withQuery(path, parameters) {
  * @param {Record<string, unknown>} changes
  */
 export function varied(route, changes) {
-  const path = route.view ? objectPath(route.view, route) : "";
+  const path = route.name ? objectPath(route.view, route) : route.view;
   return withQuery(`#/${path}`, { ...Object.fromEntries(route.query), ...changes });
 }
 
 /** @param {string} q */
 export const searchUrl = (q) => withQuery("#/", { q });
+
+/** @param {string} target What is lost. Without it, each Node and zone is tried. */
+export const impactUrl = (target) => withQuery("#/impact", { target });
 
 /**
  * A parameter that holds a count.

@@ -2,19 +2,18 @@
 
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
+import { findings } from "./findings.js";
 import { drawWires, map } from "./map.js";
 import * as parts from "./parts.js";
 import { countParameter } from "./route.js";
 
 /** @import { Content } from "./dom.js" */
-/** @import { MapFinding, ServiceMap } from "./types.js" */
+/** @import { ServiceMap } from "./types.js" */
 
 const { number, panel } = parts;
 
 /** How many backends of each group are fetched at first. */
 const MEMBERS = 120;
-/** How many of a finding's pods are named. */
-const NAMED_PODS = 6;
 
 /** @type {import("./app.js").View<ServiceMap>} */
 export const service = {
@@ -29,7 +28,7 @@ export const service = {
   show: (answer, route, backend) => [
     h("div.top", {}, parts.heading("Service", answer.service, answer.service.health), figures(answer)),
     backend.serviceTools?.(answer),
-    h("div.pair", {}, findings(answer.findings), chart(answer)),
+    h("div.pair", {}, findings(answer.findings, "No findings about its backends"), chart(answer)),
     registries(answer),
     map(answer, route),
   ],
@@ -62,26 +61,4 @@ function registries({ registries = [] }) {
     return [name, [h("span.badge", { "data-state": look }, parts.mark(look), state), " ", message]];
   });
   return entries.length > 0 && panel("Registries", null, parts.facts(Object.fromEntries(entries)));
-}
-
-/** @param {MapFinding[]} all */
-function findings(all) {
-  const none = h("p.badge", { "data-state": "ok" }, parts.mark("ok"), "No findings about its backends");
-  return panel("Findings", null, all.length ? h("ul.findings", {}, all.map(finding)) : none);
-}
-
-/** @param {MapFinding} shortened */
-function finding({ finding, podCount }) {
-  const { severity, code, message, fix, pods } = finding;
-  const [advice, command] = /^(.*?: )(kubectl .*)$/s.exec(fix)?.slice(1) ?? [fix];
-  const named = pods.slice(0, NAMED_PODS).map((name) => h("a", { href: parts.podUrl(finding, name) }, name));
-  const more = podCount > named.length && h("span.muted", {}, `and ${number(podCount - named.length)} more`);
-  return h(
-    "li",
-    { "data-state": severity },
-    h("div.wrap", {}, parts.badge(severity), h("code.muted", {}, code)),
-    h("p.message", {}, message),
-    h("p.fix", {}, h("b", {}, "Fix"), " ", advice, command && h("code", {}, command)),
-    h("p.wrap.mono", {}, named, more),
-  );
 }

@@ -79,6 +79,7 @@ const TITLES = {
   "not-synced": "Syncing with the cluster",
   disconnected: "Disconnected",
   "not-found": "Not found",
+  "bad-request": "That cannot be asked",
   "bad-selector": "That is not a selector yet",
 };
 

@@ -6,6 +6,8 @@
 /**
  * @typedef {({ op: "overview" } & Input<"overview">)
  *   | ({ op: "service-map" } & Input<"service-map">)
+ *   | ({ op: "trace" } & Input<"trace">)
+ *   | ({ op: "impact" } & Input<"impact">)
  *   | ({ op: "pod" } & Input<"pod">)} Question
  * @typedef {({ op: "suppose-service" } & Input<"suppose-service">)
  *   | ({ op: "suppose-pod" } & Input<"suppose-pod">)
@@ -13,6 +15,10 @@
  * @typedef {api.Answer<"overview">} Overview
  * @typedef {api.Answer<"service-map">} ServiceMap
  * @typedef {api.Answer<"pod">} PodDetail
+ * @typedef {api.Answer<"trace">} Trace
+ * @typedef {api.Answer<"impact">} Impact
+ * @typedef {NonNullable<Trace["path"]>[number]} Hop
+ * @typedef {ServiceMap["dependents"][number]} Dependent
  * @typedef {Pick<Overview, "predicted" | "stale" | "staleForMs" | "omitted" | "unreadNamespaces">} Caveats
  * @typedef {Overview["items"][number]} RatedService
  * @typedef {Overview["pods"][number]} PodItem

@@ -3,6 +3,7 @@
 mod field;
 mod live;
 mod offline;
+mod paths;
 
 use headcount_tests::Browser;
 use serde_json::json;

@@ -17,7 +17,7 @@ use crate::tracker::Publication;
 
 /// An operator may give each pod an owner of its own.
 const MOST_GROUPS: usize = 24;
-/// Of a finding's pods, and of host names.
+/// Of a finding's pods, of host names and of dependents.
 const MOST_NAMED: usize = 12;
 
 /// A member, before it is known whether it will be shown.
@@ -67,7 +67,12 @@ impl View<'_> {
             .addresses
             .iter()
             .filter(|(role, _)| *role != AddressRole::Cluster);
+        let mut dependents = self.dependents(name);
+        let more_dependents = dependents.len().saturating_sub(MOST_NAMED) as u32;
+        dependents.truncate(MOST_NAMED);
         Some(ServiceMap {
+            dependents,
+            more_dependents,
             now: self.now,
             service: Rating::new(item, &findings).rate(item),
             external_addresses: external.map(|(_, address)| *address).collect(),

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, RatedService, Registration, Sample};
+use super::{Dependent, Finding, RatedService, Registration, Sample};
 use crate::model::{Labels, Millis, Name, Str, Time};
 
 /// The way from a Service through its ports to its pods, with its findings and its recent counts.
@@ -17,6 +17,12 @@ pub struct ServiceMap {
     pub now: Time,
     /// The Service.
     pub service: RatedService,
+    /// The first of the objects that depend on it, each once for each port.
+    #[serde(default)]
+    pub dependents: Vec<Dependent>,
+    /// How many more there are.
+    #[serde(default)]
+    pub more_dependents: u32,
     /// Its load-balancer addresses and `externalIPs`.
     pub external_addresses: Vec<IpAddr>,
     /// The `targetPort` of each of its ports.
