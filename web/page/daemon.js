@@ -25,7 +25,7 @@ function pathOf(question) {
     case "trace":
       return withQuery("why", { target: question.target });
     case "impact":
-      return withQuery("impact", { target: question.targets.join() });
+      return withQuery("impact", { target: question.targets?.join() });
     case "pod":
       return objectPath("pods", question);
   }

@@ -41,7 +41,11 @@ export const trace = {
   show(answer, route) {
     const { checked, service, notes = [], nearMisses = [] } = answer;
     const path = answer.path ?? (service ? [{ ...service, kind: "Service", depth: 0, detail: "" }] : []);
-    const all = answer.findings.map((finding) => ({ finding, podCount: finding.pods.length }));
+    // A path may end in several Services, so each finding says whose it is.
+    const all = answer.findings.map((finding) => {
+      const object = finding.object ?? { kind: "Service", namespace: finding.namespace, name: finding.service };
+      return { finding: { ...finding, object }, podCount: finding.pods.length };
+    });
     const remark = (/** @type {string} */ label) => (/** @type {string} */ text) =>
       h("p.remark", {}, h("b", {}, label), " ", text);
     return [

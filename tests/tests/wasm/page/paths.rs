@@ -55,10 +55,10 @@ fn follow_a_url_and_lose_a_node(page: &mut Browser, namespace: &str) {
     page.wait_for(".losses", "0 of 1 left");
     page.wait_for(".losses", &front);
     assert_accessible(page);
-    page.act("fill", &["main form input", ""]);
+    page.act("fill", &[".view form input", ""]);
     page.act("key", &["Enter"]);
     page.wait_for(".losses", "node/node-1");
-    page.act("fill", &["main form input", "node/nowhere"]);
+    page.act("fill", &[".view form input", "node/nowhere"]);
     page.act("key", &["Enter"]);
     page.wait_for("h1", "Not found");
     let requests = requests(page);
