@@ -32,7 +32,8 @@ fn follow_a_url_and_lose_a_node(page: &mut Browser, namespace: &str) {
 
     page.act("click", &[".hops li[data-state=ready] a"]);
     page.wait_for(".dependents", &front);
-    assert_eq!(page.texts(".wires path[data-live]").len(), 3);
+    let live_wires = "document.querySelectorAll('.wires path[data-live]').length";
+    assert_eq!(page.act("evaluate", &[live_wires]), 3);
     assert_accessible(page);
     page.act("click", &[".dependents a"]);
     page.wait_for(".hops", MARKUP);

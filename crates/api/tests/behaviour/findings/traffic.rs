@@ -196,6 +196,11 @@ fn an_all_clear_claims_policies_and_nodes_only_where_they_were_seen() {
         yes.contains("network-policies") && !no.contains("local-traffic"),
         "{yes} {no}"
     );
+    let [_, no] = examined(&manifests(&[admitting(
+        "app=web",
+        json!({"port": "${PORT}"}),
+    )]));
+    assert!(no.contains("network-policies"), "{no}");
     let local = with(web(), "spec.internalTrafficPolicy", json!("Local"));
     let [_, no] = examined(&[local, workload("DaemonSet", "web", 1)]);
     assert!(

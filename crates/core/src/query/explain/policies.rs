@@ -17,15 +17,19 @@ const TUNNEL_PORTS: [u16; 2] = [4143, 15008];
 
 impl View<'_> {
     /// Whether the NetworkPolicies of a namespace, or of all that are shown, were examined. Files
-    /// without any say nothing of them.
+    /// without any say nothing of them, and a recording does not keep their rules.
     pub fn knows_policies(self, namespace: Option<&str>) -> bool {
         const KIND: Kind = Kind::NetworkPolicy;
         let cluster = self.cluster;
-        match namespace {
-            _ if cluster.scopes.is_empty() => cluster.store.workloads.contains_key(&KIND),
+        let policies = cluster.store.workloads.get(&KIND);
+        let are_listed = match namespace {
+            _ if cluster.scopes.is_empty() => policies.is_some(),
             Some(namespace) => cluster.knows(KIND, namespace),
             None => cluster.scopes.has_listed(KIND) && !cluster.scopes.omitted().contains(&KIND),
-        }
+        };
+        let mut rows = policies.into_iter().flat_map(|it| it.table.rows());
+        let is_elsewhere = |it: &WorkloadRow| namespace.is_some_and(|own| it.name.namespace != own);
+        are_listed && rows.all(|it| it.admission.is_some() || is_elsewhere(it))
     }
 }
 
