@@ -9,11 +9,13 @@ mod driving;
 mod explaining;
 mod folder;
 mod ignore;
+pub(crate) mod impact;
 mod input;
 mod overview;
 mod queries;
 mod selectors;
 mod settings;
+mod trace;
 mod watching;
 mod what_if;
 
@@ -26,10 +28,13 @@ pub use driving::{
 pub use explaining::{Audit, Check, Findings, Graph, Why};
 pub use folder::{FolderFile, LeftOut, NextFile, OpenFolder};
 pub use ignore::Ignore;
+pub use impact::Impact;
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
 pub use overview::{Overview, ServiceMap};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
 pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};
 pub use settings::Configure;
+pub use trace::Trace;
+pub(crate) use trace::read_target;
 pub use watching::{Update, WatchPods, WatchServices};
 pub use what_if::{SupposePod, SupposeService, SupposeWindow};

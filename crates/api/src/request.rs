@@ -131,7 +131,9 @@ operations! {
     Transport,
     Remarked if DAEMON,
     Audit,
+    Impact,
     OpenFolder,
     NextFile,
     LeftOut,
+    Trace,
 }

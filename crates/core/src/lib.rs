@@ -20,10 +20,13 @@ pub use engine::Engine;
 pub use model::{
     AllowList, Cnwan, Config, Debounce, InvalidDuration, Kind, Labels, Level, Millis, Name, Notice,
     Place, Provider, Selector, SelectorError, Str, Text, Time, object, parse_duration, parse_ip,
-    related, resource,
+    related, resource, traffic,
 };
-pub use query::{FieldSelector, Only, PodFilter, Search, Status, View, answer, discovery};
-pub use store::{Effect, InvalidObject, Scope, ScopeStatus, SyncEvent};
+pub use query::{
+    FieldSelector, Loss, Only, PodFilter, Search, Start, Status, UnknownLoss, View, answer,
+    discovery,
+};
+pub use store::{Effect, Extent, InvalidObject, Scope, ScopeStatus, SyncEvent};
 pub use tracker::{Change, Revision, Since};
 
 /// Leader election on a Kubernetes Lease. Start at [`Election`](election::Election).

@@ -8,7 +8,9 @@ pub mod discovery;
 mod explain;
 mod field_selector;
 mod graph;
+mod impact;
 mod ips;
+mod loss;
 mod map;
 mod names;
 mod overview;
@@ -17,6 +19,8 @@ mod ratings;
 mod reach;
 mod search;
 mod services;
+mod surroundings;
+mod trace;
 
 use std::collections::BTreeMap;
 
@@ -24,10 +28,12 @@ use serde::{Deserialize, Serialize};
 
 use answer::Caveats;
 pub use field_selector::FieldSelector;
+pub use loss::{Loss, UnknownLoss};
 pub use overview::Only;
 pub use pods::PodFilter;
 pub(crate) use ratings::Ratings;
 pub use search::Search;
+pub use trace::Start;
 
 use crate::backends::Prediction;
 use crate::model::{Kind, Str, Time};
@@ -128,6 +134,7 @@ impl<'a> View<'a> {
             stale: stale_for_ms.is_some(),
             stale_for_ms,
             omitted: scopes.omitted(),
+            unserved: scopes.unserved(),
             unread_namespaces: scopes.unread().iter().cloned().collect(),
         }
     }

@@ -8,6 +8,7 @@ use headcount_core::object::ServiceType;
 use headcount_core::{Kind, Name, PodFilter, Selector, Str, View, parse_ip};
 
 use super::{CONTROLLERS, Need, Part, Reach, all, backends, named, slices_of};
+use crate::lookup::one_namespace;
 
 /// With more selectors than this to look for in other namespaces, one list of all pods is cheaper.
 const MOST_SEARCHES: usize = 10;
@@ -22,6 +23,9 @@ pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> 
     {
         return parts_for_service(need, name, round, view, sees_all);
     }
+    if let Need::Trace { target, namespace } = need {
+        return super::trace::parts(&target.parse().ok()?, one_namespace(namespace), round, view);
+    }
     let services = || {
         view.services(None, None)
             .map(|item| &**item)
@@ -31,6 +35,7 @@ pub(super) fn parts(need: &Need, round: u32, view: View<'_>, sees_all: bool) -> 
         (Need::Check | Need::Graph { .. }, 0) => Some(backends()),
         (Need::Check, 1) => Some(evidence(view, &services(), &[])),
         (Need::Check, 2) if !sees_all => Some(strays(view, &services())),
+        (Need::Impact { targets }, _) => super::impact::parts(targets, round, view),
         (Need::Pod { name }, 0) => Some(vec![named(Kind::Pod, name)]),
         (Need::Pod { name }, 1) => Some(match &view.find(Kind::Pod, None, name)[..] {
             [found] => related_to(found),
@@ -119,7 +124,7 @@ fn related_to(pod: &Name) -> Vec<Part> {
 }
 
 /// The pods that a Service selects, unless it has no selector in effect.
-fn selected(service: &ServiceItem) -> Option<Part> {
+pub(super) fn selected(service: &ServiceItem) -> Option<Part> {
     let selects = !service.selector.is_empty() && service.service_type != ServiceType::ExternalName;
     selects.then(|| Part {
         labels: Some(service.selector.to_string()),
@@ -147,9 +152,10 @@ fn controller_of(view: View<'_>, pod: &PodItem) -> Option<Kind> {
     }
 }
 
-/// Nodes for a pod that no slice lists, and the controllers of a Service's pods. For a Service
-/// without pods, all controllers and the `rest` of its namespace.
-fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
+/// Nodes for a pod that no slice lists or for a traffic policy, and the controllers and
+/// NetworkPolicies of a Service's pods. For a Service without pods, all controllers and the `rest`
+/// of its namespace.
+pub(super) fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Part> {
     let mut wanted = BTreeMap::<Kind, BTreeSet<&Str>>::new();
     let mut has_unlisted = false;
     for service in services
@@ -162,6 +168,7 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
         if pods.is_empty() && service.ready == 0 {
             kinds.extend(CONTROLLERS.iter().chain(rest));
         }
+        kinds.push(Kind::NetworkPolicy);
         for kind in kinds {
             wanted.entry(kind).or_default().insert(&service.namespace);
         }
@@ -181,14 +188,18 @@ fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind]) -> Vec<Par
             _ => all(kind),
         });
     }
-    if has_unlisted {
+    let rests_on_nodes = |service: &&ServiceItem| {
+        let traffic = view.traffic(&Name::new(service.namespace.clone(), service.name.clone()));
+        traffic.is_local() || traffic.topology.is_some()
+    };
+    if has_unlisted || services.iter().any(rests_on_nodes) {
         parts.push(all(Kind::Node));
     }
     parts.into_iter().map(Part::optional).collect()
 }
 
 /// In every namespace, the pods of the Services that are still unexplained, and their namesakes.
-fn strays(view: View<'_>, services: &[&ServiceItem]) -> Vec<Part> {
+pub(super) fn strays(view: View<'_>, services: &[&ServiceItem]) -> Vec<Part> {
     let is_unexplained = |service: &&ServiceItem| {
         let findings = || {
             view.why(&Name::new(service.namespace.clone(), service.name.clone()))

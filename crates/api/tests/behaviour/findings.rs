@@ -4,6 +4,7 @@ mod dependents;
 mod folders;
 mod manifests;
 mod pods;
+mod traffic;
 mod workloads;
 
 use std::collections::BTreeSet;

@@ -40,8 +40,10 @@ routes! {
     Pod "pods/{namespace}/{name}",
     Ip "ips/{address}",
     Why "services/{namespace}/{name}/why",
+    Trace "why",
     Audit "check",
     Graph "graph",
+    Impact "impact",
     WatchServices "watch/services",
     WatchPods "watch/pods",
 }
