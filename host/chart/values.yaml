@@ -11,7 +11,7 @@ namespaces: []
 # Label selectors that narrow the namespaces and the Services.
 namespaceSelector: ""
 serviceSelector: ""
-# Also watch Nodes, workloads and policies, for fuller explanations.
+# Also watch Nodes, Namespaces, workloads, policies, Ingresses, routes and webhooks, for `why URL` and fuller explanations.
 watchRelated: false
 
 # Any other flag of `headcount run`, such as --window=2m.

@@ -281,7 +281,13 @@ fn every_feature_at_once_has_the_rights_and_files_that_it_needs() {
     release.helm("install", &values).success();
     assert_eq!(
         release.rights("default"),
-        words("namespaces:list namespaces:watch nodes:list nodes:watch")
+        words(
+            "apiservices:list apiservices:watch \
+             customresourcedefinitions:list customresourcedefinitions:watch \
+             mutatingwebhookconfigurations:list mutatingwebhookconfigurations:watch \
+             namespaces:list namespaces:watch nodes:list nodes:watch \
+             validatingwebhookconfigurations:list validatingwebhookconfigurations:watch"
+        )
     );
 
     let daemon = release.start_pod();
@@ -289,10 +295,8 @@ fn every_feature_at_once_has_the_rights_and_files_that_it_needs() {
         etcd.ctl(&["--user=root:secret", "get", "--prefix", "/"])
             .contains("web-970cde8619")
     });
-    assert_eq!(
-        release.get(&daemon, "/api/v1/services")["omitted"],
-        Value::Null
-    );
+    let services = release.get(&daemon, "/api/v1/services");
+    assert_eq!(services["omitted"], services["unserved"]);
     assert!(!daemon.log().contains("forbidden"), "{}", daemon.log());
 }
 

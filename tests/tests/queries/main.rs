@@ -7,4 +7,5 @@ mod dns;
 mod http_routes;
 mod kubectl_yaml;
 mod navigation;
+mod paths;
 mod saved_files;

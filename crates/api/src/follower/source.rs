@@ -114,6 +114,7 @@ impl SourceState {
             Event::Deleted(name) => {
                 self.has_object = true;
                 if engine.delete(now, kind, &name)
+                    && !kind.is_related()
                     && let Some(recorder) = recorder
                 {
                     recorder.record(engine.now(), &Change::Deleted(kind, name), false);
@@ -204,10 +205,14 @@ impl SourceState {
         self.has_swept |= !gone.is_empty();
         let Some(recorder) = recorder else { return };
         // A replay has no lists, so what this one swept is recorded as deletions.
-        for name in gone {
+        for name in gone.into_iter().filter(|_| !kind.is_related()) {
             recorder.record(engine.now(), &Change::Deleted(kind, name), false);
         }
         recorder.observe(engine);
+        // These hold back no count, and a replay must not think that they do.
+        if kind.is_related() || (kind == Kind::Namespace && self.optional) {
+            return;
+        }
         // A replay starts synced, so a first list needs no line.
         let is_live = news == SyncEvent::Live;
         if self

@@ -18,6 +18,7 @@ mod report;
 mod selecting;
 mod simulation;
 mod streams;
+mod tracing;
 mod traps;
 
 use headcount_api::{Session, ops};

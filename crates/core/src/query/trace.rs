@@ -57,7 +57,7 @@ impl View<'_> {
         Ok(trace)
     }
 
-    /// The findings about the objects on the way, and then about the Services reached. What an
+    /// The findings about the objects on the way, and then about the Services that get traffic. What an
     /// object's other rules lead to is left out, and so are those Services' other dependents.
     pub fn findings_along(self, trace: &Trace) -> Vec<Finding> {
         let on_path = trace.path.iter().map(|hop| &hop.object);
@@ -76,7 +76,12 @@ impl View<'_> {
             let about = self.findings_about(kind, &object.full_name());
             findings.extend(about.into_iter().filter(is_on_path));
         }
-        for service in &trace.services {
+        let with_traffic = trace.path.iter().filter(|hop| hop.percent != Some(0));
+        let services = with_traffic.filter(|hop| hop.object.kind == Kind::Service.name());
+        let mut services = Vec::from_iter(services.map(|hop| hop.object.full_name()));
+        services.sort_unstable();
+        services.dedup();
+        for service in &services {
             let own = self.why(service).into_iter().flatten();
             findings.extend(own.filter(|it| it.object.is_none()));
         }
@@ -164,6 +169,7 @@ impl<'a> Tracer<'a> {
         }
         for backend in backends {
             let percent = (u64::from(backend.weight) * 100 + total / 2) / total.max(1);
+            let percent = percent.max(u64::from(backend.weight > 0));
             self.follow_backend(depth + 1, row, backend, percent as u32);
         }
     }
@@ -181,7 +187,7 @@ impl<'a> Tracer<'a> {
         hop.port = port;
         hop.ready = ready;
         hop.percent = Some(percent);
-        if backend.target.is_service() && backend.weight > 0 {
+        if backend.target.is_service() {
             self.trace.services.push(name);
         }
     }

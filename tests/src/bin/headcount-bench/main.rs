@@ -13,6 +13,7 @@ mod page;
 mod peers;
 mod sample;
 mod wasm;
+mod why;
 
 use cluster::Cluster;
 use peers::PEERS;
@@ -28,6 +29,7 @@ fn main() {
         Some("idle") => idle::run(),
         Some("page") => page::run(&arguments[1..]),
         Some("wasm") => wasm::run(&arguments[1..]),
+        Some("why") => why::run(&arguments[1..]),
         _ => first_sync(&arguments),
     }
 }

@@ -68,7 +68,7 @@ pub fn run(arguments: &[String]) {
 }
 
 /// JSON lines. One pod in 50 is not ready, and one Service in 50 selects nothing.
-fn cluster(services: usize) -> String {
+pub fn cluster(services: usize) -> String {
     let mut lines = String::new();
     let mut addresses = (Ipv4Addr::new(10, 128, 0, 1)..Ipv4Addr::BROADCAST).enumerate();
     for number in 0..services {

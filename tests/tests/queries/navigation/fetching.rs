@@ -54,15 +54,25 @@ fn a_healthy_service_and_a_pods_address_cost_only_narrow_lists() {
     assert_eq!(why.json()["findings"], json!([]));
     let slices = "endpointslices?labelSelector=kubernetes.io%2Fservice-name%3Dweb";
     let service = "services?fieldSelector=metadata.name%3Dweb";
+    // What may depend on it. The routes are not installed, so each of their versions is tried.
+    let dependents = "apiservices grpcroutes grpcroutes httproutes httproutes ingresses \
+        mutatingwebhookconfigurations referencegrants referencegrants servicemonitors statefulsets \
+        tcproutes tcproutes tlsroutes tlsroutes tlsroutes udproutes udproutes \
+        validatingwebhookconfigurations";
+    let with_dependents = |own: &[&'static str]| {
+        let mut all = Vec::from_iter(dependents.split(' ').chain(own.iter().copied()));
+        all.sort_unstable();
+        all
+    };
     assert_eq!(
         requests(&why),
-        [slices, "pods?labelSelector=app%3Dweb", service],
+        with_dependents(&[slices, "pods?labelSelector=app%3Dweb", service]),
         "{}",
         why.stderr
     );
     assert_eq!(
         requests(&ask(&admin, &shop, "service web")),
-        [slices, service]
+        with_dependents(&[slices, service])
     );
 
     let address = pod["status"]["podIP"].as_str().unwrap();

@@ -108,6 +108,8 @@ fn ask_about_service(script: &mut Script, service: &Value) {
     for op in ["service", "why", "service-map"] {
         script.call(json!({"op": op, "namespace": namespace, "name": name}));
     }
+    script.call(json!({"op": "trace", "namespace": namespace, "target": name}));
+    script.call(json!({"op": "trace", "target": "https://shop.example/cart"}));
     let domain = format!(
         "{}.{}.svc.headcount.internal",
         name.as_str().unwrap_or(""),

@@ -39,7 +39,7 @@ pub struct Trace {
     pub notes: Vec<String>,
     /// Where nothing takes the request, what nearly does.
     pub near_misses: Vec<String>,
-    /// The Services that get traffic, in order. Some may not exist.
+    /// The Services on the path, in order. Some may not exist.
     pub services: Vec<Name>,
     /// The routes that would take the request if they were attached.
     pub(crate) detached: Vec<ObjectRef>,

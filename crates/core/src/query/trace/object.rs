@@ -103,7 +103,7 @@ impl<'a> Tracer<'a> {
         let view = self.view;
         self.hop(0, row.kind, &row.name, "its selector".into());
         for service in view.service_rows(None) {
-            if view.monitors_of(service).any(|it| ptr::eq(it, row)) {
+            if view.is_monitored_by(service, row) {
                 self.reach(service.name.clone());
             }
         }
