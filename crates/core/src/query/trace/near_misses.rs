@@ -25,15 +25,14 @@ impl Tracer<'_> {
             for (index, rule) in row.rules.iter().enumerate() {
                 let has_rule_host = !row.kind.is_route() && host_rank(&rule.host, host).is_some();
                 if (has_route_host && row.kind != Kind::TCPRoute) || has_rule_host {
-                    let paths = rule.matches.iter().map(|it| shared(&it.path, request));
-                    let distance = u16::MAX - paths.max().unwrap_or(u16::MAX);
-                    misses.push((usize::from(distance), row, Ok(index)));
+                    let paths = rule.matches.iter().map(|it| distance(&it.path, request));
+                    misses.push((paths.min().unwrap_or_default(), row, Ok(index)));
                 }
             }
             let hosts = row.rules.iter().map(|it| &it.host).chain(&row.hostnames);
             for other in hosts.filter(|_| !has_route_host) {
                 if host_rank(other, host).is_none() && is_near(other, host) {
-                    misses.push((usize::MAX, row, Err(other)));
+                    misses.push(((usize::MAX, 0), row, Err(other)));
                 }
             }
         }
@@ -74,13 +73,13 @@ impl Tracer<'_> {
     }
 }
 
-/// How many characters a path has in common with the start of the request's, whatever their case.
-fn shared(path: &str, request: &Request) -> u16 {
-    let pairs = path
-        .bytes()
-        .zip(request.path.as_deref().unwrap_or("").bytes());
-    let same = pairs.take_while(|(a, b)| a.eq_ignore_ascii_case(b));
-    same.count().try_into().unwrap_or(u16::MAX)
+/// How many characters of the request's path, and then of a rule's, are left after the start that
+/// they share, whatever its case.
+fn distance(path: &str, request: &Request) -> (usize, usize) {
+    let asked = request.path.as_deref().unwrap_or_default();
+    let pairs = path.bytes().zip(asked.bytes());
+    let shared = pairs.take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+    (asked.len() - shared, path.len() - shared)
 }
 
 /// A slip, a label more or less, or a wildcard that does not reach.
