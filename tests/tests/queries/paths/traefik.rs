@@ -155,7 +155,10 @@ fn add_sentinels(plane: &ControlPlane, shop: &Namespace) {
     let spec = json!({
         "parentRefs": [{"group": GROUP, "kind": "Gateway", "name": "public"}],
         "hostnames": ["route.example"],
-        "rules": [{"backendRefs": [{"group": "", "kind": "Service", "name": "app-0", "port": 80, "weight": 1}]}],
+        "rules": [{
+            "matches": [{"path": {"type": "PathPrefix", "value": "/"}}],
+            "backendRefs": [{"group": "", "kind": "Service", "name": "app-0", "port": 80, "weight": 1}],
+        }],
     });
     create(plane, shop, "v1/HTTPRoute", "sentinel", &spec);
 }
