@@ -16,7 +16,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::cli::commands::{
     check, completions, demo, graph, impact, ip, pod, pods, purge, replay, run, service, services,
-    why,
+    wait, why,
 };
 use crate::cli::flags::Global;
 use crate::cli::output::Format;
@@ -58,6 +58,8 @@ enum Command {
     Graph(graph::Options),
     /// Say which Services the loss of Nodes, zones or workloads would empty
     Impact(impact::Options),
+    /// Wait until Services have ready backends
+    Wait(wait::Options),
     /// Watch a cluster, publish the steadied counts to registries, and serve them
     Run(Box<run::Options>),
     /// Play a recording, and print each change of a published count
@@ -101,6 +103,7 @@ impl Cli {
             Command::Check(options) => options.run(&global, format).await,
             Command::Graph(options) => options.run(&global, format).await,
             Command::Impact(options) => options.run(&global, format).await,
+            Command::Wait(options) => options.run(&global, format).await,
             Command::Run(options) => options.run(&global).await,
             Command::Replay(options) => options.run(&global),
             Command::Purge(options) => options.run(&global).await,

@@ -263,6 +263,15 @@ export class Engine {
   }
 
   /**
+   * Whether Services have the backends that are waited for. It does not block.
+   * @param {Input<"wait">} query
+   * @returns {Answer<"wait">}
+   */
+  wait(query) {
+    return this.call({ ...fields(query), op: "wait" });
+  }
+
+  /**
    * What has changed in the list of Services since `revision`. Without one, the whole list.
    * @param {Input<"watch-services">} [query]
    * @returns {Answer<"watch-services">}

@@ -15,6 +15,7 @@ mod overview;
 mod queries;
 mod selectors;
 mod settings;
+pub(crate) mod waiting;
 mod watching;
 mod what_if;
 
@@ -33,5 +34,6 @@ pub use overview::{Overview, ServiceMap};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
 pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};
 pub use settings::Configure;
+pub use waiting::{Unmet, Wait, Waited};
 pub use watching::{Update, WatchPods, WatchServices};
 pub use what_if::{SupposePod, SupposeService, SupposeWindow};

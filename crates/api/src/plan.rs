@@ -3,6 +3,7 @@
 
 mod impact;
 mod inquiry;
+mod waiting;
 
 use headcount_core::object::SERVICE_NAME_LABEL;
 use headcount_core::{Engine, FieldSelector, Kind, Selector, Str};
@@ -78,6 +79,15 @@ pub enum Need {
     Impact {
         /// As in [`Impact`](crate::ops::Impact).
         targets: Vec<String>,
+    },
+    /// The counts that a [`Wait`](crate::ops::Wait) with these fields is about.
+    Wait {
+        /// Each `NAMESPACE/NAME`.
+        services: Vec<String>,
+        /// Whether the webhooks' Services are waited for.
+        webhooks: bool,
+        /// The pods that count.
+        label_selector: Option<String>,
     },
 }
 
@@ -171,6 +181,11 @@ fn whole(need: &Need) -> Vec<Part> {
             parts
         }
         Need::Impact { .. } => whole(&Need::Everything),
+        Need::Wait {
+            services,
+            webhooks,
+            label_selector,
+        } => waiting::parts(services, *webhooks, label_selector),
         Need::Services => vec![all(Kind::Service), all(Kind::EndpointSlice)],
         Need::Service { name } => [all(Kind::Service)]
             .into_iter()
@@ -210,6 +225,7 @@ impl Plan {
             selector::<Selector>("label selector", label_selector.as_deref())?;
             selector::<FieldSelector>("field selector", field_selector.as_deref())?;
         }
+        waiting::check(&need)?;
         Ok(Plan {
             need,
             once,
@@ -223,7 +239,11 @@ impl Plan {
         self.once
             && !matches!(
                 self.need,
-                Need::Backends | Need::Everything | Need::Services | Need::Pods { .. }
+                Need::Backends
+                    | Need::Everything
+                    | Need::Services
+                    | Need::Pods { .. }
+                    | Need::Wait { .. }
             )
     }
 

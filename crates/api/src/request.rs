@@ -132,6 +132,7 @@ operations! {
     Remarked if DAEMON,
     Audit,
     Impact,
+    Wait,
     OpenFolder,
     NextFile,
     LeftOut,

@@ -19,6 +19,7 @@ mod ratings;
 mod reach;
 mod search;
 mod services;
+mod waiting;
 
 use std::collections::BTreeMap;
 

@@ -20,7 +20,7 @@ use journal::Journal;
 pub use journal::{Delta, Revision, Since};
 pub(crate) use publication::Publication;
 
-use crate::model::{Name, Notices, Time};
+use crate::model::{Kind, Name, Notices, Time};
 use crate::store::{Cluster, Touch};
 
 /// What the rule made of a Service, for the outboxes.
@@ -115,6 +115,10 @@ impl Tracker {
             }
             Touch::Pod(name, before) => self.journal.pod(name, before),
             Touch::ShownPods => self.journal.forget_pods(),
+            // A wait for the webhooks' Services must learn that these have changed.
+            Touch::Kind(
+                Kind::ValidatingWebhookConfiguration | Kind::MutatingWebhookConfiguration,
+            ) => self.touches += 1,
             Touch::ListedService(_) | Touch::Kind(_) | Touch::Evidence(_) => {}
         }
     }

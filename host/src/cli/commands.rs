@@ -13,4 +13,5 @@ pub mod replay;
 pub mod run;
 pub mod service;
 pub mod services;
+pub mod wait;
 pub mod why;

@@ -160,7 +160,7 @@ impl Source {
 }
 
 /// Follows the current cluster. Where no namespace is named, the context's is added to `global`.
-async fn follow_cluster(global: &mut Global, question: &Question) -> Result<Handle, Failure> {
+pub async fn follow_cluster(global: &mut Global, question: &Question) -> Result<Handle, Failure> {
     let mut follow = Follow::default();
     follow.need = question.need.clone();
     follow.once = !question.watch;

@@ -5,8 +5,10 @@ mod against_kubernetes;
 mod ci;
 mod fetching;
 mod fixes;
+mod impact;
 mod manifests;
 mod output;
+mod waiting;
 mod watching;
 
 use serde_json::Value;

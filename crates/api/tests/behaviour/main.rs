@@ -5,6 +5,7 @@ mod discovery;
 mod findings;
 mod folders;
 mod following;
+mod impact;
 mod left_out;
 mod naive;
 mod near_misses;
@@ -19,6 +20,7 @@ mod selecting;
 mod simulation;
 mod streams;
 mod traps;
+mod waiting;
 
 use headcount_api::{Session, ops};
 use headcount_core::{Change, Debounce, Time};

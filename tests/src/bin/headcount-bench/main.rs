@@ -8,6 +8,7 @@ mod chart;
 mod cluster;
 mod discovery;
 mod idle;
+mod impact;
 mod load;
 mod page;
 mod peers;
@@ -26,6 +27,7 @@ fn main() {
         Some("dns") => discovery::dns(&arguments[1..]),
         Some("targets") => discovery::targets(&arguments[1..]),
         Some("idle") => idle::run(),
+        Some("impact") => impact::run(),
         Some("page") => page::run(&arguments[1..]),
         Some("wasm") => wasm::run(&arguments[1..]),
         _ => first_sync(&arguments),

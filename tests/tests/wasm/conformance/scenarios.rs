@@ -86,10 +86,11 @@ fn dumps(script: &mut Script) {
             script.call(json!({"op": "load", "text": text, "name": "corpus"}))["objects"].as_u64()
                 > Some(0)
         );
-        for op in ["check", "graph", "status", "targets", "overview"] {
+        for op in ["check", "graph", "impact", "status", "targets", "overview"] {
             script.call(json!({"op": op}));
         }
         script.call(json!({"op": "audit", "ignore": ["shop/checkout:selector-near-miss"]}));
+        script.call(json!({"op": "wait", "services": ["shop/checkout"], "webhooks": true}));
         for service in items(&script.call(json!({"op": "services"}))["items"]) {
             ask_about_service(script, service);
         }
