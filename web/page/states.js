@@ -55,7 +55,9 @@ export function banner(state, title, text) {
  * @param {number} age How long ago it came.
  * @param {Failure | undefined} failure Why no newer one has.
  */
-export function banners({ stale, staleForMs = 0, predicted, omitted = [], unreadNamespaces = [] }, age, failure) {
+export function banners(answer, age, failure) {
+  const { stale, staleForMs = 0, predicted, unserved = [], unreadNamespaces = [] } = answer;
+  const omitted = (answer.omitted ?? []).filter((kind) => !unserved.includes(kind));
   const title = failure?.code === "not-synced" ? "The daemon is syncing." : "Disconnected.";
   const lost = "The daemon has lost a watch of the cluster, or is listing again. These counts may be out of date.";
   const assumed = "The input has no EndpointSlice, so these are the counts that the controller would arrive at.";

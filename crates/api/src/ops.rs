@@ -16,6 +16,7 @@ mod queries;
 mod selectors;
 mod settings;
 mod trace;
+pub(crate) mod waiting;
 mod watching;
 mod what_if;
 
@@ -36,5 +37,6 @@ pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};
 pub use settings::Configure;
 pub use trace::Trace;
 pub(crate) use trace::read_target;
+pub use waiting::{Unmet, Wait, Waited};
 pub use watching::{Update, WatchPods, WatchServices};
 pub use what_if::{SupposePod, SupposeService, SupposeWindow};

@@ -5,6 +5,7 @@ mod impact;
 mod inquiry;
 mod related;
 mod trace;
+mod waiting;
 
 use headcount_core::object::SERVICE_NAME_LABEL;
 use headcount_core::{Engine, FieldSelector, Kind, Selector, Str};
@@ -89,6 +90,15 @@ pub enum Need {
         /// Where to look for the object, or for the Ingresses and routes. The session's own
         /// namespaces also bound which Services can be counted, so it is best left with all.
         namespace: Option<String>,
+    },
+    /// The counts that a [`Wait`](crate::ops::Wait) with these fields is about.
+    Wait {
+        /// Each `NAMESPACE/NAME`.
+        services: Vec<String>,
+        /// Whether the webhooks' Services are waited for.
+        webhooks: bool,
+        /// The pods that count.
+        label_selector: Option<String>,
     },
 }
 
@@ -217,6 +227,11 @@ fn whole(need: &Need) -> Vec<Part> {
             parts
         }
         Need::Impact { .. } => whole(&Need::Everything),
+        Need::Wait {
+            services,
+            webhooks,
+            label_selector,
+        } => waiting::parts(services, *webhooks, label_selector),
         Need::Services => vec![all(Kind::Service), all(Kind::EndpointSlice)],
         Need::Service { name } => [all(Kind::Service)]
             .into_iter()
@@ -261,6 +276,7 @@ impl Plan {
         if let Need::Trace { target, .. } = &need {
             crate::ops::read_target(target)?;
         }
+        waiting::check(&need)?;
         Ok(Plan {
             need,
             once,
@@ -275,7 +291,11 @@ impl Plan {
         self.once
             && !matches!(
                 self.need,
-                Need::Backends | Need::Everything | Need::Services | Need::Pods { .. }
+                Need::Backends
+                    | Need::Everything
+                    | Need::Services
+                    | Need::Pods { .. }
+                    | Need::Wait { .. }
             )
     }
 

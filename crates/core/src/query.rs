@@ -21,6 +21,7 @@ mod search;
 mod services;
 mod surroundings;
 mod trace;
+mod waiting;
 
 use std::collections::BTreeMap;
 

@@ -5,9 +5,11 @@ mod against_kubernetes;
 mod ci;
 mod fetching;
 mod fixes;
+mod impact;
 mod manifests;
 mod output;
 mod traffic;
+mod waiting;
 mod watching;
 mod webhooks;
 

@@ -5,6 +5,7 @@ mod discovery;
 mod findings;
 mod folders;
 mod following;
+mod impact;
 mod left_out;
 mod naive;
 mod near_misses;
@@ -20,6 +21,7 @@ mod simulation;
 mod streams;
 mod tracing;
 mod traps;
+mod waiting;
 
 use headcount_api::{Session, ops};
 use headcount_core::{Change, Debounce, Time};

@@ -167,7 +167,7 @@ fn every_format_points_at_the_line_that_needs_the_change() {
 #[test]
 fn annotations_come_gravest_first_and_text_stays_text() {
     let answer = answer_with([
-        json!({"severity": "info", "service": "", "message": "m", "fix": "f", "fixAt": null, "file": null}),
+        json!({"severity": "info", "service": "", "object": {"kind": "Ingress", "namespace": "shop", "name": "a"}, "message": "Ingress shop/a m", "fix": "f", "fixAt": null, "file": null}),
         json!({"message": "100%0A\n::stop", "fix": "a, b", "fixAt": {"file": "a,b::c%.yaml", "line": 3}}),
     ]);
     assert_eq!(
@@ -175,7 +175,7 @@ fn annotations_come_gravest_first_and_text_stays_text() {
         [
             "::error file=a%2Cb%3A%3Ac%25.yaml,line=3,title=selector-near-miss::\
              Service shop/web: 100%250A\\n::stop.%0AFix: a, b%0AAt: a,b::c%25.yaml:3",
-            "::notice title=selector-near-miss::Namespace shop: m.%0AFix: f",
+            "::notice title=selector-near-miss::Ingress shop/a m.%0AFix: f",
         ]
     );
     let answer = answer_with([json!({"message": "[a](1)", "fix": "{0}"})]);

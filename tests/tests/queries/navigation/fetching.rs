@@ -66,7 +66,12 @@ fn a_healthy_service_and_a_pods_address_cost_only_narrow_lists() {
     };
     assert_eq!(
         requests(&why),
-        with_dependents(&[slices, "networkpolicies", "pods?labelSelector=app%3Dweb", service]),
+        with_dependents(&[
+            slices,
+            "networkpolicies",
+            "pods?labelSelector=app%3Dweb",
+            service
+        ]),
         "{}",
         why.stderr
     );

@@ -12,16 +12,18 @@ const IN_ANNOTATION: &str = "use-annotation";
 pub(super) fn spec(value: Value<'_, '_>, ingress: &mut Related) {
     value.fields(&mut |key, value| match key.name.as_str() {
         "ingressClassName" => ingress.class = string(value),
-        "defaultBackend" | "backend" => {
-            if backend(value, ingress) {
-                let mut rule = Rule::default();
-                rule.is_default = true;
-                ingress.rules.push(rule);
-            }
-        }
+        "defaultBackend" | "backend" => default_backend(value, ingress),
         "rules" => value.items(&mut |value| host(value, ingress)),
         _ => {}
     });
+}
+
+fn default_backend(value: Value<'_, '_>, ingress: &mut Related) {
+    if backend(value, ingress) {
+        let mut rule = Rule::default();
+        rule.is_default = true;
+        ingress.rules.push(rule);
+    }
 }
 
 fn host(value: Value<'_, '_>, ingress: &mut Related) {
