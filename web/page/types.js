@@ -19,7 +19,7 @@
  * @typedef {api.Answer<"impact">} Impact
  * @typedef {NonNullable<Trace["path"]>[number]} Hop
  * @typedef {ServiceMap["dependents"][number]} Dependent
- * @typedef {Pick<Overview, "predicted" | "stale" | "staleForMs" | "omitted" | "unreadNamespaces">} Caveats
+ * @typedef {Pick<Overview, "predicted" | "stale" | "staleForMs" | "omitted" | "unserved" | "unreadNamespaces">} Caveats
  * @typedef {Overview["items"][number]} RatedService
  * @typedef {Overview["pods"][number]} PodItem
  * @typedef {PodItem["labels"]} Labels

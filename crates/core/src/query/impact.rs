@@ -2,11 +2,12 @@
 
 use super::View;
 use super::answer::{Dependent, Impact, PortImpact, ServiceImpact};
+use super::attachment::Attachment;
 use super::dependents::protocol_of;
 use super::loss::{Loss, Lost, UnknownLoss};
-use crate::backends::{Backend, Backends, Counts};
+use crate::backends::{Backend, Backends, Counts, Listing};
 use crate::model::Kind;
-use crate::store::ServiceRow;
+use crate::store::{Cluster, PodRow, ServiceRow};
 
 /// One Service as it stands.
 struct Standing<'a> {
@@ -58,7 +59,7 @@ impl<'a> View<'a> {
                 }
                 item => spared.extend(item),
             }
-            if standing.rests_on_unplaced(&lost, losses.is_empty()) {
+            if standing.rests_on_unplaced(&lost, losses.is_empty()) || standing.is_in_doubt(&lost) {
                 impact.unplaced.push(service.name.to_string());
             }
         }
@@ -99,6 +100,48 @@ impl<'a> Standing<'a> {
         }
         let is_kept = |backend: Backend<'a, '_>| is_placed(backend) && !self.is_lost(lost, backend);
         self.is_emptied(&self.backends.count_of(self.service, &is_kept))
+    }
+
+    /// Whether files disagree so that it cannot be judged: it has ready pods and no slice, or is
+    /// spared only by endpoints whose pods were not saved.
+    fn is_in_doubt(&self, lost: &Lost<'_>) -> bool {
+        let Cluster { store, scopes, .. } = self.view.cluster;
+        if !scopes.is_empty() {
+            return false;
+        }
+        if self.counts.total == 0 {
+            return store.selected_by(self.service).any(PodRow::is_ready);
+        }
+        let is_saved = |listing: Listing<'_>| {
+            let pod = store
+                .pods
+                .table
+                .get(&self.service.name.namespace, &listing.endpoint.name);
+            pod.is_some() || !listing.endpoint.targets_a_pod()
+        };
+        let is_kept =
+            |backend: Backend<'a, '_>| is_saved(backend.main()) && !self.is_lost(lost, backend);
+        !lost.pods.is_empty() && self.is_emptied(&self.backends.count_of(self.service, &is_kept))
+    }
+
+    /// Whether requests come this way: it is no mirror, and its route is attached.
+    fn takes_traffic(&self, dependent: &Dependent) -> bool {
+        let view = self.view;
+        let kind = Kind::from_name(&dependent.object.kind).filter(|kind| kind.is_route());
+        let related = &view.cluster.store.related;
+        let Some(route) = kind.and_then(|kind| related.get(kind, &dependent.object.full_name()))
+        else {
+            return true;
+        };
+        let may_attach = |parent| {
+            matches!(
+                view.attachment(route, parent),
+                Attachment::Attached(..) | Attachment::Unknown | Attachment::NoParent
+            )
+        };
+        let mut backends = route.backends.iter();
+        backends.any(|it| it.weight > 0 && route.name_of(&it.target) == self.service.name)
+            && (route.parents.is_empty() || route.parents.iter().any(may_attach))
     }
 
     /// The worst that one Node or one zone can do, if that empties the Service.
@@ -170,7 +213,8 @@ impl<'a> Standing<'a> {
         };
         if item.emptied {
             let mut dependents = self.view.dependents(name);
-            dependents.retain(|dependent| goes_down(dependent, &item));
+            dependents
+                .retain(|dependent| goes_down(dependent, &item) && self.takes_traffic(dependent));
             item.dependents = dependents;
         }
         Some(item)

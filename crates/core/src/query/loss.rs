@@ -231,14 +231,18 @@ impl<'a> View<'a> {
             let full = (&*workload.name.namespace, &*workload.name.name);
             known.push(full);
             // Files may hold a workload and its Service's slices without its pods.
-            lacks_pods |= is_meant(full) && workload.replicas > 0 && pods.is_empty();
+            let existing = workload
+                .status
+                .as_ref()
+                .map_or(0, |it| it.existing as usize);
+            lacks_pods |= is_meant(full) && workload.replicas > 0 && pods.len() < existing.max(1);
         }
         known.sort_unstable();
         known.dedup();
         let found: Vec<_> = known.iter().filter(|it| is_meant(**it)).collect();
         match found[..] {
             [_] if lacks_pods && !self.cluster.scopes.has_listed(Kind::Pod) => {
-                let cause = format!("the input has no pod of {kind} {name:?}; add its pods");
+                let cause = format!("the input lacks pods of {kind} {name:?}; add its pods");
                 Err(unknown(cause, name, Vec::new()))
             }
             [_] => Ok(pods),

@@ -110,7 +110,7 @@ fn note_reach(impact: &Impact) {
             names += &format!(" and {} more", impact.unplaced.len() - MOST_NAMED);
         }
         output::note(&format!(
-            "These rest on backends whose Node or zone is not known, and may be emptied: {names}."
+            "These rest on backends whose Node, zone, pod or slice is not known, and may be emptied: {names}."
         ));
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::manifests::{serving, verdicts};
 use super::{check, managed, web};
-use crate::objects::{labels, object, selecting, with};
+use crate::objects::{endpoint, labels, object, ready_pod, selecting, with};
 use crate::{call, loaded};
 
 fn of_version(version: &str, kind: &str, name: &str, spec: Value) -> Value {
@@ -364,4 +364,45 @@ fn a_malformed_route_is_named_and_an_annotation_silences_a_sound_one() {
         (0, 1, 1)
     );
     assert!(answer.coverage.input_left_out[0].contains("HTTPRoute shop/front"));
+}
+
+#[test]
+fn a_route_that_no_server_would_take_or_that_has_no_weight_does_not_pass() {
+    for backend in [
+        json!({"name": "web"}),
+        json!({"name": "web", "port": "http"}),
+    ] {
+        let answer = loaded(&[web(), route(json!([backend]))]).call(ops::Check::default());
+        assert!(answer.unwrap().coverage.input_left_out[0].contains("needs a port by number"));
+    }
+    let drained = route(json!([{"name": "web", "port": 80, "weight": 0}]));
+    assert_eq!(
+        verdicts(&beside_web(&[drained])),
+        "warning dependent-has-no-backend"
+    );
+}
+
+#[test]
+fn impact_doubts_a_partial_dump_and_spares_a_route_that_only_mirrors() {
+    let impact = |objects: &[Value], target| {
+        call(
+            &mut loaded(objects),
+            json!({"op": "impact", "targets": [target]}),
+        )
+    };
+    let pod = with(ready_pod("p1", "app=web"), "metadata.uid", json!("uid-1"));
+    let partial = [web(), pod.clone(), managed([1, 2].map(endpoint))];
+    assert_eq!(impact(&partial, "pod/p1")["unplaced"], json!(["shop/web"]));
+    let mirror = json!([{"requestMirror": {"backendRef": {"name": "web", "port": 80}}}]);
+    let mirror = gateway_api("HTTPRoute", "copy", json!({"rules": [{"filters": mirror}]}));
+    let whole = [
+        web(),
+        selecting("api", "app=web"),
+        pod,
+        managed([endpoint(1)]),
+        mirror,
+    ];
+    let answer = impact(&whole, "pod/p1");
+    assert_eq!(answer["items"][0]["dependents"], json!([]));
+    assert_eq!(answer["unplaced"], json!(["shop/api"]));
 }

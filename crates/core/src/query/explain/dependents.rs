@@ -62,6 +62,7 @@ pub(super) fn of_object<'a>(
     if parents::is_refused(view, row) {
         return findings;
     }
+    findings.extend(weightless_rule(row));
     for index in 0..row.backends.len() {
         let reference = Reference::new(view, row, index);
         let is_covered = reference.backend.target.is_service() && examined(&reference.name);
@@ -74,6 +75,33 @@ pub(super) fn of_object<'a>(
         }
     }
     findings
+}
+
+/// A rule whose backends all have weight 0 fails every request. That may be meant, as in a drain.
+fn weightless_rule(row: &RelatedRow) -> Option<Finding> {
+    let mut rules = row.backends.chunk_by(|a, b| a.part == b.part);
+    let rule =
+        rules.find(|it| it.iter().all(|it| it.weight == 0) && it.iter().any(|it| !it.is_mirror))?;
+    let part = rule[0].part;
+    let words = Words {
+        summary: format!("{} {} has no weight", row.kind, row.name.name),
+        message: format!(
+            "every backend in rule {} of {} has weight 0; all of its traffic fails",
+            part + 1,
+            row.title()
+        ),
+        fix: "If it should answer, give a backend a weight.".into(),
+    };
+    let index = row.backends.partition_point(|it| it.part < part);
+    let nobody = Name::new(row.name.namespace.clone(), "");
+    let verdict = (Code::DependentHasNoBackend, Severity::Warning);
+    Some(finding(
+        subject(row),
+        &nobody,
+        verdict,
+        &Field::Backend(index),
+        words,
+    ))
 }
 
 pub(super) use missing::of_stateful_set;

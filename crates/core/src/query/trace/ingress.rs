@@ -86,6 +86,13 @@ impl Tracer<'_> {
             }
         }
         candidates.sort_unstable_by_key(|it| (&it.row.class, &it.row.name, it.index));
+        let mut classes = candidates.iter().map(|it| &it.row.class);
+        if classes.next().is_some_and(|first| first.is_empty()) && classes.any(|it| !it.is_empty())
+        {
+            self.note(
+                "An Ingress without a class joins the default class, which is not read. There the longest path wins.".into(),
+            );
+        }
         for class in candidates.chunk_by(|a, b| a.row.class == b.row.class) {
             self.follow_class(request, class);
         }

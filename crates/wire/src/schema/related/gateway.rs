@@ -1,7 +1,8 @@
 //! The Gateway API's routes, Gateways, ListenerSets and ReferenceGrants.
 
 use headcount_core::related::{
-    GATEWAY_GROUP, Listener, Match, Namespaces, Parameter, ParentRef, Related, Rule, Target,
+    GATEWAY_GROUP, Listener, Match, Namespaces, Parameter, ParentRef, PortRef, Related, Rule,
+    Target,
 };
 use headcount_core::resource::Field;
 use headcount_core::{Kind, Selector, Str};
@@ -82,6 +83,8 @@ fn backend(value: Value<'_, '_>, is_mirror: bool, route: &mut Related) {
     });
     if backend.target.name.is_empty() {
         value.refuse("has no name");
+    } else if backend.target.is_service() && !matches!(backend.port, PortRef::Number(_)) {
+        value.refuse("is a Service, and so needs a port by number");
     }
     if is_mirror {
         backend.is_mirror = true;

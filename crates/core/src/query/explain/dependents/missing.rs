@@ -113,6 +113,12 @@ impl Reference<'_> {
             // Every cluster has it.
             _ if name.namespace == "default" && name.name == "kubernetes" => return None,
             _ if may_be_filled_in(*view, &name.name) => Severity::Info,
+            // An operator may make `grafana-service` beside a `grafana`.
+            Instead::Slip(it)
+                if has_words(&name.name, &it.name.name) && may_be_made(*view, name) =>
+            {
+                Severity::Info
+            }
             Instead::Slip(_) => Severity::Error,
             // A namespace is set as manifests are applied, and kustomize sets it in references too.
             Instead::Elsewhere(it) if !is_stated(it.location.as_deref()) => Severity::Info,
