@@ -19,6 +19,7 @@
 //! ```
 
 mod error;
+pub mod fleet;
 mod folder;
 mod follower;
 mod json;

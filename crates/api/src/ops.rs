@@ -7,6 +7,7 @@ mod coverage;
 mod discovery;
 mod driving;
 mod explaining;
+mod fleet;
 mod folder;
 mod ignore;
 pub(crate) mod impact;
@@ -27,6 +28,7 @@ pub use driving::{
     Transport,
 };
 pub use explaining::{Audit, Check, Findings, Graph, Why};
+pub use fleet::{Fleet, FleetEvent};
 pub use folder::{FolderFile, LeftOut, NextFile, OpenFolder};
 pub use ignore::Ignore;
 pub use impact::Impact;

@@ -137,4 +137,5 @@ operations! {
     NextFile,
     LeftOut,
     Trace,
+    Fleet,
 }

@@ -26,6 +26,7 @@ pub struct Session {
     pub(crate) last_stream: StreamId,
     /// What the files held that was not read, each as a line for people.
     pub(crate) left_out: Vec<String>,
+    pub(crate) fleet: Option<headcount_core::fleet::Fleet>,
 }
 
 impl Default for Session {
@@ -44,6 +45,7 @@ impl Session {
             replayed: Vec::new(),
             last_stream: 0,
             left_out: Vec::new(),
+            fleet: None,
         }
     }
 

@@ -9,6 +9,7 @@
 // query, engine.
 mod backends;
 mod engine;
+pub mod fleet;
 mod model;
 pub mod publish;
 mod query;

@@ -12,7 +12,7 @@ const CRATES: [Crate; 2] = [
     Crate {
         sources: "crates/core/src/",
         layers: &[
-            "model", "store", "backends", "tracker", "publish", "query", "engine",
+            "model", "store", "backends", "tracker", "publish", "query", "fleet", "engine",
         ],
     },
     Crate {
