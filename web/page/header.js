@@ -31,7 +31,7 @@ export function restoreTheme() {
   document.documentElement.dataset.theme = storage("localStorage")?.getItem(THEME) ?? "";
 }
 
-function switchTheme() {
+export function switchTheme() {
   const root = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const theme = (root.dataset.theme || system) === "dark" ? "light" : "dark";

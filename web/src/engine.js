@@ -273,6 +273,15 @@ export class Engine {
   }
 
   /**
+   * Takes news of the fleet's etcd, and gives each Service's total and shares. Null until a list is complete.
+   * @param {Input<"fleet">} [news]
+   * @returns {Answer<"fleet">}
+   */
+  fleet(news) {
+    return this.call({ ...fields(news), op: "fleet" });
+  }
+
+  /**
    * Whether Services have the backends that are waited for. It does not block.
    * @param {Input<"wait">} query
    * @returns {Answer<"wait">}

@@ -193,6 +193,18 @@ test("a folder takes its files in any form, opens only those it needs, and names
   await assert.rejects(engine.loadFolder(/** @type {never} */ ({ "g.yaml": "" })), refusal("bad-request"));
 });
 
+test("a fleet's shares follow the counts, and leave a silent cluster after the grace", async () => {
+  const engine = await Engine.create();
+  const cluster = (owner, count) => [
+    { put: [`heartbeats/${owner}`, JSON.stringify({ version: 1 })] },
+    { put: [`services/${owner}/shop/web`, JSON.stringify({ version: 1, count })] },
+  ];
+  const shares = (news) => engine.fleet(news).items[0].clusters.map(({ share }) => share);
+  assert.equal(engine.fleet({ grace: "10s", events: ["list-started", ...cluster("a", 30), ...cluster("b", 10)] }), null);
+  assert.deepEqual(shares({ events: ["list-completed", { deleted: "heartbeats/a" }] }), [0.75, 0.25]);
+  assert.deepEqual(shares({ now: 10_000 }), [0, 1]);
+});
+
 test("the module is at most 600 KiB gzipped", () => {
   const { length } = gzipSync(readFileSync(new URL("../generated/headcount.wasm", import.meta.url)), { level: 9 });
   assert.ok(length <= 600 * 1024, `it has ${length} bytes`);

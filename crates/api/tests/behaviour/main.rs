@@ -3,6 +3,7 @@
 mod corpus;
 mod discovery;
 mod findings;
+mod fleet;
 mod folders;
 mod following;
 mod impact;

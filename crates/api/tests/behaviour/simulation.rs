@@ -6,6 +6,7 @@
 mod cluster;
 mod daemon;
 mod dice;
+mod fleet;
 mod oracle;
 mod registry;
 mod server;
@@ -260,21 +261,32 @@ fn simulate(seed: u64) -> World {
     world
 }
 
-/// `HEADCOUNT_SEEDS` and `HEADCOUNT_FIRST_SEED` choose other seeds. `cargo xtask simulate` sets
-/// them.
-#[test]
-fn every_seed_keeps_the_invariants_and_ends_at_the_truth() {
+/// Runs each seed, and names the first that fails. `HEADCOUNT_SEEDS` and `HEADCOUNT_FIRST_SEED`
+/// choose other seeds. `cargo xtask simulate` sets them.
+fn each_seed<T>(simulate: fn(u64) -> T) -> impl Iterator<Item = T> {
     let setting =
         |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
     let first = setting("HEADCOUNT_FIRST_SEED", 0);
-    let seeds = setting("HEADCOUNT_SEEDS", 150);
-    let mut struck = BTreeMap::<Fault, u64>::new();
-    for seed in first..first + seeds {
-        let Ok(world) = catch_unwind(|| simulate(seed)) else {
+    (first..first + setting("HEADCOUNT_SEEDS", 150)).map(move |seed| {
+        catch_unwind(|| simulate(seed)).unwrap_or_else(|_| {
             panic!(
                 "seed {seed} failed; repeat it with `cargo xtask simulate --first {seed} --seeds 1`"
-            );
-        };
+            )
+        })
+    })
+}
+
+#[test]
+fn every_seed_keeps_a_fleets_traffic_where_it_can_be_served() {
+    println!("{} fleets passed", each_seed(fleet::simulate).count());
+}
+
+#[test]
+fn every_seed_keeps_the_invariants_and_ends_at_the_truth() {
+    let mut seeds = 0;
+    let mut struck = BTreeMap::<Fault, u64>::new();
+    for world in each_seed(simulate) {
+        seeds += 1;
         for fault in world.dice.struck.iter() {
             *struck.entry(*fault).or_default() += 1;
         }

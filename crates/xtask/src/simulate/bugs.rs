@@ -39,6 +39,7 @@ const SOURCE: &str = "crates/api/src/follower/source.rs";
 const RECOVERY: &str = "crates/wire/src/watch/reflector/recovery.rs";
 const RESPONSE: &str = "crates/wire/src/watch/reflector/response.rs";
 const BACKLOG: &str = "crates/wire/src/watch/backlog.rs";
+const MERGE: &str = "crates/core/src/fleet/merge.rs";
 const MIRROR: &str = "crates/registry/src/mirror.rs";
 
 const fn bug(
@@ -194,6 +195,48 @@ pub const BUGS: &[Bug] = &[
         RESPONSE,
         "if !next.is_empty() {",
         "if false {",
+    ),
+    bug(
+        "grace runs while the fleet's store is lost",
+        MERGE,
+        "let now = self.lost_since.unwrap_or(now);",
+        "",
+    ),
+    bug(
+        "grace lasts one millisecond too long",
+        MERGE,
+        "heard + grace) > clock",
+        "heard + grace) >= clock",
+    ),
+    bug(
+        "the last cluster to fall silent loses its weight",
+        MERGE,
+        "let clock = last_heard.unwrap_or(Some(now));",
+        "let clock = last_heard.unwrap_or(None).max(Some(now));",
+    ),
+    bug(
+        "a drained cluster counts as one that can take the traffic",
+        MERGE,
+        "member.weight() > 0.0);",
+        "member.weight() >= 0.0);",
+    ),
+    bug(
+        "an emptied store empties the fleet",
+        MERGE,
+        "self.owners[&member.owner].record_mark == mark",
+        "self.owners.contains_key(&member.owner)",
+    ),
+    bug(
+        "a list of the fleet sweeps no record",
+        MERGE,
+        "member.mark != mark",
+        "member.mark > mark",
+    ),
+    bug(
+        "an outage of the store counts as silence",
+        MERGE,
+        "now.min(*since + outage)",
+        "now.min(*since + outage.min(1))",
     ),
 ];
 

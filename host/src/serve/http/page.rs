@@ -21,9 +21,9 @@ macro_rules! files {
 
 const FILES: &[(&str, &str, &str)] = files! {
     "image/svg+xml": "icon.svg";
-    "text/css; charset=utf-8": "base.css", "overview.css", "service.css";
-    "text/javascript; charset=utf-8": "app.js", "chart.js", "daemon.js", "dom.js", "findings.js", "header.js", "impact.js",
-        "map.js", "overview.js", "parts.js", "pod.js", "route.js", "service.js", "states.js", "trace.js";
+    "text/css; charset=utf-8": "base.css", "overview.css", "service.css", "fleet.css";
+    "text/javascript; charset=utf-8": "app.js", "chart.js", "daemon.js", "dom.js", "findings.js", "fleet.js", "header.js", "http.js",
+        "impact.js", "map.js", "overview.js", "parts.js", "pod.js", "route.js", "service.js", "states.js", "trace.js";
 };
 
 /// The files. They hold nothing of the cluster, so they need no token.

@@ -80,6 +80,11 @@ fn dumps(script: &mut Script) {
             .iter()
             .map(|case| case["items"].to_string()),
     );
+    let record = json!({"version": 1, "count": 3, "weight": 0.5}).to_string();
+    let puts =
+        ["services/a/shop/web", "services/b/shop/web"].map(|key| json!({"put": [key, record]}));
+    let fleet = script.call(json!({"op": "fleet", "events": [puts[0], puts[1], "list-completed"]}));
+    assert_eq!(fleet["items"][0]["total"], 6);
     for text in texts {
         script.call(json!({"op": "configure"}));
         assert!(
