@@ -18,8 +18,6 @@ mod text;
 mod time;
 pub mod traffic;
 
-use std::collections::BTreeMap;
-
 pub use allow::AllowList;
 pub use cnwan::Cnwan;
 pub use config::{Config, Debounce};
@@ -36,13 +34,28 @@ pub use selector::{Selector, SelectorError};
 pub use text::{Str, Text};
 pub use time::{InvalidDuration, Millis, Time, parse_duration};
 
-/// The values of each key, in the order in which they came.
-pub(crate) fn grouped<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {
-    let mut groups = BTreeMap::<K, Vec<V>>::new();
+/// The values under each key, in the order of the keys. This and [`distinct`] are for few keys, where
+/// a tree or a sort for each type would only add to the npm module.
+pub(crate) fn grouped<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let mut groups = Vec::<(K, Vec<V>)>::new();
     for (key, value) in pairs {
-        groups.entry(key).or_default().push(value);
+        match groups.binary_search_by(|(other, _)| other.cmp(&key)) {
+            Ok(at) => groups[at].1.push(value),
+            Err(at) => groups.insert(at, (key, vec![value])),
+        }
     }
     groups
+}
+
+/// Each item once, in order.
+pub(crate) fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut distinct = Vec::new();
+    for item in items {
+        if let Err(at) = distinct.binary_search(&item) {
+            distinct.insert(at, item);
+        }
+    }
+    distinct
 }
 
 /// For a flag that JSON leaves out unless it is set.

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::answer::{FleetCluster, FleetOwner, FleetService, FleetSummary, OwnerState, Unreadable};
 use super::record::{Heartbeat, Key, Record};
-use crate::model::{Millis, Name, Str, Time};
+use crate::model::{Millis, Name, Str, Time, distinct};
 
 /// How long a daemon that runs is given to write its records again, in a store that lost them.
 const TIME_TO_REWRITE: Millis = 10 * 60_000;
@@ -272,14 +272,12 @@ impl Fleet {
         let members = self.services.get(name)?.iter();
         let mut members: Vec<_> = members.map(|it| (it, &self.owners[&it.owner])).collect();
         members.retain(|(member, owner)| !member.is_forgotten(now, owner));
-        if members.is_empty() {
-            return None;
-        }
         // Grace runs only while some cluster that can take the traffic is heard. So the last to
         // fall silent keeps its weight, and so do those that still had theirs then.
         let weighted = members.iter().filter(|(member, _)| member.weight() > 0.0);
         let last_heard = weighted.map(|(_, owner)| owner.last_heard(now)).max();
-        let clock = last_heard.unwrap_or(Some(now));
+        let of_any = || members.iter().map(|(_, owner)| owner.last_heard(now)).max();
+        let clock = last_heard.or_else(of_any)?;
         let mut service = FleetService {
             namespace: name.namespace.clone(),
             name: name.name.clone(),
@@ -366,9 +364,7 @@ impl Member {
     }
 
     fn addresses(&self) -> Vec<Str> {
-        let mut ips: Vec<_> = self.record.endpoints.iter().map(|it| it.address).collect();
-        ips.sort_unstable();
-        ips.dedup();
+        let ips = distinct(self.record.endpoints.iter().map(|it| it.address));
         let ips = ips.iter().map(|ip| Str::from(ip.to_string()));
         ips.chain(self.record.hostnames.iter().cloned()).collect()
     }

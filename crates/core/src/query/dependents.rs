@@ -4,7 +4,7 @@ use super::View;
 use super::answer::{Dependent, ObjectRef};
 use crate::model::object::{Protocol, ServicePort};
 use crate::model::related::{BackendRef, GATEWAY_GROUP, Namespaces, PortRef};
-use crate::model::{Kind, Name};
+use crate::model::{Kind, Name, distinct};
 use crate::store::{RelatedRow, ServiceRow, WorkloadRow};
 
 impl<'a> View<'a> {
@@ -36,9 +36,7 @@ impl<'a> View<'a> {
                 add(row.kind, &row.name, port.map(|port| port.number));
             }
         }
-        dependents.sort_unstable();
-        dependents.dedup();
-        dependents
+        distinct(dependents)
     }
 
     /// Each reference to a Service: the object, and the index among its backends.

@@ -229,7 +229,7 @@ impl<'t, 'a> Case<'t, 'a> {
         case.backends = Backends::new(&case.slices);
         case.counts = case.backends.count(service);
         case.pods.extend(store.selected_by(service));
-        case.pods.sort_by_key(|pod| &pod.name);
+        case.pods.sort_by(PodRow::by_name);
         case
     }
 

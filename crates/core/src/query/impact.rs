@@ -6,7 +6,7 @@ use super::attachment::Attachment;
 use super::dependents::protocol_of;
 use super::loss::{Loss, Lost, UnknownLoss};
 use crate::backends::{Backend, Backends, Counts, Listing};
-use crate::model::Kind;
+use crate::model::{Kind, distinct};
 use crate::store::{Cluster, PodRow, ServiceRow};
 
 /// One Service as it stands.
@@ -160,8 +160,7 @@ impl<'a> Standing<'a> {
             places.extend([("node", node), ("zone", zone)]);
         }
         places.retain(|(_, name)| !name.is_empty());
-        places.sort_unstable();
-        places.dedup();
+        places = distinct(places);
 
         let mut worst = self.backends.count(self.service);
         let mut emptied_by = Vec::new();

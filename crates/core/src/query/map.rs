@@ -1,6 +1,5 @@
 //! Sorts a Service's backends, and the pods that fail to be backends, into the groups of its map.
 
-use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use super::View;
@@ -11,7 +10,7 @@ use super::ratings::Rating;
 use crate::backends::predict::zone_of;
 use crate::backends::{Backend, Backends, Listing};
 use crate::model::object::TargetPort;
-use crate::model::{AddressRole, Name};
+use crate::model::{AddressRole, Name, distinct};
 use crate::store::{PodRow, ServiceRow, Store};
 use crate::tracker::Publication;
 
@@ -159,13 +158,13 @@ fn members<'a, 's>(
             Grouping::Zone => ("Zone", zone()),
         };
     }
-    let troubled = BTreeSet::from_iter(
+    let troubled = distinct(
         members
             .iter()
             .filter(|member| member.state != MemberState::Ready)
             .map(|member| member.group),
     );
-    members.sort_by_key(|member| (!troubled.contains(&member.group), member.group));
+    members.sort_by_key(|member| (troubled.binary_search(&member.group).is_err(), member.group));
     members
 }
 

@@ -62,7 +62,7 @@ impl<'a> View<'a> {
             } else {
                 let matching = pods.matching(namespace, &filter.labels);
                 selected.extend(matching.filter(|pod| Some(&*pod.name) > after));
-                selected.sort_by_key(|pod| &pod.name);
+                selected.sort_by(PodRow::by_name);
             }
             everything.into_iter().flatten().chain(selected)
         });

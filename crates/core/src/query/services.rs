@@ -1,6 +1,5 @@
 //! Services and their backends.
 
-use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use super::answer::{
     BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
 };
 use crate::backends::{Backend, Backends, Listing};
-use crate::model::{Name, Str};
+use crate::model::{Name, Str, distinct};
 use crate::tracker::{Publication, Since};
 
 impl<'a> View<'a> {
@@ -39,7 +38,7 @@ impl<'a> View<'a> {
         let mut backends: Vec<_> = Backends::new(&slices).iter().map(backend_item).collect();
         backends.sort_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
         let hosts = slices.iter().flat_map(|slice| slice.host_names());
-        let fqdns = BTreeSet::from_iter(hosts.filter_map(|host| present(host.to_str())));
+        let fqdns = distinct(hosts.filter_map(|host| present(host.to_str())));
         Some(ServiceDetail {
             service: item.clone(),
             backends,
@@ -84,13 +83,13 @@ fn backend_item(backend: Backend<'_, '_>) -> BackendItem {
         slice, endpoint, ..
     } = backend.main();
     let conditions = backend.conditions();
-    let addresses = BTreeSet::from_iter(backend.0.iter().filter_map(|listing| listing.endpoint.ip));
+    let addresses = distinct(backend.0.iter().filter_map(|listing| listing.endpoint.ip));
     let ports = backend
         .0
         .iter()
         .flat_map(|listing| &listing.slice.ports)
         .filter(|port| port.number != 0);
-    let ports = BTreeSet::from_iter(ports.map(|p| BackendPort {
+    let ports = distinct(ports.map(|p| BackendPort {
         name: p.name.to_str(),
         protocol: p.protocol,
         port: p.number,

@@ -2,7 +2,7 @@
 
 use super::View;
 use crate::model::related::Namespaces;
-use crate::model::{Kind, Name, Str};
+use crate::model::{Kind, Name, Str, distinct};
 use crate::store::{RelatedRow, Scope};
 
 impl View<'_> {
@@ -39,9 +39,7 @@ impl View<'_> {
                 });
             }
         }
-        scopes.sort_unstable();
-        scopes.dedup();
-        scopes
+        distinct(scopes)
     }
 
     /// The lists of Services and grants that routes need for their backends in other namespaces.
@@ -57,9 +55,7 @@ impl View<'_> {
                 }
             }
         }
-        scopes.sort_unstable();
-        scopes.dedup();
-        scopes
+        distinct(scopes)
     }
 
     /// Whether the Ingresses and routes of one namespace, or of all that are shown, were read. Files

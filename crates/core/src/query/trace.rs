@@ -15,7 +15,7 @@ use super::answer::{Finding, Hop, ObjectRef, Trace};
 use super::dependents::port_of;
 use crate::model::object::ServiceType;
 use crate::model::related::{BackendRef, Match, PortRef};
-use crate::model::{Kind, Name, Str};
+use crate::model::{Kind, Name, Str, distinct};
 use crate::store::RelatedRow;
 
 /// A trace under way.
@@ -52,8 +52,7 @@ impl View<'_> {
             tracer.follow_object(kind, &name)?;
         }
         let mut trace = tracer.trace;
-        trace.services.sort_unstable();
-        trace.services.dedup();
+        trace.services = distinct(trace.services);
         Ok(trace)
     }
 
@@ -62,8 +61,7 @@ impl View<'_> {
     pub fn findings_along(self, trace: &Trace) -> Vec<Finding> {
         let on_path = trace.path.iter().map(|hop| &hop.object);
         let mut objects = Vec::from_iter(on_path.chain(&trace.detached));
-        objects.sort_unstable();
-        objects.dedup();
+        objects = distinct(objects);
         let mut findings = Vec::new();
         for object in &objects {
             let Some(kind) = Kind::from_name(&object.kind).filter(|it| *it != Kind::Service) else {
@@ -79,8 +77,7 @@ impl View<'_> {
         let with_traffic = trace.path.iter().filter(|hop| hop.percent != Some(0));
         let services = with_traffic.filter(|hop| hop.object.kind == Kind::Service.name());
         let mut services = Vec::from_iter(services.map(|hop| hop.object.full_name()));
-        services.sort_unstable();
-        services.dedup();
+        services = distinct(services);
         for service in &services {
             let own = self.why(service).into_iter().flatten();
             findings.extend(own.filter(|it| it.object.is_none()));

@@ -3,7 +3,7 @@
 use super::View;
 use crate::backends::{Backend, Backends};
 use crate::model::related::PortRef;
-use crate::model::{Kind, Name, Selector};
+use crate::model::{Kind, Name, Selector, distinct};
 
 impl<'a> View<'a> {
     /// A Service's ready backends: in all, and for each of its ports. With a selector that is not
@@ -37,8 +37,6 @@ impl<'a> View<'a> {
                 }
             }
         }
-        called.sort_unstable();
-        called.dedup();
-        called
+        distinct(called)
     }
 }

@@ -1,5 +1,6 @@
 //! Pods, indexed by labels and by address.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::ops::Deref;
@@ -169,6 +170,11 @@ impl PodRow {
 
     pub fn namespace(&self) -> &str {
         &self.origin.namespace
+    }
+
+    /// The order of pods within a namespace.
+    pub fn by_name(a: &&Self, b: &&Self) -> Ordering {
+        a.name.cmp(&b.name)
     }
 
     pub fn full_name(&self) -> Name {

@@ -251,10 +251,12 @@ pub fn simulate(seed: u64) {
         if world.is_connected {
             world.check();
         } else {
-            // Part of a list may show the reader a heartbeat that is gone again by the next.
-            world
-                .silences
-                .retain(|owner, _| !world.store.contains_key(&heartbeat_key(owner)));
+            // Part of a list may show the reader a heartbeat that is gone again by the next, or not.
+            for owner in OWNERS {
+                if world.beats(owner) && world.silences.remove(owner).is_some() {
+                    world.in_grace.retain(|other| *other != owner);
+                }
+            }
         }
     }
 }

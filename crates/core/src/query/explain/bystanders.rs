@@ -27,8 +27,8 @@ impl<'a> Case<'_, 'a> {
             .live_pods()
             .filter_map(|pod| Some((pod.workload()?, pod)));
         let mut members: Vec<(Template<'a>, Vec<&'a PodRow>)> = grouped(owned)
-            .into_values()
-            .map(|pods| (Template::of_pod(pods[0]), pods))
+            .into_iter()
+            .map(|(_, pods)| (Template::of_pod(pods[0]), pods))
             .collect();
         for template in self.matching.iter().filter(|it| runs_beside_traffic(it)) {
             if !members

@@ -4,6 +4,7 @@
 use super::local_traffic::in_effect;
 use super::words::{HAS, count, subject};
 use super::{Case, Words, kubectl};
+use crate::model::distinct;
 use crate::model::traffic::Topology;
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::SliceRow;
@@ -49,8 +50,7 @@ impl Case<'_, '_> {
             .entries()
             .filter(|(node, _)| !store.control_nodes.contains(*node));
         zones.extend(workers.map(|(_, zone)| zone.as_str()));
-        zones.sort_unstable();
-        zones.dedup();
+        zones = distinct(zones);
         let name = &self.service.name;
         let events = kubectl::on("describe", "service", &name.namespace, &name.name);
         let label = "Give every Node the label topology.kubernetes.io/zone.".into();

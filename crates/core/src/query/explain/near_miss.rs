@@ -109,7 +109,7 @@ impl<'a> Case<'_, 'a> {
         )
         .into_iter()
         .take(MOST)
-        .map(|(_, misses)| self.near_miss(misses))
+        .filter_map(|(_, misses)| self.near_miss(&misses))
         .collect()
     }
 
@@ -297,15 +297,11 @@ impl<'a> Case<'_, 'a> {
     }
 
     /// One finding for misses that have the same difference.
-    fn near_miss(&self, mut misses: Vec<Miss<'_>>) -> Finding {
-        misses.sort_by_key(|miss| {
-            (
-                miss.sample.kind == "Pod",
-                miss.sample.kind,
-                miss.sample.name,
-            )
-        });
-        let miss = &misses[0];
+    fn near_miss(&self, misses: &[Miss<'_>]) -> Option<Finding> {
+        let miss = misses.iter().min_by_key(|miss| {
+            let Template { kind, name, .. } = miss.sample;
+            (kind == "Pod", kind, name)
+        })?;
         let pods: Vec<_> = misses.iter().flat_map(|miss| &miss.pods).copied().collect();
         let wanted = list(miss.difference.iter().map(|(wanted, _)| wanted));
         let found = list(
@@ -350,12 +346,12 @@ impl<'a> Case<'_, 'a> {
                 fix: format!("Put {wanted} on {relabel}, or change the selector to {found}."),
             }
         };
-        Finding {
+        Some(Finding {
             fix_at: self.place_of(&Field::SelectorLabel(first_wanted.key.clone())),
             wanted: Some(first_wanted),
             found: first_found,
             ..self.finding(Code::SelectorNearMiss, self.weigh_miss(miss), pods, words)
-        }
+        })
     }
 
     /// Where such pods get their labels from, for a fix.

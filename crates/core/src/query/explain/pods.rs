@@ -1,14 +1,12 @@
 //! The step at which each selected pod drops out, with pods of one cause in one finding.
 
-use std::collections::BTreeSet;
-
 use super::trouble::{Trouble, complaint, describe, gist};
 use super::words::{HAS, IS, because, count, list, quoted, subject};
 use super::{Case, Words};
 use super::{kubectl, probes};
 use crate::backends::predict::{Exclusion, exclusion, families};
 use crate::model::object::{AddressType, Phase};
-use crate::model::{family, grouped};
+use crate::model::{distinct, family, grouped};
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::PodRow;
 
@@ -37,7 +35,7 @@ impl<'a> Case<'_, 'a> {
             .iter()
             .filter_map(|&pod| Some((self.drop_out(pod)?, pod)))
             .collect();
-        let present = BTreeSet::from_iter(each.iter().map(|(cause, _)| *cause));
+        let present = distinct(each.iter().map(|(cause, _)| *cause));
         let mut causes = Vec::new();
         for (mut cause, pod) in each {
             // The pods of one crash loop are caught at different moments of it.
@@ -303,7 +301,7 @@ impl<'a> Case<'_, 'a> {
 }
 
 fn nodes(pods: &[&PodRow]) -> String {
-    let names = BTreeSet::from_iter(pods.iter().map(|pod| {
+    let names = distinct(pods.iter().map(|pod| {
         if pod.placement.node.is_empty() {
             "(none)"
         } else {

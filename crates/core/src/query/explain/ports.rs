@@ -1,14 +1,12 @@
 //! Service ports that lead to no port of a selected pod.
 
-use std::collections::BTreeSet;
-
 use super::label_diff::{is_one_edit, is_placeholder};
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::backends::predict::resolve_port;
-use crate::model::grouped;
 use crate::model::object::{Port, Protocol, Role, ServicePort, TargetPort};
 use crate::model::resource::Field;
+use crate::model::{distinct, grouped};
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::{PodRow, Spec, is_opt_in};
 
@@ -45,7 +43,7 @@ pub(super) fn declares(spec: &Spec, wanted: &ServicePort<'_>) -> bool {
 }
 
 pub(super) fn port_labels<'p>(ports: impl Iterator<Item = &'p Port<'static>>) -> String {
-    let ports = BTreeSet::from_iter(ports.map(|it| (it.number, it.protocol, &it.name)));
+    let ports = distinct(ports.map(|it| (it.number, it.protocol, &it.name)));
     list(
         ports
             .into_iter()

@@ -1,13 +1,12 @@
 //! What the slices show by themselves, and where they disagree with the pods.
 
-use std::collections::BTreeSet;
-
 use super::kubectl;
 use super::ports::{port_label, service_port_label};
 use super::words::{IS, count, list, subject};
 use super::{Case, Words};
 use crate::backends::predict::resolve_port;
 use crate::backends::{Backend, Listing};
+use crate::model::distinct;
 use crate::model::resource::Field;
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::{EndpointsRow, SliceRow};
@@ -311,7 +310,7 @@ impl<'a> Case<'_, 'a> {
     }
 
     fn host_names(&self) -> Option<Finding> {
-        let hosts = BTreeSet::from_iter(self.slices.iter().flat_map(|slice| slice.host_names()));
+        let hosts = distinct(self.slices.iter().flat_map(|slice| slice.host_names()));
         if hosts.is_empty() {
             return None;
         }
@@ -336,7 +335,7 @@ impl<'a> Case<'_, 'a> {
         words: Words,
     ) -> Finding {
         let endpoints = backends.iter().map(|backend| backend.main().endpoint);
-        let pods = BTreeSet::from_iter(
+        let pods = distinct(
             endpoints
                 .filter(|e| e.targets_a_pod() && !e.name.is_empty())
                 .map(|e| &e.name),
@@ -353,7 +352,7 @@ fn is_managed(slice: &SliceRow) -> bool {
 }
 
 fn labels(backends: &[Backend<'_, '_>]) -> String {
-    list(BTreeSet::from_iter(
+    list(distinct(
         backends
             .iter()
             .map(|backend| backend.main().endpoint.label()),

@@ -6,7 +6,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashSet;
 
 use super::label_diff::{fold, for_each_typo};
-use crate::model::Str;
+use crate::model::{Str, distinct};
 use crate::store::LabelIndex;
 
 /// It bounds the work per Service where every pod has a key of its own.
@@ -51,9 +51,7 @@ impl Spellings {
             }
             labels.extend(alike.iter().map(|(_, label)| label));
         });
-        labels.sort();
-        labels.dedup();
-        labels
+        distinct(labels)
     }
 
     /// The labels whose folded value hashes as this one does, in key order.

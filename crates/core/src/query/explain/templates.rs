@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::spellings::Spellings;
-use crate::model::{Kind, Labels, Location, Selector};
+use crate::model::{Kind, Labels, Location, Selector, distinct};
 use crate::store::{Basis, Group, LabelIndex, PodRow, Spec, Store, WorkloadRow};
 
 /// A pod's labels and spec, and what has them.
@@ -172,13 +172,13 @@ impl<'a> Templates<'a> {
     /// Those whose pods the selector would match, in the order of `rows`.
     pub fn matching(&self, selector: &Selector) -> Vec<&Template<'a>> {
         let groups = self.index.matching(selector);
-        let ids = BTreeSet::from_iter(groups.iter().flat_map(|group| group.pods.iter()));
+        let ids = distinct(groups.iter().flat_map(|group| group.pods.iter()));
         ids.into_iter().map(|id| &self.rows[id as usize]).collect()
     }
 
     /// The first with these labels that is meant to keep running.
     pub fn sample(&self, group: &Group) -> Option<&Template<'a>> {
-        let ids = BTreeSet::from_iter(group.pods.iter());
+        let ids = distinct(group.pods.iter());
         let mut templates = ids.into_iter().map(|id| &self.rows[id as usize]);
         templates.find(|template| !template.is_batch())
     }

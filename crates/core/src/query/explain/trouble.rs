@@ -1,11 +1,9 @@
 //! Why one pod is not a ready backend, from its status.
 
-use std::collections::BTreeSet;
-
 use super::words::{because, count, list, quoted};
 use super::{kubectl, probes};
-use crate::model::Text;
 use crate::model::object::{Condition, ContainerState, ContainerStatus, PodStatus};
+use crate::model::{Text, distinct};
 use crate::store::PodRow;
 
 /// What keeps a pod from being ready. Pods for which it is equal make one finding.
@@ -273,7 +271,7 @@ fn exits(
         };
         format!("code {code} ({reason})")
     };
-    let exits = BTreeSet::from_iter(pods.iter().filter_map(|pod| exit(status_of(pod)?)));
+    let exits = distinct(pods.iter().filter_map(|pod| exit(status_of(pod)?)));
     if exits.is_empty() {
         return None;
     }
@@ -296,7 +294,7 @@ fn stopped(pods: &[&PodRow], container: &str, reason: &str) -> String {
             .iter()
             .flat_map(|pod| &pod.spec.containers)
             .filter(|spec| spec.name == container);
-        let images = BTreeSet::from_iter(specs.map(|spec| spec.image.as_str()));
+        let images = distinct(specs.map(|spec| spec.image.as_str()));
         if !images.is_empty() {
             return format!("is in {reason} for image {}", list(images));
         }

@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::{Request, Tracer, describe, describe_rule, has_prefix, seniority};
 use crate::model::related::{Listener, Match};
-use crate::model::{Kind, Name};
+use crate::model::{Kind, Name, distinct};
 use crate::query::answer::ObjectRef;
 use crate::query::attachment::{Attachment, covers};
 use crate::store::RelatedRow;
@@ -178,8 +178,7 @@ impl<'a> Tracer<'a> {
                 }
             }
         }
-        gateways.sort_unstable();
-        gateways.dedup();
+        gateways = distinct(gateways);
         for gateway in gateways
             .iter()
             .filter_map(|it| related.get(Kind::Gateway, it))
@@ -339,8 +338,7 @@ impl<'a> Tracer<'a> {
     /// The routes of parents that were not read are taken to be attached.
     fn follow_unplaced(&mut self, request: &Request, unplaced: &[(Name, Candidate<'a>)]) {
         let mut parents = Vec::from_iter(unplaced.iter().map(|(name, _)| name.clone()));
-        parents.sort_unstable();
-        parents.dedup();
+        parents = distinct(parents);
         for parent in parents {
             let here = unplaced.iter().filter(|(name, _)| *name == parent);
             let chosen = self.choose(request, "", &Vec::from_iter(here.map(|(_, it)| *it)));

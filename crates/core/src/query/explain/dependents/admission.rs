@@ -2,7 +2,7 @@
 
 use super::Reference;
 use crate::model::related::{Webhook, WriteRule};
-use crate::model::{Labels, Str};
+use crate::model::{Labels, Str, distinct};
 use crate::query::answer::{Code, Finding, Severity};
 use crate::query::explain::templates::Templates;
 use crate::query::explain::words::list;
@@ -27,9 +27,7 @@ fn covers_new_pods(rule: &WriteRule) -> bool {
 fn writes(webhooks: &[&Webhook]) -> String {
     let words = |field: fn(&WriteRule) -> &[Str], all| {
         let rules = webhooks.iter().flat_map(|webhook| &webhook.rules);
-        let mut words: Vec<_> = rules.flat_map(field).map(Str::as_str).collect();
-        words.sort_unstable();
-        words.dedup();
+        let mut words = distinct(rules.flat_map(field).map(Str::as_str));
         if words.iter().any(|word| word.starts_with('*')) {
             words = vec![all];
         }
