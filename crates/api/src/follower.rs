@@ -156,8 +156,10 @@ impl Follower {
     fn outage(&self) -> Option<&Fault> {
         let states = || self.sources.iter().map(|source| &source.state);
         let mut faults = states().filter_map(|state| state.fault.as_ref());
-        let outage = faults.find(|it| !matches!(it.cause, Cause::Forbidden | Cause::NotFound));
-        outage.filter(|_| states().all(|state| state.optional))
+        if !states().all(|state| state.optional) {
+            return None;
+        }
+        faults.find(|it| !matches!(it.cause, Cause::Forbidden | Cause::NotFound))
     }
 
     /// Why a required list or watch of this namespace is failing.

@@ -32,7 +32,7 @@ impl View<'_> {
         start.services(namespace).iter().find_map(|name| {
             let namespace = Some(&*name.namespace).filter(|it| !it.is_empty());
             let mut found = self.find(Kind::Service, namespace, &name.name);
-            found.pop().filter(|_| found.is_empty())
+            if found.len() == 1 { found.pop() } else { None }
         })
     }
 

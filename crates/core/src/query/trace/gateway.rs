@@ -85,11 +85,10 @@ fn closeness(hostname: &str) -> usize {
 
 fn grpc_parts<'m>(route: &RelatedRow, wanted: &'m Match) -> Option<(&'m str, &'m str)> {
     let is_method = route.kind == Kind::GRPCRoute && wanted.path_type == "Exact";
-    wanted
-        .path
-        .strip_prefix('/')?
-        .split_once('/')
-        .filter(|_| is_method)
+    if !is_method {
+        return None;
+    }
+    wanted.path.strip_prefix('/')?.split_once('/')
 }
 
 fn may_meet(request: &Request, route: &RelatedRow, wanted: &Match) -> bool {

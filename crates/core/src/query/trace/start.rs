@@ -49,10 +49,12 @@ impl Start {
     /// The object that it names if it is no Service, placed in the same way.
     pub fn object(&self, namespace: Option<&str>) -> Option<(Kind, Name)> {
         let (kind, name) = self.object.as_ref()?;
-        Some((
-            *kind,
-            placed(name, namespace.filter(|_| kind.is_namespaced())),
-        ))
+        let namespace = if kind.is_namespaced() {
+            namespace
+        } else {
+            None
+        };
+        Some((*kind, placed(name, namespace)))
     }
 
     /// Whether it can be read as a URL or a host.
@@ -78,7 +80,10 @@ impl FromStr for Start {
             request: None,
         };
         let parts = Vec::from_iter(text.split('/'));
-        let kind = kind_named(parts[0]).filter(|_| parts.len() > 1);
+        let kind = match parts[..] {
+            [first, _, ..] => kind_named(first),
+            _ => None,
+        };
         // A namespace has neither.
         if kind.is_none() && parts[0].contains(['.', ':']) {
             let request = Request::parse(text)?;
