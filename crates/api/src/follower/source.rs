@@ -205,8 +205,10 @@ impl SourceState {
         self.has_swept |= !gone.is_empty();
         let Some(recorder) = recorder else { return };
         // A replay has no lists, so what this one swept is recorded as deletions.
-        for name in gone.into_iter().filter(|_| !kind.is_related()) {
-            recorder.record(engine.now(), &Change::Deleted(kind, name), false);
+        if !kind.is_related() {
+            for name in gone {
+                recorder.record(engine.now(), &Change::Deleted(kind, name), false);
+            }
         }
         recorder.observe(engine);
         // These hold back no count, and a replay must not think that they do.
