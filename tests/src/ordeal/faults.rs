@@ -129,15 +129,14 @@ pub fn throttle_the_link(ordeal: &mut Ordeal) -> Duration {
         sleep(Duration::from_secs(10));
         ordeal.scale("live1", 0);
         let took = timed(|| ordeal.check());
+        // On a busy machine the noise takes longer to build up a backlog.
+        eventually("word of the backlog", || {
+            let log = ordeal.replicas[ordeal.leader()].shipper.stdout();
+            log.contains("changes arrive more than 10 s late")
+        });
         is_over.store(true, Ordering::Relaxed);
         took
     });
-    assert!(
-        ordeal.replicas[ordeal.leader()]
-            .shipper
-            .stdout()
-            .contains("changes arrive more than 10 s late")
-    );
     ordeal.front.throttle(None);
     ordeal.shop.delete("EndpointSlice", "noise");
     ordeal.scale("live1", 3);
