@@ -12,6 +12,7 @@ pub mod failure;
 pub mod feed;
 pub mod fence;
 pub mod files;
+pub mod fleet;
 pub mod handle;
 pub mod jobs;
 pub mod lease;

@@ -10,9 +10,11 @@ use crate::Error;
 use crate::limits::is_label;
 
 const FORMS: &str = "etcd://HOST:PORT[,HOST:PORT][/PREFIX] (etcds:// for TLS), \
-    skydns://HOST:PORT[,HOST:PORT][/PATH] (skydnss:// for TLS), consul://HOST:PORT, cloudmap://REGION, servicedirectory://PROJECT/REGION or kubernetes";
+    skydns://HOST:PORT[,HOST:PORT][/PATH] (skydnss:// for TLS), \
+    fleet://HOST:PORT[,HOST:PORT][/PREFIX] (fleets:// for TLS), consul://HOST:PORT, cloudmap://REGION, servicedirectory://PROJECT/REGION or kubernetes";
 const ETCD_PREFIX: &str = "/service-registry/";
 const SKYDNS_PATH: &str = "/skydns/";
+const FLEET_PREFIX: &str = "/headcount/";
 
 /// Which registry to use, and where it is.
 ///
@@ -31,6 +33,11 @@ pub(crate) enum Target {
     SkyDns {
         servers: Servers,
         path: String,
+    },
+    /// `prefix` has a slash at each end.
+    Fleet {
+        servers: Servers,
+        prefix: String,
     },
     Consul {
         host: String,
@@ -58,6 +65,11 @@ impl Address {
     /// Whether [`Options::kube`](crate::Options::kube) must be set.
     pub fn needs_kube(&self) -> bool {
         self.0 == Target::Kubernetes
+    }
+
+    /// Whether it is a fleet's store, which [`follow_fleet`](crate::follow_fleet) can read.
+    pub fn is_fleet(&self) -> bool {
+        matches!(self.0, Target::Fleet { .. })
     }
 
     /// The addresses that this registry's entries must carry, given those that the user asked for.
@@ -101,6 +113,13 @@ impl FromStr for Address {
                     .map(between_slashes)
                     .filter(|path| path != "/")
                     .unwrap_or(SKYDNS_PATH.to_owned()),
+            },
+            "fleet" | "fleets" => Target::Fleet {
+                servers: Servers::parse(authority, 2379, scheme == "fleets")?,
+                prefix: path
+                    .map(between_slashes)
+                    .filter(|path| path != "/")
+                    .unwrap_or(FLEET_PREFIX.to_owned()),
             },
             "consul" => match (&Servers::parse(authority, 8500, false)?.hosts[..], path) {
                 ([host], None | Some("")) => Target::Consul { host: host.clone() },
@@ -155,6 +174,12 @@ impl fmt::Display for Address {
             Target::SkyDns { servers, path } if path == SKYDNS_PATH => write!(f, "skydns{servers}"),
             Target::SkyDns { servers, path } => {
                 write!(f, "skydns{servers}{}", path.trim_end_matches('/'))
+            }
+            Target::Fleet { servers, prefix } if prefix == FLEET_PREFIX => {
+                write!(f, "fleet{servers}")
+            }
+            Target::Fleet { servers, prefix } => {
+                write!(f, "fleet{servers}{}", prefix.trim_end_matches('/'))
             }
             Target::Consul { host } => write!(f, "consul://{host}"),
             Target::CloudMap { region } => write!(f, "cloudmap://{region}"),
@@ -226,6 +251,8 @@ mod tests {
             ("etcd://a:1/service-registry/", "etcd://a:1"),
             ("skydns://a/", "skydns://a:2379"),
             ("skydnss://a:1,b/dns/", "skydnss://a:1,b:2379/dns"),
+            ("fleet://a/headcount", "fleet://a:2379"),
+            ("fleets://a:1,b/eu/", "fleets://a:1,b:2379/eu"),
             ("consul://a/", "consul://a:8500"),
             ("cloudmap://eu-west-1", "cloudmap://eu-west-1"),
             (

@@ -3,6 +3,7 @@
 mod client;
 mod connection;
 mod proto;
+mod reader;
 mod value;
 mod yaml;
 
@@ -12,6 +13,7 @@ use headcount_core::{Name, Str};
 
 pub(crate) use self::client::Client;
 pub(crate) use self::proto::KeyValue;
+pub use self::reader::{FleetReader, FleetUpdate, follow_fleet};
 use crate::address::Servers;
 use crate::mirror::{
     Fault, Id, Ledger, Location, PlanStep, Reading, Scope, Store, Version, Wanted,

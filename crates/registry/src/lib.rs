@@ -48,6 +48,7 @@ use headcount_core::publish::{Found, Remarks, Write};
 pub use address::Address;
 use address::Target;
 pub use error::Error;
+pub use etcd::{FleetReader, FleetUpdate, follow_fleet};
 use mirror::Mirror;
 pub use options::{DnsOptions, EtcdOptions, Options, Secret};
 pub use report::{Operation, Report};
@@ -102,6 +103,7 @@ pub async fn open(address: &Address, options: &Options) -> Result<Box<dyn Regist
         Target::SkyDns { servers, path } => {
             Mirror::open(skydns::SkyDns::new(servers, path, options)?, options)
         }
+        Target::Fleet { .. } => Err(Error::usage(format!("cannot publish to {address}"))),
         Target::Consul { host } => Mirror::open(consul::Consul::new(host, options)?, options),
         #[cfg(feature = "cloudmap")]
         Target::CloudMap { region } => {

@@ -59,6 +59,7 @@ impl Client {
             key,
             range_end,
             limit: PAGE_KEYS,
+            revision: 0,
         };
         loop {
             let answer = self
@@ -162,6 +163,6 @@ fn deletes_parent(step: &PlanStep) -> bool {
 
 /// The range of keys under `parent`. The slash keeps `web-admin` out of `web`; `0` is the character
 /// after it.
-fn under(parent: &str) -> (Vec<u8>, Vec<u8>) {
+pub(super) fn under(parent: &str) -> (Vec<u8>, Vec<u8>) {
     (format!("{parent}/").into(), format!("{parent}0").into())
 }

@@ -2,13 +2,15 @@
 //! not answer.
 
 use std::error::Error as _;
+use std::time::Duration;
 
+use futures_util::{StreamExt, stream};
 use http::uri::PathAndQuery;
 use prost::Message;
 use tonic::client::Grpc;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
-use tonic::{Code, Status};
+use tonic::{Code, Status, Streaming};
 use tonic_prost::ProstCodec;
 
 use super::proto::{AuthenticateRequest, AuthenticateResponse};
@@ -132,6 +134,54 @@ impl Connection {
         }
     }
 
+    /// Asks the member in use alone, and leaves it if it has not answered within `patience`.
+    pub async fn call_member<Q, A>(
+        &mut self,
+        method: &'static str,
+        request: Q,
+        patience: Duration,
+    ) -> Result<A, Status>
+    where
+        Q: Message + Clone + 'static,
+        A: Message + Default + 'static,
+    {
+        let answer = within(patience, self.call_as_user(method, request)).await;
+        if answer.as_ref().is_err_and(is_unreachable) {
+            self.leave_member();
+        }
+        answer
+    }
+
+    pub fn leave_member(&mut self) {
+        self.channel = None;
+        self.current = (self.current + 1) % self.hosts.len();
+    }
+
+    pub fn members(&self) -> usize {
+        self.hosts.len()
+    }
+
+    /// Sends one message to the member in use, which must have been called before, and leaves the
+    /// stream open.
+    pub async fn subscribe<Q, A>(
+        &mut self,
+        method: &'static str,
+        message: Q,
+    ) -> Result<Streaming<A>, Status>
+    where
+        Q: Message + 'static,
+        A: Message + Default + 'static,
+    {
+        let channel = self.channel()?;
+        let request = self.request(stream::iter([message]).chain(stream::pending()));
+        let call = async {
+            let path = PathAndQuery::from_static(method);
+            let mut grpc = ready(channel).await?;
+            grpc.streaming(request, path, ProstCodec::default()).await
+        };
+        Ok(within(REQUEST_TIMEOUT, call).await?.into_inner())
+    }
+
     /// Logs in first if there is no token, or if the member no longer takes it.
     async fn call_as_user<Q, A>(&mut self, method: &'static str, request: Q) -> Result<A, Status>
     where
@@ -172,15 +222,28 @@ impl Connection {
         Q: Message + 'static,
         A: Message + Default + 'static,
     {
-        let channel = match &self.channel {
-            Some(channel) => channel.clone(),
-            None => {
-                let endpoint = self.endpoint(&self.hosts[self.current]);
-                let endpoint = endpoint.map_err(|error| Status::unavailable(error.to_string()))?;
-                self.channel.insert(endpoint.connect_lazy()).clone()
-            }
+        let channel = self.channel()?;
+        let request = self.request(message);
+        self.limiter.acquire().await;
+        let call = async {
+            let path = PathAndQuery::from_static(method);
+            let mut grpc = ready(channel).await?;
+            grpc.unary(request, path, ProstCodec::default()).await
         };
-        let mut request = tonic::Request::new(message);
+        Ok(within(REQUEST_TIMEOUT, call).await?.into_inner())
+    }
+
+    fn channel(&mut self) -> Result<Channel, Status> {
+        if let Some(channel) = &self.channel {
+            return Ok(channel.clone());
+        }
+        let endpoint = self.endpoint(&self.hosts[self.current]);
+        let endpoint = endpoint.map_err(|error| Status::unavailable(error.to_string()))?;
+        Ok(self.channel.insert(endpoint.connect_lazy()).clone())
+    }
+
+    fn request<T>(&self, body: T) -> tonic::Request<T> {
+        let mut request = tonic::Request::new(body);
         // A member that is cut off from its leader then refuses at once.
         request
             .metadata_mut()
@@ -188,26 +251,7 @@ impl Connection {
         if let Some(token) = &self.token {
             request.metadata_mut().insert("token", token.clone());
         }
-        self.limiter.acquire().await;
-        let call = async {
-            let mut grpc = Grpc::new(channel).max_decoding_message_size(usize::MAX);
-            grpc.ready()
-                .await
-                .map_err(|error| Status::unavailable(root_cause(&error)))?;
-            grpc.unary(
-                request,
-                PathAndQuery::from_static(method),
-                ProstCodec::default(),
-            )
-            .await
-        };
-        match tokio::time::timeout(REQUEST_TIMEOUT, call).await {
-            Ok(answer) => answer.map(tonic::Response::into_inner),
-            Err(_) => Err(Status::deadline_exceeded(format!(
-                "no answer in {} s",
-                REQUEST_TIMEOUT.as_secs()
-            ))),
-        }
+        request
     }
 
     /// Puts a failed call into words, with the next step.
@@ -238,8 +282,23 @@ impl Connection {
     }
 }
 
+async fn ready(channel: Channel) -> Result<Grpc<Channel>, Status> {
+    let mut grpc = Grpc::new(channel).max_decoding_message_size(usize::MAX);
+    let readiness = grpc.ready().await;
+    readiness.map_err(|error| Status::unavailable(root_cause(&error)))?;
+    Ok(grpc)
+}
+
+async fn within<T>(
+    patience: Duration,
+    call: impl Future<Output = Result<T, Status>>,
+) -> Result<T, Status> {
+    let late = |_| Status::deadline_exceeded(format!("no answer in {} s", patience.as_secs()));
+    tokio::time::timeout(patience, call).await.map_err(late)?
+}
+
 /// A status has a source only when it was made on this side, from a broken connection.
-fn is_unreachable(status: &Status) -> bool {
+pub(super) fn is_unreachable(status: &Status) -> bool {
     matches!(
         status.code(),
         Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled

@@ -35,6 +35,13 @@ pub struct RegistryOptions {
     /// The most requests a second to each registry [default: the registry's own]
     #[arg(long, value_name = "RATE")]
     rate_limit: Option<f64>,
+    #[command(flatten)]
+    etcd: EtcdFlags,
+}
+
+/// How to reach etcd.
+#[derive(Clone, Debug, Args)]
+pub struct EtcdFlags {
     /// Trust this authority for etcd, and use TLS
     #[arg(long, value_name = "FILE")]
     etcd_ca_file: Option<PathBuf>,
@@ -50,6 +57,23 @@ pub struct RegistryOptions {
     /// A file that holds the etcd password [default: $HEADCOUNT_ETCD_PASSWORD]
     #[arg(long, value_name = "FILE")]
     etcd_password_file: Option<PathBuf>,
+}
+
+impl EtcdFlags {
+    pub fn options(&self) -> Result<EtcdOptions, Failure> {
+        let password_file = self.etcd_password_file.as_deref();
+        Ok(EtcdOptions {
+            ca_file: self.etcd_ca_file.clone(),
+            cert_file: self.etcd_cert_file.clone(),
+            key_file: self.etcd_key_file.clone(),
+            user: self.user()?,
+            password: secret(password_file, "HEADCOUNT_ETCD_PASSWORD")?.map(Into::into),
+        })
+    }
+
+    fn user(&self) -> Result<Option<String>, Failure> {
+        secret(self.etcd_user_file.as_deref(), "HEADCOUNT_ETCD_USER")
+    }
 }
 
 impl RegistryOptions {
@@ -73,7 +97,7 @@ impl RegistryOptions {
     }
 
     pub fn etcd_user(&self) -> Result<Option<String>, Failure> {
-        secret(self.etcd_user_file.as_deref(), "HEADCOUNT_ETCD_USER")
+        self.etcd.user()
     }
 
     /// Prepares every registry. None is contacted yet.
@@ -92,22 +116,11 @@ impl RegistryOptions {
             }
             None => None,
         };
-        let etcd = EtcdOptions {
-            ca_file: self.etcd_ca_file.clone(),
-            cert_file: self.etcd_cert_file.clone(),
-            key_file: self.etcd_key_file.clone(),
-            user: self.etcd_user()?,
-            password: secret(
-                self.etcd_password_file.as_deref(),
-                "HEADCOUNT_ETCD_PASSWORD",
-            )?
-            .map(Into::into),
-        };
         let options = Options {
             owner: self.owner.clone().unwrap_or_default(),
             count_key: self.count_key.as_deref().unwrap_or("count").to_owned(),
             dry_run: self.dry_run,
-            etcd,
+            etcd: self.etcd.options()?,
             dns: zone.for_registries(),
             kube,
             namespaces: global.namespaces.clone(),
