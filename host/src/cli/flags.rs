@@ -12,6 +12,6 @@ pub use self::debounce::DebounceOptions;
 pub use self::duration::duration_of_at_least;
 pub use self::election::ElectionOptions;
 pub use self::global::Global;
-pub use self::registries::RegistryOptions;
+pub use self::registries::{EtcdFlags, RegistryOptions};
 pub use self::server::ServerOptions;
 pub use self::zone::ZoneOptions;
