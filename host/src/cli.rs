@@ -15,8 +15,8 @@ use std::path::PathBuf;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::cli::commands::{
-    check, completions, demo, graph, impact, ip, pod, pods, purge, replay, run, service, services,
-    wait, why,
+    check, completions, demo, fleet, graph, impact, ip, pod, pods, purge, replay, run, service,
+    services, wait, why,
 };
 use crate::cli::flags::Global;
 use crate::cli::output::Format;
@@ -62,6 +62,8 @@ enum Command {
     Wait(wait::Options),
     /// Watch a cluster, publish the steadied counts to registries, and serve them
     Run(Box<run::Options>),
+    /// Add up many clusters: each Service's total, and each cluster's share
+    Fleet(fleet::Options),
     /// Play a recording, and print each change of a published count
     Replay(replay::Options),
     /// Remove this owner's entries from registries
@@ -105,6 +107,7 @@ impl Cli {
             Command::Impact(options) => options.run(&global, format).await,
             Command::Wait(options) => options.run(&global, format).await,
             Command::Run(options) => options.run(&global).await,
+            Command::Fleet(options) => options.run(&global, format).await,
             Command::Replay(options) => options.run(&global),
             Command::Purge(options) => options.run(&global).await,
             Command::Demo(options) => options.run(&global).await,

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod completions;
 pub mod demo;
+pub mod fleet;
 pub mod graph;
 pub mod impact;
 pub mod ip;

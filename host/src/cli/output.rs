@@ -1,6 +1,7 @@
 //! Data on stdout: tables as kubectl draws them, JSON and YAML.
 
 pub mod findings;
+pub mod fleet;
 pub mod graph;
 pub mod rows;
 mod table;

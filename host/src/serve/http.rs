@@ -6,6 +6,7 @@ pub mod events;
 pub mod limits;
 mod metrics;
 mod page;
+mod probe;
 mod refusal;
 pub mod routes;
 mod targets;

@@ -44,6 +44,10 @@ pub struct ServiceDetail {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
     pub external_name: Option<Str>,
+    /// Its annotation `headcount.dev/weight`, as written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub weight: Option<Str>,
     /// What depends on it, by kind and name.
     #[serde(default)]
     pub dependents: Vec<Dependent>,

@@ -9,6 +9,7 @@ use super::answer::{
     BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
 };
 use crate::backends::{Backend, Backends, Listing};
+use crate::fleet::WEIGHT_ANNOTATION;
 use crate::model::{Name, Str};
 use crate::tracker::{Publication, Since};
 
@@ -45,6 +46,7 @@ impl<'a> View<'a> {
             backends,
             fqdns: fqdns.into_iter().collect(),
             external_name: present(row.external_name.clone()),
+            weight: row.annotations.get(WEIGHT_ANNOTATION).map(Str::from),
             dependents: self.dependents(name),
             registries: self.registrations(name),
         })

@@ -78,6 +78,9 @@ pub struct Options {
     election: ElectionOptions,
     #[command(flatten)]
     server: ServerOptions,
+    /// Answer /probe/NS/NAME with no token, for load balancers that can send none
+    #[arg(long, help_heading = "Serving")]
+    anonymous_probes: bool,
     #[command(flatten)]
     zone: ZoneOptions,
 }
@@ -156,7 +159,9 @@ impl Options {
             now: clock::now(),
             standby: candidate.is_some(),
         })?;
-        let server = Server::bind(self.server.settings(&self.zone)).await?;
+        let mut listeners = self.server.settings(&self.zone);
+        listeners.access.has_open_probes = self.anonymous_probes;
+        let server = Server::bind(listeners).await?;
         if let Some(cluster) = &cluster {
             let mut follow = Follow::default();
             follow.need = if self.watch_related {

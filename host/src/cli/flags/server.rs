@@ -67,6 +67,7 @@ impl ServerOptions {
             access: access::Settings {
                 token_file: self.access.token_file.clone(),
                 allow_anonymous: self.access.allow_anonymous,
+                has_open_probes: false,
                 allowed_hosts: self.access.allow_host.clone(),
                 cors_origins: self.access.cors_origin.clone(),
                 max_streams: self.access.max_streams.into(),

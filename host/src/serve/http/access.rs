@@ -25,6 +25,8 @@ pub struct Settings {
     pub token_file: Option<PathBuf>,
     /// Whether it may listen beyond loopback without a token.
     pub allow_anonymous: bool,
+    /// Whether `/probe` needs no token.
+    pub has_open_probes: bool,
     /// As [`host`] gives them.
     pub allowed_hosts: Vec<String>,
     pub cors_origins: Vec<HeaderValue>,
@@ -69,6 +71,7 @@ impl Settings {
         };
         Ok(Access {
             tokens,
+            has_open_probes: self.has_open_probes,
             hosts: is_loopback(address.ip()).then(|| self.allowed_hosts.as_slice().into()),
             origins: self.cors_origins.clone(),
             max_streams: self.max_streams,
@@ -79,6 +82,7 @@ impl Settings {
 /// The rules of one listener.
 pub struct Access {
     tokens: Option<Arc<Tokens>>,
+    pub has_open_probes: bool,
     /// On loopback, the names that it answers to beside loopback's own.
     hosts: Option<Arc<[String]>>,
     origins: Vec<HeaderValue>,

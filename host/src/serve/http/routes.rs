@@ -19,7 +19,7 @@ use tower_http::compression::{CompressionLayer, CompressionLevel};
 use super::access::Access;
 use super::limits::{Slots, concurrency};
 use super::refusal::Refusal;
-use super::{body, events, metrics, page, targets};
+use super::{body, events, metrics, page, probe, targets};
 use crate::runtime::handle::Handle;
 
 /// In a path, stands for the one namespace that has the name.
@@ -83,6 +83,12 @@ pub fn router(core: Handle, access: Access) -> Router {
                 "there is no such route; the API is under /api/v1/",
             ))
         });
+    let probes = Router::new().route("/probe/{namespace}/{name}", get(probe::answer));
+    let (open, private) = if access.has_open_probes {
+        (open.merge(probes), private)
+    } else {
+        (open, private.merge(probes))
+    };
     let wrong_method = async || {
         (
             StatusCode::METHOD_NOT_ALLOWED,
