@@ -14,7 +14,7 @@ serviceSelector: ""
 # Also watch Nodes, Namespaces, workloads, policies, Ingresses, routes and webhooks, for `why URL` and fuller explanations.
 watchRelated: false
 
-# Any other flag of `headcount run`, such as --window=2m.
+# Any other flag of `headcount run`, such as --window=2m or --heartbeat=30s.
 extraArgs: []
 
 cnwan:
@@ -43,6 +43,28 @@ etcd:
   caSecret: ""
   # A kubernetes.io/tls Secret with a client certificate.
   clientSecret: ""
+
+# `headcount steer`, in a Deployment of its own with no rights. It shares the values api, etcd, dns.zone, service.port,
+# and those of the image and the pods.
+steer:
+  enabled: false
+  # The fleet's store: fleet://HOST:PORT. Required when enabled.
+  url: ""
+  # How long a silent cluster keeps its weight, or "never".
+  grace: 60s
+  # Serve HAProxy's agent check on port 8471 of the Service NAME-steer. It carries no token.
+  agent: false
+  # Serve weighted DNS on port 53 of the Service NAME-steer-dns. It carries no token.
+  dns: false
+  replicas: 2
+  serviceType: ClusterIP
+  serviceAnnotations: {}
+  resources:
+    requests:
+      cpu: 50m
+      memory: 64Mi
+  # Any other flag of `headcount steer`.
+  extraArgs: []
 
 # One replica writes, and all of them serve reads.
 replicas: 2

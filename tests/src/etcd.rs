@@ -150,6 +150,14 @@ impl Etcd {
         );
     }
 
+    /// Writes keys in one transaction, which `--max-txn-ops` limits to 128 by default.
+    pub fn put_all(&self, pairs: &[(String, String)]) {
+        let puts = Vec::from_iter(pairs.iter().map(|(key, value)| {
+            json!({"request_put": {"key": STANDARD.encode(key), "value": STANDARD.encode(value)}})
+        }));
+        self.call("txn", &json!({"success": puts}));
+    }
+
     /// Deletes a key, which must exist.
     pub fn delete(&self, key: &str) {
         assert_eq!(

@@ -49,7 +49,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "bench",
-        about: "measure beside peers: [events|navigation|wasm|dns|targets|page|impact] [--pods N]",
+        about: "measure beside peers: [events|navigation|wasm|dns|targets|page|impact|fleet] [--pods N]",
         run: bench::run,
     },
     Task {

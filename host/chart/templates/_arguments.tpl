@@ -23,6 +23,14 @@ cnwan: {source: {configMap: {name: {{ include "headcount.name" . }}}}, flags: {c
 {{- end }}
 {{- end }}
 
+{{- define "headcount.fileArguments" -}}
+{{- range $volume, $files := . }}
+{{- range $flag, $key := $files.flags }}
+- --{{ $flag }}=/etc/headcount/{{ $volume }}/{{ $key }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- define "headcount.arguments" -}}
 - run
 - {{ printf "--listen=%s:8470" .Values.listenAddress | quote }}
@@ -57,12 +65,32 @@ cnwan: {source: {configMap: {name: {{ include "headcount.name" . }}}}, flags: {c
 - {{ printf "--dns-listen=%s:8053" .Values.listenAddress | quote }}
 - {{ printf "--dns-zone=%s" .Values.dns.zone | quote }}
 {{- end }}
-{{- range $volume, $files := include "headcount.files" . | fromYaml }}
-{{- range $flag, $key := $files.flags }}
-- --{{ $flag }}=/etc/headcount/{{ $volume }}/{{ $key }}
-{{- end }}
-{{- end }}
+{{- include "headcount.fileArguments" (include "headcount.files" . | fromYaml) }}
 {{- range .Values.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{- define "headcount.steerArguments" -}}
+{{- $steer := .Values.steer -}}
+- steer
+- {{ required "set steer.url to the fleet's store: --set steer.url=fleet://HOST:PORT" $steer.url | quote }}
+- {{ printf "--listen=%s:8470" .Values.listenAddress | quote }}
+{{- with $steer.grace }}
+- {{ printf "--grace=%s" . | quote }}
+{{- end }}
+{{- if .Values.api.allowAnonymous }}
+- --allow-anonymous
+{{- end }}
+{{- if $steer.agent }}
+- {{ printf "--agent-listen=%s:8471" .Values.listenAddress | quote }}
+{{- end }}
+{{- if $steer.dns }}
+- {{ printf "--dns-listen=%s:8053" .Values.listenAddress | quote }}
+- {{ printf "--dns-zone=%s" .Values.dns.zone | quote }}
+{{- end }}
+{{- include "headcount.fileArguments" (omit (include "headcount.files" . | fromYaml) "cnwan") }}
+{{- range $steer.extraArgs }}
 - {{ quote . }}
 {{- end }}
 {{- end }}

@@ -1,73 +1,12 @@
-{{- $files := include "headcount.files" . | fromYaml }}
-{{- $scheme := empty .Values.api.tlsSecret | ternary "HTTP" "HTTPS" }}
-apiVersion: apps/v1
-kind: Deployment
-metadata: {{- include "headcount.metadata" . | nindent 2 }}
-spec:
-  replicas: {{ .Values.replicas }}
-  strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
-  selector:
-    matchLabels: {{- include "headcount.selector" . | nindent 6 }}
-  template:
-    metadata:
-      labels: {{- merge (include "headcount.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      annotations:
-        {{- /* The settings are read once, so a change must replace the pods. */}}
-        checksum/settings: {{ sha256sum .Values.cnwan.settings | quote }}
-        {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
-    spec:
-      serviceAccountName: {{ include "headcount.name" . }}
-      enableServiceLinks: false
-      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "headcount.selector" . | nindent 14 }}
-      {{- range $key, $value := pick .Values "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" }}
-      {{- with $value }}
-      {{ $key }}: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- end }}
-      containers:
-        - name: headcount
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: {{- include "headcount.arguments" . | nindent 12 }}
-          ports:
-            - {name: http, containerPort: 8470, protocol: TCP}
-            {{- if include "headcount.listsDnsPorts" . }}
-            - {name: dns, containerPort: 8053, protocol: UDP}
-            - {name: dns-tcp, containerPort: 8053, protocol: TCP}
-            {{- end }}
-          livenessProbe:
-            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
-            timeoutSeconds: 5
-            failureThreshold: 6
-          readinessProbe:
-            httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
-            periodSeconds: 5
-            timeoutSeconds: 5
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-          terminationMessagePolicy: FallbackToLogsOnError
-          {{- range $key, $value := pick .Values "env" "envFrom" "resources" }}
-          {{- with $value }}
-          {{ $key }}: {{- toYaml . | nindent 12 }}
-          {{- end }}
-          {{- end }}
-          volumeMounts:
-            {{- range $name, $_ := $files }}
-            - {name: {{ $name }}, mountPath: /etc/headcount/{{ $name }}, readOnly: true}
-            {{- end }}
-            {{- with .Values.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
-      volumes:
-        {{- range $name, $volume := $files }}
-        - name: {{ $name }}
-          {{- toYaml $volume.source | nindent 10 }}
-        {{- end }}
-        {{- with .Values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}
+{{- $role := dict
+  "name" (include "headcount.name" .)
+  "account" (include "headcount.name" .)
+  "labels" (include "headcount.labels" .)
+  "selector" (include "headcount.selector" .)
+  "arguments" (include "headcount.arguments" .)
+  "files" (include "headcount.files" . | fromYaml)
+  "listsDnsPorts" (include "headcount.listsDnsPorts" .)
+  "replicas" .Values.replicas
+  "resources" .Values.resources
+}}
+{{- include "headcount.deployment" (dict "Role" $role "Values" .Values "Release" .Release "Chart" .Chart) }}

@@ -111,17 +111,22 @@ impl Release {
         }
     }
 
-    /// Only the listening addresses and the root of the files differ from the container's.
     fn start_pod(&self) -> Daemon {
-        let pod = self.home.get("Deployment", NAME)["spec"]["template"]["spec"].take();
-        let kubeconfig = self
-            .plane
-            .kubeconfig_for(&self.home.token_of(text(&pod["serviceAccountName"])));
+        self.start_pod_of(NAME)
+    }
+
+    /// Only the listening addresses and the root of the files differ from the container's.
+    fn start_pod_of(&self, deployment: &str) -> Daemon {
+        let pod = self.home.get("Deployment", deployment)["spec"]["template"]["spec"].take();
         let mut command = headcount_command(&[]);
+        if let Some(account) = pod["serviceAccountName"].as_str() {
+            let token = self.home.token_of(account);
+            command.env("KUBECONFIG", self.plane.kubeconfig_for(&token));
+        }
         for argument in items(&pod["containers"][0]["args"]).map(text) {
             match argument.split_once('=') {
                 Some(("--listen", address)) => assert_eq!(address, "0.0.0.0:8470"),
-                Some((flag @ "--dns-listen", _)) => {
+                Some((flag @ ("--dns-listen" | "--agent-listen"), _)) => {
                     command.arg(format!("{flag}=127.0.0.1:{}", free_port()));
                 }
                 Some((flag, path)) if path.starts_with('/') => {
@@ -136,7 +141,7 @@ impl Release {
             }
         }
         // The probes, which carry no token, are what this waits for.
-        Daemon::spawn(command.env("KUBECONFIG", kubeconfig)).ready()
+        Daemon::spawn(&mut command).ready()
     }
 
     fn get(&self, daemon: &Daemon, path: &str) -> Value {
@@ -321,6 +326,46 @@ fn without_a_registry_it_only_reads_and_its_token_survives_an_upgrade() {
         )
         .success();
     release.start_pod().get("/api/v1/services").success();
+}
+
+#[test]
+fn steer_has_its_own_pods_and_services_and_no_account() {
+    let release = Release::new();
+    let etcd = Etcd::start();
+    etcd.put(
+        "/headcount/services/east/shop/web",
+        r#"{"version": 1, "count": 3}"#,
+    );
+    release
+        .helm(
+            "template",
+            &json!({"registries": [], "steer": {"enabled": true}}),
+        )
+        .failure(1, &["steer.url"]);
+    let url = format!("fleet://127.0.0.1:{}", etcd.port());
+    let steer = json!({"enabled": true, "url": url, "agent": true, "dns": true, "replicas": 1});
+    release
+        .helm("install", &json!({"registries": [], "steer": steer}))
+        .success();
+    eventually_eq("three pods that pass the restricted standard", 3, || {
+        release.home.list("Pod").len()
+    });
+    let pods = release.home.list("Pod");
+    for (service, command) in [("", "run"), ("-steer", "steer"), ("-steer-dns", "steer")] {
+        let service = release.home.get("Service", &format!("{NAME}{service}"));
+        let selector = service["spec"]["selector"].as_object().unwrap();
+        for pod in &pods {
+            let labels = &pod["metadata"]["labels"];
+            let is_selected = selector.iter().all(|(key, value)| labels[key] == *value);
+            let runs = &pod["spec"]["containers"][0]["args"][0];
+            assert_eq!(is_selected, runs == command);
+            let has_no_token = pod["spec"]["automountServiceAccountToken"] == false;
+            assert_eq!(has_no_token, runs == "steer");
+        }
+    }
+    let steer = release.start_pod_of("headcount-steer");
+    assert_eq!(steer.get("/api/v1/fleet").status, 401);
+    assert_eq!(release.get(&steer, "/api/v1/fleet")["items"][0]["total"], 3);
 }
 
 #[test]

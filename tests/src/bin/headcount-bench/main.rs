@@ -7,6 +7,7 @@
 mod chart;
 mod cluster;
 mod discovery;
+mod fleet;
 mod idle;
 mod impact;
 mod load;
@@ -27,6 +28,7 @@ fn main() {
     match arguments.first().map(String::as_str) {
         Some("dns") => discovery::dns(&arguments[1..]),
         Some("targets") => discovery::targets(&arguments[1..]),
+        Some("fleet") => fleet::run(&arguments[1..]),
         Some("idle") => idle::run(),
         Some("impact") => impact::run(),
         Some("page") => page::run(&arguments[1..]),
