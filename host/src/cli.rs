@@ -16,7 +16,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::cli::commands::{
     check, completions, demo, fleet, graph, impact, ip, pod, pods, purge, replay, run, service,
-    services, wait, why,
+    services, steer, wait, why,
 };
 use crate::cli::flags::Global;
 use crate::cli::output::Format;
@@ -64,6 +64,8 @@ enum Command {
     Run(Box<run::Options>),
     /// Add up many clusters: each Service's total, and each cluster's share
     Fleet(fleet::Options),
+    /// Serve a fleet's weights to HAProxy, Envoy and DNS
+    Steer(Box<steer::Options>),
     /// Play a recording, and print each change of a published count
     Replay(replay::Options),
     /// Remove this owner's entries from registries
@@ -81,7 +83,7 @@ impl Cli {
         log::start(
             global
                 .logging
-                .settings(matches!(self.command, Command::Run(_))),
+                .settings(matches!(self.command, Command::Run(_) | Command::Steer(_))),
         );
         let may_delete = matches!(self.command, Command::Run(_) | Command::Purge(_));
         if may_delete && global.all_namespaces && !global.namespaces.is_empty() {
@@ -108,6 +110,7 @@ impl Cli {
             Command::Wait(options) => options.run(&global, format).await,
             Command::Run(options) => options.run(&global).await,
             Command::Fleet(options) => options.run(&global, format).await,
+            Command::Steer(options) => options.run(&global).await,
             Command::Replay(options) => options.run(&global),
             Command::Purge(options) => options.run(&global).await,
             Command::Demo(options) => options.run(&global).await,

@@ -7,9 +7,13 @@
 mod answer;
 mod merge;
 mod record;
+mod steering;
 mod weights;
+mod zone;
 
 pub use answer::{FleetCluster, FleetOwner, FleetService, FleetSummary, OwnerState, Unreadable};
 pub use merge::Fleet;
 pub use record::{FleetPort, Heartbeat, Key, Record, VERSION, WEIGHT_ANNOTATION};
+pub use steering::{Locality, WeightedEndpoint};
 pub use weights::{fit, parse_weight, stretch};
+pub use zone::WeightedResolution;

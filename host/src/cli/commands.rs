@@ -14,5 +14,6 @@ pub mod replay;
 pub mod run;
 pub mod service;
 pub mod services;
+pub mod steer;
 pub mod wait;
 pub mod why;

@@ -8,6 +8,8 @@ use headcount_core::Kind;
 use crate::runtime::failure::Failure;
 use crate::runtime::handle::Handle;
 use crate::runtime::log::describe_listing;
+use crate::serve::dns;
+use crate::serve::http::routes::router;
 use crate::serve::server::Server;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
@@ -15,8 +17,10 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 /// Serves until something fails.
 pub async fn serve(core: Handle, server: Server) -> Result<(), Failure> {
     tracing::info!(url = server.url(), "listening");
+    let names = dns::Source::cluster(core.clone());
+    let served = core.clone();
     tokio::select! {
-        never = server.serve(core.clone()) => match never {},
+        never = server.serve(|access| router(served, access), names) => match never {},
         outcome = supervise(core) => outcome,
     }
 }

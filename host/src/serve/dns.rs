@@ -4,23 +4,21 @@
 mod cache;
 mod message;
 mod records;
+mod sources;
 
 use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use headcount_api::ops::Resolve;
 use headcount_core::discovery::{Domain, Zone};
-use hickory_proto::op::ResponseCode;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 
-use self::cache::Cache;
 use self::message::{Question, Request, Transport};
 use self::records::Answer;
+pub use self::sources::Source;
 use crate::runtime::failure::Failure;
-use crate::runtime::handle::Handle;
 use crate::serve::connections;
 
 /// A larger datagram is cut off, and then reads as malformed.
@@ -76,7 +74,7 @@ impl Server {
         })
     }
 
-    pub async fn serve(self, core: Handle) -> Infallible {
+    pub async fn serve(self, source: Source) -> Infallible {
         let Server {
             udp,
             tcp,
@@ -86,10 +84,9 @@ impl Server {
         } = self;
         tracing::info!(%address, zone = zone.name.as_str(), "serving DNS");
         let responder = Arc::new(Responder {
-            core,
+            source,
             zone,
             ttl,
-            cache: Cache::default(),
             overflow: Once::new(),
         });
         let streams = connections::accept(tcp, MOST_CONNECTIONS, |stream, _| {
@@ -103,10 +100,9 @@ impl Server {
 }
 
 struct Responder {
-    core: Handle,
+    source: Source,
     zone: Zone,
     ttl: u32,
-    cache: Cache,
     overflow: Once,
 }
 
@@ -144,7 +140,7 @@ impl Responder {
     async fn reply(&self, packet: &[u8], transport: Transport) -> Option<Vec<u8>> {
         let (request, question) = Request::read(packet)?;
         let answer = match &question {
-            Ok(question) => self.answer(question).await,
+            Ok(question) => self.source.answer(question, &self.zone, self.ttl).await,
             Err(code) => Arc::new(Answer::failure(*code)),
         };
         let (reply, is_whole) = request.reply(&answer, transport).ok()?;
@@ -160,25 +156,5 @@ impl Responder {
             });
         }
         Some(reply)
-    }
-
-    async fn answer(&self, question: &Question) -> Arc<Answer> {
-        // Read before asking, so that an answer is never kept under a later generation than its
-        // own.
-        let generation = self.core.state().generation;
-        if let Some(answer) = self.cache.get(generation, question) {
-            return answer;
-        }
-        let op = Resolve {
-            name: question.name.clone(),
-            kind: question.kind,
-            zone: self.zone.clone(),
-        };
-        if let Ok(resolution) = self.core.call(op).await
-            && let Ok(answer) = Answer::encode(&question.name, &resolution, self.ttl)
-        {
-            return self.cache.put(generation, question, answer);
-        }
-        Arc::new(Answer::failure(ResponseCode::ServFail))
     }
 }

@@ -2,7 +2,10 @@
 
 pub mod access;
 mod body;
+mod envoy;
 pub mod events;
+pub mod fleet;
+mod fleet_metrics;
 pub mod limits;
 mod metrics;
 mod page;

@@ -15,16 +15,14 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::runtime::failure::Failure;
-use crate::runtime::handle::Handle;
 use crate::serve::connections::{self, Busy};
 use crate::serve::credentials::Tls;
 use crate::serve::dns;
-use crate::serve::http::access::{self, Access, is_loopback};
+use crate::serve::http::access::{self, Access};
 use crate::serve::http::limits::{LARGEST_REQUEST, holding};
-use crate::serve::http::routes::router;
 
 /// For a TLS handshake, and for the head of each request.
-const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
+pub const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The connections that watch streams cannot take.
 const OTHER_CONNECTIONS: usize = 256;
 
@@ -58,24 +56,18 @@ impl Server {
         let access = settings.access.open(address)?;
 
         let check_dns = |address| {
-            check(address).map_err(|_| {
-                Failure::usage(format!(
-                    "--dns-listen {address} would show every Service to all who can reach it, \
-                     since DNS carries no token; give --allow-anonymous if that is meant"
-                ))
-            })
+            settings
+                .access
+                .check_tokenless(address, "--dns-listen", "DNS")
         };
         let dns = match settings.dns {
             Some(dns) => Some(dns::Server::bind(dns, check_dns).await?),
             None => None,
         };
-        if let Some(dns) = &dns
-            && access.needs_token()
-            && !is_loopback(dns.address.ip())
-        {
-            tracing::warn!(
-                "DNS carries no token, so it answers everyone who can reach --dns-listen"
-            );
+        if let Some(dns) = &dns {
+            settings
+                .access
+                .warn_of_tokenless(dns.address, "--dns-listen", "DNS");
         }
         Ok(Server {
             listener,
@@ -94,7 +86,11 @@ impl Server {
         )
     }
 
-    pub async fn serve(self, core: Handle) -> Infallible {
+    pub async fn serve(
+        self,
+        router: impl FnOnce(Access) -> Router,
+        names: dns::Source,
+    ) -> Infallible {
         let Server {
             listener,
             tls,
@@ -103,14 +99,14 @@ impl Server {
             ..
         } = self;
         let most = access.max_streams + OTHER_CONNECTIONS;
-        let routes = router(core.clone(), access);
+        let routes = router(access);
         let http = connections::accept(listener, most, |stream, busy| {
             handshake(stream, tls.clone(), routes.clone(), busy)
         });
         let Some(dns) = dns else { return http.await };
         tokio::select! {
             never = http => never,
-            never = dns.serve(core) => never,
+            never = dns.serve(names) => never,
         }
     }
 }

@@ -8,6 +8,7 @@ use super::answer::{
     BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
 };
 use crate::backends::{Backend, Backends, Listing};
+use crate::fleet::WEIGHT_ANNOTATION;
 use crate::model::{Name, Str, distinct};
 use crate::tracker::{Publication, Since};
 

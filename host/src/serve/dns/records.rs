@@ -4,6 +4,7 @@
 //! and every cut, and the names come back in the client's own letter case. hickory's own
 //! compression would stop after 120 names.
 
+use std::iter::{repeat, zip};
 use std::net::IpAddr;
 
 use headcount_core::discovery::{Data, Record, Resolution, Verdict};
@@ -40,11 +41,17 @@ impl Answer {
         }
     }
 
-    pub fn encode(question: &str, resolution: &Resolution, ttl: u32) -> Result<Self, ProtoError> {
+    /// `weights` are those of the answers, if they are SRV records. Without any, all are equal.
+    pub fn encode(
+        question: &str,
+        resolution: &Resolution,
+        weights: &[u16],
+        ttl: u32,
+    ) -> Result<Self, ProtoError> {
         let section = |records: &[Record]| -> Result<_, ProtoError> {
-            records
-                .iter()
-                .map(|record| encode(record, question, ttl))
+            let weights = weights.iter().copied().chain(repeat(1));
+            zip(records, weights)
+                .map(|(record, weight)| encode(record, weight, question, ttl))
                 .collect()
         };
         Ok(Answer {
@@ -76,12 +83,12 @@ impl Answer {
     }
 }
 
-fn encode(record: &Record, question: &str, ttl: u32) -> Result<Vec<u8>, ProtoError> {
+fn encode(record: &Record, weight: u16, question: &str, ttl: u32) -> Result<Vec<u8>, ProtoError> {
     let owner = &record.name;
     let data = match &record.data {
         Data::Address(IpAddr::V4(ip)) => RData::A((*ip).into()),
         Data::Address(IpAddr::V6(ip)) => RData::AAAA((*ip).into()),
-        Data::Srv { target, port } => RData::SRV(SRV::new(0, 1, *port, name(target)?)),
+        Data::Srv { target, port } => RData::SRV(SRV::new(0, weight, *port, name(target)?)),
         Data::Ptr(target) => RData::PTR(PTR(name(target)?)),
         Data::Txt(text) => RData::TXT(
             TXT::try_new([text.as_bytes()].into_iter()).map_err(|error| error.to_string())?,

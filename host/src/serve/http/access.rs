@@ -9,7 +9,7 @@ use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, WWW_AUTHENTICATE};
 use axum::http::uri::Authority;
 use axum::http::{HeaderName, HeaderValue, Method};
-use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use headcount_api::{Error, ErrorCode};
 use tower_http::cors::{AllowOrigin, CorsLayer};
@@ -17,7 +17,6 @@ use tower_http::cors::{AllowOrigin, CorsLayer};
 use super::limits;
 use super::refusal::Refusal;
 use crate::runtime::failure::Failure;
-use crate::runtime::handle::Handle;
 use crate::serve::credentials::Tokens;
 
 /// What a listener asks of its clients.
@@ -64,6 +63,29 @@ impl Settings {
         )))
     }
 
+    /// The same for the listener of `flag`, whose `protocol` carries no token.
+    pub fn check_tokenless(
+        &self,
+        address: SocketAddr,
+        flag: &str,
+        protocol: &str,
+    ) -> Result<(), Failure> {
+        self.check(address).map_err(|_| {
+            Failure::usage(format!(
+                "{flag} {address} would show every Service to all who can reach it, \
+                 since {protocol} carries no token; give --allow-anonymous if that is meant"
+            ))
+        })
+    }
+
+    pub fn warn_of_tokenless(&self, address: SocketAddr, flag: &str, protocol: &str) {
+        if self.token_file.is_some() && !is_loopback(address.ip()) {
+            tracing::warn!(
+                "{protocol} carries no token, so it answers everyone who can reach {flag}"
+            );
+        }
+    }
+
     pub fn open(&self, address: SocketAddr) -> Result<Access, Failure> {
         let tokens = match &self.token_file {
             Some(path) => Some(Arc::new(Tokens::open(path.clone())?)),
@@ -90,17 +112,20 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn needs_token(&self) -> bool {
-        self.tokens.is_some()
-    }
-
     /// Joins the routes that need no token to those that do, and puts all under the listener's
     /// rules.
-    pub fn guard(self, open: Router<Handle>, mut private: Router<Handle>) -> Router<Handle> {
+    pub fn guard<S: Clone + Send + Sync + 'static>(
+        self,
+        open: Router<S>,
+        mut private: Router<S>,
+        bodies: limits::Bodies,
+    ) -> Router<S> {
         if let Some(tokens) = self.tokens {
             private = private.layer(from_fn_with_state(tokens, authorize));
         }
-        let mut routes = open.merge(private).layer(from_fn(limits::size));
+        let mut routes = open
+            .merge(private)
+            .layer(from_fn_with_state(bodies, limits::size));
         if !self.origins.is_empty() {
             let is_any = self.origins.iter().any(|origin| origin == "*");
             let origins = if is_any {

@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 
 use super::refusal::Refusal;
 
-/// Of a request's head, and of its body, which no route reads.
+/// Of a request's head, and of a body that no route reads.
 pub const LARGEST_REQUEST: usize = 64 * 1024;
 
 /// Keeps `guard` until the response has been sent or given up.
@@ -28,19 +28,23 @@ pub fn holding(response: Response, guard: impl Send + 'static) -> Response {
     })
 }
 
-pub async fn size(request: Request, next: Next) -> Response {
+/// How large a request's body may be, and what a client that sends more is told.
+#[derive(Clone, Copy)]
+pub struct Bodies {
+    pub largest: usize,
+    pub refusal: &'static str,
+}
+
+pub async fn size(State(bodies): State<Bodies>, request: Request, next: Next) -> Response {
     if request
         .body()
         .size_hint()
         .upper()
-        .is_some_and(|length| length <= LARGEST_REQUEST as u64)
+        .is_some_and(|length| length <= bodies.largest as u64)
     {
         return next.run(request).await;
     }
-    let refusal = Refusal(Error::new(
-        ErrorCode::BadRequest,
-        "the API only reads; send a GET without a body",
-    ));
+    let refusal = Refusal(Error::new(ErrorCode::BadRequest, bodies.refusal));
     (StatusCode::PAYLOAD_TOO_LARGE, refusal).into_response()
 }
 

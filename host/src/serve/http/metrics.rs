@@ -34,8 +34,12 @@ pub async fn page(State(core): State<Handle>) -> Result<Response, Refusal> {
     } else {
         Vec::new()
     };
+    render(Snapshot { status, services })
+}
+
+pub(super) fn render(snapshot: impl Collector) -> Result<Response, Refusal> {
     let mut registry = Registry::with_prefix("headcount");
-    registry.register_collector(Box::new(Snapshot { status, services }));
+    registry.register_collector(Box::new(snapshot));
     let mut page = String::new();
     text::encode(&mut page, &registry)
         .map_err(|error| Error::new(ErrorCode::Unavailable, error))?;
@@ -50,7 +54,7 @@ pub async fn page(State(core): State<Handle>) -> Result<Response, Refusal> {
 ///
 /// Every scraper reads the classic text format, in which a counter's description has its full name.
 /// So its samples go out as a gauge's do, with no suffix added.
-fn metric<'a, const N: usize>(
+pub(super) fn metric<'a, const N: usize>(
     out: &mut DescriptorEncoder<'_>,
     name: &str,
     help: &str,

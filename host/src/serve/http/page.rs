@@ -26,13 +26,12 @@ const FILES: &[(&str, &str, &str)] = files! {
         "impact.js", "map.js", "overview.js", "parts.js", "pod.js", "route.js", "service.js", "states.js", "trace.js";
 };
 
-/// The files. They hold nothing of the cluster, so they need no token.
-pub fn files<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    let index = (
-        "/",
-        "text/html; charset=utf-8",
-        include_str!("../../../page/index.html"),
-    );
+pub const CLUSTER: &str = include_str!("../../../page/index.html");
+pub const FLEET: &str = include_str!("../../../page/fleet.html");
+
+/// The files, with `front` at the root. They hold nothing of the cluster, so they need no token.
+pub fn files<S: Clone + Send + Sync + 'static>(front: &'static str) -> Router<S> {
+    let index = ("/", "text/html; charset=utf-8", front);
     let mut router = Router::new();
     for (path, content_type, text) in FILES.iter().copied().chain([index]) {
         let headers = [

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 
 use super::access::Access;
-use super::limits::{Slots, concurrency};
+use super::limits::{Bodies, LARGEST_REQUEST, Slots, concurrency};
 use super::refusal::Refusal;
 use super::{body, events, metrics, page, probe, targets};
 use crate::runtime::handle::Handle;
@@ -33,7 +33,7 @@ pub fn router(core: Handle, access: Access) -> Router {
     );
     let streams = from_fn_with_state(streams, concurrency);
     // These need no token, so they must show nothing of the cluster.
-    let open = page::files()
+    let open = page::files(page::CLUSTER)
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready));
     let private = Router::new()
@@ -76,19 +76,33 @@ pub fn router(core: Handle, access: Access) -> Router {
         .route(
             "/api/v1/watch/pods",
             get(events::stream::<ops::WatchPods>).layer(streams),
-        )
-        .fallback(async || {
-            Refusal(Error::new(
-                ErrorCode::NotFound,
-                "there is no such route; the API is under /api/v1/",
-            ))
-        });
+        );
     let probes = Router::new().route("/probe/{namespace}/{name}", get(probe::answer));
     let (open, private) = if access.has_open_probes {
         (open.merge(probes), private)
     } else {
         (open, private.merge(probes))
     };
+    let bodies = Bodies {
+        largest: LARGEST_REQUEST,
+        refusal: "the API only reads; send a GET without a body",
+    };
+    join(open, private, access, bodies).with_state(core)
+}
+
+/// Puts a daemon's routes under its rules, and refuses all other requests.
+pub(super) fn join<S: Clone + Send + Sync + 'static>(
+    open: Router<S>,
+    private: Router<S>,
+    access: Access,
+    bodies: Bodies,
+) -> Router<S> {
+    let private = private.fallback(async || {
+        Refusal(Error::new(
+            ErrorCode::NotFound,
+            "there is no such route; the API is under /api/v1/",
+        ))
+    });
     let wrong_method = async || {
         (
             StatusCode::METHOD_NOT_ALLOWED,
@@ -102,9 +116,8 @@ pub fn router(core: Handle, access: Access) -> Router {
     let private = private.method_not_allowed_fallback(wrong_method);
     // The engine shares this thread, so speed counts for more than size.
     access
-        .guard(open, private)
+        .guard(open, private, bodies)
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
-        .with_state(core)
 }
 
 /// A stale view is still served, so readiness only waits for the first lists.

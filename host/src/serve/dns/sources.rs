@@ -1,0 +1,67 @@
+//! Where answers come from.
+
+use std::sync::Arc;
+
+use headcount_api::ops::Resolve;
+use headcount_core::discovery::Zone;
+use hickory_proto::op::ResponseCode;
+
+use super::cache::Cache;
+use super::message::Question;
+use super::records::Answer;
+use crate::runtime::fleet::SharedFleet;
+use crate::runtime::handle::Handle;
+
+pub enum Source {
+    Cluster(Handle, Cache),
+    /// It has no cache, which would freeze the draw.
+    Fleet(SharedFleet),
+}
+
+impl Source {
+    pub fn cluster(core: Handle) -> Self {
+        Source::Cluster(core, Cache::default())
+    }
+
+    pub(super) async fn answer(&self, question: &Question, zone: &Zone, ttl: u32) -> Arc<Answer> {
+        let answer = match self {
+            Source::Cluster(core, cache) => of_cluster(core, cache, question, zone, ttl).await,
+            Source::Fleet(fleet) => of_fleet(fleet, question, zone, ttl),
+        };
+        answer.unwrap_or_else(|| Arc::new(Answer::failure(ResponseCode::ServFail)))
+    }
+}
+
+async fn of_cluster(
+    core: &Handle,
+    cache: &Cache,
+    question: &Question,
+    zone: &Zone,
+    ttl: u32,
+) -> Option<Arc<Answer>> {
+    // Read before asking, so that an answer is never kept under a later generation than its own.
+    let generation = core.state().generation;
+    if let Some(answer) = cache.get(generation, question) {
+        return Some(answer);
+    }
+    let op = Resolve {
+        name: question.name.clone(),
+        kind: question.kind,
+        zone: zone.clone(),
+    };
+    let resolution = core.call(op).await.ok()?;
+    let answer = Answer::encode(&question.name, &resolution, &[], ttl).ok()?;
+    Some(cache.put(generation, question, answer))
+}
+
+fn of_fleet(
+    fleet: &SharedFleet,
+    question: &Question,
+    zone: &Zone,
+    ttl: u32,
+) -> Option<Arc<Answer>> {
+    let Question { name, kind } = question;
+    let found = fleet.read(|fleet, now| fleet.resolve(now, zone, name, *kind, fastrand::f64()))?;
+    let answer = Answer::encode(name, &found.resolution, &found.weights, ttl);
+    answer.ok().map(Arc::new)
+}
