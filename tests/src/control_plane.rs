@@ -192,6 +192,11 @@ impl ControlPlane {
         Namespace::create_in(&self.api, unique(prefix))
     }
 
+    /// Creates a namespace with the name of one in another cluster.
+    pub fn namespace_like(&self, other: &Namespace) -> Namespace {
+        Namespace::create_in(&self.api, other.name().to_owned())
+    }
+
     /// The token of a new ServiceAccount that has these RBAC rules in the whole cluster.
     pub fn token(&self, rules: &Value) -> String {
         self.namespace("account").grant("ClusterRole", rules)

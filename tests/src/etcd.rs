@@ -53,6 +53,30 @@ impl Etcd {
         }
     }
 
+    /// Starts the three members of one cluster.
+    pub fn three_members() -> [Self; 3] {
+        let peers = ["a", "b", "c"].map(|name| (name, format!("http://127.0.0.1:{}", free_port())));
+        let cluster = peers.clone().map(|(name, url)| format!("{name}={url}"));
+        let member = |(name, url): &(&str, String)| {
+            let flags = [
+                &format!("--name={name}"),
+                &format!("--listen-peer-urls={url}"),
+                &format!("--initial-advertise-peer-urls={url}"),
+                &format!("--initial-cluster={}", cluster.join(",")),
+                "--heartbeat-interval=100",
+                "--election-timeout=1000",
+            ];
+            Self::start_with(None, &flags)
+        };
+        // None serves before it has a leader.
+        std::thread::scope(|scope| {
+            let starting = peers
+                .each_ref()
+                .map(|peer| scope.spawn(move || member(peer)));
+            starting.map(|member| member.join().expect("a member"))
+        })
+    }
+
     /// The plain client port.
     pub fn port(&self) -> u16 {
         self.port

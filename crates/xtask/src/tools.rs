@@ -123,7 +123,7 @@ impl Tools {
         }
         let prefix = self.prefix(tool);
         let setup = match tool.source {
-            Source::PyPi(wanted) => {
+            Source::PyPi(wanted) | Source::PyPiByHash(wanted) => {
                 let packages = locks::packages(tool, wanted)?;
                 fill(&prefix, &packages, || install_python(&prefix, &packages))?;
                 String::new()

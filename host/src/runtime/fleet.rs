@@ -63,6 +63,13 @@ impl SharedFleet {
         let _ = self.seen.changed().await;
     }
 
+    /// Waits for the first list, for however long.
+    pub async fn wait_until_synced(&mut self) {
+        while !self.read(|fleet, _| fleet.is_synced()) {
+            self.changed().await;
+        }
+    }
+
     /// Why the store cannot be followed, until a list is complete again.
     pub fn trouble(&self) -> Option<Failure> {
         self.trouble.borrow().clone()

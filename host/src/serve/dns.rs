@@ -83,6 +83,7 @@ impl Server {
             ttl,
         } = self;
         tracing::info!(%address, zone = zone.name.as_str(), "serving DNS");
+        let source = source.ready().await;
         let responder = Arc::new(Responder {
             source,
             zone,

@@ -48,9 +48,7 @@ impl Steer {
 }
 
 async fn log_first_list(mut fleet: SharedFleet) -> Infallible {
-    while !fleet.read(|fleet, _| fleet.is_synced()) {
-        fleet.changed().await;
-    }
+    fleet.wait_until_synced().await;
     let (owners, services) = fleet.read(|fleet, _| (fleet.owners().len(), fleet.names().count()));
     tracing::info!(owners, services, "synced");
     std::future::pending().await

@@ -11,3 +11,4 @@ mod navigation;
 mod paths;
 mod probes;
 mod saved_files;
+mod steer;

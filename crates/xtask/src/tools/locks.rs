@@ -32,7 +32,11 @@ pub fn packages(tool: &Tool, wanted: &[&str]) -> Result<Vec<String>> {
 pub fn renew(tools: &Tools) -> Result {
     for tool in TOOLS {
         let (wanted, packages) = match tool.source {
-            Source::PyPi(wanted) => (wanted, resolve_python(tools, wanted)?),
+            Source::PyPi(wanted) => (wanted, resolve_python(tools, wanted, &[])?),
+            Source::PyPiByHash(wanted) => (
+                wanted,
+                resolve_python(tools, wanted, &["--generate-hashes"])?,
+            ),
             Source::Conda(wanted) => {
                 let mut solve = tools.conda("solve", tool);
                 (wanted, solve.args(wanted).read()?)
@@ -63,13 +67,14 @@ fn header(wanted: &[&str]) -> String {
     format!("# Written by `{RENEW}` for: {}\n", wanted.join(" "))
 }
 
-fn resolve_python(tools: &Tools, wanted: &[&str]) -> Result<String> {
+fn resolve_python(tools: &Tools, wanted: &[&str], flags: &[&str]) -> Result<String> {
     let prefix = tools.cache.join("tools/uv");
     fill(&prefix, &[UV], || install_python(&prefix, &[UV]))?;
     let input = prefix.join("wanted.in");
     fs::write(&input, wanted.join("\n"))?;
     command(prefix.join("bin/uv"))
         .args(UV_COMPILE.split_whitespace())
+        .args(flags)
         .arg(input)
         .read()
 }

@@ -23,6 +23,15 @@ impl Source {
         Source::Cluster(core, Cache::default())
     }
 
+    /// Waits for a fleet's first list, while questions wait in the socket. A forwarder passes
+    /// SERVFAIL on to its client, but after silence it asks the next replica.
+    pub(super) async fn ready(mut self) -> Self {
+        if let Source::Fleet(fleet) = &mut self {
+            fleet.wait_until_synced().await;
+        }
+        self
+    }
+
     pub(super) async fn answer(&self, question: &Question, zone: &Zone, ttl: u32) -> Arc<Answer> {
         let answer = match self {
             Source::Cluster(core, cache) => of_cluster(core, cache, question, zone, ttl).await,
