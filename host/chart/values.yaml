@@ -50,7 +50,7 @@ steer:
   enabled: false
   # The fleet's store: fleet://HOST:PORT. Required when enabled.
   url: ""
-  # How long a silent cluster keeps its weight, or "never".
+  # After how long a silent cluster loses its weight, or "never".
   grace: 60s
   # Serve HAProxy's agent check on port 8471 of the Service NAME-steer. It carries no token.
   agent: false

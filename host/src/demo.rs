@@ -3,6 +3,7 @@
 
 mod api_server;
 mod control_plane;
+pub mod fleet;
 mod script;
 
 use std::sync::Arc;

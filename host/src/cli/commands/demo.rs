@@ -8,7 +8,7 @@ use headcount_api::answer::ServiceItem;
 use headcount_api::ops::{Follow, WatchServices};
 
 use crate::cli::flags::{DebounceOptions, Global, ServerOptions, ZoneOptions};
-use crate::cli::output::{Table, emit, joined, note};
+use crate::cli::output::{Format, Table, emit, fleet, joined, note};
 use crate::demo;
 use crate::runtime::clock;
 use crate::runtime::driver::{self, Wiring};
@@ -18,6 +18,7 @@ use crate::runtime::handle::Handle;
 use crate::runtime::session::Core;
 use crate::serve::daemon;
 use crate::serve::server::Server;
+use crate::serve::steer::Steer;
 
 /// Short, so that a held fall is released while someone is still looking.
 const WINDOW_MS: u64 = 10_000;
@@ -25,6 +26,12 @@ const WINDOW_MS: u64 = 10_000;
 #[derive(Debug, Args)]
 #[command(mut_arg("window", |arg| arg.help("How long a fall waits before it is published [default: 10s]")))]
 pub struct Options {
+    /// Steer three simulated clusters instead: one scales, one is drained, one falls silent
+    #[arg(long)]
+    fleet: bool,
+    /// With --fleet, where to answer HAProxy's agent checks
+    #[arg(long, value_name = "ADDRESS:PORT")]
+    agent_listen: Option<String>,
     #[command(flatten)]
     debounce: DebounceOptions,
     #[command(flatten)]
@@ -35,6 +42,9 @@ pub struct Options {
 
 impl Options {
     pub async fn run(mut self, global: &Global) -> Result<(), Failure> {
+        if self.fleet {
+            return daemon::until_stopped(self.steer()).await;
+        }
         let window = *self.debounce.window.get_or_insert(WINDOW_MS);
         let mut core = Core::open(global.wasm.settings())?;
         let mut settings = global.settings();
@@ -65,6 +75,26 @@ impl Options {
             Ok(())
         })
         .await
+    }
+
+    async fn steer(&self) -> Result<(), Failure> {
+        let settings = self.server.settings(&self.zone);
+        let steer = Steer::bind(settings, self.agent_listen.as_deref()).await?;
+        note(&format!(
+            "Three simulated clusters are served at {}/",
+            steer.url()
+        ));
+        note(&format!(
+            "A silent one loses its weight after {}s. Ctrl-C stops it.",
+            demo::fleet::GRACE / 1000
+        ));
+        note("");
+        let (shared, life) = demo::fleet::start(note);
+        tokio::select! {
+            never = steer.serve(shared.clone()) => match never {},
+            never = life => match never {},
+            outcome = fleet::follow(Format::Table, shared, &[]) => outcome,
+        }
     }
 }
 

@@ -13,7 +13,7 @@ pub struct FleetOptions {
     // Not parsed by clap, which would quote a refused value, and with it a password in the URL.
     #[arg(value_name = "URL")]
     url: String,
-    /// How long a silent cluster keeps its weight, or never to let it keep it
+    /// After how long a silent cluster loses its weight, or never
     #[arg(long, value_name = "DURATION", value_parser = grace, default_value = "60s")]
     grace: Grace,
     #[command(flatten)]
