@@ -45,6 +45,7 @@ impl<'a> View<'a> {
             backends,
             fqdns: fqdns.into_iter().collect(),
             external_name: present(row.external_name.clone()),
+            weight: row.annotations.get(WEIGHT_ANNOTATION).map(Str::from),
             dependents: self.dependents(name),
             registries: self.registrations(name),
         })

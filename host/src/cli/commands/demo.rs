@@ -30,7 +30,7 @@ pub struct Options {
     #[arg(long)]
     fleet: bool,
     /// With --fleet, where to answer HAProxy's agent checks
-    #[arg(long, value_name = "ADDRESS:PORT")]
+    #[arg(long, value_name = "ADDRESS:PORT", requires = "fleet")]
     agent_listen: Option<String>,
     #[command(flatten)]
     debounce: DebounceOptions,
