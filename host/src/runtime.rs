@@ -14,6 +14,7 @@ pub mod fence;
 pub mod files;
 pub mod fleet;
 pub mod handle;
+pub mod heartbeat;
 pub mod jobs;
 pub mod lease;
 pub mod log;

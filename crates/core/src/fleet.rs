@@ -5,11 +5,14 @@
 //! a daemon failed.
 
 mod answer;
+mod facts;
 mod merge;
 mod record;
 mod weights;
 
 pub use answer::{FleetCluster, FleetOwner, FleetService, FleetSummary, OwnerState, Unreadable};
+pub(crate) use facts::note_facts;
 pub use merge::Fleet;
 pub use record::{FleetPort, Heartbeat, Key, Record, VERSION, WEIGHT_ANNOTATION};
+pub(crate) use weights::is_weight;
 pub use weights::{fit, parse_weight, stretch};

@@ -56,6 +56,11 @@ pub struct Policy {
     #[serde(skip_serializing_if = "crate::model::is_false")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub dry_run: bool,
+    /// Whether clusters share traffic through it. Each entry's metadata then also holds the
+    /// Service's `headcount.dev/weight`, `headcount.dev/hostnames` and `headcount.dev/ports`.
+    #[serde(skip_serializing_if = "crate::model::is_false")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub weighted: bool,
     /// The time between two reconciles.
     pub reconcile_interval_ms: Millis,
 }
@@ -68,6 +73,7 @@ impl Default for Policy {
             metadata: BTreeMap::new(),
             allow_mass_delete: false,
             dry_run: false,
+            weighted: false,
             reconcile_interval_ms: 60_000,
         }
     }
@@ -116,6 +122,11 @@ pub struct RegistryStatus {
     #[serde(default, skip_serializing_if = "crate::model::is_false")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub unreadable: bool,
+    /// Only for a weighted registry: whether a whole reconcile has been written since this process
+    /// began to lead, and since the registry last failed or lost records.
+    #[serde(default, skip_serializing_if = "crate::model::is_false")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub caught_up: bool,
     /// How many times a Service's records were changed.
     pub writes: u64,
     /// How many jobs failed.

@@ -60,6 +60,10 @@ pub struct View<'a> {
 pub struct Status {
     /// Whether the first lists are complete.
     pub synced: bool,
+    /// Whether the view is stale, so that its counts stand still.
+    #[serde(default, skip_serializing_if = "crate::model::is_false")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub stale: bool,
     /// Whether this engine leaves writing to a leader.
     pub standby: bool,
     /// How many objects of each kind are held.
@@ -99,6 +103,7 @@ impl<'a> View<'a> {
         let held = |kind: &Kind| Some((*kind, store.table(*kind)?.count() as u64));
         Status {
             synced: scopes.is_synced(),
+            stale: scopes.stale_since().is_some(),
             standby: self.publisher.is_standby(),
             objects: Kind::ALL.iter().filter_map(held).collect(),
             unreadable: self.cluster.unreadable_count() as u64,

@@ -41,6 +41,7 @@ pub(crate) enum Target {
     },
     Consul {
         host: String,
+        shares_names: bool,
     },
     CloudMap {
         region: String,
@@ -70,6 +71,30 @@ impl Address {
     /// Whether it is a fleet's store, which [`follow_fleet`](crate::follow_fleet) can read.
     pub fn is_fleet(&self) -> bool {
         matches!(self.0, Target::Fleet { .. })
+    }
+
+    /// The same Consul, where owners that all ask for this form one service of each name. `None` for
+    /// any other kind of registry.
+    pub fn sharing_names(&self) -> Option<Address> {
+        let Target::Consul { host, .. } = &self.0 else {
+            return None;
+        };
+        Some(Address(Target::Consul {
+            host: host.clone(),
+            shares_names: true,
+        }))
+    }
+
+    /// Whether its policy must be [weighted](headcount_core::publish::Policy::weighted).
+    pub fn is_weighted(&self) -> bool {
+        self.is_fleet()
+            || matches!(
+                self.0,
+                Target::Consul {
+                    shares_names: true,
+                    ..
+                }
+            )
     }
 
     /// The addresses that this registry's entries must carry, given those that the user asked for.
@@ -122,7 +147,10 @@ impl FromStr for Address {
                     .unwrap_or(FLEET_PREFIX.to_owned()),
             },
             "consul" => match (&Servers::parse(authority, 8500, false)?.hosts[..], path) {
-                ([host], None | Some("")) => Target::Consul { host: host.clone() },
+                ([host], None | Some("")) => Target::Consul {
+                    host: host.clone(),
+                    shares_names: false,
+                },
                 _ => {
                     return Err(Error::usage(
                         "Consul takes one server and no path; write consul://HOST:PORT",
@@ -181,7 +209,7 @@ impl fmt::Display for Address {
             Target::Fleet { servers, prefix } => {
                 write!(f, "fleet{servers}{}", prefix.trim_end_matches('/'))
             }
-            Target::Consul { host } => write!(f, "consul://{host}"),
+            Target::Consul { host, .. } => write!(f, "consul://{host}"),
             Target::CloudMap { region } => write!(f, "cloudmap://{region}"),
             Target::ServiceDirectory { project, region } => {
                 write!(f, "servicedirectory://{project}/{region}")

@@ -4,9 +4,11 @@
 mod agent;
 mod instance;
 mod node;
+mod sharing;
 mod transaction;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use headcount_core::Name;
@@ -49,6 +51,8 @@ const META: MetadataLimits = MetadataLimits {
 pub(crate) struct Consul {
     agent: Agent,
     count_key: String,
+    /// Whether other owners that share too may have instances in our services.
+    shares_names: bool,
     node: Node,
     adopt_owner: Option<String>,
     /// That owner's node, unless it is ours as well.
@@ -70,11 +74,12 @@ struct Claim {
 }
 
 impl Consul {
-    pub fn new(host: &str, options: &Options) -> Result<Self, Error> {
+    pub fn new(host: &str, shares_names: bool, options: &Options) -> Result<Self, Error> {
         let node = Node::new(&options.owner);
         Ok(Consul {
             agent: Agent::new(host, options)?,
             count_key: options.count_key.clone(),
+            shares_names,
             former: options
                 .adopt_owner
                 .as_deref()
@@ -200,7 +205,12 @@ impl Consul {
 
     /// `found` is every instance of the service `name`.
     fn note_strangers(&mut self, name: &str, found: &[Listed]) {
-        match found.iter().find(|listed| !self.manages(listed)) {
+        let service = self.claims.get(name).map(|claim| &claim.service);
+        let is_partner = |listed| service.is_some_and(|service| self.is_partner(listed, service));
+        match found
+            .iter()
+            .find(|listed| !self.manages(listed) && !is_partner(listed))
+        {
             Some(stranger) if self.claims.contains_key(name) => {
                 self.joined
                     .insert(name.to_owned(), stranger.node().to_owned());
@@ -252,9 +262,15 @@ impl Consul {
 
 #[async_trait]
 impl Store for Consul {
-    fn shape(&mut self, service: &Name, _: &Entry, tree: Wanted) -> Result<Wanted, String> {
+    fn shape(&mut self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String> {
         check_labels("Consul", service)?;
-        let shared = tree.service.unwrap_or_default();
+        let mut shared = tree.service.unwrap_or_default();
+        if self.shares_names {
+            shared = sharing::weighed(&shared, entry);
+        } else if shared.get(sharing::WEIGHT_KEY).is_some() {
+            // Only the flag shares a name, never an annotation with the same key.
+            Arc::make_mut(&mut shared.metadata).remove(sharing::WEIGHT_KEY);
+        }
         META.check(&shared)?;
         let name = service_name(service);
         let claim = self.claim(service);
@@ -316,7 +332,7 @@ impl Store for Consul {
             let name = service_name(service);
             let found = self.instances(&name).await?;
             self.claims.remove(&name);
-            let names = if found.is_empty() {
+            let names = if self.may_join(&found, service) {
                 HashSet::new()
             } else {
                 HashSet::from([name.clone()])
@@ -334,14 +350,22 @@ impl Store for Consul {
         // Two owners that found a name free at once have both registered it. The first in order
         // keeps it.
         let is_prior = |tag: &String| {
-            tag.starts_with(node::PREFIX) && *tag < self.node.name && !self.is_former(tag)
+            !self.shares_names
+                && tag.starts_with(node::PREFIX)
+                && *tag < self.node.name
+                && !self.is_former(tag)
         };
         let lost = catalog
             .iter()
             .filter(|(_, tags)| tags.contains(&self.node.name) && tags.iter().any(is_prior));
         self.yielded = lost.map(|(name, _)| name.clone()).collect();
         self.claims.clear();
-        self.note(&found, catalog.into_keys().collect(), scope, ledger);
+        // The tags of a name are those of all its instances, so a first write looks closer.
+        let is_open =
+            |tags: &[String]| self.shares_names && tags.iter().any(|tag| tag == sharing::TAG);
+        let closed = catalog.into_iter().filter(|(_, tags)| !is_open(tags));
+        let closed = closed.map(|(name, _)| name).collect();
+        self.note(&found, closed, scope, ledger);
         self.search_for_strangers(&found).await
     }
 

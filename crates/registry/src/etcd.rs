@@ -2,6 +2,7 @@
 
 mod client;
 mod connection;
+mod heartbeat;
 mod proto;
 mod reader;
 mod value;
@@ -12,6 +13,7 @@ use headcount_core::publish::Entry;
 use headcount_core::{Name, Str};
 
 pub(crate) use self::client::Client;
+pub use self::heartbeat::{Beat, FleetHeart};
 pub(crate) use self::proto::KeyValue;
 pub use self::reader::{FleetReader, FleetUpdate, follow_fleet};
 use crate::address::Servers;
@@ -42,13 +44,7 @@ impl Store for Etcd {
     const IS_WATCHED: bool = true;
 
     fn shape(&mut self, service: &Name, _: &Entry, tree: Wanted) -> Result<Wanted, String> {
-        for name in [&service.namespace, &service.name] {
-            if !is_segment(name) {
-                return Err(format!(
-                    "{name:?} cannot be part of an etcd key; use 1 to {MAX_NAME} printable characters without `/` or spaces"
-                ));
-            }
-        }
+        check_segments(service)?;
         Ok(tree)
     }
 
@@ -95,6 +91,17 @@ impl Store for Etcd {
 
 fn key(prefix: &str, location: &Location) -> String {
     format!("{prefix}{}", location.path())
+}
+
+pub(crate) fn check_segments(service: &Name) -> Result<(), String> {
+    for name in [&service.namespace, &service.name] {
+        if !is_segment(name) {
+            return Err(format!(
+                "{name:?} cannot be part of an etcd key; use 1 to {MAX_NAME} printable characters without `/` or spaces"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Readers join keys as paths, so `.` and `..` would lead them elsewhere.

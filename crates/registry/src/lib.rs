@@ -25,6 +25,7 @@ mod cloudmap;
 mod consul;
 mod error;
 mod etcd;
+mod fleet;
 mod kubernetes;
 mod limits;
 mod mirror;
@@ -48,7 +49,7 @@ use headcount_core::publish::{Found, Remarks, Write};
 pub use address::Address;
 use address::Target;
 pub use error::Error;
-pub use etcd::{FleetReader, FleetUpdate, follow_fleet};
+pub use etcd::{Beat, FleetHeart, FleetReader, FleetUpdate, follow_fleet};
 use mirror::Mirror;
 pub use options::{DnsOptions, EtcdOptions, Options, Secret};
 pub use report::{Operation, Report};
@@ -103,8 +104,12 @@ pub async fn open(address: &Address, options: &Options) -> Result<Box<dyn Regist
         Target::SkyDns { servers, path } => {
             Mirror::open(skydns::SkyDns::new(servers, path, options)?, options)
         }
-        Target::Fleet { .. } => Err(Error::usage(format!("cannot publish to {address}"))),
-        Target::Consul { host } => Mirror::open(consul::Consul::new(host, options)?, options),
+        Target::Fleet { servers, prefix } => {
+            Mirror::open(fleet::Fleet::new(servers, prefix, options)?, options)
+        }
+        Target::Consul { host, shares_names } => {
+            Mirror::open(consul::Consul::new(host, *shares_names, options)?, options)
+        }
         #[cfg(feature = "cloudmap")]
         Target::CloudMap { region } => {
             tree::open(cloudmap::CloudMap::new(region, options).await?, options)

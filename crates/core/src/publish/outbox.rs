@@ -14,6 +14,7 @@ use super::queue::Queue;
 use super::receipts::{Receipts, Sent};
 use super::wanted::Wanted;
 use super::{Found, Job, Policy, Write};
+use crate::fleet::{WEIGHT_ANNOTATION, is_weight};
 use crate::model::{Level, Millis, Name, Notices, Str, Time};
 use crate::store::Standing;
 use crate::tracker::Update;
@@ -64,6 +65,10 @@ pub(super) struct Outbox {
     must_read: bool,
     /// Whether the first reconcile has happened.
     reconciled: bool,
+    /// Whether a reconcile has been written to its end, with no failure or loss since.
+    is_caught_up: bool,
+    /// The Services whose invalid weight has been reported.
+    misweighted: BTreeSet<Name>,
     /// When this process could first have published: the registry's values count as current until
     /// then.
     took_over: Option<Time>,
@@ -174,6 +179,7 @@ impl Outbox {
             .extract_if(.., |name| standing(&name.namespace) == Standing::Current)
         {
             self.unchecked.push(&name);
+            self.is_caught_up = false;
         }
         self.must_read |= self.guard.has_news(standing);
     }
@@ -264,6 +270,7 @@ impl Outbox {
                     self.changed.push(&name);
                 }
             }
+            self.is_caught_up |= self.unchecked.len() == 0;
             // A due read goes ahead of changes, which never end, but waits for the reconcile before
             // it.
             let may_read = now >= self.next_read && self.unchecked.len() == 0;
@@ -272,11 +279,15 @@ impl Outbox {
             } else {
                 self.next_batch(wanted)
             };
+            if self.policy.weighted {
+                self.report_weights(&writes, notices);
+            }
             if !writes.is_empty() {
                 self.state = State::Writing(writes.iter().map(Sent::from).collect());
                 self.job_started = now;
                 return Some(Job::Write(writes));
             }
+            self.is_caught_up = true;
             // Only now, since a registry may take every read and refuse every write.
             if self.outage.take().is_some() {
                 notices.push(Level::Info, format!("{}: working again", self.policy.name));
@@ -293,6 +304,24 @@ impl Outbox {
         self.state = State::Reading;
         self.job_started = now;
         Some(Job::Read)
+    }
+
+    fn report_weights(&mut self, writes: &[Write], notices: &mut Notices) {
+        for Write { service, entry } in writes {
+            let weight = entry
+                .as_ref()
+                .and_then(|entry| entry.metadata.get(WEIGHT_ANNOTATION));
+            if weight.is_none_or(|text| is_weight(text)) {
+                self.misweighted.remove(service);
+            } else if self.misweighted.insert(service.clone()) {
+                let message = format!(
+                    "{}: Service {service} has weight 1, since its {WEIGHT_ANNOTATION} is invalid; write a decimal \
+                     number from 0 to 1000000",
+                    self.policy.name
+                );
+                notices.push(Level::Warning, message);
+            }
+        }
     }
 
     fn next_batch(&mut self, wanted: impl Fn(&Name, &Policy) -> Wanted) -> Vec<Write> {

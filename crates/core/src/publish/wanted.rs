@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Addresses, Entry, Policy, Socket};
 use crate::backends::Backends;
 use crate::backends::roster::Roster;
+use crate::fleet::note_facts;
 use crate::model::object::{Protocol, ServiceType};
 use crate::model::{AddressRole, Name, Str};
 use crate::store::{Cluster, ServiceRow, Store};
@@ -49,9 +50,13 @@ fn entry(cluster: &Cluster, service: &ServiceRow, published: u32, policy: &Polic
         }
     }
     metadata.extend(policy.metadata.clone());
-    let has_count = config
-        .cnwan
-        .is_none_or(|cnwan| cnwan.counts(&service.labels));
+    if policy.weighted {
+        note_facts(service, policy.addresses, &mut metadata);
+    }
+    let has_count = policy.weighted
+        || config
+            .cnwan
+            .is_none_or(|cnwan| cnwan.counts(&service.labels));
     let mut entry = Entry {
         uid: service.uid.to_string().into(),
         count: has_count.then_some(published),

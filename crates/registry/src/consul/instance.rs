@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::agent::Agent;
+use super::sharing;
 use crate::mirror::{
     Action, Id, Location, Metadata, OWNER_KEY, PlanStep, Reading, Record, Version,
 };
@@ -63,15 +64,17 @@ struct Health {
 impl Health {
     fn of(record: &Record, count_key: &str) -> Self {
         let count = record.count(count_key);
+        let share = record.count(sharing::WEIGHT_KEY);
         let failure = match (record.socket, count) {
             (None, _) => Some(
                 "This Service has no address to register. This instance only carries its count.",
             ),
             (_, Some(0)) => Some("This Service has no ready backend."),
+            _ if share == Some(0) => Some("This cluster is drained: its weight is zero."),
             _ => None,
         };
         // Consul takes no passing weight of zero, and an SRV record holds 16 bits.
-        let passing = count.unwrap_or(1).clamp(1, u16::MAX.into());
+        let passing = share.or(count).unwrap_or(1).clamp(1, u16::MAX.into());
         Health {
             weights: Weights {
                 passing,
@@ -90,6 +93,10 @@ impl Instance {
         let name = parts.next()?;
         let id = parts.next()?;
         Some((Name::new(namespace, name), Id::parse(id)))
+    }
+
+    pub fn has_tag(&self, wanted: &str) -> bool {
+        self.tags.iter().flatten().any(|tag| tag == wanted)
     }
 
     pub fn owner(&self) -> Option<&str> {
@@ -115,7 +122,10 @@ impl Instance {
         let record = Record::new(self.meta.clone().unwrap_or_default(), socket);
         let health = Health::of(&record, count_key);
         let irregular = self.service != service_name(service)
-            || self.tags.as_ref().is_none_or(|tags| *tags != [TAG, node])
+            || self
+                .tags
+                .as_ref()
+                .is_none_or(|tags| *tags != tags_of(&record, node))
             || (socket.is_none() && !(self.address.is_empty() && self.port == 0))
             || self.weights != Some(health.weights)
             || status != health.failure.and(Some(CRITICAL));
@@ -125,6 +135,12 @@ impl Instance {
             irregular,
         }
     }
+}
+
+/// The list of services shows tags and no nodes, so these let owners see each other there.
+fn tags_of<'a>(record: &Record, node: &'a str) -> Vec<&'a str> {
+    let shared = record.get(sharing::WEIGHT_KEY).and(Some(sharing::TAG));
+    [TAG, node].into_iter().chain(shared).collect()
 }
 
 /// `web-shop`, as consul-k8s would call it.
@@ -172,8 +188,7 @@ pub(super) fn operations(
         Action::Verify => return vec![on_service("get", instance)],
     };
     let health = Health::of(record, count_key);
-    // The list of services shows tags and no nodes, so this one lets owners see each other there.
-    instance["Tags"] = json!([TAG, node]);
+    instance["Tags"] = json!(tags_of(record, node));
     instance["Meta"] = json!(record.metadata);
     let address = record.socket.map(|socket| socket.ip().to_string());
     instance["Address"] = json!(address.unwrap_or_default());

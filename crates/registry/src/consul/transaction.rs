@@ -1,6 +1,6 @@
 //! Writes a batch of steps to Consul's catalog as one transaction.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -48,20 +48,24 @@ impl Consul {
         steps: &[PlanStep],
     ) -> Result<HashMap<String, Version>, Fault> {
         let put = steps.iter().filter(|step| step.record().is_some());
-        let names: HashSet<_> = put
+        let names: HashMap<_, _> = put
             .filter_map(|step| step.location.service())
-            .map(service_name)
+            .map(|service| (service_name(service), service))
             .collect();
         let new: Vec<_> = names
             .iter()
-            .filter(|name| self.claims.get(*name).is_none_or(|c| c.instances == 0))
+            .filter(|(name, _)| self.claims.get(*name).is_none_or(|c| c.instances == 0))
             .collect();
         if !new.is_empty() {
             // No transaction can ask that a name be unused, and joining a stranger's service would
             // divert its traffic.
             let taken = self.catalog().await?;
-            if new.iter().any(|name| taken.contains_key(*name)) {
-                return Err(Fault::Stale);
+            for (name, service) in new {
+                if taken.contains_key(name)
+                    && !(self.shares_names && self.may_join(&self.instances(name).await?, service))
+                {
+                    return Err(Fault::Stale);
+                }
             }
         }
         if !names.is_empty() && !self.node.exists {

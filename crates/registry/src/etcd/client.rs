@@ -119,6 +119,7 @@ impl Client {
                 Action::Put(record) => Request::Put(PutRequest {
                     key: key.into(),
                     value: value(&step.location, record).into(),
+                    lease: 0,
                 }),
                 Action::Delete => Request::Delete(DeleteRangeRequest { key: key.into() }),
                 Action::Verify => continue,

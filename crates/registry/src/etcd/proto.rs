@@ -20,6 +20,8 @@ pub(crate) struct KeyValue {
     pub mod_revision: i64,
     #[prost(bytes, tag = "5")]
     pub value: Vec<u8>,
+    #[prost(int64, tag = "6")]
+    pub lease: i64,
 }
 
 #[derive(Clone, Message)]
@@ -88,6 +90,31 @@ pub(crate) struct PutRequest {
     pub key: Vec<u8>,
     #[prost(bytes, tag = "2")]
     pub value: Vec<u8>,
+    /// Zero is none.
+    #[prost(int64, tag = "3")]
+    pub lease: i64,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct LeaseGrantRequest {
+    #[prost(int64, tag = "1")]
+    pub ttl: i64,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct LeaseKeepAliveRequest {
+    #[prost(int64, tag = "1")]
+    pub id: i64,
+}
+
+/// The answer to a grant, and to a renewal.
+#[derive(Clone, Message)]
+pub(crate) struct LeaseResponse {
+    #[prost(int64, tag = "2")]
+    pub id: i64,
+    /// In seconds. Zero if there is no such lease.
+    #[prost(int64, tag = "3")]
+    pub ttl: i64,
 }
 
 #[derive(Clone, Message)]

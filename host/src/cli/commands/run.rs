@@ -8,6 +8,7 @@ use headcount_api::Need;
 use headcount_api::ops::{self, Follow};
 use headcount_core::publish::{Addresses, Policy};
 use headcount_core::{AllowList, Kind, Millis};
+use tokio::task::JoinSet;
 
 use crate::cli::cnwan;
 use crate::cli::flags::{
@@ -69,6 +70,14 @@ pub struct Options {
     #[arg(long, value_name = "DURATION", default_value = "60s")]
     #[arg(value_parser = duration_of_at_least("100ms"))]
     reconcile_interval: Millis,
+    /// How long a fleet takes this cluster for alive after its daemon stops. --leader-elect adds
+    /// --lease-duration
+    #[arg(long, value_name = "DURATION", default_value = "15s")]
+    #[arg(value_parser = duration_of_at_least("2s"))]
+    heartbeat: Millis,
+    /// In Consul, form one service with the other owners that share its name, weighted by count
+    #[arg(long)]
+    share_names: bool,
     /// Publish what the CN-WAN operator would with this settings.yaml, and take over its entries
     #[arg(long, value_name = "FILE")]
     cnwan_settings: Option<PathBuf>,
@@ -173,6 +182,10 @@ impl Options {
                 check_publishable(&mut core)?;
             }
         }
+        let failover = self.election.failover();
+        let pacemakers = self
+            .registries
+            .pacemakers(&publishers, self.heartbeat, failover)?;
         let wiring = Wiring {
             server: cluster.map(|cluster| Arc::new(cluster) as Arc<dyn ApiServer>),
             publishers: publishers.clone(),
@@ -181,6 +194,11 @@ impl Options {
             gives_up: false,
         };
         let core = driver::spawn(core, wiring);
+        // Dropping the set stops the heartbeats, and leaves their leases to run out.
+        let mut heartbeats = JoinSet::new();
+        for pacemaker in pacemakers {
+            heartbeats.spawn(pacemaker.run(core.clone(), candidate.as_ref().map(Candidate::fence)));
+        }
         let serving = daemon::serve(core.clone(), server);
         let Some(candidate) = candidate else {
             return serving.await;
@@ -196,7 +214,13 @@ impl Options {
         if let Some(path) = &self.cnwan_settings {
             self.cnwan = Some(cnwan::Settings::read(path, &mut self.registries)?);
         }
-        self.registries.addresses()?;
+        self.registries.shares_names = self.share_names;
+        let addresses = self.registries.addresses()?;
+        if self.share_names && addresses.iter().all(|it| it.sharing_names().is_none()) {
+            return Err(Failure::usage(
+                "--share-names is for Consul; add --registry consul://HOST:PORT, or leave it out",
+            ));
+        }
         if let Some(old) = &self.adopt_from
             && (old.trim().is_empty() || self.registries.owner.as_ref() == Some(old))
         {
@@ -238,6 +262,7 @@ impl Options {
             policy.metadata = cnwan.metadata.clone();
         }
         policy.allow_mass_delete = self.allow_mass_delete;
+        policy.weighted = registry.address.is_weighted();
         policy.dry_run = self.registries.dry_run;
         policy.reconcile_interval_ms = self.reconcile_interval;
         policy

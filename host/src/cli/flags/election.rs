@@ -32,6 +32,15 @@ pub struct ElectionOptions {
 }
 
 impl ElectionOptions {
+    /// How long a standby waits for a leader that has died. Zero without an election.
+    pub fn failover(&self) -> Millis {
+        if self.leader_elect {
+            self.lease_duration
+        } else {
+            0
+        }
+    }
+
     /// This daemon's part in the election, if there is one. No request is made yet.
     pub fn candidate(
         &self,

@@ -1,23 +1,27 @@
 //! The flags that name the registries, and the opening of those.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::Args;
-use headcount_registry::{Address, EtcdOptions, Options};
+use headcount_core::Millis;
+use headcount_registry::{Address, EtcdOptions, FleetHeart, Options};
 
 use super::global::Global;
 use super::zone::ZoneOptions;
 use crate::runtime::cluster::Cluster;
 use crate::runtime::environment::variable;
 use crate::runtime::failure::Failure;
+use crate::runtime::heartbeat::Pacemaker;
 use crate::runtime::jobs::{Preview, Publisher};
 
 /// Where to publish, and as whom.
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Registries")]
 pub struct RegistryOptions {
-    /// etcd://HOST:PORT[/PREFIX], skydns://HOST:PORT[/PATH], consul://HOST:PORT, cloudmap://REGION,
-    /// servicedirectory://PROJECT/REGION or kubernetes; repeatable
+    /// etcd://HOST:PORT[/PREFIX], skydns://HOST:PORT[/PATH], fleet://HOST:PORT[/PREFIX],
+    /// consul://HOST:PORT, cloudmap://REGION, servicedirectory://PROJECT/REGION or kubernetes;
+    /// repeatable
     #[arg(long = "registry", value_name = "URL")]
     pub registries: Vec<String>,
     /// Names this cluster in every entry. Only entries with this owner are changed or deleted
@@ -29,6 +33,9 @@ pub struct RegistryOptions {
     /// The owner whose entries are taken over.
     #[arg(skip)]
     pub adopt_owner: Option<String>,
+    /// Whether Consul's service names are shared with other owners.
+    #[arg(skip)]
+    pub shares_names: bool,
     /// Print the writes instead of making them
     #[arg(long)]
     pub dry_run: bool,
@@ -84,6 +91,8 @@ impl RegistryOptions {
         // the URL.
         for text in &self.registries {
             let address: Address = text.parse()?;
+            let shared = address.sharing_names().filter(|_| self.shares_names);
+            let address = shared.unwrap_or(address);
             if !addresses.contains(&address) {
                 addresses.push(address);
             }
@@ -98,6 +107,35 @@ impl RegistryOptions {
 
     pub fn etcd_user(&self) -> Result<Option<String>, Failure> {
         self.etcd.user()
+    }
+
+    /// The heartbeat of each fleet among `publishers`, unless this is a dry run. Each outlasts its
+    /// last beat by `heartbeat`, and by the time that a standby waits before it takes over.
+    pub fn pacemakers(
+        &self,
+        publishers: &[Publisher],
+        heartbeat: Millis,
+        failover: Millis,
+    ) -> Result<Vec<Pacemaker>, Failure> {
+        let mut pacemakers = Vec::new();
+        let lifetime = Duration::from_millis(heartbeat.saturating_add(failover));
+        for (registry, publisher) in publishers.iter().enumerate() {
+            if self.dry_run || !publisher.address.is_fleet() {
+                continue;
+            }
+            let options = Options {
+                owner: self.owner.clone().unwrap_or_default(),
+                etcd: self.etcd.options()?,
+                ..Options::default()
+            };
+            pacemakers.push(Pacemaker {
+                heart: FleetHeart::new(&publisher.address, &options, lifetime)?,
+                name: publisher.name.clone(),
+                registry,
+                interval: Duration::from_millis(heartbeat / 5),
+            });
+        }
+        Ok(pacemakers)
     }
 
     /// Prepares every registry. None is contacted yet.

@@ -17,6 +17,9 @@ const LINGER_PAUSE: Millis = 1_000;
 
 impl Outbox {
     pub fn handle_remarks(&mut self, now: Time, remarks: Remarks, notices: &mut Notices) {
+        if remarks.lost_records {
+            self.handle_loss(now, notices);
+        }
         match self.state {
             State::Reading if !self.reconciled => {
                 self.unrestored.clear();
@@ -27,17 +30,26 @@ impl Outbox {
                     self.linger_until = now + LINGER_PAUSE;
                 }
                 self.lingering.extend(remarks.lingering);
-                if remarks.lost_records {
-                    self.must_read = true;
-                    let message = format!(
-                        "{}: records of this owner have vanished; reconciling",
-                        self.policy.name
-                    );
-                    notices.push(Level::Warning, message);
-                }
             }
             _ => {}
         }
+    }
+
+    /// The news may come at any time, since a heartbeat finds it out between jobs.
+    fn handle_loss(&mut self, now: Time, notices: &mut Notices) {
+        self.is_caught_up = false;
+        match self.state {
+            State::Unread | State::Abandoned => return,
+            State::Idle | State::Writing(_) => self.must_read = true,
+            // What that read saw may be from before the loss.
+            State::Reading => (self.state, self.next_read) = (State::Abandoned, now),
+            State::Read(_) => (self.state, self.next_read) = (State::Unread, now),
+        }
+        let message = format!(
+            "{}: records of this owner have vanished; reconciling",
+            self.policy.name
+        );
+        notices.push(Level::Warning, message);
     }
 
     pub fn handle_reply(&mut self, now: Time, reply: Reply, notices: &mut Notices) {
@@ -103,6 +115,7 @@ impl Outbox {
         self.next_read = now + (FIRST_PAUSE << outage.failures.min(8)).min(LONGEST_PAUSE);
         outage.failures = outage.failures.saturating_add(1);
         self.errors += 1;
+        self.is_caught_up = false;
         if outage.last_error != message {
             let name = &self.policy.name;
             notices.push(

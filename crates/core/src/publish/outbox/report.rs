@@ -61,6 +61,7 @@ impl Outbox {
                 .outage
                 .as_ref()
                 .is_some_and(|outage| !outage.is_readable),
+            caught_up: self.policy.weighted && self.is_caught_up,
             writes: self.writes,
             errors: self.errors,
             conflicts: conflicts as u64,
