@@ -46,6 +46,17 @@ impl Fleet {
             },
         })
     }
+
+    /// Whether neither this owner nor the former one has a heartbeat.
+    async fn is_silent(&mut self) -> Result<bool, Error> {
+        let Fleet { client, layout } = self;
+        let mut is_silent = true;
+        for owner in [&layout.owner].into_iter().chain(&layout.former) {
+            let key = format!("{}{}", layout.prefix, Key::Heartbeat(owner.clone()));
+            client.get(&key, |_| is_silent = false).await?;
+        }
+        Ok(is_silent)
+    }
 }
 
 #[async_trait]
@@ -90,6 +101,10 @@ impl Store for Fleet {
                 }
                 Scope::Service(name) => client.get(&format!("{root}{name}"), &mut note).await?,
             }
+        }
+        // A silent owner's counts may be of any age, so they must not be held for a window.
+        if matches!(scope, Scope::Namespaces(_)) && self.is_silent().await? {
+            ledger.forget_counts();
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod choosing;
 mod cnwan;
 mod daemon_restart;
 mod etcd_outage;
+mod fleet;
 mod ordeal;
 mod ownership;
 mod recording;

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::cloud_map::CloudMap;
 use super::consul::Consul;
 use super::directory::Directory;
+use super::fleet::Fleet;
 use super::kubernetes::Kubernetes;
 use super::skydns::SkyDns;
 use super::{Stage, Subject};
@@ -64,7 +65,7 @@ fn idling_a_held_fall_and_a_restart_write_nothing<S: Subject>(stage: Stage<S>) {
     stage.wait_for("web", 5);
 }
 
-fn foreign_entries_survive_a_run_and_a_purge(stage: Stage<impl Subject>) {
+fn foreign_entries_survive_a_run_and_a_purge<S: Subject>(stage: Stage<S>) {
     let names = ["web", "theirs"];
     names
         .into_iter()
@@ -74,7 +75,11 @@ fn foreign_entries_survive_a_run_and_a_purge(stage: Stage<impl Subject>) {
     stage.expose("cart", 2);
     let daemon = stage.run("100ms");
     stage.wait_for("cart", 2);
-    daemon.wait_for_log(&["web", "another owner"]);
+    if S::KEEPS_OWNERS_APART {
+        stage.wait_for("web", 3);
+    } else {
+        daemon.wait_for_log(&["web", "another owner"]);
+    }
     drop(daemon);
     stage.purge().success();
     assert_eq!(stage.listing("cart"), None);
@@ -264,4 +269,4 @@ macro_rules! contract {
     )*};
 }
 
-contract!(etcd: Etcd, skydns: SkyDns, consul: Consul, kubernetes: Kubernetes, cloud_map: CloudMap, service_directory: Directory);
+contract!(etcd: Etcd, skydns: SkyDns, fleet: Fleet, consul: Consul, kubernetes: Kubernetes, cloud_map: CloudMap, service_directory: Directory);

@@ -5,10 +5,12 @@ mod cloud_map;
 mod clouds;
 mod consul;
 mod consul_readers;
+mod consul_sharing;
 mod contract;
 mod directory;
 mod etcd;
 mod etcd_adapter;
+mod fleet;
 mod kubernetes;
 mod quirks;
 mod remarks;
@@ -58,6 +60,8 @@ trait Subject {
     const HOLDS_ENDPOINTS: bool = true;
     /// Its addresses follow readiness at once, and a second record repeats the count.
     const IS_DNS: bool = false;
+    /// Owners have records of their own for one name, and so never conflict.
+    const KEEPS_OWNERS_APART: bool = false;
 
     fn start() -> Self;
     fn port(&self) -> u16;

@@ -29,12 +29,7 @@ pub(crate) fn note_facts(
     }
     let mut ports = String::new();
     for port in &service.ports {
-        ports += &format!(
-            "{}/{}/{} ",
-            port.number,
-            spelling(port.protocol),
-            &*port.name
-        );
+        ports += &format!("{}/{}/{} ", port.number, port.protocol, &*port.name);
     }
     let weight = service.annotations.get(WEIGHT_ANNOTATION).unwrap_or("1");
     for (key, value) in [
@@ -70,16 +65,6 @@ impl Record {
 fn port(text: &str) -> Option<FleetPort> {
     let (number, rest) = text.split_once('/')?;
     let (protocol, name) = rest.split_once('/')?;
-    let protocol = [Protocol::Tcp, Protocol::Udp, Protocol::Sctp]
-        .into_iter()
-        .find(|known| spelling(*known) == protocol)?;
+    let protocol = Protocol::from_name(protocol)?;
     Some(FleetPort::new(name.into(), number.parse().ok()?, protocol))
-}
-
-fn spelling(protocol: Protocol) -> &'static str {
-    match protocol {
-        Protocol::Tcp => "TCP",
-        Protocol::Udp => "UDP",
-        Protocol::Sctp => "SCTP",
-    }
 }

@@ -220,6 +220,13 @@ impl Ledger {
         }
     }
 
+    /// Reports no count with what was found, so that none is held after a start.
+    pub fn forget_counts(&mut self) {
+        for held in self.services.values_mut() {
+            held.count = None;
+        }
+    }
+
     /// Takes what `other` knows about a Service and its namespace record.
     pub fn copy_from(&mut self, other: &Ledger, service: &Name) {
         match other.service(service) {
