@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::sample::Usage;
 
 const SERVICES: usize = 1000;
-const CHANGES: usize = 500;
+const CHANGES: usize = 200;
 /// Every record starts with this count, and a change lowers it.
 const COUNT: usize = 40;
 
