@@ -1,10 +1,9 @@
 //! `fleet://`: what a record holds, and when the heartbeat is there.
 
-use std::thread;
 use std::time::Duration;
 
 use headcount_tests::{
-    ControlPlane, Daemon, Etcd, Proxy, Site, eventually, eventually_eq, eventually_some, free_port,
+    ControlPlane, Daemon, Etcd, Proxy, Site, eventually, eventually_eq, eventually_some,
     headcount_command, never,
 };
 use serde_json::{Value, json};
@@ -191,32 +190,9 @@ fn the_guard_spares_records_and_an_unreadable_one_is_mended() {
     assert_eq!(site.etcd.count(&key(&site, "old-")), 12);
 }
 
-fn three_members() -> [Etcd; 3] {
-    let peers = ["a", "b", "c"].map(|name| (name, format!("http://127.0.0.1:{}", free_port())));
-    let cluster = peers.clone().map(|(name, url)| format!("{name}={url}"));
-    let member = |(name, url): &(&str, String)| {
-        let flags = [
-            &format!("--name={name}"),
-            &format!("--listen-peer-urls={url}"),
-            &format!("--initial-advertise-peer-urls={url}"),
-            &format!("--initial-cluster={}", cluster.join(",")),
-            "--heartbeat-interval=100",
-            "--election-timeout=1000",
-        ];
-        Etcd::start_with(None, &flags)
-    };
-    // None serves before it has a leader.
-    thread::scope(|scope| {
-        let starting = peers
-            .each_ref()
-            .map(|peer| scope.spawn(move || member(peer)));
-        starting.map(|member| member.join().unwrap())
-    })
-}
-
 #[test]
 fn the_records_and_the_heartbeat_go_on_when_one_of_three_members_stops() {
-    let [mut first, second, third] = three_members();
+    let [mut first, second, third] = Etcd::three_members();
     let ports = [first.port(), second.port(), third.port()];
     let mut site = site_with(3);
     site.etcd = third;

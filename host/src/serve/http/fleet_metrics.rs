@@ -18,26 +18,9 @@ use crate::runtime::fleet::SharedFleet;
 struct Snapshot(Option<FleetSummary>);
 
 pub async fn page(State(fleet): State<SharedFleet>) -> Result<Response, Refusal> {
-    let mut summary = synced(&fleet, |fleet, now| fleet.summary(now, &|_| true)).ok();
-    if let Some(summary) = &mut summary {
-        escape_labels(summary);
-    }
-    render(Snapshot(summary))
-}
-
-/// The encoder writes a label as it is, and a key in the store may hold any text.
-fn escape_labels(summary: &mut FleetSummary) {
-    let owners = summary.owners.iter_mut().map(|it| &mut it.owner);
-    let in_services = summary.items.iter_mut().flat_map(|service| {
-        let owners = service.clusters.iter_mut().map(|it| &mut it.owner);
-        owners.chain([&mut service.namespace, &mut service.name])
-    });
-    for label in owners.chain(in_services) {
-        if label.contains(['\\', '"', '\n']) {
-            let escaped = label.replace('\\', r"\\").replace('"', "\\\"");
-            *label = escaped.replace('\n', r"\n").into();
-        }
-    }
+    render(Snapshot(
+        synced(&fleet, |fleet, now| fleet.summary(now, &|_| true)).ok(),
+    ))
 }
 
 fn labels(service: &FleetService) -> [(&str, &str); 2] {
