@@ -107,28 +107,15 @@ struct Lookup<'a> {
 }
 
 impl Lookup<'_> {
-    fn under(&self, labels: &str) -> String {
-        let name = format!("{labels}.{}", self.zone.name);
-        if is_name(&name) {
-            name
-        } else {
-            self.zone.name.to_string()
-        }
-    }
-
     /// The serial stands still, since no answer can be copied to a secondary server.
     fn soa(&self) -> Data {
-        Data::Soa {
-            server: self.under("ns.dns"),
-            mailbox: self.under("hostmaster"),
-            serial: 1,
-        }
+        self.zone.soa(1)
     }
 
     fn apex(&self) -> Vec<Data> {
         match self.kind {
             RecordType::Soa | RecordType::Any => vec![self.soa()],
-            RecordType::Ns => vec![Data::Ns(self.under("ns.dns"))],
+            RecordType::Ns => vec![Data::Ns(self.zone.under("ns.dns"))],
             _ => Vec::new(),
         }
     }

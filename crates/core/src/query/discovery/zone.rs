@@ -50,6 +50,23 @@ impl Zone {
         let labels = within(&name, self.name.as_str())?.strip_suffix(".svc")?;
         labels.rsplit('.').next().map(str::to_owned)
     }
+
+    pub(crate) fn under(&self, labels: &str) -> String {
+        let name = format!("{labels}.{}", self.name);
+        if is_name(&name) {
+            name
+        } else {
+            self.name.to_string()
+        }
+    }
+
+    pub(crate) fn soa(&self, serial: u32) -> Data {
+        Data::Soa {
+            server: self.under("ns.dns"),
+            mailbox: self.under("hostmaster"),
+            serial,
+        }
+    }
 }
 
 impl View<'_> {
@@ -214,29 +231,15 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    fn under(&self, labels: &str) -> String {
-        let name = format!("{labels}.{}", self.zone.name);
-        if is_name(&name) {
-            name
-        } else {
-            self.zone.name.to_string()
-        }
-    }
-
     fn soa(&self) -> Data {
         // Serial numbers wrap.
-        let serial = self.view.generation() as u32;
-        Data::Soa {
-            server: self.under("ns.dns"),
-            mailbox: self.under("hostmaster"),
-            serial,
-        }
+        self.zone.soa(self.view.generation() as u32)
     }
 
     pub fn apex(&self) -> Vec<Data> {
         match self.kind {
             RecordType::Soa => vec![self.soa()],
-            RecordType::Ns => vec![Data::Ns(self.under("ns.dns"))],
+            RecordType::Ns => vec![Data::Ns(self.zone.under("ns.dns"))],
             _ => Vec::new(),
         }
     }
