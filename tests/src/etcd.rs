@@ -53,6 +53,30 @@ impl Etcd {
         }
     }
 
+    /// Starts the three members of one cluster.
+    pub fn three_members() -> [Self; 3] {
+        let peers = ["a", "b", "c"].map(|name| (name, format!("http://127.0.0.1:{}", free_port())));
+        let cluster = peers.clone().map(|(name, url)| format!("{name}={url}"));
+        let member = |(name, url): &(&str, String)| {
+            let flags = [
+                &format!("--name={name}"),
+                &format!("--listen-peer-urls={url}"),
+                &format!("--initial-advertise-peer-urls={url}"),
+                &format!("--initial-cluster={}", cluster.join(",")),
+                "--heartbeat-interval=100",
+                "--election-timeout=1000",
+            ];
+            Self::start_with(None, &flags)
+        };
+        // None serves before it has a leader.
+        std::thread::scope(|scope| {
+            let starting = peers
+                .each_ref()
+                .map(|peer| scope.spawn(move || member(peer)));
+            starting.map(|member| member.join().expect("a member"))
+        })
+    }
+
     /// The plain client port.
     pub fn port(&self) -> u16 {
         self.port
@@ -148,6 +172,14 @@ impl Etcd {
             "put",
             &json!({"key": STANDARD.encode(key), "value": STANDARD.encode(value)}),
         );
+    }
+
+    /// Writes keys in one transaction, which `--max-txn-ops` limits to 128 by default.
+    pub fn put_all(&self, pairs: &[(String, String)]) {
+        let puts = Vec::from_iter(pairs.iter().map(|(key, value)| {
+            json!({"request_put": {"key": STANDARD.encode(key), "value": STANDARD.encode(value)}})
+        }));
+        self.call("txn", &json!({"success": puts}));
     }
 
     /// Deletes a key, which must exist.

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod completions;
 pub mod demo;
+pub mod fleet;
 pub mod graph;
 pub mod impact;
 pub mod ip;
@@ -13,5 +14,6 @@ pub mod replay;
 pub mod run;
 pub mod service;
 pub mod services;
+pub mod steer;
 pub mod wait;
 pub mod why;

@@ -2,10 +2,14 @@
 
 pub mod access;
 mod body;
+mod envoy;
 pub mod events;
+pub mod fleet;
+mod fleet_metrics;
 pub mod limits;
 mod metrics;
 mod page;
+mod probe;
 mod refusal;
 pub mod routes;
 mod targets;

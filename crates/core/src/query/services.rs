@@ -8,6 +8,7 @@ use super::answer::{
     BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
 };
 use crate::backends::{Backend, Backends, Listing};
+use crate::fleet::WEIGHT_ANNOTATION;
 use crate::model::{Name, Str, distinct};
 use crate::tracker::{Publication, Since};
 
@@ -44,6 +45,7 @@ impl<'a> View<'a> {
             backends,
             fqdns: fqdns.into_iter().collect(),
             external_name: present(row.external_name.clone()),
+            weight: row.annotations.get(WEIGHT_ANNOTATION).map(Str::from),
             dependents: self.dependents(name),
             registries: self.registrations(name),
         })

@@ -59,6 +59,7 @@ impl Client {
             key,
             range_end,
             limit: PAGE_KEYS,
+            revision: 0,
         };
         loop {
             let answer = self
@@ -118,6 +119,7 @@ impl Client {
                 Action::Put(record) => Request::Put(PutRequest {
                     key: key.into(),
                     value: value(&step.location, record).into(),
+                    lease: 0,
                 }),
                 Action::Delete => Request::Delete(DeleteRangeRequest { key: key.into() }),
                 Action::Verify => continue,
@@ -162,6 +164,6 @@ fn deletes_parent(step: &PlanStep) -> bool {
 
 /// The range of keys under `parent`. The slash keeps `web-admin` out of `web`; `0` is the character
 /// after it.
-fn under(parent: &str) -> (Vec<u8>, Vec<u8>) {
+pub(super) fn under(parent: &str) -> (Vec<u8>, Vec<u8>) {
     (format!("{parent}/").into(), format!("{parent}0").into())
 }

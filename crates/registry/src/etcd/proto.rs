@@ -20,6 +20,8 @@ pub(crate) struct KeyValue {
     pub mod_revision: i64,
     #[prost(bytes, tag = "5")]
     pub value: Vec<u8>,
+    #[prost(int64, tag = "6")]
+    pub lease: i64,
 }
 
 #[derive(Clone, Message)]
@@ -30,14 +32,56 @@ pub(crate) struct RangeRequest {
     pub range_end: Vec<u8>,
     #[prost(int64, tag = "3")]
     pub limit: i64,
+    /// Zero is the newest.
+    #[prost(int64, tag = "4")]
+    pub revision: i64,
 }
 
 #[derive(Clone, Message)]
 pub(crate) struct RangeResponse {
+    #[prost(message, optional, tag = "1")]
+    pub header: Option<ResponseHeader>,
     #[prost(message, repeated, tag = "2")]
     pub kvs: Vec<KeyValue>,
     #[prost(bool, tag = "3")]
     pub more: bool,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct WatchRequest {
+    #[prost(message, optional, tag = "1")]
+    pub create: Option<WatchCreateRequest>,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct WatchCreateRequest {
+    #[prost(bytes, tag = "1")]
+    pub key: Vec<u8>,
+    #[prost(bytes, tag = "2")]
+    pub range_end: Vec<u8>,
+    #[prost(int64, tag = "3")]
+    pub start_revision: i64,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct WatchResponse {
+    #[prost(bool, tag = "4")]
+    pub canceled: bool,
+    #[prost(int64, tag = "5")]
+    pub compact_revision: i64,
+    #[prost(string, tag = "6")]
+    pub cancel_reason: String,
+    #[prost(message, repeated, tag = "11")]
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct Event {
+    /// etcd's enum of two values, of which the first is a put.
+    #[prost(bool, tag = "1")]
+    pub is_delete: bool,
+    #[prost(message, optional, tag = "2")]
+    pub kv: Option<KeyValue>,
 }
 
 #[derive(Clone, Message)]
@@ -46,6 +90,31 @@ pub(crate) struct PutRequest {
     pub key: Vec<u8>,
     #[prost(bytes, tag = "2")]
     pub value: Vec<u8>,
+    /// Zero is none.
+    #[prost(int64, tag = "3")]
+    pub lease: i64,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct LeaseGrantRequest {
+    #[prost(int64, tag = "1")]
+    pub ttl: i64,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct LeaseKeepAliveRequest {
+    #[prost(int64, tag = "1")]
+    pub id: i64,
+}
+
+/// The answer to a grant, and to a renewal.
+#[derive(Clone, Message)]
+pub(crate) struct LeaseResponse {
+    #[prost(int64, tag = "2")]
+    pub id: i64,
+    /// In seconds. Zero if there is no such lease.
+    #[prost(int64, tag = "3")]
+    pub ttl: i64,
 }
 
 #[derive(Clone, Message)]
