@@ -10,7 +10,7 @@ pub fn handle_put(fleet: &mut Fleet, now: Time, key: &str, value: &[u8]) -> Opti
         Key::Record(owner, service) => match serde_json::from_slice::<Record>(value) {
             Ok(record) => {
                 let flaw = record.flaw();
-                fleet.handle_record(&owner, &service, record);
+                fleet.handle_record(now, &owner, &service, record);
                 flaw
             }
             Err(error) => {

@@ -80,6 +80,21 @@ pub struct Status {
     pub registries: Vec<RegistryStatus>,
 }
 
+impl Status {
+    /// Whether the Services and slices of at least one namespace are current.
+    pub fn is_counting(&self) -> bool {
+        let decides = |it: &&ScopeStatus| matches!(it.kind, Kind::Service | Kind::EndpointSlice);
+        let deciding = || self.watches.iter().filter(decides);
+        let is_current = |namespace: &Option<Str>| {
+            deciding()
+                .filter(|it| it.namespace.is_none() || it.namespace == *namespace)
+                .all(|it| it.listed && it.stale_for_ms.is_none())
+        };
+        let mut services = deciding().filter(|it| it.kind == Kind::Service).peekable();
+        self.synced && (services.peek().is_none() || services.any(|it| is_current(&it.namespace)))
+    }
+}
+
 impl<'a> View<'a> {
     pub(crate) fn new(
         now: Time,

@@ -78,8 +78,13 @@ impl Scene {
             ("west", 30, 20, self.west_weight, true),
         ] {
             let web = record(host, count, weight);
-            fleet.handle_record(owner, &Name::new("shop", "web"), web);
-            fleet.handle_record(owner, &Name::new("shop", "api"), record(host + 1, 4, 1.0));
+            fleet.handle_record(now, owner, &Name::new("shop", "web"), web);
+            fleet.handle_record(
+                now,
+                owner,
+                &Name::new("shop", "api"),
+                record(host + 1, 4, 1.0),
+            );
             if is_heard {
                 fleet.handle_heartbeat(now, owner, Heartbeat::new(false));
             } else {

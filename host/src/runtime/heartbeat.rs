@@ -42,17 +42,16 @@ impl Pacemaker {
         loop {
             // A sandboxed core has no status while it restarts, and its counts stand still.
             let status = core.call(Status {}).await.ok();
-            let current = status.filter(|status| status.synced && !status.stale);
-            let registry = current
-                .as_ref()
-                .and_then(|it| it.registries.get(self.registry));
+            let counting = status.as_ref().filter(|it| it.is_counting());
+            let is_whole = counting.is_some_and(|it| !it.stale && it.unread_namespaces.is_empty());
+            let registry = counting.and_then(|it| it.registries.get(self.registry));
             let was_started = self.heart.is_started();
             // A cluster that comes back must not get traffic by its old counts.
             if !was_started && !registry.is_some_and(|registry| registry.caught_up) {
                 sleep(PAUSE).await;
                 continue;
             }
-            let beat = self.heart.beat(Heartbeat::new(current.is_none())).await;
+            let beat = self.heart.beat(Heartbeat::new(!is_whole)).await;
             match &beat {
                 Ok(Beat::Held) if was_started && !is_failing => {}
                 Ok(Beat::Held) => tracing::info!(registry = self.name, "holding the heartbeat"),

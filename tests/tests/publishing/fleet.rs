@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use headcount_tests::{
     ControlPlane, Daemon, Etcd, Proxy, Site, eventually, eventually_eq, eventually_some,
-    headcount_command, never,
+    headcount_command, never, objects,
 };
 use serde_json::{Value, json};
 
@@ -147,6 +147,17 @@ fn the_heartbeat_says_when_the_view_is_stale() {
     eventually_eq("stale", LIVE.replace("false", "true"), heartbeat);
     proxy.resume();
     eventually_eq("live", LIVE, heartbeat);
+}
+
+#[test]
+fn one_forbidden_namespace_makes_the_heartbeat_stale_and_does_not_withhold_it() {
+    let mut site = site_with(3);
+    let token = site.shop.token(&objects::reader_rules());
+    site.kubeconfig = ControlPlane::shared().kubeconfig_for(&token);
+    let _daemon = start(&site, &["-n", "kube-system"]);
+    assert_heartbeat_follows(&site, 3);
+    let stale = LIVE.replace("false", "true");
+    assert_eq!(site.etcd.get(HEARTBEAT), Some(stale));
 }
 
 #[test]

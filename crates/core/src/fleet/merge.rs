@@ -53,7 +53,7 @@ struct Member {
 /// let mut fleet = Fleet::new(Some(60_000));
 /// for (owner, count) in [("east", 30), ("west", 10)] {
 ///     fleet.handle_heartbeat(Time(0), owner, Heartbeat::new(false));
-///     fleet.handle_record(owner, &web, Record::new(count));
+///     fleet.handle_record(Time(0), owner, &web, Record::new(count));
 /// }
 /// fleet.handle_list_completed(Time(0));
 /// assert_eq!(fleet.service(Time(0), &web).unwrap().clusters[0].share, 0.75);
@@ -152,7 +152,7 @@ impl Fleet {
     }
 
     /// Takes a record, new or changed. One that cannot be used is [unreadable](Self::handle_unreadable).
-    pub fn handle_record(&mut self, owner: &str, service: &Name, mut record: Record) {
+    pub fn handle_record(&mut self, now: Time, owner: &str, service: &Name, mut record: Record) {
         let key = || Key::Record(owner.into(), service.clone()).to_string();
         if let Some(flaw) = record.flaw() {
             self.handle_unreadable(&key(), &flaw);
@@ -163,7 +163,14 @@ impl Fleet {
         }
         self.trim(&mut record);
         let mark = self.mark;
+        let is_newcomer =
+            self.is_synced && self.lost_since.is_none() && !self.owners.contains_key(owner);
         let (id, state) = self.owner(owner);
+        // Its daemon has just written, and beats only once all is written. Without this grace, the
+        // Services that it adopts would get no traffic until then.
+        if is_newcomer {
+            state.presence = Presence::Silent(Some(now));
+        }
         state.record_mark = mark;
         let member = Member {
             owner: id,
@@ -195,7 +202,26 @@ impl Fleet {
     /// Takes the deletion of a key.
     pub fn handle_deleted(&mut self, now: Time, key: &str) {
         self.unreadable.remove(key);
-        if let Some(key) = Key::parse(key) {
+        let Some(key) = Key::parse(key) else { return };
+        if let Key::Heartbeat(owner) = &key {
+            self.drop_forgotten(now, owner);
+        }
+        self.remove(now, &key);
+    }
+
+    /// Only a heartbeat keeps a forgotten record out of the answers, so it goes before that does.
+    fn drop_forgotten(&mut self, now: Time, id: &Str) {
+        let Some(owner) = self.owners.get(id) else {
+            return;
+        };
+        let is_forgotten = |it: &Member| it.owner == *id && it.is_forgotten(now, owner);
+        let mut gone = Vec::new();
+        for (name, members) in &self.services {
+            if members.iter().any(is_forgotten) {
+                gone.push(Key::Record(id.clone(), name.clone()));
+            }
+        }
+        for key in gone {
             self.remove(now, &key);
         }
     }
@@ -259,6 +285,12 @@ impl Fleet {
         self.services.keys()
     }
 
+    /// Whether the store has a value for this cluster's record that cannot be used.
+    pub(super) fn is_unreadable(&self, service: &Name, owner: &str) -> bool {
+        let key = Key::Record(owner.into(), service.clone()).to_string();
+        self.unreadable.contains_key(key.as_str())
+    }
+
     /// One cluster's record of a Service, for its endpoints and ports.
     pub fn record(&self, service: &Name, owner: &str) -> Option<&Record> {
         let members = self.services.get(service)?;
@@ -276,8 +308,9 @@ impl Fleet {
         // fall silent keeps its weight, and so do those that still had theirs then.
         let weighted = members.iter().filter(|(member, _)| member.weight() > 0.0);
         let last_heard = weighted.map(|(_, owner)| owner.last_heard(now)).max();
-        let of_any = || members.iter().map(|(_, owner)| owner.last_heard(now)).max();
-        let clock = last_heard.or_else(of_any)?;
+        let any_heard = members.iter().map(|(_, owner)| owner.last_heard(now));
+        let any_heard = any_heard.max()?;
+        let clock = last_heard.unwrap_or(any_heard);
         let mut service = FleetService {
             namespace: name.namespace.clone(),
             name: name.name.clone(),
@@ -286,11 +319,17 @@ impl Fleet {
         };
         for (member, owner) in members {
             let heard = owner.last_heard(now);
-            let is_in_grace = |grace| heard.map(|heard| heard + grace) > clock;
-            let counts = heard >= clock || self.grace.is_none_or(is_in_grace);
-            let mut weight = 0.0;
-            if counts {
+            let counts_at = |clock| {
+                let is_in_grace = |grace| heard.map(|heard| heard + grace) > clock;
+                heard >= clock || self.grace.is_none_or(is_in_grace)
+            };
+            // A dead cluster may be the traffic's last resort, but must not hide that no heard one
+            // has a backend.
+            if counts_at(any_heard) {
                 service.total += u64::from(member.record.count);
+            }
+            let mut weight = 0.0;
+            if counts_at(clock) {
                 weight = member.weight();
             }
             service.clusters.push(FleetCluster {

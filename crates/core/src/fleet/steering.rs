@@ -63,17 +63,19 @@ impl Fleet {
 
     /// The weight, from 0 to 256, that answers HAProxy's agent check `NAMESPACE/NAME OWNER`.
     ///
-    /// `None` for any other line, and for a Service or an owner that is not known. A known owner
-    /// that lacks the Service has weight zero.
+    /// `None` for any other line, and for a Service, an owner or a record that is not known. A known
+    /// owner that lacks the Service has weight zero.
     pub fn agent_weight(&self, now: Time, line: &str) -> Option<u32> {
         let [service, owner] = line.trim().splitn(2, ' ').collect::<Vec<_>>()[..] else {
             return None;
         };
         let owner = owner.trim_start();
-        let parts = self.parts(now, &service_name(service)?)?;
+        let service = service_name(service)?;
+        let parts = self.parts(now, &service)?;
         let weights = Vec::from_iter(parts.iter().map(|part| part.weight));
         match parts.iter().position(|part| part.owner == owner) {
             Some(at) => Some(fit(&weights, MOST_FOR_HAPROXY)[at]),
+            None if self.is_unreadable(&service, owner) => None,
             None => (self.owners().iter().any(|known| known.owner == owner)).then_some(0),
         }
     }

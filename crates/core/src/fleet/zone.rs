@@ -185,14 +185,15 @@ impl Lookup<'_> {
                     Host::Named(_) => {}
                 }
             }
-            let addresses = self.of_family(ips);
-            // To a question for the alias, a cluster with addresses answers that there is none. Else
-            // a resolver that asks for it would keep the alias, and send all traffic there.
-            if !addresses.is_empty()
-                || (self.kind == RecordType::Cname && !part.record.endpoints.is_empty())
-            {
-                choices.push((part.weight, addresses));
+            if !ips.is_empty() {
+                choices.push((part.weight, self.of_family(ips)));
             }
+        }
+        // Beside an alias, a cluster with no address of this type answers that there is none. Else a
+        // resolver would always get the alias, keep it for every type, and send all traffic there.
+        let is_alias = |(_, data): &(f64, Vec<Data>)| matches!(data[..], [Data::Cname(_)]);
+        if !choices.iter().any(is_alias) {
+            choices.retain(|(_, data)| !data.is_empty());
         }
         let mut left = self.draw * choices.iter().map(|(weight, _)| weight).sum::<f64>();
         let mut drawn = Vec::new();

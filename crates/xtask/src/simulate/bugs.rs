@@ -211,8 +211,8 @@ pub const BUGS: &[Bug] = &[
     bug(
         "the last cluster to fall silent loses its weight",
         MERGE,
-        "let clock = last_heard.or_else(of_any)?;",
-        "let clock = last_heard.or_else(of_any)?.max(Some(now));",
+        "let clock = last_heard.unwrap_or(any_heard);",
+        "let clock = last_heard.unwrap_or(any_heard).max(Some(now));",
     ),
     bug(
         "a drained cluster counts as one that can take the traffic",

@@ -146,6 +146,10 @@ impl World {
                 let weight = self.random.choice([0.0, 0.5, 1.0, 1.0]).unwrap();
                 self.weights
                     .insert((owner, service), f64::from(count) * weight);
+                // To write a first record is to be heard.
+                if self.is_connected && !self.reader.owners().iter().any(|it| it.owner == owner) {
+                    self.silences.remove(owner);
+                }
                 self.put(
                     key,
                     json!({"version": 1, "count": count, "weight": weight}).to_string(),
