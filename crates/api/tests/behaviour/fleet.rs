@@ -79,7 +79,8 @@ fn put(fleet: &mut Fleet, now: Time, owner: &str, mut value: Value) {
 /// East has 30 backends behind an IPv4 address, and west 10 behind a host name.
 fn two_clusters() -> Fleet {
     let mut fleet = Fleet::new(Some(60_000));
-    let endpoints = json!([{"address": "192.0.2.1", "port": 80, "protocol": "TCP"}]);
+    let endpoints =
+        json!([{"address": "192.0.2.1", "port": 80, "protocol": "TCP", "portName": ""}]);
     let east = json!({"count": 30, "endpoints": endpoints});
     let west = json!({"count": 10, "hostnames": ["lb.example"]});
     for (owner, record) in [("east", east), ("west", west)] {
