@@ -2,6 +2,7 @@
 
 mod cnwan;
 mod commands;
+mod completion;
 mod flags;
 mod output;
 mod progress;
@@ -16,7 +17,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::cli::commands::{
     check, completions, demo, fleet, graph, impact, ip, pod, pods, purge, replay, run, service,
-    services, steer, wait, why,
+    services, status, steer, wait, why,
 };
 use crate::cli::flags::Global;
 use crate::cli::output::Format;
@@ -62,6 +63,8 @@ enum Command {
     Wait(wait::Options),
     /// Watch a cluster, publish the steadied counts to registries, and serve them
     Run(Box<run::Options>),
+    /// Show how a running daemon stands, and fail if it is unwell
+    Status,
     /// Add up many clusters: each Service's total, and each cluster's share
     Fleet(fleet::Options),
     /// Serve a fleet's weights to HAProxy, Envoy and DNS
@@ -109,12 +112,13 @@ impl Cli {
             Command::Impact(options) => options.run(&global, format).await,
             Command::Wait(options) => options.run(&global, format).await,
             Command::Run(options) => options.run(&global).await,
+            Command::Status => status::run(&global, format).await,
             Command::Fleet(options) => options.run(&global, format).await,
             Command::Steer(options) => options.run(&global).await,
             Command::Replay(options) => options.run(&global),
             Command::Purge(options) => options.run(&global).await,
             Command::Demo(options) => options.run(&global).await,
-            Command::Completions(options) => options.run(command()),
+            Command::Completions(options) => options.run(),
         }
     }
 }
@@ -133,16 +137,14 @@ fn check_format(format: Format, command: &Command) -> Result<(), Failure> {
     }
 }
 
+fn is_called(name: &str) -> bool {
+    let program = std::env::args_os().next().map(PathBuf::from);
+    program.is_some_and(|path| path.file_stem().is_some_and(|stem| stem == name))
+}
+
 /// The definition, under the name by which the program was called.
 fn command() -> clap::Command {
-    let program = std::env::args_os()
-        .next()
-        .map(PathBuf::from)
-        .unwrap_or_default();
-    let is_plugin = program
-        .file_stem()
-        .is_some_and(|name| name == "kubectl-headcount");
-    Cli::command().bin_name(if is_plugin {
+    Cli::command().bin_name(if is_called("kubectl-headcount") {
         "kubectl headcount"
     } else {
         "headcount"
@@ -151,6 +153,10 @@ fn command() -> clap::Command {
 
 /// Reads the process's arguments, variables and configuration file, or exits with the usage.
 pub fn parse() -> Result<Cli, Failure> {
+    if is_called(completion::KUBECTL_HELPER) {
+        completion::answer_kubectl(command());
+    }
+    completion::answer_shell(command);
     let arguments = settings::complete(
         command(),
         std::env::args_os().collect(),
@@ -171,6 +177,8 @@ pub fn parse() -> Result<Cli, Failure> {
         prepend(&mut cli.global.namespaces, before.namespaces);
         prepend(&mut cli.global.files, before.files);
         prepend(&mut cli.global.exclude, before.exclude);
+        let groups = &mut cli.global.connection.as_group;
+        prepend(groups, before.connection.as_group);
     }
     Ok(cli)
 }

@@ -8,6 +8,7 @@ pub mod clock;
 pub mod cluster;
 pub mod driver;
 pub mod environment;
+pub mod executor;
 pub mod failure;
 pub mod feed;
 pub mod fence;

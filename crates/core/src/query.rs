@@ -8,6 +8,7 @@ pub mod discovery;
 mod explain;
 mod field_selector;
 mod graph;
+mod health;
 mod impact;
 mod ips;
 mod loss;
@@ -54,6 +55,7 @@ pub struct View<'a> {
 
 /// How the engine stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

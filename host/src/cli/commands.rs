@@ -14,6 +14,7 @@ pub mod replay;
 pub mod run;
 pub mod service;
 pub mod services;
+pub mod status;
 pub mod steer;
 pub mod wait;
 pub mod why;

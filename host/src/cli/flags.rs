@@ -1,5 +1,6 @@
 //! The groups of flags that are shared or large. Each gives the layers below it plain settings.
 
+mod connection;
 mod debounce;
 mod duration;
 mod election;

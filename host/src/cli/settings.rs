@@ -20,8 +20,9 @@ use self::variables::Variables;
 const CONFIG: &str = "config";
 /// The command whose flags a file may hold, whichever command reads it.
 const DAEMON: &str = "run";
-/// Consent to a deletion is given each time.
-const NEVER_STORED: [&str; 1] = ["yes"];
+/// Consent to a deletion is given each time. `HEADCOUNT_TOKEN` is the daemon's token, which must not
+/// go to an API server.
+const NEVER_STORED: [&str; 2] = ["yes", "token"];
 
 /// Pairs of flags that answer one question, so that the stronger source settles both.
 const RIVALS: [[&str; 2]; 4] = [

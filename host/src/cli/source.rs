@@ -7,8 +7,7 @@ use std::sync::Arc;
 use headcount_api::ops::Follow;
 use headcount_api::{Need, Op};
 
-use self::remote::Remote;
-pub use self::remote::Routed;
+pub use self::remote::{Remote, Routed};
 use crate::cli::flags::Global;
 use crate::cli::progress;
 use crate::runtime::driver::{self, Wiring};

@@ -4,6 +4,7 @@ mod connector;
 mod credentials;
 mod identity;
 mod kubeconfig;
+mod overrides;
 mod plugin;
 mod pool;
 mod proxy;
@@ -13,21 +14,23 @@ mod transport;
 
 use std::error::Error;
 use std::io;
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use async_compression::tokio::bufread::GzipDecoder;
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use headcount_api::{Cause, Fault};
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, Request, Uri, Version};
 use http_body_util::BodyExt;
 use kube::client::AuthError;
+use tokio::time::{Instant, timeout_at};
 use tokio_util::io::{ReaderStream, StreamReader};
 
+pub use self::kubeconfig::Text;
+pub use self::overrides::Overrides;
 use self::pool::Lane;
 use crate::runtime::failure::{Failure, find_cause, root_cause};
 
@@ -61,13 +64,14 @@ pub struct Cluster {
     pub client: kube::Client,
     pub server: String,
     may_compress: bool,
+    timeout: Option<Duration>,
 }
 
 impl Cluster {
     /// Reads the kubeconfig and gets the first credential, which may wait for a person. No request
     /// is made yet.
-    pub async fn open(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self, Failure> {
-        let target = target::find(kubeconfig, context)?;
+    pub async fn open(overrides: &Overrides) -> Result<Self, Failure> {
+        let target = target::find(overrides)?;
         let server = origin(&target.config.cluster_url);
         let may_compress = !target.config.disable_compression;
         match transport::client(target).await {
@@ -75,6 +79,7 @@ impl Cluster {
                 client,
                 server,
                 may_compress,
+                timeout: overrides.timeout,
             }),
             Err(error) => Err(Failure::unavailable(fault(&server, &*error).message)),
         }
@@ -136,6 +141,41 @@ fn fault(server: &str, error: &(dyn Error + 'static)) -> Fault {
 #[async_trait]
 impl ApiServer for Cluster {
     async fn get(&self, path: &str, accept: &str, compressed: bool) -> Result<Response, Fault> {
+        let request = self.request(path, accept, compressed);
+        let Some(limit) = self.timeout else {
+            return request.await;
+        };
+        let deadline = Instant::now() + limit;
+        let late = Fault {
+            cause: Cause::Unreachable,
+            message: format!(
+                "the API server at {} has not answered in {limit:?}; check that it is up, or raise --request-timeout",
+                self.server
+            ),
+        };
+        let mut response = timeout_at(deadline, request)
+            .await
+            .or(Err(late.clone()))??;
+        if !matches!(Lane::of(path), Lane::Watch | Lane::CountedWatch) {
+            response.body = ending_by(deadline, late, response.body);
+        }
+        Ok(response)
+    }
+}
+
+/// The body, which fails with `late` if it is still arriving at the deadline.
+fn ending_by(deadline: Instant, late: Fault, body: Body) -> Body {
+    let chunks = stream::try_unfold((body, late), move |(mut body, late)| async move {
+        match timeout_at(deadline, body.try_next()).await {
+            Ok(chunk) => Ok(chunk?.map(|chunk| (chunk, (body, late)))),
+            Err(_) => Err(late),
+        }
+    });
+    chunks.boxed()
+}
+
+impl Cluster {
+    async fn request(&self, path: &str, accept: &str, compressed: bool) -> Result<Response, Fault> {
         let encoding = if compressed && self.may_compress {
             "gzip"
         } else {
@@ -217,7 +257,6 @@ fn inflate(body: Body) -> Body {
 #[cfg(test)]
 mod tests {
     use async_compression::tokio::bufread::GzipEncoder;
-    use futures_util::stream;
     use tokio::io::AsyncReadExt;
 
     use super::*;

@@ -10,6 +10,8 @@ use headcount_api::ops::{Standby, Status};
 use headcount_core::election::{Election, Succession, Term};
 use headcount_core::{Millis, Time};
 use k8s_openapi::api::coordination::v1::Lease;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
@@ -34,6 +36,18 @@ pub struct Settings {
     pub duration_ms: Millis,
 }
 
+/// Who leads.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Leader {
+    /// The Lease, as `NAMESPACE/NAME`.
+    pub lease: String,
+    /// Its holder's identity, which begins with the pod's name. Null while nobody is known to hold
+    /// it.
+    pub holder: Option<String>,
+}
+
+pub type SharedLeader = watch::Receiver<Leader>;
+
 /// One daemon in the election.
 pub struct Candidate {
     election: Election,
@@ -46,6 +60,7 @@ pub struct Candidate {
     /// `NAMESPACE/NAME`.
     title: String,
     term: watch::Sender<Option<Term>>,
+    leader: watch::Sender<Leader>,
     /// Whether a claim was ever sent, answered or not.
     may_hold: bool,
     /// The last holder or fault that was logged, so that each is logged once.
@@ -64,12 +79,17 @@ impl Candidate {
         // replaces.
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "headcount".to_owned());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
+        let title = format!("{namespace}/{name}");
         Candidate {
             election: Election::new(identity.clone(), duration_ms),
             succession: Succession::new(duration_ms),
             renewed: None,
             trial: None,
-            title: format!("{namespace}/{name}"),
+            leader: watch::Sender::new(Leader {
+                lease: title.clone(),
+                holder: None,
+            }),
+            title,
             lease: LeaseClient::new(
                 cluster.client.clone(),
                 &namespace,
@@ -85,6 +105,15 @@ impl Candidate {
 
     pub fn fence(&self) -> Fence {
         Fence(self.term.subscribe())
+    }
+
+    pub fn leader(&self) -> SharedLeader {
+        self.leader.subscribe()
+    }
+
+    fn tell_holder(&self, holder: Option<&str>) {
+        let holder = holder.map(str::to_owned);
+        self.leader.send_modify(|leader| leader.holder = holder);
     }
 
     /// Runs for as long as the core does, which must have started as a standby.
@@ -115,6 +144,11 @@ impl Candidate {
                     Err("the API server does not answer".to_owned())
                 }
             };
+            if self.election.term(clock::now()).is_some() {
+                self.tell_holder(Some(&self.lease.identity));
+            } else if outcome.is_err() {
+                self.tell_holder(None);
+            }
             if let Err(why) = outcome
                 && self.is_news(&why)
             {
@@ -165,6 +199,8 @@ impl Candidate {
         let handover = read.as_ref().map(client::handover).unwrap_or_default();
         let now = clock::now();
         let is_ours_to_claim = self.election.handle_read(now, summary.as_ref());
+        let rival = summary.as_ref().filter(|_| !is_ours_to_claim);
+        self.tell_holder(rival.map(|summary| summary.holder.as_str()));
         if self.election.term(now).is_some() && self.succession.should_yield(now, &handover) {
             tracing::warn!(
                 lease = self.title,

@@ -7,6 +7,7 @@ use headcount_core::Kind;
 
 use crate::runtime::failure::Failure;
 use crate::runtime::handle::Handle;
+use crate::runtime::lease::SharedLeader;
 use crate::runtime::log::describe_listing;
 use crate::serve::dns;
 use crate::serve::http::routes::router;
@@ -15,12 +16,16 @@ use crate::serve::server::Server;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Serves until something fails.
-pub async fn serve(core: Handle, server: Server) -> Result<(), Failure> {
+pub async fn serve(
+    core: Handle,
+    leader: Option<SharedLeader>,
+    server: Server,
+) -> Result<(), Failure> {
     tracing::info!(url = server.url(), "listening");
     let names = dns::Source::cluster(core.clone());
     let served = core.clone();
     tokio::select! {
-        never = server.serve(|access| router(served, access), names) => match never {},
+        never = server.serve(|access| router(served, leader, access), names) => match never {},
         outcome = supervise(core) => outcome,
     }
 }

@@ -2,6 +2,7 @@
 //! and poor links.
 
 mod credentials;
+mod flags;
 mod kubeconfig;
 mod links;
 mod relay;

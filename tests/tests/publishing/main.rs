@@ -12,3 +12,4 @@ mod refusals;
 mod rolling_update;
 mod scaling;
 mod standby;
+mod status;

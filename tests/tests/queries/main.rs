@@ -1,6 +1,7 @@
 //! What the commands, the routes and DNS answer, and the files and settings that they read.
 
 mod access;
+mod completion;
 mod configuration;
 mod discovery;
 mod dns;
@@ -8,6 +9,7 @@ mod fleet;
 mod http_routes;
 mod kubectl_yaml;
 mod navigation;
+mod openapi;
 mod paths;
 mod probes;
 mod saved_files;

@@ -15,6 +15,7 @@ use crate::{Error, ErrorCode, Op, Session};
 /// Lists Prometheus' scrape targets. `namespace`, `service` and `port` take several values with
 /// commas between them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]

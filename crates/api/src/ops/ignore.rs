@@ -11,6 +11,11 @@ use crate::{Error, ErrorCode};
 
 /// Silences a code everywhere, as `CODE`, or for one Service or other object, as `NAMESPACE/NAME:CODE`.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(inline, with = "String")
+)]
 pub struct Ignore {
     service: Option<Name>,
     code: Code,

@@ -10,6 +10,7 @@ use crate::{Error, ErrorCode, Op, Session};
 /// Asks which Services lose backends if all the targets go. With no target, asks which Services
 /// one Node or one zone would empty.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]

@@ -11,6 +11,7 @@ use crate::{Error, ErrorCode, Op, Session};
 /// Asks where a URL, a host or an object leads, and what is wrong on the way. A word that names a
 /// Service is answered as by [`Why`], without a `path`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]

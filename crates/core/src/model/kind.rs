@@ -9,6 +9,7 @@ macro_rules! kinds {
         /// A kind of Kubernetes object.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         #[non_exhaustive]
         pub enum Kind {
             $(#[doc = concat!("`", $plural, "` in `", $api_version, "`.")] $kind,)*

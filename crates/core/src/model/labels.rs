@@ -16,6 +16,11 @@ use super::Str;
     derive(ts_rs::TS),
     ts(type = "Record<string, string>")
 )]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(inline, with = "BTreeMap<String, String>")
+)]
 pub struct Labels(pub(crate) Arc<[(Str, Str)]>);
 
 impl Labels {

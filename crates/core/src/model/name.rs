@@ -9,6 +9,7 @@ use super::resource::Field;
 
 /// A namespace and a name. Names sort by namespace first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Name {
     /// Empty for a Node or a Namespace.
@@ -61,6 +62,7 @@ impl Provider {
 
 /// Where in a file an object starts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Place {
     /// The file, as the user named it.

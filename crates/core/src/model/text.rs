@@ -11,6 +11,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// An immutable, reference-counted string, one pointer wide.
 #[derive(Clone, Default)]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(inline, with = "String")
+)]
 pub struct Str(ArcStr);
 
 /// A string that borrows from the input where it can, so that decoding copies nothing.

@@ -9,6 +9,7 @@ use super::{Ratings, Search};
 
 /// Narrows an overview to one [`Health`], or to the Services whose published value waits to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]

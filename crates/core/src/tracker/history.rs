@@ -12,6 +12,7 @@ const KEPT_FOR: Millis = 3_600_000;
 
 /// A Service's counts from one moment until the next sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Sample {

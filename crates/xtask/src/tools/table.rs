@@ -122,7 +122,11 @@ pub const TOOLS: &[Tool] = &[
         name: "moto",
         prefer: Prefer::Pinned,
         source: Source::PyPi(&["moto[server]==5.2.7"]),
-        programs: &[("moto_server", "bin/moto_server")],
+        // It brings the validators of OpenAPI and JSON Schema.
+        programs: &[
+            ("moto_server", "bin/moto_server"),
+            ("schema-python", "bin/python"),
+        ],
     },
     Tool {
         name: "wasm-rust",

@@ -1,22 +1,24 @@
 //! `headcount completions`: a shell's completion script.
 
 use clap::Args;
-use clap_complete::Shell;
+use clap::builder::PossibleValuesParser;
 
+use crate::cli::completion::{SHELLS, VARIABLE};
 use crate::cli::output;
 use crate::runtime::failure::Failure;
 
 #[derive(Debug, Args)]
 pub struct Options {
     /// The shell
-    shell: Shell,
+    #[arg(value_parser = PossibleValuesParser::new(SHELLS.names()))]
+    shell: String,
 }
 
 impl Options {
-    pub fn run(self, mut command: clap::Command) -> Result<(), Failure> {
-        // The generator panics when it cannot write, so it does not get stdout itself.
-        let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut command, "headcount", &mut script);
-        output::emit(|out| out.write_all(&script))
+    /// The script asks the `headcount` on the `PATH` at each completion.
+    pub fn run(self) -> Result<(), Failure> {
+        let shell = SHELLS.completer(&self.shell).expect("clap took only these");
+        let name = "headcount";
+        output::emit(|out| shell.write_registration(VARIABLE, name, name, name, out))
     }
 }

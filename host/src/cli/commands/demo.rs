@@ -71,7 +71,11 @@ impl Options {
         ));
         note("");
         daemon::until_stopped(async {
-            tokio::try_join!(daemon::serve(core.clone(), server), life, narrate(core))?;
+            tokio::try_join!(
+                daemon::serve(core.clone(), None, server),
+                life,
+                narrate(core)
+            )?;
             Ok(())
         })
         .await

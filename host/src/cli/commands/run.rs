@@ -204,7 +204,8 @@ impl Options {
         for pacemaker in pacemakers {
             heartbeats.spawn(pacemaker.run(core.clone(), candidate.as_ref().map(Candidate::fence)));
         }
-        let serving = daemon::serve(core.clone(), server);
+        let leader = candidate.as_ref().map(Candidate::leader);
+        let serving = daemon::serve(core.clone(), leader, server);
         let Some(candidate) = candidate else {
             return serving.await;
         };

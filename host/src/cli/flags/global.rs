@@ -8,8 +8,9 @@ use headcount_api::ops::Configure;
 use headcount_core::{Kind, Millis, parse_duration};
 use tracing::level_filters::LevelFilter;
 
+use super::connection::ConnectionOptions;
 use crate::cli::output::Format;
-use crate::runtime::cluster::Cluster;
+use crate::runtime::cluster::{Cluster, Overrides};
 use crate::runtime::failure::Failure;
 use crate::runtime::session::{Core, WasmSettings};
 use crate::runtime::{files, log};
@@ -72,6 +73,8 @@ pub struct Global {
     #[command(flatten)]
     pub logging: Logging,
     #[command(flatten)]
+    pub connection: ConnectionOptions,
+    #[command(flatten)]
     pub wasm: WasmOptions,
 }
 
@@ -103,7 +106,12 @@ impl Global {
     }
 
     pub async fn open_cluster(&self) -> Result<Cluster, Failure> {
-        Cluster::open(self.kubeconfig.as_deref(), self.context.as_deref()).await
+        let overrides = Overrides {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone().into(),
+            ..self.connection.overrides()
+        };
+        Cluster::open(&overrides).await
     }
 
     /// Loads what `-f` names.

@@ -3,17 +3,20 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use headcount_api::{ErrorCode, Op, ops};
+use headcount_api::{ErrorCode, ops};
 use http::StatusCode;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
 use crate::cli::flags::Global;
+use crate::runtime::cluster::Text;
 use crate::runtime::failure::{Failure, root_cause};
 use crate::runtime::feed::{Event, Followed};
 use crate::serve::credentials::{read_certificates, read_tokens};
 use crate::serve::http::events::{self, KEEP_ALIVE};
+use crate::serve::http::refusal::Refused;
 use crate::serve::http::routes::ANY_NAMESPACE;
 
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
@@ -34,6 +37,7 @@ macro_rules! routes {
 }
 
 routes! {
+    Status "status",
     Services "services",
     Service "services/{namespace}/{name}",
     Pods "pods",
@@ -52,6 +56,8 @@ pub struct Remote {
     base: Url,
     token: Option<String>,
     token_file: Option<PathBuf>,
+    /// For a whole answer, or for the head of a stream.
+    timeout: Option<Duration>,
     client: reqwest::Client,
 }
 
@@ -62,11 +68,6 @@ fn text(value: &Value) -> String {
         Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(","),
         other => other.to_string(),
     }
-}
-
-#[derive(Deserialize)]
-struct Refusal {
-    error: headcount_api::Error,
 }
 
 /// A request that failed.
@@ -124,13 +125,15 @@ impl Remote {
             // Plain HTTP must work on a system that has no authorities to load.
             client = client.tls_certs_only([]);
         }
-        let token = match &global.daemon_token_file {
+        let typed = global.connection.token.as_ref().and_then(Text::owned);
+        let token_file = global.daemon_token_file.clone().filter(|_| typed.is_none());
+        let token = match &token_file {
             Some(path) => read_tokens(path)
                 .map_err(Failure::usage)?
                 .into_iter()
                 .next(),
-            None => std::env::var("HEADCOUNT_TOKEN")
-                .ok()
+            None => typed
+                .or_else(|| std::env::var("HEADCOUNT_TOKEN").ok())
                 .map(|t| t.trim().to_owned())
                 .filter(|t| !t.is_empty()),
         };
@@ -140,7 +143,8 @@ impl Remote {
         Ok(Remote {
             base,
             token,
-            token_file: global.daemon_token_file.clone(),
+            token_file,
+            timeout: global.connection.timeout(),
             client,
         })
     }
@@ -209,7 +213,7 @@ impl Remote {
         };
         let status = response.status();
         Err(match response.json().await {
-            Ok(Refusal { error }) => RequestError {
+            Ok(Refused { error }) => RequestError {
                 is_permanent: !matches!(error.code, ErrorCode::NotSynced | ErrorCode::Unavailable),
                 failure: error.into(),
             },
@@ -238,12 +242,25 @@ impl Remote {
         }
     }
 
-    pub async fn ask<O: Op + Routed>(&self, op: &O) -> Result<O::Answer, Failure> {
-        self.get(op)
-            .await?
-            .json()
-            .await
-            .map_err(|error| self.unreachable(&error))
+    async fn in_time<T>(
+        &self,
+        request: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let Some(limit) = self.timeout else {
+            return request.await;
+        };
+        let late = Failure::unavailable(format!(
+            "the daemon has not answered in {limit:?}; check that it is well, or raise --request-timeout"
+        ));
+        tokio::time::timeout(limit, request).await.or(Err(late))?
+    }
+
+    pub async fn ask<A: DeserializeOwned>(&self, op: &impl Routed) -> Result<A, Failure> {
+        self.in_time(async {
+            let answer = self.get(op).await?.json().await;
+            answer.map_err(|error| self.unreachable(&error))
+        })
+        .await
     }
 
     /// Reads server-sent events, and resumes from the last one when the connection breaks.
@@ -252,7 +269,7 @@ impl Remote {
         mut op: W,
         mut each: impl FnMut(Event<W::Item>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let mut response = self.get(&op).await?;
+        let mut response = self.in_time(async { Ok(self.get(&op).await?) }).await?;
         loop {
             let mut pending = Vec::new();
             while let Ok(Some(chunk)) = response.chunk().await {

@@ -4,18 +4,30 @@
 //! are not used here.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use headcount_wire::Utf8Stream;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
-/// A string, which is not given if it is empty. It may be a secret, so it has no `Debug`.
+/// A string, which is not given if it is empty. It may be a secret, so `Debug` hides it.
 #[derive(Clone, Default, Deserialize)]
 #[serde(transparent)]
 pub struct Text(Option<String>);
+
+impl From<Option<String>> for Text {
+    fn from(text: Option<String>) -> Self {
+        Text(text)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Text").finish_non_exhaustive()
+    }
+}
 
 impl Text {
     pub fn get(&self) -> Option<&str> {

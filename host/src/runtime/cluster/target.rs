@@ -1,5 +1,6 @@
 //! Finds the cluster and the user to be: the kubeconfig's context, or the pod's own account.
 
+use std::collections::BTreeMap;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use base64::Engine;
@@ -13,7 +14,8 @@ use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
 use super::credentials::Source;
-use super::kubeconfig::{Cluster, Exec, Kubeconfig, Text, User};
+use super::kubeconfig::{Cluster, Context, Exec, Kubeconfig, Text, User};
+use super::overrides::Overrides;
 use super::plugin::Plugin;
 use super::proxy::{self, Proxy};
 use super::stored::{Pem, Stored};
@@ -22,6 +24,7 @@ use crate::runtime::failure::Failure;
 
 /// The extension of a cluster that its credential plugin is given.
 const PLUGIN_EXTENSION: &str = "client.authentication.k8s.io/exec";
+const POD_AUTHORITY: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
 
 /// A server, the way to it, and who we are there.
 pub struct Target {
@@ -31,8 +34,8 @@ pub struct Target {
     pub source: Box<dyn Source>,
 }
 
-pub fn find(file: Option<&Path>, context: Option<&str>) -> Result<Target, Failure> {
-    let paths = match file {
+pub fn find(overrides: &Overrides) -> Result<Target, Failure> {
+    let paths = match &overrides.kubeconfig {
         Some(file) => vec![file.to_owned()],
         None => default_paths(),
     };
@@ -46,14 +49,20 @@ pub fn find(file: Option<&Path>, context: Option<&str>) -> Result<Target, Failur
         };
         kubeconfig.add(path).map_err(unreadable)?;
     }
-    let asked = context.filter(|name| !name.is_empty()).map(str::to_owned);
+    let asked = overrides.context.owned();
     let mut target = match asked.or(kubeconfig.current_context.take()) {
-        Some(name) if !paths.is_empty() => of_context(kubeconfig, &name)?,
-        None if variable("KUBERNETES_SERVICE_HOST").is_some() => of_pod()?,
+        Some(name) if !paths.is_empty() => {
+            let context = take(&mut kubeconfig.contexts, "context", &name)?;
+            of_context(kubeconfig, &context, overrides)?
+        }
+        None if overrides.names_a_cluster() => {
+            of_context(kubeconfig, &Context::default(), overrides)?
+        }
+        None if variable("KUBERNETES_SERVICE_HOST").is_some() => of_pod(overrides)?,
         None if !paths.is_empty() => {
             let why = format!(
                 "the kubeconfig has no current context; {}",
-                choice(&kubeconfig)
+                choice(&kubeconfig.contexts, "context")
             );
             return Err(Failure::unavailable(format!(
                 "no cluster is configured: {why}"
@@ -84,54 +93,84 @@ fn default_paths() -> Vec<PathBuf> {
     paths
 }
 
-fn choice(kubeconfig: &Kubeconfig) -> String {
-    let names: Vec<_> = kubeconfig.contexts.keys().map(String::as_str).collect();
+fn choice<T>(entries: &BTreeMap<String, T>, flag: &str) -> String {
+    let names: Vec<_> = entries.keys().map(String::as_str).collect();
     if names.is_empty() {
         "it has none".to_owned()
     } else {
-        format!("pass --context with one of: {}", names.join(", "))
+        format!("pass --{flag} with one of: {}", names.join(", "))
     }
+}
+
+/// The context, cluster or user that `flag` names.
+fn take<T>(entries: &mut BTreeMap<String, T>, flag: &str, name: &str) -> Result<T, Failure> {
+    entries.remove(name).ok_or_else(|| {
+        let choice = choice(entries, flag);
+        Failure::usage(format!("the kubeconfig has no {flag} {name:?}; {choice}"))
+    })
 }
 
 fn unusable(why: impl std::fmt::Display) -> Failure {
     Failure::usage(format!("cannot use the kubeconfig: {why}"))
 }
 
-fn of_pod() -> Result<Target, Failure> {
-    let mut config = kube::Config::incluster().map_err(|error| {
+/// Reads the pod's ServiceAccount as if it were a kubeconfig's entries.
+fn of_pod(overrides: &Overrides) -> Result<Target, Failure> {
+    let mounted = kube::Config::incluster().map_err(|error| {
         let advice = "set automountServiceAccountToken, or pass --kubeconfig";
         Failure::unavailable(format!(
             "cannot use the pod's ServiceAccount: {error}; {advice}"
         ))
     })?;
-    config.default_namespace = config.default_namespace.trim().to_owned();
-    let token_file = config.auth_info.token_file.take().map(PathBuf::from);
-    let source = Stored::new(None, token_file, None).map_err(Failure::unavailable)?;
-    Ok(Target {
-        config,
-        proxy: None,
-        source: Box::new(source),
-    })
+    let mut cluster = Cluster {
+        server: Some(mounted.cluster_url.to_string()).into(),
+        certificate_authority: Some(POD_AUTHORITY.to_owned()).into(),
+        tls_server_name: mounted.tls_server_name.into(),
+        ..Cluster::default()
+    };
+    let mut user = User {
+        token_file: mounted.auth_info.token_file.into(),
+        ..User::default()
+    };
+    overrides.apply(&mut cluster, &mut user)?;
+    of_entries("", &cluster, user, mounted.default_namespace.trim())
 }
 
-fn of_context(mut kubeconfig: Kubeconfig, name: &str) -> Result<Target, Failure> {
-    let Some(context) = kubeconfig.contexts.get(name) else {
-        return Err(Failure::usage(format!(
-            "the kubeconfig has no context {name:?}; {}",
-            choice(&kubeconfig)
-        )));
+fn of_context(
+    mut kubeconfig: Kubeconfig,
+    context: &Context,
+    overrides: &Overrides,
+) -> Result<Target, Failure> {
+    let name = overrides.cluster.get().or(context.cluster.get());
+    let name = name.unwrap_or_default();
+    let mut cluster = match take(&mut kubeconfig.clusters, "cluster", name) {
+        Err(_) if overrides.server.get().is_some() && overrides.cluster.get().is_none() => {
+            Cluster::default()
+        }
+        found => found?,
     };
-    let cluster_name = context.cluster.or_empty();
-    let Some(cluster) = kubeconfig.clusters.get(cluster_name) else {
-        return Err(unusable(format!(
-            "it has no cluster {cluster_name:?}, which the context {name:?} names"
-        )));
+    let mut user = match overrides.user.get() {
+        Some(name) => take(&mut kubeconfig.users, "user", name)?,
+        // Without a user, the requests are anonymous.
+        None => kubeconfig
+            .users
+            .remove(context.user.or_empty())
+            .unwrap_or_default(),
     };
-    // Without a user, the requests are anonymous.
-    let user = kubeconfig
-        .users
-        .remove(context.user.or_empty())
-        .unwrap_or_default();
+    overrides.apply(&mut cluster, &mut user)?;
+    let namespace = context.namespace.get().unwrap_or("default");
+    let mut target = of_entries(name, &cluster, user, namespace)?;
+    target.proxy = proxy::choose(&target.config.cluster_url, cluster.proxy_url.get())?;
+    Ok(target)
+}
+
+/// The server is reached directly.
+fn of_entries(
+    cluster_name: &str,
+    cluster: &Cluster,
+    user: User,
+    namespace: &str,
+) -> Result<Target, Failure> {
     let authority = pem(
         "certificate-authority",
         &cluster.certificate_authority_data,
@@ -144,16 +183,15 @@ fn of_context(mut kubeconfig: Kubeconfig, name: &str) -> Result<Target, Failure>
     };
 
     let mut config = kube::Config::new(server_url(cluster_name, cluster)?);
-    config.default_namespace = context.namespace.get().unwrap_or("default").to_owned();
+    namespace.clone_into(&mut config.default_namespace);
     config.root_cert = authority.as_deref().map(roots).transpose()?;
     config.accept_invalid_certs = cluster.insecure_skip_tls_verify.unwrap_or_default();
     config.tls_server_name = cluster.tls_server_name.owned();
     config.disable_compression = cluster.disable_compression.unwrap_or_default();
     config.auth_info = left_to_kube(&user);
-    let proxy = proxy::choose(&config.cluster_url, cluster.proxy_url.get())?;
     Ok(Target {
         config,
-        proxy,
+        proxy: None,
         source: source(user, cluster, authority.as_deref())?,
     })
 }
@@ -173,7 +211,7 @@ fn server_url(name: &str, cluster: &Cluster) -> Result<Uri, Failure> {
             Ok(url)
         }
         _ => Err(unusable(format!(
-            "the `server` of the cluster {name:?} is not a URL such as https://HOST:6443"
+            "--server, or the `server` of the cluster {name:?}, is not a URL such as https://HOST:6443"
         ))),
     }
 }

@@ -11,8 +11,11 @@ use axum::extract::{Query, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use futures_util::{StreamExt, stream};
+use headcount_api::answer::Caveats;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::body;
 use super::refusal::Refusal;
@@ -22,10 +25,23 @@ use crate::runtime::handle::Handle;
 /// A quiet stream carries a comment this often, so that both ends notice a dead connection.
 pub const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 struct Set<T> {
     items: Vec<T>,
     revision: String,
+}
+
+/// OpenAPI 3.1 has no words for events, so `x-events` gives the data of each.
+pub(super) fn content<W: Followed<Item: JsonSchema>>(schemas: &mut SchemaGenerator) -> Value {
+    let item = schemas.subschema_for::<W::Item>();
+    let events = json!({
+        "set": schemas.subschema_for::<Set<W::Item>>(),
+        "add": item,
+        "remove": item,
+        "status": schemas.subschema_for::<Caveats>(),
+    });
+    json!({"text/event-stream": {"schema": {"type": "string"}, "x-events": events}})
 }
 
 fn write<T: Serialize + Send + 'static>(

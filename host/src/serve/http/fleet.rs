@@ -9,12 +9,14 @@ use axum::middleware::from_fn_with_state;
 use axum::response::Response;
 use axum::routing::{get, post};
 use headcount_api::{Error, ErrorCode};
-use headcount_core::fleet::Fleet;
+use headcount_core::fleet::{Fleet, FleetSummary};
 use headcount_core::{Name, Time};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::access::Access;
 use super::limits::{Slots, concurrency};
+use super::openapi::{Routes, json, text};
 use super::refusal::Refusal;
 use super::{body, envoy, fleet_metrics, page, routes};
 use crate::runtime::fleet::SharedFleet;
@@ -30,18 +32,24 @@ pub fn router(fleet: SharedFleet, access: Access) -> Router {
     };
     let ready = async |State(fleet): State<SharedFleet>| synced(&fleet, |_, _| "ok\n");
     // These need no token, so they must show nothing of the fleet.
-    let open = page::files(page::FLEET)
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(ready));
-    let private = Router::new()
-        .route("/api/v1/fleet", get(list))
-        .route(
-            "/metrics",
-            get(fleet_metrics::page).layer(room(4, "too many scrapes are under way")),
+    let open = routes::health(page::files(page::FLEET), get(ready));
+    // Envoy's own documents describe this one.
+    let envoy = Router::new().route(
+        "/v3/discovery:endpoints",
+        post(envoy::endpoints).layer(room(64, "too many discovery requests are under way")),
+    );
+    let private = Routes::beside(envoy)
+        .get::<Filter>(
+            "/api/v1/fleet",
+            "Each Service's total and each cluster's share",
+            json::<FleetSummary>,
+            get(list),
         )
-        .route(
-            "/v3/discovery:endpoints",
-            post(envoy::endpoints).layer(room(64, "too many discovery requests are under way")),
+        .get::<()>(
+            "/metrics",
+            "Prometheus metrics",
+            text,
+            get(fleet_metrics::page).layer(room(4, "too many scrapes are under way")),
         );
     routes::join(open, private, access, envoy::BODIES).with_state(fleet)
 }
@@ -56,7 +64,7 @@ pub(super) fn synced<T>(
     Ok(answer.ok_or_else(refusal)?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Filter {
     namespace: Option<String>,

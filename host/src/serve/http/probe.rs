@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use headcount_api::answer::ServiceDetail;
 use headcount_api::ops;
 use headcount_core::fleet::parse_weight;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::refusal::Refusal;
@@ -15,9 +16,10 @@ use crate::runtime::handle::Handle;
 
 const WEIGHT_HEADER: &str = "x-load-balancing-endpoint-weight";
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Options {
+    /// The least count that passes; 1 by default.
     min: Option<u32>,
 }
 

@@ -5,9 +5,17 @@ use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use headcount_api::{Error, ErrorCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// An error, as a status and `{"error": {"code", "message"}}`.
 pub struct Refusal(pub Error);
+
+/// The body of a refusal.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Refused {
+    pub error: Error,
+}
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
@@ -18,7 +26,7 @@ impl IntoResponse for Refusal {
             ErrorCode::NotSynced | ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::BAD_REQUEST,
         };
-        (status, Json(serde_json::json!({ "error": self.0 }))).into_response()
+        (status, Json(Refused { error: self.0 })).into_response()
     }
 }
 

@@ -7,82 +7,51 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use axum::{Json, Router};
+use axum::routing::{MethodRouter, get};
+use axum::{Extension, Json, Router};
 use headcount_api::answer::Grouping;
 use headcount_api::ops::{self, List, Viewed};
 use headcount_api::{Error, ErrorCode, Op};
+use headcount_core::discovery::TargetGroup;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 
 use super::access::Access;
 use super::limits::{Bodies, LARGEST_REQUEST, Slots, concurrency};
+use super::openapi::{self, Routes, json, text};
 use super::refusal::Refusal;
+use super::status::{self, DaemonStatus};
 use super::{body, events, metrics, page, probe, targets};
 use crate::runtime::handle::Handle;
+use crate::runtime::lease::SharedLeader;
 
 /// In a path, stands for the one namespace that has the name.
 pub const ANY_NAMESPACE: &str = "-";
 
-pub fn router(core: Handle, access: Access) -> Router {
-    let streams = Slots::new(
-        access.max_streams,
-        Duration::ZERO,
-        "too many watch streams are open; see --max-streams",
-    );
-    let streams = from_fn_with_state(streams, concurrency);
+pub fn router(core: Handle, leader: Option<SharedLeader>, access: Access) -> Router {
     // These need no token, so they must show nothing of the cluster.
-    let open = page::files(page::CLUSTER)
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(ready));
-    let private = Router::new()
-        .route(
-            "/sd/prometheus",
-            get(targets::list).layer(from_fn_with_state(targets::slots(), concurrency)),
+    let mut open = health(page::files(page::CLUSTER), get(ready));
+    let mut private = feeds(questions(), access.max_streams).get::<()>(
+        "/api/v1/status",
+        "How each watch and registry stands, and who leads",
+        json::<DaemonStatus>,
+        get(status::answer).layer(Extension(leader)),
+    );
+    let with_probe = |routes: Routes<Handle>| {
+        routes.get::<probe::Options>(
+            "/probe/{namespace}/{name}",
+            "Whether a Service has enough backends",
+            text,
+            get(probe::answer),
         )
-        .route("/metrics", get(metrics::page))
-        .route("/api/v1/status", get(by_query::<ops::Status>))
-        .route("/api/v1/services", get(list::<ops::Services, _>))
-        .route(
-            "/api/v1/services/{namespace}/{name}",
-            get(|core, path| {
-                by_name(core, path, |namespace, name| ops::Service {
-                    namespace,
-                    name,
-                })
-            }),
-        )
-        .route(
-            "/api/v1/services/{namespace}/{name}/why",
-            get(|core, path| by_name(core, path, |namespace, name| ops::Why { namespace, name })),
-        )
-        .route("/api/v1/why", get(by_query::<ops::Trace>))
-        .route("/api/v1/check", get(by_query::<ops::Audit>))
-        .route("/api/v1/graph", get(by_query::<ops::Graph>))
-        .route("/api/v1/impact", get(by_query::<ops::Impact>))
-        .route("/api/v1/pods", get(list::<ops::Pods, _>))
-        .route(
-            "/api/v1/pods/{namespace}/{name}",
-            get(|core, path| by_name(core, path, |namespace, name| ops::Pod { namespace, name })),
-        )
-        .route("/api/v1/services/{namespace}/{name}/map", get(service_map))
-        .route("/api/v1/overview", get(by_query::<ops::Overview>))
-        .route("/api/v1/ips/{address}", get(ip))
-        .route(
-            "/api/v1/watch/services",
-            get(events::stream::<ops::WatchServices>).layer(streams.clone()),
-        )
-        .route(
-            "/api/v1/watch/pods",
-            get(events::stream::<ops::WatchPods>).layer(streams),
-        );
-    let probes = Router::new().route("/probe/{namespace}/{name}", get(probe::answer));
-    let (open, private) = if access.has_open_probes {
-        (open.merge(probes), private)
-    } else {
-        (open, private.merge(probes))
     };
+    if access.has_open_probes {
+        open = with_probe(open);
+    } else {
+        private = with_probe(private);
+    }
     let bodies = Bodies {
         largest: LARGEST_REQUEST,
         refusal: "the API only reads; send a GET without a body",
@@ -90,13 +59,127 @@ pub fn router(core: Handle, access: Access) -> Router {
     join(open, private, access, bodies).with_state(core)
 }
 
+fn questions() -> Routes<Handle> {
+    Routes::beside(Router::new())
+        .listed::<ops::Services, _>("/api/v1/services", "Services with their counts")
+        .listed::<ops::Pods, _>("/api/v1/pods", "Pods")
+        .asked::<ops::Overview>("/api/v1/overview", "Services by their health, and a search")
+        .asked::<ops::Trace>("/api/v1/why", "The way from a URL to its backends")
+        .asked::<ops::Audit>("/api/v1/check", "The findings of every Service")
+        .asked::<ops::Graph>("/api/v1/graph", "Services, backends and workloads")
+        .asked::<ops::Impact>("/api/v1/impact", "What a loss would empty")
+        .named(
+            "/api/v1/services/{namespace}/{name}",
+            "A Service and its backends",
+            |namespace, name| ops::Service { namespace, name },
+        )
+        .named(
+            "/api/v1/services/{namespace}/{name}/why",
+            "Why a Service lacks backends",
+            |namespace, name| ops::Why { namespace, name },
+        )
+        .named(
+            "/api/v1/pods/{namespace}/{name}",
+            "A pod, its Services and its owners",
+            |namespace, name| ops::Pod { namespace, name },
+        )
+        .get::<MapOptions>(
+            "/api/v1/services/{namespace}/{name}/map",
+            "A Service's backends in groups",
+            json::<<ops::ServiceMap as Op>::Answer>,
+            get(service_map),
+        )
+        .get::<()>(
+            "/api/v1/ips/{address}",
+            "Whose address this is",
+            json::<<ops::Ip as Op>::Answer>,
+            get(ip),
+        )
+}
+
+/// Adds what other programs follow or scrape.
+fn feeds(routes: Routes<Handle>, max_streams: usize) -> Routes<Handle> {
+    let refusal = "too many watch streams are open; see --max-streams";
+    let streams = Slots::new(max_streams, Duration::ZERO, refusal);
+    let streams = from_fn_with_state(streams, concurrency);
+    routes
+        .get::<ops::WatchServices>(
+            "/api/v1/watch/services",
+            "Services, and then each change",
+            events::content::<ops::WatchServices>,
+            get(events::stream::<ops::WatchServices>).layer(streams.clone()),
+        )
+        .get::<ops::WatchPods>(
+            "/api/v1/watch/pods",
+            "Pods, and then each change",
+            events::content::<ops::WatchPods>,
+            get(events::stream::<ops::WatchPods>).layer(streams),
+        )
+        .get::<ops::Targets>(
+            "/sd/prometheus",
+            "Targets for Prometheus' HTTP discovery",
+            json::<Vec<TargetGroup>>,
+            get(targets::list).layer(from_fn_with_state(targets::slots(), concurrency)),
+        )
+        .get::<()>("/metrics", "Prometheus metrics", text, get(metrics::page))
+}
+
+/// The ways in which a request to the core becomes a route.
+impl Routes<Handle> {
+    fn asked<O>(self, path: &'static str, summary: &'static str) -> Self
+    where
+        O: Op<Answer: JsonSchema + Send> + JsonSchema + DeserializeOwned + Send + 'static,
+    {
+        self.get::<O>(path, summary, json::<O::Answer>, get(by_query::<O>))
+    }
+
+    fn listed<O, T>(self, path: &'static str, summary: &'static str) -> Self
+    where
+        O: Op<Answer = Viewed<List<T>>> + JsonSchema + DeserializeOwned + Send + 'static,
+        T: JsonSchema + Serialize + Send + 'static,
+    {
+        self.get::<O>(path, summary, json::<O::Answer>, get(list::<O, T>))
+    }
+
+    fn named<O: Op<Answer: JsonSchema + Send> + Send + 'static>(
+        self,
+        path: &'static str,
+        summary: &'static str,
+        op: fn(Option<String>, String) -> O,
+    ) -> Self {
+        let route = get(move |core, name| by_name(core, name, op));
+        self.get::<()>(path, summary, json::<O::Answer>, route)
+    }
+}
+
+/// A daemon's page, and the routes that a kubelet asks.
+pub(super) fn health<S: Clone + Send + Sync + 'static>(
+    page: Router<S>,
+    ready: MethodRouter<S>,
+) -> Routes<S> {
+    Routes::beside(page)
+        .get::<()>(
+            "/healthz",
+            "Whether the process answers",
+            text,
+            get(async || "ok\n"),
+        )
+        .get::<()>(
+            "/readyz",
+            "Whether the first lists are complete",
+            text,
+            ready,
+        )
+}
+
 /// Puts a daemon's routes under its rules, and refuses all other requests.
 pub(super) fn join<S: Clone + Send + Sync + 'static>(
-    open: Router<S>,
-    private: Router<S>,
+    open: Routes<S>,
+    private: Routes<S>,
     access: Access,
     bodies: Bodies,
 ) -> Router<S> {
+    let (open, private) = openapi::described(open, private);
     let private = private.fallback(async || {
         Refusal(Error::new(
             ErrorCode::NotFound,
@@ -179,7 +262,7 @@ where
     ))
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct MapOptions {
     group_by: Grouping,

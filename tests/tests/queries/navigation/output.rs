@@ -188,10 +188,4 @@ fn kubectl_runs_it_as_a_plugin() {
             .stdout
             .contains("Usage: kubectl headcount why")
     );
-    assert!(
-        headcount(&["completions", "bash"])
-            .success()
-            .stdout
-            .contains("selector-near-miss")
-    );
 }

@@ -8,6 +8,7 @@ use crate::model::Name;
 /// One object on the way. A list of hops is a tree: each follows from the last one before it whose
 /// `depth` is less.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
 #[non_exhaustive]
 pub struct Hop {

@@ -14,6 +14,7 @@ use crate::store::{PodRow, ServiceRow};
 
 /// What the targets stand for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -52,6 +53,7 @@ pub struct TargetFilter {
 
 /// An element of the list that Prometheus' `http_sd_configs` reads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TargetGroup {
@@ -65,6 +67,7 @@ pub struct TargetGroup {
 /// Where a page ended. It names what was last listed and not a position, so changes between two
 /// pages neither lose nor repeat the targets that they do not touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Cursor {
