@@ -24,7 +24,7 @@ fn a_failing_registry_makes_a_daemon_unwell_until_it_is_back() {
     let daemon = site.start(&["-n", site.shop.name()]);
     let well = comes_to(&daemon, 0, "healthy").stdout;
     assert!(
-        well.contains("current") && well.contains("1 Service"),
+        well.contains("current") && well.contains("1 service"),
         "{well}"
     );
     site.etcd.stop();

@@ -162,7 +162,7 @@ fn every_route_of_steer_answers_as_its_document_says() {
         r#"{"version": 1, "count": 3}"#,
     );
     let fleet = format!("fleet://127.0.0.1:{}", etcd.port());
-    let daemon = Daemon::spawn(&mut headcount_command(&["steer", "--fleet", &fleet])).ready();
+    let daemon = Daemon::spawn(&mut headcount_command(&["steer", &fleet])).ready();
     let mut answers = Answers::of(&daemon);
     for url in COMMON.into_iter().chain(["/api/v1/fleet?name=web"]) {
         answers.ask(url, 200);

@@ -7,7 +7,7 @@ use headcount_core::Status;
 use serde::Serialize;
 
 use crate::cli::flags::Global;
-use crate::cli::output::{self, Format, Table, counted};
+use crate::cli::output::{self, Format, Table};
 use crate::cli::source::Remote;
 use crate::runtime::failure::Failure;
 use crate::serve::http::status::DaemonStatus;
@@ -60,7 +60,10 @@ fn summary(DaemonStatus { status, leader }: &DaemonStatus) -> Vec<(&'static str,
         (true, _) => "current".to_owned(),
     };
     let objects = status.objects.iter().filter(|(_, count)| **count > 0);
-    let objects = objects.map(|(kind, count)| counted(*count as usize, kind.name()));
+    let objects = objects.map(|(kind, count)| match count {
+        1 => format!("1 {}", kind.name().to_lowercase()),
+        _ => format!("{count} {}", kind.plural()),
+    });
     let holder = leader.as_ref().and_then(|it| it.holder.as_deref());
     let holder = match (holder, status.standby) {
         (Some(holder), false) => format!("{holder} (this daemon)"),

@@ -49,14 +49,16 @@ fn flags_alone_reach_a_cluster() {
     let plane = ControlPlane::shared();
     let host = format!("127.0.0.1:{}", plane.port());
     let authority = format!("--certificate-authority={}", plane.certificate());
-    for server in [&format!("https://{host}"), &host] {
-        for trust in [
-            &authority,
-            "--insecure-skip-tls-verify",
-            "--insecure-skip-tls-verify=true",
-        ] {
-            lists(None, &["-s", server, "--token", plane.admin_token(), trust]);
-        }
+    let (url, token) = (format!("https://{host}"), plane.admin_token());
+    for trust in [
+        &authority,
+        "--insecure-skip-tls-verify",
+        "--insecure-skip-tls-verify=true",
+    ] {
+        lists(None, &["-s", &url, "--token", token, trust]);
+        // kubectl speaks plain HTTP to a bare host even then.
+        let [_, ours] = both(None, &["-s", &host, "--token", token, trust]);
+        assert!(has_listed(&ours), "{}", ours.stderr);
     }
 }
 
