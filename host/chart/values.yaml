@@ -14,7 +14,14 @@ serviceSelector: ""
 # Also watch Nodes, Namespaces, workloads, policies, Ingresses, routes and webhooks, for `why URL` and fuller explanations.
 watchRelated: false
 
-# Any other flag of `headcount run`, such as --window=2m or --heartbeat=30s.
+# How long a fall waits before it is published, such as 2m. The default is 60s.
+window: ""
+# Which endpoints to register: external, which is the default, pods or none.
+addresses: ""
+# The count's key in a registry's metadata. The default is `count`.
+countKey: ""
+
+# Any other flag of `headcount run`, such as --hold-zero or --heartbeat=30s.
 extraArgs: []
 
 cnwan:
@@ -66,6 +73,34 @@ steer:
   # Any other flag of `headcount steer`.
   extraArgs: []
 
+# A ServiceMonitor of the Prometheus Operator, which scrapes the daemons with the API token.
+serviceMonitor:
+  enabled: false
+  # What your Prometheus selects monitors by, such as {release: kube-prometheus-stack}.
+  labels: {}
+  # The default is Prometheus' own.
+  interval: ""
+  # The endpoint's tlsConfig. Required with api.tlsSecret.
+  tlsConfig: {}
+
+# A PrometheusRule with files/alerts.yml.
+alerts:
+  enabled: false
+  labels: {}
+
+# A ConfigMap with files/dashboard.json, labelled grafana_dashboard: "1" for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels: {}
+
+# Lets only these NetworkPolicy peers reach each port: by default the release's namespace, and with [] nobody.
+networkPolicy:
+  enabled: false
+  # The API, the page and the metrics, and the EDS of `steer`.
+  apiFrom: [{podSelector: {}}]
+  dnsFrom: [{podSelector: {}}]
+  agentFrom: [{podSelector: {}}]
+
 # One replica writes, and all of them serve reads.
 replicas: 2
 
@@ -113,3 +148,5 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# In place of the default, which prefers different Nodes. One without a labelSelector gets that of its Deployment.
+topologySpreadConstraints: []

@@ -55,6 +55,16 @@ cnwan: {source: {configMap: {name: {{ include "headcount.name" . }}}}, flags: {c
 {{- with .Values.serviceSelector }}
 - {{ printf "--service-selector=%s" . | quote }}
 {{- end }}
+{{- range $value, $flag := dict "window" "--window" "addresses" "--addresses" "countKey" "--count-key" }}
+{{- with get $.Values $value }}
+{{- range $.Values.extraArgs }}
+{{- if eq (splitList "=" . | first) $flag }}
+{{- fail (printf "%s is set, and extraArgs has %s; remove one of the two" $value $flag) }}
+{{- end }}
+{{- end }}
+- {{ printf "%s=%s" $flag . | quote }}
+{{- end }}
+{{- end }}
 {{- if .Values.watchRelated }}
 - --watch-related
 {{- end }}

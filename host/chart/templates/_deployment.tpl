@@ -30,11 +30,16 @@ spec:
       enableServiceLinks: false
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       topologySpreadConstraints:
+        {{- range .Values.topologySpreadConstraints }}
+        {{- $own := dict "labelSelector" (dict "matchLabels" (fromYaml $.Role.selector)) }}
+        - {{ hasKey . "labelSelector" | ternary . (merge $own .) | toYaml | indent 10 | trim }}
+        {{- else }}
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- .Role.selector | nindent 14 }}
+        {{- end }}
       {{- range $key, $value := pick .Values "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" }}
       {{- with $value }}
       {{ $key }}: {{- toYaml . | nindent 8 }}

@@ -60,3 +60,10 @@ alone, so it would add UDP and lose TCP. They are therefore listed from the star
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* The metadata of an object that another program finds by its labels. It takes the chart's context and the labels. */}}
+{{- define "headcount.metadataWith" -}}
+{{- $metadata := include "headcount.metadata" (first .) | fromYaml }}
+{{- $_ := merge $metadata.labels (last . | default dict) }}
+{{- toYaml $metadata }}
+{{- end }}

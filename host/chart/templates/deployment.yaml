@@ -6,7 +6,9 @@
   "arguments" (include "headcount.arguments" .)
   "files" (include "headcount.files" . | fromYaml)
   "listsDnsPorts" (include "headcount.listsDnsPorts" .)
+  "dns" .Values.dns.enabled
   "replicas" .Values.replicas
   "resources" .Values.resources
 }}
 {{- include "headcount.deployment" (dict "Role" $role "Values" .Values "Release" .Release "Chart" .Chart) }}
+{{- include "headcount.networkPolicy" (dict "Role" $role "Values" .Values "Release" .Release) }}

@@ -13,10 +13,13 @@
   "selector" $selector
   "arguments" (include "headcount.steerArguments" .)
   "files" (omit (include "headcount.files" . | fromYaml) "cnwan")
+  "dns" $steer.dns
+  "agent" $steer.agent
   "replicas" $replicas
   "resources" $steer.resources
 }}
 {{- include "headcount.deployment" (dict "Role" $role "Values" .Values "Release" .Release "Chart" .Chart) }}
+{{- include "headcount.networkPolicy" (dict "Role" $role "Values" .Values "Release" .Release) }}
 {{- $ports := list (dict "name" "http" "port" .Values.service.port "targetPort" "http" "protocol" "TCP") }}
 {{- if $steer.agent }}
 {{- $ports = append $ports (dict "name" "agent" "port" 8471 "targetPort" 8471 "protocol" "TCP") }}

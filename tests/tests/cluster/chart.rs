@@ -2,6 +2,8 @@
 //! with the rendered arguments, the files of its volumes, and the ServiceAccount's token as its
 //! only right.
 
+mod options;
+
 use std::collections::BTreeSet;
 
 use base64::Engine;
@@ -19,15 +21,18 @@ const CLIENT_SIDE: &str = "--server-side=false";
 const SERVER_SIDE: &str = "--server-side=true";
 
 /// A release in a namespace of its own, which enforces the strictest Pod Security Standard.
-struct Release {
-    plane: &'static ControlPlane,
+struct Release<'plane> {
+    plane: &'plane ControlPlane,
     home: Namespace,
     folder: Folder,
 }
 
-impl Release {
+impl<'plane> Release<'plane> {
     fn new() -> Self {
-        let plane = ControlPlane::shared();
+        Self::on(ControlPlane::shared())
+    }
+
+    fn on(plane: &'plane ControlPlane) -> Self {
         let home = plane.namespace("system");
         home.label(&json!({"pod-security.kubernetes.io/enforce": "restricted"}));
         Release {

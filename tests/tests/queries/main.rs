@@ -2,6 +2,7 @@
 
 mod access;
 mod configuration;
+mod dashboard;
 mod discovery;
 mod dns;
 mod fleet;
