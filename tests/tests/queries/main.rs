@@ -8,6 +8,7 @@ mod dns;
 mod fleet;
 mod http_routes;
 mod kubectl_yaml;
+mod manual;
 mod navigation;
 mod paths;
 mod probes;
