@@ -3,11 +3,13 @@
 mod access;
 mod completion;
 mod configuration;
+mod dashboard;
 mod discovery;
 mod dns;
 mod fleet;
 mod http_routes;
 mod kubectl_yaml;
+mod manual;
 mod navigation;
 mod openapi;
 mod paths;
