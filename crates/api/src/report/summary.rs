@@ -61,7 +61,7 @@ pub(super) fn all_clear(coverage: &Coverage) -> String {
 fn examined(coverage: &Coverage) -> String {
     match &coverage.examined[..] {
         [] => String::new(),
-        aspects => format!(" in {}", series(aspects.iter().map(words), "or")),
+        aspects => format!(" in {}", series(aspects.iter().flat_map(words).copied(), "or")),
     }
 }
 
@@ -70,7 +70,7 @@ fn unexamined(coverage: &Coverage) -> String {
         [] => String::new(),
         aspects => format!(
             " Not checked: {}.",
-            series(aspects.iter().map(words), "and")
+            series(aspects.iter().flat_map(words).copied(), "and")
         ),
     }
 }
@@ -82,16 +82,16 @@ fn ignored(coverage: &Coverage) -> String {
     }
 }
 
-fn words(aspect: &Aspect) -> &'static str {
+fn words(aspect: &Aspect) -> &'static [&'static str] {
     match aspect {
-        Aspect::Selectors => "selectors",
-        Aspect::TargetPorts => "target ports",
-        Aspect::Endpoints => "the cluster's endpoints",
-        Aspect::Routes => "Ingresses, routes",
-        Aspect::NetworkPolicies => "NetworkPolicies",
-        Aspect::Traffic => "real traffic",
-        Aspect::LocalTraffic => "Nodes without a local backend",
-        Aspect::TopologyHints => "topology hints",
+        Aspect::Selectors => &["selectors"],
+        Aspect::TargetPorts => &["target ports"],
+        Aspect::Endpoints => &["the cluster's endpoints"],
+        Aspect::Routes => &["Ingresses", "routes"],
+        Aspect::NetworkPolicies => &["NetworkPolicies"],
+        Aspect::Traffic => &["real traffic"],
+        Aspect::LocalTraffic => &["Nodes without a local backend"],
+        Aspect::TopologyHints => &["topology hints"],
     }
 }
 
