@@ -33,7 +33,7 @@ pub use folder::{FolderFile, LeftOut, NextFile, OpenFolder};
 pub use ignore::Ignore;
 pub use impact::Impact;
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
-pub use overview::{Overview, ServiceMap};
+pub use overview::{Overview, ServiceMap, WhyPod};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
 pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};
 pub use settings::Configure;

@@ -138,4 +138,5 @@ operations! {
     LeftOut,
     Trace,
     Fleet,
+    WhyPod,
 }

@@ -64,6 +64,18 @@ pub struct Status {
     #[serde(default, skip_serializing_if = "crate::model::is_false")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
     pub stale: bool,
+    /// The namespaces that are covered. Empty means all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub namespaces: Vec<Str>,
+    /// Narrows those namespaces by their labels, unless it is empty.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub namespace_selector: String,
+    /// Narrows the Services by their labels, unless it is empty.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub service_selector: String,
     /// Whether this engine leaves writing to a leader.
     pub standby: bool,
     /// How many objects of each kind are held.
@@ -115,9 +127,13 @@ impl<'a> View<'a> {
     /// It reads no count, so these need not be up to date.
     pub(crate) fn status(self) -> Status {
         let Cluster { store, scopes, .. } = self.cluster;
+        let config = &self.cluster.config;
         let held = |kind: &Kind| Some((*kind, store.table(*kind)?.count() as u64));
         Status {
             synced: scopes.is_synced(),
+            namespaces: config.namespaces.clone(),
+            namespace_selector: config.namespace_selector.to_string(),
+            service_selector: config.service_selector.to_string(),
             stale: scopes.stale_since().is_some(),
             standby: self.publisher.is_standby(),
             objects: Kind::ALL.iter().filter_map(held).collect(),

@@ -1,8 +1,8 @@
-//! The overview and the Service map: answers whose size follows from the request, however large the
-//! cluster is.
+//! The overview, the Service map and a pod's reasons: answers whose size follows from the request,
+//! however large the cluster is.
 
 use headcount_core::answer::{self, Grouping};
-use headcount_core::{Kind, Only};
+use headcount_core::{Kind, Name, Only};
 use serde::{Deserialize, Serialize};
 
 use super::Viewed;
@@ -18,7 +18,8 @@ const USUAL_LIMIT: u32 = 100;
 #[non_exhaustive]
 pub struct Overview {
     /// Parts of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME` or
-    /// `KIND/NAMESPACE/NAME`.
+    /// `KIND/NAMESPACE/NAME`. Failing that, `KIND/NAME` as kubectl writes it, a Service's host name
+    /// or URL, or labels as in a manifest.
     pub search: Option<String>,
     /// Narrows the list, and not the tally, to one state.
     pub only: Option<Only>,
@@ -71,5 +72,28 @@ impl Op for ServiceMap {
         let (view, name) = session.find(Kind::Service, &self.namespace, &self.name)?;
         let map = view.service_map(&name, self.group_by, self.limit.unwrap_or(USUAL_LIMIT));
         Ok(Viewed::new(view, map.expect("it was just found")))
+    }
+}
+
+/// Gets what [`Pod`](super::Pod) does, with the findings that say why Services do not count it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
+#[serde(deny_unknown_fields)]
+pub struct WhyPod {
+    /// It may be left out if only one namespace has the name.
+    pub namespace: Option<String>,
+    /// The pod's name.
+    pub name: String,
+}
+
+impl Op for WhyPod {
+    type Answer = Viewed<answer::PodDetail>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let WhyPod { namespace, name } = self;
+        let mut answer = session.call(super::Pod { namespace, name })?;
+        let name = Name::new(answer.pod.namespace.clone(), answer.pod.name.clone());
+        answer.body = session.view()?.why_pod(&name).expect("it was just found");
+        Ok(answer)
     }
 }

@@ -164,6 +164,73 @@ fn every_map_agrees_with_its_count_and_stays_within_its_limit() {
 }
 
 #[test]
+fn what_is_pasted_finds_what_its_plain_form_does() {
+    let session = &mut loaded(FAULTS);
+    let pod = search(session, "app=billing")["pods"][0].take();
+    let [name, node, ip] =
+        [&pod["name"], &pod["node"], &pod["ips"][0]].map(|it| it.as_str().unwrap());
+    for text in [
+        "svc/billing",
+        "Services/billing",
+        "billing.shop",
+        "billing:80",
+        "billing.shop.svc:http",
+        "http://billing.shop.svc/x?a=1,2",
+        "postgres://billing:5432",
+    ] {
+        let found = search(session, text);
+        assert_eq!(each(&found["items"], "/name"), ["billing"], "{text}");
+        assert_eq!(found["podsMatched"], 0, "{text}");
+    }
+    for (pasted, plain) in [
+        (&*format!("pod/{name}"), name),
+        (&format!("{name}.billing.shop.svc"), name),
+        (&format!("node/{node}"), &format!("Node/{node}")),
+        (&format!("http://{ip}:8080/healthz"), ip),
+        ("app: billing", "app=billing"),
+        ("selector:   matchLabels: app: 'billing'", "app=billing"),
+        (r#"{"labels": {"app":"billing"}}"#, "app=billing"),
+    ] {
+        let found = search(session, pasted);
+        assert_ne!(found["podsMatched"], 0, "{pasted}");
+        assert_eq!(found, search(session, plain), "{pasted}");
+    }
+    for text in ["svc/bill", "billing.other", "pod/", "http://", ":", "a: b:"] {
+        let found = search(session, text);
+        assert_eq!([&found["matched"], &found["podsMatched"]], [0, 0], "{text}");
+    }
+}
+
+#[test]
+fn a_pod_has_a_reason_for_each_service_that_does_not_count_it() {
+    let session = &mut loaded(FAULTS);
+    let mut codes = Vec::new();
+    for pod in call(session, json!({"op": "pods"}))["items"]
+        .as_array()
+        .unwrap()
+    {
+        let request = json!({"op": "why-pod", "namespace": pod["namespace"], "name": pod["name"]});
+        let why = call(session, request);
+        let findings = why["findings"].as_array().map_or(&[][..], Vec::as_slice);
+        for service in why["services"].as_array().unwrap() {
+            let has_reason = findings.iter().any(|it| it["service"] == service["name"]);
+            assert_eq!(service["ready"], !has_reason, "{why}");
+        }
+        for finding in findings {
+            assert_eq!(finding["pods"], json!([pod["name"]]));
+            codes.push(finding["code"].clone());
+        }
+    }
+    for code in [
+        "selector-near-miss",
+        "pods-in-other-namespace",
+        "pod-not-ready",
+    ] {
+        assert!(codes.contains(&json!(code)), "{code}");
+    }
+}
+
+#[test]
 fn a_corrected_selector_brings_the_backends_into_a_dump() {
     let session = &mut loaded(FAULTS);
     suppose(
@@ -194,7 +261,13 @@ fn an_unready_replica_of_a_manifest_is_held_for_the_window_that_is_set() {
          {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 3, \
           selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}}}}",
     );
-    assert_eq!(search(session, "Deployment/default/web")["podsMatched"], 3);
+    for text in [
+        "Deployment/default/web",
+        "deploy/default/web",
+        "deployment.apps/web",
+    ] {
+        assert_eq!(search(session, text)["podsMatched"], 3, "{text}");
+    }
     suppose(
         session,
         5000,

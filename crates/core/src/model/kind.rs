@@ -69,7 +69,38 @@ kinds! {
     APIService "apiregistration.k8s.io/v1" "apiservices",
 }
 
+const SHORT_NAMES: [(&str, Kind); 16] = [
+    ("po", Kind::Pod),
+    ("svc", Kind::Service),
+    ("no", Kind::Node),
+    ("rc", Kind::ReplicationController),
+    ("rs", Kind::ReplicaSet),
+    ("deploy", Kind::Deployment),
+    ("sts", Kind::StatefulSet),
+    ("ds", Kind::DaemonSet),
+    ("pdb", Kind::PodDisruptionBudget),
+    ("netpol", Kind::NetworkPolicy),
+    ("ing", Kind::Ingress),
+    ("gtw", Kind::Gateway),
+    ("lset", Kind::ListenerSet),
+    ("smon", Kind::ServiceMonitor),
+    ("crd", Kind::CustomResourceDefinition),
+    ("crds", Kind::CustomResourceDefinition),
+];
+
 impl Kind {
+    /// A kind as kubectl takes it: `ing`, `Ingress`, `ingresses.networking.k8s.io`.
+    pub(crate) fn from_kubectl(word: &str) -> Option<Kind> {
+        let word = word.to_ascii_lowercase();
+        let (word, group) = word.split_once('.').unwrap_or((&word, ""));
+        let mut kinds = Kind::ALL.iter().copied();
+        let kind = match SHORT_NAMES.iter().find(|(short, _)| *short == word) {
+            Some((_, kind)) => *kind,
+            None => kinds.find(|it| it.name().eq_ignore_ascii_case(word) || it.plural() == word)?,
+        };
+        (group.is_empty() || kind.api_version().split('/').next() == Some(group)).then_some(kind)
+    }
+
     /// The kind with this name, in whichever group.
     pub fn from_name(name: &str) -> Option<Kind> {
         Kind::ALL.iter().copied().find(|kind| kind.name() == name)

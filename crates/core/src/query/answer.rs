@@ -151,6 +151,10 @@ pub struct PodDetail {
     pub selected_by: Vec<Reference>,
     /// Its owner, that owner's owner, and so on as far as they are known.
     pub owners: Vec<Reference>,
+    /// Why Services do not count it, if that was asked: see [`View::why_pod`](crate::View::why_pod).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub findings: Vec<Finding>,
 }
 
 /// How a pod stands to a Service.

@@ -15,6 +15,7 @@ mod kubectl;
 mod label_diff;
 mod local_traffic;
 mod near_miss;
+mod one_pod;
 mod own_workload;
 mod pods;
 mod policies;

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::View;
 use super::answer::{Health, HealthTally, Overview};
 use super::pods::pod_item;
+use super::search::Terms;
 use super::{Ratings, Search};
+use crate::model::Kind;
 
 /// Narrows an overview to one [`Health`], or to the Services whose published value waits to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,8 +46,8 @@ impl View<'_> {
         limit: u32,
         pod_limit: u32,
     ) -> Overview {
-        let pods = self.search_pods(search);
-        let is_found = self.search_services(search, &pods);
+        let (terms, pods) = self.search(search);
+        let is_found = self.search_services(terms, &pods);
         let mut tally = HealthTally::default();
         // One list for each health, the worst first. Each stays in name order.
         let mut ranks = [const { Vec::new() }; 4];
@@ -79,9 +81,19 @@ impl View<'_> {
             .flatten()
             .skip(offset as usize)
             .take(limit as usize);
+        let mut owners = match terms {
+            Terms::Address(ip) => self.ip_owners(*ip),
+            _ => Vec::new(),
+        };
+        let mut pods_seen = 0;
+        owners.retain(|owner| {
+            pods_seen += u32::from(owner.kind == Kind::Pod);
+            owner.kind != Kind::Pod || pods_seen <= pod_limit
+        });
         Overview {
+            owners,
             now: self.now,
-            searched_by: search.kind(),
+            searched_by: terms.kind(),
             tally,
             matched,
             offset,

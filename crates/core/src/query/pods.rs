@@ -133,6 +133,7 @@ impl<'a> View<'a> {
             services,
             selected_by,
             owners: owners.collect(),
+            findings: Vec::new(),
         })
     }
 

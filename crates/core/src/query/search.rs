@@ -1,5 +1,7 @@
 //! One search box: tells what kind of thing was typed, and finds its Services and pods.
 
+mod pasted;
+
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::str::FromStr;
@@ -12,11 +14,18 @@ use crate::store::PodRow;
 
 /// What someone typed: words of a name, a label selector, an IP address, `Node/NAME`, `Zone/NAME`
 /// or `KIND/NAMESPACE/NAME`. The empty one finds every Service and no pod.
+///
+/// If that finds nothing, the text is read as something pasted: `KIND/NAME` as kubectl writes it, a
+/// Service's host name or URL, or labels from a manifest.
 #[derive(Clone, Debug)]
-pub struct Search(Terms);
+pub struct Search {
+    /// At least one. The first that finds anything counts.
+    readings: Vec<Terms>,
+}
 
+/// One way to read a search.
 #[derive(Clone, Debug)]
-enum Terms {
+pub(super) enum Terms {
     Everything,
     /// In lower case, and separated by spaces.
     Words(String),
@@ -24,8 +33,11 @@ enum Terms {
     Address(IpAddr),
     Node(Str),
     Zone(Str),
-    /// An owner of pods, or a policy that selects them, by kind and name.
+    /// An owner of pods, or a policy that selects them, by kind and name. Here and below, an empty
+    /// namespace is any.
     Object(Str, Name),
+    /// A Service or a pod, by its whole name.
+    Named(Kind, Name),
 }
 
 impl FromStr for Search {
@@ -36,11 +48,21 @@ impl FromStr for Search {
         // Addresses are pasted from logs, where they have ports.
         let without_port = || parse_ip(text.rsplit_once(':')?.0.trim_matches(['[', ']']));
         if let Some(ip) = parse_ip(text).or_else(without_port) {
-            return Ok(Search(Terms::Address(ip)));
+            let readings = vec![Terms::Address(ip)];
+            return Ok(Search { readings });
+        }
+        let mut readings = pasted::readings(text);
+        if text.contains("://") && !readings.is_empty() {
+            return Ok(Search { readings });
         }
         if text.contains(['=', '!', '(', '<', '>', ',']) {
             // Untrimmed, so that a fault's position is in what was typed.
-            return Ok(Search(Terms::Labels(typed.parse()?)));
+            match typed.parse() {
+                Ok(labels) => readings.insert(0, Terms::Labels(labels)),
+                Err(error) if readings.is_empty() => return Err(error),
+                Err(_) => {}
+            }
+            return Ok(Search { readings });
         }
         let terms = match Vec::from_iter(text.splitn(3, '/'))[..] {
             [""] => Terms::Everything,
@@ -49,16 +71,14 @@ impl FromStr for Search {
             [kind, namespace, name] => Terms::object(kind, namespace, name),
             _ => Terms::words(text),
         };
-        Ok(Search(terms))
+        readings.insert(0, terms);
+        Ok(Search { readings })
     }
 }
 
 impl Terms {
     fn object(kind: &str, namespace: &str, name: &str) -> Terms {
-        let known = Kind::ALL
-            .iter()
-            .find(|known| known.name().eq_ignore_ascii_case(kind));
-        match known {
+        match Kind::from_kubectl(kind) {
             Some(Kind::Service | Kind::Pod) => Terms::Words(format!("{namespace}/{name}")),
             Some(known) => Terms::Object(known.name().into(), Name::new(namespace, name)),
             None => Terms::Object(kind.into(), Name::new(namespace, name)),
@@ -72,13 +92,11 @@ impl Terms {
             _ => Terms::Words(text.to_ascii_lowercase()),
         }
     }
-}
 
-impl Search {
-    pub(crate) fn kind(&self) -> Option<SearchKind> {
-        match self.0 {
+    pub(super) fn kind(&self) -> Option<SearchKind> {
+        match self {
             Terms::Everything => None,
-            Terms::Words(_) => Some(SearchKind::Name),
+            Terms::Words(_) | Terms::Named(..) => Some(SearchKind::Name),
             Terms::Labels(_) => Some(SearchKind::Selector),
             Terms::Address(_) => Some(SearchKind::Ip),
             Terms::Node(_) | Terms::Zone(_) | Terms::Object(..) => Some(SearchKind::Object),
@@ -96,14 +114,30 @@ fn has_words(words: &str, namespace: &str, name: &str) -> bool {
         })
 }
 
+fn is_named(wanted: &Name, namespace: &str, name: &str) -> bool {
+    wanted.name == name && (wanted.namespace.is_empty() || wanted.namespace == namespace)
+}
+
 impl<'a> View<'a> {
+    /// The reading of a search that counts, and its pods. If none finds anything, it is the first.
+    pub(super) fn search(self, search: &Search) -> (&Terms, Vec<&'a PodRow>) {
+        for terms in &search.readings {
+            let pods = self.search_pods(terms);
+            let mut services = self.tracker.items().keys();
+            if !pods.is_empty() || services.any(self.search_services(terms, &[])) {
+                return (terms, pods);
+            }
+        }
+        (&search.readings[0], Vec::new())
+    }
+
     /// The pods that a search finds, in name order.
-    pub(crate) fn search_pods(self, Search(terms): &Search) -> Vec<&'a PodRow> {
+    fn search_pods(self, terms: &Terms) -> Vec<&'a PodRow> {
         let store = &self.cluster.store;
         let mut filter = PodFilter::default();
-        let mut selector = None;
+        let mut workloads = Vec::new();
         match terms {
-            Terms::Everything => return Vec::new(),
+            Terms::Everything | Terms::Named(Kind::Service, _) => return Vec::new(),
             Terms::Address(ip) => {
                 let owners = self
                     .ip_owners(*ip)
@@ -114,22 +148,31 @@ impl<'a> View<'a> {
                     .collect();
             }
             Terms::Labels(labels) => filter.labels = labels.clone(),
-            Terms::Object(kind, Name { namespace, name }) => {
-                filter.namespace = Some(namespace.clone());
-                selector = Kind::from_name(kind)
-                    .and_then(|kind| store.workload(kind, namespace, name)?.selector.as_ref());
+            Terms::Object(kind, wanted) => {
+                filter.namespace = Some(wanted.namespace.clone()).filter(|it| !it.is_empty());
+                let of_kind = Kind::from_name(kind).and_then(|kind| store.workloads.get(&kind));
+                for workload in of_kind.into_iter().flat_map(|it| it.table.rows()) {
+                    if is_named(wanted, &workload.name.namespace, &workload.name.name) {
+                        workloads.push(workload);
+                    }
+                }
             }
-            Terms::Words(_) | Terms::Node(_) | Terms::Zone(_) => {}
+            Terms::Words(_) | Terms::Named(..) | Terms::Node(_) | Terms::Zone(_) => {}
         }
         let is_wanted = |pod: &&PodRow| match terms {
             Terms::Words(words) => {
                 has_words(words, pod.namespace(), &pod.name) || pod.placement.node == **words
             }
+            Terms::Named(_, wanted) => is_named(wanted, pod.namespace(), &pod.name),
             Terms::Node(node) => pod.placement.node == *node,
             Terms::Zone(zone) => *zone == zone_of(store, pod),
             Terms::Object(kind, Name { name, .. }) => {
                 let is_it =
                     |(its_kind, its_name): (&str, &str)| *kind == its_kind && *name == its_name;
+                let workload = workloads
+                    .iter()
+                    .find(|it| it.name.namespace == pod.namespace());
+                let selector = workload.and_then(|it| it.selector.as_ref());
                 selector.is_some_and(|selector| selector.matches(&pod.labels))
                     || pod
                         .origin
@@ -145,9 +188,9 @@ impl<'a> View<'a> {
 
     /// Tells whether a search finds a Service. Unless it is by name, it also finds the Services in
     /// front of its pods.
-    pub(crate) fn search_services(
+    pub(super) fn search_services(
         self,
-        Search(terms): &Search,
+        terms: &Terms,
         pods: &[&'a PodRow],
     ) -> impl Fn(&Name) -> bool {
         let store = &self.cluster.store;
@@ -160,7 +203,7 @@ impl<'a> View<'a> {
                 found.extend(slice.service_name());
             }
         }
-        if !matches!(terms, Terms::Words(_)) {
+        if !matches!(terms, Terms::Words(_) | Terms::Named(..)) {
             // Replicas are neighbours in name order, and the same Services select them.
             for replicas in
                 pods.chunk_by(|a, b| a.labels == b.labels && a.namespace() == b.namespace())
@@ -173,6 +216,7 @@ impl<'a> View<'a> {
         move |name| match terms {
             Terms::Everything => true,
             Terms::Words(words) => has_words(words, &name.namespace, &name.name),
+            Terms::Named(Kind::Service, wanted) => is_named(wanted, &name.namespace, &name.name),
             // A Service whose pods are missing must still be found by the label that they should
             // have.
             Terms::Labels(labels)

@@ -66,6 +66,15 @@ pub fn router(core: Handle, access: Access) -> Router {
             "/api/v1/pods/{namespace}/{name}",
             get(|core, path| by_name(core, path, |namespace, name| ops::Pod { namespace, name })),
         )
+        .route(
+            "/api/v1/pods/{namespace}/{name}/why",
+            get(|core, path| {
+                by_name(core, path, |namespace, name| ops::WhyPod {
+                    namespace,
+                    name,
+                })
+            }),
+        )
         .route("/api/v1/services/{namespace}/{name}/map", get(service_map))
         .route("/api/v1/overview", get(by_query::<ops::Overview>))
         .route("/api/v1/ips/{address}", get(ip))

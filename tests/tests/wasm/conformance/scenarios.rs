@@ -127,6 +127,7 @@ fn ask_about_service(script: &mut Script, service: &Value) {
 fn ask_about_pod(script: &mut Script, pod: &Value) {
     let pod = script.call(json!({"op": "pod", "namespace": pod["namespace"], "name": pod["name"]}));
     script.call(json!({"op": "ip", "address": pod["ips"][0]}));
+    script.call(json!({"op": "why-pod", "namespace": pod["namespace"], "name": pod["name"]}));
 }
 
 fn selectors(script: &mut Script) {

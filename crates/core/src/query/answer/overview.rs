@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PodItem, ServiceItem};
+use super::{IpOwner, PodItem, ServiceItem};
 use crate::model::{Str, Time};
 
 /// How a Service stands, by its count and its gravest finding. The worst is the least.
@@ -95,4 +95,9 @@ pub struct Overview {
     pub pods_matched: u32,
     /// The first of them.
     pub pods: Vec<PodItem>,
+    /// For an address, the objects that have or had it, live ones first. Of pods, only those in
+    /// `pods`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub owners: Vec<IpOwner>,
 }

@@ -24,17 +24,6 @@ pub(super) struct Request {
     query: String,
 }
 
-const SHORT_NAMES: [(&str, Kind); 8] = [
-    ("svc", Kind::Service),
-    ("ing", Kind::Ingress),
-    ("gtw", Kind::Gateway),
-    ("lset", Kind::ListenerSet),
-    ("smon", Kind::ServiceMonitor),
-    ("sts", Kind::StatefulSet),
-    ("crd", Kind::CustomResourceDefinition),
-    ("crds", Kind::CustomResourceDefinition),
-];
-
 const FORMS: &str = "write a URL, HOST, NAME, NAMESPACE/NAME, KIND/NAME or KIND/NAMESPACE/NAME";
 
 impl Start {
@@ -119,19 +108,12 @@ impl FromStr for Start {
     }
 }
 
-/// A kind that leads to Services, as kubectl takes it: `ing`, `Ingress`, `ingresses.networking.k8s.io`.
+/// A kind that leads to Services.
 fn kind_named(word: &str) -> Option<Kind> {
-    let word = word.to_ascii_lowercase();
-    let (word, group) = word.split_once('.').unwrap_or((&word, ""));
-    let mut kinds = Kind::ALL.iter().copied();
-    let kind = match SHORT_NAMES.iter().find(|(short, _)| *short == word) {
-        Some((_, kind)) => *kind,
-        None => kinds.find(|it| it.name().eq_ignore_ascii_case(word) || it.plural() == word)?,
-    };
+    let kind = Kind::from_kubectl(word)?;
     let leads = matches!(kind, Kind::Service | Kind::StatefulSet)
         || (kind.is_related() && kind != Kind::ReferenceGrant);
-    let is_in_group = group.is_empty() || kind.api_version().split('/').next() == Some(group);
-    (leads && is_in_group).then_some(kind)
+    leads.then_some(kind)
 }
 
 /// `web.shop`, `web.shop.svc` or `web.shop.svc.cluster.local`.
