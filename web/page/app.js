@@ -7,17 +7,18 @@ import { overview } from "./overview.js";
 import { pod } from "./pod.js";
 import { currentRoute } from "./route.js";
 import { service } from "./service.js";
-import { Failure, banners, connection, failureView } from "./states.js";
-import { isUrl, trace } from "./trace.js";
+import { Failure, banners, caveatsOf, connection, coverage, failureView } from "./states.js";
+import { isUrl } from "./trace.js";
 
 /** @import { Content } from "./dom.js" */
 /** @import { Route } from "./route.js" */
-/** @import { Caveats, PodDetail, Question, ServiceMap } from "./types.js" */
+/** @import { Caveats, PodDetail, Question, ServiceMap, Status } from "./types.js" */
 
 /**
  * @typedef {object} Backend
  * @property {boolean} live Whether answers change by themselves.
  * @property {(question: Question) => Promise<unknown>} ask Rejects with a `Failure`. Behind a gate it may give nothing.
+ * @property {() => Promise<Status>} [status] What a daemon reads and covers, which a refusal does not tell.
  * @property {(failure: Failure | undefined) => Content} gate What the user must get past before there is a view.
  * @property {() => Content} [toolbar]
  * @property {(map: ServiceMap) => Content} [serviceTools]
@@ -37,7 +38,7 @@ const REFRESH_MS = 1000;
 
 /** @param {Route} route */
 function viewOf(route) {
-  const views = { "": isUrl(route) ? trace : overview, services: service, pods: pod, impact };
+  const views = { "": overview, services: service, pods: pod, impact };
   return /** @type {View<Caveats>} */ (views[route.view]);
 }
 
@@ -60,6 +61,8 @@ export class App {
   #shown;
   /** @type {Failure | undefined} */
   #failure;
+  /** @type {Status | undefined} */
+  #status;
   /** The last question, as JSON. */
   #asked = "";
   #asking = false;
@@ -114,7 +117,9 @@ export class App {
   async #ask() {
     const route = this.#route;
     this.#asked = JSON.stringify(viewOf(route).question(route));
+    const status = this.#backend.status?.().catch(() => this.#status);
     const { view, answer } = await this.#answer(viewOf(route), route);
+    this.#status = await status;
     const hasLeft = placeOf(route) !== placeOf(this.#route);
     if (hasLeft && !(answer instanceof Failure && answer.passes)) return;
     this.#failure = answer instanceof Failure ? answer : undefined;
@@ -137,7 +142,8 @@ export class App {
     const answer = /** @type {Caveats | Failure | undefined} */ (await asked);
     const next = answer && !(answer instanceof Failure) && view.next?.(answer, route);
     const second = next ? await this.#answer(/** @type {View<Caveats>} */ (next), route) : undefined;
-    return second && !(second.answer instanceof Failure) ? second : { view, answer };
+    // A word need not be a host, but what is wrong with a URL is worth saying.
+    return second && (isUrl(route) || !(second.answer instanceof Failure)) ? second : { view, answer };
   }
 
   /** Goes to the first result of what has been typed, once it is there. */
@@ -184,19 +190,23 @@ export class App {
     const route = this.#route;
     const shown = this.#shown;
     const failure = this.#failure;
+    const status = this.#status;
+    const caveats = shown?.answer ?? (failure && !failure.passes ? caveatsOf(status) : undefined);
     const view = shown && [
       banners(shown.answer, Date.now() - shown.at, failure),
+      coverage(status),
       h(
         "div.view",
         { key: placeOf(shown.route), "data-outdated": Boolean(failure) },
         shown.view.show(shown.answer, shown.route, backend),
       ),
     ];
-    const main = backend.gate(failure) || [backend.toolbar?.(), view ?? (failure && failureView(failure))];
+    const refusal = failure && [caveats && [banners(caveats), coverage(status)], failureView(failure, route, status)];
+    const main = backend.gate(failure) || [backend.toolbar?.(), view ?? refusal];
     document.title = route.name ? `${route.namespace}/${route.name} · Headcount` : "Headcount";
-    const status = connection(backend.live, shown?.answer, failure);
+    const state = connection(backend.live, caveats, failure, status);
     const hadFocus = document.activeElement !== document.body;
-    const bar = header(route, status, (url) => this.#search(url), () => void this.#enterResults());
+    const bar = header(route, state, (url) => this.#search(url), () => void this.#enterResults());
     render(document.body, [bar, h("main", {}, main)]);
     if (hadFocus) keepFocus();
     viewOf(route).measure?.();

@@ -17,8 +17,8 @@ function pathOf(question) {
       return withQuery("why", { target: question.target });
     case "impact":
       return withQuery("impact", { target: question.targets?.join() });
-    case "pod":
-      return objectPath("pods", question);
+    case "why-pod":
+      return `${objectPath("pods", question)}/why`;
   }
 }
 
@@ -26,6 +26,7 @@ function pathOf(question) {
 const app = new App({
   live: true,
   ask: (question) => get(pathOf(question)),
+  status: () => get("status"),
   gate: (failure) => failure?.code === "unauthorized" && tokenForm(() => app.refresh()),
 });
 void app.refresh();

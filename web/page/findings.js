@@ -16,8 +16,21 @@ const NAMED_PODS = 6;
  */
 export function findings(all, allClear, reach) {
   const none = h("p.badge", { "data-state": "ok" }, parts.mark("ok"), allClear);
-  return parts.panel("Findings", null, all.length ? h("ul.findings", {}, all.map(item)) : none, reach);
+  return parts.panel("Findings", null, all.length ? findingList(all) : none, reach);
 }
+
+/**
+ * A whole finding, for a view of several Services, where each must say whose it is.
+ * @param {MapFinding["finding"]} finding
+ * @returns {MapFinding}
+ */
+export function attributed(finding) {
+  const object = finding.object ?? { kind: "Service", namespace: finding.namespace, name: finding.service };
+  return { finding: { ...finding, object }, podCount: finding.pods.length };
+}
+
+/** @param {MapFinding[]} all */
+export const findingList = (all) => h("ul.findings", {}, all.map(item));
 
 /** @param {MapFinding} shortened */
 function item({ finding, podCount }) {

@@ -3,11 +3,11 @@
 import { h } from "./dom.js";
 import * as parts from "./parts.js";
 import { countParameter, impactUrl, varied } from "./route.js";
-import { mayLead, trace } from "./trace.js";
+import { isUrl, mayLead, searchOf, targetOf, trace } from "./trace.js";
 
 /** @import { Content } from "./dom.js" */
 /** @import { Route } from "./route.js" */
-/** @import { Overview, PodItem, RatedService } from "./types.js" */
+/** @import { IpOwner, Overview, PodItem, RatedService } from "./types.js" */
 
 const { WORDS, badge, counted, mark, number } = parts;
 
@@ -20,6 +20,24 @@ const HINTS = {
   ok: "nothing to fix",
 };
 const SEARCHES = { name: "named like", selector: "matching", ip: "for the address", object: "related to" };
+/** @type {Record<string, string>} */
+const LOSSES = {
+  node: "Node",
+  zone: "zone",
+  deploy: "Deployment",
+  statefulset: "StatefulSet",
+  sts: "StatefulSet",
+  daemonset: "DaemonSet",
+  ds: "DaemonSet",
+};
+const ROLES = {
+  pod: "pod IP",
+  "host-network": "Node IP (hostNetwork)",
+  cluster: "cluster IP",
+  external: "external IP",
+  "load-balancer": "load balancer IP",
+  endpoint: "endpoint",
+};
 /** Rows are fetched in steps of this many, and as many lie ready beyond each edge of the screen. */
 const STEP = 30;
 /** No row is lower than this many pixels. */
@@ -27,6 +45,8 @@ const LOWEST_ROW = 36;
 /** Up to this many backends, the meter has a pip for each. */
 const MOST_PIPS = 16;
 const PODS = 10;
+/** So many characters of a label fit into the narrowest row. */
+const LONGEST_LABEL = 24;
 
 /** @type {import("./app.js").View<Overview>} */
 export const overview = {
@@ -36,7 +56,7 @@ export const overview = {
     const first = box?.height ? (-box.top / box.height) * Number(list?.dataset.rows) : 0;
     return {
       op: "overview",
-      search: route.query.get("q") ?? "",
+      search: searchOf(route),
       only: FILTERS.find((filter) => filter === route.query.get("only")),
       offset: Math.max(0, Math.floor(first / STEP) - 1) * STEP,
       limit: Math.ceil(innerHeight / LOWEST_ROW) + 3 * STEP,
@@ -44,16 +64,21 @@ export const overview = {
     };
   },
 
-  next: (answer, route) => countAll(answer) === 0 && answer.podsMatched === 0 && mayLead(route) && trace,
+  next(answer, route) {
+    const isEmpty = countAll(answer) === 0 && answer.podsMatched === 0;
+    // A request to a Node or a load balancer goes on through the Ingresses and routes.
+    const isEdge = isUrl(route) && answer.owners?.every(({ role }) => role !== "pod" && role !== "cluster");
+    return (isEmpty || isEdge) && mayLead(route) && trace;
+  },
 
   show(answer, route) {
     const { searchedBy, podsMatched } = answer;
-    const search = searchedBy && [` ${SEARCHES[searchedBy]} `, h("code", {}, route.query.get("q"))];
+    const search = searchedBy && [` ${SEARCHES[searchedBy]} `, h("code", {}, targetOf(route))];
     const all = countAll(answer);
     if (all === 0 && podsMatched === 0) {
       const hint = search
         ? "Search by part of a name, by a label selector such as app=web, by a whole IP address, or by a URL."
-        : "The view is complete, and there is no Service in it.";
+        : "There is no Service in what was read.";
       return parts.blank("h1", search ? ["Nothing", search] : "No Services", h("p", {}, hint));
     }
     const sections = [
@@ -67,8 +92,9 @@ export const overview = {
         "div.panel-head",
         {},
         h(index ? "h2.count" : "h1.count", { tabindex: -1 }, counted(count, noun), search),
-        index === 0 && whatIf(route),
+        index === 0 && whatIf(answer, route),
       ),
+      index === 0 && otherOwners(answer),
       content,
     ]);
   },
@@ -79,13 +105,31 @@ const countAll = ({ tally }) => tally.down + tally.degraded + tally.idle + tally
 
 /**
  * The way to the impact of losing what was searched for, or any one Node or zone.
+ * @param {Overview} answer
  * @param {Route} route
  */
-function whatIf(route) {
-  const search = route.query.get("q")?.trim() ?? "";
-  const kind = /^(Node|Zone|Deployment|StatefulSet|DaemonSet)\//.exec(search)?.[1];
-  if (kind) return h("a.button", { href: impactUrl(search) }, `What if this ${kind === "Zone" ? "zone" : kind} went?`);
+function whatIf({ searchedBy }, route) {
+  const search = targetOf(route);
+  const word = /^(node|zone|deploy|statefulset|sts|daemonset|ds)[\w.]*\//i.exec(search)?.[1]?.toLowerCase();
+  const kind = searchedBy === "object" && word && LOSSES[word];
+  if (kind) return h("a.button", { href: impactUrl(search) }, `What if this ${kind} went?`);
   return !search && h("a", { href: impactUrl("") }, "What if a Node or zone went?");
+}
+
+/** @param {IpOwner} owner */
+function ownership({ live, role }) {
+  const state = live ? "ok" : "idle";
+  const words = live ? `Has it now, as ${ROLES[role]}` : "Former IP of a finished pod";
+  return h("span.badge.owner", { "data-state": state }, mark(state), words);
+}
+
+/**
+ * The owners of an address that are not among the pods.
+ * @param {Overview} answer
+ */
+function otherOwners({ owners = [] }) {
+  const line = (/** @type {IpOwner} */ owner) => h("p.wrap", {}, parts.kindLink(owner), ownership(owner));
+  return owners.filter(({ kind }) => kind !== "Pod").map(line);
 }
 
 /**
@@ -139,11 +183,26 @@ function services({ items, matched, offset, now }) {
       h("b.published", {}, service.published === undefined ? "–" : number(service.published)),
       service.hold && h("span.badge", { "data-state": "held" }, mark("held"), parts.release(service, now)),
     ],
-    h("span.reason", { title: service.reason }, service.reason),
+    h("span.reason", { title: service.reason }, shortened(service.reason)),
   ];
   const rows = items.map((item, index) => row(`${item.namespace}/${item.name}`, offset + index, cells(item)));
   const props = { role: "rowgroup", "data-rows": matched, style: { "--rows": matched, "--above": offset } };
   return table("Services", matched, ["State", "Service", "Ready", "Published", "Why"], h("div.services", props, rows));
+}
+
+/**
+ * Cuts the two labels of a near miss down to where they differ.
+ * @param {string} [reason]
+ */
+function shortened(reason = "") {
+  const [, wanted, found] = /^wants (\S+), pods have (\S+)$/.exec(reason) ?? [];
+  if (!wanted || !found) return reason;
+  const first = [...wanted].findIndex((letter, index) => letter !== found[index]);
+  const middle = first < 0 ? wanted.length : first;
+  const start = Math.max(0, Math.min(middle - LONGEST_LABEL / 2, Math.max(wanted.length, found.length) - LONGEST_LABEL));
+  const end = start + LONGEST_LABEL;
+  const cut = (/** @type {string} */ label) => `${start ? "…" : ""}${label.slice(start, end)}${label.length > end ? "…" : ""}`;
+  return [h("span", {}, `wants ${cut(wanted)},`), " ", h("span", {}, `pods have ${cut(found)}`)];
 }
 
 /** @param {RatedService} service */
@@ -156,13 +215,15 @@ function meter({ ready, total }) {
  * @param {Overview} answer
  * @param {Route} route
  */
-function pods({ pods, podsMatched }, route) {
+function pods({ pods, podsMatched, owners = [] }, route) {
+  const ownershipOf = (/** @type {PodItem} */ pod) =>
+    owners.filter((it) => it.kind === "Pod" && it.namespace === pod.namespace && it.name === pod.name).map(ownership);
   const cells = (/** @type {PodItem} */ pod) => [
     badge(parts.podState(pod)),
     parts.objectLink("pods", pod),
     pod.phase,
     pod.node && parts.searchLink(pod.node, `Node/${pod.node}`),
-    parts.addressLinks(pod.ips),
+    h("div.addresses", {}, parts.addressLinks(pod.ips), ownershipOf(pod)),
   ];
   const rows = pods.map((pod, index) => row(`${pod.namespace}/${pod.name}`, index, cells(pod)));
   return [

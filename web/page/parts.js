@@ -67,7 +67,7 @@ export function objectLink(view, object) {
   const cut = name.length > 2 * NAME_END ? name.length - NAME_END : name.length;
   const start = name.slice(0, cut);
   const end = name.slice(cut);
-  return h("a.name", props, h("span.muted", {}, `${namespace}/`), h("span.start", {}, start), end);
+  return h("a.name", props, h("span.muted", {}, `${namespace}/`), h("span.start", {}, start), h("span", {}, end));
 }
 
 /**

@@ -1,6 +1,7 @@
-// One pod: its Services, what selects it, its owners and its addresses.
+// One pod: why it is not counted, its Services, what selects it, its owners and its addresses.
 
 import { h } from "./dom.js";
+import { attributed, findingList } from "./findings.js";
 import * as parts from "./parts.js";
 
 /** @import { PodDetail } from "./types.js" */
@@ -9,7 +10,7 @@ const { panel, searchLink } = parts;
 
 /** @type {import("./app.js").View<PodDetail>} */
 export const pod = {
-  question: ({ namespace, name }) => ({ op: "pod", namespace, name }),
+  question: ({ namespace, name }) => ({ op: "why-pod", namespace, name }),
 
   show(pod, _route, backend) {
     const about = parts.facts({
@@ -21,6 +22,7 @@ export const pod = {
     return [
       parts.heading("Pod", pod, parts.podState(pod)),
       backend.podTools?.(pod),
+      reasons(pod),
       h(
         "div.pair",
         {},
@@ -32,6 +34,22 @@ export const pod = {
     ];
   },
 };
+
+/** @param {PodDetail} pod */
+function reasons({ findings = [], services }) {
+  const title = "Why it is not counted";
+  const fix = (/** @type {string} */ advice) => h("p.fix", {}, h("b", {}, "Fix"), " ", advice);
+  if (findings.length > 0) {
+    return panel(title, null, findingList(findings.map((finding) => attributed({ ...finding, pods: [] }))));
+  }
+  if (services.length === 0) {
+    const advice = "If it should take traffic, give it the labels in its Service's selector, or make a Service for it.";
+    return panel(title, null, h("p", {}, "Its labels match the selector of no Service in view."), fix(advice));
+  }
+  if (services.every(({ ready }) => ready)) return null;
+  const advice = "If it lasts, open the Service below, whose findings cover its slices and ports.";
+  return panel(title, null, h("p", {}, "No finding is about this pod. The slices may be catching up with it."), fix(advice));
+}
 
 /** @param {PodDetail} pod */
 function memberships(pod) {

@@ -1,7 +1,7 @@
 // Where a URL, a host or an object leads: each hop, and then what is wrong on the way.
 
 import { h } from "./dom.js";
-import { findings } from "./findings.js";
+import { attributed, findings } from "./findings.js";
 import * as parts from "./parts.js";
 
 /** @import { Route } from "./route.js" */
@@ -20,19 +20,29 @@ const ASPECTS = {
  * What was typed, without a user and a password, which must reach no log.
  * @param {Route} route
  */
-const targetOf = (route) => (route.query.get("q") ?? "").trim().replace(/^([a-z]+:\/\/)?[^/?#]*@/i, "$1");
+const typed = (route) => (route.query.get("q") ?? "").replace(/^(\s*[a-z][a-z\d+]*:\/\/)?[^/?#]*@/i, "$1");
+
+/** @param {Route} route */
+export const targetOf = (route) => typed(route).trim();
 
 /**
  * Whether the search can only be a URL. Its query would pass for a selector.
  * @param {Route} route
  */
-export const isUrl = (route) => /^([a-z]+:\/\/|[\w.:-]+\/[^=\s]*\?)/i.test(targetOf(route));
+export const isUrl = (route) => /^([a-z][a-z\d+]*:\/\/|[\w.:-]+\/[^=\s]*\?)/i.test(targetOf(route));
+
+/**
+ * What to search the Services and pods for. Of a URL, only the host can name one.
+ * @param {Route} route
+ */
+export const searchOf = (route) =>
+  isUrl(route) ? targetOf(route).replace(/^(?:[^/]*\/\/)?([^/?#]*).*/, "http://$1") : typed(route);
 
 /**
  * Whether it could be a host or `KIND/NAME`, and is no part of an address.
  * @param {Route} route
  */
-export const mayLead = (route) => /^(?=.*[a-z])\S+[./]\S+$/i.test(targetOf(route));
+export const mayLead = (route) => isUrl(route) || /^(?=.*[a-z])\S+[./]\S+$/i.test(targetOf(route));
 
 /** @type {import("./app.js").View<Trace>} */
 export const trace = {
@@ -41,11 +51,7 @@ export const trace = {
   show(answer, route) {
     const { checked, service, notes = [], nearMisses = [] } = answer;
     const path = answer.path ?? (service ? [{ ...service, kind: "Service", depth: 0, detail: "" }] : []);
-    // A path may end in several Services, so each finding says whose it is.
-    const all = answer.findings.map((finding) => {
-      const object = finding.object ?? { kind: "Service", namespace: finding.namespace, name: finding.service };
-      return { finding: { ...finding, object }, podCount: finding.pods.length };
-    });
+    const all = answer.findings.map(attributed);
     const remark = (/** @type {string} */ label) => (/** @type {string} */ text) =>
       h("p.remark", {}, h("b", {}, label), " ", text);
     return [

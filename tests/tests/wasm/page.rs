@@ -1,8 +1,11 @@
 //! The page in real Chromium, on the daemon and as the static site.
 
 mod field;
+mod honesty;
 mod live;
+mod narrow;
 mod offline;
+mod pasting;
 mod paths;
 
 use headcount_tests::Browser;

@@ -101,7 +101,8 @@ fn the_page_says_when_it_is_syncing_empty_stale_or_disconnected_and_recovers_fro
     shop.set_backends("web", 5);
     let _daemon = Daemon::spawn_on(daemon.port(), &mut run());
     page.wait_for(&web, "5 of 5");
-    assert_eq!(page.texts(".banner, .connection"), ["Live"]);
+    let covers = format!("Covers only the namespace {}.", shop.name());
+    assert_eq!(page.texts(".banner, .connection"), ["Live", &covers]);
 }
 
 #[test]
@@ -203,7 +204,8 @@ fn every_file_of_the_page_is_served_under_the_policy() {
         .map(Result::unwrap)
     {
         let path = match entry.file_name().to_str().unwrap() {
-            "types.js" => continue,
+            // The one has no code, and the other is the fleet's front page.
+            "types.js" | "fleet.html" => continue,
             "index.html" => "/".to_owned(),
             name => format!("/page/{name}"),
         };
