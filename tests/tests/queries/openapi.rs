@@ -100,7 +100,7 @@ fn every_route_of_a_daemon_answers_as_the_document_says() {
     }
     for (list, ends) in [
         ("services", &["", "/why", "/map?groupBy=zone"][..]),
-        ("pods", &[""]),
+        ("pods", &["", "/why"]),
     ] {
         for item in daemon.json(&format!("/api/v1/{list}"))["items"]
             .as_array()

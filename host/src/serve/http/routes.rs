@@ -83,6 +83,11 @@ fn questions() -> Routes<Handle> {
             "A pod, its Services and its owners",
             |namespace, name| ops::Pod { namespace, name },
         )
+        .named(
+            "/api/v1/pods/{namespace}/{name}/why",
+            "The same, and why Services do not count it",
+            |namespace, name| ops::WhyPod { namespace, name },
+        )
         .get::<MapOptions>(
             "/api/v1/services/{namespace}/{name}/map",
             "A Service's backends in groups",
