@@ -41,12 +41,12 @@ enum Command {
     /// List Services with their backend counts
     #[command(visible_alias = "svc")]
     Services(services::Options),
-    /// Show one Service and its backends
+    /// Show a Service and its backends
     Service(service::Options),
     /// List pods
     #[command(visible_alias = "po")]
     Pods(pods::Options),
-    /// Show one pod, its Services, its owners and what selects it
+    /// Show a pod, its Services, its owners and what selects it
     Pod(pod::Options),
     /// Show whose address this is
     Ip(ip::Options),
@@ -97,6 +97,7 @@ impl Cli {
         }
         let format = global.output.unwrap_or_default();
         check_format(format, &self.command)?;
+        output::lay_out(format, global.no_headers);
         match self.command {
             Command::Services(options) => options.run(&global, format).await,
             Command::Service(options) => options.run(&global, format).await,
@@ -129,6 +130,9 @@ fn check_format(format: Format, command: &Command) -> Result<(), Failure> {
         (Format::Dot | Format::Mermaid, _) => {
             Err(Failure::usage("-o dot and -o mermaid are for graph"))
         }
+        (Format::Projected(_), Command::Replay(_)) => Err(Failure::usage(
+            "replay prints a line of JSON for each change; leave out -o",
+        )),
         _ => Ok(()),
     }
 }

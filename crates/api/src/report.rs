@@ -23,6 +23,7 @@ mod sarif;
 mod summary;
 mod table;
 mod text;
+mod wrap;
 
 pub use checkout::Checkout;
 pub use gate::{Gate, Verdict};
@@ -31,6 +32,7 @@ pub use sarif::sarif;
 pub use summary::{left_out, tally};
 pub use table::{Style, table};
 pub use text::{counted, printable, steers};
+pub use wrap::wrap;
 
 use crate::answer::Finding;
 

@@ -205,7 +205,8 @@ impl Tracker {
     }
 
     fn show(&mut self, name: &Name, item: Option<ServiceItem>) {
-        if self.items.get(name).map(Arc::as_ref) == item.as_ref() {
+        let shown = self.items.get(name).map(|it| (&**it, &it.labels.0));
+        if shown == item.as_ref().map(|it| (it, &it.labels.0)) {
             return;
         }
         let before = match item {

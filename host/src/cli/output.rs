@@ -2,36 +2,29 @@
 
 pub mod findings;
 pub mod fleet;
+mod format;
 pub mod graph;
+mod jsonpath;
+mod projection;
 pub mod rows;
+mod sorting;
 mod table;
 mod yaml;
 
 use std::io::{self, BufWriter, Write};
 
-use clap::ValueEnum;
 use headcount_api::answer::Caveats;
 use headcount_api::ops::Viewed;
 pub use headcount_api::report::counted;
 use serde::Serialize;
 
-pub use self::table::{NONE, Table, fields, joined};
+pub use self::format::{Format, FormatParser};
+pub use self::sorting::Sorting;
+pub use self::table::{NONE, Table, fields, is_fitted, joined, lay_out};
 pub use self::yaml::yaml;
+use crate::cli::source::Found;
 use crate::runtime::failure::Failure;
-use crate::runtime::terminal::{printable, steers};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    #[default]
-    Table,
-    Wide,
-    Json,
-    Yaml,
-    Sarif,
-    Dot,
-    Mermaid,
-    Github,
-}
+use crate::runtime::terminal::{for_stderr, steers};
 
 /// Writes to stdout through a buffer.
 pub fn emit(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
@@ -43,7 +36,7 @@ pub fn emit(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), 
 
 /// Writes a line that is not data to stderr.
 pub fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(text));
+    let _ = writeln!(io::stderr(), "{}", for_stderr(text));
 }
 
 /// Escapes the steering characters that JSON allows in a string. Serde writes whole characters at a
@@ -85,6 +78,11 @@ pub fn answer<T: Serialize>(
     match format {
         Format::Json => emit(|out| json(out, answer))?,
         Format::Yaml => emit(|out| yaml(out, answer))?,
+        Format::Projected(projection) => {
+            emit(|out| projection.printer().write(out, answer, None))?;
+            note_caveats(&answer.caveats);
+            return Ok(());
+        }
         _ => {
             emit(|out| for_people(out, format == Format::Wide))?;
             note_caveats(&answer.caveats);
@@ -92,6 +90,48 @@ pub fn answer<T: Serialize>(
         }
     }
     note_omitted(&answer.caveats);
+    Ok(())
+}
+
+/// The answers about several names, as data.
+#[derive(Serialize)]
+struct Items<'a, T> {
+    items: Vec<&'a T>,
+}
+
+/// Prints the answers about some names: as data, one by itself and several as `items`.
+pub fn answers<T: Serialize>(
+    format: Format,
+    found: &Found<T>,
+    for_people: impl FnOnce(&mut dyn Write, &[&T], bool) -> io::Result<()>,
+) -> Result<(), Failure> {
+    let items = Vec::from_iter(found.answers.iter().map(|it| &it.body));
+    match &found.answers[..] {
+        [only] if !found.is_plural => {
+            answer(format, only, |out, wide| for_people(out, &items, wide))
+        }
+        _ => {
+            let all = Viewed {
+                body: Items { items },
+                caveats: found.caveats(),
+            };
+            answer(format, &all, |out, wide| for_people(out, &all.items, wide))
+        }
+    }
+}
+
+/// Writes each item, with two empty lines between them.
+pub fn in_turn<T>(
+    out: &mut dyn Write,
+    items: &[T],
+    mut write: impl FnMut(&mut dyn Write, &T) -> io::Result<()>,
+) -> io::Result<()> {
+    for (index, item) in items.iter().enumerate() {
+        if index > 0 {
+            writeln!(out, "\n")?;
+        }
+        write(out, item)?;
+    }
     Ok(())
 }
 

@@ -1,14 +1,20 @@
 //! Where a command's answers come from: the current cluster, files, or a running daemon.
 
+mod named;
 mod remote;
+mod subject;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use headcount_api::ops::Follow;
 use headcount_api::{Need, Op};
+use headcount_core::Name;
 
+pub use self::named::{Found, Lookup, ask_about, unite};
 use self::remote::Remote;
 pub use self::remote::Routed;
+pub use self::subject::Subject;
 use crate::cli::flags::Global;
 use crate::cli::progress;
 use crate::runtime::driver::{self, Wiring};
@@ -57,34 +63,6 @@ impl Question {
     }
 }
 
-/// A name as it is typed: `NAME` or `NAMESPACE/NAME`.
-#[derive(Clone, Debug)]
-pub struct Subject {
-    pub namespace: Option<String>,
-    pub name: String,
-}
-
-impl std::str::FromStr for Subject {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.split('/').collect::<Vec<_>>()[..] {
-            ["." | "..", ..] | [.., "." | ".."] => {
-                Err("write NAME or NAMESPACE/NAME, and not a path")
-            }
-            [name] if !name.is_empty() => Ok(Subject {
-                namespace: None,
-                name: name.to_owned(),
-            }),
-            [namespace, name] if !namespace.is_empty() && !name.is_empty() => Ok(Subject {
-                namespace: Some(namespace.to_owned()),
-                name: name.to_owned(),
-            }),
-            _ => Err("write NAME or NAMESPACE/NAME"),
-        }
-    }
-}
-
 pub struct Source {
     backend: Backend,
     /// The one namespace that the command is about, if it is one.
@@ -129,6 +107,20 @@ impl Source {
             _ => None,
         };
         Ok(Source { backend, namespace })
+    }
+
+    /// Opens the source for a watch of these objects, or without any as [`open`](Self::open) does.
+    pub async fn watching(global: &Global, need: Need, names: &[Name]) -> Result<Source, Failure> {
+        let mut global = global.clone();
+        if !names.is_empty() {
+            let namespaces = BTreeSet::from_iter(names.iter().map(|it| it.namespace.to_string()));
+            global.namespaces = namespaces.into_iter().collect();
+            // A daemon is asked for one namespace, or for all.
+            if global.daemon.is_some() && global.namespaces.len() > 1 {
+                global.namespaces.clear();
+            }
+        }
+        Source::open(&global, Question::list(need, true)).await
     }
 
     pub async fn ask<O: Op<Answer: Send> + Routed + Send + 'static>(

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use headcount_api::ErrorCode;
 
 use crate::runtime::log;
-use crate::runtime::terminal::printable;
+use crate::runtime::terminal::{for_stderr, printable};
 
 /// The end of a command that did not simply succeed.
 #[derive(Clone, Debug)]
@@ -55,6 +55,18 @@ impl Failure {
         Failure::usage(format!("cannot write the output: {error}"))
     }
 
+    /// Whether a server failed, and not what was asked of it.
+    pub fn is_unavailable(&self) -> bool {
+        self.status == 3
+    }
+
+    /// Prints an earlier failure's message, and keeps the graver status.
+    pub fn after(self, earlier: Failure) -> Self {
+        let status = self.status.max(earlier.status);
+        earlier.report();
+        Failure { status, ..self }
+    }
+
     pub fn into_message(self) -> String {
         self.message
     }
@@ -67,8 +79,12 @@ impl Failure {
         if log::is_json() {
             tracing::error!("{}", self.message);
         } else {
-            let lines: Vec<_> = self.message.lines().map(printable).collect();
-            let _ = log::Stderr.write_all(format!("error: {}\n", lines.join("\n")).as_bytes());
+            let message = format!("error: {}", self.message);
+            let mut lines = message.lines();
+            let mut text = for_stderr(lines.next().unwrap_or_default());
+            // The other lines quote the input, with a caret under the fault.
+            lines.for_each(|line| text += &format!("\n{}", printable(line)));
+            let _ = log::Stderr.write_all((text + "\n").as_bytes());
         }
         ExitCode::from(self.status)
     }

@@ -66,11 +66,14 @@ pub struct List<T> {
 /// Lists Services with their counts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Services {
     /// One namespace, or all.
     pub namespace: Option<String>,
+    /// Narrows them by their own labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label_selector: Option<String>,
     /// The most items to give. The default is all.
     pub limit: Option<u32>,
     /// From the page before.
@@ -82,13 +85,14 @@ impl Op for Services {
     type Answer = Viewed<List<Arc<ServiceItem>>>;
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let labels = selector("label selector", self.label_selector.as_deref())?;
         session.view_of(one_namespace(&self.namespace))?;
         session.page(
             self.limit,
             self.next.as_deref(),
             |item: &Arc<ServiceItem>| Name::new(item.namespace.clone(), item.name.clone()),
             |view, after, most| {
-                view.services(one_namespace(&self.namespace), after)
+                view.labelled_services(one_namespace(&self.namespace), &labels, after)
                     .take(most)
                     .cloned()
                     .collect()

@@ -72,7 +72,8 @@ impl Op for Trace {
             ));
         }
         let mut coverage = Coverage::of(view, None);
-        if object.is_some() || view.knows_routes(namespace) {
+        let is_dependent = |kind: Kind| kind.is_related() || kind == Kind::StatefulSet;
+        if object.is_some_and(|(kind, _)| is_dependent(kind)) || view.knows_routes(namespace) {
             coverage.examine(Aspect::Routes);
         }
         let answer = Findings {

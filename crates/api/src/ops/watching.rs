@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Viewed;
 use super::queries::pod_filter;
+use crate::error::selector;
 use crate::lookup::one_namespace;
 use crate::{Error, Op, Session};
 
@@ -58,11 +59,14 @@ fn update<T>(
 /// Follows [`Services`](super::Services).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields = nullable))]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct WatchServices {
     /// One namespace, or all.
     pub namespace: Option<String>,
+    /// Narrows them by their own labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label_selector: Option<String>,
     /// From a list or the last update.
     pub revision: Option<String>,
 }
@@ -72,12 +76,17 @@ impl Op for WatchServices {
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let namespace = one_namespace(&self.namespace);
+        let labels = selector("label selector", self.label_selector.as_deref())?;
         session.view_of(namespace)?;
-        let set = |view: View<'_>| view.services(namespace, None).cloned().collect();
+        let set = |view: View<'_>| {
+            view.labelled_services(namespace, &labels, None)
+                .cloned()
+                .collect()
+        };
         update(
             session,
             self.revision.as_deref(),
-            |view, since| view.service_changes(namespace, since),
+            |view, since| view.labelled_service_changes(namespace, &labels, since),
             set,
         )
     }

@@ -78,6 +78,16 @@ fn edge(start: &Start, namespace: Option<&str>) -> Vec<Part> {
         Kind::Gateway => parts.extend(routes.chain([Kind::ListenerSet]).map(everywhere)),
         Kind::ListenerSet => parts.extend(routes.map(everywhere)),
         Kind::ServiceMonitor => parts.push(all(Kind::Service).optional()),
+        // Any Service beside its pods may select them, or nearly.
+        _ if !kind.is_related() && kind != Kind::StatefulSet => {
+            let backends = super::backends().into_iter();
+            parts.extend(backends.map(|part| Part {
+                optional: false,
+                ..placed(part, &name.namespace)
+            }));
+            // An optional list would cover the required one.
+            parts.reverse();
+        }
         _ => {}
     }
     parts

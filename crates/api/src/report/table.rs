@@ -7,12 +7,16 @@ use headcount_core::object::ServiceType;
 
 use super::summary::all_clear;
 use super::text::{counted, printable};
-use super::{Subject, fix_place, start};
+use super::{Subject, fix_place, start, wrap};
 use crate::answer::{Finding, ServiceItem, Severity};
 use crate::ops::Findings;
 
 /// How many of a finding's pods are named, unless the output is wide.
 const MOST_PODS: usize = 5;
+
+/// The columns at which a finding's message, and the text of its details, start.
+const MESSAGE: usize = 11;
+const DETAIL: usize = 17;
 
 const BOLD: &str = "1";
 const DIM: &str = "2";
@@ -28,6 +32,8 @@ pub struct Style {
     pub wide: bool,
     /// Uses a terminal's colours.
     pub colour: bool,
+    /// Wraps prose at so many columns.
+    pub width: Option<usize>,
 }
 
 /// The answer of `why` or `check`, as lines for a terminal.
@@ -36,7 +42,9 @@ pub fn table(answer: &Findings, style: Style) -> String {
         Some(service) => style.of_service(service, answer),
         None => style.of_all(&answer.findings),
     };
-    let lines = super::path::lines(answer).into_iter().chain(lines);
+    let lines = super::path::lines(answer, style.width)
+        .into_iter()
+        .chain(lines);
     lines.map(|line| line + "\n").collect()
 }
 
@@ -45,14 +53,14 @@ impl Style {
         let verdict = format!("{}/{} {}", service.namespace, service.name, counts(service));
         if answer.findings.is_empty() {
             return vec![
-                self.paint(BOLD, &verdict) + ".",
-                all_clear(&answer.coverage),
+                wrap(&(self.paint(BOLD, &verdict) + "."), 0, self.width),
+                wrap(&all_clear(&answer.coverage), 0, self.width),
             ];
         }
         let own = answer.findings.iter().find(|it| it.object.is_none());
         let mut lines = vec![match own {
             Some(own) => self.heading(&verdict, own),
-            None => self.paint(BOLD, &verdict),
+            None => wrap(&self.paint(BOLD, &verdict), 0, self.width),
         }];
         for finding in &answer.findings {
             lines.extend([String::new(), self.headline(finding)]);
@@ -93,10 +101,11 @@ impl Style {
 
     fn heading(self, text: &str, finding: &Finding) -> String {
         let text = self.paint(BOLD, text);
-        match start(finding) {
+        let line = match start(finding) {
             Some((file, line)) => format!("{text}  ({}:{line})", printable(file)),
             None => text,
-        }
+        };
+        wrap(&line, 0, self.width)
     }
 
     fn headline(self, finding: &Finding) -> String {
@@ -107,11 +116,15 @@ impl Style {
         };
         let severity = self.paint(colour, &format!("{:7}", finding.severity.name()));
         let code = self.paint(DIM, &format!("[{}]", finding.code.name()));
-        format!("  {severity}  {}  {code}", printable(&finding.message))
+        let line = format!("  {severity}  {}  {code}", printable(&finding.message));
+        wrap(&line, MESSAGE, self.width)
     }
 
     fn details(self, finding: &Finding) -> Vec<String> {
-        let detail = |label, text: &str| format!("           {label:5} {}", printable(text));
+        let detail = |label, text: &str| {
+            let line = format!("{:MESSAGE$}{label:5} {}", "", printable(text));
+            wrap(&line, DETAIL, self.width)
+        };
         let mut lines = Vec::new();
         if !finding.pods.is_empty() {
             let most = if self.wide { usize::MAX } else { MOST_PODS };

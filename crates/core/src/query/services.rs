@@ -9,7 +9,7 @@ use super::answer::{
 };
 use crate::backends::{Backend, Backends, Listing};
 use crate::fleet::WEIGHT_ANNOTATION;
-use crate::model::{Name, Str, distinct};
+use crate::model::{Name, Selector, Str, distinct};
 use crate::tracker::{Publication, Since};
 
 impl<'a> View<'a> {
@@ -29,6 +29,17 @@ impl<'a> View<'a> {
             .range::<Name, _>((from, Bound::Unbounded))
             .map(|(_, item)| item);
         items.take_while(move |item| namespace.is_none_or(|namespace| item.namespace == namespace))
+    }
+
+    /// Those of [`services`](Self::services) whose own labels match.
+    pub fn labelled_services(
+        self,
+        namespace: Option<&str>,
+        labels: &Selector,
+        after: Option<&Name>,
+    ) -> impl Iterator<Item = &'a Arc<ServiceItem>> {
+        self.services(namespace, after)
+            .filter(|item| labels.matches(&item.labels.0))
     }
 
     /// One Service with its backends.
@@ -64,14 +75,24 @@ impl<'a> View<'a> {
         namespace: Option<&str>,
         since: Since,
     ) -> Option<Vec<Delta<Arc<ServiceItem>>>> {
+        self.labelled_service_changes(namespace, &Selector::default(), since)
+    }
+
+    /// The same for [`labelled_services`](Self::labelled_services). One that stops matching is
+    /// removed.
+    pub fn labelled_service_changes(
+        self,
+        namespace: Option<&str>,
+        labels: &Selector,
+        since: Since,
+    ) -> Option<Vec<Delta<Arc<ServiceItem>>>> {
         let now = |name: &Name| self.tracker.items().get(name);
         self.tracker
             .journal()
             .services
             .changes(since, now, |name, item| {
-                namespace
-                    .is_none_or(|namespace| name.namespace == namespace)
-                    .then(|| item.clone())
+                let is_there = namespace.is_none_or(|namespace| name.namespace == namespace);
+                (is_there && labels.matches(&item.labels.0)).then(|| item.clone())
             })
     }
 }

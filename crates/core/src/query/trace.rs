@@ -5,6 +5,7 @@ mod ingress;
 mod near_misses;
 mod object;
 mod start;
+mod workload;
 
 use std::cmp::Reverse;
 

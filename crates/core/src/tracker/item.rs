@@ -48,6 +48,19 @@ pub struct ServiceItem {
     pub cluster_ips: Vec<IpAddr>,
     /// `spec.selector`.
     pub selector: Labels,
+    #[serde(skip)]
+    pub(crate) labels: UnseenLabels,
+}
+
+/// A Service's own labels, by which lists are filtered. No answer shows them, so two items that
+/// differ only here are equal.
+#[derive(Clone, Debug, Default, Eq)]
+pub(crate) struct UnseenLabels(pub Labels);
+
+impl PartialEq for UnseenLabels {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl ServiceItem {
@@ -82,6 +95,7 @@ impl ServiceItem {
             headless: service.headless,
             cluster_ips: service.cluster_ips().collect(),
             selector: service.selector.clone(),
+            labels: UnseenLabels(service.labels.clone()),
         }
     }
 }

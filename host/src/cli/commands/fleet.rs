@@ -3,16 +3,18 @@
 use clap::Args;
 
 use crate::cli::flags::{FleetOptions, Global};
-use crate::cli::output::{Format, fleet};
+use crate::cli::output::{Format, Sorting, fleet};
 use crate::runtime::failure::Failure;
 
 #[derive(Debug, Args)]
 pub struct Options {
     /// Go on printing each Service that changes
-    #[arg(short, long)]
+    #[arg(short, long, conflicts_with = "sort_by")]
     watch: bool,
     #[command(flatten)]
     fleet: FleetOptions,
+    #[command(flatten)]
+    sorting: Sorting,
 }
 
 impl Options {
@@ -27,7 +29,7 @@ impl Options {
         if self.watch {
             fleet::follow(format, shared, &global.namespaces).await
         } else {
-            fleet::print(format, &shared, &global.namespaces)
+            fleet::print(format, &shared, &global.namespaces, &self.sorting)
         }
     }
 }

@@ -8,7 +8,7 @@ use headcount_api::{Need, ops};
 use headcount_core::Loss;
 
 use crate::cli::flags::Global;
-use crate::cli::output::{self, Format, Table, counted, joined};
+use crate::cli::output::{self, Format, Sorting, Table, counted, joined};
 use crate::cli::source::{Question, Source};
 use crate::runtime::failure::Failure;
 
@@ -21,6 +21,8 @@ pub struct Options {
     /// zone, one at a time]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
+    #[command(flatten)]
+    sorting: Sorting,
 }
 
 impl Options {
@@ -37,7 +39,8 @@ impl Options {
         let mut request = ops::Impact::default();
         request.targets = self.targets;
         request.namespace = source.namespace.clone();
-        let answer = source.ask(request).await?;
+        let mut answer = source.ask(request).await?;
+        self.sorting.sort(&mut answer.body.items)?;
 
         let printed = output::answer(format, &answer, |out, _| {
             table(out, &answer.items, losses.is_empty())
@@ -90,7 +93,9 @@ fn table(out: &mut dyn Write, items: &[ServiceImpact], is_survey: bool) -> io::R
         row.push(joined(dependents));
         row
     };
-    Table::new(&header).write(out, items.iter().map(row))
+    Table::new(&header)
+        .sparing(&["REMAINING", "READY"])
+        .write(out, items.iter().map(row))
 }
 
 /// Says what the verdict does not cover.

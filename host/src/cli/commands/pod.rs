@@ -1,31 +1,37 @@
-//! `headcount pod`: one pod, its Services and its owners.
+//! `headcount pod`: pods, their Services and their owners.
 
 use std::io::{self, Write};
 
 use clap::Args;
 use headcount_api::answer::{Membership, PodDetail, Reference};
 use headcount_api::{Need, ops};
+use headcount_core::Kind;
 
 use crate::cli::flags::Global;
 use crate::cli::output::{self, Format, NONE, Table, fields, joined, rows};
-use crate::cli::source::{Question, Source, Subject};
+use crate::cli::source::{Found, Subject, ask_about};
 use crate::runtime::failure::Failure;
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// NAME or NAMESPACE/NAME
-    name: Subject,
+    /// NAME, NAMESPACE/NAME or pod/NAME
+    #[arg(value_name = "NAME", value_parser = Subject::pod, required = true)]
+    names: Vec<Subject>,
 }
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let Subject { namespace, name } = self.name;
-        let question = Question::about(namespace, Need::Pod { name: name.clone() });
-        let source = Source::open(global, question).await?;
-        let namespace = source.namespace.clone();
-        let detail = source.ask(ops::Pod { namespace, name }).await?;
-        output::answer(format, &detail, |out, _| describe(out, &detail))
+        find(global, &self.names).await?.finish(|found| {
+            output::answers(format, found, |out, details, _| {
+                output::in_turn(out, details, |out, detail| describe(out, detail))
+            })
+        })
     }
+}
+
+pub async fn find(global: &Global, names: &[Subject]) -> Result<Found<PodDetail>, Failure> {
+    let op = |namespace, name| ops::Pod { namespace, name };
+    ask_about(global, Kind::Pod, names, |name| Need::Pod { name }, op).await
 }
 
 fn references(references: &[Reference], separator: &str) -> String {

@@ -1,32 +1,50 @@
-//! `headcount service`: one Service and its backends.
+//! `headcount service`: Services and their backends.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use clap::Args;
 use headcount_api::answer::{BackendItem, Registration, ServiceDetail};
+use headcount_api::report::wrap;
 use headcount_api::{Need, ops};
+use headcount_core::Kind;
 
 use crate::cli::flags::Global;
-use crate::cli::output::{self, Format, Table, fields, joined, rows};
-use crate::cli::source::{Question, Source, Subject};
-use crate::runtime::clock;
+use crate::cli::output::{self, Format, Table, counted, fields, joined, rows};
+use crate::cli::source::{Found, Subject, ask_about};
 use crate::runtime::failure::Failure;
+use crate::runtime::{clock, terminal};
+
+/// With more healthy backends than this, a terminal gets their sum.
+const MOST_HEALTHY: usize = 10;
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// NAME or NAMESPACE/NAME
-    name: Subject,
+    /// NAME, NAMESPACE/NAME or service/NAME
+    #[arg(value_name = "NAME", value_parser = Subject::service, required = true)]
+    names: Vec<Subject>,
 }
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let Subject { namespace, name } = self.name;
-        let question = Question::about(namespace, Need::Service { name: name.clone() });
-        let source = Source::open(global, question).await?;
-        let namespace = source.namespace.clone();
-        let detail = source.ask(ops::Service { namespace, name }).await?;
-        output::answer(format, &detail, |out, _| describe(out, &detail))
+        find(global, &self.names).await?.finish(|found| {
+            output::answers(format, found, |out, details, _| {
+                output::in_turn(out, details, |out, detail| describe(out, detail))
+            })
+        })
     }
+}
+
+pub async fn find(global: &Global, names: &[Subject]) -> Result<Found<ServiceDetail>, Failure> {
+    let op = |namespace, name| ops::Service { namespace, name };
+    ask_about(
+        global,
+        Kind::Service,
+        names,
+        |name| Need::Service { name },
+        op,
+    )
+    .await
 }
 
 fn describe(out: &mut dyn Write, detail: &ServiceDetail) -> io::Result<()> {
@@ -104,7 +122,22 @@ fn describe(out: &mut dyn Write, detail: &ServiceDetail) -> io::Result<()> {
         Table::new(&["REGISTRY", "STATE", "REASON"])
             .write(out, detail.registries.iter().map(row))?;
     }
-    if !detail.backends.is_empty() {
+    backends(out, &detail.backends)
+}
+
+/// A terminal gets what is in trouble first.
+fn backends(out: &mut dyn Write, all: &[BackendItem]) -> io::Result<()> {
+    let is_healthy = |backend: &&BackendItem| backend.ready && !backend.terminating;
+    let mut listed = Vec::from_iter(all);
+    if terminal::width().is_some() {
+        listed.sort_by_key(is_healthy);
+    }
+    let healthy = Vec::from_iter(all.iter().filter(is_healthy));
+    let sums_up = output::is_fitted() && healthy.len() > MOST_HEALTHY;
+    if sums_up {
+        listed.retain(|backend| !is_healthy(backend));
+    }
+    if !listed.is_empty() {
         writeln!(out)?;
         let header = [
             "BACKEND",
@@ -116,9 +149,26 @@ fn describe(out: &mut dyn Write, detail: &ServiceDetail) -> io::Result<()> {
             "NODE",
             "ZONE",
         ];
-        Table::new(&header).write(out, detail.backends.iter().map(backend_row))?;
+        Table::new(&header)
+            .sparing(&["ZONE", "PORT(S)", "SERVING", "NODE"])
+            .write(out, listed.into_iter().map(backend_row))?;
+    }
+    if sums_up {
+        writeln!(out, "\n{}", wrap(&sum(&healthy), 0, terminal::width()))?;
     }
     Ok(())
+}
+
+fn sum(healthy: &[&BackendItem]) -> String {
+    let nodes = BTreeSet::from_iter(healthy.iter().flat_map(|it| &it.node));
+    let zones = BTreeSet::from_iter(healthy.iter().flat_map(|it| &it.zone));
+    let mut text = format!("{} backends are ready", healthy.len());
+    for (word, number, noun) in [("on", nodes.len(), "Node"), ("in", zones.len(), "zone")] {
+        if number > 0 {
+            text += &format!(" {word} {}", counted(number, noun));
+        }
+    }
+    text + "; -o wide lists them."
 }
 
 fn backend_row(backend: &BackendItem) -> Vec<String> {

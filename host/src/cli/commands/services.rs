@@ -3,29 +3,53 @@
 use clap::Args;
 use headcount_api::{Need, ops};
 
+use super::service;
 use crate::cli::flags::Global;
-use crate::cli::output::{Format, rows};
-use crate::cli::source::{Question, Source};
+use crate::cli::output::rows::{self, Row};
+use crate::cli::output::{Format, Sorting};
+use crate::cli::source::{Question, Source, Subject};
 use crate::runtime::failure::Failure;
 
 #[derive(Debug, Args)]
 pub struct Options {
+    /// Only these: NAME, NAMESPACE/NAME or service/NAME
+    #[arg(value_name = "NAME", value_parser = Subject::service, conflicts_with = "selector")]
+    names: Vec<Subject>,
+    /// Only the Services that have these labels themselves, such as 'team=shop,!canary'
+    #[arg(short = 'l', long, value_name = "SELECTOR", allow_hyphen_values = true)]
+    selector: Option<String>,
     /// Go on printing each Service that changes
     #[arg(short, long)]
     watch: bool,
+    #[command(flatten)]
+    sorting: Sorting,
 }
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let source = Source::open(global, Question::list(Need::Services, self.watch)).await?;
-        let namespace = source.namespace.as_deref();
+        let mut names = Vec::new();
+        if !self.names.is_empty() {
+            let found = service::find(global, &self.names).await?;
+            if !self.watch {
+                return found.finish(|found| {
+                    rows::named(format, &self.sorting, found, |it| it.service.clone())
+                });
+            }
+            names.extend(found.all()?.iter().map(|it| it.service.full_name()));
+        }
         if self.watch {
+            let source = Source::watching(global, Need::Services, &names).await?;
             let mut op = ops::WatchServices::default();
             op.namespace.clone_from(&source.namespace);
-            return source.watch(op, rows::follower(format, namespace)).await;
+            op.label_selector = self.selector;
+            let each = rows::follower(format, source.namespace.as_deref(), &names, &self.sorting);
+            return source.watch(op, each).await;
         }
+        let source = Source::open(global, Question::new(Need::Services)).await?;
         let mut op = ops::Services::default();
         op.namespace.clone_from(&source.namespace);
-        rows::list(format, namespace, &source.ask(op).await?)
+        op.label_selector = self.selector;
+        let list = source.ask(op).await?;
+        rows::list(format, source.namespace.as_deref(), &self.sorting, list)
     }
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use headcount_api::ops::{Unmet, Viewed, Waited};
 use headcount_api::{Need, ops};
 use headcount_core::object::ServiceType;
-use headcount_core::{Millis, Time, parse_duration};
+use headcount_core::{Kind, Millis, Time, parse_duration};
 
 use crate::cli::flags::{Global, duration_of_at_least};
 use crate::cli::output::{self, Format, Table, findings};
@@ -21,8 +21,8 @@ const TIME_TO_EXPLAIN: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// The Services: NAME or NAMESPACE/NAME. -f adds those of manifests
-    #[arg(value_name = "NAME")]
+    /// The Services: NAME, NAMESPACE/NAME or service/NAME. -f adds those of manifests
+    #[arg(value_name = "NAME", value_parser = Subject::service)]
     names: Vec<Subject>,
     /// Also wait for the Service and port of every admission webhook
     #[arg(long)]
@@ -49,7 +49,7 @@ impl Options {
         self.check(global)?;
         let deadline = clock::now() + self.timeout;
         let mut request = ops::Wait::default();
-        request.services = self.services(global).await?;
+        request.services = in_time(deadline, self.services(global)).await?;
         request.webhooks = self.webhooks;
         request.ready = Some(self.ready);
         request.port = self.port;
@@ -98,7 +98,13 @@ impl Options {
 
     /// Each `NAMESPACE/NAME`, from the arguments and the manifests.
     async fn services(&self, global: &Global) -> Result<Vec<String>, Failure> {
-        let mut subjects = self.names.clone();
+        let mut subjects = Vec::new();
+        for subject in &self.names {
+            subjects.push(match subject.without(Kind::Service) {
+                Some(bare) if !is_in_a_namespace(global, subject).await => bare,
+                _ => subject.clone(),
+            });
+        }
         if !global.files.is_empty() {
             subjects.extend(manifests_services(global)?);
         }
@@ -118,6 +124,22 @@ impl Options {
         let full = |it: &Subject| format!("{}/{}", it.namespace.as_ref().unwrap_or(&home), it.name);
         Ok(subjects.iter().map(full).collect())
     }
+}
+
+/// Whether the first word of `svc/web` is a namespace's name. The Service may not exist yet, so any
+/// Service there shows it. kubectl never prints the plural, and namespaces are often called so.
+async fn is_in_a_namespace(global: &Global, subject: &Subject) -> bool {
+    if subject.namespace.as_deref() == Some(Kind::Service.plural()) {
+        return true;
+    }
+    let mut global = global.clone();
+    global.files.clear();
+    let question = Question::about(subject.namespace.clone(), Need::Services);
+    let Ok(source) = Source::open(&global, question).await else {
+        return false;
+    };
+    let list = source.ask(ops::Services::default()).await;
+    list.is_ok_and(|list| !list.items.is_empty())
 }
 
 /// The Services of `-f` that can have backends. Those without a namespace are read as `default`'s,
@@ -143,6 +165,19 @@ fn manifests_services(global: &Global) -> Result<Vec<Subject>, Failure> {
     Ok(subjects.collect())
 }
 
+async fn in_time<T>(
+    deadline: Time,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    tokio::select! {
+        biased;
+        outcome = work => outcome,
+        () = clock::sleep_until(Some(deadline)) => {
+            Err(Failure::unavailable("timed out before the API server had answered"))
+        }
+    }
+}
+
 /// Asks at each change, until the wait is over or the time is.
 async fn watch(
     mut global: Global,
@@ -165,12 +200,7 @@ async fn watch(
     };
     let mut question = Question::list(need, true);
     question.cluster_wide = true;
-    let mut core = tokio::select! {
-        core = follow_cluster(&mut global, &question) => core?,
-        () = clock::sleep_until(Some(deadline)) => {
-            return Err(Failure::unavailable("timed out before the API server had answered"));
-        }
-    };
+    let mut core = in_time(deadline, follow_cluster(&mut global, &question)).await?;
     loop {
         request.now = clock::now();
         let answer = core.call(request.clone()).await?;

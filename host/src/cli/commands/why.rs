@@ -1,4 +1,4 @@
-//! `headcount why`: the findings of one Service, or of all that a URL or an object leads to.
+//! `headcount why`: the findings of Services, or of all that a URL or an object leads to.
 
 use clap::Args;
 use headcount_api::{Need, ops};
@@ -6,65 +6,98 @@ use headcount_core::Start;
 
 use crate::cli::flags::Global;
 use crate::cli::output::{Format, findings};
-use crate::cli::source::{Question, Source, Subject};
+use crate::cli::source::{Found, Lookup, Question, Subject};
 use crate::runtime::failure::Failure;
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// A Service as NAME or NAMESPACE/NAME, a URL, a HOST, or KIND/NAME such as ingress/shop
-    name: String,
+    /// A Service as NAME or NAMESPACE/NAME, a URL, a HOST, or KIND/NAME such as ingress/shop or
+    /// deployment/web
+    #[arg(value_name = "NAME", required = true)]
+    names: Vec<String>,
 }
 
-impl Options {
-    pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let start = self.name.parse::<Start>();
+/// What one argument asks about.
+enum Target {
+    Service(Subject),
+    Other { text: String, is_request: bool },
+}
+
+impl Target {
+    fn read(text: String) -> Result<Self, Failure> {
         let only_service = |it: &Start| {
             !it.is_request() && it.object(None).is_none() && it.services(None).len() == 1
         };
-        match (start, self.name.parse::<Subject>()) {
-            (Ok(start), Ok(subject)) if only_service(&start) => why(global, format, subject).await,
-            (Ok(start), _) => trace(global, format, self.name, &start).await,
-            (Err(_), Err(why)) if self.name.starts_with(['.', '/']) => Err(Failure::usage(why)),
+        match (text.parse::<Start>(), text.parse::<Subject>()) {
+            (Ok(start), Ok(subject)) if only_service(&start) => Ok(Target::Service(subject)),
+            (Ok(start), _) => Ok(Target::Other {
+                text,
+                is_request: start.is_request(),
+            }),
+            (Err(_), Err(why)) if text.starts_with(['.', '/']) => Err(Failure::usage(why)),
             (Err(why), _) => Err(Failure::usage(why)),
+        }
+    }
+
+    fn namespace(&self) -> Option<String> {
+        match self {
+            Target::Service(subject) => subject.namespace.clone(),
+            Target::Other { .. } => None,
         }
     }
 }
 
-async fn why(global: &Global, format: Format, subject: Subject) -> Result<(), Failure> {
-    let Subject { namespace, name } = subject;
-    let question = Question::about(namespace, Need::Why { name: name.clone() });
-    let source = Source::open(global, question).await?;
-    let namespace = source.namespace.clone();
-    let answer = source.ask(ops::Why { namespace, name }).await?;
-    findings::print(format, &answer)
+impl Options {
+    pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
+        let targets: Result<Vec<_>, _> = self.names.into_iter().map(Target::read).collect();
+        let targets = targets?;
+        let mut lookup = Lookup::new(global, targets.iter().map(Target::namespace).collect());
+        let mut found = Found::among(targets.len());
+        for target in targets {
+            found.push(match target {
+                Target::Service(Subject { namespace, name }) => {
+                    let question = Question::about(namespace, Need::Why { name: name.clone() });
+                    lookup
+                        .ask(question, |namespace| ops::Why { namespace, name })
+                        .await?
+                }
+                Target::Other { text, is_request } => {
+                    let question = trace_question(text.clone(), is_request);
+                    lookup
+                        .ask(question, |namespace| trace(text, namespace))
+                        .await?
+                }
+            })?;
+        }
+        found.finish(|found| {
+            let printed = findings::print_all(format, found);
+            let mut paths = found.answers.iter().flat_map(|it| &it.path);
+            if paths.any(Vec::is_empty) {
+                // The answer has said why.
+                return Err(Failure::negative(
+                    printed.err().map(Failure::into_message).unwrap_or_default(),
+                ));
+            }
+            printed
+        })
+    }
 }
 
-async fn trace(
-    global: &Global,
-    format: Format,
-    target: String,
-    start: &Start,
-) -> Result<(), Failure> {
+fn trace_question(target: String, is_request: bool) -> Question {
     let need = Need::Trace {
-        target: target.clone(),
+        target,
         namespace: None,
     };
-    let question = Question {
+    Question {
         // A URL does not say in which namespace its route is.
-        cluster_wide: start.is_request(),
+        cluster_wide: is_request,
         ..Question::new(need)
-    };
-    let source = Source::open(global, question).await?;
+    }
+}
+
+fn trace(target: String, namespace: Option<String>) -> ops::Trace {
     let mut trace = ops::Trace::default();
     trace.target = target;
-    trace.namespace = source.namespace.clone();
-    let answer = source.ask(trace).await?;
-    let printed = findings::print(format, &answer);
-    if answer.path.as_ref().is_some_and(Vec::is_empty) {
-        // The answer has said why.
-        return Err(Failure::negative(
-            printed.err().map(Failure::into_message).unwrap_or_default(),
-        ));
-    }
-    printed
+    trace.namespace = namespace;
+    trace
 }

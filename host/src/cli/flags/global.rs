@@ -8,7 +8,7 @@ use headcount_api::ops::Configure;
 use headcount_core::{Kind, Millis, parse_duration};
 use tracing::level_filters::LevelFilter;
 
-use crate::cli::output::Format;
+use crate::cli::output::{Format, FormatParser};
 use crate::runtime::cluster::Cluster;
 use crate::runtime::failure::Failure;
 use crate::runtime::session::{Core, WasmSettings};
@@ -66,9 +66,13 @@ pub struct Global {
         long,
         global = true,
         value_name = "FORMAT",
+        value_parser = FormatParser,
         help_heading = "Output"
     )]
     pub output: Option<Format>,
+    /// Print tables without their first line
+    #[arg(long, global = true, help_heading = "Output")]
+    pub no_headers: bool,
     #[command(flatten)]
     pub logging: Logging,
     #[command(flatten)]

@@ -7,11 +7,52 @@ use headcount_api::ops::{Findings, Viewed};
 use headcount_api::report::{self, Checkout, Style};
 
 use super::{Format, json, note};
+use crate::cli::source::{Found, unite};
 use crate::runtime::failure::Failure;
-use crate::runtime::terminal::has_colour;
+use crate::runtime::terminal::{self, has_colour};
 
 /// The findings on stdout, and on stderr what was left out.
 pub fn print(format: Format, answer: &Viewed<Findings>) -> Result<(), Failure> {
+    print_parts(format, answer, &[answer])
+}
+
+/// The same for several questions. People read each answer by itself, and programs all as one.
+pub fn print_all(format: Format, found: &Found<Findings>) -> Result<(), Failure> {
+    let parts = Vec::from_iter(found.answers.iter().map(|it| &it.body));
+    let mut all = Viewed {
+        body: parts.first().copied().cloned().unwrap_or_default(),
+        caveats: found.caveats(),
+    };
+    if found.is_plural {
+        all.body.service = None;
+    }
+    for part in parts.iter().skip(1) {
+        merge(&mut all.body, part);
+    }
+    print_parts(format, &all, &parts)
+}
+
+fn merge(all: &mut Findings, part: &Findings) {
+    all.checked += part.checked;
+    unite(&mut all.findings, &part.findings);
+    unite(&mut all.notes, &part.notes);
+    unite(&mut all.near_misses, &part.near_misses);
+    if let Some(path) = &part.path {
+        all.path.get_or_insert_default().extend_from_slice(path);
+    }
+    let coverage = &mut all.coverage;
+    unite(&mut coverage.examined, &part.coverage.examined);
+    unite(&mut coverage.unexamined, &part.coverage.unexamined);
+    coverage
+        .examined
+        .retain(|it| !coverage.unexamined.contains(it));
+}
+
+fn print_parts(
+    format: Format,
+    answer: &Viewed<Findings>,
+    parts: &[&Findings],
+) -> Result<(), Failure> {
     let printed = super::answer(format, answer, |out, wide| match format {
         Format::Sarif => json(out, &report::sarif(answer, &checkout())),
         Format::Github => out.write_all(report::github(answer, &checkout()).as_bytes()),
@@ -19,7 +60,9 @@ pub fn print(format: Format, answer: &Viewed<Findings>) -> Result<(), Failure> {
             let mut style = Style::default();
             style.wide = wide;
             style.colour = has_colour(&io::stdout());
-            out.write_all(report::table(answer, style).as_bytes())
+            style.width = terminal::width();
+            let tables = Vec::from_iter(parts.iter().map(|part| report::table(part, style)));
+            out.write_all(tables.join("\n").as_bytes())
         }
     });
     // There it is an annotation. The runner looks for commands in stderr too.

@@ -7,7 +7,7 @@ use headcount_core::Name;
 use headcount_core::fleet::{FleetService, FleetSummary};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Format, Table, emit, joined, json, json_line, note, yaml};
+use super::{Format, Sorting, Table, emit, joined, json, json_line, note, yaml};
 use crate::runtime::failure::Failure;
 use crate::runtime::fleet::SharedFleet;
 
@@ -15,11 +15,18 @@ use crate::runtime::fleet::SharedFleet;
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 
-pub fn print(format: Format, shared: &SharedFleet, namespaces: &[String]) -> Result<(), Failure> {
-    let summary = summary(shared, namespaces);
+pub fn print(
+    format: Format,
+    shared: &SharedFleet,
+    namespaces: &[String],
+    sorting: &Sorting,
+) -> Result<(), Failure> {
+    let mut summary = summary(shared, namespaces);
+    sorting.sort(&mut summary.items)?;
     emit(|out| match format {
         Format::Json => json(out, &summary),
         Format::Yaml => yaml(out, &summary),
+        Format::Projected(it) => it.printer().write(out, &summary, None),
         _ => Rows::new(format).write(out, &[], &summary.items),
     })
 }
@@ -41,6 +48,7 @@ pub async fn follow(
             emit(|out| match format {
                 Format::Json => json_line(out, &summary),
                 Format::Yaml => writeln!(out, "---").and_then(|()| yaml(out, &summary)),
+                Format::Projected(it) => it.printer().write(out, &summary, None),
                 _ => rows.write(out, before, &summary.items),
             })?;
             shown = Some(summary);
@@ -83,7 +91,7 @@ impl Rows {
         ];
         header.extend(is_wide.then_some("ADDRESSES"));
         Rows {
-            table: Table::new(&header),
+            table: Table::new(&header).sparing(&["WEIGHT", "TOTAL"]),
             is_wide,
             is_first: true,
         }

@@ -101,7 +101,9 @@ pub fn table(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
         note("No Services found.");
         return Ok(());
     }
-    Table::new(&["NAMESPACE", "SERVICE", "BACKEND", "STATE", "WORKLOAD"]).write(out, rows)?;
+    Table::new(&["NAMESPACE", "SERVICE", "BACKEND", "STATE", "WORKLOAD"])
+        .sparing(&["WORKLOAD"])
+        .write(out, rows)?;
     if dependents.is_empty() {
         return Ok(());
     }

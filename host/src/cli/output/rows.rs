@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use headcount_api::answer::{PodItem, ServiceItem};
 use headcount_api::ops::{List, Viewed};
-use headcount_core::Labels;
+use headcount_core::{Labels, Name};
 use serde::Serialize;
 
 use super::{
-    Format, NONE, Table, answer, emit, in_namespace, joined, json_line, note, note_caveats, yaml,
+    Format, NONE, Sorting, Table, answer, answers, emit, in_namespace, joined, json_line, note,
+    note_caveats, yaml,
 };
+use crate::cli::source::Found;
 use crate::runtime::failure::Failure;
 use crate::runtime::feed::Event;
 
@@ -19,6 +21,11 @@ pub trait Row: Serialize {
     const COLUMNS: &[&str];
     /// How many of the last columns only a wide table has.
     const WIDE: usize;
+    /// The columns that a narrow terminal can do without.
+    const SPARE: &[&str];
+
+    /// Its namespace and its name.
+    fn full_name(&self) -> Name;
 
     /// One cell per column.
     fn cells(&self) -> Vec<String>;
@@ -45,6 +52,11 @@ impl Row for Arc<ServiceItem> {
         "SELECTOR",
     ];
     const WIDE: usize = 2;
+    const SPARE: &[&str] = &["SERVING", "TERMINATING", "TYPE", "PORT(S)"];
+
+    fn full_name(&self) -> Name {
+        Name::new(self.namespace.clone(), self.name.clone())
+    }
 
     fn cells(&self) -> Vec<String> {
         let ports = self
@@ -83,6 +95,11 @@ impl Row for PodItem {
         "LABELS",
     ];
     const WIDE: usize = 1;
+    const SPARE: &[&str] = &["NODE", "IP"];
+
+    fn full_name(&self) -> Name {
+        Name::new(self.namespace.clone(), self.name.clone())
+    }
 
     fn cells(&self) -> Vec<String> {
         vec![
@@ -138,7 +155,7 @@ impl Columns {
             shown.push(fits && !is_implied && !items.iter().all(|item| item.lacks(column)));
         }
         Columns {
-            table: Table::new(&pick(&shown, T::COLUMNS.to_vec())),
+            table: Table::new(&pick(&shown, T::COLUMNS.to_vec())).sparing(T::SPARE),
             shown,
         }
     }
@@ -176,9 +193,11 @@ fn note_none<T: Row>(namespace: Option<&str>) {
 pub fn list<T: Row>(
     format: Format,
     namespace: Option<&str>,
-    list: &Viewed<List<T>>,
+    sorting: &Sorting,
+    mut list: Viewed<List<T>>,
 ) -> Result<(), Failure> {
-    answer(format, list, |out, wide| {
+    sorting.sort(&mut list.body.items)?;
+    answer(format, &list, |out, wide| {
         if list.items.is_empty() {
             note_none::<T>(namespace);
             return Ok(());
@@ -187,13 +206,46 @@ pub fn list<T: Row>(
     })
 }
 
-/// Prints each event as it comes: a row, a line of JSON or a YAML document.
+/// Prints the objects that were named, each as a row and in full as data.
+pub fn named<D: Serialize, T: Row>(
+    format: Format,
+    sorting: &Sorting,
+    found: &mut Found<D>,
+    item: impl Fn(&D) -> T,
+) -> Result<(), Failure> {
+    sorting.sort(&mut found.answers)?;
+    answers(format, found, |out, details, wide| {
+        let items = Vec::from_iter(details.iter().map(|it| item(it)));
+        let one_namespace = items
+            .windows(2)
+            .all(|pair| pair[0].full_name().namespace == pair[1].full_name().namespace);
+        Columns::new(&items, wide, one_namespace).write(out, &items, None)
+    })
+}
+
+/// Prints each event as it comes: a row, a line of JSON or a YAML document. With `names`, only the
+/// events about these.
 pub fn follower<T: Row>(
     format: Format,
     namespace: Option<&str>,
+    names: &[Name],
+    sorting: &Sorting,
 ) -> impl FnMut(Event<T>) -> Result<(), Failure> {
     let mut columns = None;
-    move |event| {
+    let mut printer = match format {
+        Format::Projected(projection) => Some(projection.printer()),
+        _ => None,
+    };
+    let is_wanted = move |item: &T| names.is_empty() || names.contains(&item.full_name());
+    move |mut event| {
+        match &mut event {
+            Event::Set { items } => {
+                items.retain(is_wanted);
+                sorting.sort(items)?;
+            }
+            Event::Add { item } | Event::Remove { item } if !is_wanted(item) => return Ok(()),
+            _ => {}
+        }
         let (items, remark) = match (format, event) {
             (_, Event::Status(caveats)) => {
                 if caveats.stale {
@@ -217,6 +269,9 @@ pub fn follower<T: Row>(
         if items.is_empty() {
             note_none::<T>(namespace);
             return Ok(());
+        }
+        if let Some(printer) = &mut printer {
+            return emit(|out| printer.write_each(out, &items, remark));
         }
         let columns = columns.get_or_insert_with(|| {
             Columns::new(&items, format == Format::Wide, namespace.is_some())

@@ -25,6 +25,9 @@ impl<'a> Tracer<'a> {
             }
             return Ok(());
         }
+        if !kind.is_related() {
+            return self.follow_workload(kind, wanted);
+        }
         let rows = Vec::from_iter(store.related.of_kind(kind));
         let row = rows[pick(&mut rows.iter().map(|it| &it.name), wanted)?];
         match kind {
@@ -110,7 +113,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Adds a Service that is needed as a whole, and not for one port.
-    fn reach(&mut self, service: Name) {
+    pub(super) fn reach(&mut self, service: Name) {
         let ready = self.view.tracker.items().get(&service).map(|it| it.ready);
         let detail = ready.map_or("not found".into(), |ready| format!("{ready} ready"));
         self.hop(1, Kind::Service, &service, detail).ready = ready;
@@ -119,7 +122,10 @@ impl<'a> Tracer<'a> {
 }
 
 /// The index of the one name that is wanted, or else those that may be meant.
-fn pick(names: &mut dyn Iterator<Item = &Name>, wanted: &Name) -> Result<usize, Vec<Name>> {
+pub(super) fn pick(
+    names: &mut dyn Iterator<Item = &Name>,
+    wanted: &Name,
+) -> Result<usize, Vec<Name>> {
     let mut found = Vec::new();
     let mut index = 0;
     let mut near = Vec::new();

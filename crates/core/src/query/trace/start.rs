@@ -24,7 +24,12 @@ pub(super) struct Request {
     query: String,
 }
 
-const SHORT_NAMES: [(&str, Kind); 8] = [
+const SHORT_NAMES: [(&str, Kind); 13] = [
+    ("po", Kind::Pod),
+    ("deploy", Kind::Deployment),
+    ("ds", Kind::DaemonSet),
+    ("rs", Kind::ReplicaSet),
+    ("rc", Kind::ReplicationController),
     ("svc", Kind::Service),
     ("ing", Kind::Ingress),
     ("gtw", Kind::Gateway),
@@ -128,7 +133,8 @@ fn kind_named(word: &str) -> Option<Kind> {
         Some((_, kind)) => *kind,
         None => kinds.find(|it| it.name().eq_ignore_ascii_case(word) || it.plural() == word)?,
     };
-    let leads = matches!(kind, Kind::Service | Kind::StatefulSet)
+    let leads = matches!(kind, Kind::Service | Kind::Pod)
+        || (Kind::ReplicationController..=Kind::Job).contains(&kind)
         || (kind.is_related() && kind != Kind::ReferenceGrant);
     let is_in_group = group.is_empty() || kind.api_version().split('/').next() == Some(group);
     (leads && is_in_group).then_some(kind)
