@@ -35,7 +35,9 @@ impl Options {
             let found = pod::find(global, &self.names).await?;
             if !self.watch {
                 return found.finish(|found| {
-                    rows::named(format, &self.sorting, found, |it| it.pod.clone())
+                    rows::named(format, global.all_namespaces, &self.sorting, found, |it| {
+                        it.pod.clone()
+                    })
                 });
             }
             names.extend(found.all()?.iter().map(|it| it.pod.full_name()));

@@ -32,7 +32,9 @@ impl Options {
             let found = service::find(global, &self.names).await?;
             if !self.watch {
                 return found.finish(|found| {
-                    rows::named(format, &self.sorting, found, |it| it.service.clone())
+                    rows::named(format, global.all_namespaces, &self.sorting, found, |it| {
+                        it.service.clone()
+                    })
                 });
             }
             names.extend(found.all()?.iter().map(|it| it.service.full_name()));

@@ -209,6 +209,7 @@ pub fn list<T: Row>(
 /// Prints the objects that were named, each as a row and in full as data.
 pub fn named<D: Serialize, T: Row>(
     format: Format,
+    all_namespaces: bool,
     sorting: &Sorting,
     found: &mut Found<D>,
     item: impl Fn(&D) -> T,
@@ -219,7 +220,7 @@ pub fn named<D: Serialize, T: Row>(
         let one_namespace = items
             .windows(2)
             .all(|pair| pair[0].full_name().namespace == pair[1].full_name().namespace);
-        Columns::new(&items, wide, one_namespace).write(out, &items, None)
+        Columns::new(&items, wide, one_namespace && !all_namespaces).write(out, &items, None)
     })
 }
 

@@ -45,7 +45,7 @@ struct Column {
     title: String,
     /// Of its longest cell.
     width: usize,
-    /// Of its longest word or list item.
+    /// Of its title, or its longest word or list item.
     least: usize,
     is_hidden: bool,
 }
@@ -65,6 +65,7 @@ impl Table {
     pub fn new(header: &[&str]) -> Self {
         let column = |title: &&str| Column {
             title: (*title).to_owned(),
+            least: length(title),
             ..Column::default()
         };
         Table {
@@ -132,7 +133,7 @@ impl Table {
             self.gap = NARROW_GAP;
         }
         for title in self.spare {
-            let is_crowded = self.span(|it| it.least) > room;
+            let is_crowded = self.span(|it| it.least.min(it.width)) > room;
             if let Some(column) = self.columns.iter_mut().find(|it| it.title == *title) {
                 column.is_hidden = is_crowded;
             }
@@ -144,9 +145,8 @@ impl Table {
         let mut widths = Vec::from_iter(self.columns.iter().map(|it| it.width));
         for _ in room..self.span(|it| it.width) {
             let columns = self.columns.iter().zip(&mut widths);
-            let able = columns.filter(|(it, width)| {
-                !it.is_hidden && **width > length(&it.title).clamp(1, it.least.max(1))
-            });
+            let able =
+                columns.filter(|(it, width)| !it.is_hidden && **width > length(&it.title).max(1));
             match able.max_by_key(|(it, width)| (**width > it.least, **width)) {
                 Some((_, width)) => *width -= 1,
                 None => break,

@@ -78,7 +78,7 @@ fn a_cluster_files_and_a_daemon_take_the_same_names() {
             ),
             (
                 "graph svc/db web -o name",
-                "service/db\npod/db-0\npod/db-1\nservice/web\n",
+                "pod/db-0\npod/db-1\nservice/db\nservice/web\n",
             ),
         ] {
             assert_eq!(
@@ -111,7 +111,9 @@ fn a_watch_follows_names_and_labels() {
     });
     let wait_for = |expected: [&str; 2]| {
         for (watcher, expected) in watchers.iter().flat_map(|pair| pair.iter().zip(expected)) {
-            eventually_eq(expected.to_owned(), || watcher.stdout().replace("   ", " "));
+            eventually_eq("the rows", expected.to_owned(), || {
+                watcher.stdout().replace("   ", " ")
+            });
         }
     };
     let relabel = |name, team| {
@@ -158,6 +160,11 @@ fn one_name_is_an_object_and_several_are_a_list() {
     assert_eq!(
         on_faults("service search dual -o json").json()["items"][0],
         one
+    );
+    let owners = on_faults("ip 10.244.0.6 fd00:244::5 -o json").json();
+    assert_eq!(
+        each(&owners["owners"], "/address"),
+        ["10.244.0.6", "fd00:244::5"]
     );
     let alone = ["why search", "why checkout"].map(|it| on_faults(it).stdout);
     assert_eq!(on_faults("why search checkout").stdout, alone.join("\n"));
