@@ -9,7 +9,7 @@ use headcount_core::{Kind, Millis, parse_duration};
 use tracing::level_filters::LevelFilter;
 
 use super::connection::ConnectionOptions;
-use crate::cli::output::Format;
+use crate::cli::output::{Format, FormatParser};
 use crate::runtime::cluster::{Cluster, Overrides};
 use crate::runtime::failure::Failure;
 use crate::runtime::session::{Core, WasmSettings};
@@ -67,9 +67,13 @@ pub struct Global {
         long,
         global = true,
         value_name = "FORMAT",
+        value_parser = FormatParser,
         help_heading = "Output"
     )]
     pub output: Option<Format>,
+    /// Print tables without their first line
+    #[arg(long, global = true, help_heading = "Output")]
+    pub no_headers: bool,
     #[command(flatten)]
     pub logging: Logging,
     #[command(flatten)]

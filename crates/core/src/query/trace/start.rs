@@ -111,7 +111,8 @@ impl FromStr for Start {
 /// A kind that leads to Services.
 fn kind_named(word: &str) -> Option<Kind> {
     let kind = Kind::from_kubectl(word)?;
-    let leads = matches!(kind, Kind::Service | Kind::StatefulSet)
+    let leads = matches!(kind, Kind::Service | Kind::Pod)
+        || (Kind::ReplicationController..=Kind::Job).contains(&kind)
         || (kind.is_related() && kind != Kind::ReferenceGrant);
     leads.then_some(kind)
 }
