@@ -20,7 +20,7 @@ use crate::cli::commands::{
     services, status, steer, wait, why,
 };
 use crate::cli::flags::Global;
-use crate::cli::output::Format;
+use crate::cli::output::{Format, Projection};
 use crate::runtime::failure::Failure;
 use crate::runtime::log;
 
@@ -134,6 +134,9 @@ fn check_format(format: Format, command: &Command) -> Result<(), Failure> {
         (Format::Dot | Format::Mermaid, _) => {
             Err(Failure::usage("-o dot and -o mermaid are for graph"))
         }
+        (Format::Projected(Projection::Name), Command::Status) => Err(Failure::usage(
+            "a status has no name; try -o json or -o jsonpath=",
+        )),
         (Format::Projected(_), Command::Replay(_)) => Err(Failure::usage(
             "replay prints a line of JSON for each change; leave out -o",
         )),

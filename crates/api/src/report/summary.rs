@@ -61,7 +61,10 @@ pub(super) fn all_clear(coverage: &Coverage) -> String {
 fn examined(coverage: &Coverage) -> String {
     match &coverage.examined[..] {
         [] => String::new(),
-        aspects => format!(" in {}", series(aspects.iter().flat_map(words).copied(), "or")),
+        aspects => format!(
+            " in {}",
+            series(aspects.iter().flat_map(words).copied(), "or")
+        ),
     }
 }
 

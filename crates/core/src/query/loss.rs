@@ -8,16 +8,16 @@ use crate::backends::Listing;
 use crate::model::{Kind, Str};
 use crate::store::PodRow;
 
-/// The kinds that can be lost, with kubectl's short names.
-const KINDS: [(Kind, &str); 8] = [
-    (Kind::Node, "no"),
-    (Kind::Pod, "po"),
-    (Kind::Deployment, "deploy"),
-    (Kind::StatefulSet, "sts"),
-    (Kind::DaemonSet, "ds"),
-    (Kind::ReplicaSet, "rs"),
-    (Kind::ReplicationController, "rc"),
-    (Kind::Job, "job"),
+/// The kinds that can be lost.
+const KINDS: [Kind; 8] = [
+    Kind::Node,
+    Kind::Pod,
+    Kind::Deployment,
+    Kind::StatefulSet,
+    Kind::DaemonSet,
+    Kind::ReplicaSet,
+    Kind::ReplicationController,
+    Kind::Job,
 ];
 
 /// A Node, a zone, a workload or a pod, read from `KIND/NAME` or `KIND/NAMESPACE/NAME`.
@@ -50,15 +50,12 @@ impl FromStr for Loss {
             )
         };
         let (word, rest) = text.split_once('/').ok_or_else(refusal)?;
-        let word = word.to_ascii_lowercase();
-        // `kubectl get -o name` prints `deployment.apps/web`.
-        let word = word.trim_end_matches(".apps").trim_end_matches(".batch");
-        let is_meant = |(kind, short): &&(Kind, &str)| {
-            word == *short || word == kind.plural() || word.eq_ignore_ascii_case(kind.name())
-        };
-        let kind = match word {
+        let kind = match word.to_ascii_lowercase().as_str() {
             "zone" | "zones" => None,
-            _ => Some(KINDS.iter().find(is_meant).ok_or_else(refusal)?.0),
+            word => {
+                let kind = Kind::from_kubectl(word).filter(|kind| KINDS.contains(kind));
+                Some(kind.ok_or_else(refusal)?)
+            }
         };
         let (namespace, name) = match rest.split_once('/') {
             Some((namespace, name)) if kind.is_some_and(Kind::is_namespaced) => {
