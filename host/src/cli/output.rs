@@ -19,6 +19,7 @@ pub use headcount_api::report::counted;
 use serde::Serialize;
 
 pub use self::format::{Format, FormatParser};
+pub use self::projection::Projection;
 pub use self::sorting::Sorting;
 pub use self::table::{NONE, Table, fields, is_fitted, joined, lay_out};
 pub use self::yaml::yaml;
