@@ -1,5 +1,6 @@
-//! A page in real Chromium, and a plain web server for the static site.
+//! A page in a real browser, and a plain web server for the static site.
 
+use std::env;
 use std::io::{PipeWriter, Write};
 
 use serde_json::{Value, json};
@@ -20,13 +21,14 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// Starts Chromium on an empty page.
+    /// Starts Chromium on an empty page, or Firefox if `HEADCOUNT_BROWSER` is `firefox`.
     pub fn start() -> Self {
         let (output, input) = std::io::pipe().expect("a pipe");
         let profile = Folder::default();
+        let name = env::var("HEADCOUNT_BROWSER").unwrap_or_else(|_| "chromium".to_owned());
         let mut node = tool("node");
         node.arg(workspace().join("web/test/page/browser.js"))
-            .arg(tool_path("chromium"))
+            .arg(tool_path(&name))
             .env("TMPDIR", profile.path(""));
         Self {
             driver: Process::spawn_with_input(&mut node, output.into()),
@@ -36,7 +38,7 @@ impl Browser {
         }
     }
 
-    /// Starts Chromium at a URL.
+    /// Starts the browser at a URL.
     pub fn open(url: &str) -> Self {
         let mut browser = Self::start();
         browser.act("goto", &[url]);
@@ -88,7 +90,8 @@ impl Browser {
     }
 }
 
-/// `target/dist/site` behind Python's web server, in a folder below its root.
+/// `target/dist/site` behind Python's web server, in a folder below its root. Dropping it stops the
+/// server.
 pub struct StaticSite {
     _server: Process,
     /// Where the page is.

@@ -58,6 +58,14 @@ impl NpmProject {
         Output::of(self.command("node").arg(script).args(arguments)).success();
     }
 
+    /// Vite, by the name under which `web/package.json` pins that version. Both versions call their
+    /// program `vite`, so `run_tool` could get either.
+    pub fn vite(&self, package: &str) -> Command {
+        let mut node = self.command("node");
+        node.arg(workspace().join(format!("web/node_modules/{package}/bin/vite.js")));
+        node
+    }
+
     /// Opens a folder's `index.html` in Chromium, picks `file` in it, and returns the text that its
     /// `<pre>` gets.
     #[track_caller]

@@ -5,7 +5,8 @@ import { Failure } from "../page/states.js";
 /** @import { Edit, Question } from "../page/types.js" */
 /** @import { Picked } from "./picked.js" */
 
-/** @typedef {Picked | Question | (Edit & { at: number }) | { op: "poll", now: number }} Job */
+/** @typedef {{ op: "load-module" } | { op: "start-over" } | { op: "poll", now: number }} Order */
+/** @typedef {Picked | Order | Question | (Edit & { at: number })} Job */
 
 const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
 

@@ -5,11 +5,12 @@ import { h } from "../page/dom.js";
 import { blank, counted } from "../page/parts.js";
 import { banner } from "../page/states.js";
 import { run } from "./core.js";
-import { fromDrop, fromFiles } from "./picked.js";
+import { fromDrop, fromFiles, isDocument } from "./picked.js";
 import { sampleFile } from "./sample.js";
 import { WhatIf } from "./what-if.js";
 
 /** @import { Failure } from "../page/states.js" */
+/** @import { Job } from "./core.js" */
 /** @import { Picked } from "./picked.js" */
 
 /** @typedef {{ objects: number, leftOut: string[] }} Read */
@@ -22,6 +23,8 @@ let source;
 let reading;
 /** Why the last files could not be. */
 let unreadable = "";
+/** Whether the core has come, and so whether the page still needs its server. */
+let readiness = "Loading…";
 
 const refresh = () => void app.refresh();
 let whatIf = new WhatIf(refresh);
@@ -32,14 +35,20 @@ const nameOf = ({ folder, files }) => folder ?? (files.length === 1 ? files[0]?.
 /** @param {Iterable<File>} files */
 const openFiles = (files) => open(fromFiles(files));
 
-/** @param {Picked} picked */
-async function open(picked) {
+/** @param {string} text */
+const openText = (text) => openFiles([new File([text], "pasted text")]);
+
+/**
+ * @param {Picked} picked
+ * @param {Job} job What reads it.
+ */
+async function open(picked, job = picked) {
   if (reading || picked.files.length === 0) return;
   reading = picked;
   unreadable = "";
   refresh();
   try {
-    const read = /** @type {Read} */ (await run(picked));
+    const read = /** @type {Read} */ (await run(job));
     // The view's Service or pod belongs to the files before.
     if (source && source.picked !== picked) location.hash = "#/";
     source = { picked, ...read };
@@ -66,9 +75,34 @@ const choosers = () => [
   h("button", { onclick: () => choose(true) }, "Open a folder"),
 ];
 
+/**
+ * Opens a document that is on its way into a field. A search goes into the URL and the history, and manifests hold secrets.
+ * @param {Event} event
+ * @param {string} text
+ */
+function divert(event, text) {
+  if (!isDocument(text)) return;
+  event.preventDefault();
+  void openText(text);
+}
+
+// A phone's keyboard inserts its clipboard with no paste event.
+addEventListener("beforeinput", (event) => divert(event, event.data ?? ""));
+// Some insertions cannot be prevented. They are taken out again before the field hears of them.
+addEventListener(
+  "input",
+  (event) => {
+    const { data, target } = /** @type {InputEvent} */ (event);
+    if (!data || !isDocument(data) || !(target instanceof HTMLInputElement)) return;
+    event.stopPropagation();
+    target.value = "";
+    void openText(data);
+  },
+  { capture: true },
+);
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
-  if (!event.dataTransfer?.files.length) return;
+  if (!event.dataTransfer?.files.length) return divert(event, event.dataTransfer?.getData("text") ?? "");
   event.preventDefault();
   fromDrop(event.dataTransfer).then(open, (/** @type {Error} */ error) => {
     unreadable = `cannot read the folder: ${error.message}`;
@@ -77,11 +111,12 @@ addEventListener("drop", (event) => {
 });
 addEventListener("paste", (event) => {
   const { clipboardData } = event;
-  // A phone can paste only into a field, so until there is something to search, the search box takes a file too.
-  if ((source && event.target instanceof HTMLInputElement) || !clipboardData) return;
-  event.preventDefault();
+  if (!clipboardData) return;
   const text = clipboardData.getData("text");
-  void openFiles(clipboardData.files.length || !text ? clipboardData.files : [new File([text], "pasted text")]);
+  // A phone can paste only into a field, so until there is something to search, the search box takes any text as a file.
+  if (source && event.target instanceof HTMLInputElement && !clipboardData.files.length) return divert(event, text);
+  event.preventDefault();
+  void (clipboardData.files.length || !text ? openFiles(clipboardData.files) : openText(text));
 });
 
 function problem() {
@@ -99,7 +134,7 @@ function gate() {
       blank(
         "h1",
         "Who stands behind your Services?",
-        h("p", {}, "Drop or paste a cluster's dump or manifests, in JSON or YAML. Nothing leaves this browser."),
+        h("p", {}, "Drop or paste a cluster's dump, manifests or their folder, in JSON or YAML. Nothing leaves this browser."),
         h(
           "div.wrap",
           {},
@@ -107,6 +142,7 @@ function gate() {
           choosers(),
         ),
         h("pre", {}, DUMP),
+        h("small.muted.readiness", { role: "status" }, readiness),
       ),
     ),
   ];
@@ -126,7 +162,7 @@ function toolbar() {
         h("b", {}, nameOf(picked)),
         h("span.muted", {}, counted(objects, "object"), whatIf.edits > 0 && `, ${counted(whatIf.edits, "edit")}`),
         choosers(),
-        whatIf.now > 0 && h("button", { onclick: () => open(picked) }, "Start over"),
+        whatIf.now > 0 && h("button", { onclick: () => open(picked, { op: "start-over" }) }, "Start over"),
       ),
       whatIf.timeTools(),
     ),
@@ -148,6 +184,13 @@ const app = new App({
   serviceTools: (map) => whatIf.serviceTools(map),
   podTools: (pod) => whatIf.podTools(pod),
 });
+
+run({ op: "load-module" })
+  .then(
+    () => (readiness = "Loaded: this tab works without a network."),
+    (/** @type {Failure} */ { message }) => (readiness = `Not loaded: ${message}`),
+  )
+  .then(refresh);
 
 if (location.search === "?sample") void openFiles([sampleFile]);
 else refresh();

@@ -1,4 +1,4 @@
-// What a person drops or opens: a file, several, or folders.
+// What a person drops, pastes or opens: text, a file, several, or folders.
 
 /**
  * Files by their paths. `folder` is set if all lie in one, and the paths are then within it.
@@ -14,6 +14,12 @@ export function fromFiles(files) {
 }
 
 /**
+ * Whether text is a manifest or a dump, or a piece of one, and not something to search for.
+ * @param {string} text
+ */
+export const isDocument = (text) => /^(\[\s*)?\{.*:|[\r\n]|\bapiVersion\W*:/.test(text.trim());
+
+/**
  * Call it within the event, after which the browser empties the transfer.
  * @param {DataTransfer} transfer
  * @returns {Promise<Picked>}
@@ -21,7 +27,9 @@ export function fromFiles(files) {
 export async function fromDrop(transfer) {
   const entries = [...transfer.items].flatMap((item) => item.webkitGetAsEntry() ?? []);
   if (!entries.some((entry) => entry.isDirectory)) return fromFiles(transfer.files);
-  return gathered((await Promise.all(entries.map(filesIn))).flat());
+  const files = (await Promise.all(entries.map(filesIn))).flat();
+  if (files.length === 0) throw new Error("there is no file in it");
+  return gathered(files);
 }
 
 /**

@@ -7,6 +7,8 @@ use crate::{Result, compat, dist, web};
 /// Cargo starts each test program through this script, which chooses its number of threads.
 const RUNNER: &str = "target.'cfg(unix)'.runner = 'tests/tools/threads.sh'";
 
+const TEST: &str = "test --workspace --locked --no-fail-fast";
+
 pub fn run(arguments: &[String]) -> Result {
     let tools = Tools::install()?;
     // With `--workspace` the dependencies get the same features as under `cargo test`, and are
@@ -20,9 +22,14 @@ pub fn run(arguments: &[String]) -> Result {
     } else {
         Ok(())
     };
-    cargo("test --workspace --locked --no-fail-fast")
-        .args(["--config", RUNNER])
-        .args(arguments)
-        .run()
-        .and(node)
+    let rust = cargo(TEST).args(["--config", RUNNER]).args(arguments).run();
+    let firefox = if arguments.is_empty() {
+        cargo(TEST)
+            .args(["--config", RUNNER, "--test", "wasm", "page::"])
+            .env("HEADCOUNT_BROWSER", "firefox")
+            .run()
+    } else {
+        Ok(())
+    };
+    rust.and(node).and(firefox)
 }

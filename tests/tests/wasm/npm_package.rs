@@ -1,12 +1,17 @@
 //! The packed tarball, installed into empty projects, and the examples that use it.
 
 use std::fs;
+use std::net::TcpStream;
 
 use headcount_tests::modules::counts_of;
 use headcount_tests::{
-    ControlPlane, NpmProject, Output, Process, corpus, dist, eventually, free_port, headcount,
+    Browser, ControlPlane, NpmProject, Output, Process, corpus, dist, eventually, free_port,
+    headcount,
 };
 use serde_json::Value;
+
+/// Vite 7 and 8, which bundle dependencies in different ways.
+const VITES: [&str; 2] = ["vite7", "vite"];
 
 #[test]
 fn the_node_example_counts_a_dump() {
@@ -27,11 +32,30 @@ fn the_browser_example_works_as_it_is_and_built_by_vite() {
         project.browse("", Some(&corpus("faults.json"))),
         counts_of("faults")
     );
-    project.run_tool("vite", &["build"]);
-    assert_eq!(
-        project.browse("dist", Some(&corpus("faults.json"))),
-        counts_of("faults")
-    );
+    for vite in VITES {
+        Output::of(project.vite(vite).arg("build")).success();
+        assert_eq!(
+            project.browse("dist", Some(&corpus("faults.json"))),
+            counts_of("faults"),
+            "{vite}"
+        );
+    }
+}
+
+#[test]
+fn the_browser_example_works_under_vites_dev_server_with_no_configuration() {
+    let page = &mut Browser::start();
+    for vite in VITES {
+        let project = NpmProject::with(&["examples/index.html"]);
+        let port = free_port().to_string();
+        let flags = ["--host", "127.0.0.1", "--port", &port, "--strictPort"];
+        let mut server = Process::spawn(project.vite(vite).args(flags));
+        server.wait_until(|| TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
+        page.act("goto", &[&format!("http://127.0.0.1:{port}/")]);
+        page.act("setInputFiles", &["input:enabled", &corpus("faults.json")]);
+        page.wait_for("pre", counts_of("faults").replace('\n', " ").trim());
+        page.act("goto", &["about:blank"]);
+    }
 }
 
 #[test]
@@ -142,7 +166,7 @@ fn the_node_example_follows_a_real_cluster_through_kubectl_proxy_and_its_restart
             "--kubeconfig",
             &plane.kubeconfig(),
         ]));
-        proxy.wait_until(|| std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
+        proxy.wait_until(|| TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
         proxy
     };
     shop.service_with_backends("web", 2);

@@ -1,4 +1,4 @@
-//! The page in real Chromium, on the daemon and as the static site.
+//! The page in a real browser, on the daemon and as the static site.
 
 mod field;
 mod live;

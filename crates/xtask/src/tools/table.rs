@@ -172,4 +172,11 @@ pub const TOOLS: &[Tool] = &[
         // The script in usr/bin works only where the package is installed.
         programs: &[("chromium", "usr/lib/chromium/chromium")],
     },
+    Tool {
+        name: "firefox",
+        prefer: Prefer::Pinned,
+        // The package does not name the libraries that it needs.
+        source: Source::Conda(&["firefox==157.0", "gtk3==3.24.52", "alsa-lib==1.2.16.1"]),
+        programs: &[("firefox", "bin/FirefoxApp/firefox")],
+    },
 ];

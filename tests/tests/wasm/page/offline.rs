@@ -1,5 +1,7 @@
 //! The static site, on the wasm core.
 
+use std::fs;
+
 use headcount_tests::{Browser, Folder, StaticSite, corpus, headcount, objects};
 use serde_json::json;
 
@@ -123,6 +125,46 @@ fn a_folder_that_is_dropped_or_opened_is_read_as_on_the_command_line() {
 }
 
 #[test]
+fn a_folder_has_the_winner_and_the_notices_of_the_command_line() {
+    let folder = Folder::default();
+    // By whole paths `a.json` would come before `a/web.json`, and lose.
+    for (path, replicas) in [
+        ("k8s/a/web.json", 2),
+        ("k8s/a.json", 5),
+        ("k8s/.old/z.json", 9),
+    ] {
+        let web = json!([
+            objects::service("web"),
+            objects::deployment("web", replicas)
+        ]);
+        folder.write(path, web.to_string());
+    }
+    let service = |name| format!("apiVersion: v1\nkind: Service\nmetadata: {{name: {name}}}\n");
+    folder.write("k8s/joined.yaml", service("lost") + &service("kept"));
+    folder.write("k8s/service.yaml.j2", service("template"));
+    let k8s = folder.path("k8s");
+    let answer = headcount(&["check", "-f", &k8s, "-o", "json"]).json();
+    let notices = answer["coverage"]["inputLeftOut"]
+        .as_array()
+        .unwrap()
+        .iter();
+    let notices = Vec::from_iter(notices.map(|it| it.as_str().unwrap().replace(&k8s, "k8s")));
+    assert_eq!(notices.len(), 2, "{notices:?}");
+    assert_eq!(
+        headcount(&["service", "web", "-f", &k8s, "-o", "json"]).json()["ready"],
+        5
+    );
+
+    let site = StaticSite::serve();
+    let page = &mut Browser::open(&site.url);
+    page.wait_for("main", "Drop or paste");
+    page.act("dropFolder", &[&k8s]);
+    page.wait_for(&row("default", "web"), "5 of 5");
+    page.act("click", &[".left-out summary"]);
+    assert_eq!(page.texts(".left-out li"), notices);
+}
+
+#[test]
 fn pasted_markup_stays_text_and_an_unreadable_file_loses_nothing() {
     let site = StaticSite::serve();
     let folder = Folder::default();
@@ -157,4 +199,81 @@ fn pasted_markup_stays_text_and_an_unreadable_file_loses_nothing() {
     assert_accessible(page);
     page.act("click", &[".chip"]);
     page.wait_for(".label", MARKUP);
+}
+
+#[test]
+fn a_page_whose_server_has_gone_still_opens_a_file() {
+    let site = StaticSite::serve();
+    let page = &mut Browser::open(&site.url);
+    page.wait_for(".readiness", "works without a network");
+    drop(site);
+    page.act("drop", &[&corpus("faults.json")]);
+    page.wait_for(&row("shop", "big"), "105 of 105");
+}
+
+#[test]
+fn a_manifest_pasted_into_the_search_box_opens_as_a_file_and_stays_out_of_the_history() {
+    let site = StaticSite::serve();
+    let page = &mut Browser::open(&site.url);
+    page.wait_for("main", "Drop or paste");
+    let record =
+        "globalThis.urls = []; navigation.onnavigate = (it) => urls.push(it.destination.url); 0";
+    page.act("evaluate", &[record]);
+    let secret = "apiVersion: v1\nkind: Secret\nstringData: {password: hunter2}\n";
+    let paste = |page: &mut Browser, text: &str| {
+        page.act("click", &["#search"]);
+        page.act("paste", &[text]);
+    };
+    for name in ["first", "second"] {
+        paste(page, &format!("{secret}---\n{}", objects::service(name)));
+        page.wait_for(&row("default", name), name);
+    }
+    let one_line = |name: &str| {
+        let mut service = objects::service(name);
+        service["metadata"]["annotations"] = json!({"password": "hunter2"});
+        service.to_string()
+    };
+    paste(page, &one_line("third"));
+    page.wait_for(&row("default", "third"), "third");
+    // As a phone's keyboard inserts it.
+    page.act("focus", &["#search"]);
+    page.act("insert", &[&one_line("fourth")]);
+    page.wait_for(&row("default", "fourth"), "fourth");
+    paste(page, "stringData:\n  password: hunter2");
+    page.wait_for("[role=alert]", "pasted text");
+
+    paste(page, "fourth\n");
+    page.wait_for("h1", "fourth");
+    page.act("type", &["{"]);
+    let urls = page.act("evaluate", &["urls"]).to_string();
+    assert!(
+        urls.contains("?q=fourth%7B") && !urls.contains("hunter2"),
+        "{urls}"
+    );
+}
+
+#[test]
+fn start_over_brings_back_the_files_as_they_were_opened_whatever_became_of_them() {
+    let site = StaticSite::serve();
+    let folder = Folder::default();
+    let page = &mut Browser::start();
+    for (button, path) in [("Open files", "web.json"), ("Open a folder", "")] {
+        let web = json!([objects::service("web"), objects::deployment("web", 3)]);
+        let file = folder.write("web.json", web.to_string());
+        page.act("goto", &[&site.url]);
+        page.act("choose", &[&format!("text={button}"), &folder.path(path)]);
+        page.act("click", &[&format!("{} a", row("default", "web"))]);
+        let start_over = |page: &mut Browser| {
+            page.act("fill", &["label:has-text('Selector') input", "app=other"]);
+            page.act("key", &["Enter"]);
+            page.wait_for(".figures", "Ready 0 of 0");
+            page.act("click", &["text=Start over"]);
+            page.wait_for(".figures", "Ready 3 of 3");
+            assert_eq!(page.texts("[role=alert]"), [""; 0]);
+        };
+        fs::write(&file, objects::service("another").to_string()).unwrap();
+        start_over(page);
+        fs::remove_file(&file).unwrap();
+        start_over(page);
+    }
 }
