@@ -13,7 +13,7 @@ import { WhatIf } from "./what-if.js";
 /** @import { Job } from "./core.js" */
 /** @import { Picked } from "./picked.js" */
 
-/** @typedef {{ objects: number, leftOut: string[] }} Read */
+/** @typedef {{ objects: number, leftOut: string[], warnings: string[] }} Read */
 
 const DUMP = "kubectl get services,endpointslices,pods -A -o json > cluster.json";
 
@@ -148,9 +148,17 @@ function gate() {
   ];
 }
 
+/**
+ * @param {`details.${string}`} tag
+ * @param {string} title
+ * @param {string[]} lines
+ */
+const notices = (tag, title, lines) =>
+  lines.length > 0 && h(tag, {}, h("summary", {}, title), h("ul", {}, lines.map((line) => h("li", {}, line))));
+
 function toolbar() {
   if (!source) return null;
-  const { picked, objects, leftOut } = source;
+  const { picked, objects, leftOut, warnings } = source;
   return [
     problem(),
     h(
@@ -166,13 +174,8 @@ function toolbar() {
       ),
       whatIf.timeTools(),
     ),
-    leftOut.length > 0 &&
-      h(
-        "details.left-out",
-        {},
-        h("summary", {}, "Some of the input was left out"),
-        h("ul", {}, leftOut.map((line) => h("li", {}, line))),
-      ),
+    notices("details.left-out", "Some of the input was left out", leftOut),
+    notices("details.left-out.warnings", `${counted(warnings.length, "warning")} about the input`, warnings),
   ];
 }
 

@@ -56,8 +56,7 @@ async function load(kept) {
   engine?.free();
   engine = fresh;
   opened = kept;
-  engine.poll(0);
-  return read;
+  return { ...read, warnings: engine.poll(0).notices.map(({ message }) => message) };
 }
 
 /** @param {Job} job */

@@ -161,7 +161,21 @@ fn a_folder_has_the_winner_and_the_notices_of_the_command_line() {
     page.act("dropFolder", &[&k8s]);
     page.wait_for(&row("default", "web"), "5 of 5");
     page.act("click", &[".left-out summary"]);
-    assert_eq!(page.texts(".left-out li"), notices);
+    assert_eq!(page.texts(".left-out:not(.warnings) li"), notices);
+
+    for file in ["twice/a.yaml", "twice/b.yaml"] {
+        folder.write(file, service("web"));
+    }
+    let twice = folder.path("twice");
+    page.act("dropFolder", &[&twice]);
+    page.wait_for(".toolbar", "twice");
+    page.act("click", &[".warnings summary"]);
+    let [warning] = &page.texts(".warnings li")[..] else {
+        panic!("not one warning");
+    };
+    let said = headcount(&["services", "-f", &twice]).stderr;
+    assert!(warning.contains("replaces"), "{warning}");
+    assert!(said.replace(&twice, "twice").contains(warning), "{said}");
 }
 
 #[test]
