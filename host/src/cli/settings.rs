@@ -96,6 +96,10 @@ pub fn complete(
             if name == "purge" && ["filename", "daemon"].contains(&&*setting.flag) {
                 continue;
             }
+            // The variable selects pods, and `services -l` goes by the Services' own labels.
+            if name == "services" && setting.origin == "HEADCOUNT_SELECTOR" {
+                continue;
+            }
             let is_overridden = above.iter().any(|&(other, is_on)| {
                 other == flag || is_on && exclude_each_other(chosen, flag, other)
             });

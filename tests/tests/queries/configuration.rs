@@ -132,6 +132,28 @@ fn a_mistake_names_its_place_and_the_likely_fix() {
 }
 
 #[test]
+fn variables_that_are_meant_for_something_else_leave_services_alone() {
+    let faults = headcount_tests::corpus("faults.json");
+    let services = |variables: &[(&str, &str)]| {
+        let output = run("", variables, &["svc", "-f", &faults]);
+        output.success().stdout
+    };
+    let all = services(&[]);
+    assert!(all.contains("checkout"), "{all}");
+    for name in [
+        "CLUSTER_ID",
+        "SERVERS",
+        "USERS",
+        "AWS",
+        "HEADERS",
+        "SELECTOR",
+    ] {
+        let name = format!("HEADCOUNT_{name}");
+        assert_eq!(services(&[(&name, "app=big")]), all, "{name}");
+    }
+}
+
+#[test]
 fn no_error_repeats_a_password() {
     for file in [
         "owner: a\nregistry: etcd://root:hunter2@a",

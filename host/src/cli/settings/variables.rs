@@ -10,6 +10,17 @@ use super::setting::Setting;
 use crate::cli::spelling::nearest;
 
 const PREFIX: &str = "HEADCOUNT_";
+/// kubectl's flags that are common words. A name near one, such as `HEADCOUNT_CLUSTER_ID`, is more
+/// likely somebody's own than a typo.
+const EXACT_ONLY: [&str; 7] = [
+    "as",
+    "as-group",
+    "cluster",
+    "no-headers",
+    "server",
+    "sort-by",
+    "user",
+];
 
 /// The values by flag.
 pub(super) struct Variables(BTreeMap<String, OsString>);
@@ -43,6 +54,9 @@ impl Variables {
                 continue;
             };
             if variable(flag) != name {
+                if EXACT_ONLY.contains(&flag) {
+                    continue;
+                }
                 return Err(format!(
                     "unknown variable {name}; did you mean {}?",
                     variable(flag)
