@@ -2,7 +2,7 @@
 
 use clap::Args;
 use headcount_api::{Need, ops};
-use headcount_core::Start;
+use headcount_core::{Kind, Start};
 
 use crate::cli::flags::Global;
 use crate::cli::output::{Format, findings};
@@ -20,7 +20,7 @@ pub struct Options {
 /// What one argument asks about.
 enum Target {
     Service(Subject),
-    Other { text: String, is_request: bool },
+    Other { text: String, start: Start },
 }
 
 impl Target {
@@ -30,20 +30,25 @@ impl Target {
         };
         match (text.parse::<Start>(), text.parse::<Subject>()) {
             (Ok(start), Ok(subject)) if only_service(&start) => Ok(Target::Service(subject)),
-            (Ok(start), _) => Ok(Target::Other {
-                text,
-                is_request: start.is_request(),
-            }),
+            (Ok(start), _) => Ok(Target::Other { text, start }),
             (Err(_), Err(why)) if text.starts_with(['.', '/']) => Err(Failure::usage(why)),
             (Err(why), _) => Err(Failure::usage(why)),
         }
     }
 
-    fn namespace(&self) -> Option<String> {
-        match self {
-            Target::Service(subject) => subject.namespace.clone(),
-            Target::Other { .. } => None,
+    /// The namespaces that must be in view. `jobs/db` may be a Service in `jobs`, whatever -n says.
+    fn namespaces(&self) -> Vec<Option<String>> {
+        let start = match self {
+            Target::Service(subject) => return vec![subject.namespace.clone()],
+            Target::Other { start, .. } => start,
+        };
+        let mut namespaces = vec![None];
+        let object = start.object(None);
+        if object.is_some_and(|(kind, _)| kind == Kind::Pod || kind.is_workload()) {
+            let services = start.services(None);
+            namespaces.extend(services.iter().map(|it| Some(it.namespace.to_string())));
         }
+        namespaces
     }
 }
 
@@ -51,7 +56,10 @@ impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
         let targets: Result<Vec<_>, _> = self.names.into_iter().map(Target::read).collect();
         let targets = targets?;
-        let mut lookup = Lookup::new(global, targets.iter().map(Target::namespace).collect());
+        let mut lookup = Lookup::new(
+            global,
+            targets.iter().flat_map(Target::namespaces).collect(),
+        );
         let mut found = Found::among(targets.len());
         for target in targets {
             found.push(match target {
@@ -61,8 +69,8 @@ impl Options {
                         .ask(question, |namespace| ops::Why { namespace, name })
                         .await?
                 }
-                Target::Other { text, is_request } => {
-                    let question = trace_question(text.clone(), is_request);
+                Target::Other { text, start } => {
+                    let question = trace_question(text.clone(), start.is_request());
                     lookup
                         .ask(question, |namespace| trace(text, namespace))
                         .await?

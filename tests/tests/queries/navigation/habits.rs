@@ -215,6 +215,18 @@ fn templates_and_columns_give_what_kubectl_gives() {
 }
 
 #[test]
+fn a_namespace_that_is_called_like_a_kind_goes_before_the_flag() {
+    let folder = Folder::default();
+    for namespace in ["jobs", "pod", "deploy"] {
+        let mut service = objects::service("db");
+        service["metadata"]["namespace"] = json!(namespace);
+        let file = folder.write("service.json", service.to_string());
+        let command = format!("why {namespace}/db -n shop -o jsonpath={{.service.namespace}}");
+        assert_eq!(run(&command, &["-f", &file]).success().stdout, namespace);
+    }
+}
+
+#[test]
 fn numbers_in_names_sort_as_numbers() {
     let command = "pods -l app=big --sort-by .metadata.name -o jsonpath={.items[8:12].name}";
     assert_eq!(on_faults(command).stdout, "big-8 big-9 big-10 big-11");
