@@ -1,6 +1,9 @@
 //! The core under wasmtime, and what a fresh instance must be told to take over from one that has
 //! stopped.
 
+use std::env;
+use std::path::PathBuf;
+
 use headcount_api::ops::{Configure, Follow, Standby};
 use headcount_api::{Error, ErrorCode, Request, StreamId};
 use headcount_core::Time;
@@ -39,7 +42,11 @@ impl Sandbox {
         limits.memory = settings.memory_bytes;
         limits.deadline = settings.deadline;
         let bytes = std::fs::read(path).map_err(|error| unusable(&error))?;
-        let module = Module::new(&bytes).map_err(|error| unusable(&error))?;
+        let module = match cache_folder() {
+            Some(folder) => Module::cached(&bytes, folder),
+            None => Module::new(&bytes),
+        };
+        let module = module.map_err(|error| unusable(&error))?;
         Ok(Sandbox {
             instance: module
                 .instantiate(limits)
@@ -142,4 +149,12 @@ impl Sandbox {
             }
         })
     }
+}
+
+/// As the XDG specification asks, a relative path counts as unset.
+fn cache_folder() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let usual = env::home_dir().map(|home| home.join(".cache"));
+    let mut folders = chosen.into_iter().chain(usual);
+    Some(folders.find(|path| path.is_absolute())?.join("headcount"))
 }
