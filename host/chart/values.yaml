@@ -105,7 +105,7 @@ networkPolicy:
 replicas: 2
 
 image:
-  # No image is published: build the Containerfile and push it where your cluster can pull it.
+  # No image is published: build one with `cargo xtask image`, and push it where your cluster can pull it.
   repository: headcount
   # The default is the chart's appVersion.
   tag: ""

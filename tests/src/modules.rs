@@ -1,8 +1,16 @@
 //! WebAssembly modules that misbehave, and what the examples should print.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
+use crate::tool::home;
 use crate::{Folder, Output, corpus, dist, tool};
+
+/// The cache of compiled modules that the tests share with the binary that they start.
+pub fn shared_cache() -> PathBuf {
+    home().join(".cache/headcount")
+}
 
 /// Assembles the fields of a module, and returns its path.
 pub fn assemble(folder: &Folder, fields: &str) -> String {

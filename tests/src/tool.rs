@@ -67,9 +67,14 @@ pub(crate) fn isolated(program: &Path) -> Command {
         command.env("PATH", path);
     }
     command
-        .env("HOME", workspace().join("target/no-home"))
+        .env("HOME", home())
         .env("AWS_EC2_METADATA_DISABLED", "true");
     command
+}
+
+/// What such a command has in place of the user's home folder.
+pub(crate) fn home() -> PathBuf {
+    workspace().join("target/no-home")
 }
 
 /// A path from the environment. A relative one starts at the workspace's root.

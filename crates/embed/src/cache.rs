@@ -46,7 +46,7 @@ impl Cache {
         Ok(cache)
     }
 
-    /// Seals what wasmtime has written since [], and drops the seals of entries that
+    /// Seals what wasmtime has written since it was opened, and drops the seals of entries that
     /// are gone.
     pub(crate) fn seal(&self) -> io::Result<()> {
         if self.wasmtime.cache_misses() == 0 {

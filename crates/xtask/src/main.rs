@@ -5,6 +5,7 @@
 mod bench;
 mod compat;
 mod dist;
+mod image;
 mod lint;
 mod package;
 mod shell;
@@ -61,6 +62,11 @@ const TASKS: &[Task] = &[
         name: "simulate",
         about: "simulate faults: [--seeds N] [--first N] [--plant]",
         run: simulate::run,
+    },
+    Task {
+        name: "image",
+        about: "build the container image into target/headcount-image.tar",
+        run: image::run,
     },
     Task {
         name: "soak",

@@ -2,6 +2,7 @@
 //! with the rendered arguments, the files of its volumes, and the ServiceAccount's token as its
 //! only right.
 
+mod image;
 mod options;
 
 use std::collections::BTreeSet;

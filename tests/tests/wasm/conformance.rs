@@ -38,7 +38,11 @@ fn the_suite_has_a_success_of_every_request() {
 
 #[test]
 fn wasmtime_answers_as_native_code_does() {
-    let module = Module::new(&std::fs::read(dist("headcount.wasm")).unwrap()).unwrap();
+    let module = Module::cached(
+        &std::fs::read(dist("headcount.wasm")).unwrap(),
+        headcount_tests::modules::shared_cache(),
+    )
+    .unwrap();
     let mut instance = module.instantiate(Limits::default()).unwrap();
     SUITE.assert_answered(SUITE.steps.iter().map(|(step, _)| {
         let answer = match step {

@@ -1,5 +1,6 @@
 //! What runs from `target/dist`: the WebAssembly modules in each of their hosts, and the page.
 
+mod cache;
 mod conformance;
 mod host;
 mod npm_package;

@@ -7,11 +7,13 @@ use std::time::Duration;
 
 use headcount_api::{ErrorCode, REQUEST_LIMIT};
 use headcount_embed::{Error, Instance, Limits, LoadError, Module, Stop, Time, ops};
-use headcount_tests::modules::{assemble, counts_of, impostor};
+use headcount_tests::modules::{assemble, counts_of, impostor, shared_cache};
 use headcount_tests::{Folder, Output, corpus, dist, target, tool, workspace};
 use serde_json::{Value, json};
 
-static MODULE: LazyLock<Module> = LazyLock::new(|| compile(&dist("headcount.wasm")).unwrap());
+static MODULE: LazyLock<Module> = LazyLock::new(|| {
+    Module::cached(&fs::read(dist("headcount.wasm")).unwrap(), shared_cache()).unwrap()
+});
 
 fn compile(path: &str) -> Result<Module, LoadError> {
     Module::new(&fs::read(path).unwrap())

@@ -106,6 +106,12 @@ pub const TOOLS: &[Tool] = &[
         programs: &[("helm", "bin/helm")],
     },
     Tool {
+        name: "buildah",
+        prefer: Prefer::Pinned,
+        source: Source::Conda(&["buildah==1.43.0", "netavark==1.17.2"]),
+        programs: &[("buildah", "bin/buildah")],
+    },
+    Tool {
         name: "actionlint",
         prefer: Prefer::Pinned,
         source: Source::Conda(&["actionlint==1.7.12"]),

@@ -45,15 +45,18 @@ pub fn run(arguments: &[String]) {
     );
 
     let module = dist("headcount.wasm");
-    let sandboxed = &["--wasm-module", &module][..];
+    let cache = folder.path("cache");
+    let kept = Run::Cached(&module, &cache);
+    services(&empty, kept);
     let runs = [
-        (&empty, &[][..]),
-        (&dump, &[]),
-        (&empty, sandboxed),
-        (&dump, sandboxed),
+        (&empty, Run::Native),
+        (&dump, Run::Native),
+        (&empty, Run::First(&module)),
+        (&empty, kept),
+        (&dump, kept),
     ];
-    let [native_start, native, wasm_start, wasm] =
-        medians(runs, |(file, arguments)| services(file, arguments));
+    let [native_start, native, first_start, wasm_start, wasm] =
+        medians(runs, |(file, run)| services(file, run));
     let ingest = [
         native.seconds - native_start.seconds,
         wasm.seconds - wasm_start.seconds,
@@ -66,7 +69,11 @@ pub fn run(arguments: &[String]) {
         native_start.seconds, ingest[0], native.peak_mib
     );
     println!(
-        "| `--wasm-module` | {:.2} | {:.2} | {:.1} |",
+        "| `--wasm-module`, first start | {:.2} | | {:.1} |",
+        first_start.seconds, first_start.peak_mib
+    );
+    println!(
+        "| `--wasm-module`, second start | {:.2} | {:.2} | {:.1} |",
         wasm_start.seconds, ingest[1], wasm.peak_mib
     );
     println!("| Ratio | | {:.2} | |\n", ingest[1] / ingest[0]);
@@ -150,11 +157,29 @@ fn in_node(dump: &str, reader: &str, objects: u64) -> Sample {
     }
 }
 
-fn services(file: &str, arguments: &[&str]) -> Sample {
-    let (sample, mut process) = Sample::measure(
-        headcount_command(&["services", "-f", file]).args(arguments),
-        Until::Exit,
-    );
+#[derive(Clone, Copy)]
+enum Run<'a> {
+    Native,
+    /// A module, with an empty cache.
+    First(&'a str),
+    /// A module, and a cache folder that is kept.
+    Cached(&'a str, &'a str),
+}
+
+fn services(file: &str, run: Run) -> Sample {
+    let empty = Folder::default();
+    let mut command = headcount_command(&["services", "-f", file]);
+    let sandbox = match run {
+        Run::Native => None,
+        Run::First(module) => Some((module, empty.path(""))),
+        Run::Cached(module, cache) => Some((module, cache.to_owned())),
+    };
+    if let Some((module, cache)) = sandbox {
+        command
+            .args(["--wasm-module", module])
+            .env("XDG_CACHE_HOME", cache);
+    }
+    let (sample, mut process) = Sample::measure(&mut command, Until::Exit);
     assert!(process.wait().success(), "{}", process.stderr());
     sample
 }
