@@ -4,6 +4,12 @@
 # A folder stands in for the stage that compiles, so nothing is pulled and no container runs.
 # The flags go to `buildah push`.
 set -eu
+# Left to itself, buildah would need newuidmap and a range in /etc/subuid. One user is enough here.
+if [ "$(id -u)" != 0 ]; then
+    # As `buildah unshare` does, this tells it that it is not the machine's root.
+    _CONTAINERS_ROOTLESS_UID=$(id -u) _CONTAINERS_USERNS_CONFIGURED=done \
+        exec unshare --map-root-user --mount "$0" "$@"
+fi
 buildah=$1
 binary=$2
 archive=$3
@@ -26,7 +32,7 @@ helper_binaries_dir = ["\$BINDIR/../lib/podman", "/usr/libexec/podman", "/usr/li
 [network]
 network_config_dir = "$work/networks"
 EOF
-export CONTAINERS_CONF="$work/containers.conf" TMPDIR="$work"
+export CONTAINERS_CONF="$work/containers.conf" TMPDIR="$work" XDG_RUNTIME_DIR="$work"
 in_store() {
     verb=$1
     shift
