@@ -5,6 +5,7 @@
 mod bench;
 mod compat;
 mod dist;
+mod install;
 mod lint;
 mod package;
 mod shell;
@@ -71,6 +72,11 @@ const TASKS: &[Task] = &[
         name: "package",
         about: "check that the crates to publish are whole and build",
         run: package::run,
+    },
+    Task {
+        name: "install",
+        about: "install from the packaged crates and from git, and try both; arguments go to cargo install",
+        run: install::run,
     },
 ];
 

@@ -5,50 +5,55 @@
 //! for each set of features. One `cargo check` of the unpacked crates finds the same missing files.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::Result;
-use crate::shell::{Run, cargo, command, root, target};
+use crate::shell::{Run, cargo, command, empty, root, target};
 
-const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
+pub const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 
 pub fn run(_: &[String]) -> Result {
     let stage = target().join("package-check");
-    if stage.exists() {
-        fs::remove_dir_all(&stage)?;
-    }
-    let mut package = cargo("package --workspace --locked --no-verify --no-metadata --allow-dirty");
-    package.args(unpublished()?.iter().flat_map(|name| ["--exclude", name]));
-    package.arg("--target-dir").arg(&stage).run()?;
-
     let mut crates = Vec::new();
-    for entry in fs::read_dir(stage.join("package"))? {
-        let archive = entry?.path();
-        if archive
-            .extension()
-            .is_some_and(|extension| extension == "crate")
-        {
-            // Archives carry one fixed date, with which cargo would take new sources for those it
-            // built before.
-            command("tar")
-                .arg("-xmzf")
-                .arg(&archive)
-                .arg("-C")
-                .arg(&stage)
-                .read()?;
-            let folder = archive
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned();
-            check_licences(&stage.join(&folder))?;
-            crates.push(folder);
-        }
+    for archive in archives(&stage)? {
+        let folder = unpack(&archive, &stage)?;
+        check_licences(&stage.join(&folder))?;
+        crates.push(folder);
     }
     write_workspace(&stage, &crates)?;
     cargo("check --workspace --all-targets --offline")
         .current_dir(&stage)
         .run()
+}
+
+/// Empties `stage`, and packages the crates to publish below it.
+pub fn archives(stage: &Path) -> Result<Vec<PathBuf>> {
+    empty(stage)?;
+    let mut package = cargo("package --workspace --locked --no-verify --no-metadata --allow-dirty");
+    package.args(unpublished()?.iter().flat_map(|name| ["--exclude", name]));
+    package.arg("--target-dir").arg(stage).run()?;
+    let mut archives = Vec::new();
+    for entry in fs::read_dir(stage.join("package"))? {
+        let archive = entry?.path();
+        if archive.extension().is_some_and(|end| end == "crate") {
+            archives.push(archive);
+        }
+    }
+    Ok(archives)
+}
+
+/// Unpacks a crate, and returns the name of its folder.
+pub fn unpack(archive: &Path, into: &Path) -> Result<String> {
+    // Archives carry one fixed date, with which cargo would take new sources for those it built
+    // before.
+    command("tar")
+        .arg("-xmzf")
+        .arg(archive)
+        .arg("-C")
+        .arg(into)
+        .read()?;
+    let folder = archive.file_stem().unwrap_or_default();
+    Ok(folder.to_string_lossy().into_owned())
 }
 
 /// The members whose manifests say `publish = false`.

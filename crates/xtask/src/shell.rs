@@ -1,9 +1,9 @@
 //! Runs other programs from the workspace's root, and says which one failed.
 
-use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use crate::Result;
 
@@ -42,6 +42,33 @@ pub fn cargo(arguments: &str) -> Command {
     let mut cargo = command(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo.args(arguments.split_whitespace());
     cargo
+}
+
+/// Makes a folder, or removes all that it holds.
+pub fn empty(folder: &Path) -> Result {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(fs::create_dir_all(folder)?)
+}
+
+/// A file's SHA-256, in hexadecimal.
+pub fn sha256(file: &Path) -> Result<String> {
+    let line = command("sha256sum").stdin(fs::File::open(file)?).read()?;
+    Ok(line.chars().take_while(char::is_ascii_hexdigit).collect())
+}
+
+/// The `file://` URL of an absolute path.
+pub fn file_url(path: &Path) -> String {
+    let mut url = String::from("file://");
+    for &byte in path.as_os_str().as_encoded_bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            url.push(byte.into());
+        } else {
+            url += &format!("%{byte:02X}");
+        }
+    }
+    url
 }
 
 /// Ways to run a command to its end, where any exit status but 0 is an error.

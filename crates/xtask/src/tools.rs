@@ -218,7 +218,7 @@ impl Tools {
 }
 
 /// The tests look in the same place: see `tests/src/tool.rs`.
-fn cache_folder() -> Result<PathBuf> {
+pub fn cache_folder() -> Result<PathBuf> {
     let variable = |name| {
         env::var_os(name)
             .filter(|value| !value.is_empty())
