@@ -2,8 +2,9 @@
 
 use std::env;
 use std::fs::{self, File};
+use std::path::PathBuf;
 
-use crate::shell::{Run, cargo, command, target};
+use crate::shell::{Run, cargo, command, root, target};
 use crate::tools::Tools;
 use crate::{Result, dist};
 
@@ -49,15 +50,18 @@ fn events(tools: &Tools, arguments: &[String]) -> Result {
     measured
 }
 
+/// `HEADCOUNT_BIN`, or else a release build.
+pub fn release_binary() -> Result<PathBuf> {
+    if let Some(binary) = env::var_os("HEADCOUNT_BIN").filter(|path| !path.is_empty()) {
+        return Ok(root().join(binary));
+    }
+    cargo("build --release --locked --package headcount").run()?;
+    Ok(target().join("release/headcount"))
+}
+
 /// Runs a program of the test harness against a release build, or against `HEADCOUNT_BIN`.
 pub fn with_release_binary(program: &str, arguments: &[String]) -> Result {
-    let binary = match env::var_os("HEADCOUNT_BIN") {
-        Some(binary) => binary.into(),
-        None => {
-            cargo("build --release --locked --package headcount").run()?;
-            target().join("release/headcount")
-        }
-    };
+    let binary = release_binary()?;
     cargo("build --workspace --locked --bin")
         .arg(program)
         .run()?;

@@ -23,7 +23,10 @@ const SMALL_FLAGS: &str =
 
 const GLUE: &str = "src/binding.js";
 
-pub fn run(_: &[String]) -> Result {
+pub fn run(arguments: &[String]) -> Result {
+    if !arguments.is_empty() {
+        return crate::release::run(arguments);
+    }
     build(&Tools::install()?)?;
     println!("{}", folder().display());
     Ok(())

@@ -8,6 +8,7 @@ mod dist;
 mod install;
 mod lint;
 mod package;
+mod release;
 mod shell;
 mod simulate;
 mod site;
@@ -55,7 +56,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "dist",
-        about: "build headcount.wasm and the npm package into target/dist",
+        about: "build headcount.wasm and the npm package into target/dist: [--release]",
         run: dist::run,
     },
     Task {

@@ -5,5 +5,6 @@ mod chart;
 mod connecting;
 mod decoders;
 mod harness;
+mod release;
 mod rights;
 mod secrets;
