@@ -182,7 +182,7 @@ mod tests {
             [&[Closed], &[Closed]],
             [&[Open, Closed], &[Closed, Open]],
         ] {
-            assert_eq!(handovers(ways, 3_600_000), []);
+            assert!(handovers(ways, 3_600_000).is_empty());
         }
     }
 
