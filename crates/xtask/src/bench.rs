@@ -4,7 +4,7 @@ use std::env;
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use crate::shell::{Run, cargo, command, target};
+use crate::shell::{Run, cargo, command, root, target};
 use crate::tools::Tools;
 use crate::{Result, dist};
 
@@ -52,8 +52,8 @@ fn events(tools: &Tools, arguments: &[String]) -> Result {
 
 /// `HEADCOUNT_BIN`, or else a release build.
 pub fn release_binary() -> Result<PathBuf> {
-    if let Some(binary) = env::var_os("HEADCOUNT_BIN") {
-        return Ok(binary.into());
+    if let Some(binary) = env::var_os("HEADCOUNT_BIN").filter(|path| !path.is_empty()) {
+        return Ok(root().join(binary));
     }
     cargo("build --release --locked --package headcount").run()?;
     Ok(target().join("release/headcount"))

@@ -6,8 +6,10 @@ mod bench;
 mod compat;
 mod dist;
 mod image;
+mod install;
 mod lint;
 mod package;
+mod release;
 mod shell;
 mod simulate;
 mod site;
@@ -55,7 +57,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "dist",
-        about: "build headcount.wasm and the npm package into target/dist",
+        about: "build headcount.wasm and the npm package into target/dist: [--release]",
         run: dist::run,
     },
     Task {
@@ -77,6 +79,11 @@ const TASKS: &[Task] = &[
         name: "package",
         about: "check that the crates to publish are whole and build",
         run: package::run,
+    },
+    Task {
+        name: "install",
+        about: "install from the packaged crates and from git, and try both; arguments go to cargo install",
+        run: install::run,
     },
 ];
 
