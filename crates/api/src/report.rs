@@ -62,7 +62,7 @@ impl<'a> Subject<'a> {
 }
 
 /// The subject and the cause, for a reader who sees this finding alone.
-fn sentence(finding: &Finding) -> String {
+pub fn sentence(finding: &Finding) -> String {
     // Its message begins with the object.
     if finding.object.is_some() {
         return format!("{}.", finding.message);

@@ -17,7 +17,10 @@ pub fn run(arguments: &[String]) -> Result {
     if arguments.first().is_some_and(|name| name == "events") {
         return events(&tools, &arguments[1..]);
     }
-    if arguments.first().is_some_and(|name| name == "wasm") {
+    if arguments
+        .first()
+        .is_some_and(|name| name == "wasm" || name == "helm")
+    {
         dist::build(&tools)?;
     }
     if arguments.first().is_none_or(|first| first.starts_with('-'))

@@ -1,5 +1,7 @@
 //! `cargo xtask dist`: the plugin module, the npm package and the static site.
 
+mod hosted;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -34,13 +36,14 @@ pub fn folder() -> PathBuf {
     target().join("dist")
 }
 
-/// Writes `headcount.wasm`, `site/`, the npm tarball, and `package/`, which is that tarball
-/// unpacked.
+/// Writes `headcount.wasm`, `headcount-extism.wasm`, `helm-headcount/`, `site/`, the npm tarball,
+/// and `package/`, which is that tarball unpacked.
 pub fn build(tools: &Tools) -> Result {
     let plugin = folder().join("headcount.wasm");
     let generated = web::folder().join("generated");
     fs::create_dir_all(folder())?;
     fs::create_dir_all(&generated)?;
+    hosted::build(tools)?;
     let built = wasm::build(tools, "headcount-plugin", "wasm", "")?;
     if is_outdated(&plugin, &built) {
         optimise(tools, "-O2", &built, &plugin)?;

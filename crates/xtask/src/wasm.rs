@@ -23,9 +23,21 @@ pub fn cargo_apart(name: &str, arguments: &str) -> Command {
 
 /// Builds one of our modules with a compiler that has the target, and returns its path.
 pub fn build(tools: &Tools, package: &str, profile: &str, flags: &str) -> Result<PathBuf> {
+    let [module] = build_all(tools, [package], profile, flags)?;
+    Ok(module)
+}
+
+/// The same for several modules at once.
+pub fn build_all<const N: usize>(
+    tools: &Tools,
+    packages: [&str; N],
+    profile: &str,
+    flags: &str,
+) -> Result<[PathBuf; N]> {
     let mut cargo = cargo_apart("wasm", "build --locked --target");
     cargo
-        .args([TARGET, "--package", package, "--profile", profile])
+        .args([TARGET, "--profile", profile])
+        .args(packages.iter().flat_map(|package| ["--package", package]))
         .env("RUSTC", tools.path("wasm-rustc"));
     // The user's own flags are meant for their machine.
     cargo
@@ -33,9 +45,6 @@ pub fn build(tools: &Tools, package: &str, profile: &str, flags: &str) -> Result
         .env("RUSTFLAGS", flags)
         .run()?;
     let folder = if profile == "dev" { "debug" } else { profile };
-    Ok(target()
-        .join("wasm")
-        .join(TARGET)
-        .join(folder)
-        .join(package.replace('-', "_") + ".wasm"))
+    let folder = target().join("wasm").join(TARGET).join(folder);
+    Ok(packages.map(|package| folder.join(package.replace('-', "_") + ".wasm")))
 }

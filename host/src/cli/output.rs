@@ -8,7 +8,6 @@ mod jsonpath;
 mod projection;
 pub mod rows;
 mod sorting;
-mod table;
 mod yaml;
 
 use std::io::{self, BufWriter, Write};
@@ -16,16 +15,19 @@ use std::io::{self, BufWriter, Write};
 use headcount_api::answer::Caveats;
 use headcount_api::ops::Viewed;
 pub use headcount_api::report::counted;
+pub use headcount_console::json::json_line;
+use headcount_console::json::{Escaping, json};
+pub use headcount_console::table::{NONE, Table, fields, is_fitted, joined};
+use headcount_console::{notes, several, table};
 use serde::Serialize;
 
 pub use self::format::{Format, FormatParser};
 pub use self::projection::Projection;
 pub use self::sorting::Sorting;
-pub use self::table::{NONE, Table, fields, is_fitted, joined, lay_out};
 pub use self::yaml::yaml;
 use crate::cli::source::Found;
 use crate::runtime::failure::Failure;
-use crate::runtime::terminal::{for_stderr, steers};
+use crate::runtime::terminal::{self, for_stderr};
 
 /// Writes to stdout through a buffer.
 pub fn emit(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
@@ -38,36 +40,6 @@ pub fn emit(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), 
 /// Writes a line that is not data to stderr.
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", for_stderr(text));
-}
-
-/// Escapes the steering characters that JSON allows in a string. Serde writes whole characters at a
-/// time.
-struct Escaping<'a>(&'a mut dyn Write);
-
-impl Write for Escaping<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut rest = str::from_utf8(bytes).map_err(io::Error::other)?;
-        while let Some((at, c)) = rest.char_indices().find(|(_, c)| *c > '~' && steers(*c)) {
-            write!(self.0, "{}\\u{:04x}", &rest[..at], u32::from(c))?;
-            rest = &rest[at + c.len_utf8()..];
-        }
-        self.0.write_all(rest.as_bytes())?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
-}
-
-pub fn json_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(Escaping(out), value)?;
-    writeln!(out)
-}
-
-fn json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(Escaping(out), value)?;
-    writeln!(out)
 }
 
 /// Prints an answer. `for_people` draws its table, and is told whether that is to be wide.
@@ -90,14 +62,10 @@ pub fn answer<T: Serialize>(
             return Ok(());
         }
     }
-    note_omitted(&answer.caveats);
+    notes::omitted(&answer.caveats)
+        .iter()
+        .for_each(|line| note(line));
     Ok(())
-}
-
-/// The answers about several names, as data.
-#[derive(Serialize)]
-struct Items<'a, T> {
-    items: Vec<&'a T>,
 }
 
 /// Prints the answers about some names: as data, one by itself and several as `items`.
@@ -107,18 +75,11 @@ pub fn answers<T: Serialize>(
     for_people: impl FnOnce(&mut dyn Write, &[&T], bool) -> io::Result<()>,
 ) -> Result<(), Failure> {
     let items = Vec::from_iter(found.answers.iter().map(|it| &it.body));
-    match &found.answers[..] {
-        [only] if !found.is_plural => {
-            answer(format, only, |out, wide| for_people(out, &items, wide))
-        }
-        _ => {
-            let all = Viewed {
-                body: Items { items },
-                caveats: found.caveats(),
-            };
-            answer(format, &all, |out, wide| for_people(out, &all.items, wide))
-        }
-    }
+    answer(
+        format,
+        &several::as_data(&found.answers, found.is_plural),
+        |out, wide| for_people(out, &items, wide),
+    )
 }
 
 /// Writes each item, with two empty lines between them.
@@ -138,40 +99,11 @@ pub fn in_turn<T>(
 
 /// Says on stderr what the JSON would have said in its fields.
 pub fn note_caveats(caveats: &Caveats) {
-    if caveats.predicted {
-        note(
-            "The input has no EndpointSlice, so backends are predicted from its pods and workloads.",
-        );
-    }
-    if let Some(age) = caveats.stale_for_ms {
-        note(&format!(
-            "This view is stale: the watch was lost {}s ago.",
-            age / 1000
-        ));
-    }
-    note_omitted(caveats);
+    notes::caveats(caveats).iter().for_each(|line| note(line));
 }
 
-fn note_omitted(caveats: &Caveats) {
-    if !caveats.unread_namespaces.is_empty() {
-        let namespaces = joined(&caveats.unread_namespaces);
-        note(&format!(
-            "These namespaces are left out, since the daemon cannot read them: {namespaces}."
-        ));
-    }
-    let unread = caveats.unread_kinds();
-    if !unread.is_empty() {
-        note(&format!(
-            "These kinds are left out, for want of the right to list them or of a daemon's --watch-related: {}.",
-            joined(unread.iter().map(|kind| kind.plural()))
-        ));
-    }
-}
-
-/// The end of a sentence about one namespace, or nothing.
-fn in_namespace(namespace: Option<&str>) -> String {
-    match namespace {
-        Some(namespace) => format!(" in namespace {namespace}"),
-        None => String::new(),
-    }
+/// Only the usual table is made to fit. Whoever chose the columns gets them all.
+pub fn lay_out(format: Format, no_headers: bool) {
+    let width = terminal::width().filter(|_| format == Format::Table);
+    table::lay_out(no_headers, width);
 }

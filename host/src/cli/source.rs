@@ -2,18 +2,18 @@
 
 mod named;
 mod remote;
-mod subject;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use headcount_api::ops::Follow;
 use headcount_api::{Need, Op};
+pub use headcount_console::several::unite;
+pub use headcount_console::subject::Subject;
 use headcount_core::Name;
 
-pub use self::named::{Found, Lookup, ask_about, unite};
+pub use self::named::{Found, Lookup, ask_about};
 pub use self::remote::{Remote, Routed};
-pub use self::subject::Subject;
 use crate::cli::flags::Global;
 use crate::cli::progress;
 use crate::runtime::driver::{self, Wiring};

@@ -73,7 +73,7 @@ pub fn load(core: &mut Core, paths: &[PathBuf], exclude: &[String]) -> Result<()
         }
     }
     if objects == 0 {
-        tracing::warn!("the input holds no Service, pod, EndpointSlice or workload");
+        tracing::warn!("{}", headcount_console::notes::NO_OBJECTS);
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
-//! One suite gets equal answers natively, under wasmtime, in Node and in Chromium.
+//! One suite gets equal answers natively, under wasmtime, in Node, in Chromium and through Extism.
 
+mod extism;
 mod scenarios;
 mod script;
 

@@ -1,6 +1,7 @@
 //! What runs from `target/dist`: the WebAssembly modules in each of their hosts, and the page.
 
 mod conformance;
+mod helm;
 mod host;
 mod npm_package;
 mod page;

@@ -129,6 +129,12 @@ pub const TOOLS: &[Tool] = &[
         ],
     },
     Tool {
+        name: "extism",
+        prefer: Prefer::Pinned,
+        source: Source::PyPi(&["extism==1.1.1"]),
+        programs: &[("extism-python", "bin/python")],
+    },
+    Tool {
         name: "wasm-rust",
         prefer: Prefer::WasmTarget,
         // conda-forge has no wasm target for 1.95.

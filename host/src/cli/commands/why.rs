@@ -2,7 +2,7 @@
 
 use clap::Args;
 use headcount_api::{Need, ops};
-use headcount_core::Start;
+use headcount_console::why::{Names, Target, is_unrouted, trace};
 
 use crate::cli::flags::Global;
 use crate::cli::output::{Format, findings};
@@ -11,46 +11,13 @@ use crate::runtime::failure::Failure;
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// A Service as NAME or NAMESPACE/NAME, a URL, a HOST, or KIND/NAME such as ingress/shop or
-    /// deployment/web
-    #[arg(value_name = "NAME", required = true)]
-    names: Vec<String>,
-}
-
-/// What one argument asks about.
-enum Target {
-    Service(Subject),
-    Other { text: String, is_request: bool },
-}
-
-impl Target {
-    fn read(text: String) -> Result<Self, Failure> {
-        let only_service = |it: &Start| {
-            !it.is_request() && it.object(None).is_none() && it.services(None).len() == 1
-        };
-        match (text.parse::<Start>(), text.parse::<Subject>()) {
-            (Ok(start), Ok(subject)) if only_service(&start) => Ok(Target::Service(subject)),
-            (Ok(start), _) => Ok(Target::Other {
-                text,
-                is_request: start.is_request(),
-            }),
-            (Err(_), Err(why)) if text.starts_with(['.', '/']) => Err(Failure::usage(why)),
-            (Err(why), _) => Err(Failure::usage(why)),
-        }
-    }
-
-    fn namespace(&self) -> Option<String> {
-        match self {
-            Target::Service(subject) => subject.namespace.clone(),
-            Target::Other { .. } => None,
-        }
-    }
+    #[command(flatten)]
+    names: Names,
 }
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let targets: Result<Vec<_>, _> = self.names.into_iter().map(Target::read).collect();
-        let targets = targets?;
+        let targets = self.names.targets().map_err(Failure::usage)?;
         let mut lookup = Lookup::new(global, targets.iter().map(Target::namespace).collect());
         let mut found = Found::among(targets.len());
         for target in targets {
@@ -71,8 +38,7 @@ impl Options {
         }
         found.finish(|found| {
             let printed = findings::print_all(format, found);
-            let mut paths = found.answers.iter().flat_map(|it| &it.path);
-            if paths.any(Vec::is_empty) {
+            if is_unrouted(&found.answers) {
                 // The answer has said why.
                 return Err(Failure::negative(
                     printed.err().map(Failure::into_message).unwrap_or_default(),
@@ -93,11 +59,4 @@ fn trace_question(target: String, is_request: bool) -> Question {
         cluster_wide: is_request,
         ..Question::new(need)
     }
-}
-
-fn trace(target: String, namespace: Option<String>) -> ops::Trace {
-    let mut trace = ops::Trace::default();
-    trace.target = target;
-    trace.namespace = namespace;
-    trace
 }

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use headcount_api::ops::Configure;
+use headcount_console::notes::NO_NAMESPACES;
+use headcount_console::subject::namespace;
 use headcount_core::{Kind, Millis, parse_duration};
 use tracing::level_filters::LevelFilter;
 
@@ -82,18 +84,6 @@ pub struct Global {
     pub wasm: WasmOptions,
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
-    let is_plain = text
-        .chars()
-        .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
-    if !is_plain || !(1..=63).contains(&text.len()) {
-        return Err(
-            "a namespace has up to 63 lower-case letters, digits and '-'; repeat -n to name several",
-        );
-    }
-    Ok(text.to_owned())
-}
-
 impl Global {
     /// The core's settings as far as these flags give them.
     pub fn settings(&self) -> Configure {
@@ -127,9 +117,7 @@ impl Global {
     /// Without Namespace objects, a selector of them would hide everything.
     pub fn check_namespaces(&self, core: &mut Core) -> Result<(), Failure> {
         if self.namespace_selector.is_some() && files::count(core, Kind::Namespace)? == 0 {
-            return Err(Failure::usage(
-                "--namespace-selector needs the Namespaces' labels, and the input has no Namespace; add them, or use -n",
-            ));
+            return Err(Failure::usage(NO_NAMESPACES));
         }
         Ok(())
     }

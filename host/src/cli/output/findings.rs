@@ -5,9 +5,10 @@ use std::{env, io};
 
 use headcount_api::ops::{Findings, Viewed};
 use headcount_api::report::{self, Checkout, Style};
+use headcount_console::several;
 
 use super::{Format, json, note};
-use crate::cli::source::{Found, unite};
+use crate::cli::source::Found;
 use crate::runtime::failure::Failure;
 use crate::runtime::terminal::{self, has_colour};
 
@@ -19,33 +20,8 @@ pub fn print(format: Format, answer: &Viewed<Findings>) -> Result<(), Failure> {
 /// The same for several questions. People read each answer by itself, and programs all as one.
 pub fn print_all(format: Format, found: &Found<Findings>) -> Result<(), Failure> {
     let parts = Vec::from_iter(found.answers.iter().map(|it| &it.body));
-    let mut all = Viewed {
-        body: parts.first().copied().cloned().unwrap_or_default(),
-        caveats: found.caveats(),
-    };
-    if found.is_plural {
-        all.body.service = None;
-    }
-    for part in parts.iter().skip(1) {
-        merge(&mut all.body, part);
-    }
+    let all = several::findings(&found.answers, found.is_plural);
     print_parts(format, &all, &parts)
-}
-
-fn merge(all: &mut Findings, part: &Findings) {
-    all.checked += part.checked;
-    unite(&mut all.findings, &part.findings);
-    unite(&mut all.notes, &part.notes);
-    unite(&mut all.near_misses, &part.near_misses);
-    if let Some(path) = &part.path {
-        all.path.get_or_insert_default().extend_from_slice(path);
-    }
-    let coverage = &mut all.coverage;
-    unite(&mut coverage.examined, &part.coverage.examined);
-    unite(&mut coverage.unexamined, &part.coverage.unexamined);
-    coverage
-        .examined
-        .retain(|it| !coverage.unexamined.contains(it));
 }
 
 fn print_parts(

@@ -4,6 +4,7 @@
 use headcount_api::answer::Caveats;
 use headcount_api::ops::Viewed;
 use headcount_api::{Need, Op};
+use headcount_console::several;
 use headcount_core::Kind;
 
 use super::{Question, Routed, Source, Subject};
@@ -55,13 +56,7 @@ impl<'a> Lookup<'a> {
     /// The flags, with every namespace in view that a question needs.
     fn widened(&self) -> Global {
         let mut global = self.global.clone();
-        if !self.namespaces.contains(&None) {
-            global.namespaces.clear();
-        } else if global.namespaces.is_empty() {
-            return global;
-        }
-        let own = Vec::from_iter(self.namespaces.iter().flatten().cloned());
-        unite(&mut global.namespaces, &own);
+        several::widen(&mut global.namespaces, &self.namespaces);
         global
     }
 }
@@ -120,25 +115,7 @@ impl<T> Found<T> {
 
     /// What holds for any of the answers.
     pub fn caveats(&self) -> Caveats {
-        let mut all = Caveats::default();
-        for Viewed { caveats, .. } in &self.answers {
-            all.predicted |= caveats.predicted;
-            all.stale |= caveats.stale;
-            all.stale_for_ms = all.stale_for_ms.max(caveats.stale_for_ms);
-            unite(&mut all.omitted, &caveats.omitted);
-            unite(&mut all.unserved, &caveats.unserved);
-            unite(&mut all.unread_namespaces, &caveats.unread_namespaces);
-        }
-        all
-    }
-}
-
-/// Appends those of `more` that are not there yet.
-pub fn unite<T: Clone + PartialEq>(all: &mut Vec<T>, more: &[T]) {
-    for item in more {
-        if !all.contains(item) {
-            all.push(item.clone());
-        }
+        several::caveats(&self.answers)
     }
 }
 
@@ -150,10 +127,7 @@ pub async fn ask_about<T: PartialEq + Send, O: Op<Answer = Viewed<T>> + Routed +
     need: impl Fn(String) -> Need,
     op: impl Fn(Option<String>, String) -> O,
 ) -> Result<Found<T>, Failure> {
-    let all = subjects
-        .iter()
-        .flat_map(|it| [Some(it.clone()), it.without(kind)]);
-    let mut lookup = Lookup::new(global, all.flatten().map(|it| it.namespace).collect());
+    let mut lookup = Lookup::new(global, Subject::namespaces(subjects, kind));
     let mut ask = async |Subject { namespace, name }| {
         let question = Question::about(namespace, need(name.clone()));
         lookup.ask(question, |namespace| op(namespace, name)).await

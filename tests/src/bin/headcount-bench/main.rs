@@ -8,6 +8,7 @@ mod chart;
 mod cluster;
 mod discovery;
 mod fleet;
+mod helm;
 mod idle;
 mod impact;
 mod load;
@@ -29,6 +30,7 @@ fn main() {
         Some("dns") => discovery::dns(&arguments[1..]),
         Some("targets") => discovery::targets(&arguments[1..]),
         Some("fleet") => fleet::run(&arguments[1..]),
+        Some("helm") => helm::run(),
         Some("idle") => idle::run(),
         Some("impact") => impact::run(),
         Some("page") => page::run(&arguments[1..]),

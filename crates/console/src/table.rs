@@ -6,10 +6,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
-use headcount_api::report::wrap;
-
-use super::Format;
-use crate::runtime::terminal::{self, printable};
+use headcount_api::report::{printable, wrap};
 
 const GAP: usize = 3;
 const NARROW_GAP: usize = 2;
@@ -25,9 +22,8 @@ struct Layout {
 
 static LAYOUT: OnceLock<Layout> = OnceLock::new();
 
-/// Only the usual table is made to fit. Whoever chose the columns gets them all.
-pub fn lay_out(format: Format, no_headers: bool) {
-    let width = terminal::width().filter(|_| format == Format::Table);
+/// Says whether tables have a header, and how many columns they must fit.
+pub fn lay_out(no_headers: bool, width: Option<usize>) {
     let _ = LAYOUT.set(Layout { no_headers, width });
 }
 
@@ -62,6 +58,7 @@ pub struct Table {
 }
 
 impl Table {
+    /// A table with these titles.
     pub fn new(header: &[&str]) -> Self {
         let column = |title: &&str| Column {
             title: (*title).to_owned(),

@@ -1,4 +1,4 @@
-//! The name of a Service or a pod, as it is typed.
+//! The name of a Service, a pod or a namespace, as it is typed.
 
 use std::str::FromStr;
 
@@ -6,9 +6,12 @@ use headcount_core::Kind;
 
 const FORMS: &str = "write NAME, NAMESPACE/NAME, KIND/NAME or KIND/NAMESPACE/NAME";
 
+/// A Service or a pod.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Subject {
+    /// Its namespace, if that was typed.
     pub namespace: Option<String>,
+    /// Its name.
     pub name: String,
 }
 
@@ -35,10 +38,12 @@ impl FromStr for Subject {
 }
 
 impl Subject {
+    /// Reads a Service's name.
     pub fn service(text: &str) -> Result<Self, &'static str> {
         Subject::of(Kind::Service, text)
     }
 
+    /// Reads a pod's name.
     pub fn pod(text: &str) -> Result<Self, &'static str> {
         Subject::of(Kind::Pod, text)
     }
@@ -56,6 +61,14 @@ impl Subject {
         }
     }
 
+    /// The namespace that each reading of these names brings, if it does.
+    pub fn namespaces(subjects: &[Subject], kind: Kind) -> Vec<Option<String>> {
+        let readings = subjects
+            .iter()
+            .flat_map(|it| [Some(it.clone()), it.without(kind)]);
+        readings.flatten().map(|it| it.namespace).collect()
+    }
+
     /// What `svc/web` means unless a namespace is called `svc`.
     pub fn without(&self, kind: Kind) -> Option<Subject> {
         is_word_for(kind, self.namespace.as_deref()?).then(|| Subject {
@@ -70,4 +83,17 @@ fn is_word_for(kind: Kind, word: &str) -> bool {
     [short, kind.name(), kind.plural()]
         .iter()
         .any(|it| it.eq_ignore_ascii_case(word))
+}
+
+/// Reads the value of `-n`.
+pub fn namespace(text: &str) -> Result<String, &'static str> {
+    let is_plain = text
+        .chars()
+        .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
+    if !is_plain || !(1..=63).contains(&text.len()) {
+        return Err(
+            "a namespace has up to 63 lower-case letters, digits and '-'; repeat -n to name several",
+        );
+    }
+    Ok(text.to_owned())
 }
