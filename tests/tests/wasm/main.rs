@@ -2,6 +2,7 @@
 
 mod cache;
 mod conformance;
+mod helm;
 mod host;
 mod npm_package;
 mod page;
