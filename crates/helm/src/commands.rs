@@ -59,6 +59,7 @@ fn cause(answer: &Findings, least: Option<Severity>) -> String {
 pub fn why(names: Names, manifests: Manifests<'_>, printer: &mut Printer<'_>) -> Outcome {
     let targets = names.targets()?;
     let usual = manifests.namespace();
+    let is_several = targets.len() > 1;
     let own = Vec::from_iter(targets.iter().flat_map(Target::namespaces));
     let mut session = manifests.widened(&own).load(printer)?;
     let (answers, found) = gather(targets.into_iter().map(|target| match target {
@@ -69,7 +70,7 @@ pub fn why(names: Names, manifests: Manifests<'_>, printer: &mut Printer<'_>) ->
         Target::Other { text, .. } => session.call(trace(text, usual.clone())),
     }));
     if !answers.is_empty() {
-        printer.findings(&several::findings(&answers, own.len() > 1), &answers)?;
+        printer.findings(&several::findings(&answers, is_several), &answers)?;
     }
     found?;
     if is_unrouted(&answers) {
