@@ -12,6 +12,10 @@ use crate::printer::Printer;
 
 const CHUNK: usize = 64 * 1024;
 
+/// A failed `helm template` prints nothing, and a chart without objects still prints a line break.
+const NO_INPUT: &str = "stdin is empty; if the command before the pipe failed, mend that, and \
+    otherwise pipe manifests in, as in: helm template . | helm headcount check";
+
 /// The input, before it is read.
 pub struct Manifests<'a> {
     pub settings: Configure,
@@ -32,7 +36,7 @@ impl Manifests<'_> {
         self
     }
 
-    /// Reads them as `headcount -f -` does.
+    /// Reads them as `headcount -f -` does, except that it refuses to read nothing at all.
     pub fn load(self, printer: &mut Printer<'_>) -> Outcome<Session> {
         let needs_namespaces = self.settings.namespace_selector.is_some();
         let mut session = Session::default();
@@ -43,18 +47,20 @@ impl Manifests<'_> {
         session.call(input)?;
         let mut chunk = vec![0; CHUNK];
         let mut objects = 0;
+        let mut is_empty = true;
         while let Some(file) = session.call(NextFile {})? {
             let stream = file.stream;
             while let length @ 1.. = self.stdin.read(&mut chunk)? {
+                is_empty = false;
                 session.feed(Time(0), stream, &chunk[..length])?;
             }
             objects += session.call(Finish { stream })?.objects;
         }
+        if is_empty {
+            return Err(NO_INPUT.into());
+        }
         if objects == 0 {
-            printer.warn(&format!(
-                "{}; pipe manifests in, as in: helm template . | helm headcount check",
-                notes::NO_OBJECTS
-            ));
+            printer.warn(notes::NO_OBJECTS);
         }
         let kinds = session.call(Status {})?.objects;
         if needs_namespaces && kinds.get(&Kind::Namespace).is_none_or(|count| *count == 0) {

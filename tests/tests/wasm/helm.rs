@@ -118,6 +118,8 @@ fn helms_namespace_is_the_commands_unless_it_is_the_default() {
     ] {
         like_the_cli(arguments, &manifests).success();
     }
+    let elsewhere = like_the_cli("check -n other", &manifests);
+    assert!(elsewhere.stderr.contains("-A checks"), "{elsewhere:#?}");
     like_the_cli("services -n other", &manifests);
     like_the_cli("why shop/app-0 -n other", &manifests);
     for arguments in ["services", "services -A -n other"] {
@@ -173,9 +175,18 @@ fn malformed_and_empty_input_is_explained() {
     like_the_cli("check", "kind: Service\nmetadata: [\n").failure(1, &["stdin"]);
     like_the_cli("check", b"\x1f\x8b\x08\0\xff\xfe").failure(1, &["stdin"]);
     like_the_cli("check", "[".repeat(100_000)).failure(1, &["stdin"]);
-    let empty = like_the_cli("check", "").success();
-    assert!(empty.stderr.contains("pipe manifests in"), "{empty:#?}");
-    plugin("check --fail-on-empty", "").failure(1, &["wants a Service"]);
+    for arguments in ["check", "check --fail-on never", "why web", "services"] {
+        plugin(arguments, "").failure(1, &["stdin is empty", "pipe manifests in"]);
+    }
+}
+
+#[test]
+fn a_chart_that_fails_to_render_fails_the_check_and_one_without_objects_does_not() {
+    let broken = Output::of(&mut HELM.template(&["--set", "apps"])).failure(1, &[]);
+    plugin("check", broken.stdout).failure(1, &["before the pipe"]);
+    let bare = rendered("--set apps=0");
+    like_the_cli("check", &bare).success();
+    plugin("check --fail-on-empty", &bare).failure(1, &["wants a Service"]);
 }
 
 #[test]
