@@ -1,4 +1,4 @@
-//! `cargo xtask dist`: the plugin module, the npm package and the static site.
+//! `cargo xtask dist`: the modules, the Helm plugin, the npm package and the static site.
 
 mod hosted;
 

@@ -57,7 +57,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "dist",
-        about: "build headcount.wasm and the npm package into target/dist: [--release]",
+        about: "build the modules, the Helm plugin and the npm package into target/dist: [--release]",
         run: dist::run,
     },
     Task {
