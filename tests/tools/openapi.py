@@ -1,6 +1,7 @@
 """Validates an OpenAPI document, and answers against its schemas.
 
-Reads {"document": ..., "answers": [{"name": ..., "schema": ..., "body": ...}]} on stdin, and prints a line for each fault.
+Reads {"document": ..., "answers": [{"name": ..., "schema": ..., "body": ...}]} on stdin, and prints a
+line for each fault.
 """
 
 import json
