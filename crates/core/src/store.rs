@@ -9,6 +9,7 @@ mod cluster;
 mod editor;
 mod endpoints;
 mod ids;
+mod interned;
 mod ip_index;
 mod label_index;
 mod pods;

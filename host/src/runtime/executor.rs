@@ -13,6 +13,8 @@ pub fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, 
     let _ = rustls::crypto::ring::default_provider().install_default();
     let executor = tokio::runtime::Builder::new_current_thread()
         .enable_all()
+        // By default the sockets wait for 61 turns of other tasks, and in a list those are long.
+        .event_interval(3)
         .build()
         .map_err(|error| Failure::unavailable(format!("cannot start: {error}")))?;
     let outcome = executor.block_on(work);

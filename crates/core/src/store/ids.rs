@@ -1,6 +1,6 @@
 //! Sets of row numbers, and labels that lead to them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::sorted::{Position, Sorted};
 use crate::model::Str;
@@ -8,7 +8,7 @@ use crate::model::Str;
 /// A row's place in its table.
 pub(crate) type Id = u32;
 
-/// Up to so many ids are kept in a sorted list, which takes a third of a tree's memory.
+/// Up to so many ids are kept in one list, which spares them the pages' index.
 const FEW: usize = 128;
 
 /// A set of ids. Most hold one, which costs no allocation.
@@ -22,7 +22,7 @@ pub(crate) enum Ids {
     None,
     One(Id),
     Few(Box<Vec<Id>>),
-    Many(Box<BTreeSet<Id>>),
+    Many(Box<Sorted<Id>>),
 }
 
 impl Ids {
@@ -37,13 +37,11 @@ impl Ids {
                 }
             }
             Ids::Few(ids) => {
-                let mut many = Box::<BTreeSet<_>>::default();
-                many.extend(ids.iter().copied().chain([id]));
+                let mut many = Box::<Sorted<_>>::default();
+                ids.iter().chain([&id]).for_each(|id| many.add(*id));
                 *self = Ids::Many(many);
             }
-            Ids::Many(ids) => {
-                ids.insert(id);
-            }
+            Ids::Many(ids) => ids.add(id),
         }
     }
 
@@ -59,8 +57,8 @@ impl Ids {
                 ids.is_empty()
             }
             Ids::Many(ids) => {
-                ids.remove(&id);
-                ids.is_empty()
+                ids.discard(&id);
+                ids.len() == 0
             }
         };
         // A set keeps its form until it is empty, so one that hovers at `FEW` is not rebuilt each
@@ -153,6 +151,8 @@ impl Postings {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
 
     #[test]

@@ -28,14 +28,14 @@ impl IpIndex {
         // Removals come first, so that an address in both stays.
         for ip in old {
             match ip {
-                IpAddr::V4(ip) => remove(&mut self.v4, (ip.into(), id)),
-                IpAddr::V6(ip) => remove(&mut self.v6, (ip.octets(), id)),
+                IpAddr::V4(ip) => self.v4.discard(&(ip.into(), id)),
+                IpAddr::V6(ip) => self.v6.discard(&(ip.octets(), id)),
             }
         }
         for ip in new {
             match ip {
-                IpAddr::V4(ip) => insert(&mut self.v4, (ip.into(), id)),
-                IpAddr::V6(ip) => insert(&mut self.v6, (ip.octets(), id)),
+                IpAddr::V4(ip) => self.v4.add((ip.into(), id)),
+                IpAddr::V6(ip) => self.v6.add((ip.octets(), id)),
             }
         }
     }
@@ -46,19 +46,6 @@ impl IpIndex {
             IpAddr::V6(ip) => (None, Some(ids(&self.v6, ip.octets()))),
         };
         v4.into_iter().flatten().chain(v6.into_iter().flatten())
-    }
-}
-
-/// A row may have an address twice, and is filed under it once.
-fn insert<T: Ord>(entries: &mut Sorted<T>, entry: T) {
-    if let Err(at) = entries.find(|other| other.cmp(&entry)) {
-        entries.insert(at, entry);
-    }
-}
-
-fn remove<T: Ord>(entries: &mut Sorted<T>, entry: T) {
-    if let Ok(at) = entries.find(|other| other.cmp(&entry)) {
-        entries.remove(at);
     }
 }
 

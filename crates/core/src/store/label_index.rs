@@ -3,11 +3,9 @@
 //! Replicas share a label set, so label sets are matched and not pods. Each set is posted under all
 //! its labels, and a selector tests only the sets under its rarest requirement.
 
-use std::collections::BTreeMap;
-
-use slab::Slab;
-
 use super::ids::{Id, Ids, Postings, Values};
+use super::rows::Rows;
+use super::sorted::{Position, Sorted};
 use crate::model::selector::{Requirement, Test};
 use crate::model::{Labels, Selector, Str};
 
@@ -20,43 +18,48 @@ pub(crate) struct Group {
 
 #[derive(Debug, Default)]
 pub(crate) struct LabelIndex {
-    groups: Slab<Group>,
+    groups: Rows<Group>,
     /// Label sets are interned, so a set's address stands for its content. Its group holds the
     /// set, so the address cannot be reused while it is a key here.
-    by_address: BTreeMap<usize, Id>,
+    by_address: Sorted<(usize, Id)>,
     postings: Postings,
 }
 
 impl LabelIndex {
+    fn position_of(&self, labels: &Labels) -> Result<Position, Position> {
+        let wanted = labels.as_ptr().addr();
+        self.by_address.find(|(address, _)| address.cmp(&wanted))
+    }
+
     pub fn insert(&mut self, labels: &Labels, pod: Id) {
-        let group = *self
-            .by_address
-            .entry(labels.as_ptr().addr())
-            .or_insert_with(|| {
+        match self.position_of(labels) {
+            Ok(at) => self.groups[self.by_address.get(at).1].pods.insert(pod),
+            Err(at) => {
                 let group = self.groups.insert(Group {
                     labels: labels.clone(),
-                    pods: Ids::None,
-                }) as Id;
+                    pods: Ids::One(pod),
+                });
+                self.by_address.insert(at, (labels.as_ptr().addr(), group));
                 for (key, value) in labels.iter() {
                     self.postings.insert(key, value, group);
                 }
-                group
-            });
-        self.groups[group as usize].pods.insert(pod);
+            }
+        }
     }
 
     /// Removes a pod, and tells whether that left the index empty.
     pub fn remove(&mut self, labels: &Labels, pod: Id) -> bool {
-        if let Some(&group) = self.by_address.get(&labels.as_ptr().addr())
-            && self.groups[group as usize].pods.remove(pod)
+        if let Ok(at) = self.position_of(labels)
+            && let (_, group) = *self.by_address.get(at)
+            && self.groups[group].pods.remove(pod)
         {
-            self.by_address.remove(&labels.as_ptr().addr());
-            self.groups.remove(group as usize);
+            self.by_address.remove(at);
+            self.groups.remove(group);
             for (key, value) in labels.iter() {
                 self.postings.remove(key, value, group);
             }
         }
-        self.groups.is_empty()
+        self.groups.len() == 0
     }
 
     /// The label sets that match, in no useful order.
@@ -67,16 +70,11 @@ impl LabelIndex {
             .filter(|r| r.needs_key())
             .min_by_key(|r| self.cost(r));
         let matches = |group: &&Group| selector.matches(&group.labels);
-        let groups = |ids: &'a Ids| ids.iter().map(|id| &self.groups[id as usize]);
+        let groups = |ids: &'a Ids| ids.iter().map(|id| &self.groups[id]);
         // A label set has one value for a key, so no group is reached twice.
         match rarest {
             // Sets without the key match `!key` and `notin`, so these narrow nothing.
-            None => self
-                .groups
-                .iter()
-                .map(|(_, group)| group)
-                .filter(matches)
-                .collect(),
+            None => self.groups.iter().filter(matches).collect(),
             Some(Requirement {
                 key,
                 test: Test::In(values),
@@ -107,7 +105,7 @@ impl LabelIndex {
         value: &str,
     ) -> (usize, impl Iterator<Item = &Group> + use<'_>) {
         let ids = self.postings.get(key, value);
-        (ids.len(), ids.iter().map(|id| &self.groups[id as usize]))
+        (ids.len(), ids.iter().map(|id| &self.groups[id]))
     }
 
     /// At least as many label sets as a scan under this requirement visits.

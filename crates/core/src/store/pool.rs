@@ -5,12 +5,9 @@
 //! sweep frees those whose only handle that is. A value in use is never swept, so equal values
 //! always have one address, which the label index relies on.
 
-use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
-
+use super::interned::{Interned, Swept};
 use super::pods::{Origin, Placement};
 use super::slices::EndpointDetails;
 use super::spec::Spec;
@@ -18,53 +15,9 @@ use crate::model::object::{Container, Owner, Pairs, PodSpec, PodStatus, Port, Ta
 use crate::model::resource::Probe;
 use crate::model::{Labels, Str, Text};
 
-/// One table of shared values.
-#[derive(Debug)]
-struct Interned<T> {
-    values: HashTable<T>,
-    hasher: FixedState,
-}
-
-impl<T: Clone + Hash> Interned<T> {
-    fn new(seed: u64) -> Self {
-        Interned {
-            values: HashTable::new(),
-            hasher: FixedState::with_seed(seed),
-        }
-    }
-
-    /// `key` must hash as the value that it stands for does.
-    fn find(&self, key: &(impl Hash + ?Sized), equal: impl FnMut(&T) -> bool) -> Option<T> {
-        self.values.find(self.hasher.hash_one(key), equal).cloned()
-    }
-
-    /// The caller has just failed to [`find`](Self::find) it.
-    fn insert(&mut self, value: T) -> T {
-        let hash = |value: &T| self.hasher.hash_one(value);
-        self.values.insert_unique(hash(&value), value.clone(), hash);
-        value
-    }
-
-    fn len(&self) -> usize {
-        self.values.len()
-    }
-
-    fn retain(&mut self, used: fn(&T) -> bool) {
-        self.values.retain(|value| used(value));
-        // Shrinking hashes every value again, so it waits until most of the table is empty.
-        if self.values.len() < self.values.capacity() / 4 {
-            self.values
-                .shrink_to_fit(|value| self.hasher.hash_one(value));
-        }
-    }
-}
-
-impl<T: Hash + ?Sized> Interned<Arc<T>> {
-    /// Frees the values that only this table holds.
-    fn sweep(&mut self) {
-        self.retain(|value| Arc::strong_count(value) > 1);
-    }
-}
+/// How many buckets a sweep visits for each row that is dropped. The largest cluster has half a
+/// million, and all at once they would hold up a rise for tens of milliseconds.
+const STRIDE: usize = 256;
 
 /// Hands out shared values, and frees those that only it still holds.
 #[derive(Debug)]
@@ -80,6 +33,8 @@ pub(crate) struct Pool {
     released: usize,
     /// How many values the last sweep kept.
     kept: usize,
+    /// The table and the bucket that a sweep has reached, while there is one.
+    sweep: Option<(usize, usize)>,
 }
 
 impl Pool {
@@ -94,6 +49,7 @@ impl Pool {
             troubles: Interned::new(seed),
             released: 0,
             kept: 0,
+            sweep: None,
         }
     }
 
@@ -256,38 +212,66 @@ impl Pool {
         self.troubles.insert(Arc::new(trouble))
     }
 
-    fn len(&self) -> usize {
-        self.strings.len()
-            + self.labels.len()
-            + self.specs.len()
-            + self.origins.len()
-            + self.placements.len()
-            + self.endpoint_details.len()
-            + self.troubles.len()
+    /// Values come before the values that they are made of: origins hold label sets, and everything
+    /// holds strings.
+    fn tables(&mut self) -> [&mut dyn Swept; 7] {
+        [
+            &mut self.troubles,
+            &mut self.endpoint_details,
+            &mut self.placements,
+            &mut self.origins,
+            &mut self.specs,
+            &mut self.labels,
+            &mut self.strings,
+        ]
     }
 
-    /// Notes that `rows` were dropped. A sweep comes when those and the new values make a quarter
+    fn count(&mut self) -> usize {
+        self.tables().iter().map(|table| table.count()).sum()
+    }
+
+    /// Notes that `rows` were dropped. A sweep begins when those and the new values make a quarter
     /// of what the last one kept, so each pays a fixed share, and garbage cannot put the sweep off.
     pub fn release(&mut self, rows: usize) {
         self.released += rows;
-        // Only a sweep removes values, so there are at least as many as it kept.
-        let added = self.len() - self.kept;
-        if self.released + added > self.kept / 4 {
-            self.sweep();
+        // Only a sweep removes values, so between two there are at least as many as it kept.
+        if self.sweep.is_none() && self.released + (self.count() - self.kept) > self.kept / 4 {
+            self.sweep = Some((0, 0));
+            self.released = 0;
+        }
+        let stride = STRIDE.saturating_mul(rows.max(1));
+        while let Some((table, bucket)) = self.sweep {
+            let mut tables = self.tables();
+            match tables.get_mut(table).map(|it| it.sweep(bucket, stride)) {
+                Some(Some(next)) => {
+                    self.sweep = Some((table, next));
+                    return;
+                }
+                Some(None) => self.sweep = Some((table + 1, 0)),
+                None => {
+                    self.sweep = None;
+                    self.kept = self.count();
+                }
+            }
         }
     }
+}
 
-    /// Frees what no row holds. Values go before the values that they are made of.
-    pub fn sweep(&mut self) {
-        self.troubles.sweep();
-        self.endpoint_details.sweep();
-        self.placements.sweep();
-        self.origins.sweep();
-        self.specs.sweep();
-        // Origins hold label sets, and everything holds strings.
-        self.labels.sweep();
-        self.strings.retain(Str::is_shared);
-        self.released = 0;
-        self.kept = self.len();
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sweep_frees_a_little_at_a_time_and_never_what_is_held() {
+        let mut pool = Pool::new(1);
+        let mut held = Vec::from_iter((0..20_000).map(|number| pool.str(&number.to_string())));
+        held.truncate(100);
+        for _ in 0..200 {
+            let before = pool.count();
+            pool.release(1);
+            assert!(before - pool.count() <= STRIDE);
+        }
+        assert_eq!(pool.count(), held.len());
+        assert!(held.iter().all(|it| pool.str(it).as_ptr() == it.as_ptr()));
     }
 }

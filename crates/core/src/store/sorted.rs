@@ -102,6 +102,22 @@ impl<T> Sorted<T> {
     }
 }
 
+impl<T: Ord> Sorted<T> {
+    /// Inserts an item unless it is there.
+    pub(super) fn add(&mut self, item: T) {
+        if let Err(at) = self.find(|other| other.cmp(&item)) {
+            self.insert(at, item);
+        }
+    }
+
+    /// Removes an item if it is there.
+    pub(super) fn discard(&mut self, item: &T) {
+        if let Ok(at) = self.find(|other| other.cmp(item)) {
+            self.remove(at);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
