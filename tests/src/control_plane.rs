@@ -48,6 +48,11 @@ impl ControlPlane {
 
     /// The same, with more flags for the API server.
     pub fn start_with(flags: &[&str]) -> Self {
+        Self::start_on("etcd", flags)
+    }
+
+    /// The same, on the installed etcd of this name.
+    pub fn start_on(etcd: &'static str, flags: &[&str]) -> Self {
         let folder = Folder::default();
         let serving =
             rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).expect("a certificate");
@@ -62,7 +67,7 @@ impl ControlPlane {
             "tokens.csv",
             format!("{token},admin,admin,system:masters\n{token}-user,user,user\n"),
         );
-        Self::launch(folder, token, flags)
+        Self::launch(etcd, folder, token, flags)
     }
 
     /// Another, empty cluster that has this one's certificate and static tokens.
@@ -78,12 +83,13 @@ impl ControlPlane {
         ] {
             folder.write(file, self.folder.read(file));
         }
-        Self::launch(folder, self.api.token.clone(), &[])
+        Self::launch("etcd", folder, self.api.token.clone(), &[])
     }
 
-    fn launch(folder: Folder, token: String, flags: &[&str]) -> Self {
+    fn launch(etcd: &'static str, folder: Folder, token: String, flags: &[&str]) -> Self {
         let port = free_port();
-        let etcd = Etcd::start_with(
+        let etcd = Etcd::start_program(
+            etcd,
             None,
             &["--unsafe-no-fsync", "--quota-backend-bytes=8000000000"],
         );

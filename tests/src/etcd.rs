@@ -12,6 +12,7 @@ use crate::{Folder, Output, Process, Reply, free_port, http, tool};
 /// One etcd member that keeps its ports and data across restarts.
 pub struct Etcd {
     process: Process,
+    program: &'static str,
     flags: Vec<String>,
     port: u16,
     peer: String,
@@ -27,6 +28,14 @@ impl Etcd {
     /// Starts with more flags, such as `--cert-file`. With `tls_port` it serves TLS there, beside
     /// the plain port that the methods of this type use.
     pub fn start_with(tls_port: Option<u16>, extra_flags: &[&str]) -> Self {
+        Self::start_program("etcd", tls_port, extra_flags)
+    }
+
+    pub(crate) fn start_program(
+        program: &'static str,
+        tls_port: Option<u16>,
+        extra_flags: &[&str],
+    ) -> Self {
         let port = free_port();
         let data = Folder::default();
         let peer = format!("http://127.0.0.1:{}", free_port());
@@ -45,7 +54,8 @@ impl Etcd {
         let quick = ["--heartbeat-interval=10", "--election-timeout=100"];
         flags.extend(quick.iter().chain(extra_flags).map(ToString::to_string));
         Self {
-            process: launch(&flags, port),
+            process: launch(program, &flags, port),
+            program,
             flags,
             port,
             peer,
@@ -100,7 +110,7 @@ impl Etcd {
     /// Starts the server again on the same ports and data, killing it first if it runs.
     pub fn restart(&mut self) {
         self.stop();
-        self.process = launch(&self.flags, self.port);
+        self.process = launch(self.program, &self.flags, self.port);
     }
 
     /// Starts the server again with no data.
@@ -270,8 +280,8 @@ impl Etcd {
     }
 }
 
-fn launch(flags: &[String], port: u16) -> Process {
-    let mut process = Process::spawn(tool("etcd").args(flags));
+fn launch(program: &str, flags: &[String], port: u16) -> Process {
+    let mut process = Process::spawn(tool(program).args(flags));
     // The client port answers only once the member has a leader, and this route needs no password.
     process.wait_until(|| answers(http().get(format!("http://127.0.0.1:{port}/version"))));
     process

@@ -24,16 +24,29 @@ pub fn run(arguments: &[String]) -> Result {
     {
         dist::build(&tools)?;
     }
-    if arguments.first().is_none_or(|first| first.starts_with('-'))
-        && !arguments.iter().any(|a| a == "--no-peers")
-    {
-        let mut baseline =
-            cargo("build --release --locked --manifest-path tests/reflectors/Cargo.toml");
-        baseline
-            .args(["--target-dir", "tests/reflectors/target"])
-            .run()?;
+    if arguments.first().is_none_or(|first| first.starts_with('-')) {
+        add_peers(&tools, arguments)?;
     }
     with_release_binary("headcount-bench", arguments)
+}
+
+/// Installs and compiles what this run of the first sync needs, and no more.
+fn add_peers(tools: &Tools, arguments: &[String]) -> Result {
+    let words = Vec::from_iter(arguments.iter().flat_map(|word| word.splitn(2, '=')));
+    let value = |flag| Some(words.windows(2).rfind(|pair| pair[0] == flag)?[1]);
+    let chosen = |peer| {
+        !words.contains(&"--no-peers") && value("--peers").is_none_or(|list| list.contains(peer))
+    };
+    if value("--etcd") == Some("3.5") {
+        Tools::add_etcd_3_5()?;
+    }
+    if chosen("client-go") {
+        tools.add_informers()?;
+    }
+    if chosen("kube-rs") {
+        tools.add_reflectors()?;
+    }
+    Ok(())
 }
 
 /// Pod events through the decoder and the engine, with no server.

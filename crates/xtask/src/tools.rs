@@ -7,6 +7,7 @@
 
 mod debian;
 mod locks;
+mod peers;
 mod table;
 
 use std::borrow::Borrow;
@@ -41,8 +42,12 @@ pub struct Tools {
 impl Tools {
     /// Installs what is missing or was pinned anew. With nothing to do, it needs no network.
     pub fn install() -> Result<Self> {
+        Self::install_these(TOOLS)
+    }
+
+    fn install_these(wanted: &[Tool]) -> Result<Self> {
         let (tools, _turn) = Self::open()?;
-        for tool in TOOLS {
+        for tool in wanted {
             tools
                 .provide(tool)
                 .map_err(|error| format!("cannot install {}: {error}", tool.name))?;
@@ -160,6 +165,13 @@ impl Tools {
                     "export LD_LIBRARY_PATH={}\n",
                     quote(&debian::library_path(&prefix)?)
                 )
+            }
+            Source::DebianRelease(release, wanted) => {
+                let packages = locks::packages(tool, wanted)?;
+                fill(&prefix, &packages, || {
+                    debian::unpack_from(release, &packages, &prefix)
+                })?;
+                String::new()
             }
         };
         for (name, path) in tool.programs {

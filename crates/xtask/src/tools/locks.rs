@@ -6,8 +6,8 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use super::table::{Source, TOOLS, Tool};
-use super::{Tools, fill, install_python};
+use super::table::{FOR_BENCHMARKS, Source, TOOLS, Tool};
+use super::{Tools, debian, fill, install_python};
 use crate::Result;
 use crate::shell::{Run, command, root};
 
@@ -30,7 +30,7 @@ pub fn packages(tool: &Tool, wanted: &[&str]) -> Result<Vec<String>> {
 
 /// Resolves every environment anew, and writes its lock file.
 pub fn renew(tools: &Tools) -> Result {
-    for tool in TOOLS {
+    for tool in TOOLS.iter().chain(FOR_BENCHMARKS) {
         let (wanted, packages) = match tool.source {
             Source::PyPi(wanted) => (wanted, resolve_python(tools, wanted, &[])?),
             Source::PyPiByHash(wanted) => (
@@ -40,6 +40,10 @@ pub fn renew(tools: &Tools) -> Result {
             Source::Conda(wanted) => {
                 let mut solve = tools.conda("solve", tool);
                 (wanted, solve.args(wanted).read()?)
+            }
+            Source::DebianRelease(release, wanted) => {
+                let state = tools.cache.join("tools/apt");
+                (wanted, debian::resolve(release, wanted, &state)?)
             }
             Source::Debian(_) | Source::DebianUnpacked(_) => continue,
         };
@@ -81,7 +85,21 @@ fn resolve_python(tools: &Tools, wanted: &[&str], flags: &[&str]) -> Result<Stri
 
 #[cfg(test)]
 mod tests {
-    use super::{Source, TOOLS, packages};
+    use super::{FOR_BENCHMARKS, Source, TOOLS, packages};
+
+    /// No test installs them, so nothing else would notice.
+    #[test]
+    fn the_benchmarks_tools_are_locked() {
+        for tool in FOR_BENCHMARKS {
+            let Source::DebianRelease(_, wanted) = tool.source else {
+                panic!("{} comes from Debian", tool.name);
+            };
+            let locked = packages(tool, wanted).unwrap();
+            for package in wanted {
+                assert!(locked.iter().any(|line| line == package), "{package}");
+            }
+        }
+    }
 
     #[test]
     fn a_lock_file_serves_only_the_packages_that_it_was_written_for() {

@@ -31,6 +31,9 @@ pub enum Source {
     Debian(&'static str),
     /// A Debian package that even root only unpacks, because installing it would start a service.
     DebianUnpacked(&'static str),
+    /// Packages of the named release of Debian, with the Go sources that they depend on. They are
+    /// unpacked, and get no other dependency.
+    DebianRelease(&'static str, &'static [&'static str]),
 }
 
 /// Python comes first, because py-rattler installs the conda-forge packages.
@@ -196,3 +199,32 @@ pub const TOOLS: &[Tool] = &[
         programs: &[("firefox", "bin/FirefoxApp/firefox")],
     },
 ];
+
+/// Tools that only the benchmark installs, and only when a run needs them.
+pub const FOR_BENCHMARKS: &[Tool] = &[ETCD_3_5, CLIENT_GO];
+
+/// The API server streams lists on this etcd, and not on conda-forge's.
+pub const ETCD_3_5: Tool = Tool {
+    name: "etcd-3.5",
+    prefer: Prefer::Pinned,
+    source: Source::DebianRelease("trixie", &["etcd-server=3.5.16-4"]),
+    programs: &[("etcd-3.5", "usr/bin/etcd")],
+};
+
+/// client-go's sources, and the Go that Debian builds them with.
+pub const CLIENT_GO: Tool = Tool {
+    name: "client-go",
+    prefer: Prefer::Pinned,
+    source: Source::DebianRelease(
+        "forky",
+        &[
+            "golang-k8s-client-go-dev=0.36.4-1",
+            "golang-1.27-go=1.27.3-1",
+            "golang-1.27-src=1.27.3-1",
+        ],
+    ),
+    programs: &[
+        ("go", "usr/lib/go-1.27/bin/go"),
+        ("gofmt", "usr/lib/go-1.27/bin/gofmt"),
+    ],
+};

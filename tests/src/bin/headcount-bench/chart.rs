@@ -34,7 +34,7 @@ const PANELS: [Panel; 3] = [
 ];
 
 /// An SVG image with its own background, so that it reads on a dark page too.
-pub fn svg(title: &str, rows: &[(&str, Sample)]) -> String {
+pub fn svg(title: &str, rows: &[(String, Sample)]) -> String {
     let width = LABELS + PANEL * PANELS.len() as f64;
     let height = TOP + ROW * rows.len() + 8;
     let mut parts = vec![
@@ -69,7 +69,7 @@ pub fn svg(title: &str, rows: &[(&str, Sample)]) -> String {
             let y = TOP + ROW * row;
             let value = figure(sample);
             let length = (BAR * value / largest).max(1.0);
-            let colour = if *name == "Headcount" {
+            let colour = if name.starts_with("Headcount") {
                 "#0969da"
             } else {
                 "#afb8c1"

@@ -22,7 +22,12 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn generate(arguments: &[String]) -> Self {
-        let mut plane = ControlPlane::start();
+        Self::generate_on("etcd", arguments)
+    }
+
+    /// `etcd` is the name of an installed program.
+    pub fn generate_on(etcd: &'static str, arguments: &[String]) -> Self {
+        let mut plane = ControlPlane::start_on(etcd, &[]);
         plane.stop_api();
         eprintln!("filling etcd");
         let mut populate = tool("python");

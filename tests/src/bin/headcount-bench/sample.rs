@@ -28,6 +28,18 @@ impl Sample {
     /// Starts a program and measures it. The process is returned so that its result can be checked.
     pub fn measure(command: &mut Command, until: Until<'_>) -> (Self, Process) {
         let start = Instant::now();
+        Self::measure_guarded(command, until, |_| {
+            assert!(start.elapsed() < LIMIT, "not done after {LIMIT:?}");
+        })
+    }
+
+    /// The same, where `guard` panics when the program must be given up.
+    pub fn measure_guarded(
+        command: &mut Command,
+        until: Until<'_>,
+        guard: impl Fn(&Usage),
+    ) -> (Self, Process) {
+        let start = Instant::now();
         let process = Process::spawn(command);
         let mut peak_mib = 0.0;
         loop {
@@ -47,7 +59,7 @@ impl Sample {
                 };
                 return (sample, process);
             }
-            assert!(start.elapsed() < LIMIT, "not done after {LIMIT:?}");
+            guard(&usage);
             std::thread::sleep(Duration::from_millis(10));
         }
     }
@@ -65,7 +77,7 @@ impl Sample {
 
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
 /// What a process has used so far.
@@ -80,7 +92,7 @@ impl Usage {
     pub fn of(process: u32) -> Self {
         let read =
             |file| fs::read_to_string(format!("/proc/{process}/{file}")).expect("Linux's /proc");
-        let peak_mib = read_peak_mib(&read("status")).unwrap_or(0.0);
+        let peak_mib = read_mib(&read("status"), "VmHWM:").unwrap_or(0.0);
         let stat = read("stat");
         let fields: Vec<_> = stat
             .rsplit_once(") ")
@@ -101,10 +113,16 @@ impl Usage {
     }
 }
 
-fn read_peak_mib(status: &str) -> Option<f64> {
-    let kib = status
+/// The memory that the machine could still give out.
+pub fn available_mib() -> f64 {
+    let memory = fs::read_to_string("/proc/meminfo").expect("Linux's /proc");
+    read_mib(&memory, "MemAvailable:").expect("Linux 3.14 or later")
+}
+
+fn read_mib(text: &str, field: &str) -> Option<f64> {
+    let kib = text
         .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .find_map(|line| line.strip_prefix(field))?
         .split_whitespace()
         .next()?;
     Some(kib.parse::<f64>().ok()? / 1024.0)
