@@ -1,8 +1,9 @@
 //! What the fuzz targets share.
 
-use headcount_api::Session;
+use headcount_api::{Session, ops};
 use headcount_core::{Config, Engine, Kind, Time};
 use headcount_wire::{Action, Event, Reflector, Watch};
+use serde_json::Value;
 
 pub const JSON: &str = "application/json";
 pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
@@ -62,4 +63,21 @@ pub fn ask_everything(session: &mut Session) {
     ] {
         session.call_json(format!(r#"{{"op":"{op}"}}"#).as_bytes());
     }
+}
+
+/// A session that has read these manifests, unless they are refused.
+pub fn loaded(text: &str) -> Option<Session> {
+    let mut session = Session::default();
+    let load = ops::Load {
+        text: text.to_owned(),
+        name: None,
+    };
+    session.call(load).ok().map(|_| session)
+}
+
+/// The answer to a request, unless it is refused.
+pub fn ask(session: &mut Session, request: Value) -> Option<Value> {
+    let reply = session.call_json(request.to_string().as_bytes());
+    let mut reply: Value = serde_json::from_slice(&reply).unwrap();
+    reply.get_mut("ok").map(Value::take)
 }

@@ -2,9 +2,8 @@
 //! has an answer.
 #![no_main]
 
-use headcount_api::{Session, ops};
 use headcount_core::object::Object;
-use headcount_fuzz::ask_everything;
+use headcount_fuzz::{ask_everything, loaded};
 use headcount_wire::{FileReader, read_object, to_json};
 
 /// The file's objects and the sum of their `replicas`, unless it is refused.
@@ -39,12 +38,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let whole = read(bytes, usize::MAX);
     assert_eq!(whole, read(bytes, 1 + bytes.len() % 61));
     // Predicting thousands of pods would only slow the search down.
-    if let Some((objects, ..100)) = whole {
-        let mut session = Session::default();
-        let _ = session.call(ops::Load {
-            text: objects.join("\n"),
-            name: None,
-        });
+    if let Some((objects, ..100)) = whole
+        && let Some(mut session) = loaded(&objects.join("\n"))
+    {
         ask_everything(&mut session);
     }
 });
