@@ -59,6 +59,8 @@ pub(crate) struct Consul {
     former: Option<Node>,
     /// Whom each service name is for, since `a-b` in `c` and `a` in `b-c` would share one.
     claims: HashMap<String, Claim>,
+    /// The Services with an instance that may have a check, which a write then has to delete.
+    checked: HashSet<Name>,
     /// The names that another owner registered at the same moment, and that we give up.
     yielded: HashSet<String>,
     /// The names of ours that a stranger has joined, each with the stranger's node.
@@ -88,6 +90,7 @@ impl Consul {
             node,
             adopt_owner: options.adopt_owner.clone(),
             claims: HashMap::new(),
+            checked: HashSet::new(),
             yielded: HashSet::new(),
             joined: BTreeMap::new(),
             searched: String::new(),
@@ -182,6 +185,9 @@ impl Consul {
                 }
                 id = Id::Other(format!("{FORMER}{id}").into());
             }
+            if listed.status().is_some() {
+                self.checked.insert(service.clone());
+            }
             if scope.holds(&service) {
                 let reading = listed.service.reading(
                     &self.node.name,
@@ -262,6 +268,8 @@ impl Consul {
 
 #[async_trait]
 impl Store for Consul {
+    const TAKES_TURNS: bool = true;
+
     fn shape(&mut self, service: &Name, entry: &Entry, tree: Wanted) -> Result<Wanted, String> {
         check_labels("Consul", service)?;
         let mut shared = tree.service.unwrap_or_default();
@@ -324,7 +332,7 @@ impl Store for Consul {
     }
 
     fn fits(&self, batch: &[PlanStep], next: &PlanStep) -> bool {
-        transaction::fits(batch, next)
+        self.has_room(batch, next)
     }
 
     async fn load(&mut self, scope: Scope<'_>, ledger: &mut Ledger) -> Result<(), Error> {
@@ -360,6 +368,7 @@ impl Store for Consul {
             .filter(|(_, tags)| tags.contains(&self.node.name) && tags.iter().any(is_prior));
         self.yielded = lost.map(|(name, _)| name.clone()).collect();
         self.claims.clear();
+        self.checked.clear();
         // The tags of a name are those of all its instances, so a first write looks closer.
         let is_open =
             |tags: &[String]| self.shares_names && tags.iter().any(|tag| tag == sharing::TAG);

@@ -75,6 +75,13 @@ pub trait Registry: Send {
     /// records.
     async fn write(&mut self, writes: &[Write]) -> Report;
 
+    /// The same, but in a registry where one change rewrites every record of a Service, a large one
+    /// is written only in part and named in [`Remarks::unfinished`]. The caller must repeat it until
+    /// it is no longer named, and can write others in between.
+    async fn write_in_turns(&mut self, writes: &[Write]) -> Report {
+        self.write(writes).await
+    }
+
     /// What the calls since the last read, that read included, have learned beside their results.
     /// Each remark is given once.
     fn take_remarks(&mut self) -> Remarks {

@@ -72,6 +72,22 @@ impl<S: Store> Mirror<S> {
         }
     }
 
+    async fn write_all(&mut self, mut writes: &[Write], in_turns: bool) -> Report {
+        let mut report = Report::default();
+        // An empty list goes through once too, for it removes empty namespace records.
+        loop {
+            // A second write for a Service is planned only once the first is done.
+            let (now, later) = writes.split_at(count_distinct(writes));
+            let part = self.write_distinct(now, in_turns).await;
+            report.outcomes.extend(part.outcomes);
+            report.operations.extend(part.operations);
+            if later.is_empty() {
+                return report;
+            }
+            writes = later;
+        }
+    }
+
     /// The steps for one write, from what the ledger holds now.
     fn plan(&mut self, Write { service, entry }: &Write) -> Plan {
         let Some(entry) = entry else {
@@ -146,20 +162,12 @@ impl<S: Store> Registry for Mirror<S> {
         Ok(self.ledger.found(Held::has_ours))
     }
 
-    async fn write(&mut self, mut writes: &[Write]) -> Report {
-        let mut report = Report::default();
-        // An empty list goes through once too, for it removes empty namespace records.
-        loop {
-            // A second write for a Service is planned only once the first is done.
-            let (now, later) = writes.split_at(count_distinct(writes));
-            let part = self.write_distinct(now).await;
-            report.outcomes.extend(part.outcomes);
-            report.operations.extend(part.operations);
-            if later.is_empty() {
-                return report;
-            }
-            writes = later;
-        }
+    async fn write(&mut self, writes: &[Write]) -> Report {
+        self.write_all(writes, false).await
+    }
+
+    async fn write_in_turns(&mut self, writes: &[Write]) -> Report {
+        self.write_all(writes, S::TAKES_TURNS).await
     }
 
     fn take_remarks(&mut self) -> Remarks {

@@ -324,7 +324,9 @@ impl Driver {
         let Some(publisher) = self.wiring.publishers.get(registry) else {
             return;
         };
-        let work = publisher.perform(job, self.wiring.fence.clone());
+        // A `--wasm-module` may be of a release that would not send an unfinished write again.
+        let in_turns = matches!(self.core, Core::Native(_));
+        let work = publisher.perform(job, self.wiring.fence.clone(), in_turns);
         let inputs = self.inputs.clone();
         let task = tokio::spawn(async move {
             let (remarks, reply) = work.await;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use headcount_core::publish::{Found, Job, Outcome, Remarks, Reply, Write};
-use headcount_registry::{Address, Operation, Registry};
+use headcount_registry::{Address, Operation, Registry, Report};
 use tokio::sync::Mutex;
 
 use crate::runtime::fence::Fence;
@@ -84,6 +84,7 @@ impl Publisher {
         &self,
         job: Job,
         fence: Option<Fence>,
+        in_turns: bool,
     ) -> impl Future<Output = (Remarks, Reply)> + use<> {
         let publisher = self.clone();
         let work = async move {
@@ -92,7 +93,15 @@ impl Publisher {
                     Ok(found) => Reply::Found(found),
                     Err(error) => Reply::Failed(error.to_string()),
                 },
-                Job::Write(writes) => Reply::Outcomes(publisher.write(&writes).await),
+                Job::Write(writes) => {
+                    let mut registry = publisher.registry.lock().await;
+                    let report = if in_turns {
+                        registry.write_in_turns(&writes).await
+                    } else {
+                        registry.write(&writes).await
+                    };
+                    Reply::Outcomes(publisher.show(report))
+                }
             };
             (publisher.take_remarks().await, reply)
         };
@@ -118,7 +127,10 @@ impl Publisher {
     }
 
     pub async fn write(&self, writes: &[Write]) -> Vec<Outcome> {
-        let report = self.registry.lock().await.write(writes).await;
+        self.show(self.registry.lock().await.write(writes).await)
+    }
+
+    fn show(&self, report: Report) -> Vec<Outcome> {
         match &self.preview {
             Some(preview) => preview.show(&report.operations),
             None => {

@@ -6,6 +6,7 @@ mod clouds;
 mod consul;
 mod consul_readers;
 mod consul_sharing;
+mod consul_turns;
 mod contract;
 mod directory;
 mod etcd;

@@ -105,4 +105,9 @@ pub struct Remarks {
     pub lingering: Vec<Name>,
     /// What a read found of the owner whose entries are taken over.
     pub adoptable: Vec<Found>,
+    /// The Services of which only a part was written, so that others need not wait for the rest.
+    /// Each is sent again after those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<_>", optional))]
+    pub unfinished: Vec<Name>,
 }

@@ -31,6 +31,8 @@ pub(super) struct Sent {
     pub service: Name,
     count: Option<u32>,
     is_removal: bool,
+    /// Whether the registry has said that it wrote only a part.
+    pub is_unfinished: bool,
 }
 
 impl From<&Write> for Sent {
@@ -39,6 +41,7 @@ impl From<&Write> for Sent {
             service: service.clone(),
             count: entry.as_ref().and_then(|entry| entry.count),
             is_removal: entry.is_none(),
+            is_unfinished: false,
         }
     }
 }
@@ -80,6 +83,7 @@ impl Receipts {
             service,
             count,
             is_removal,
+            ..
         } = sent;
         let message = match &outcome {
             Outcome::Conflict(why) => {

@@ -163,19 +163,19 @@ pub(super) fn identify(location: &Location) -> String {
     }
 }
 
-/// The most operations that a step takes.
-pub(super) fn cost(step: &PlanStep) -> usize {
-    1 + usize::from(step.record().is_some())
+/// Whether the instance gets a critical check.
+pub(super) fn is_failing(record: &Record, count_key: &str) -> bool {
+    Health::of(record, count_key).failure.is_some()
 }
 
-/// The transaction's operations for one step on the instance `id` of `node`.
+/// One step's operation on the instance `id` of `node`, and for a put that on its check.
 pub(super) fn operations(
     agent: &Agent,
     node: &str,
     id: &str,
     step: &PlanStep,
     count_key: &str,
-) -> Vec<Value> {
+) -> (Value, Option<Value>) {
     let name = step.location.service().map(service_name);
     // To a check-and-set, index zero means that the instance must not exist yet.
     let index = step.seen.map_or(0, |seen| seen.version);
@@ -184,8 +184,8 @@ pub(super) fn operations(
         |verb, instance| json!({"Service": {"Verb": verb, "Node": node, "Service": instance}});
     let record = match &step.action {
         Action::Put(record) => record,
-        Action::Delete => return vec![on_service("delete-cas", instance)],
-        Action::Verify => return vec![on_service("get", instance)],
+        Action::Delete => return (on_service("delete-cas", instance), None),
+        Action::Verify => return (on_service("get", instance), None),
     };
     let health = Health::of(record, count_key);
     instance["Tags"] = json!(tags_of(record, node));
@@ -194,7 +194,6 @@ pub(super) fn operations(
     instance["Address"] = json!(address.unwrap_or_default());
     instance["Port"] = json!(record.socket.map_or(0, |socket| socket.port()));
     instance["Weights"] = json!(health.weights);
-    let mut operations = vec![on_service("cas", instance)];
 
     let mut check = agent
         .in_tenancy(json!({"Node": node, "CheckID": id, "ServiceID": id, "ServiceName": name}));
@@ -206,9 +205,8 @@ pub(super) fn operations(
         });
         check["Status"] = json!(CRITICAL);
         check["Output"] = json!(output);
-        operations.push(json!({"Check": {"Verb": "set", "Check": check}}));
-    } else if step.seen.is_some() {
-        operations.push(json!({"Check": {"Verb": "delete", "Check": check}}));
     }
-    operations
+    let verb = health.failure.map_or("delete", |_| "set");
+    let on_check = json!({"Check": {"Verb": verb, "Check": check}});
+    (on_service("cas", instance), Some(on_check))
 }

@@ -6,7 +6,7 @@ use reqwest::StatusCode;
 use serde::Deserialize;
 
 use super::Consul;
-use super::instance::{Instance, cost, operations, service_name};
+use super::instance::{Instance, is_failing, operations, service_name};
 use crate::mirror::{Action, Fault, PlanStep, Version};
 
 /// The limit before Consul 1.14, which doubled it.
@@ -33,15 +33,25 @@ struct TxnError {
     what: String,
 }
 
-/// Whether one transaction can take `next` as well as `batch`.
-pub(super) fn fits(batch: &[PlanStep], next: &PlanStep) -> bool {
-    let steps = || batch.iter().chain([next]);
-    let operations: usize = steps().map(cost).sum();
-    let bytes: usize = steps().map(PlanStep::size).sum();
-    operations <= MAX_OPERATIONS && bytes <= MAX_BYTES
-}
-
 impl Consul {
+    /// Whether one transaction can take `next` as well as `batch`.
+    pub(super) fn has_room(&self, batch: &[PlanStep], next: &PlanStep) -> bool {
+        let steps = || batch.iter().chain([next]);
+        let cost = |step| 1 + usize::from(self.touches_check(step));
+        let operations: usize = steps().map(cost).sum();
+        let bytes: usize = steps().map(PlanStep::size).sum();
+        operations <= MAX_OPERATIONS && bytes <= MAX_BYTES
+    }
+
+    /// Whether a step has to set its instance's check, or to delete one that it may have.
+    fn touches_check(&self, step: &PlanStep) -> bool {
+        let (Some(record), Some(service)) = (step.record(), step.location.service()) else {
+            return false;
+        };
+        is_failing(record, &self.count_key)
+            || (step.seen.is_some() && self.checked.contains(service))
+    }
+
     /// Carries out all of the steps or none. Returns the instances' new versions, by ID.
     pub(super) async fn transact(
         &mut self,
@@ -74,7 +84,12 @@ impl Consul {
         let mut transaction = Vec::new();
         for step in steps {
             let (node, id) = self.locate(&step.location);
-            transaction.extend(operations(&self.agent, node, &id, step, &self.count_key));
+            let (on_instance, on_check) = operations(&self.agent, node, &id, step, &self.count_key);
+            transaction.push(on_instance);
+            if self.touches_check(step) {
+                transaction.extend(on_check);
+                self.checked.extend(step.location.service().cloned());
+            }
         }
         let reply = self.agent.put("txn", &transaction.into()).await?;
         let outcome: TxnReply = match (reply.status, reply.json()) {

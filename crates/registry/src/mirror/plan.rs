@@ -7,6 +7,11 @@ use super::ledger::{Held, Ledger, Seen};
 use super::linger::Linger;
 use super::record::{Location, Record, Wanted};
 
+/// A turn has at least this many steps, and a plan at most this many turns, since each turn plans
+/// the whole Service again.
+const SHORTEST_TURN: usize = 512;
+const MOST_TURNS: usize = 32;
+
 /// One thing to do to one record, provided that it is still as it was seen.
 #[derive(Debug)]
 pub(crate) struct PlanStep {
@@ -142,6 +147,20 @@ impl Plan {
             plan.put(location, Some(seen), bare.clone());
         }
         plan
+    }
+
+    /// How many steps make a turn. If there are more, the most urgent come first: new endpoints,
+    /// then deletions, then the records that have waited longest, so that none starves while the
+    /// count keeps changing.
+    pub fn order_for_turn(&mut self, endpoints: usize) -> usize {
+        let turn = SHORTEST_TURN.max(endpoints / MOST_TURNS);
+        if self.steps.len() > turn {
+            self.steps.sort_by_key(|step| {
+                let seen = step.seen?;
+                Some((step.record().is_some(), seen.version))
+            });
+        }
+        turn
     }
 
     /// Adds a put, unless the record is foreign or as wanted already.

@@ -18,6 +18,9 @@ pub(crate) trait Store: Send + 'static {
     const IS_WATCHED: bool = false;
     /// Whether the registry deletes a Service's records by itself when that Service goes.
     const COLLECTS_GARBAGE: bool = false;
+    /// Whether a Service has only endpoints, which all carry its count, so that a large one is
+    /// better written in turns.
+    const TAKES_TURNS: bool = false;
 
     fn now(&self) -> Instant {
         Instant::now()

@@ -28,6 +28,16 @@ struct Task {
     alone: bool,
     /// Its service record stays for a later removal.
     lingers: bool,
+    /// Some of its steps wait for a later turn.
+    unfinished: bool,
+}
+
+impl Task {
+    /// Old endpoints go even when new ones are rejected, which may be for want of the room that
+    /// they take.
+    fn makes_room(&self, step: &PlanStep) -> bool {
+        matches!(self.outcome, Some(Outcome::Rejected(_))) && matches!(step.action, Action::Delete)
+    }
 }
 
 /// The progress of one call to `write`.
@@ -43,12 +53,15 @@ struct Run {
     operations: Vec<Operation>,
     /// Whether a step found a record as it was remembered.
     met_a_known_record: bool,
+    /// Whether a large write stops after one turn.
+    in_turns: bool,
 }
 
 impl<S: Store> Mirror<S> {
     /// Writes that each name a different Service.
-    pub(super) async fn write_distinct(&mut self, writes: &[Write]) -> Report {
+    pub(super) async fn write_distinct(&mut self, writes: &[Write], in_turns: bool) -> Report {
         let mut run = Run {
+            in_turns,
             tasks: writes.iter().map(|_| Task::default()).collect(),
             ..Run::default()
         };
@@ -85,9 +98,16 @@ impl<S: Store> Mirror<S> {
         self.remarks
             .lingering
             .retain(|service| !named.contains(service));
+        self.remarks
+            .unfinished
+            .retain(|service| !named.contains(service));
         for (write, task) in writes.iter().zip(&run.tasks) {
             if task.lingers {
                 self.remarks.lingering.push(write.service.clone());
+            }
+            // A turn that got nowhere would not end if it were repeated.
+            if task.unfinished && task.changed {
+                self.remarks.unfinished.push(write.service.clone());
             }
         }
 
@@ -139,7 +159,13 @@ impl<S: Store> Mirror<S> {
                 self.remarks.lost_records = true;
             }
         }
-        let plan = self.plan(write);
+        let mut plan = self.plan(write);
+        let turn = if run.in_turns {
+            plan.order_for_turn(write.entry.as_ref().map_or(0, |it| it.endpoints.len()))
+        } else {
+            usize::MAX
+        };
+        run.tasks[index].unfinished = plan.steps.len() > turn;
         run.tasks[index].lingers = plan.lingers;
         if !plan.steps.is_empty()
             && let Some(pretended) = &mut self.pretended
@@ -150,7 +176,10 @@ impl<S: Store> Mirror<S> {
         // Any flush below may set this task back, and the rest of its plan then rests on nothing.
         let setbacks_before = run.tasks[index].setbacks;
         let mut namespace_is_queued = false;
-        for step in plan.steps {
+        for (position, step) in plan.steps.into_iter().enumerate() {
+            if position >= turn && !run.tasks[index].makes_room(&step) {
+                continue;
+            }
             // Services share their namespace record, and a transaction may write a key only once.
             if matches!(step.location, Location::Namespace(_))
                 && run
@@ -169,12 +198,7 @@ impl<S: Store> Mirror<S> {
                     return Ok(());
                 }
             }
-            let task = &run.tasks[index];
-            // Old endpoints go even when new ones are rejected, which may be for want of the room
-            // that they take.
-            let rejected = matches!(task.outcome, Some(Outcome::Rejected(_)));
-            let is_deletion = matches!(step.action, Action::Delete);
-            if task.setbacks == setbacks_before || (rejected && is_deletion) {
+            if run.tasks[index].setbacks == setbacks_before || run.tasks[index].makes_room(&step) {
                 run.batch.push(step);
                 run.senders.push(index);
             }

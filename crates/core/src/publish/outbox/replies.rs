@@ -20,12 +20,15 @@ impl Outbox {
         if remarks.lost_records {
             self.handle_loss(now, notices);
         }
-        match self.state {
+        match &mut self.state {
             State::Reading if !self.reconciled => {
                 self.unrestored.clear();
                 self.remember_counts(&remarks.adoptable);
             }
-            State::Writing(_) => {
+            State::Writing(sent) => {
+                for sent in sent {
+                    sent.is_unfinished |= remarks.unfinished.contains(&sent.service);
+                }
                 if self.lingering.is_empty() {
                     self.linger_until = now + LINGER_PAUSE;
                 }
@@ -90,6 +93,10 @@ impl Outbox {
         for (sent, outcome) in sent.into_iter().zip(outcomes) {
             if let Outcome::Failed(message) = outcome {
                 failure.get_or_insert((sent.service.namespace, message));
+                continue;
+            }
+            if sent.is_unfinished {
+                self.changed.push(&sent.service);
                 continue;
             }
             if outcome == Outcome::Written {
