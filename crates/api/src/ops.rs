@@ -22,7 +22,7 @@ mod watching;
 mod what_if;
 
 pub use coverage::{Aspect, Coverage};
-pub use discovery::{Resolve, TargetList, Targets};
+pub use discovery::{Resolve, TargetList, Targets, Touched};
 pub use driving::{
     Ended, Follow, Http, Output, Poll, RegistryJob, Remarked, Replied, Responded, Standby, Status,
     Transport,

@@ -139,4 +139,5 @@ operations! {
     Trace,
     Fleet,
     WhyPod,
+    Touched if DAEMON,
 }

@@ -108,6 +108,7 @@ impl Tracker {
         match touch {
             Touch::Service(name) => {
                 self.touches += 1;
+                self.journal.touch(self.generation(), &name);
                 self.uncounted.insert(name);
             }
             Touch::ListedService(name) if self.publications.contains_key(&name) => {
@@ -214,6 +215,7 @@ impl Tracker {
             None => self.items.remove(name),
         };
         self.journal.service(name.clone(), before);
+        self.journal.touch(self.generation(), name);
     }
 
     /// Puts one Service's count to the rule.

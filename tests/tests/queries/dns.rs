@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::{TcpStream, UdpSocket};
 
-use headcount_tests::{Daemon, Dig, Folder, free_port, headcount, objects, workspace};
+use headcount_tests::{
+    ControlPlane, Daemon, Dig, Folder, eventually_eq, free_port, headcount, objects, workspace,
+};
+use serde_json::json;
 
 /// A daemon that serves `tests/data/discovery.yaml`, and Services with 100 and 5,000 backends in
 /// `default`.
@@ -320,5 +323,37 @@ fn an_edns_option_is_ignored_whatever_it_holds() {
             assert_eq!(reply.data(), ["10.0.0.1", "10.0.0.2"], "{option}");
             assert!(reply.text.contains("EDNS: version: 0"), "{}", reply.text);
         }
+    }
+}
+
+#[test]
+fn a_kept_answer_follows_its_service_through_an_alias() {
+    let plane = ControlPlane::shared();
+    let shop = plane.namespace("shop");
+    let mut alias = objects::service_without_selector("www");
+    let target = format!("web.{}.svc.headcount.internal", shop.name());
+    alias["spec"] = json!({"type": "ExternalName", "externalName": target});
+    shop.create(&alias);
+    let port = free_port();
+    let listen = format!("127.0.0.1:{port}");
+    let kubeconfig = plane.kubeconfig();
+    let _daemon = Daemon::start(&[
+        "--kubeconfig",
+        &kubeconfig,
+        "-n",
+        shop.name(),
+        "--dns-listen",
+        &listen,
+    ]);
+    let records = || {
+        Dig::ask(port, &format!("A www.{}.svc.@", shop.name()))
+            .answer
+            .len()
+    };
+    assert_eq!(records(), 1);
+    shop.service_with_backends("web", 0);
+    for ready in [2, 5, 0, 1] {
+        shop.set_backends("web", ready);
+        eventually_eq("the alias and the addresses", 1 + ready, records);
     }
 }

@@ -1,10 +1,10 @@
 //! What Prometheus and DNS clients ask.
 
-use headcount_core::Str;
 use headcount_core::discovery::{
     Cursor, RecordType, Resolution, Role, TargetFilter, TargetGroup, Zone,
 };
 use headcount_core::object::AddressType;
+use headcount_core::{Name, Str};
 use serde::{Deserialize, Serialize};
 
 use super::Viewed;
@@ -162,5 +162,25 @@ impl Op for Resolve {
         Ok(session
             .view_of(self.zone.namespace_of(&self.name).as_deref())?
             .resolve(&self.zone, &self.name, self.kind))
+    }
+}
+
+/// Asks which Services' DNS records may have changed, for a host that keeps answers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Touched {
+    /// An earlier [`pulse`](super::Output::pulse).
+    pub since: u64,
+}
+
+impl Op for Touched {
+    /// `None` if any may have. Changes are kept from the first request on, and the last 4,096 only.
+    type Answer = Option<Vec<Name>>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        session.engine.keep_changes();
+        Ok(session.view()?.touched_since(self.since))
     }
 }

@@ -3,6 +3,7 @@
 //! Both follow readiness at once; only the count in a TXT record is debounced. Start at
 //! [`View::targets`](crate::View::targets) and [`View::resolve`](crate::View::resolve).
 
+mod basis;
 mod labels;
 mod record;
 mod reverse;

@@ -4,7 +4,7 @@
 //! An entry holds only what the object was before. A reader compares that with what it is now, so
 //! the journal's size is fixed and a reader costs nothing here.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -104,6 +104,8 @@ pub(crate) struct Journal {
     pub revision: Revision,
     pub pods: Log<PodRow>,
     pub services: Log<Arc<ServiceItem>>,
+    /// The Services that may have changed in any way, each with the tracker's generation then.
+    touched: Log<()>,
     /// Entries are kept only once a revision has been handed out, which spares the first list and
     /// one-shot commands.
     pub has_readers: bool,
@@ -126,6 +128,21 @@ impl Journal {
         } else {
             self.services.complete_after = self.revision;
         }
+    }
+
+    pub fn touch(&mut self, generation: u64, service: &Name) {
+        if self.has_readers {
+            self.touched.push(generation, service.clone(), None);
+        } else {
+            self.touched.complete_after = generation;
+        }
+    }
+
+    /// The Services that were touched after a generation, unless it is too long ago.
+    pub fn touched_after(&self, generation: u64) -> Option<BTreeSet<&Name>> {
+        let entries = self.touched.entries.iter().rev();
+        let later = entries.take_while(|(at, ..)| *at > generation);
+        (generation >= self.touched.complete_after).then(|| later.map(|(_, it, _)| it).collect())
     }
 
     /// Makes every reader of pods start again with a set.

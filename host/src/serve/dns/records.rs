@@ -24,7 +24,7 @@ const RETRY: i32 = 7_200;
 const EXPIRE: i32 = 3_600_000;
 
 /// The part of a reply that is the same for every client. See [`Resolution`] for the sections.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Answer {
     pub code: ResponseCode,
     pub aliases: Vec<Vec<u8>>,
@@ -65,6 +65,17 @@ impl Answer {
             authority: section(&resolution.authority)?,
             additionals: section(&resolution.additionals)?,
         })
+    }
+
+    /// The same answer with another serial in its authority, which is a SOA record.
+    pub fn with_serial(&self, serial: u32) -> Self {
+        let mut answer = self.clone();
+        for record in &mut answer.authority {
+            // Four timers follow it.
+            let at = record.len() - 5 * size_of::<u32>();
+            record[at..][..size_of::<u32>()].copy_from_slice(&serial.to_be_bytes());
+        }
+        answer
     }
 
     /// About how much memory the records take.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use headcount_api::ops::Resolve;
+use headcount_api::ops::{Resolve, Touched};
 use headcount_core::discovery::Zone;
 use hickory_proto::op::ResponseCode;
 
-use super::cache::Cache;
+use super::cache::{Cache, bases};
 use super::message::Question;
 use super::records::Answer;
 use crate::runtime::fleet::SharedFleet;
@@ -50,6 +50,13 @@ async fn of_cluster(
 ) -> Option<Arc<Answer>> {
     // Read before asking, so that an answer is never kept under a later generation than its own.
     let generation = core.state().generation;
+    let since = cache.generation();
+    if since != generation {
+        let mut touched = Touched::default();
+        touched.since = since;
+        // A core that cannot say, such as the `--wasm-module` of an earlier release, empties it.
+        cache.advance(since, generation, core.call(touched).await.ok().flatten());
+    }
     if let Some(answer) = cache.get(generation, question) {
         return Some(answer);
     }
@@ -59,8 +66,11 @@ async fn of_cluster(
         zone: zone.clone(),
     };
     let resolution = core.call(op).await.ok()?;
-    let answer = Answer::encode(&question.name, &resolution, &[], ttl).ok()?;
-    Some(cache.put(generation, question, answer))
+    let answer = Arc::new(Answer::encode(&question.name, &resolution, &[], ttl).ok()?);
+    if let Some(bases) = bases(zone, question, &resolution) {
+        cache.put(generation, question, bases, &answer);
+    }
+    Some(answer)
 }
 
 fn of_fleet(

@@ -2,8 +2,13 @@
 //! generated cluster.
 
 use std::fs;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use headcount_tests::{CoreDns, Daemon, Dig, Folder, Output, eventually, free_port, tool};
+use headcount_tests::{
+    CoreDns, Daemon, Dig, Folder, Namespace, Output, eventually, free_port, objects, tool,
+};
+use serde_json::json;
 
 use crate::ROUNDS;
 use crate::cluster::Cluster;
@@ -12,9 +17,11 @@ use crate::sample::{Usage, median};
 const SECONDS: &str = "5";
 /// How many Services' answers are compared before the race.
 const COMPARED: usize = 20;
+/// The pause between two changes under churn.
+const PACE: Duration = Duration::from_millis(5);
 
-/// Queries a second against CoreDNS's kubernetes plugin. Only headless Services have the same
-/// answers in both.
+/// Queries a second against CoreDNS's kubernetes plugin, at rest and under churn. Only headless
+/// Services have the same answers in both.
 pub fn dns(arguments: &[String]) {
     let cluster = Cluster::generate(arguments);
     let port = free_port();
@@ -58,21 +65,49 @@ pub fn dns(arguments: &[String]) {
     );
     let questions = folder.write("questions", questions);
 
-    let mut rates = servers.map(|_| Vec::new());
+    let busy = cluster.plane.namespace("busy");
+    busy.service_with_backends("web", 1);
+    busy.create(&objects::pod("web", "web"));
+
+    let mut samples = servers.map(|_| [(); 3].map(|()| Vec::new()));
     for _ in 0..ROUNDS {
-        for ((_, port), rates) in servers.iter().zip(&mut rates) {
-            rates.push(dnsperf(*port, &questions));
+        for ((_, port), [resting, churned, changes]) in servers.iter().zip(&mut samples) {
+            resting.push(dnsperf(*port, &questions));
+            thread::scope(|scope| {
+                let race = scope.spawn(|| dnsperf(*port, &questions));
+                changes.push(churn(&busy, || race.is_finished()));
+                churned.push(race.join().expect("dnsperf's rate"));
+            });
         }
     }
-    let rates = rates.map(median);
+    let medians = samples.map(|samples| samples.map(median));
     println!(
         "{cluster}. A and SRV of {} headless Services over UDP; medians of {ROUNDS}.\n",
         names.len()
     );
-    println!("| | Queries a second | Against the first row |\n|---|--:|--:|");
-    for ((server, _), rate) in servers.iter().zip(rates) {
-        println!("| {server} | {rate:.0} | {:.2} |", rate / rates[0]);
+    println!("| | Queries a second | Against the first row | Under churn | Changes a second |");
+    println!("|---|--:|--:|--:|--:|");
+    for ((server, _), [resting, churned, changes]) in servers.iter().zip(medians) {
+        let ratio = resting / medians[0][0];
+        println!("| {server} | {resting:.0} | {ratio:.2} | {churned:.0} | {changes:.0} |");
     }
+}
+
+/// Changes a pod and a slice in turn. Returns how many changes a second the API server took.
+fn churn(namespace: &Namespace, is_over: impl Fn() -> bool) -> f64 {
+    let started = Instant::now();
+    let mut changes = 0;
+    while !is_over() {
+        if changes % 2 == 0 {
+            let labels = json!({"change": changes.to_string()});
+            namespace.patch("Pod", "web", &json!({"metadata": {"labels": labels}}));
+        } else {
+            namespace.set_backends("web", changes as usize % 4);
+        }
+        changes += 1;
+        thread::sleep((PACE * changes).saturating_sub(started.elapsed()));
+    }
+    f64::from(changes) / started.elapsed().as_secs_f64()
 }
 
 fn dnsperf(port: u16, questions: &str) -> f64 {

@@ -122,6 +122,7 @@ fn ask_about_service(script: &mut Script, service: &Value) {
         namespace.as_str().unwrap_or("")
     );
     script.call(json!({"op": "resolve", "name": domain, "type": "ANY"}));
+    script.call(json!({"op": "touched", "since": 0}));
 }
 
 fn ask_about_pod(script: &mut Script, pod: &Value) {
