@@ -19,6 +19,7 @@ pub mod heartbeat;
 pub mod jobs;
 pub mod lease;
 pub mod log;
+pub mod pages;
 pub mod recording;
 pub mod session;
 mod snapshot;

@@ -13,6 +13,8 @@ mod ignore;
 pub(crate) mod impact;
 mod input;
 mod overview;
+#[cfg(feature = "daemon")]
+mod part;
 mod queries;
 mod selectors;
 mod settings;
@@ -34,6 +36,8 @@ pub use ignore::Ignore;
 pub use impact::Impact;
 pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, WriteStatus};
 pub use overview::{Overview, ServiceMap, WhyPod};
+#[cfg(feature = "daemon")]
+pub use part::{Part, Piece, Progress, Question};
 pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
 pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};
 pub use settings::Configure;

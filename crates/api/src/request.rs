@@ -29,13 +29,13 @@ pub(crate) fn left_out() -> Error {
 }
 
 macro_rules! operations {
-    ($($op:ident $(if $needs:ident)?,)*) => {
+    ($($(#[$only:meta])? $op:ident $(if $needs:ident)?,)*) => {
         /// Any request. In JSON, `op` names it in kebab case, beside its own fields.
         #[derive(Debug, Serialize, Deserialize)]
         #[serde(tag = "op", rename_all = "kebab-case")]
         #[non_exhaustive]
         pub enum Request {
-            $(#[doc = concat!("See [`ops::", stringify!($op), "`].")] $op(ops::$op),)*
+            $($(#[$only])? #[doc = concat!("See [`ops::", stringify!($op), "`].")] $op(ops::$op),)*
         }
 
         /// The answer to any request. In JSON it is the answer alone.
@@ -43,7 +43,7 @@ macro_rules! operations {
         #[serde(untagged)]
         #[non_exhaustive]
         pub enum Response {
-            $(#[doc = concat!("Answers [`ops::", stringify!($op), "`].")] $op(<ops::$op as Op>::Answer),)*
+            $($(#[$only])? #[doc = concat!("Answers [`ops::", stringify!($op), "`].")] $op(<ops::$op as Op>::Answer),)*
         }
 
         impl Request {
@@ -53,10 +53,10 @@ macro_rules! operations {
                 #[derive(Deserialize)]
                 #[serde(rename_all = "kebab-case")]
                 enum Name {
-                    $($op,)*
+                    $($(#[$only])? $op,)*
                 }
                 match Name::deserialize(op)? {
-                    $(Name::$op => {
+                    $($(#[$only])? Name::$op => {
                         $(if !$needs { return Err(serde::de::Error::custom(left_out())); })?
                         Deserialize::deserialize(fields).map(Request::$op)
                     })*
@@ -66,12 +66,14 @@ macro_rules! operations {
 
         #[cfg(feature = "typescript")]
         pub(crate) fn describe_all(types: &mut crate::typescript::Declarations) {
-            $(if true $(&& $needs)? {
-                types.operation::<ops::$op>(stringify!($op));
-            })*
+            $($(#[$only])? {
+                if true $(&& $needs)? {
+                    types.operation::<ops::$op>(stringify!($op));
+                }
+            };)*
         }
 
-        $(impl From<ops::$op> for Request {
+        $($(#[$only])? impl From<ops::$op> for Request {
             fn from(op: ops::$op) -> Request {
                 Request::$op(op)
             }
@@ -84,7 +86,7 @@ macro_rules! operations {
             /// See each operation.
             pub fn dispatch(&mut self, request: Request) -> Result<Response, Error> {
                 match request {
-                    $(Request::$op(op) => {
+                    $($(#[$only])? Request::$op(op) => {
                         $(if !$needs { return Err(left_out()); })?
                         op.run(self).map(Response::$op)
                     })*
@@ -139,4 +141,6 @@ operations! {
     Trace,
     Fleet,
     WhyPod,
+    #[cfg(feature = "daemon")]
+    Part,
 }

@@ -2,6 +2,8 @@
 //!
 //! It decides nothing. It owns the parts, and calls them in the right order.
 
+mod parts;
+
 use crate::backends::{Prediction, Staged, TooManyReplicas, what_if};
 use crate::model::object::{Object, Pairs, PodStatus};
 use crate::model::resource::{ForeignTemplate, Resource};

@@ -25,7 +25,7 @@ pub use model::{
 };
 pub use query::{
     FieldSelector, Loss, Only, PodFilter, Search, Start, Status, UnknownLoss, View, answer,
-    discovery,
+    discovery, parts,
 };
 pub use store::{Effect, Extent, InvalidObject, Scope, ScopeStatus, SyncEvent};
 pub use tracker::{Change, Revision, Since};

@@ -15,6 +15,7 @@ mod loss;
 mod map;
 mod names;
 mod overview;
+pub mod parts;
 mod pods;
 mod ratings;
 mod reach;

@@ -42,8 +42,7 @@ pub(crate) use scopes::{Scopes, Standing};
 pub(crate) use services::{ServiceRow, Services};
 pub(crate) use slices::{Conditions, EndpointDetails, EndpointRow, SliceRow, Slices};
 pub(crate) use spec::{Spec, is_opt_in};
-pub(crate) use table::Mark;
-use table::Table;
+pub(crate) use table::{Mark, Table};
 pub(crate) use uid::Uid;
 pub(crate) use workloads::{WorkloadRow, Workloads};
 

@@ -52,7 +52,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "bench",
-        about: "measure beside peers: [events|navigation|wasm|dns|targets|page|impact|fleet] [--pods N]",
+        about: "measure beside peers: [events|navigation|wasm|dns|targets|page|impact|readers|fleet] [--pods N]",
         run: bench::run,
     },
     Task {

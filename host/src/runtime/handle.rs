@@ -1,9 +1,17 @@
 //! How other tasks ask the core, and learn that its view has changed.
 
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
 use headcount_api::{Error, ErrorCode, Fault, Op};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Mutex, mpsc, oneshot, watch};
 
 use crate::runtime::session::Core;
+
+/// After a part that took this long, the next waits a little. An event or a probe needs several
+/// turns of the executor, and would else wait for a part in each.
+const LONG_PART: Duration = Duration::from_millis(5);
+const REST: Duration = Duration::from_millis(1);
 
 /// A request, which the driver runs on the core.
 pub(super) type Call = Box<dyn FnOnce(&mut Core) + Send>;
@@ -23,6 +31,8 @@ pub struct State {
 pub struct Handle {
     calls: mpsc::Sender<Call>,
     state: watch::Receiver<State>,
+    /// Held for each part of a large answer.
+    turn: Arc<Mutex<()>>,
 }
 
 fn stopped() -> Error {
@@ -31,19 +41,56 @@ fn stopped() -> Error {
 
 impl Handle {
     pub(super) fn new(calls: mpsc::Sender<Call>, state: watch::Receiver<State>) -> Self {
-        Handle { calls, state }
+        Handle {
+            calls,
+            state,
+            turn: Arc::default(),
+        }
     }
 
     pub async fn call<O: Op<Answer: Send> + Send + 'static>(
         &self,
         op: O,
     ) -> Result<O::Answer, Error> {
+        self.with(|core| core.call(op)).await
+    }
+
+    /// Makes requests with nothing between them.
+    pub(super) async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Core) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
         let (answer, answered) = oneshot::channel();
         let call: Call = Box::new(|core| {
             // The caller may have given up.
-            let _ = answer.send(core.call(op));
+            let _ = answer.send(work(core));
         });
         self.calls.send(call).await.map_err(|_| stopped())?;
+        answered.await.map_err(|_| stopped())?
+    }
+
+    /// Asks for a part of a large answer. All readers take turns, so that anything else waits for
+    /// one part and not for one of each. A part is not made for a reader that has gone.
+    pub async fn call_in_turn<O: Op<Answer: Send> + Send + 'static>(
+        &self,
+        op: O,
+    ) -> Result<O::Answer, Error> {
+        let (answer, answered) = oneshot::channel();
+        let core = self.clone();
+        // A task of its own, since a stalled body is not polled and would keep the turn.
+        tokio::spawn(async move {
+            let _turn = core.turn.lock().await;
+            if answer.is_closed() {
+                return;
+            }
+            let start = Instant::now();
+            let _ = answer.send(core.call(op).await);
+            if start.elapsed() < LONG_PART {
+                tokio::task::yield_now().await;
+            } else {
+                tokio::time::sleep(REST).await;
+            }
+        });
         answered.await.map_err(|_| stopped())?
     }
 
@@ -65,5 +112,38 @@ impl Handle {
             .await
             .map(|state| state.clone())
             .map_err(|_| stopped())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use headcount_api::ops::Services;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reader_that_has_gone_gets_no_part_and_one_that_stalls_keeps_no_turn() {
+        let (calls, mut incoming) = mpsc::channel(8);
+        let core = Handle::new(calls, watch::channel(State::default()).1);
+        let driver = tokio::spawn(async move {
+            let mut session = Core::Native(Box::default());
+            let mut made = 0;
+            while let Some(call) = incoming.recv().await {
+                call(&mut session);
+                made += 1;
+            }
+            made
+        });
+        let ask = || Box::pin(core.call_in_turn(Services::default()));
+        let mut stalled = ask();
+        assert!((&mut stalled).now_or_never().is_none());
+        for _ in 0..3 {
+            assert!(ask().now_or_never().is_none());
+        }
+        ask().await.unwrap();
+        drop(stalled);
+        drop(core);
+        assert_eq!(driver.await.unwrap(), 2);
     }
 }

@@ -6,6 +6,7 @@ mod envoy;
 pub mod events;
 pub mod fleet;
 mod fleet_metrics;
+mod large;
 pub mod limits;
 mod metrics;
 mod openapi;

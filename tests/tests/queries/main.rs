@@ -9,6 +9,7 @@ mod dns;
 mod fleet;
 mod http_routes;
 mod kubectl_yaml;
+mod large_answers;
 mod manual;
 mod navigation;
 mod openapi;

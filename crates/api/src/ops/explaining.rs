@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use headcount_core::answer::{self, Code, Finding, Hop, ServiceItem};
-use headcount_core::{Kind, Name};
+use headcount_core::answer::{self, Caveats, Code, Finding, Hop, ServiceItem};
+use headcount_core::{Kind, Name, View};
 use serde::{Deserialize, Serialize};
 
 use super::{Coverage, Ignore, Viewed, ignore};
@@ -77,18 +77,41 @@ impl Op for Why {
 
 /// Notes the input that was not read, and the kinds that are not watched and might have given a
 /// better reason than one of these.
-pub(super) fn note_unread(mut answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
-    answer.body.coverage.input_left_out = session.left_out.clone();
-    let has = |code| answer.findings.iter().any(|finding| finding.code == code);
-    let mut kinds = Vec::new();
-    if has(Code::NoMatchingPods) {
-        kinds.push(Kind::Pod);
-        kinds.extend(CONTROLLERS);
+pub(super) fn note_unread(answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
+    let mut tally = Tally::default();
+    tally.note_codes(&answer.findings);
+    tally.note_unread(answer, session)
+}
+
+/// What the end of an answer says of the findings before it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Tally {
+    ignored: u32,
+    /// The positions of the ignores that silenced something.
+    used: Vec<usize>,
+    lacks_pods: bool,
+    has_stale_slice: bool,
+}
+
+impl Tally {
+    fn note_codes(&mut self, findings: &[Finding]) {
+        let has = |code| findings.iter().any(|finding| finding.code == code);
+        self.lacks_pods |= has(Code::NoMatchingPods);
+        self.has_stale_slice |= has(Code::StaleSlice);
     }
-    if has(Code::StaleSlice) {
-        kinds.push(Kind::Node);
+
+    fn note_unread(&self, mut answer: Viewed<Findings>, session: &Session) -> Viewed<Findings> {
+        answer.body.coverage.input_left_out = session.left_out.clone();
+        let mut kinds = Vec::new();
+        if self.lacks_pods {
+            kinds.push(Kind::Pod);
+            kinds.extend(CONTROLLERS);
+        }
+        if self.has_stale_slice {
+            kinds.push(Kind::Node);
+        }
+        answer.without(session.follower.unwatched(kinds.into_iter()))
     }
-    answer.without(session.follower.unwatched(kinds.into_iter()))
 }
 
 /// Asks [`Why`] of every Service.
@@ -137,37 +160,70 @@ impl Op for Audit {
 
     fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
         let namespace = one_namespace(&self.namespace);
+        let view = session.view_of(namespace)?;
+        let mut tally = Tally::default();
+        let findings = self.sift(view, view.check_all(namespace), &mut tally);
+        let checked = view.services(namespace, None).count() as u32;
+        let caveats = view.caveats();
+        let mut answer = self.conclude(session, &tally, checked, caveats)?;
+        answer.body.findings = findings;
+        Ok(answer)
+    }
+}
+
+impl Audit {
+    /// The findings that are not silenced.
+    pub(super) fn sift(
+        &self,
+        view: View<'_>,
+        all: Vec<Finding>,
+        tally: &mut Tally,
+    ) -> Vec<Finding> {
+        let is_ignored = |finding: &Finding| {
+            view.is_silenced(finding) || self.ignore.iter().any(|it| it.silences(finding))
+        };
+        let (ignored, findings): (Vec<_>, Vec<_>) = all.into_iter().partition(is_ignored);
+        tally.ignored = tally.ignored.saturating_add(ignored.len() as u32);
+        for (at, ignore) in self.ignore.iter().enumerate() {
+            if ignored.iter().any(|it| ignore.silences(it)) && !tally.used.contains(&at) {
+                tally.used.push(at);
+            }
+        }
+        tally.note_codes(&findings);
+        findings
+    }
+
+    /// The answer without its findings.
+    pub(super) fn conclude(
+        &self,
+        session: &mut Session,
+        tally: &Tally,
+        checked: u32,
+        caveats: Caveats,
+    ) -> Result<Viewed<Findings>, Error> {
+        let namespace = one_namespace(&self.namespace);
         let namespaces = match namespace {
             Some(only) => vec![only.into()],
             None => session.engine.config().namespaces.clone(),
         };
         let view = session.view_of(namespace)?;
-        let is_ignored = |finding: &Finding| {
-            view.is_silenced(finding) || self.ignore.iter().any(|it| it.silences(finding))
-        };
-        let (ignored, findings): (Vec<_>, _) =
-            view.check_all(namespace).into_iter().partition(is_ignored);
-        let is_unused = |ignore: &&Ignore| {
-            let is_in_reach =
-                |it: &Name| namespaces.is_empty() || namespaces.contains(&it.namespace);
-            ignore.service().is_some_and(is_in_reach)
-                && !ignored.iter().any(|finding| ignore.silences(finding))
-        };
-        let unused = self.ignore.iter().filter(is_unused);
+        let is_in_reach = |it: &Name| namespaces.is_empty() || namespaces.contains(&it.namespace);
+        let unused = self.ignore.iter().enumerate().filter(|(at, ignore)| {
+            ignore.service().is_some_and(is_in_reach) && !tally.used.contains(at)
+        });
         let coverage = Coverage {
             services_left_out: view.services_left_out(namespace),
-            ignored: ignored.len() as u32,
-            unused_ignores: unused.map(Ignore::to_string).collect(),
+            ignored: tally.ignored,
+            unused_ignores: unused.map(|(_, ignore)| ignore.to_string()).collect(),
             namespaces,
             ..Coverage::of(view, None)
         };
-        let answer = Findings {
-            findings,
-            checked: view.services(namespace, None).count() as u32,
+        let body = Findings {
+            checked,
             coverage,
             ..Findings::default()
         };
-        Ok(note_unread(Viewed::new(view, answer), session))
+        Ok(tally.note_unread(Viewed { body, caveats }, session))
     }
 }
 

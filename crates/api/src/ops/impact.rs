@@ -1,6 +1,6 @@
 //! What the loss of Nodes, zones or workloads would do.
 
-use headcount_core::{Kind, Loss, answer};
+use headcount_core::{Kind, Loss, UnknownLoss, answer};
 use serde::{Deserialize, Serialize};
 
 use super::{Viewed, ignore};
@@ -29,19 +29,25 @@ impl Op for Impact {
         let losses = losses(&self.targets)?;
         let namespace = one_namespace(&self.namespace);
         let view = session.view_of(namespace)?;
-        let impact = view.impact(&losses, namespace).map_err(|error| {
-            let code = if error.is_ambiguous {
-                ErrorCode::BadRequest
-            } else {
-                ErrorCode::NotFound
-            };
-            Error::new(code, error)
-        })?;
+        let impact = view.impact(&losses, namespace).map_err(refusal)?;
         let is_any_emptied = impact.items.iter().any(|item| item.emptied);
-        let answer = Viewed::new(view, impact);
-        let kinds = dependent_kinds().filter(|_| is_any_emptied);
-        Ok(answer.without(session.follower.unwatched(kinds)))
+        Ok(Viewed::new(view, impact).without(unwatched(session, is_any_emptied)))
     }
+}
+
+pub(super) fn refusal(error: UnknownLoss) -> Error {
+    let code = if error.is_ambiguous {
+        ErrorCode::BadRequest
+    } else {
+        ErrorCode::NotFound
+    };
+    Error::new(code, error)
+}
+
+/// The kinds that are not watched, and might go down with an emptied Service.
+pub(super) fn unwatched(session: &Session, is_any_emptied: bool) -> Vec<Kind> {
+    let kinds = dependent_kinds().filter(|_| is_any_emptied);
+    session.follower.unwatched(kinds)
 }
 
 pub(crate) fn losses(targets: &[String]) -> Result<Vec<Loss>, Error> {

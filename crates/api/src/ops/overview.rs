@@ -9,7 +9,7 @@ use super::Viewed;
 use crate::error::selector;
 use crate::{Error, Op, Session};
 
-const USUAL_LIMIT: u32 = 100;
+pub(super) const USUAL_LIMIT: u32 = 100;
 
 /// Ranks Services, broken ones first, each with its reason in a few words.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ mod near_misses;
 mod objects;
 mod outbox;
 mod overview;
+mod parts;
 mod pause;
 mod properties;
 mod registry;

@@ -17,6 +17,7 @@ mod local_traffic;
 mod near_miss;
 mod one_pod;
 mod own_workload;
+mod parts;
 mod pods;
 mod policies;
 mod ports;
@@ -32,6 +33,7 @@ mod workloads;
 use std::cmp::Reverse;
 
 use candidates::Candidates;
+pub use parts::CheckCursor;
 use templates::{Template, Templates};
 
 use super::View;
@@ -40,7 +42,7 @@ use crate::backends::{Backends, Counts};
 use crate::model::object::ServiceType;
 use crate::model::resource::Field;
 use crate::model::{Kind, Location, Name, Place};
-use crate::store::{PodRow, ServiceRow, SliceRow};
+use crate::store::{PodRow, RelatedRow, ServiceRow, SliceRow};
 
 impl View<'_> {
     /// The findings about one Service, the gravest first. One with no ready backend has at least
@@ -62,24 +64,31 @@ impl View<'_> {
     pub fn check_all(self, namespace: Option<&str>) -> Vec<Finding> {
         let store = &self.cluster.store;
         let mut findings = explain(self, &Vec::from_iter(self.service_rows(namespace)));
-        let is_asked = |home: &str| {
-            namespace.is_none_or(|asked| asked == home) && self.cluster.shows_namespace(home)
-        };
-        let is_examined =
-            |name: &Name| is_asked(&name.namespace) && self.cluster.shown_service(name).is_some();
         for row in store.related.rows() {
-            let is_ours = row.kind.is_namespaced() && is_asked(&row.name.namespace);
-            let mut its = dependents::of_object(self, row, is_examined);
-            its.retain(|finding| is_ours || is_asked(&finding.namespace));
-            findings.extend(its);
+            findings.extend(self.check_related(row, namespace));
         }
         let sets = store.workloads.get(&Kind::StatefulSet).into_iter();
         for set in sets.flat_map(|sets| sets.table.rows()) {
-            if is_asked(&set.name.namespace) {
+            if self.is_checked(&set.name.namespace, namespace) {
                 findings.extend(dependents::of_stateful_set(self, set));
             }
         }
         sort(&mut findings);
+        findings
+    }
+
+    fn is_checked(self, home: &str, asked: Option<&str>) -> bool {
+        asked.is_none_or(|asked| asked == home) && self.cluster.shows_namespace(home)
+    }
+
+    /// What a check says of an object, besides what it says under the Services that it examines.
+    fn check_related(self, row: &RelatedRow, namespace: Option<&str>) -> Vec<Finding> {
+        let is_asked = |home: &str| self.is_checked(home, namespace);
+        let is_examined =
+            |name: &Name| is_asked(&name.namespace) && self.cluster.shown_service(name).is_some();
+        let is_ours = row.kind.is_namespaced() && is_asked(&row.name.namespace);
+        let mut findings = dependents::of_object(self, row, is_examined);
+        findings.retain(|finding| is_ours || is_asked(&finding.namespace));
         findings
     }
 

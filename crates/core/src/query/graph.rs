@@ -1,6 +1,12 @@
 //! The graph of Services, backends and workloads.
 
+mod parts;
+mod survey;
+
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+
+pub use parts::GraphCursor;
 
 use super::answer::{Dependent, Graph, GraphEdge, GraphNode, Relation};
 use super::{PodFilter, View};
@@ -38,6 +44,27 @@ impl View<'_> {
     }
 }
 
+fn id_of(kind: &str, namespace: &str, name: &str) -> Str {
+    Str::from([kind, namespace, name].join("/"))
+}
+
+/// The kind, namespace and name of the node that a listing stands for.
+fn target_of(listing: Listing<'_>) -> (&str, &str, Cow<'_, str>) {
+    let Listing {
+        slice, endpoint, ..
+    } = listing;
+    let namespace = endpoint.target_namespace(&slice.name.namespace);
+    if endpoint.name.is_empty() {
+        return (ADDRESS, namespace, endpoint.label().into());
+    }
+    let kind = if endpoint.targets_a_pod() {
+        Kind::Pod.name()
+    } else {
+        &endpoint.details.kind
+    };
+    (kind, namespace, endpoint.name.as_str().into())
+}
+
 struct Builder<'a> {
     view: View<'a>,
     store: &'a Store,
@@ -56,7 +83,7 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, kind: &str, namespace: &str, name: &str, ready: Option<bool>) -> Str {
-        let id = Str::from(format!("{kind}/{namespace}/{name}"));
+        let id = id_of(kind, namespace, name);
         let node = self.nodes.entry(id.clone()).or_insert_with(|| GraphNode {
             id,
             kind: kind.into(),
@@ -111,7 +138,8 @@ impl<'a> Builder<'a> {
             self.edge(&id, pod, Relation::Selected);
         }
         for backend in backends.iter() {
-            let target = self.target(backend.main());
+            let (kind, namespace, name) = target_of(backend.main());
+            let target = self.node(kind, namespace, &name, None);
             let relation = if backend.takes_traffic(service) {
                 Relation::Ready
             } else {
@@ -123,22 +151,6 @@ impl<'a> Builder<'a> {
             let host = self.node(ADDRESS, namespace, host, None);
             self.edge(&id, host, Relation::Listed);
         }
-    }
-
-    fn target(&mut self, listing: Listing<'_>) -> Str {
-        let Listing {
-            slice, endpoint, ..
-        } = listing;
-        let namespace = endpoint.target_namespace(&slice.name.namespace);
-        if endpoint.name.is_empty() {
-            return self.node(ADDRESS, namespace, &endpoint.label(), None);
-        }
-        let kind = if endpoint.targets_a_pod() {
-            Kind::Pod.name()
-        } else {
-            &endpoint.details.kind
-        };
-        self.node(kind, namespace, &endpoint.name, None)
     }
 
     fn finish(self) -> Graph {

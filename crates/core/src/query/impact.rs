@@ -1,5 +1,9 @@
 //! Takes backends away, and counts again by the same rules.
 
+mod parts;
+
+pub use parts::ImpactCursor;
+
 use super::View;
 use super::answer::{Dependent, Impact, PortImpact, ServiceImpact};
 use super::attachment::Attachment;
@@ -28,43 +32,57 @@ impl<'a> View<'a> {
         losses: &'a [Loss],
         namespace: Option<&'a str>,
     ) -> Result<Impact, UnknownLoss> {
-        let config = &self.cluster.config;
         let lost = self.resolve_losses(losses, namespace)?;
-        let mut impact = Impact {
-            items: Vec::new(),
-            checked: 0,
-            namespaces: namespace.map_or_else(|| config.namespaces.clone(), |it| vec![it.into()]),
-            narrowed: !config.namespace_selector.is_empty() || !config.service_selector.is_empty(),
-            unplaced: Vec::new(),
-        };
+        let mut impact = self.no_impact(namespace);
         let mut spared = Vec::new();
         for service in self.service_rows(namespace) {
             impact.checked += 1;
-            let backends = Backends::new(&self.cluster.store.slices.of(&service.name));
-            let standing = Standing {
-                view: self,
-                service,
-                counts: backends.count(service),
-                backends,
-            };
-            let item = if losses.is_empty() {
-                standing.after_any_one()
-            } else {
-                standing.item(&standing.without(&lost))
-            };
+            let (item, is_unplaced) = self.impact_on(service, &lost, losses.is_empty());
             match item {
-                Some(item) if item.emptied => {
-                    impact.items.push(item);
-                    continue;
-                }
+                Some(item) if item.emptied => impact.items.push(item),
                 item => spared.extend(item),
             }
-            if standing.rests_on_unplaced(&lost, losses.is_empty()) || standing.is_in_doubt(&lost) {
+            if is_unplaced {
                 impact.unplaced.push(service.name.to_string());
             }
         }
         impact.items.append(&mut spared);
         Ok(impact)
+    }
+
+    fn no_impact(self, namespace: Option<&str>) -> Impact {
+        let config = &self.cluster.config;
+        Impact {
+            items: Vec::new(),
+            checked: 0,
+            namespaces: namespace.map_or_else(|| config.namespaces.clone(), |it| vec![it.into()]),
+            narrowed: !config.namespace_selector.is_empty() || !config.service_selector.is_empty(),
+            unplaced: Vec::new(),
+        }
+    }
+
+    /// A Service's item if a count falls, and whether it is only perhaps spared.
+    fn impact_on(
+        self,
+        service: &'a ServiceRow,
+        lost: &Lost<'_>,
+        is_survey: bool,
+    ) -> (Option<ServiceImpact>, bool) {
+        let backends = Backends::new(&self.cluster.store.slices.of(&service.name));
+        let standing = Standing {
+            view: self,
+            service,
+            counts: backends.count(service),
+            backends,
+        };
+        let item = if is_survey {
+            standing.after_any_one()
+        } else {
+            standing.item(&standing.without(lost))
+        };
+        let is_unplaced = item.as_ref().is_none_or(|item| !item.emptied)
+            && (standing.rests_on_unplaced(lost, is_survey) || standing.is_in_doubt(lost));
+        (item, is_unplaced)
     }
 }
 

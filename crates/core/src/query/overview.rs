@@ -1,9 +1,12 @@
 //! Ranks the Services that a search finds, and cuts out the part of the list that is on a screen.
 
+mod parts;
+
+pub use parts::{OverviewCursor, OverviewPart};
 use serde::{Deserialize, Serialize};
 
 use super::View;
-use super::answer::{Health, HealthTally, Overview};
+use super::answer::{Health, HealthTally, IpOwner, Overview};
 use super::pods::pod_item;
 use super::search::Terms;
 use super::{Ratings, Search};
@@ -36,7 +39,42 @@ impl Only {
     }
 }
 
+impl HealthTally {
+    fn count(&mut self, health: Health, is_held: bool) {
+        let count = match health {
+            Health::Down => &mut self.down,
+            Health::Degraded => &mut self.degraded,
+            Health::Idle => &mut self.idle,
+            Health::Ok => &mut self.ok,
+        };
+        *count = count.saturating_add(1);
+        self.held = self.held.saturating_add(is_held.into());
+    }
+}
+
+/// A list that has shrunk under its reader shows its end.
+fn offset_within(matched: u32, offset: u32, limit: u32) -> u32 {
+    if offset < matched {
+        offset
+    } else {
+        matched.saturating_sub(limit)
+    }
+}
+
 impl View<'_> {
+    fn searched_owners(self, terms: &Terms, pod_limit: u32) -> Vec<IpOwner> {
+        let mut owners = match terms {
+            Terms::Address(ip) => self.ip_owners(*ip),
+            _ => Vec::new(),
+        };
+        let mut pods_seen = 0;
+        owners.retain(|owner| {
+            pods_seen += u32::from(owner.kind == Kind::Pod);
+            owner.kind != Kind::Pod || pods_seen <= pod_limit
+        });
+        owners
+    }
+
     /// See [`Engine::overview`](crate::Engine::overview).
     pub(crate) fn overview(
         self,
@@ -56,43 +94,21 @@ impl View<'_> {
             if !is_found(name) {
                 continue;
             }
-            match rating.health {
-                Health::Down => tally.down += 1,
-                Health::Degraded => tally.degraded += 1,
-                Health::Idle => tally.idle += 1,
-                Health::Ok => tally.ok += 1,
-            }
             let is_held = service.hold.is_some();
-            if is_held {
-                tally.held += 1;
-            }
+            tally.count(rating.health, is_held);
             if only.is_none_or(|only| only.admits(rating.health, is_held)) {
                 ranks[rating.health as usize].push((service, rating));
             }
         }
         let matched = ranks.iter().map(|rank| rank.len() as u32).sum::<u32>();
-        // A list that has shrunk under its reader shows its end.
-        let offset = if offset < matched {
-            offset
-        } else {
-            matched.saturating_sub(limit)
-        };
+        let offset = offset_within(matched, offset, limit);
         let items = ranks
             .iter()
             .flatten()
             .skip(offset as usize)
             .take(limit as usize);
-        let mut owners = match terms {
-            Terms::Address(ip) => self.ip_owners(*ip),
-            _ => Vec::new(),
-        };
-        let mut pods_seen = 0;
-        owners.retain(|owner| {
-            pods_seen += u32::from(owner.kind == Kind::Pod);
-            owner.kind != Kind::Pod || pods_seen <= pod_limit
-        });
         Overview {
-            owners,
+            owners: self.searched_owners(terms, pod_limit),
             now: self.now,
             searched_by: terms.kind(),
             tally,

@@ -14,6 +14,9 @@ use crate::tracker::Since;
 /// Owners can form a cycle in a file, so a chain ends here.
 const LONGEST_OWNER_CHAIN: usize = 8;
 
+/// Beyond so many matches in a namespace, walking its table is quicker than sorting them.
+const MOST_TO_SORT: usize = 4096;
+
 /// Which pods to list. The default is all.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -55,16 +58,20 @@ impl<'a> View<'a> {
                 .filter(|after| after.namespace == *namespace)
                 .map(|after| after.name.as_str());
             // The table is in name order and can be read lazily. What the label index finds is not.
-            let mut everything = None;
             let mut selected = Vec::new();
-            if filter.labels.is_empty() {
-                everything = Some(pods.table.in_namespace(namespace, after));
-            } else {
+            if !filter.labels.is_empty() {
                 let matching = pods.matching(namespace, &filter.labels);
-                selected.extend(matching.filter(|pod| Some(&*pod.name) > after));
-                selected.sort_by(PodRow::by_name);
+                let later = matching.filter(|pod| Some(&*pod.name) > after);
+                selected.extend(later.take(MOST_TO_SORT));
             }
-            everything.into_iter().flatten().chain(selected)
+            let mut walked = None;
+            if filter.labels.is_empty() || selected.len() == MOST_TO_SORT {
+                let rows = pods.table.in_namespace(namespace, after);
+                walked = Some(rows.filter(|pod| filter.labels.matches(&pod.labels)));
+                selected.clear();
+            }
+            selected.sort_by(PodRow::by_name);
+            walked.into_iter().flatten().chain(selected)
         });
         rows.filter(|pod| filter.fields.matches(pod))
     }

@@ -11,7 +11,7 @@ use super::View;
 use super::answer::{Finding, Health, RatedService, ServiceItem, Severity};
 use super::explain::explain;
 use crate::model::{Kind, Name, Str};
-use crate::store::{Store, Touch};
+use crate::store::{ServiceRow, Store, Touch};
 
 /// A Service's health, and the reason in a few words.
 #[derive(Debug)]
@@ -94,16 +94,39 @@ impl Ratings {
 
     /// The current rating of every shown Service, in name order.
     pub(super) fn judge(&mut self, view: View<'_>) -> impl Iterator<Item = &Rating> {
+        self.forget_outdated(view);
+        self.complete(view, &mut view.tracker.items().keys());
+        self.known.values()
+    }
+
+    pub(super) fn get(&self, name: &Name) -> Option<&Rating> {
+        self.known.get(name)
+    }
+
+    /// Forgets the ratings that rest on more than a touch can tell.
+    pub(super) fn forget_outdated(&mut self, view: View<'_>) {
         let knows = [view.cluster.knows_pods(), view.cluster.knows_nodes()];
-        if knows != self.knew {
+        if std::mem::replace(&mut self.knew, knows) != knows {
             self.known.clear();
         }
-        let items = view.tracker.items();
-        let mut due = Vec::new();
-        for (name, item) in items {
-            if (self.has_news && item.ready == 0) || !self.known.contains_key(name) {
-                due.extend(view.cluster.store.services.get(name));
+        if std::mem::take(&mut self.has_news) {
+            for (name, item) in view.tracker.items() {
+                if item.ready == 0 {
+                    self.known.remove(name);
+                }
             }
+        }
+    }
+
+    /// Rates those of these shown Services that have no rating. They are in name order.
+    pub(super) fn complete(&mut self, view: View<'_>, names: &mut dyn Iterator<Item = &Name>) {
+        let items = view.tracker.items();
+        let due: Vec<&ServiceRow> = names
+            .filter(|name| !self.known.contains_key(*name))
+            .filter_map(|name| view.cluster.store.services.get(name))
+            .collect();
+        if due.is_empty() {
+            return;
         }
         // The findings come in the order of their Services.
         let findings = explain(view, &due);
@@ -118,8 +141,5 @@ impl Ratings {
                 .insert(name.clone(), Rating::new(&items[name], its));
             rest = later;
         }
-        self.has_news = false;
-        self.knew = knows;
-        self.known.values()
     }
 }

@@ -3,15 +3,16 @@
 //! The framing is done here, since axum's `Sse` holds each event whole, and a `set` can list every
 //! pod of a cluster.
 
-use std::iter::once;
 use std::time::Duration;
 
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
+use headcount_api::Error;
 use headcount_api::answer::Caveats;
+use headcount_api::ops::{List, Viewed};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,7 @@ use super::body;
 use super::refusal::Refusal;
 use crate::runtime::feed::{Event, Feed, Followed};
 use crate::runtime::handle::Handle;
+use crate::runtime::pages::Pages;
 
 /// A quiet stream carries a comment this often, so that both ends notice a dead connection.
 pub const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -44,29 +46,27 @@ pub(super) fn content<W: Followed<Item: JsonSchema>>(schemas: &mut SchemaGenerat
     json!({"text/event-stream": {"schema": {"type": "string"}, "x-events": events}})
 }
 
-fn write<T: Serialize + Send + 'static>(
-    event: Event<T>,
-    revision: String,
-) -> Box<dyn Iterator<Item = Vec<u8>> + Send> {
-    let head = |name: &str| format!("event: {name}\nid: {revision}\ndata: ");
+fn write<T: Serialize>(event: Event<T>, revision: &str) -> String {
     let (name, data) = match event {
         Event::Set { items } => {
-            let frame = Set::<T> {
-                items: Vec::new(),
-                revision: revision.clone(),
-            };
-            let data = body::with_items(&frame, items);
-            return Box::new(
-                once(head("set").into_bytes())
-                    .chain(data)
-                    .chain(once(b"\n\n".to_vec())),
-            );
+            let revision = revision.to_owned();
+            ("set", body::json(&Set { items, revision }))
         }
         Event::Add { item } => ("add", body::json(&item)),
         Event::Remove { item } => ("remove", body::json(&item)),
         Event::Status(caveats) => ("status", body::json(&caveats)),
     };
-    Box::new(once(format!("{}{data}\n\n", head(name)).into_bytes()))
+    format!("event: {name}\nid: {revision}\ndata: {data}\n\n")
+}
+
+fn write_set<T: Serialize + Send + 'static>(
+    pages: Pages<Viewed<List<T>>>,
+) -> impl Stream<Item = Result<Vec<u8>, Error>> + Send {
+    body::framed(pages, |page| {
+        let empty = Event::<T>::Set { items: Vec::new() };
+        let frame = write(empty, page.revision.as_deref().unwrap_or_default());
+        (page.body.items, frame)
+    })
 }
 
 /// Reads one event as [`write()`] gives it, with its revision. A comment or an unknown event is
@@ -110,27 +110,32 @@ pub(super) async fn stream<W: Followed + DeserializeOwned>(
     }
     let mut feed = Feed::new(core, op);
     // Asked before the response begins, so that a refusal still gets its status.
-    let first = feed.next().await?;
+    let first = feed.next_in_parts().await?;
     let later = stream::unfold(feed, async |mut feed| {
         let quiet_until = tokio::time::Instant::now() + KEEP_ALIVE;
-        let mut events = Vec::new();
-        while events.is_empty()
+        let (mut set, mut events) = (None, Vec::new());
+        while set.is_none()
+            && events.is_empty()
             && let Ok(changed) = tokio::time::timeout_at(quiet_until, feed.changed()).await
         {
             changed.ok()?;
-            events = feed.next().await.ok()?;
+            (set, events) = feed.next_in_parts().await.ok()?;
         }
-        Some((events, feed))
+        Some(((set, events), feed))
     });
-    let chunks = stream::iter([first]).chain(later).flat_map(|events| {
-        // An empty batch means that the stream has been quiet for `KEEP_ALIVE`.
-        let comment = events.is_empty().then(|| b":\n\n".to_vec());
-        stream::iter(
-            events
-                .into_iter()
-                .flat_map(|(revision, event)| write(event, revision))
-                .chain(comment),
-        )
-    });
-    Ok(body::streamed("text/event-stream", chunks))
+    let chunks = stream::iter([first])
+        .chain(later)
+        .boxed()
+        .flat_map(|(set, events)| {
+            // An empty batch means that the stream has been quiet for `KEEP_ALIVE`.
+            let comment = (set.is_none() && events.is_empty()).then(|| ":\n\n".to_owned());
+            let events = events.into_iter();
+            let texts = events.map(|(revision, event)| write(event, &revision));
+            let rest = stream::iter(texts.chain(comment).map(|text| Ok(text.into_bytes())));
+            stream::iter(set.map(write_set))
+                .flatten()
+                .chain(rest)
+                .boxed()
+        });
+    Ok(body::fallible("text/event-stream", chunks))
 }

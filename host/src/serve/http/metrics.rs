@@ -1,4 +1,5 @@
-//! `/metrics`, made from the core's answers at each scrape.
+//! `/metrics`, made from the core's answers at each scrape. The Services are read in pages as the
+//! client takes them, once for each of their two metrics.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use headcount_api::answer::ServiceItem;
 use headcount_api::{Error, ErrorCode, ops};
 use headcount_core::Status;
@@ -16,38 +18,75 @@ use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
+use super::body;
 use super::refusal::Refusal;
 use crate::runtime::handle::Handle;
-use crate::runtime::log;
+use crate::runtime::{log, pages};
 
+const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
+const END: &str = "# EOF\n";
+
+/// A part of the page.
 #[derive(Debug)]
-struct Snapshot {
-    status: Status,
-    /// Empty before the first sync, when a zero would be a wrong count.
-    services: Vec<Arc<ServiceItem>>,
+enum Section {
+    Backends(Vec<Arc<ServiceItem>>),
+    Published(Vec<Arc<ServiceItem>>),
+    /// With the number of held falls.
+    Daemon(Status, usize),
 }
 
 pub async fn page(State(core): State<Handle>) -> Result<Response, Refusal> {
     let status = core.call(ops::Status {}).await?;
-    let services = if status.synced {
-        core.call(ops::Services::default()).await?.body.items
-    } else {
-        Vec::new()
-    };
-    render(Snapshot { status, services })
+    if !status.synced {
+        // Without Services, since a zero would be a wrong count.
+        let mut page = samples(Section::Backends(Vec::new()), true)?;
+        page += &samples(Section::Published(Vec::new()), true)?;
+        page += &encode(Section::Daemon(status, 0))?;
+        return Ok(([(CONTENT_TYPE, TEXT)], page).into_response());
+    }
+    let backends = pages::list(core.clone(), ops::Services::default()).await?;
+    let backends = backends.all().map(|page| {
+        let page = page?;
+        samples(Section::Backends(page.answer.body.items), page.is_first)
+    });
+    let services = stream::once(pages::list(core, ops::Services::default()));
+    let mut held = 0;
+    let rest = services.map_ok(pages::Pages::all).try_flatten();
+    let rest = rest.map(move |page| {
+        let page = page?;
+        let services = page.answer.body.items;
+        for service in &services {
+            held += usize::from(service.published > Some(service.ready));
+        }
+        let mut text = samples(Section::Published(services), page.is_first)?;
+        if page.is_last {
+            text += &encode(Section::Daemon(status.clone(), held))?;
+        }
+        Ok(text)
+    });
+    let chunks = backends.chain(rest).map_ok(String::into_bytes);
+    Ok(body::fallible(TEXT, chunks))
 }
 
-pub(super) fn render(snapshot: impl Collector) -> Result<Response, Refusal> {
+/// A section that others follow. Only a metric's first has its description.
+fn samples(section: Section, is_first: bool) -> Result<String, Error> {
+    let text = encode(section)?;
+    let lines = text.split_inclusive('\n');
+    let is_kept = |line: &&str| *line != END && (is_first || !line.starts_with('#'));
+    Ok(lines.filter(is_kept).collect())
+}
+
+fn encode(collector: impl Collector) -> Result<String, Error> {
     let mut registry = Registry::with_prefix("headcount");
-    registry.register_collector(Box::new(snapshot));
+    registry.register_collector(Box::new(collector));
     let mut page = String::new();
     text::encode(&mut page, &registry)
         .map_err(|error| Error::new(ErrorCode::Unavailable, error))?;
-    Ok((
-        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
-        page,
-    )
-        .into_response())
+    Ok(page)
+}
+
+pub(super) fn render(snapshot: impl Collector) -> Result<Response, Refusal> {
+    Ok(([(CONTENT_TYPE, TEXT)], encode(snapshot)?).into_response())
 }
 
 /// Writes one metric with all its samples. A name that ends in `_total` is a counter.
@@ -91,15 +130,26 @@ fn service_labels(service: &ServiceItem) -> [(&str, &str); 2] {
     ]
 }
 
-impl Collector for Snapshot {
+impl Collector for Section {
     fn encode(&self, mut out: DescriptorEncoder<'_>) -> fmt::Result {
-        encode_services(&mut out, &self.services)?;
-        encode_daemon(&mut out, &self.status)?;
-        encode_registries(&mut out, &self.status.registries)
+        match self {
+            Section::Backends(services) => encode_backends(&mut out, services),
+            Section::Published(services) => encode_published(&mut out, services),
+            Section::Daemon(status, held) => {
+                metric(
+                    &mut out,
+                    "held_falls",
+                    "Services whose published count is above their ready count",
+                    [([], *held as f64)],
+                )?;
+                encode_daemon(&mut out, status)?;
+                encode_registries(&mut out, &status.registries)
+            }
+        }
     }
 }
 
-fn encode_services(out: &mut DescriptorEncoder<'_>, services: &[Arc<ServiceItem>]) -> fmt::Result {
+fn encode_backends(out: &mut DescriptorEncoder<'_>, services: &[Arc<ServiceItem>]) -> fmt::Result {
     let backends = services.iter().flat_map(|service| {
         let [namespace, name] = service_labels(service);
         let states = [
@@ -115,7 +165,10 @@ fn encode_services(out: &mut DescriptorEncoder<'_>, services: &[Arc<ServiceItem>
         "service_backends",
         "A Service's backends in each state. The states overlap",
         backends,
-    )?;
+    )
+}
+
+fn encode_published(out: &mut DescriptorEncoder<'_>, services: &[Arc<ServiceItem>]) -> fmt::Result {
     let published = services
         .iter()
         .filter_map(|service| Some((service_labels(service), service.published?.into())));
@@ -124,16 +177,6 @@ fn encode_services(out: &mut DescriptorEncoder<'_>, services: &[Arc<ServiceItem>
         "service_published",
         "A Service's steadied count",
         published,
-    )?;
-    let held = services
-        .iter()
-        .filter(|service| service.published > Some(service.ready))
-        .count();
-    metric(
-        out,
-        "held_falls",
-        "Services whose published count is above their ready count",
-        [([], held as f64)],
     )
 }
 

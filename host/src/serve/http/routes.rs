@@ -10,12 +10,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Extension, Json, Router};
 use headcount_api::answer::Grouping;
-use headcount_api::ops::{self, List, Viewed};
+use headcount_api::ops::{self, Question};
 use headcount_api::{Error, ErrorCode, Op};
 use headcount_core::discovery::TargetGroup;
 use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 
 use super::access::Access;
@@ -23,9 +23,10 @@ use super::limits::{Bodies, LARGEST_REQUEST, Slots, concurrency};
 use super::openapi::{self, Routes, json, text};
 use super::refusal::Refusal;
 use super::status::{self, DaemonStatus};
-use super::{body, events, metrics, page, probe, targets};
+use super::{events, large, metrics, page, probe, targets};
 use crate::runtime::handle::Handle;
 use crate::runtime::lease::SharedLeader;
+use crate::runtime::pages::Listed;
 
 /// In a path, stands for the one namespace that has the name.
 pub const ANY_NAMESPACE: &str = "-";
@@ -61,13 +62,29 @@ pub fn router(core: Handle, leader: Option<SharedLeader>, access: Access) -> Rou
 
 fn questions() -> Routes<Handle> {
     Routes::beside(Router::new())
-        .listed::<ops::Services, _>("/api/v1/services", "Services with their counts")
-        .listed::<ops::Pods, _>("/api/v1/pods", "Pods")
-        .asked::<ops::Overview>("/api/v1/overview", "Services by their health, and a search")
+        .listed::<ops::Services>("/api/v1/services", "Services with their counts")
+        .listed::<ops::Pods>("/api/v1/pods", "Pods")
+        .large(
+            "/api/v1/overview",
+            "Services by their health, and a search",
+            Question::Overview,
+        )
         .asked::<ops::Trace>("/api/v1/why", "The way from a URL to its backends")
-        .asked::<ops::Audit>("/api/v1/check", "The findings of every Service")
-        .asked::<ops::Graph>("/api/v1/graph", "Services, backends and workloads")
-        .asked::<ops::Impact>("/api/v1/impact", "What a loss would empty")
+        .large(
+            "/api/v1/check",
+            "The findings of every Service",
+            Question::Audit,
+        )
+        .large(
+            "/api/v1/graph",
+            "Services, backends and workloads",
+            Question::Graph,
+        )
+        .large(
+            "/api/v1/impact",
+            "What a loss would empty",
+            Question::Impact,
+        )
         .named(
             "/api/v1/services/{namespace}/{name}",
             "A Service and its backends",
@@ -138,12 +155,24 @@ impl Routes<Handle> {
         self.get::<O>(path, summary, json::<O::Answer>, get(by_query::<O>))
     }
 
-    fn listed<O, T>(self, path: &'static str, summary: &'static str) -> Self
+    fn large<O>(
+        self,
+        path: &'static str,
+        summary: &'static str,
+        question: fn(O) -> Question,
+    ) -> Self
     where
-        O: Op<Answer = Viewed<List<T>>> + JsonSchema + DeserializeOwned + Send + 'static,
-        T: JsonSchema + Serialize + Send + 'static,
+        O: Op<Answer: JsonSchema + Send> + JsonSchema + DeserializeOwned + Clone + Send + 'static,
     {
-        self.get::<O>(path, summary, json::<O::Answer>, get(list::<O, T>))
+        let route = get(move |core, query| large::answer(core, query, question));
+        self.get::<O>(path, summary, json::<O::Answer>, route)
+    }
+
+    fn listed<O>(self, path: &'static str, summary: &'static str) -> Self
+    where
+        O: Listed<Item: JsonSchema> + JsonSchema + DeserializeOwned,
+    {
+        self.get::<O>(path, summary, json::<O::Answer>, get(large::list::<O>))
     }
 
     fn named<O: Op<Answer: JsonSchema + Send> + Send + 'static>(
@@ -249,22 +278,6 @@ async fn ip(
     path: Result<Path<String>, PathRejection>,
 ) -> Result<Response, Refusal> {
     Ok(Json(core.call(ops::Ip { address: path?.0 }).await?).into_response())
-}
-
-async fn list<O, T>(
-    State(core): State<Handle>,
-    query: Result<Query<O>, QueryRejection>,
-) -> Result<Response, Refusal>
-where
-    O: Op<Answer = Viewed<List<T>>> + DeserializeOwned + Send + 'static,
-    T: Serialize + Send + 'static,
-{
-    let mut answer = core.call(query?.0).await?;
-    let items = std::mem::take(&mut answer.body.items);
-    Ok(body::streamed(
-        "application/json",
-        futures_util::stream::iter(body::with_items(&answer, items)),
-    ))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

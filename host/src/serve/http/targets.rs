@@ -6,14 +6,14 @@ use std::time::Duration;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::response::Response;
-use futures_util::{StreamExt, stream};
-use headcount_api::ops::{TargetList, Targets};
+use headcount_api::ops::{TargetList, Targets, Viewed};
 use headcount_api::{Error, ErrorCode};
 
 use super::body;
 use super::limits::Slots;
 use super::refusal::Refusal;
 use crate::runtime::handle::Handle;
+use crate::runtime::pages::Pages;
 
 /// Some five hundred targets, which hold the engine for a few milliseconds.
 const PAGE: u32 = 1024;
@@ -42,32 +42,16 @@ pub async fn list(
         .into());
     }
     op.limit = Some(PAGE);
-    let first = core.call(op.clone()).await?;
-    // If a later page fails, the list is left without its bracket, so that it cannot pass for a
-    // whole one.
-    let later = stream::unfold(
-        (core, op, first.next.clone()),
-        async |(core, mut op, next)| {
-            op.next = Some(next?);
-            let page = core.call(op.clone()).await.ok()?.body;
-            let next = page.next.clone();
-            Some((page, (core, op, next)))
-        },
-    );
-    let mut listed = 0;
-    let chunks = stream::iter([first.body]).chain(later).flat_map(
-        move |TargetList { items, next, .. }| {
-            let before = listed;
-            listed += items.len();
-            let bracket = next.is_none().then(|| b"]".to_vec());
-            stream::iter(body::elements(items, before).chain(bracket))
-        },
-    );
-    let mut response = body::streamed(
-        "application/json",
-        stream::iter([b"[".to_vec()]).chain(chunks),
-    );
-    if let Some(age) = first.caveats.stale_for_ms {
+    let first = op.clone();
+    let follow = move |page: &mut Viewed<TargetList>| {
+        op.next = Some(page.body.next.take()?);
+        Some(op.clone())
+    };
+    let pages = Pages::read(core, first, follow).await?;
+    let stale_for_ms = pages.first.answer.caveats.stale_for_ms;
+    let chunks = body::framed(pages, |page| (page.body.items, "[]".to_owned()));
+    let mut response = body::fallible("application/json", chunks);
+    if let Some(age) = stale_for_ms {
         response.headers_mut().insert(STALE_HEADER, age.into());
     }
     Ok(response)

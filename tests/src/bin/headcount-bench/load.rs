@@ -21,7 +21,7 @@ const CHANGES_A_SECOND: u32 = 200;
 const SECONDS: u32 = 15;
 /// Enough that each changes less often than the minimum interval allows.
 const RISING_SERVICES: usize = 400;
-const NAMESPACE: &str = "default";
+pub const NAMESPACE: &str = "default";
 
 pub fn run(cluster: &mut Cluster) {
     println!("| | |\n|---|--:|");
@@ -75,7 +75,7 @@ fn first_publication(cluster: &Cluster, daemon: &Daemon) {
 
 /// Writes straight into the API server's etcd. Its validation would take more CPU than all that is
 /// measured.
-fn store(cluster: &Cluster, resource: &str, mut object: Value) {
+pub fn store(cluster: &Cluster, resource: &str, mut object: Value) {
     object["metadata"]["namespace"] = NAMESPACE.into();
     let key = format!(
         "/registry/{resource}/{NAMESPACE}/{}",
@@ -84,7 +84,7 @@ fn store(cluster: &Cluster, resource: &str, mut object: Value) {
     cluster.plane.etcd().put(&key, &object.to_string());
 }
 
-fn create_service(cluster: &Cluster, name: &str) {
+pub fn create_service(cluster: &Cluster, name: &str) {
     let mut service = objects::service_without_selector(name);
     service["spec"]["clusterIP"] = "None".into();
     store(cluster, "services/specs", service);

@@ -14,6 +14,7 @@ mod impact;
 mod load;
 mod page;
 mod peers;
+mod readers;
 mod sample;
 mod wasm;
 mod why;
@@ -34,6 +35,7 @@ fn main() {
         Some("idle") => idle::run(),
         Some("impact") => impact::run(),
         Some("page") => page::run(&arguments[1..]),
+        Some("readers") => readers::run(&arguments[1..]),
         Some("wasm") => wasm::run(&arguments[1..]),
         Some("why") => why::run(&arguments[1..]),
         _ => first_sync(&arguments),
