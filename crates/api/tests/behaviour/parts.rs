@@ -4,7 +4,7 @@ use headcount_api::{Session, ops};
 use serde_json::{Value, json};
 
 use crate::corpus::corpus;
-use crate::objects::{address, apply, object, ready_pod, selecting, service, slice, with};
+use crate::objects::{address, object, ready_pod, selecting, service, slice, with};
 use crate::{call, loaded};
 
 const EFFORTS: [u32; 6] = [0, 9, 40, 150, 700, 8192];
@@ -188,7 +188,8 @@ fn changes_between_pieces_neither_lose_nor_repeat_what_they_do_not_touch() {
             if added < 30 {
                 added += 1;
                 let name = format!("{}/added-{added}", ["a", "a-b", "b"][added % 3]);
-                apply(session, 0, service(&name));
+                let text = service(&name).to_string();
+                session.call(ops::Load { text, name: None }).unwrap();
             }
         });
         assert!(added > 3);
