@@ -8,10 +8,10 @@ use tokio::sync::{Mutex, mpsc, oneshot, watch};
 
 use crate::runtime::session::Core;
 
-/// After a part that took this long, the next waits a little. An event or a probe needs several
-/// turns of the executor, and would else wait for a part in each.
-const LONG_PART: Duration = Duration::from_millis(5);
-const REST: Duration = Duration::from_millis(1);
+/// Once parts have taken this long, the next waits for a share of that time. An event or a burst of
+/// connections needs many turns of the executor, and would else wait for a part in each.
+const STINT: Duration = Duration::from_millis(4);
+const RESTING_SHARE: u32 = 4;
 
 /// A request, which the driver runs on the core.
 pub(super) type Call = Box<dyn FnOnce(&mut Core) + Send>;
@@ -31,8 +31,8 @@ pub struct State {
 pub struct Handle {
     calls: mpsc::Sender<Call>,
     state: watch::Receiver<State>,
-    /// Held for each part of a large answer.
-    turn: Arc<Mutex<()>>,
+    /// Held for each part of a large answer. It has the time that parts took since the last rest.
+    turn: Arc<Mutex<Duration>>,
 }
 
 fn stopped() -> Error {
@@ -79,16 +79,17 @@ impl Handle {
         let core = self.clone();
         // A task of its own, since a stalled body is not polled and would keep the turn.
         tokio::spawn(async move {
-            let _turn = core.turn.lock().await;
+            let mut busy = core.turn.lock().await;
             if answer.is_closed() {
                 return;
             }
             let start = Instant::now();
             let _ = answer.send(core.call(op).await);
-            if start.elapsed() < LONG_PART {
+            *busy += start.elapsed();
+            if *busy < STINT {
                 tokio::task::yield_now().await;
             } else {
-                tokio::time::sleep(REST).await;
+                tokio::time::sleep(std::mem::take(&mut *busy) / RESTING_SHARE).await;
             }
         });
         answered.await.map_err(|_| stopped())?
