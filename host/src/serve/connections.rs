@@ -84,7 +84,10 @@ where
         let busy = Busy::default();
         open.push_back((tokio::spawn(serve(stream, busy.clone())), busy));
         // A burst of new connections must not close those that have had no turn to be read.
-        tokio::task::yield_now().await;
+        // While there is ample room it is taken at once, or its last would wait many turns.
+        if open.len() >= most / 2 {
+            tokio::task::yield_now().await;
+        }
     }
 }
 
