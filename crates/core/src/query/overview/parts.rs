@@ -64,7 +64,7 @@ impl OverviewCursor {
     ) -> OverviewPart {
         ratings.forget_outdated(view);
         match &mut self.due {
-            None => self.rank(view, ratings, search, effort),
+            None => self.rank(view, search, ratings, effort),
             Some(due) if due.is_empty() => self.list_pods(view, search, effort),
             Some(due) => OverviewPart::Services(list_services(view, ratings, due, effort)),
         }
@@ -73,8 +73,8 @@ impl OverviewCursor {
     fn rank(
         &mut self,
         view: View<'_>,
-        ratings: &mut Ratings,
         search: &Search,
+        ratings: &mut Ratings,
         effort: &mut Effort,
     ) -> OverviewPart {
         let (terms, pods) = view.search(search);
