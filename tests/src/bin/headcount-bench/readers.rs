@@ -57,7 +57,7 @@ pub fn run(arguments: &[String]) {
     let forget_peak =
         || fs::write(format!("/proc/{process}/clear_refs"), "5").expect("Linux's /proc");
     forget_peak();
-    let idle_mib = Usage::of(process).peak_mib;
+    let mut idle_mib = Usage::of(process).peak_mib;
 
     println!(
         "{cluster}, in a daemon of {idle_mib:.1} MiB. {CLIENTS} clients stall for {STALL:?} and hang up. \
@@ -70,6 +70,8 @@ pub fn run(arguments: &[String]) {
     let mut steps = 0..;
     for route in ROUTES {
         forget_peak();
+        // What earlier clients left behind counts as added, and what was freed since does not.
+        idle_mib = idle_mib.min(Usage::of(process).peak_mib);
         let count = if route.is_empty() { 0 } else { CLIENTS };
         let clients = Vec::from_iter((0..count).map(|_| ask(daemon.port(), route)));
         let healthz = daemon.url("/healthz");
