@@ -79,6 +79,9 @@ impl Session {
 
     /// The view, once there is a whole one.
     pub(crate) fn view(&mut self) -> Result<View<'_>, Error> {
+        if let Some(refusal) = self.engine.refusal() {
+            return Err(Error::new(ErrorCode::BadInput, refusal));
+        }
         if !self.follower.is_synced(&self.engine) {
             let what = "the first lists are not complete yet";
             return Err(not_synced(what, self.follower.fault()));

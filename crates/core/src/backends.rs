@@ -6,9 +6,11 @@ mod count;
 pub(crate) mod predict;
 mod prediction;
 pub(crate) mod roster;
+mod size;
 pub(crate) mod what_if;
 
-pub(crate) use count::{Backend, Backends, Counts, Listing};
+pub(crate) use count::{Backend, Backends, Cohorts, Counts, Listing};
 pub(crate) use prediction::Prediction;
 pub use prediction::{Staged, TooManyReplicas};
 pub use roster::Host;
+pub use size::TooLargeToPredict;

@@ -2,7 +2,7 @@
 //!
 //! It decides nothing. It owns the parts, and calls them in the right order.
 
-use crate::backends::{Prediction, Staged, TooManyReplicas, what_if};
+use crate::backends::{Prediction, Staged, TooLargeToPredict, TooManyReplicas, what_if};
 use crate::model::object::{Object, Pairs, PodStatus};
 use crate::model::resource::{ForeignTemplate, Resource};
 use crate::model::{
@@ -93,7 +93,13 @@ impl Engine {
     /// An engine that publishes does not wait for a namespace whose lists keep failing while
     /// another's are complete.
     pub fn is_synced(&self) -> bool {
-        self.cluster.scopes.is_synced()
+        self.cluster.scopes.is_synced() && self.prediction.refusal().is_none()
+    }
+
+    /// Why the files' slices are not predicted, if they are too many. The engine is not synced then.
+    pub fn refusal(&mut self) -> Option<TooLargeToPredict> {
+        self.predict();
+        self.prediction.refusal()
     }
 
     /// The namespaces that it did not wait for. Until their lists are complete, they are neither
@@ -454,10 +460,10 @@ impl Engine {
     /// Ends the current millisecond: slices are predicted, counts follow them, and the outboxes
     /// follow the counts.
     fn settle(&mut self) {
+        self.predict();
         if !self.is_synced() {
             return;
         }
-        self.predict();
         let tracker = &mut self.derived.tracker;
         tracker.settle(self.now, &self.cluster, &mut self.notices);
         self.publisher

@@ -16,7 +16,7 @@ mod query;
 mod store;
 mod tracker;
 
-pub use backends::{Staged, TooManyReplicas};
+pub use backends::{Staged, TooLargeToPredict, TooManyReplicas};
 pub use engine::Engine;
 pub use model::{
     AllowList, Cnwan, Config, Debounce, InvalidDuration, Kind, Labels, Level, Millis, Name, Notice,

@@ -1,5 +1,7 @@
 //! Reads the files that people save: dumps and manifests, in JSON or YAML.
 
+mod blocks;
+mod events;
 mod json;
 mod kinds;
 mod kustomization;

@@ -120,7 +120,11 @@ fn yaml_may_not_nest_or_multiply_without_end() {
 fn yaml_in_brackets_is_bounded_like_any_other() {
     let _turn = take_turn();
     let values = "a,\n  ".repeat(3_000_000);
-    check_file("1000000 values", 200, [format!("# x\n[ {values}]").into()]);
+    check_file(
+        "1000000 values",
+        200,
+        [format!("# x\na: [ {values}]").into()],
+    );
     check_file("1000000 values", 200, [format!("- [ {values}]").into()]);
     let pods = (0..60_000).map(|n| {
         format!("{{kind: Namespace, metadata: {{name: n{n}, uid: u, labels: {{a: b}}}}}},\n")

@@ -1,6 +1,7 @@
 //! Memory, as a counting allocator sees it: under churn, at size, and on input that is past a
 //! limit.
 
+mod growth;
 mod limits;
 mod memory;
 

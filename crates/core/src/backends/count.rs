@@ -115,6 +115,11 @@ impl<'a> Backend<'a, '_> {
             .any(|listing| listing.slice.port_for(port).is_some())
     }
 
+    /// Tells apart the backends that may differ in their ports.
+    fn slices(self) -> impl Iterator<Item = *const SliceRow> {
+        self.0.iter().map(|it| std::ptr::from_ref(it.slice))
+    }
+
     /// Whether the backend counts toward the Service's `ready`.
     pub fn takes_traffic(self, service: &ServiceRow) -> bool {
         self.conditions().ready
@@ -192,10 +197,40 @@ impl<'a> Backends<'a> {
         is_kept: &dyn Fn(Backend<'a, '_>) -> bool,
     ) -> Counts {
         let mut counter = Counter::new(service);
+        let mut ready = Cohorts::default();
         for backend in self.iter().filter(|backend| is_kept(*backend)) {
             counter.add(backend);
+            if backend.conditions().ready {
+                ready.add(backend);
+            }
+        }
+        for (sample, tally) in ready.0 {
+            counter.add_ready(sample, tally);
         }
         counter.finish()
+    }
+}
+
+/// Backends by the slices that list them. These have the same ports, so one answers for the rest.
+#[derive(Default)]
+pub(crate) struct Cohorts<'a, 's>(Vec<(Backend<'a, 's>, Tally)>);
+
+impl<'a, 's> Cohorts<'a, 's> {
+    pub fn add(&mut self, backend: Backend<'a, 's>) {
+        let found = self
+            .0
+            .binary_search_by(|(sample, _)| sample.slices().cmp(backend.slices()));
+        let (Ok(at) | Err(at)) = found;
+        if found.is_err() {
+            self.0.insert(at, (backend, Tally::default()));
+        }
+        self.0[at].1.add(backend);
+    }
+
+    /// How many are listed under a port, in all families together.
+    pub fn listed_under(&self, port: &ServicePort<'_>) -> u32 {
+        let listed = self.0.iter().filter(|it| it.0.is_listed_under(port));
+        listed.map(|(_, it)| it.referenced + it.v4 + it.v6).sum()
     }
 }
 
@@ -269,8 +304,18 @@ impl Counts {
         }
         let mut counter = Counter::new(service);
         for slice in slices {
+            let mut ready = Tally::default();
+            let mut sample = None;
             for endpoint in &slice.endpoints {
-                counter.add(Backend(&[Listing::new(slice, endpoint)]));
+                let listing = Listing::new(slice, endpoint);
+                counter.add(Backend(&[listing]));
+                if endpoint.conditions.ready {
+                    ready.add(Backend(&[listing]));
+                    sample.get_or_insert(listing);
+                }
+            }
+            if let Some(listing) = sample {
+                counter.add_ready(Backend(&[listing]), ready);
             }
         }
         counter.finish()
@@ -308,15 +353,16 @@ impl<'a> Counter<'a> {
         if conditions.terminating {
             self.terminating.add(backend);
         }
-        if !conditions.ready {
-            return;
-        }
-        if backend.takes_traffic(self.service) {
-            self.ready.add(backend);
+    }
+
+    /// Counts ready backends that are in the same slices as `sample`, and so have its ports.
+    fn add_ready(&mut self, sample: Backend<'_, '_>, ready: Tally) {
+        if sample.takes_traffic(self.service) {
+            self.ready.add_all(ready);
         }
         for (tally, port) in self.ports.iter_mut().zip(&self.service.ports) {
-            if backend.is_listed_under(port) {
-                tally.add(backend);
+            if sample.is_listed_under(port) {
+                tally.add_all(ready);
             }
         }
     }
@@ -348,6 +394,12 @@ impl Tally {
             Identity::Address(_) => self.v4 += 1,
             Identity::Uid(_) | Identity::Named(..) => self.referenced += 1,
         }
+    }
+
+    fn add_all(&mut self, other: Tally) {
+        self.referenced += other.referenced;
+        self.v4 += other.v4;
+        self.v6 += other.v6;
     }
 
     fn sum(self) -> u32 {

@@ -2,6 +2,7 @@
 //! would have.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use crate::model::object::{
     AddressType, Owner, Phase, PodSpec, Port, Role, ServicePort, ServiceType, TargetPort,
@@ -77,6 +78,11 @@ pub(crate) fn resolve_port(spec: &PodSpec<'_>, wanted: &ServicePort<'_>) -> Opti
     }
 }
 
+/// Runs of pods that have one spec, so that what rests on it is worked out once for each run.
+pub(crate) fn by_spec<'p, 'a>(pods: &'p [&'a PodRow]) -> impl Iterator<Item = &'p [&'a PodRow]> {
+    pods.chunk_by(|a, b| Arc::ptr_eq(&a.spec, &b.spec))
+}
+
 /// The slices of every Service: the controller's, or else those that mirror its Endpoints.
 pub(crate) fn predict_slices(store: &Store, pool: &mut Pool) -> Vec<SliceRow> {
     let mut slices = Vec::new();
@@ -113,33 +119,32 @@ pub(crate) fn predict_slices_of(
         return slices;
     };
     let families = families(service);
-    let mut endpoints = Vec::new();
-    for pod in store.pods.matching(&service.name.namespace, &selector) {
-        if exclusion(store, !store.nodes.is_empty(), service, pod).is_some() {
-            continue;
-        }
-        let ports: Vec<_> = service
-            .ports
-            .iter()
-            .map(|port| resolve_port(&pod.spec, port))
-            .collect();
+    let pods = store.pods.matching(&service.name.namespace, &selector);
+    let is_listed =
+        |pod: &&PodRow| exclusion(store, !store.nodes.is_empty(), service, pod).is_none();
+    let pods = Vec::from_iter(pods.filter(is_listed));
+    let mut parts = Vec::new();
+    for replicas in by_spec(&pods) {
+        let resolve = |port| resolve_port(&replicas[0].spec, port);
+        let ports = Vec::from_iter(service.ports.iter().map(resolve));
         for &address_type in &families {
-            let ip = pod
-                .ips
-                .iter()
-                .copied()
-                .find(|ip| family(*ip) == address_type);
-            if ip.is_some() || (pod.basis.is_assumed() && address_type == families[0]) {
-                let endpoint = EndpointRow {
-                    ip,
-                    ..endpoint(store, service, pod, pool)
-                };
-                endpoints.push(((address_type, ports.clone()), endpoint));
+            let mut endpoints = Vec::new();
+            for pod in replicas {
+                let mut ips = pod.ips.iter().copied();
+                let ip = ips.find(|ip| family(*ip) == address_type);
+                if ip.is_some() || (pod.basis.is_assumed() && address_type == families[0]) {
+                    endpoints.push(EndpointRow {
+                        ip,
+                        ..endpoint(store, service, pod, pool)
+                    });
+                }
+            }
+            if !endpoints.is_empty() {
+                parts.push(((address_type, ports.clone()), endpoints));
             }
         }
     }
-    for (index, ((address_type, numbers), endpoints)) in grouped(endpoints).into_iter().enumerate()
-    {
+    for (index, ((address_type, numbers), parts)) in grouped(parts).into_iter().enumerate() {
         let port = |(port, number): (&ServicePort<'static>, Option<u16>)| {
             let ServicePort {
                 name,
@@ -166,7 +171,7 @@ pub(crate) fn predict_slices_of(
             lacks_hints: false,
             address_type,
             ports: service.ports.iter().zip(numbers).filter_map(port).collect(),
-            endpoints: endpoints.into(),
+            endpoints: parts.concat().into(),
         });
     }
     slices
@@ -216,23 +221,6 @@ fn endpoint(store: &Store, service: &ServiceRow, pod: &PodRow, pool: &mut Pool) 
     }
 }
 
-/// The most pods that the stored workloads, with `new` ones in their place, could stand for.
-pub(crate) fn wanted_replicas<'a>(
-    store: &'a Store,
-    new: impl Iterator<Item = &'a WorkloadRow>,
-) -> u64 {
-    let mut replicas = BTreeMap::new();
-    for row in store
-        .workloads
-        .values()
-        .flat_map(|workloads| workloads.table.rows())
-        .chain(new)
-    {
-        replicas.insert((row.kind, &row.name), u64::from(row.stand_ins()));
-    }
-    replicas.values().sum()
-}
-
 /// Whether a workload stands for its replicas: it would run them, no workload in the input owns it,
 /// and it has no pods.
 fn stands_in(store: &Store, workload: &WorkloadRow) -> bool {
@@ -260,10 +248,8 @@ fn stands_in(store: &Store, workload: &WorkloadRow) -> bool {
     !has_pods && !is_spent && !workload.owner.as_ref().is_some_and(is_known)
 }
 
-/// Ready pods, made from the templates of the workloads that have none.
-pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
-    let mut pods = Vec::new();
-    let mut names = BTreeSet::new();
+/// The workloads that have no pods, and stand for their replicas.
+pub(super) fn standing_in(store: &Store) -> Vec<&WorkloadRow> {
     // StatefulSets go first, since only their pods' names are the real ones.
     let mut workloads: Vec<_> = store
         .workloads
@@ -277,11 +263,20 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
             &workload.name,
         )
     });
-    for workload in workloads
-        .into_iter()
-        .filter(|workload| stands_in(store, workload))
-    {
-        let Some((labels, spec)) = &workload.template else {
+    workloads.retain(|workload| workload.stand_ins() > 0 && stands_in(store, workload));
+    workloads
+}
+
+/// Ready pods, made from the templates of these workloads.
+pub(super) fn stand_in_pods(
+    store: &Store,
+    workloads: &[&WorkloadRow],
+    pool: &mut Pool,
+) -> Vec<PodRow> {
+    let mut pods = Vec::new();
+    let mut names = BTreeSet::new();
+    for workload in workloads {
+        let Some((template, spec)) = &workload.template else {
             continue;
         };
         let Name {
@@ -307,9 +302,17 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
         let free_names = (u64::from(workload.first_ordinal)..)
             .map(|index| (index, Str::from(format!("{base}-{index}"))))
             .filter(|(_, name)| is_free(name));
+        let mut shared: Option<Labels> = None;
         for (index, name) in free_names.take(workload.stand_ins() as usize) {
+            let labels = match &shared {
+                Some(labels) => labels.clone(),
+                None => stand_in_labels(workload, template, &name, index, pool),
+            };
+            if workload.kind != Kind::StatefulSet {
+                shared = Some(labels.clone());
+            }
             pods.push(PodRow {
-                labels: stand_in_labels(workload, labels, &name, index, pool),
+                labels,
                 name,
                 uid: Uid::NONE,
                 origin: origin.clone(),
@@ -328,7 +331,7 @@ pub(crate) fn stand_in_pods(store: &Store, pool: &mut Pool) -> Vec<PodRow> {
 }
 
 /// The template's labels, and those that the workload's controller adds to each pod.
-fn stand_in_labels(
+pub(super) fn stand_in_labels(
     workload: &WorkloadRow,
     template: &Labels,
     pod: &str,

@@ -8,7 +8,8 @@
 use std::mem::take;
 
 use super::alternatives;
-use super::predict::{predict_slices, stand_in_pods, wanted_replicas};
+use super::predict::{predict_slices, stand_in_pods, standing_in};
+use super::size::{self, TooLargeToPredict, wanted_replicas};
 use crate::model::resource::Resource;
 use crate::model::{Kind, Name, Notices, Place};
 use crate::store::{Basis, Cluster, Editor, InvalidObject, PodRow, Row, SliceRow, Store};
@@ -51,9 +52,14 @@ enum State {
     /// The input is a cluster, or has brought a slice.
     #[default]
     Off,
+    /// Files have come, and may prove to be a dump. That takes a look at all rows, so it waits for
+    /// the last file.
+    Undecided,
     /// The predicted rows have yet to be made.
     Outdated,
     Current,
+    /// There would be too many. None is made until the input changes.
+    Refused(TooLargeToPredict),
 }
 
 #[derive(Debug, Default)]
@@ -76,7 +82,24 @@ impl Prediction {
     }
 
     pub fn is_outdated(&self) -> bool {
-        matches!(self.state, State::Outdated)
+        matches!(self.state, State::Undecided | State::Outdated)
+    }
+
+    pub fn refusal(&self) -> Option<TooLargeToPredict> {
+        match self.state {
+            State::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    fn decide(&mut self, store: &Store) {
+        if let State::Undecided = self.state {
+            self.state = if lists_observed_pods(store) {
+                State::Off
+            } else {
+                State::Outdated
+            };
+        }
     }
 
     /// Applies a file's objects, or none of them.
@@ -92,11 +115,11 @@ impl Prediction {
         let is_saved_slice = |row: &Row| matches!(row, Row::Slice(it) if !it.is_hand_written);
         let predicts = scopes.is_empty() && !had_slices && !staged.0.iter().any(is_saved_slice);
         if predicts {
-            let workloads = staged.0.iter().filter_map(|row| match row {
+            let mut workloads = staged.0.iter().filter_map(|row| match row {
                 Row::Workload(workload) => Some(&**workload),
                 _ => None,
             });
-            let replicas = wanted_replicas(store, workloads);
+            let replicas = wanted_replicas(store, &mut workloads);
             if replicas > MAX_STAND_INS {
                 staged.discard(editor.cluster);
                 return Err(TooManyReplicas(replicas));
@@ -108,19 +131,17 @@ impl Prediction {
                 editor.put(row);
             }
         }
-        if predicts && !lists_observed_pods(&editor.cluster.store) {
-            self.state = State::Outdated;
+        if predicts {
+            self.state = State::Undecided;
         }
         Ok(())
     }
 
-    /// Holds one more object to the limit on replicas. Counting them all for a small one would be
-    /// quadratic.
+    /// Holds one more object to the limit on replicas.
     pub fn check_stand_ins(&self, store: &Store, row: Row) -> Result<Row, InvalidObject> {
         if let Row::Workload(new) = &row
             && self.is_on()
-            && new.stand_ins() > 100
-            && let replicas = wanted_replicas(store, std::iter::once(&**new))
+            && let replicas = wanted_replicas(store, &mut std::iter::once(&**new))
             && replicas > MAX_STAND_INS
         {
             return Err(InvalidObject {
@@ -135,6 +156,7 @@ impl Prediction {
     /// Takes the predicted objects out ahead of a change to the input. A real slice ends the
     /// prediction.
     pub fn prepare_for_change(&mut self, editor: &mut Editor<'_>, kind: Kind) {
+        self.decide(&editor.cluster.store);
         if !self.is_on() {
             return;
         }
@@ -177,11 +199,18 @@ impl Prediction {
 
     /// Makes the predicted rows, if they are due.
     pub fn update(&mut self, editor: &mut Editor<'_>) {
+        self.decide(&editor.cluster.store);
         if !self.is_outdated() {
             return;
         }
+        let Cluster { store, pool, .. } = &mut *editor.cluster;
+        let workloads = standing_in(store);
+        if let Err(refusal) = size::check(store, &workloads, pool) {
+            self.state = State::Refused(refusal);
+            return;
+        }
         self.state = State::Current;
-        for pod in stand_in_pods(&editor.cluster.store, &mut editor.cluster.pool) {
+        for pod in stand_in_pods(store, &workloads, pool) {
             self.pods.push(pod.full_name());
             editor.put(Row::Pod(pod));
         }

@@ -27,6 +27,8 @@ struct Owner {
     beat_mark: u32,
     record_mark: u32,
     records: usize,
+    /// Whether any list has lacked all of them.
+    was_missed: bool,
 }
 
 #[derive(Debug)]
@@ -110,6 +112,7 @@ impl Fleet {
         let mark = self.mark;
         let outage = self.lost_since.take().map_or(0, |since| now.since(since));
         for owner in self.owners.values_mut() {
+            owner.was_missed |= owner.record_mark != mark;
             match &mut owner.presence {
                 Presence::Beating { .. } if owner.beat_mark != mark => {
                     owner.presence = Presence::Silent(Some(now));
@@ -179,7 +182,7 @@ impl Fleet {
             missed_since: None,
         };
         let members = self.services.entry(service.clone()).or_default();
-        match members.binary_search_by(|it| it.owner.cmp(&member.owner)) {
+        match find(members, owner) {
             Ok(at) => members[at] = member,
             Err(at) => {
                 members.insert(at, member);
@@ -211,13 +214,12 @@ impl Fleet {
 
     /// Only a heartbeat keeps a forgotten record out of the answers, so it goes before that does.
     fn drop_forgotten(&mut self, now: Time, id: &Str) {
-        let Some(owner) = self.owners.get(id) else {
+        let Some(owner) = self.owners.get(id).filter(|it| it.was_missed) else {
             return;
         };
-        let is_forgotten = |it: &Member| it.owner == *id && it.is_forgotten(now, owner);
         let mut gone = Vec::new();
         for (name, members) in &self.services {
-            if members.iter().any(is_forgotten) {
+            if find(members, id).is_ok_and(|at| members[at].is_forgotten(now, owner)) {
                 gone.push(Key::Record(id.clone(), name.clone()));
             }
         }
@@ -236,7 +238,10 @@ impl Fleet {
             Key::Heartbeat(_) => owner.presence = Presence::Silent(Some(now)),
             Key::Record(_, service) => {
                 let members = self.services.entry(service.clone()).or_default();
-                owner.records -= members.extract_if(.., |it| it.owner == *id).count();
+                if let Ok(at) = find(members, id) {
+                    members.remove(at);
+                    owner.records -= 1;
+                }
                 if members.is_empty() {
                     self.services.remove(service);
                 }
@@ -256,6 +261,7 @@ impl Fleet {
             beat_mark: 0,
             record_mark: 0,
             records: 0,
+            was_missed: false,
         });
         (id, owner)
     }
@@ -280,6 +286,10 @@ impl Fleet {
         self.owners.iter().map(item).collect()
     }
 
+    pub(super) fn knows_owner(&self, owner: &str) -> bool {
+        self.owners.contains_key(owner)
+    }
+
     /// The names of the Services, in order.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         self.services.keys()
@@ -294,7 +304,7 @@ impl Fleet {
     /// One cluster's record of a Service, for its endpoints and ports.
     pub fn record(&self, service: &Name, owner: &str) -> Option<&Record> {
         let members = self.services.get(service)?;
-        let at = members.binary_search_by(|it| it.owner.as_str().cmp(owner));
+        let at = find(members, owner);
         Some(&members[at.ok()?].record)
     }
 
@@ -363,6 +373,11 @@ impl Fleet {
             stale_for_ms: self.lost_since.map(|since| now.since(since)),
         }
     }
+}
+
+/// Where an owner is among a Service's members, or would be.
+fn find(members: &[Member], owner: &str) -> Result<usize, usize> {
+    members.binary_search_by(|it| it.owner.as_str().cmp(owner))
 }
 
 impl Owner {

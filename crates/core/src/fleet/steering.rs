@@ -76,7 +76,7 @@ impl Fleet {
         match parts.iter().position(|part| part.owner == owner) {
             Some(at) => Some(fit(&weights, MOST_FOR_HAPROXY)[at]),
             None if self.is_unreadable(&service, owner) => None,
-            None => (self.owners().iter().any(|known| known.owner == owner)).then_some(0),
+            None => self.knows_owner(owner).then_some(0),
         }
     }
 
@@ -120,10 +120,10 @@ fn service_name(text: &str) -> Option<Name> {
 /// Where a cluster takes the traffic of the Service's ports that are meant.
 pub(super) fn sockets(record: &Record, is_meant: impl Fn(&FleetPort) -> bool) -> Vec<SocketAddr> {
     let ports = record.ports.iter().filter(|port| is_meant(port));
-    let endpoints = ports.flat_map(|port| {
-        let endpoints = record.endpoints.iter();
-        endpoints.filter(|it| it.port_name == port.name && it.port != 0)
-    });
+    let names = distinct(ports.map(|port| port.name.as_str()));
+    let is_wanted = |name: &str| names.binary_search(&name).is_ok();
+    let endpoints = record.endpoints.iter();
+    let endpoints = endpoints.filter(|it| it.port != 0 && is_wanted(&it.port_name));
     distinct(endpoints.map(|it| SocketAddr::new(it.address, it.port)))
 }
 

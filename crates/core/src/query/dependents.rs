@@ -43,7 +43,7 @@ impl<'a> View<'a> {
     pub(super) fn references_to(self, service: &'a Name) -> Vec<(&'a RelatedRow, usize)> {
         let mut references = Vec::new();
         for row in self.cluster.store.related.naming(service) {
-            for (index, backend) in row.backends.iter().enumerate() {
+            for (index, backend) in row.backends_named(&service.name) {
                 if backend.target.is_service() && row.name_of(&backend.target) == *service {
                     references.push((row, index));
                 }
@@ -62,8 +62,10 @@ impl<'a> View<'a> {
         self,
         service: &'a ServiceRow,
     ) -> impl Iterator<Item = &'a RelatedRow> {
-        let monitors = self.cluster.store.related.of_kind(Kind::ServiceMonitor);
-        monitors.filter(move |row| self.is_monitored_by(service, row))
+        let monitors = self.cluster.store.related.potential_monitors(service);
+        monitors
+            .into_iter()
+            .filter(move |row| self.is_monitored_by(service, row))
     }
 
     pub(super) fn is_monitored_by(self, service: &ServiceRow, row: &RelatedRow) -> bool {

@@ -6,6 +6,7 @@
 //! one that has none.
 
 mod absent;
+mod all_but_one;
 mod bystanders;
 mod candidates;
 mod dependents;
@@ -29,9 +30,11 @@ mod unseen_pods;
 mod words;
 mod workloads;
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 use candidates::Candidates;
+use kinship::Nearest;
 use templates::{Template, Templates};
 
 use super::View;
@@ -39,7 +42,7 @@ use super::answer::{Code, Finding, ObjectRef, Severity};
 use crate::backends::{Backends, Counts};
 use crate::model::object::ServiceType;
 use crate::model::resource::Field;
-use crate::model::{Kind, Location, Name, Place};
+use crate::model::{Kind, Location, Name, Place, distinct};
 use crate::store::{PodRow, ServiceRow, SliceRow};
 
 impl View<'_> {
@@ -67,8 +70,15 @@ impl View<'_> {
         };
         let is_examined =
             |name: &Name| is_asked(&name.namespace) && self.cluster.shown_service(name).is_some();
+        // Asked from the monitors' side, each would go through the Services until it finds its own.
+        let services = self.service_rows(namespace);
+        let monitors = services.flat_map(|service| self.monitors_of(service));
+        let in_use = distinct(monitors.map(|row| &row.name));
         for row in store.related.rows() {
             let is_ours = row.kind.is_namespaced() && is_asked(&row.name.namespace);
+            if row.monitor.is_some() && (!is_ours || in_use.binary_search(&&row.name).is_ok()) {
+                continue;
+            }
             let mut its = dependents::of_object(self, row, is_examined);
             its.retain(|finding| is_ours || is_asked(&finding.namespace));
             findings.extend(its);
@@ -205,6 +215,7 @@ struct Case<'t, 'a> {
     templates: &'t Templates<'a>,
     /// The templates that it selects.
     matching: Vec<&'t Template<'a>>,
+    nearest: OnceCell<Nearest>,
     slices: Vec<&'a SliceRow>,
     backends: Backends<'a>,
     counts: Counts,
@@ -246,6 +257,7 @@ impl<'t, 'a> Case<'t, 'a> {
             pods: Vec::new(),
             templates,
             matching: matching.unwrap_or_default(),
+            nearest: OnceCell::new(),
             slices: Vec::new(),
             backends,
         }

@@ -8,7 +8,7 @@ use super::answer::{
 };
 use super::ratings::Rating;
 use crate::backends::predict::zone_of;
-use crate::backends::{Backend, Backends, Listing};
+use crate::backends::{Backend, Backends, Cohorts, Listing};
 use crate::model::object::TargetPort;
 use crate::model::{AddressRole, Name, distinct};
 use crate::store::{PodRow, ServiceRow, Store};
@@ -186,12 +186,10 @@ fn group(
         state,
         count: in_state(state).count() as u32,
     });
-    let ready_under = |port| {
-        in_state(Ready)
-            .filter_map(|member| member.backend)
-            .filter(|b| b.is_listed_under(port))
-            .count()
-    };
+    let mut ready = Cohorts::default();
+    for backend in in_state(Ready).filter_map(|member| member.backend) {
+        ready.add(backend);
+    }
     MapGroup {
         kind: kind.into(),
         name: name.into(),
@@ -200,7 +198,7 @@ fn group(
         ports: service
             .ports
             .iter()
-            .map(|port| ready_under(port) as u32)
+            .map(|port| ready.listed_under(port))
             .collect(),
         members: order
             .into_iter()

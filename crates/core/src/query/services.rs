@@ -110,7 +110,7 @@ fn backend_item(backend: Backend<'_, '_>) -> BackendItem {
     let ports = backend
         .0
         .iter()
-        .flat_map(|listing| &listing.slice.ports)
+        .flat_map(|listing| listing.slice.ports.iter())
         .filter(|port| port.number != 0);
     let ports = distinct(ports.map(|p| BackendPort {
         name: p.name.to_str(),

@@ -4,16 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::ServiceRow;
+use super::ids::Id;
+use super::name_index::NameIndex;
+use super::selector_index::SelectorIndex;
 use super::table::{Mark, Put, Table};
 use crate::model::object::Meta;
-use crate::model::related::{Related, Target};
-use crate::model::{Kind, Location, Name, Str};
+use crate::model::related::{BackendRef, Namespaces, Related, Target};
+use crate::model::{Kind, Location, Name, Selector, Str};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct RelatedRow {
     pub kind: Kind,
     pub name: Name,
     pub fields: Related,
+    /// Its backends by their names, since one Ingress may have those of a whole cluster.
+    by_name: NameIndex,
     /// The keys of its annotations, by which a controller may be told to route otherwise.
     pub annotation_keys: Box<[Str]>,
     /// The codes that its annotation silences.
@@ -46,6 +52,7 @@ impl RelatedRow {
         RelatedRow {
             kind,
             name: Name::new(meta.namespace.to_str(), meta.name.to_str()),
+            by_name: NameIndex::new(&mut fields.backends.iter().map(|it| it.target.name.as_str())),
             fields,
             annotation_keys: meta
                 .annotations
@@ -67,6 +74,16 @@ impl RelatedRow {
         Name::new(namespace.clone(), target.name.clone())
     }
 
+    /// Its backends of this name, in whatever namespace and of whatever kind, with their indexes.
+    pub fn backends_named<'a>(
+        &'a self,
+        name: &str,
+    ) -> impl Iterator<Item = (usize, &'a BackendRef)> + use<'a> {
+        let name_at = |at: usize| self.backends[at].target.name.as_str();
+        let indexes = self.by_name.find(name, &name_at).iter();
+        indexes.map(|&at| (at as usize, &self.backends[at as usize]))
+    }
+
     /// `HTTPRoute shop/web`.
     pub fn title(&self) -> String {
         format!("{} {}", self.kind, self.name)
@@ -85,6 +102,22 @@ type Link = (Name, Kind, Name);
 pub(crate) struct RelatedRows {
     tables: BTreeMap<Kind, Table<RelatedRow>>,
     links: BTreeSet<Link>,
+    /// The ServiceMonitors' selectors, under each namespace that they name or else the empty one.
+    monitors: SelectorIndex,
+}
+
+/// Files a ServiceMonitor's selector, or with `None` takes it out.
+fn file_monitor(index: &mut SelectorIndex, id: Id, row: &RelatedRow, selector: Option<&Selector>) {
+    let anywhere = [Str::default()];
+    let homes = match row.monitor.as_ref().map(|it| &it.namespaces) {
+        None => &[][..],
+        Some(Namespaces::Same) => std::slice::from_ref(&row.name.namespace),
+        Some(Namespaces::Named(names)) if !names.contains(&anywhere[0]) => names,
+        Some(_) => &anywhere,
+    };
+    for home in homes {
+        index.set(home, id, selector.cloned());
+    }
 }
 
 impl RelatedRows {
@@ -97,14 +130,21 @@ impl RelatedRows {
         for link in old.iter().flat_map(RelatedRow::links) {
             self.links.remove(&link);
         }
-        self.links.extend(table[id].links());
+        if let Some(old) = &old {
+            file_monitor(&mut self.monitors, id, old, None);
+        }
+        let new = &table[id];
+        self.links.extend(new.links());
+        let selector = new.monitor.as_ref().map(|it| &it.selector);
+        file_monitor(&mut self.monitors, id, new, selector);
         true
     }
 
     pub fn remove(&mut self, kind: Kind, name: &Name) -> bool {
-        let Some((_, old)) = self.tables.get_mut(&kind).and_then(|it| it.remove(name)) else {
+        let Some((id, old)) = self.tables.get_mut(&kind).and_then(|it| it.remove(name)) else {
             return false;
         };
+        file_monitor(&mut self.monitors, id, &old, None);
         for link in old.links() {
             self.links.remove(&link);
         }
@@ -127,6 +167,19 @@ impl RelatedRows {
     /// Every row, in no useful order.
     pub fn rows(&self) -> impl Iterator<Item = &RelatedRow> {
         self.tables.values().flat_map(Table::rows)
+    }
+
+    /// The ServiceMonitors whose selectors match a Service, and that may look in its namespace.
+    pub fn potential_monitors(&self, service: &ServiceRow) -> Vec<&RelatedRow> {
+        let mut rows = Vec::new();
+        if let Some(table) = self.table(Kind::ServiceMonitor) {
+            for home in [service.name.namespace.as_str(), ""] {
+                for id in self.monitors.matching(home, &service.labels) {
+                    rows.push(&table[id]);
+                }
+            }
+        }
+        rows
     }
 
     /// The rows that name a Service, by kind and name.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::ids::Postings;
 use super::ip_index::IpIndex;
+use super::slice_ports::SlicePorts;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
 use crate::model::object::{
@@ -147,7 +148,7 @@ pub(crate) struct SliceRow {
     /// Whether a ready endpoint is known to have no topology hint.
     pub lacks_hints: bool,
     pub address_type: AddressType,
-    pub ports: Box<[Port<'static>]>,
+    pub ports: SlicePorts,
     pub endpoints: Box<[EndpointRow]>,
 }
 
@@ -194,9 +195,7 @@ impl SliceRow {
     /// The port behind a Service's port: joined by name and protocol, never by number. Without a
     /// number it takes no traffic.
     pub fn port_for(&self, wanted: &ServicePort<'_>) -> Option<&Port<'static>> {
-        self.ports.iter().find(|port| {
-            port.name == wanted.name && port.protocol == wanted.protocol && port.number != 0
-        })
+        self.ports.behind(wanted)
     }
 
     /// The host names that it lists, if it is an FQDN slice.

@@ -120,6 +120,8 @@ pub(crate) struct Workloads {
     selectors: SelectorIndex,
     /// Each `serviceName` in its namespace, and the name of a workload that has it.
     governed: BTreeSet<(Name, Str)>,
+    /// The sum of the rows' [`WorkloadRow::stand_ins`].
+    pub stand_ins: u64,
 }
 
 impl Workloads {
@@ -132,6 +134,8 @@ impl Workloads {
             self.governed.remove(&entry);
         }
         let new = &self.table[id];
+        self.stand_ins += u64::from(new.stand_ins());
+        self.stand_ins -= u64::from(old.as_ref().map_or(0, WorkloadRow::stand_ins));
         self.governed.extend(governed_entry(new));
         self.selectors
             .set(&new.name.namespace, id, new.selector.clone());
@@ -145,6 +149,7 @@ impl Workloads {
         if let Some(entry) = governed_entry(&old) {
             self.governed.remove(&entry);
         }
+        self.stand_ins -= u64::from(old.stand_ins());
         self.selectors.set(&name.namespace, id, None);
         true
     }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use granit_parser::{ErrorKind, Event, ScanError, StructureStyle};
 
-use super::tree::parser;
+use super::events::parser;
 
 /// A longer document was written by a program, and is not worth a second pass.
 const LENGTH_LIMIT: usize = 1 << 20;

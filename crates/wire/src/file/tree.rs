@@ -5,10 +5,11 @@
 
 use std::rc::Rc;
 
-use granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput};
+use granit_parser::{Event, ScalarStyle};
 use headcount_core::Text;
 
 use super::FileError;
+use super::events::{Events, Located};
 use crate::source::{Found, sort};
 use crate::yaml::{Node, Shape, resolve};
 
@@ -27,17 +28,14 @@ struct Anchored<'a> {
     depth: usize,
 }
 
-pub(super) fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
-    let mut options = Options::default();
-    // As in libyaml, from which kubectl's parser descends.
-    options.bom_inside_document_as_content = true;
-    options.set_emit_comments(false);
-    Parser::new_from_str_with_options(text, options)
-}
+/// Takes an item, and the place of the next.
+type OnItem<'t, 'a> = &'t mut dyn FnMut(Node<'a>, usize) -> Result<(), FileError>;
 
 /// A parser and the anchors that it has met.
 pub(super) struct Tree<'a> {
-    parser: Parser<'a, StrInput<'a>>,
+    events: Events<'a>,
+    /// The same again, for what is read twice. It only moves on, so nothing is read three times.
+    trailing: Events<'a>,
     lines_before: u32,
     anchors: Vec<Option<Anchored<'a>>>,
     /// Values in the current object, with aliases expanded.
@@ -48,13 +46,11 @@ pub(super) struct Tree<'a> {
     deepest: usize,
 }
 
-/// An event and its line.
-pub(super) type Located<'a> = (Event<'a>, u32);
-
 impl<'a> Tree<'a> {
     pub fn new(text: &'a str, lines_before: u32) -> Self {
         Tree {
-            parser: parser(text),
+            events: Events::new(text),
+            trailing: Events::new(text),
             lines_before,
             anchors: Vec::new(),
             values: 0,
@@ -63,27 +59,52 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn line(&self, marker: &Marker) -> u32 {
-        self.lines_before.saturating_add(marker.line() as u32)
-    }
-
     /// The next event.
     pub fn next(&mut self) -> Result<Located<'a>, FileError> {
-        match self.parser.next_event() {
-            Some(Ok((event, span))) => {
+        match self.events.next() {
+            Ok((event, line)) => {
                 if matches!(event, Event::DocumentStart(..)) {
                     self.values = 0;
                     self.aliased = 0;
                 }
-                Ok((event, self.line(&span.start)))
+                Ok((event, self.lines_before.saturating_add(line)))
             }
-            Some(Err(error)) => Err(FileError {
-                line: self.line(error.marker()),
+            Err(error) => Err(FileError {
+                line: self
+                    .lines_before
+                    .saturating_add(error.marker().line() as u32),
                 column: Some(error.marker().col() as u32 + 1),
                 message: format!("this is not valid YAML: {}", error.info()),
             }),
-            None => Ok((Event::StreamEnd, self.lines_before)),
         }
+    }
+
+    fn place(&self) -> usize {
+        self.events.taken
+    }
+
+    /// Hands over the remaining items of a sequence, one by one.
+    pub fn items(&mut self, take: OnItem<'_, 'a>) -> Result<(), FileError> {
+        while let Some(start) = self.next_item()? {
+            // Each has a budget of its own.
+            let outer = std::mem::take(&mut self.values);
+            let item = self.node(start, 1)?;
+            self.values = outer;
+            take(item, self.place())?;
+        }
+        Ok(())
+    }
+
+    /// The same once more, from a place in the current document.
+    pub fn items_again(&mut self, place: usize, take: OnItem<'_, 'a>) -> Result<(), FileError> {
+        std::mem::swap(&mut self.events, &mut self.trailing);
+        while self.place() < place {
+            self.next()?;
+        }
+        self.aliased = 0;
+        self.items(take)?;
+        std::mem::swap(&mut self.events, &mut self.trailing);
+        Ok(())
     }
 
     /// Builds the first document whole.
@@ -95,14 +116,6 @@ impl<'a> Tree<'a> {
                 start => return self.node(start, 0).map(Some),
             }
         }
-    }
-
-    /// Builds an item of a list, which has a budget of its own.
-    pub fn item(&mut self, start: Located<'a>) -> Result<Node<'a>, FileError> {
-        let outer = std::mem::take(&mut self.values);
-        let node = self.node(start, 1);
-        self.values = outer;
-        node
     }
 
     /// Builds the node that begins with this event.
@@ -177,7 +190,7 @@ impl<'a> Tree<'a> {
     }
 
     /// The start of a sequence's next item.
-    pub fn next_item(&mut self) -> Result<Option<Located<'a>>, FileError> {
+    fn next_item(&mut self) -> Result<Option<Located<'a>>, FileError> {
         match self.next()? {
             (Event::SequenceEnd, _) => Ok(None),
             start => Ok(Some(start)),

@@ -172,13 +172,19 @@ fn document<'a>(
     output: &mut Output<'_>,
 ) -> Result<bool, FileError> {
     let (event, line) = start;
+    let mut waiting = None;
     let root = match event {
         Event::StreamEnd => return Ok(false),
         Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => return Ok(true),
         Event::MappingStart(..) => Node {
             line,
-            shape: root_map(tree, output)?,
+            shape: root_map(tree, &mut waiting, output)?,
         },
+        Event::SequenceStart(_, 0, _) => {
+            let head = ListHead::default();
+            tree.items(&mut |item, _| emit(&item, Some(&head), 1, output))?;
+            return Ok(true);
+        }
         _ => tree.node((event, line), 0)?,
     };
     match &root.shape {
@@ -190,6 +196,17 @@ fn document<'a>(
             ));
         }
         _ => emit(&root, None, 0, output)?,
+    }
+    if let Some(place) = waiting
+        && let (head, _) = head_and_items(&root)
+        && holds_items(&head)
+    {
+        tree.items_again(place, &mut |item, _| {
+            if needs_kind(&item) {
+                emit(&item, Some(&head), 1, output)?;
+            }
+            Ok(())
+        })?;
     }
     if root.get("kind").is_none() {
         return Ok(true);
@@ -222,8 +239,13 @@ pub(super) fn kubectl_prose(text: &str) -> Option<&'static str> {
 }
 
 /// Builds a document's top map. The items of a list are handed over and dropped one by one, since a
-/// tree takes many times the memory of its text. Those that need the list's kind stay.
-fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a>, FileError> {
+/// tree takes many times the memory of its text. Of those that need a kind which the list has yet to
+/// name, the first stays. The rest are to be read again from the place in `waiting`.
+fn root_map<'a>(
+    tree: &mut Tree<'a>,
+    waiting: &mut Option<usize>,
+    output: &mut Output<'_>,
+) -> Result<Shape<'a>, FileError> {
     let mut fields = Fields::default();
     let mut head = ListHead::default();
     let (mut kinds_seen, mut metadata_line) = (0, None);
@@ -241,21 +263,25 @@ fn root_map<'a>(tree: &mut Tree<'a>, output: &mut Output<'_>) -> Result<Shape<'a
         }
         kinds_seen += usize::from(name == "kind");
         let may_be_list = head.kind_name.is_empty() || head.kind_name.ends_with("List");
+        if name == "items" {
+            *waiting = None;
+        }
         let value = match tree.next()? {
             // A sequence with an anchor may be used again, so only one without is streamed.
             (Event::SequenceStart(_, 0, _), line) if name == "items" && may_be_list => {
-                let mut waiting = Vec::new();
-                while let Some(start) = tree.next_item()? {
-                    let item = tree.item(start)?;
-                    if head.kind_name.is_empty() && lacks_kind(&decode(&item, None).0) {
-                        waiting.push(item);
-                    } else {
+                let mut kept = Vec::new();
+                tree.items(&mut |item, next| {
+                    if !head.kind_name.is_empty() || !needs_kind(&item) {
                         emit(&item, Some(&head), 1, output)?;
+                    } else if kept.is_empty() {
+                        kept.push(item);
+                        *waiting = Some(next);
                     }
-                }
+                    Ok(())
+                })?;
                 Node {
                     line,
-                    shape: Shape::List(waiting.into()),
+                    shape: Shape::List(kept.into()),
                 }
             }
             start => tree.node(start, 1)?,
@@ -272,6 +298,31 @@ fn decode<'a>(node: &Node<'a>, assumed: Option<Kind>) -> (Document<'a>, Option<P
     })
 }
 
+fn needs_kind(item: &Node<'_>) -> bool {
+    // Most name theirs, and are spared the decoding.
+    let kind = item.get("kind").map(|kind| &kind.shape);
+    let names_kind =
+        matches!(kind, Some(Shape::Plain(text)) if matches!(yaml::resolve(text), Found::Text(_)));
+    !names_kind && lacks_kind(&decode(item, None).0)
+}
+
+/// What a node says of itself as a list, and its `items` or else the node itself.
+fn head_and_items<'n, 'a>(node: &'n Node<'a>) -> (ListHead, &'n Node<'a>) {
+    let mut head = ListHead::default();
+    for (name, value) in node.fields() {
+        yaml::read(value, &mut |value| head.field(name, value));
+    }
+    (head, node.get("items").unwrap_or(node))
+}
+
+/// kubectl takes anything with items for a list, such as `kind: list`.
+fn holds_items(head: &ListHead) -> bool {
+    let is_unknown = !head.api_version.contains('/')
+        && Kind::from_name(&head.kind_name).is_none()
+        && !template::is_template(&head.api_version, &head.kind_name);
+    head.kind_name.is_empty() || head.kind_name.ends_with("List") || is_unknown
+}
+
 /// Hands over an object, or everything in a list.
 fn emit(
     node: &Node<'_>,
@@ -279,23 +330,11 @@ fn emit(
     depth: usize,
     output: &mut Output<'_>,
 ) -> Result<(), FileError> {
-    let mut head = ListHead::default();
-    let mut items = node;
-    if let Shape::Map(fields) = &node.shape {
-        for (name, value) in fields.iter() {
-            yaml::read(value, &mut |value| head.field(name, value));
-            if name == "items" {
-                items = value;
-            }
-        }
-    }
+    let (head, items) = head_and_items(node);
     if template::is_template(&head.api_version, &head.kind_name) {
         return emit_template(node, depth, output);
     }
     let is_list = head.kind_name.ends_with("List");
-    // kubectl takes anything with items for a list, such as `kind: list`.
-    let may_be_list = head.kind_name.is_empty()
-        || !head.api_version.contains('/') && Kind::from_name(&head.kind_name).is_none();
     match &items.shape {
         Shape::List(_) if depth == LIST_DEPTH_LIMIT => Err(lists_too_deep(node.line)),
         // kubectl writes a List's kind after its items, which all have theirs.
@@ -309,7 +348,7 @@ fn emit(
                 "this list has no kind, so the file was probably cut short; save it again",
             ))
         }
-        Shape::List(items) if is_list || may_be_list => {
+        Shape::List(items) if holds_items(&head) => {
             for item in items.iter() {
                 emit(item, Some(&head), depth + 1, output)?;
             }

@@ -8,6 +8,7 @@ mod chart;
 mod cluster;
 mod discovery;
 mod fleet;
+mod growth;
 mod helm;
 mod idle;
 mod impact;
@@ -30,6 +31,7 @@ fn main() {
         Some("dns") => discovery::dns(&arguments[1..]),
         Some("targets") => discovery::targets(&arguments[1..]),
         Some("fleet") => fleet::run(&arguments[1..]),
+        Some("growth") => growth::run(&arguments[1..]),
         Some("helm") => helm::run(),
         Some("idle") => idle::run(),
         Some("impact") => impact::run(),

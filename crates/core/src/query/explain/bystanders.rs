@@ -30,11 +30,12 @@ impl<'a> Case<'_, 'a> {
             .into_iter()
             .map(|(_, pods)| (Template::of_pod(pods[0]), pods))
             .collect();
+        let with_pods = members.len();
         for template in self.matching.iter().filter(|it| runs_beside_traffic(it)) {
-            if !members
-                .iter()
-                .any(|(_, pods)| pods.iter().any(|pod| template.makes(pod)))
-            {
+            let wanted = (template.kind, template.name);
+            let found =
+                members[..with_pods].binary_search_by(|(it, _)| (it.kind, it.name).cmp(&wanted));
+            if found.is_err() {
                 members.push(((*template).clone(), Vec::new()));
             }
         }

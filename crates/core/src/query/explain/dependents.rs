@@ -170,25 +170,32 @@ impl<'a> Reference<'a> {
     }
 
     fn is_first(&self) -> bool {
-        !self.row.backends[..self.index]
-            .iter()
-            .any(|it| self.is_like(it))
+        let mut named = self.row.backends_named(&self.name.name);
+        named.find(|(_, it)| self.is_like(it)).map(|(at, _)| at) == Some(self.index)
     }
 
     /// The object's references to the same port, this one among them.
     fn alike(&self) -> impl Iterator<Item = &'a BackendRef> {
-        self.row.backends.iter().filter(|it| self.is_like(it))
+        let named = self.row.backends_named(&self.name.name);
+        named.map(|(_, it)| it).filter(|it| self.is_like(it))
     }
 
     /// The largest share of a rule's traffic that goes this way, in percent, and that rule's index.
     fn share(&self) -> (u64, usize) {
         let mut largest = (0, self.backend.part);
-        for part in self.row.backends.chunk_by(|a, b| a.part == b.part) {
-            let total: u64 = part.iter().map(|it| u64::from(it.weight)).sum();
-            let alike = part.iter().filter(|it| self.is_like(it));
+        let mut last = None;
+        for BackendRef { part, .. } in self.alike() {
+            if last.replace(part) == Some(part) {
+                continue;
+            }
+            let start = self.row.backends.partition_point(|it| it.part < *part);
+            let rest = self.row.backends[start..].iter();
+            let rule = rest.take_while(|it| it.part == *part);
+            let total: u64 = rule.clone().map(|it| u64::from(it.weight)).sum();
+            let alike = rule.filter(|it| self.is_like(it));
             let weight: u64 = alike.map(|it| u64::from(it.weight)).sum();
             if weight > 0 {
-                largest = largest.max(((100 * weight / total).max(1), part[0].part));
+                largest = largest.max(((100 * weight / total).max(1), *part));
             }
         }
         largest

@@ -14,6 +14,15 @@ pub(super) fn extends(long: &str, short: &str) -> bool {
         .is_some_and(|rest| rest.starts_with('-'))
 }
 
+/// How near to a Service the nearest manifest lies that it selects.
+#[derive(Clone, Copy)]
+pub(super) enum Nearest {
+    /// This tells only where manifests have replaced others.
+    InFile,
+    InFolder,
+    Further,
+}
+
 impl<'t, 'a> Case<'t, 'a> {
     /// The nearest manifests whose pods it would select, and that keep running.
     pub(super) fn own_manifests(&self) -> impl Iterator<Item = &'t Template<'a>> {
@@ -80,14 +89,26 @@ impl<'t, 'a> Case<'t, 'a> {
     /// Whether a manifest that matches lies further from the Service than another that matches: in
     /// another folder, or in another file where it replaced the nearer one.
     pub(super) fn is_alternative(&self, other: Option<&Location>) -> bool {
-        let has_copies = self.is_replaced || self.matching.iter().any(|it| it.is_replaced());
-        let is_nearer = |template: &&Template<'_>| {
-            if has_copies && self.is_in_same_file(template.location) {
-                return !self.is_in_same_file(other);
+        self.is_manifest
+            && match self.nearest.get_or_init(|| self.find_nearest()) {
+                Nearest::InFile => !self.is_in_same_file(other),
+                Nearest::InFolder => !self.is_in_same_folder(other),
+                Nearest::Further => false,
             }
-            self.is_in_same_folder(template.location) && !self.is_in_same_folder(other)
-        };
-        self.is_manifest && self.matching.iter().any(is_nearer)
+    }
+
+    fn find_nearest(&self) -> Nearest {
+        let has_copies = self.is_replaced || self.matching.iter().any(|it| it.is_replaced());
+        let mut nearest = Nearest::Further;
+        for template in &self.matching {
+            if has_copies && self.is_in_same_file(template.location) {
+                return Nearest::InFile;
+            }
+            if self.is_in_same_folder(template.location) {
+                nearest = Nearest::InFolder;
+            }
+        }
+        nearest
     }
 
     /// Whether a manifest lies in another folder, while the Service's has workloads of its own.

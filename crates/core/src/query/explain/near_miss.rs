@@ -4,6 +4,7 @@
 //! one are there exactly and that one is missing or stale. Pods that plainly belong to another
 //! Service are no near miss.
 
+use super::all_but_one::AllButOne;
 use super::candidates::Candidates;
 use super::kinship::extends;
 use super::label_diff::{
@@ -15,7 +16,7 @@ use super::templates::{Template, Templates};
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::model::resource::Field;
-use crate::model::{Labels, Selector, Str, grouped};
+use crate::model::{Labels, Str, grouped};
 use crate::query::answer::{Code, Finding, Label, Severity};
 use crate::store::{Group, LabelIndex, PodRow, Pods};
 
@@ -212,19 +213,23 @@ impl<'a> Case<'_, 'a> {
     /// The label sets that match but for one label, which is missing or stale.
     fn all_but_one<'s>(&self, among: Among<'s>, index: &'s LabelIndex) -> Vec<Miss<'s>> {
         let mut misses = Vec::new();
-        for (key, value) in self.service.selector.iter() {
-            let rest = self.service.selector.without(key);
+        let selector = &self.service.selector;
+        let is_telling =
+            |(key, value): &&(Str, Str)| !is_shared(key) && index.with_label(key, value).0 <= CROWD;
+        let telling = Vec::from_iter(selector.iter().filter(is_telling));
+        if telling.is_empty() {
+            return misses;
+        }
+        let near = AllButOne::new(selector, index);
+        for (key, value) in selector.iter() {
             // What is left must still point at one application.
-            let is_telling = |(key, value): &(Str, Str)| {
-                !is_shared(key) && index.with_label(key, value).0 <= CROWD
-            };
-            if !rest.iter().any(is_telling) || self.resource_named_by(key, value).is_some() {
+            if telling.iter().all(|(other, _)| other == key)
+                || self.resource_named_by(key, value).is_some()
+            {
                 continue;
             }
-            let live = index
-                .matching(&Selector::from_labels(&rest))
-                .into_iter()
-                .filter(|group| among.is_live(group));
+            let groups = near.without(key).into_iter();
+            let live = groups.filter(|group| among.is_live(group));
             let by_value = grouped(live.map(|group| (group.labels.get(key), group)));
             if by_value.len() > MOST {
                 continue;
@@ -232,7 +237,7 @@ impl<'a> Case<'_, 'a> {
             for (found, mut groups) in by_value {
                 let found = found.map(|found| label(key, &found.into()));
                 let has_other_name = |(other, _): &(Str, Str)| {
-                    names_the_application(other) && rest.get(other).is_none()
+                    names_the_application(other) && selector.get(other).is_none()
                 };
                 groups.retain(|group| match &found {
                     Some(found) => may_be_stale(key, value, &found.value),

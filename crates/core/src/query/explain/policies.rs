@@ -100,16 +100,16 @@ impl<'a> Blocked<'a> {
         for policy in self.policies {
             for (index, rule) in ports_of(policy).iter().enumerate() {
                 let has_its_name = !rule.name.is_empty() && *rule.name == *port.name;
-                let fault = if is_needed(rule) {
-                    continue;
-                } else if rule.number == target {
+                let fault = if rule.number == target {
                     "A rule has that number with another protocol, and TCP is the default. "
                 } else if rule.number == port.number || has_its_name {
                     "A policy's ports are the pod's, not the Service's. "
                 } else {
                     continue;
                 };
-                return Some((policy, index, fault));
+                if !is_needed(rule) {
+                    return Some((policy, index, fault));
+                }
             }
         }
         None

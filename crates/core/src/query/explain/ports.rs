@@ -3,7 +3,7 @@
 use super::label_diff::{is_one_edit, is_placeholder};
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
-use crate::backends::predict::resolve_port;
+use crate::backends::predict::{by_spec, resolve_port};
 use crate::model::object::{Port, Protocol, Role, ServicePort, TargetPort};
 use crate::model::resource::Field;
 use crate::model::{distinct, grouped};
@@ -52,7 +52,26 @@ pub(super) fn port_labels<'p>(ports: impl Iterator<Item = &'p Port<'static>>) ->
 }
 
 fn declared_labels(pods: &[&PodRow]) -> String {
-    port_labels(pods.iter().flat_map(|pod| declared(&pod.spec)))
+    port_labels(by_spec(pods).flat_map(|replicas| declared(&replicas[0].spec)))
+}
+
+/// The ports that some pods declare, in words. The findings about one port after another name the
+/// same pods, so the last answer is kept.
+#[derive(Default)]
+struct Declared<'a> {
+    pods: Vec<&'a PodRow>,
+    labels: String,
+}
+
+impl<'a> Declared<'a> {
+    fn by(&mut self, pods: &[&'a PodRow]) -> &str {
+        let is_same = |(a, b): (&&PodRow, &&PodRow)| std::ptr::eq(*a, *b);
+        if self.pods.len() != pods.len() || !self.pods.iter().zip(pods).all(is_same) {
+            self.pods = pods.to_vec();
+            self.labels = declared_labels(pods);
+        }
+        &self.labels
+    }
 }
 
 /// The way in which a pod lacks a named port.
@@ -127,14 +146,21 @@ impl Lack {
 impl Case<'_, '_> {
     pub(super) fn named_port_findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
+        let live = Vec::from_iter(self.live_pods());
+        let runs = Vec::from_iter(by_spec(&live));
+        let mut in_words = Declared::default();
         for (index, port) in self.service.ports.iter().enumerate() {
             let TargetPort::Name(name) = &port.target else {
                 continue;
             };
-            let lacking = self.live_pods().filter(|pod| !resolves(&pod.spec, port));
-            for (lack, pods) in grouped(lacking.map(|pod| (Lack::of(&pod.spec, name), pod))) {
+            let mut lacking = Vec::new();
+            for run in runs.iter().filter(|run| !resolves(&run[0].spec, port)) {
+                let lack = Lack::of(&run[0].spec, name);
+                lacking.extend(run.iter().map(|pod| (lack, *pod)));
+            }
+            for (lack, pods) in grouped(lacking) {
                 let have = subject(pods.len(), "pod", HAS);
-                let words = lack.tell(port, name, &have, &declared_labels(&pods));
+                let words = lack.tell(port, name, &have, in_words.by(&pods));
                 let severity = self.weigh_lacking_pods(index, name, &pods);
                 findings.push(Finding {
                     fix_at: self.place_of(&Field::Port(index)),
@@ -208,14 +234,24 @@ impl Case<'_, '_> {
     /// an error.
     pub(super) fn undeclared_port_findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
+        let live = Vec::from_iter(self.live_pods());
+        let runs = Vec::from_iter(by_spec(&live));
+        let mut in_words = Declared::default();
+        let mut last_judged: Option<(&PodRow, bool)> = None;
         for (index, port) in self.service.ports.iter().enumerate() {
             let TargetPort::Number(number) = port.target else {
                 continue;
             };
-            let lacks = |pod: &&PodRow| {
-                declared(&pod.spec).next().is_some() && !shows_port(&pod.spec, port)
-            };
-            let pods: Vec<_> = self.live_pods().filter(lacks).collect();
+            let mut pods = Vec::new();
+            // Where other pods declare it, the fault is that these are selected at all.
+            let mut is_served = false;
+            for run in &runs {
+                if shows_port(&run[0].spec, port) {
+                    is_served = true;
+                } else if declared(&run[0].spec).next().is_some() {
+                    pods.extend_from_slice(run);
+                }
+            }
             let Some(first) = pods.first() else {
                 continue;
             };
@@ -240,17 +276,19 @@ impl Case<'_, '_> {
                     service_port_label(port),
                     port.protocol,
                     subject(pods.len(), "pod", ["declares", "declare"]),
-                    declared_labels(&pods)
+                    in_words.by(&pods)
                 ),
                 fix,
             };
-            // Where other pods declare it, the fault is that these are selected at all.
-            let is_served = self.live_pods().any(|pod| shows_port(&pod.spec, port));
             let is_excused = self.service.headless
                 || is_served
                 || (first.basis.is_assumed() && is_bare_proxy(&first.spec))
                 || self.is_alternative(first.origin.location.as_deref());
-            let severity = if !is_excused && (meant.is_some() || self.misses_all_ports(first)) {
+            let mut misses_all = || match last_judged {
+                Some((pod, verdict)) if std::ptr::eq(pod, *first) => verdict,
+                _ => last_judged.insert((*first, self.misses_all_ports(first))).1,
+            };
+            let severity = if !is_excused && (meant.is_some() || misses_all()) {
                 Severity::Warning
             } else {
                 Severity::Info

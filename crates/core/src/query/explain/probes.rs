@@ -1,7 +1,9 @@
 //! Readiness probes that ask a port which their container does not declare.
 
 use super::ports::{declared, port_labels};
+use super::templates::maker;
 use super::{Case, Words};
+use crate::model::grouped;
 use crate::model::object::{Container, Protocol, TargetPort};
 use crate::model::resource::{Field, Probe};
 use crate::query::answer::{Code, Finding, Severity};
@@ -58,6 +60,7 @@ impl Case<'_, '_> {
     /// Only for manifests: a pod that runs shows whether its probe passes.
     pub(super) fn probe_findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
+        let mut by_maker = None;
         for template in self.own_manifests() {
             let Some(spec) = template.spec else {
                 continue;
@@ -85,8 +88,11 @@ impl Case<'_, '_> {
                     ),
                     fix,
                 };
-                let is_its = |pod: &&PodRow| template.makes(pod);
-                let pods = self.live_pods().filter(is_its);
+                let by_maker = by_maker
+                    .get_or_insert_with(|| grouped(self.live_pods().map(|pod| (maker(pod), pod))));
+                let wanted = (template.kind, template.name);
+                let found = by_maker.binary_search_by(|(maker, _)| maker.cmp(&wanted));
+                let pods = found.map_or(&[][..], |at| &by_maker[at].1).iter().copied();
                 findings.push(Finding {
                     fix_at: self.place_in(template.location, &Field::Probe(name.to_str())),
                     ..self.finding(Code::ProbePortMissing, severity, pods, words)

@@ -39,8 +39,14 @@ impl<'a> Case<'_, 'a> {
         for terminating in [false, true] {
             findings.extend(self.unready(&others, terminating));
         }
-        for index in 0..self.service.ports.len() {
-            findings.extend(self.port_mismatch(&others, index));
+        // Different backends may serve different ports, so it takes a port without backends or a
+        // backend without ports.
+        others.retain(|backend| backend.conditions().ready && !self.service.headless);
+        let mut portless = others.clone();
+        portless.retain(|backend| !backend.takes_traffic(self.service));
+        for (index, &ready) in self.counts.ports.iter().enumerate() {
+            let missing = if ready == 0 { &others } else { &portless };
+            findings.extend(self.port_mismatch(missing, index));
         }
         findings.extend(self.host_names());
         findings.extend(self.overwritten());
@@ -64,6 +70,8 @@ impl<'a> Case<'_, 'a> {
         let mut unlisted = Vec::new();
         let mut behind = Vec::new();
         let mut ahead = Vec::new();
+        // Then a backend that has one port has all, which spares a look at each.
+        let are_ports_even = self.counts.ports.iter().all(|it| *it == self.counts.ready);
         for (&pod, backend) in self.pods.iter().zip(listed) {
             if pod.basis.is_assumed() {
                 continue;
@@ -76,7 +84,9 @@ impl<'a> Case<'_, 'a> {
                     .ports
                     .iter()
                     .filter(|port| resolve_port(&pod.spec, port).is_some());
-                self.service.headless || ports.all(|port| backend.is_listed_under(port))
+                self.service.headless
+                    || (are_ports_even && backend.takes_traffic(self.service))
+                    || ports.all(|port| backend.is_listed_under(port))
             };
             match backend {
                 None if is_due => unlisted.push(pod),
@@ -213,20 +223,10 @@ impl<'a> Case<'_, 'a> {
         Some(self.about_endpoints(Code::EndpointNotReady, severity, &unready, words))
     }
 
-    /// Different backends may serve different ports, so it takes a port without backends or a
-    /// backend without ports.
-    fn port_mismatch(&self, others: &[Backend<'_, '_>], index: usize) -> Option<Finding> {
+    /// These ready backends are not listed under the port.
+    fn port_mismatch(&self, missing: &[Backend<'_, '_>], index: usize) -> Option<Finding> {
         let port = &self.service.ports[index];
         let ready = self.counts.ports[index];
-        if self.service.headless {
-            return None;
-        }
-        let misses = |backend: &Backend<'_, '_>| {
-            backend.conditions().ready
-                && !backend.is_listed_under(port)
-                && (ready == 0 || !backend.takes_traffic(self.service))
-        };
-        let missing: Vec<_> = others.iter().copied().filter(misses).collect();
         let slice = missing.first()?.main().slice;
         let found = slice
             .ports
@@ -271,7 +271,7 @@ impl<'a> Case<'_, 'a> {
         };
         Some(Finding {
             fix_at,
-            ..self.about_endpoints(Code::SlicePortMismatch, severity, &missing, words)
+            ..self.about_endpoints(Code::SlicePortMismatch, severity, missing, words)
         })
     }
 

@@ -32,7 +32,7 @@ pub(super) enum Source<'a> {
 impl<'a> Template<'a> {
     /// A pod's, under the name of its workload if it has one.
     pub fn of_pod(pod: &'a PodRow) -> Self {
-        let (kind, name) = pod.workload().unwrap_or(("Pod", &pod.name));
+        let (kind, name) = maker(pod);
         Template {
             kind,
             name,
@@ -68,11 +68,6 @@ impl<'a> Template<'a> {
 
     pub fn is_replaced(&self) -> bool {
         matches!(self.source, Source::Replaced)
-    }
-
-    /// Whether this pod is one of its own.
-    pub fn makes(&self, pod: &PodRow) -> bool {
-        pod.workload().unwrap_or(("Pod", &pod.name)) == (self.kind, self.name)
     }
 
     /// Whether its pods run to an end, and so are seldom meant to serve.
@@ -171,7 +166,11 @@ impl<'a> Templates<'a> {
 
     /// Those whose pods the selector would match, in the order of `rows`.
     pub fn matching(&self, selector: &Selector) -> Vec<&Template<'a>> {
-        let groups = self.index.matching(selector);
+        self.of(&self.index.matching(selector))
+    }
+
+    /// Those that have these label sets, in the order of `rows`.
+    pub fn of(&self, groups: &[&Group]) -> Vec<&Template<'a>> {
         let ids = distinct(groups.iter().flat_map(|group| group.pods.iter()));
         ids.into_iter().map(|id| &self.rows[id as usize]).collect()
     }
@@ -186,6 +185,11 @@ impl<'a> Templates<'a> {
     pub fn spellings(&self) -> &Spellings {
         self.spellings.get_or_init(|| Spellings::new(&self.index))
     }
+}
+
+/// The kind and name of a pod's workload, or else its own.
+pub(super) fn maker(pod: &PodRow) -> (&str, &str) {
+    pod.workload().unwrap_or(("Pod", &pod.name))
 }
 
 /// Whether a workload is one revision of another, and so at zero after every rollout.

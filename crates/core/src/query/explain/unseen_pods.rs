@@ -1,11 +1,14 @@
 //! Pods that manifests cannot show, since something else makes or labels them. They are no cause
 //! for alarm. A cluster, and a dump of one, would show them.
 
-use super::label_diff::{fold, is_one_edit, may_be_set_at_run_time};
+use super::all_but_one::AllButOne;
+use super::label_diff::{
+    fold, is_one_edit, may_be_set_at_run_time, tells_the_leader, tells_the_role,
+};
 use super::templates::Source;
 use super::{Case, Words};
 use crate::model::object::TargetPort;
-use crate::model::{Provider, Selector, Str};
+use crate::model::{Provider, Str};
 use crate::query::answer::{Code, Finding, Severity};
 
 impl<'a> Case<'_, 'a> {
@@ -83,12 +86,15 @@ impl<'a> Case<'_, 'a> {
         if !self.is_manifest || selector.len() < 2 {
             return None;
         }
+        let mut near = None;
         for (key, value) in selector.iter() {
-            let rest = Selector::from_labels(&selector.without(key));
-            for template in self.templates.matching(&rest) {
+            if !tells_the_leader(key, value) && !tells_the_role(key) {
+                continue;
+            }
+            let near = near.get_or_insert_with(|| AllButOne::new(selector, &self.templates.index));
+            for template in self.templates.of(&near.without(key)) {
                 if template.kind == "StatefulSet"
                     && template.labels.get(key).is_none()
-                    && Self::may_elect(template, key, value)
                     && !template
                         .labels
                         .iter()

@@ -19,17 +19,36 @@ impl<'a> Case<'_, 'a> {
 
     /// Those that were saved from a cluster and keep pods running. A revision is left to its owner,
     /// where that is known.
-    fn controllers(&self) -> impl Iterator<Item = (&'a WorkloadRow, &'a WorkloadStatus)> {
-        self.workloads()
-            .filter(|it| it.kind != Kind::Job && !self.workloads().any(|owner| owns(owner, it)))
-            .filter_map(|workload| Some((workload, workload.status.as_ref()?)))
+    fn controllers(&self) -> Vec<(&'a WorkloadRow, &'a WorkloadStatus)> {
+        let all = Vec::from_iter(self.workloads());
+        let is_selected = |owner: &Owner<'_>| {
+            let wanted = (Kind::from_name(&owner.kind), owner.name.as_str());
+            let found =
+                all.binary_search_by(|it| (Some(it.kind), it.name.name.as_str()).cmp(&wanted));
+            found.is_ok()
+        };
+        let mut controllers = Vec::new();
+        for &workload in &all {
+            let is_owned =
+                is_revision(workload) && workload.owner.as_ref().is_some_and(is_selected);
+            if let Some(status) = &workload.status
+                && workload.kind != Kind::Job
+                && !is_owned
+            {
+                controllers.push((workload, status));
+            }
+        }
+        controllers
     }
 
     pub(super) fn uncreated_pods(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
+        let is_failing = |it: &&WorkloadRow| it.replicas > 0 && failure(it).is_some();
+        let failing = Vec::from_iter(self.workloads().filter(is_failing));
         for (workload, status) in self.controllers() {
             let wanted = workload.wanted();
-            let failure = self.failure(workload);
+            let revision = failing.iter().find(|it| owns(workload, it));
+            let failure = failure(workload).or_else(|| failure(revision?));
             let is_short = status.existing < wanted;
             if wanted == 0 || !(is_short || failure.is_some()) {
                 continue;
@@ -81,15 +100,6 @@ impl<'a> Case<'_, 'a> {
         findings
     }
 
-    /// Why the API server refuses its pods, in its own words or its revisions'.
-    fn failure(&self, workload: &'a WorkloadRow) -> Option<&'a (Str, Str)> {
-        let revisions = self
-            .workloads()
-            .filter(|it| owns(workload, it) && it.replicas > 0);
-        let mut all = [workload].into_iter().chain(revisions);
-        all.find_map(|it| it.status.as_ref()?.failure.as_ref())
-    }
-
     /// Pods that exist and are not ready, in a dump that has only their workload.
     pub(super) fn unsaved_pods(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
@@ -119,6 +129,11 @@ impl<'a> Case<'_, 'a> {
         }
         findings
     }
+}
+
+/// Why the API server refuses its pods.
+fn failure(workload: &WorkloadRow) -> Option<&(Str, Str)> {
+    workload.status.as_ref()?.failure.as_ref()
 }
 
 fn owns(owner: &WorkloadRow, workload: &WorkloadRow) -> bool {

@@ -1,0 +1,200 @@
+//! Input that is large in one dimension gets the right answer in bounded memory, or a refusal.
+
+use headcount_api::{Session, ops};
+use headcount_core::Debounce;
+use serde_json::{Value, json};
+
+use crate::{MIB, peak_of, take_turn};
+
+fn load(session: &mut Session, name: &str, text: String) -> u64 {
+    let name = Some(name.to_owned());
+    session.call(ops::Load { text, name }).unwrap().objects
+}
+
+fn loaded(objects: &[Value]) -> Session {
+    let mut session = Session::default();
+    load(&mut session, "a.json", json!(objects).to_string());
+    session
+}
+
+fn ask(session: &mut Session, request: Value) -> Value {
+    serde_json::from_slice(&session.call_json(request.to_string().as_bytes())).unwrap()
+}
+
+fn findings(session: &mut Session) -> Vec<Value> {
+    let answer = ask(session, json!({"op": "check"}));
+    answer["ok"]["findings"].as_array().unwrap().clone()
+}
+
+fn service(name: &str, selector: Value, ports: Value) -> Value {
+    let metadata = json!({"name": name, "labels": {"app": name}});
+    json!({"kind": "Service", "metadata": metadata, "spec": {"selector": selector, "ports": ports}})
+}
+
+fn workload(kind: &str, replicas: u32, labels: Value) -> Value {
+    let spec = json!({"containers": [{"name": "a", "image": "a"}]});
+    let template = json!({"metadata": {"labels": labels}, "spec": spec});
+    json!({"kind": kind, "metadata": {"name": "w"}, "spec": {"replicas": replicas, "template": template}})
+}
+
+fn labels(count: usize) -> Value {
+    Value::from_iter((0..count).map(|n| (format!("k{n}"), format!("v{n}"))))
+}
+
+#[test]
+fn too_much_to_predict_is_refused_until_the_input_shrinks() {
+    let _turn = take_turn();
+    for (kind, services, labels, words) in [
+        ("Deployment", 100, labels(1), "more than 2000000 pods"),
+        ("StatefulSet", 1, labels(100), "more than 5000000 labels"),
+    ] {
+        let ports = json!([{"port": 80}]);
+        let each = |n| service(&format!("s{n}"), json!({"k0": "v0"}), ports.clone());
+        let mut objects = Vec::from_iter((0..services).map(each));
+        objects.push(workload(kind, 500_000, labels.clone()));
+        let (mut session, peak) = peak_of(|| {
+            let mut session = Session::default();
+            let debounce = Debounce::default();
+            ask(
+                &mut session,
+                json!({"op": "configure", "debounce": debounce}),
+            );
+            load(&mut session, "a.json", json!(objects).to_string());
+            let answer = ask(&mut session, json!({"op": "services"}));
+            assert_eq!(answer["error"]["code"], "bad-input");
+            assert!(answer.to_string().contains(words), "{answer}");
+            session
+        });
+        assert!(peak < 5 * MIB, "{peak}");
+        assert_eq!(session.call(ops::Poll::default()).unwrap().changes, []);
+
+        load(
+            &mut session,
+            "a.json",
+            workload(kind, 3, labels).to_string(),
+        );
+        let answer = ask(&mut session, json!({"op": "services"}));
+        assert_eq!(answer["ok"]["items"][0]["ready"], 3);
+    }
+}
+
+#[test]
+fn a_replaced_workload_gives_back_its_replicas() {
+    let _turn = take_turn();
+    let large = workload("Deployment", 400_000, labels(1));
+    let mut session = loaded(&[large.clone(), large.clone()]);
+    load(&mut session, "a.json", large.to_string());
+    let other = workload("StatefulSet", 100_001, labels(1)).to_string();
+    let request = json!({"op": "load", "text": other});
+    let answer = ask(&mut session, request.clone());
+    assert!(answer.to_string().contains("500001 replicas"), "{answer}");
+    ask(
+        &mut session,
+        json!({"op": "apply", "type": "DELETED", "object": large}),
+    );
+    assert_eq!(ask(&mut session, request)["ok"]["objects"], 1);
+}
+
+#[test]
+fn a_yaml_list_takes_little_more_than_its_text_wherever_its_kind_is() {
+    let _turn = take_turn();
+    // Together they are past the limit on one object's values.
+    const PODS: u64 = 3_000;
+    let arguments = "      - a\n".repeat(400);
+    let pods = |kind: &str| {
+        String::from_iter((0..PODS).map(|n| {
+            format!("- {kind}metadata:\n    name: p{n}\n  spec:\n    containers:\n    - args:\n{arguments}")
+        }))
+    };
+    for text in [
+        format!("apiVersion: v1\nitems:\n{}kind: PodList\n", pods("")),
+        pods("kind: Pod\n  "),
+    ] {
+        let length = text.len();
+        let (objects, peak) = peak_of(|| load(&mut Session::default(), "a.yaml", text));
+        assert_eq!(objects, PODS);
+        assert!(peak < 2 * length, "{peak} for {length}");
+    }
+}
+
+#[test]
+fn items_that_wait_for_their_kind_keep_their_aliases_in_each_document() {
+    let _turn = take_turn();
+    let list = |name: &str| {
+        format!(
+            "base: &base {{ports: [{{port: 80}}]}}\nitems:\n- metadata: {{name: {name}1}}\n\
+             - {{kind: Namespace, metadata: {{name: {name}}}}}\n\
+             - {{metadata: {{name: {name}2}}, spec: *base}}\nkind: ServiceList\n...\n"
+        )
+    };
+    let mut session = Session::default();
+    assert_eq!(load(&mut session, "a.yaml", list("a") + &list("b")), 6);
+    let answer = ask(&mut session, json!({"op": "services"}));
+    assert_eq!(answer["ok"]["items"][3]["ports"][0]["port"], 80);
+}
+
+#[test]
+fn each_of_thousands_of_ports_has_the_backends_of_the_slices_that_list_it() {
+    let _turn = take_turn();
+    let ports = |step: usize| {
+        let port = |n: usize| json!({"name": format!("p{n}"), "port": n + 1});
+        Value::from_iter((0..6_000).step_by(step).map(port))
+    };
+    let slice = |step: usize, ips: &[&str]| {
+        let labels = json!({"kubernetes.io/service-name": "a"});
+        let endpoints = Value::from_iter(ips.iter().map(|ip| json!({"addresses": [ip]})));
+        json!({"kind": "EndpointSlice", "metadata": {"name": format!("a{step}"), "labels": labels},
+            "addressType": "IPv4", "ports": ports(step), "endpoints": endpoints})
+    };
+    let mut session = loaded(&[
+        service("a", json!({}), ports(1)),
+        slice(2, &["10.0.0.1", "10.0.0.2"]),
+        slice(3, &["10.0.0.2", "10.0.0.3", "10.0.0.4"]),
+    ]);
+    let answer = ask(&mut session, json!({"op": "services"}));
+    let counted = answer["ok"]["items"][0]["ports"].as_array().unwrap();
+    let ready = Vec::from_iter(counted.iter().map(|it| it["ready"].as_u64().unwrap()));
+    assert_eq!(ready, [4, 0, 2, 3, 2, 0].repeat(1_000));
+}
+
+#[test]
+fn the_one_label_that_is_missing_among_thousands_is_named() {
+    let _turn = take_turn();
+    let mut session = loaded(&[
+        service("a", labels(5_000), json!([{"port": 80}])),
+        workload("Deployment", 1, labels(4_999)),
+    ]);
+    assert_eq!(
+        findings(&mut session)[0]["summary"],
+        "pods lack k4999=v4999"
+    );
+}
+
+#[test]
+fn a_monitor_follows_its_selector_and_its_namespaces_as_they_change() {
+    let _turn = take_turn();
+    let mut session = loaded(&[service(
+        "a",
+        json!({}),
+        json!([{"name": "http", "port": 80}]),
+    )]);
+    for (app, namespaces, is_monitored) in [
+        ("a", json!({"matchNames": ["default", "default"]}), true),
+        ("a", json!({}), false),
+        ("a", json!({"any": true}), true),
+        ("b", json!({"any": true}), false),
+    ] {
+        let spec = json!({"selector": {"matchLabels": {"app": app}}, "namespaceSelector": namespaces,
+            "endpoints": [{"port": "http"}]});
+        let object = json!({"apiVersion": "monitoring.coreos.com/v1", "kind": "ServiceMonitor",
+            "metadata": {"name": "m", "namespace": "metrics"}, "spec": spec});
+        ask(&mut session, json!({"op": "apply", "object": object}));
+        let answer = ask(&mut session, json!({"op": "service", "name": "a"}));
+        let dependents = answer["ok"]["dependents"].as_array().map_or(0, Vec::len);
+        assert_eq!(dependents, usize::from(is_monitored), "{object}");
+        let is_blamed = findings(&mut session)
+            .iter()
+            .any(|it| it["object"]["name"] == "m");
+        assert_eq!(is_blamed, !is_monitored, "{object}");
+    }
+}
