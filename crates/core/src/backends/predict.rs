@@ -4,13 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::object::{
-    AddressType, Owner, Phase, PodSpec, Port, Role, ServicePort, ServiceType, TargetPort,
-};
+use crate::model::object::{AddressType, Owner, Phase, Port, ServicePort, ServiceType, TargetPort};
 use crate::model::{Kind, Labels, Name, Str, Text, family, grouped};
 use crate::store::{
     Basis, Conditions, EndpointDetails, EndpointRow, Ips, Origin, PodRow, Pool, ServiceRow,
-    SliceRow, Store, Uid, WorkloadRow,
+    SliceRow, Spec, Store, Uid, WorkloadRow,
 };
 
 /// Why the controller lists a selected pod in no slice, in the order in which it checks.
@@ -62,18 +60,12 @@ pub(crate) fn families(service: &ServiceRow) -> Vec<AddressType> {
 
 /// The pod's port behind a Service port. A number always resolves, and a name needs a port of that
 /// protocol.
-pub(crate) fn resolve_port(spec: &PodSpec<'_>, wanted: &ServicePort<'_>) -> Option<u16> {
+pub(crate) fn resolve_port(spec: &Spec, wanted: &ServicePort<'_>) -> Option<u16> {
     match &wanted.target {
         TargetPort::Number(number) => Some(*number),
         TargetPort::Name(name) => {
-            let mut ports = spec
-                .containers
-                .iter()
-                .filter(|c| c.role != Role::Init)
-                .flat_map(|container| &container.ports);
-            ports
-                .find(|port| port.name == *name && port.protocol == wanted.protocol)
-                .map(|port| port.number)
+            let port = spec.port_named(name, &|port| port.protocol == wanted.protocol)?;
+            Some(port.number)
         }
     }
 }

@@ -103,10 +103,8 @@ impl<'a> View<'a> {
         {
             return true;
         }
-        let grants = self.cluster.store.related.table(Kind::ReferenceGrant);
-        let mut grants = grants
-            .into_iter()
-            .flat_map(|it| it.in_namespace(&namespace, None));
+        let related = &self.cluster.store.related;
+        let mut grants = related.grants(&namespace, &row.name.namespace);
         grants.any(|grant| {
             let is_from = grant.grant_from.iter().any(|from| {
                 from.group == GATEWAY_GROUP

@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 /// The items' positions, by name and then by position.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct NameIndex(Box<[u32]>);
+pub(crate) struct NameIndex(Box<[u32]>);
 
 impl NameIndex {
     pub fn new(names: &mut dyn Iterator<Item = &str>) -> Self {

@@ -162,7 +162,6 @@ impl Pool {
         let equal = |held: &Arc<Spec>| {
             held.fields == *spec && *held.probes == *probes && held.is_injected == is_injected
         };
-        // The tuple hashes as a `Spec` only while it has the fields in their order.
         if let Some(held) = self.specs.find(&(spec, probes, is_injected), equal) {
             return held;
         }
@@ -190,11 +189,7 @@ impl Pool {
             port: self.target(&probe.port),
             is_seconded: probe.is_seconded,
         };
-        let spec = Spec {
-            fields,
-            probes: probes.iter().map(probe).collect(),
-            is_injected,
-        };
+        let spec = Spec::new(fields, probes.iter().map(probe).collect(), is_injected);
         self.specs.insert(Arc::new(spec))
     }
 

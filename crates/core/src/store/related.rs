@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::ServiceRow;
 use super::ids::Id;
-use super::name_index::NameIndex;
 use super::selector_index::SelectorIndex;
 use super::table::{Mark, Put, Table};
+use super::{NameIndex, ServiceRow};
 use crate::model::object::Meta;
 use crate::model::related::{BackendRef, Namespaces, Related, Target};
 use crate::model::{Kind, Location, Name, Selector, Str};
@@ -93,6 +92,13 @@ impl RelatedRow {
         let services = self.backends.iter().filter(|it| it.target.is_service());
         services.map(|it| (self.name_of(&it.target), self.kind, self.name.clone()))
     }
+
+    fn grant_links(&self) -> impl Iterator<Item = Link> {
+        self.grant_from.iter().map(|from| {
+            let between = Name::new(self.name.namespace.clone(), from.namespace.clone());
+            (between, self.kind, self.name.clone())
+        })
+    }
 }
 
 /// A Service, and the kind and name of an object that names it.
@@ -102,6 +108,8 @@ type Link = (Name, Kind, Name);
 pub(crate) struct RelatedRows {
     tables: BTreeMap<Kind, Table<RelatedRow>>,
     links: BTreeSet<Link>,
+    /// The ReferenceGrants. In place of a Service, each has its namespace and one that it lets in.
+    grants: BTreeSet<Link>,
     /// The ServiceMonitors' selectors, under each namespace that they name or else the empty one.
     monitors: SelectorIndex,
 }
@@ -123,18 +131,17 @@ fn file_monitor(index: &mut SelectorIndex, id: Id, row: &RelatedRow, selector: O
 impl RelatedRows {
     /// Stores a row, and tells whether that changed anything.
     pub fn put(&mut self, row: RelatedRow, mark: Mark) -> bool {
-        let table = self.tables.entry(row.kind).or_default();
+        let kind = row.kind;
+        let table = self.tables.entry(kind).or_default();
         let Put::Changed(id, old) = table.put(row.name.clone(), row, mark) else {
             return false;
         };
-        for link in old.iter().flat_map(RelatedRow::links) {
-            self.links.remove(&link);
-        }
         if let Some(old) = &old {
-            file_monitor(&mut self.monitors, id, old, None);
+            self.unfile(id, old);
         }
-        let new = &table[id];
+        let new = &self.tables[&kind][id];
         self.links.extend(new.links());
+        self.grants.extend(new.grant_links());
         let selector = new.monitor.as_ref().map(|it| &it.selector);
         file_monitor(&mut self.monitors, id, new, selector);
         true
@@ -144,11 +151,18 @@ impl RelatedRows {
         let Some((id, old)) = self.tables.get_mut(&kind).and_then(|it| it.remove(name)) else {
             return false;
         };
-        file_monitor(&mut self.monitors, id, &old, None);
+        self.unfile(id, &old);
+        true
+    }
+
+    fn unfile(&mut self, id: Id, old: &RelatedRow) {
         for link in old.links() {
             self.links.remove(&link);
         }
-        true
+        for link in old.grant_links() {
+            self.grants.remove(&link);
+        }
+        file_monitor(&mut self.monitors, id, old, None);
     }
 
     pub fn table(&self, kind: Kind) -> Option<&Table<RelatedRow>> {
@@ -183,10 +197,27 @@ impl RelatedRows {
     }
 
     /// The rows that name a Service, by kind and name.
-    pub fn naming<'a>(&'a self, service: &'a Name) -> impl Iterator<Item = &'a RelatedRow> {
-        self.links
-            .range((service.clone(), Kind::Pod, Name::default())..)
-            .take_while(move |(its, ..)| its == service)
+    pub fn naming<'a>(&'a self, service: &Name) -> impl Iterator<Item = &'a RelatedRow> + use<'a> {
+        self.linked(&self.links, service.clone())
+    }
+
+    /// The ReferenceGrants in a namespace that let something in from another.
+    pub fn grants(
+        &self,
+        namespace: &Str,
+        from: &Str,
+    ) -> impl Iterator<Item = &RelatedRow> + use<'_> {
+        self.linked(&self.grants, Name::new(namespace.clone(), from.clone()))
+    }
+
+    fn linked<'a>(
+        &'a self,
+        links: &'a BTreeSet<Link>,
+        to: Name,
+    ) -> impl Iterator<Item = &'a RelatedRow> {
+        links
+            .range((to.clone(), Kind::Pod, Name::default())..)
+            .take_while(move |(its, ..)| *its == to)
             .filter_map(|(_, kind, name)| self.get(*kind, name))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::ids::Postings;
 use super::ip_index::IpIndex;
-use super::slice_ports::SlicePorts;
+use super::ports::Ports;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
 use crate::model::object::{
@@ -148,7 +148,7 @@ pub(crate) struct SliceRow {
     /// Whether a ready endpoint is known to have no topology hint.
     pub lacks_hints: bool,
     pub address_type: AddressType,
-    pub ports: SlicePorts,
+    pub ports: Ports,
     pub endpoints: Box<[EndpointRow]>,
 }
 
@@ -195,7 +195,8 @@ impl SliceRow {
     /// The port behind a Service's port: joined by name and protocol, never by number. Without a
     /// number it takes no traffic.
     pub fn port_for(&self, wanted: &ServicePort<'_>) -> Option<&Port<'static>> {
-        self.ports.behind(wanted)
+        let fits = |port: &Port<'_>| port.protocol == wanted.protocol && port.number != 0;
+        self.ports.named(&wanted.name, &fits)
     }
 
     /// The host names that it lists, if it is an FQDN slice.

@@ -37,13 +37,12 @@ impl<'a> Blocks<'a> {
             return None;
         }
         let after_separator = text.strip_prefix("---\n");
-        let start = Event::DocumentStart(after_separator.is_some(), None);
         Some(Blocks {
             rest: after_separator.unwrap_or(text),
             line: u32::from(after_separator.is_some()),
             open: Vec::new(),
             awaits_block: true,
-            queue: [(Event::StreamStart, 1), (start, 1)].into(),
+            queue: [(Event::StreamStart, 1)].into(),
         })
     }
 
@@ -144,6 +143,9 @@ impl<'a> Blocks<'a> {
     }
 
     fn open(&mut self, column: usize, is_list: bool) -> Option<()> {
+        if self.open.is_empty() {
+            self.push(Event::DocumentStart(false, None));
+        }
         self.open.push(Block { column, is_list });
         self.push(if is_list {
             Event::SequenceStart(StructureStyle::Block, 0, None)

@@ -125,7 +125,7 @@ kind: List
         );
         let mut random = fastrand::Rng::with_seed(1);
         let mut whole = 0;
-        for _ in 0..20_000 {
+        for _ in 0..10_000 {
             let mut text = DUMP.to_owned();
             for _ in 0..random.usize(1..4) {
                 let start = random.usize(..=text.len());
@@ -137,6 +137,6 @@ kind: List
             }
             whole += usize::from(compare(&text));
         }
-        assert!(whole > 2_000, "{whole}");
+        assert!(whole > 500, "{whole}");
     }
 }

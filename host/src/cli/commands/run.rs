@@ -183,6 +183,8 @@ impl Options {
         } else {
             global.load_files(&mut core)?;
             files::warn_of_left_out(&mut core)?;
+            // Files that are too large to predict would leave it never ready, and silent.
+            core.call(ops::Services::default())?;
             if !publishers.is_empty() {
                 check_publishable(&mut core)?;
             }

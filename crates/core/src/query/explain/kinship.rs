@@ -114,11 +114,9 @@ impl<'t, 'a> Case<'t, 'a> {
     /// Whether a manifest lies in another folder, while the Service's has workloads of its own.
     /// Such folders are often examples or overlays that are never applied together.
     pub(super) fn is_apart(&self, other: &Template<'_>) -> bool {
-        let is_own = |it: &Template<'_>| {
-            self.service.name.name == it.name && self.is_in_same_folder(it.location)
-        };
+        let is_own = |it: &Template<'_>| self.is_in_same_folder(it.location);
         // The only workload of the Service's name is its own, wherever it lies.
-        if self.service.name.name == other.name && !self.templates.rows.iter().any(is_own) {
+        if self.service.name.name == other.name && !self.templates.named(other.name).any(is_own) {
             return false;
         }
         self.is_manifest

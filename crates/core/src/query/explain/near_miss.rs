@@ -365,8 +365,8 @@ impl<'a> Case<'_, 'a> {
             return "the pods".to_owned();
         }
         // A saved pod does not know where its workload is written.
-        let mut templates = self.templates.rows.iter();
-        let workload = templates.find(|it| it.kind == sample.kind && it.name == sample.name);
+        let mut templates = self.templates.named(sample.name);
+        let workload = templates.find(|it| it.kind == sample.kind);
         match (sample.location, workload) {
             (None, Some(workload)) => workload.place(),
             _ => sample.place(),

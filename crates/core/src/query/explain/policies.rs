@@ -1,10 +1,10 @@
 //! NetworkPolicies that isolate a Service's pods and admit nobody to a target port.
 
-use super::ports::{declared, service_port_label};
+use super::ports::service_port_label;
 use super::words::list;
 use super::{Case, Words, kubectl};
 use crate::backends::predict::resolve_port;
-use crate::model::object::{Protocol, ServicePort};
+use crate::model::object::{Port, Protocol, ServicePort};
 use crate::model::resource::Field;
 use crate::model::traffic::AdmittedPort;
 use crate::model::{Kind, Labels, Selector};
@@ -42,8 +42,8 @@ fn covers(rule: &AdmittedPort, spec: &Spec, number: u16) -> bool {
     if rule.name.is_empty() {
         return rule.number == 0 || (rule.number..=rule.end.max(rule.number)).contains(&number);
     }
-    declared(spec)
-        .any(|it| *it.name == *rule.name && it.number == number && it.protocol == rule.protocol)
+    let fits = |it: &Port<'_>| it.number == number && it.protocol == rule.protocol;
+    spec.port_named(&rule.name, &fits).is_some()
 }
 
 /// A policy whose rules are not known may admit anything.

@@ -23,14 +23,6 @@ pub(super) fn service_port_label(port: &ServicePort<'_>) -> String {
     port_label(&port.name, port.number, port.protocol)
 }
 
-/// The ports of the containers that keep running.
-pub(super) fn declared(spec: &Spec) -> impl Iterator<Item = &Port<'static>> {
-    spec.containers
-        .iter()
-        .filter(|container| container.role != Role::Init)
-        .flat_map(|container| &container.ports)
-}
-
 /// Whether the controller would list such a pod under the port.
 pub(super) fn resolves(spec: &Spec, wanted: &ServicePort<'_>) -> bool {
     resolve_port(spec, wanted).is_some()
@@ -38,8 +30,7 @@ pub(super) fn resolves(spec: &Spec, wanted: &ServicePort<'_>) -> bool {
 
 /// Whether the port leads to one that such a pod declares.
 pub(super) fn declares(spec: &Spec, wanted: &ServicePort<'_>) -> bool {
-    let number = resolve_port(spec, wanted);
-    declared(spec).any(|port| Some(port.number) == number && port.protocol == wanted.protocol)
+    resolve_port(spec, wanted).is_some_and(|number| spec.declares(number, wanted.protocol))
 }
 
 pub(super) fn port_labels<'p>(ports: impl Iterator<Item = &'p Port<'static>>) -> String {
@@ -52,7 +43,7 @@ pub(super) fn port_labels<'p>(ports: impl Iterator<Item = &'p Port<'static>>) ->
 }
 
 fn declared_labels(pods: &[&PodRow]) -> String {
-    port_labels(by_spec(pods).flat_map(|replicas| declared(&replicas[0].spec)))
+    port_labels(by_spec(pods).flat_map(|replicas| replicas[0].spec.declared()))
 }
 
 /// The ports that some pods declare, in words. The findings about one port after another name the
@@ -85,16 +76,17 @@ enum Lack {
 
 impl Lack {
     fn of(spec: &Spec, name: &str) -> Lack {
-        if let Some(port) = declared(spec).find(|port| port.name == name) {
+        if let Some(port) = spec.port_named(name, &|_| true) {
             Lack::OtherProtocol(port.protocol)
         } else if spec
             .containers
             .iter()
+            .filter(|container| container.role == Role::Init)
             .flat_map(|container| &container.ports)
             .any(|port| port.name == name)
         {
             Lack::OnInitContainer
-        } else if declared(spec).next().is_none() {
+        } else if spec.declared().next().is_none() {
             Lack::NoPorts
         } else {
             Lack::OtherNames
@@ -204,9 +196,9 @@ impl Case<'_, '_> {
         let template = self.own_manifests().next()?;
         let spec = template.spec?;
         let have = format!("the pod template of {} has", template.title());
-        let words = Lack::of(spec, name).tell(port, name, &have, &port_labels(declared(spec)));
+        let words = Lack::of(spec, name).tell(port, name, &have, &port_labels(spec.declared()));
         // An operator may take a template without ports as a patch of its own.
-        let is_partial = template.is_foreign() && declared(spec).next().is_none();
+        let is_partial = template.is_foreign() && spec.declared().next().is_none();
         let severity = if self.service.headless || is_partial || self.may_inject(spec, name) {
             Severity::Warning
         } else {
@@ -227,7 +219,7 @@ impl Case<'_, '_> {
         let is_injected = spec.is_injected
             || is_bare_proxy(spec)
             || labels.any(|(key, value)| is_opt_in(key, value));
-        is_injected && !declared(spec).any(|port| is_one_edit(&port.name, name))
+        is_injected && !spec.declared().any(|port| is_one_edit(&port.name, name))
     }
 
     /// A container may listen on a port that it does not declare, so this is a suspicion and never
@@ -248,7 +240,7 @@ impl Case<'_, '_> {
             for run in &runs {
                 if shows_port(&run[0].spec, port) {
                     is_served = true;
-                } else if declared(&run[0].spec).next().is_some() {
+                } else if run[0].spec.declared().next().is_some() {
                     pods.extend_from_slice(run);
                 }
             }
@@ -307,7 +299,17 @@ impl Case<'_, '_> {
         port: &ServicePort<'_>,
         spec: &'p Spec,
     ) -> Option<&'p Port<'static>> {
-        declared(spec).find(|it| {
+        let has_number =
+            |protocol| matches!(port.target, TargetPort::Number(it) if spec.declares(it, protocol));
+        // Most ports have no such namesake, and are spared a look at each declared one.
+        if ![Protocol::Tcp, Protocol::Udp, Protocol::Sctp]
+            .into_iter()
+            .any(has_number)
+            && (port.name.is_empty() || spec.port_named(&port.name, &|_| true).is_none())
+        {
+            return None;
+        }
+        spec.declared().find(|it| {
             let is_alike = port.target == TargetPort::Number(it.number)
                 || (!port.name.is_empty() && it.name == port.name);
             is_alike
@@ -327,7 +329,7 @@ impl Case<'_, '_> {
         let all_ports: Vec<_> = services.flat_map(|service| &service.ports).collect();
         let is_unreached = |it: &Port<'_>| !all_ports.iter().any(|port| reaches(spec, port, it));
         !self.service.ports.iter().any(|port| shows_port(spec, port))
-            && declared(spec).any(is_unreached)
+            && spec.declared().any(is_unreached)
     }
 }
 

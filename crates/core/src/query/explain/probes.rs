@@ -1,6 +1,6 @@
 //! Readiness probes that ask a port which their container does not declare.
 
-use super::ports::{declared, port_labels};
+use super::ports::port_labels;
 use super::templates::maker;
 use super::{Case, Words};
 use crate::model::grouped;
@@ -18,9 +18,7 @@ fn is_declared(spec: &Spec, probe: &Probe<'_>) -> bool {
     match &probe.port {
         TargetPort::Name(name) => container(spec, probe)
             .is_some_and(|container| container.ports.iter().any(|port| port.name == *name)),
-        TargetPort::Number(number) => {
-            declared(spec).any(|port| port.number == *number && port.protocol == Protocol::Tcp)
-        }
+        TargetPort::Number(number) => spec.declares(*number, Protocol::Tcp),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::spellings::Spellings;
 use crate::model::{Kind, Labels, Location, Selector, distinct};
-use crate::store::{Basis, Group, LabelIndex, PodRow, Spec, Store, WorkloadRow};
+use crate::store::{Basis, Group, LabelIndex, NameIndex, PodRow, Spec, Store, WorkloadRow};
 
 /// A pod's labels and spec, and what has them.
 #[derive(Clone)]
@@ -103,6 +103,7 @@ pub(super) struct Templates<'a> {
     /// Whether the namespace's pods are a cluster's, live or saved.
     pub has_saved: bool,
     spellings: OnceCell<Spellings>,
+    by_name: OnceCell<NameIndex>,
 }
 
 impl<'a> Templates<'a> {
@@ -161,6 +162,7 @@ impl<'a> Templates<'a> {
             index,
             has_saved,
             spellings: OnceCell::new(),
+            by_name: OnceCell::new(),
         }
     }
 
@@ -173,6 +175,16 @@ impl<'a> Templates<'a> {
     pub fn of(&self, groups: &[&Group]) -> Vec<&Template<'a>> {
         let ids = distinct(groups.iter().flat_map(|group| group.pods.iter()));
         ids.into_iter().map(|id| &self.rows[id as usize]).collect()
+    }
+
+    /// Those of this name, in the order of `rows`.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &Template<'a>> {
+        let index = || NameIndex::new(&mut self.rows.iter().map(|it| it.name));
+        let found = self
+            .by_name
+            .get_or_init(index)
+            .find(name, &|at| self.rows[at].name);
+        found.iter().map(|at| &self.rows[*at as usize])
     }
 
     /// The first with these labels that is meant to keep running.
