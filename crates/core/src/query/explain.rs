@@ -6,6 +6,7 @@
 //! one that has none.
 
 mod absent;
+mod all_but_one;
 mod bystanders;
 mod candidates;
 mod dependents;
@@ -30,9 +31,11 @@ mod unseen_pods;
 mod words;
 mod workloads;
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 use candidates::Candidates;
+use kinship::Nearest;
 pub use parts::CheckCursor;
 use templates::{Template, Templates};
 
@@ -41,7 +44,7 @@ use super::answer::{Code, Finding, ObjectRef, Severity};
 use crate::backends::{Backends, Counts};
 use crate::model::object::ServiceType;
 use crate::model::resource::Field;
-use crate::model::{Kind, Location, Name, Place};
+use crate::model::{Kind, Location, Name, Place, distinct};
 use crate::store::{PodRow, RelatedRow, ServiceRow, SliceRow};
 
 impl View<'_> {
@@ -64,8 +67,14 @@ impl View<'_> {
     pub fn check_all(self, namespace: Option<&str>) -> Vec<Finding> {
         let store = &self.cluster.store;
         let mut findings = explain(self, &Vec::from_iter(self.service_rows(namespace)));
+        // Asked from the monitors' side, each would go through the Services until it finds its own.
+        let services = self.service_rows(namespace);
+        let monitors = services.flat_map(|service| self.monitors_of(service));
+        let in_use = distinct(monitors.map(|row| &row.name));
         for row in store.related.rows() {
-            findings.extend(self.check_related(row, namespace));
+            if row.monitor.is_none() || in_use.binary_search(&&row.name).is_err() {
+                findings.extend(self.check_related(row, namespace));
+            }
         }
         let sets = store.workloads.get(&Kind::StatefulSet).into_iter();
         for set in sets.flat_map(|sets| sets.table.rows()) {
@@ -87,6 +96,9 @@ impl View<'_> {
         let is_examined =
             |name: &Name| is_asked(&name.namespace) && self.cluster.shown_service(name).is_some();
         let is_ours = row.kind.is_namespaced() && is_asked(&row.name.namespace);
+        if row.monitor.is_some() && !is_ours {
+            return Vec::new();
+        }
         let mut findings = dependents::of_object(self, row, is_examined);
         findings.retain(|finding| is_ours || is_asked(&finding.namespace));
         findings
@@ -214,6 +226,7 @@ struct Case<'t, 'a> {
     templates: &'t Templates<'a>,
     /// The templates that it selects.
     matching: Vec<&'t Template<'a>>,
+    nearest: OnceCell<Nearest>,
     slices: Vec<&'a SliceRow>,
     backends: Backends<'a>,
     counts: Counts,
@@ -255,6 +268,7 @@ impl<'t, 'a> Case<'t, 'a> {
             pods: Vec::new(),
             templates,
             matching: matching.unwrap_or_default(),
+            nearest: OnceCell::new(),
             slices: Vec::new(),
             backends,
         }

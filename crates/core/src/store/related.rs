@@ -4,16 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::ids::Id;
+use super::selector_index::SelectorIndex;
 use super::table::{Mark, Put, Table};
+use super::{NameIndex, ServiceRow};
 use crate::model::object::Meta;
-use crate::model::related::{Related, Target};
-use crate::model::{Kind, Location, Name, Str};
+use crate::model::related::{BackendRef, Namespaces, Related, Target};
+use crate::model::{Kind, Location, Name, Selector, Str};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct RelatedRow {
     pub kind: Kind,
     pub name: Name,
     pub fields: Related,
+    /// Its backends by their names, since one Ingress may have those of a whole cluster.
+    by_name: NameIndex,
     /// The keys of its annotations, by which a controller may be told to route otherwise.
     pub annotation_keys: Box<[Str]>,
     /// The codes that its annotation silences.
@@ -46,6 +51,7 @@ impl RelatedRow {
         RelatedRow {
             kind,
             name: Name::new(meta.namespace.to_str(), meta.name.to_str()),
+            by_name: NameIndex::new(&mut fields.backends.iter().map(|it| it.target.name.as_str())),
             fields,
             annotation_keys: meta
                 .annotations
@@ -67,6 +73,16 @@ impl RelatedRow {
         Name::new(namespace.clone(), target.name.clone())
     }
 
+    /// Its backends of this name, in whatever namespace and of whatever kind, with their indexes.
+    pub fn backends_named<'a>(
+        &'a self,
+        name: &str,
+    ) -> impl Iterator<Item = (usize, &'a BackendRef)> + use<'a> {
+        let name_at = |at: usize| self.backends[at].target.name.as_str();
+        let indexes = self.by_name.find(name, &name_at).iter();
+        indexes.map(|&at| (at as usize, &self.backends[at as usize]))
+    }
+
     /// `HTTPRoute shop/web`.
     pub fn title(&self) -> String {
         format!("{} {}", self.kind, self.name)
@@ -75,6 +91,13 @@ impl RelatedRow {
     fn links(&self) -> impl Iterator<Item = Link> {
         let services = self.backends.iter().filter(|it| it.target.is_service());
         services.map(|it| (self.name_of(&it.target), self.kind, self.name.clone()))
+    }
+
+    fn grant_links(&self) -> impl Iterator<Item = Link> {
+        self.grant_from.iter().map(|from| {
+            let between = Name::new(self.name.namespace.clone(), from.namespace.clone());
+            (between, self.kind, self.name.clone())
+        })
     }
 }
 
@@ -85,30 +108,61 @@ type Link = (Name, Kind, Name);
 pub(crate) struct RelatedRows {
     tables: BTreeMap<Kind, Table<RelatedRow>>,
     links: BTreeSet<Link>,
+    /// The ReferenceGrants. In place of a Service, each has its namespace and one that it lets in.
+    grants: BTreeSet<Link>,
+    /// The ServiceMonitors' selectors, under each namespace that they name or else the empty one.
+    monitors: SelectorIndex,
+}
+
+/// Files a ServiceMonitor's selector, or with `None` takes it out.
+fn file_monitor(index: &mut SelectorIndex, id: Id, row: &RelatedRow, selector: Option<&Selector>) {
+    let anywhere = [Str::default()];
+    let homes = match row.monitor.as_ref().map(|it| &it.namespaces) {
+        None => &[][..],
+        Some(Namespaces::Same) => std::slice::from_ref(&row.name.namespace),
+        Some(Namespaces::Named(names)) if !names.contains(&anywhere[0]) => names,
+        Some(_) => &anywhere,
+    };
+    for home in homes {
+        index.set(home, id, selector.cloned());
+    }
 }
 
 impl RelatedRows {
     /// Stores a row, and tells whether that changed anything.
     pub fn put(&mut self, row: RelatedRow, mark: Mark) -> bool {
-        let table = self.tables.entry(row.kind).or_default();
+        let kind = row.kind;
+        let table = self.tables.entry(kind).or_default();
         let Put::Changed(id, old) = table.put(row.name.clone(), row, mark) else {
             return false;
         };
-        for link in old.iter().flat_map(RelatedRow::links) {
-            self.links.remove(&link);
+        if let Some(old) = &old {
+            self.unfile(id, old);
         }
-        self.links.extend(table[id].links());
+        let new = &self.tables[&kind][id];
+        self.links.extend(new.links());
+        self.grants.extend(new.grant_links());
+        let selector = new.monitor.as_ref().map(|it| &it.selector);
+        file_monitor(&mut self.monitors, id, new, selector);
         true
     }
 
     pub fn remove(&mut self, kind: Kind, name: &Name) -> bool {
-        let Some((_, old)) = self.tables.get_mut(&kind).and_then(|it| it.remove(name)) else {
+        let Some((id, old)) = self.tables.get_mut(&kind).and_then(|it| it.remove(name)) else {
             return false;
         };
+        self.unfile(id, &old);
+        true
+    }
+
+    fn unfile(&mut self, id: Id, old: &RelatedRow) {
         for link in old.links() {
             self.links.remove(&link);
         }
-        true
+        for link in old.grant_links() {
+            self.grants.remove(&link);
+        }
+        file_monitor(&mut self.monitors, id, old, None);
     }
 
     pub fn table(&self, kind: Kind) -> Option<&Table<RelatedRow>> {
@@ -129,11 +183,41 @@ impl RelatedRows {
         self.tables.values().flat_map(Table::rows)
     }
 
+    /// The ServiceMonitors whose selectors match a Service, and that may look in its namespace.
+    pub fn potential_monitors(&self, service: &ServiceRow) -> Vec<&RelatedRow> {
+        let mut rows = Vec::new();
+        if let Some(table) = self.table(Kind::ServiceMonitor) {
+            for home in [service.name.namespace.as_str(), ""] {
+                for id in self.monitors.matching(home, &service.labels) {
+                    rows.push(&table[id]);
+                }
+            }
+        }
+        rows
+    }
+
     /// The rows that name a Service, by kind and name.
-    pub fn naming<'a>(&'a self, service: &'a Name) -> impl Iterator<Item = &'a RelatedRow> {
-        self.links
-            .range((service.clone(), Kind::Pod, Name::default())..)
-            .take_while(move |(its, ..)| its == service)
+    pub fn naming<'a>(&'a self, service: &Name) -> impl Iterator<Item = &'a RelatedRow> + use<'a> {
+        self.linked(&self.links, service.clone())
+    }
+
+    /// The ReferenceGrants in a namespace that let something in from another.
+    pub fn grants(
+        &self,
+        namespace: &Str,
+        from: &Str,
+    ) -> impl Iterator<Item = &RelatedRow> + use<'_> {
+        self.linked(&self.grants, Name::new(namespace.clone(), from.clone()))
+    }
+
+    fn linked<'a>(
+        &'a self,
+        links: &'a BTreeSet<Link>,
+        to: Name,
+    ) -> impl Iterator<Item = &'a RelatedRow> {
+        links
+            .range((to.clone(), Kind::Pod, Name::default())..)
+            .take_while(move |(its, ..)| *its == to)
             .filter_map(|(_, kind, name)| self.get(*kind, name))
     }
 }

@@ -9,6 +9,7 @@ mod cluster;
 mod discovery;
 mod first_sync;
 mod fleet;
+mod growth;
 mod helm;
 mod idle;
 mod impact;
@@ -27,6 +28,7 @@ fn main() {
         Some("dns") => discovery::dns(&arguments[1..]),
         Some("targets") => discovery::targets(&arguments[1..]),
         Some("fleet") => fleet::run(&arguments[1..]),
+        Some("growth") => growth::run(&arguments[1..]),
         Some("helm") => helm::run(),
         Some("idle") => idle::run(),
         Some("impact") => impact::run(),

@@ -1,10 +1,10 @@
 //! NetworkPolicies that isolate a Service's pods and admit nobody to a target port.
 
-use super::ports::{declared, service_port_label};
+use super::ports::service_port_label;
 use super::words::list;
 use super::{Case, Words, kubectl};
 use crate::backends::predict::resolve_port;
-use crate::model::object::{Protocol, ServicePort};
+use crate::model::object::{Port, Protocol, ServicePort};
 use crate::model::resource::Field;
 use crate::model::traffic::AdmittedPort;
 use crate::model::{Kind, Labels, Selector};
@@ -42,8 +42,8 @@ fn covers(rule: &AdmittedPort, spec: &Spec, number: u16) -> bool {
     if rule.name.is_empty() {
         return rule.number == 0 || (rule.number..=rule.end.max(rule.number)).contains(&number);
     }
-    declared(spec)
-        .any(|it| *it.name == *rule.name && it.number == number && it.protocol == rule.protocol)
+    let fits = |it: &Port<'_>| it.number == number && it.protocol == rule.protocol;
+    spec.port_named(&rule.name, &fits).is_some()
 }
 
 /// A policy whose rules are not known may admit anything.
@@ -100,16 +100,16 @@ impl<'a> Blocked<'a> {
         for policy in self.policies {
             for (index, rule) in ports_of(policy).iter().enumerate() {
                 let has_its_name = !rule.name.is_empty() && *rule.name == *port.name;
-                let fault = if is_needed(rule) {
-                    continue;
-                } else if rule.number == target {
+                let fault = if rule.number == target {
                     "A rule has that number with another protocol, and TCP is the default. "
                 } else if rule.number == port.number || has_its_name {
                     "A policy's ports are the pod's, not the Service's. "
                 } else {
                     continue;
                 };
-                return Some((policy, index, fault));
+                if !is_needed(rule) {
+                    return Some((policy, index, fault));
+                }
             }
         }
         None

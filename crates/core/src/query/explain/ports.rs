@@ -3,7 +3,7 @@
 use super::label_diff::{is_one_edit, is_placeholder};
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
-use crate::backends::predict::resolve_port;
+use crate::backends::predict::{by_spec, resolve_port};
 use crate::model::object::{Port, Protocol, Role, ServicePort, TargetPort};
 use crate::model::resource::Field;
 use crate::model::{distinct, grouped};
@@ -23,14 +23,6 @@ pub(super) fn service_port_label(port: &ServicePort<'_>) -> String {
     port_label(&port.name, port.number, port.protocol)
 }
 
-/// The ports of the containers that keep running.
-pub(super) fn declared(spec: &Spec) -> impl Iterator<Item = &Port<'static>> {
-    spec.containers
-        .iter()
-        .filter(|container| container.role != Role::Init)
-        .flat_map(|container| &container.ports)
-}
-
 /// Whether the controller would list such a pod under the port.
 pub(super) fn resolves(spec: &Spec, wanted: &ServicePort<'_>) -> bool {
     resolve_port(spec, wanted).is_some()
@@ -38,8 +30,7 @@ pub(super) fn resolves(spec: &Spec, wanted: &ServicePort<'_>) -> bool {
 
 /// Whether the port leads to one that such a pod declares.
 pub(super) fn declares(spec: &Spec, wanted: &ServicePort<'_>) -> bool {
-    let number = resolve_port(spec, wanted);
-    declared(spec).any(|port| Some(port.number) == number && port.protocol == wanted.protocol)
+    resolve_port(spec, wanted).is_some_and(|number| spec.declares(number, wanted.protocol))
 }
 
 pub(super) fn port_labels<'p>(ports: impl Iterator<Item = &'p Port<'static>>) -> String {
@@ -52,7 +43,26 @@ pub(super) fn port_labels<'p>(ports: impl Iterator<Item = &'p Port<'static>>) ->
 }
 
 fn declared_labels(pods: &[&PodRow]) -> String {
-    port_labels(pods.iter().flat_map(|pod| declared(&pod.spec)))
+    port_labels(by_spec(pods).flat_map(|replicas| replicas[0].spec.declared()))
+}
+
+/// The ports that some pods declare, in words. The findings about one port after another name the
+/// same pods, so the last answer is kept.
+#[derive(Default)]
+struct Declared<'a> {
+    pods: Vec<&'a PodRow>,
+    labels: String,
+}
+
+impl<'a> Declared<'a> {
+    fn by(&mut self, pods: &[&'a PodRow]) -> &str {
+        let is_same = |(a, b): (&&PodRow, &&PodRow)| std::ptr::eq(*a, *b);
+        if self.pods.len() != pods.len() || !self.pods.iter().zip(pods).all(is_same) {
+            self.pods = pods.to_vec();
+            self.labels = declared_labels(pods);
+        }
+        &self.labels
+    }
 }
 
 /// The way in which a pod lacks a named port.
@@ -66,16 +76,17 @@ enum Lack {
 
 impl Lack {
     fn of(spec: &Spec, name: &str) -> Lack {
-        if let Some(port) = declared(spec).find(|port| port.name == name) {
+        if let Some(port) = spec.port_named(name, &|_| true) {
             Lack::OtherProtocol(port.protocol)
         } else if spec
             .containers
             .iter()
+            .filter(|container| container.role == Role::Init)
             .flat_map(|container| &container.ports)
             .any(|port| port.name == name)
         {
             Lack::OnInitContainer
-        } else if declared(spec).next().is_none() {
+        } else if spec.declared().next().is_none() {
             Lack::NoPorts
         } else {
             Lack::OtherNames
@@ -127,14 +138,21 @@ impl Lack {
 impl Case<'_, '_> {
     pub(super) fn named_port_findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
+        let live = Vec::from_iter(self.live_pods());
+        let runs = Vec::from_iter(by_spec(&live));
+        let mut in_words = Declared::default();
         for (index, port) in self.service.ports.iter().enumerate() {
             let TargetPort::Name(name) = &port.target else {
                 continue;
             };
-            let lacking = self.live_pods().filter(|pod| !resolves(&pod.spec, port));
-            for (lack, pods) in grouped(lacking.map(|pod| (Lack::of(&pod.spec, name), pod))) {
+            let mut lacking = Vec::new();
+            for run in runs.iter().filter(|run| !resolves(&run[0].spec, port)) {
+                let lack = Lack::of(&run[0].spec, name);
+                lacking.extend(run.iter().map(|pod| (lack, *pod)));
+            }
+            for (lack, pods) in grouped(lacking) {
                 let have = subject(pods.len(), "pod", HAS);
-                let words = lack.tell(port, name, &have, &declared_labels(&pods));
+                let words = lack.tell(port, name, &have, in_words.by(&pods));
                 let severity = self.weigh_lacking_pods(index, name, &pods);
                 findings.push(Finding {
                     fix_at: self.place_of(&Field::Port(index)),
@@ -178,9 +196,9 @@ impl Case<'_, '_> {
         let template = self.own_manifests().next()?;
         let spec = template.spec?;
         let have = format!("the pod template of {} has", template.title());
-        let words = Lack::of(spec, name).tell(port, name, &have, &port_labels(declared(spec)));
+        let words = Lack::of(spec, name).tell(port, name, &have, &port_labels(spec.declared()));
         // An operator may take a template without ports as a patch of its own.
-        let is_partial = template.is_foreign() && declared(spec).next().is_none();
+        let is_partial = template.is_foreign() && spec.declared().next().is_none();
         let severity = if self.service.headless || is_partial || self.may_inject(spec, name) {
             Severity::Warning
         } else {
@@ -201,21 +219,31 @@ impl Case<'_, '_> {
         let is_injected = spec.is_injected
             || is_bare_proxy(spec)
             || labels.any(|(key, value)| is_opt_in(key, value));
-        is_injected && !declared(spec).any(|port| is_one_edit(&port.name, name))
+        is_injected && !spec.declared().any(|port| is_one_edit(&port.name, name))
     }
 
     /// A container may listen on a port that it does not declare, so this is a suspicion and never
     /// an error.
     pub(super) fn undeclared_port_findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
+        let live = Vec::from_iter(self.live_pods());
+        let runs = Vec::from_iter(by_spec(&live));
+        let mut in_words = Declared::default();
+        let mut last_judged: Option<(&PodRow, bool)> = None;
         for (index, port) in self.service.ports.iter().enumerate() {
             let TargetPort::Number(number) = port.target else {
                 continue;
             };
-            let lacks = |pod: &&PodRow| {
-                declared(&pod.spec).next().is_some() && !shows_port(&pod.spec, port)
-            };
-            let pods: Vec<_> = self.live_pods().filter(lacks).collect();
+            let mut pods = Vec::new();
+            // Where other pods declare it, the fault is that these are selected at all.
+            let mut is_served = false;
+            for run in &runs {
+                if shows_port(&run[0].spec, port) {
+                    is_served = true;
+                } else if run[0].spec.declared().next().is_some() {
+                    pods.extend_from_slice(run);
+                }
+            }
             let Some(first) = pods.first() else {
                 continue;
             };
@@ -240,17 +268,19 @@ impl Case<'_, '_> {
                     service_port_label(port),
                     port.protocol,
                     subject(pods.len(), "pod", ["declares", "declare"]),
-                    declared_labels(&pods)
+                    in_words.by(&pods)
                 ),
                 fix,
             };
-            // Where other pods declare it, the fault is that these are selected at all.
-            let is_served = self.live_pods().any(|pod| shows_port(&pod.spec, port));
             let is_excused = self.service.headless
                 || is_served
                 || (first.basis.is_assumed() && is_bare_proxy(&first.spec))
                 || self.is_alternative(first.origin.location.as_deref());
-            let severity = if !is_excused && (meant.is_some() || self.misses_all_ports(first)) {
+            let mut misses_all = || match last_judged {
+                Some((pod, verdict)) if std::ptr::eq(pod, *first) => verdict,
+                _ => last_judged.insert((*first, self.misses_all_ports(first))).1,
+            };
+            let severity = if !is_excused && (meant.is_some() || misses_all()) {
                 Severity::Warning
             } else {
                 Severity::Info
@@ -269,7 +299,17 @@ impl Case<'_, '_> {
         port: &ServicePort<'_>,
         spec: &'p Spec,
     ) -> Option<&'p Port<'static>> {
-        declared(spec).find(|it| {
+        let has_number =
+            |protocol| matches!(port.target, TargetPort::Number(it) if spec.declares(it, protocol));
+        // Most ports have no such namesake, and are spared a look at each declared one.
+        if ![Protocol::Tcp, Protocol::Udp, Protocol::Sctp]
+            .into_iter()
+            .any(has_number)
+            && (port.name.is_empty() || spec.port_named(&port.name, &|_| true).is_none())
+        {
+            return None;
+        }
+        spec.declared().find(|it| {
             let is_alike = port.target == TargetPort::Number(it.number)
                 || (!port.name.is_empty() && it.name == port.name);
             is_alike
@@ -289,7 +329,7 @@ impl Case<'_, '_> {
         let all_ports: Vec<_> = services.flat_map(|service| &service.ports).collect();
         let is_unreached = |it: &Port<'_>| !all_ports.iter().any(|port| reaches(spec, port, it));
         !self.service.ports.iter().any(|port| shows_port(spec, port))
-            && declared(spec).any(is_unreached)
+            && spec.declared().any(is_unreached)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::spellings::Spellings;
 use crate::model::{Kind, Labels, Location, Selector, distinct};
-use crate::store::{Basis, Group, LabelIndex, PodRow, Spec, Store, WorkloadRow};
+use crate::store::{Basis, Group, LabelIndex, NameIndex, PodRow, Spec, Store, WorkloadRow};
 
 /// A pod's labels and spec, and what has them.
 #[derive(Clone)]
@@ -32,7 +32,7 @@ pub(super) enum Source<'a> {
 impl<'a> Template<'a> {
     /// A pod's, under the name of its workload if it has one.
     pub fn of_pod(pod: &'a PodRow) -> Self {
-        let (kind, name) = pod.workload().unwrap_or(("Pod", &pod.name));
+        let (kind, name) = maker(pod);
         Template {
             kind,
             name,
@@ -70,11 +70,6 @@ impl<'a> Template<'a> {
         matches!(self.source, Source::Replaced)
     }
 
-    /// Whether this pod is one of its own.
-    pub fn makes(&self, pod: &PodRow) -> bool {
-        pod.workload().unwrap_or(("Pod", &pod.name)) == (self.kind, self.name)
-    }
-
     /// Whether its pods run to an end, and so are seldom meant to serve.
     pub fn is_batch(&self) -> bool {
         matches!(self.kind, "Job" | "CronJob")
@@ -108,6 +103,7 @@ pub(super) struct Templates<'a> {
     /// Whether the namespace's pods are a cluster's, live or saved.
     pub has_saved: bool,
     spellings: OnceCell<Spellings>,
+    by_name: OnceCell<NameIndex>,
 }
 
 impl<'a> Templates<'a> {
@@ -166,14 +162,29 @@ impl<'a> Templates<'a> {
             index,
             has_saved,
             spellings: OnceCell::new(),
+            by_name: OnceCell::new(),
         }
     }
 
     /// Those whose pods the selector would match, in the order of `rows`.
     pub fn matching(&self, selector: &Selector) -> Vec<&Template<'a>> {
-        let groups = self.index.matching(selector);
+        self.of(&self.index.matching(selector))
+    }
+
+    /// Those that have these label sets, in the order of `rows`.
+    pub fn of(&self, groups: &[&Group]) -> Vec<&Template<'a>> {
         let ids = distinct(groups.iter().flat_map(|group| group.pods.iter()));
         ids.into_iter().map(|id| &self.rows[id as usize]).collect()
+    }
+
+    /// Those of this name, in the order of `rows`.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &Template<'a>> {
+        let index = || NameIndex::new(&mut self.rows.iter().map(|it| it.name));
+        let found = self
+            .by_name
+            .get_or_init(index)
+            .find(name, &|at| self.rows[at].name);
+        found.iter().map(|at| &self.rows[*at as usize])
     }
 
     /// The first with these labels that is meant to keep running.
@@ -186,6 +197,11 @@ impl<'a> Templates<'a> {
     pub fn spellings(&self) -> &Spellings {
         self.spellings.get_or_init(|| Spellings::new(&self.index))
     }
+}
+
+/// The kind and name of a pod's workload, or else its own.
+pub(super) fn maker(pod: &PodRow) -> (&str, &str) {
+    pod.workload().unwrap_or(("Pod", &pod.name))
 }
 
 /// Whether a workload is one revision of another, and so at zero after every rollout.
