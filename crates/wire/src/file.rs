@@ -1,6 +1,5 @@
 //! Reads the files that people save: dumps and manifests, in JSON or YAML.
 
-mod blocks;
 mod events;
 mod json;
 mod kinds;
