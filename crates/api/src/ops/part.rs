@@ -82,7 +82,7 @@ enum Cursor {
     /// With whether any Service is emptied.
     Impact(ImpactCursor, bool),
     /// With the frame once it is known, and whether the list of pods has begun.
-    Overview(OverviewCursor, Option<answer::Overview>, bool),
+    Overview(Box<OverviewCursor>, Option<answer::Overview>, bool),
 }
 
 /// What the steps of one piece share. Each tells whether it has ended the answer.
@@ -120,7 +120,7 @@ impl State {
                 let limit = op.limit.unwrap_or(USUAL_LIMIT);
                 let pod_limit = op.pod_limit.unwrap_or(USUAL_LIMIT);
                 let cursor = OverviewCursor::new(op.only, op.offset, limit, pod_limit);
-                ("", Cursor::Overview(cursor, None, false))
+                ("", Cursor::Overview(cursor.into(), None, false))
             }
         };
         let mut writer = Writer::default();
