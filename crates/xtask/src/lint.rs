@@ -7,7 +7,7 @@ mod tokens;
 
 use crate::shell::{Run, cargo};
 use crate::tools::Tools;
-use crate::{Result, web};
+use crate::{Result, wasm, web};
 
 pub fn run(_: &[String]) -> Result {
     let tools = Tools::install()?;
@@ -22,6 +22,7 @@ pub fn run(_: &[String]) -> Result {
         cargo("clippy --workspace --all-targets --locked -- --deny warnings"),
         // The README's first command builds this.
         cargo("clippy --package headcount --no-default-features --locked -- --deny warnings"),
+        wasm::clippy(&tools),
         cargo("fmt --check --manifest-path fuzz/Cargo.toml"),
         cargo("clippy --locked --manifest-path fuzz/Cargo.toml -- --deny warnings"),
         cargo("fmt --check --manifest-path tests/reflectors/Cargo.toml"),

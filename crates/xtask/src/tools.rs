@@ -195,7 +195,8 @@ impl Tools {
                 if !sysroot.join("lib/rustlib").join(wasm::TARGET).exists() {
                     return None;
                 }
-                Some(vec![sysroot.join("bin/rustc")])
+                let paths = tool.programs.iter().map(|(_, path)| sysroot.join(path));
+                Some(paths.collect())
             }
         }
     }

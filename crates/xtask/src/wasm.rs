@@ -48,3 +48,20 @@ pub fn build_all<const N: usize>(
     let folder = target().join("wasm").join(TARGET).join(folder);
     Ok(packages.map(|package| folder.join(package.replace('-', "_") + ".wasm")))
 }
+
+/// Lints the crates whose code is compiled for this target alone.
+pub fn clippy(tools: &Tools) -> Command {
+    let mut cargo = cargo_apart("wasm-lint", "check --locked --target");
+    cargo
+        .arg(TARGET)
+        .args([
+            "--package",
+            "headcount-extism",
+            "--package",
+            "headcount-helm",
+        ])
+        .env("RUSTC", tools.path("wasm-clippy"))
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
+        .env("RUSTFLAGS", "--deny=warnings");
+    cargo
+}

@@ -148,7 +148,10 @@ pub const TOOLS: &[Tool] = &[
         prefer: Prefer::WasmTarget,
         // conda-forge has no wasm target for 1.95.
         source: Source::Conda(&["rust==1.96.0", "rust-std-wasm32-unknown-unknown==1.96.0"]),
-        programs: &[("wasm-rustc", "bin/rustc")],
+        programs: &[
+            ("wasm-rustc", "bin/rustc"),
+            ("wasm-clippy", "bin/clippy-driver"),
+        ],
     },
     Tool {
         name: "binaryen",
