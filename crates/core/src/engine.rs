@@ -121,7 +121,7 @@ impl Engine {
         self.uncounted_view().generation()
     }
 
-    /// Brings the counts up to date and opens them for queries.
+    /// Opens the counts for queries, up to date. Under a [`refusal`](Self::refusal) they are void.
     pub fn view(&mut self) -> View<'_> {
         self.recount();
         self.uncounted_view()

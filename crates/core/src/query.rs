@@ -61,7 +61,7 @@ pub struct View<'a> {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Status {
-    /// Whether the first lists are complete.
+    /// Whether the first lists are complete, and no prediction was refused.
     pub synced: bool,
     /// Whether the view is stale, so that its counts stand still.
     #[serde(default, skip_serializing_if = "crate::model::is_false")]
@@ -133,7 +133,7 @@ impl<'a> View<'a> {
         let config = &self.cluster.config;
         let held = |kind: &Kind| Some((*kind, store.table(*kind)?.count() as u64));
         Status {
-            synced: scopes.is_synced(),
+            synced: scopes.is_synced() && self.prediction.refusal().is_none(),
             namespaces: config.namespaces.clone(),
             namespace_selector: config.namespace_selector.to_string(),
             service_selector: config.service_selector.to_string(),

@@ -67,6 +67,7 @@ fn too_much_to_predict_is_refused_until_the_input_shrinks() {
         });
         assert!(peak < 5 * MIB, "{peak}");
         assert_eq!(session.call(ops::Poll::default()).unwrap().changes, []);
+        assert!(!session.call(ops::Status {}).unwrap().synced);
 
         load(
             &mut session,
@@ -75,6 +76,7 @@ fn too_much_to_predict_is_refused_until_the_input_shrinks() {
         );
         let answer = ask(&mut session, json!({"op": "services"}));
         assert_eq!(answer["ok"]["items"][0]["ready"], 3);
+        assert!(session.call(ops::Status {}).unwrap().synced);
     }
 }
 

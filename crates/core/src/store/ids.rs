@@ -38,7 +38,9 @@ impl Ids {
             }
             Ids::Few(ids) => {
                 let mut many = Box::<Sorted<_>>::default();
-                ids.iter().chain([&id]).for_each(|id| many.add(*id));
+                for id in ids.iter().chain([&id]) {
+                    many.add(*id);
+                }
                 *self = Ids::Many(many);
             }
             Ids::Many(ids) => ids.add(id),
