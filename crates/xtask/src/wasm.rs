@@ -13,8 +13,11 @@ pub const TARGET: &str = "wasm32-unknown-unknown";
 /// Cargo with folders of its own, for a build whose compiler or features differ from the
 /// workspace's. It neither waits for the workspace's builds nor disturbs them.
 pub fn cargo_apart(name: &str, arguments: &str) -> Command {
+    apart(name, cargo(arguments))
+}
+
+fn apart(name: &str, mut cargo: Command) -> Command {
     let build = env::var_os("CARGO_BUILD_BUILD_DIR").map_or_else(target, PathBuf::from);
-    let mut cargo = cargo(arguments);
     cargo
         .env("CARGO_TARGET_DIR", target().join(name))
         .env("CARGO_BUILD_BUILD_DIR", build.join(name));
@@ -51,17 +54,15 @@ pub fn build_all<const N: usize>(
 
 /// Lints the crates whose code is compiled for this target alone.
 pub fn clippy(tools: &Tools) -> Command {
-    let mut cargo = cargo_apart("wasm-lint", "check --locked --target");
-    cargo
-        .arg(TARGET)
+    let mut clippy = apart("wasm-lint", tools.command("wasm-clippy", "clippy --locked"));
+    clippy
+        .args(["--target", TARGET, "--no-deps"])
         .args([
             "--package",
             "headcount-extism",
             "--package",
             "headcount-helm",
         ])
-        .env("RUSTC", tools.path("wasm-clippy"))
-        .env_remove("CARGO_ENCODED_RUSTFLAGS")
-        .env("RUSTFLAGS", "--deny=warnings");
-    cargo
+        .args(["--", "--deny", "warnings"]);
+    clippy
 }

@@ -150,7 +150,7 @@ pub const TOOLS: &[Tool] = &[
         source: Source::Conda(&["rust==1.96.0", "rust-std-wasm32-unknown-unknown==1.96.0"]),
         programs: &[
             ("wasm-rustc", "bin/rustc"),
-            ("wasm-clippy", "bin/clippy-driver"),
+            ("wasm-clippy", "bin/cargo-clippy"),
         ],
     },
     Tool {
