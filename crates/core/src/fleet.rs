@@ -13,10 +13,10 @@ mod weights;
 mod zone;
 
 pub use answer::{FleetCluster, FleetOwner, FleetService, FleetSummary, OwnerState, Unreadable};
-pub(crate) use facts::note_facts;
 pub use merge::Fleet;
-pub use record::{FleetPort, Heartbeat, Key, Record, VERSION, WEIGHT_ANNOTATION};
+pub use record::{FleetPort, Heartbeat, Key, Record, VERSION};
 pub use steering::{Locality, WeightedEndpoint};
-pub(crate) use weights::is_weight;
-pub use weights::{fit, parse_weight, stretch};
+pub use weights::{fit, stretch};
 pub use zone::WeightedResolution;
+
+pub use crate::model::{WEIGHT_ANNOTATION, parse_weight};

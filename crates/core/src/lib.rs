@@ -25,8 +25,11 @@ pub use model::{
 };
 pub use query::{
     FieldSelector, Loss, Only, PodFilter, Search, Start, Status, UnknownLoss, View, answer,
-    discovery, parts,
+    discovery,
 };
+// Only for `headcount-api`, and no part of the stable API.
+#[doc(hidden)]
+pub use query::parts;
 pub use store::{Effect, Extent, InvalidObject, Scope, ScopeStatus, SyncEvent};
 pub use tracker::{Change, Revision, Since};
 

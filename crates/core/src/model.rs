@@ -17,6 +17,7 @@ pub(crate) mod selector;
 mod text;
 mod time;
 pub mod traffic;
+mod weight;
 
 pub use allow::AllowList;
 pub use cnwan::Cnwan;
@@ -33,6 +34,8 @@ pub use notice::{Level, Notice};
 pub use selector::{Selector, SelectorError};
 pub use text::{Str, Text};
 pub use time::{InvalidDuration, Millis, Time, parse_duration};
+pub(crate) use weight::is_weight;
+pub use weight::{WEIGHT_ANNOTATION, parse_weight};
 
 /// The values under each key, in the order of the keys. This and [`distinct`] are for few keys, where
 /// a tree or a sort for each type would only add to the npm module.

@@ -2,6 +2,7 @@
 
 pub(crate) mod election;
 mod entry;
+pub(crate) mod facts;
 mod guard;
 mod outbox;
 mod publisher;

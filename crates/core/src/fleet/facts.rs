@@ -1,45 +1,10 @@
-//! What a [`Record`] holds beyond an [`Entry`]'s fields. It travels in the entry's metadata, and so
-//! passes unchanged between a module and its host.
+//! Makes a [`Record`] of an [`Entry`], and of the facts in its metadata.
 
-use std::collections::BTreeMap;
-
-use super::{FleetPort, Record, WEIGHT_ANNOTATION, parse_weight};
-use crate::model::Str;
+use super::{FleetPort, Record};
 use crate::model::object::Protocol;
-use crate::publish::{Addresses, Entry};
-use crate::store::ServiceRow;
-
-/// Each host name, followed by a space.
-const HOSTNAMES: &str = "headcount.dev/hostnames";
-/// Each port as `80/TCP/http`, followed by a space.
-const PORTS: &str = "headcount.dev/ports";
-
-/// Replaces any copied annotation with one of these keys.
-pub(crate) fn note_facts(
-    service: &ServiceRow,
-    addresses: Addresses,
-    metadata: &mut BTreeMap<Str, Str>,
-) {
-    let mut hostnames = String::new();
-    if addresses == Addresses::External {
-        for hostname in &service.ingress_hostnames {
-            hostnames += hostname;
-            hostnames += " ";
-        }
-    }
-    let mut ports = String::new();
-    for port in &service.ports {
-        ports += &format!("{}/{}/{} ", port.number, port.protocol, &*port.name);
-    }
-    let weight = service.annotations.get(WEIGHT_ANNOTATION).unwrap_or("1");
-    for (key, value) in [
-        (WEIGHT_ANNOTATION, weight),
-        (HOSTNAMES, &hostnames),
-        (PORTS, &ports),
-    ] {
-        metadata.insert(key.into(), value.into());
-    }
-}
+use crate::model::{Str, WEIGHT_ANNOTATION, parse_weight};
+use crate::publish::Entry;
+use crate::publish::facts::{HOSTNAMES, PORTS};
 
 impl Record {
     /// The record for an entry of a [weighted](crate::publish::Policy::weighted) registry. A missing

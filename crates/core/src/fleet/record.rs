@@ -14,9 +14,6 @@ use crate::publish::Socket;
 /// The version of the values. It changes only when an older reader would misread them.
 pub const VERSION: u32 = 1;
 
-/// The Service annotation that multiplies a cluster's count.
-pub const WEIGHT_ANNOTATION: &str = "headcount.dev/weight";
-
 /// A key, without the fleet's prefix.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -84,7 +84,7 @@ impl Config {
             Body::Service(_) => {
                 key == WINDOW_ANNOTATION
                     || key == PUBLISH_ANNOTATION
-                    || key == crate::fleet::WEIGHT_ANNOTATION
+                    || key == super::WEIGHT_ANNOTATION
                     || key.starts_with(SCRAPE_ANNOTATIONS)
                     || self.service_annotations.allows(key)
             }

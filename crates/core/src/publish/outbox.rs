@@ -14,8 +14,7 @@ use super::queue::Queue;
 use super::receipts::{Receipts, Sent};
 use super::wanted::Wanted;
 use super::{Found, Job, Policy, Write};
-use crate::fleet::{WEIGHT_ANNOTATION, is_weight};
-use crate::model::{Level, Millis, Name, Notices, Str, Time};
+use crate::model::{Level, Millis, Name, Notices, Str, Time, WEIGHT_ANNOTATION, is_weight};
 use crate::store::Standing;
 use crate::tracker::Update;
 

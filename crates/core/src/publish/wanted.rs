@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::facts::note_facts;
 use super::{Addresses, Entry, Policy, Socket};
 use crate::backends::Backends;
 use crate::backends::roster::Roster;
-use crate::fleet::note_facts;
 use crate::model::object::{Protocol, ServiceType};
 use crate::model::{AddressRole, Name, Str};
 use crate::store::{Cluster, ServiceRow, Store};

@@ -8,8 +8,7 @@ use super::answer::{
     BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
 };
 use crate::backends::{Backend, Backends, Listing};
-use crate::fleet::WEIGHT_ANNOTATION;
-use crate::model::{Name, Selector, Str, distinct};
+use crate::model::{Name, Selector, Str, WEIGHT_ANNOTATION, distinct};
 use crate::tracker::{Publication, Since};
 
 impl<'a> View<'a> {
