@@ -2,6 +2,7 @@
 //! Nothing here has state.
 
 mod allow;
+mod arrange;
 mod cnwan;
 mod config;
 pub(crate) mod dns;
@@ -20,6 +21,7 @@ pub mod traffic;
 mod weight;
 
 pub use allow::AllowList;
+pub(crate) use arrange::Arrange;
 pub use cnwan::Cnwan;
 pub use config::{Config, Debounce};
 pub(crate) use config::{HELM_HOOK, IGNORE_ANNOTATION, PUBLISH_ANNOTATION, WINDOW_ANNOTATION};

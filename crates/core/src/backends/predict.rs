@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::object::{AddressType, Owner, Phase, Port, ServicePort, ServiceType, TargetPort};
-use crate::model::{Kind, Labels, Name, Str, Text, family, grouped};
+use crate::model::{Arrange, Kind, Labels, Name, Str, Text, family, grouped};
 use crate::store::{
     Basis, Conditions, EndpointDetails, EndpointRow, Ips, Origin, PodRow, Pool, ServiceRow,
     SliceRow, Spec, Store, Uid, WorkloadRow,
@@ -248,7 +248,7 @@ pub(super) fn standing_in(store: &Store) -> Vec<&WorkloadRow> {
         .values()
         .flat_map(|workloads| workloads.table.rows())
         .collect();
-    workloads.sort_by_key(|workload| {
+    workloads.arrange_by_key(|workload| {
         (
             workload.kind != Kind::StatefulSet,
             workload.kind,

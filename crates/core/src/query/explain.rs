@@ -44,7 +44,7 @@ use super::answer::{Code, Finding, ObjectRef, Severity};
 use crate::backends::{Backends, Counts};
 use crate::model::object::ServiceType;
 use crate::model::resource::Field;
-use crate::model::{Kind, Location, Name, Place, distinct};
+use crate::model::{Arrange, Kind, Location, Name, Place, distinct};
 use crate::store::{PodRow, RelatedRow, ServiceRow, SliceRow};
 
 impl View<'_> {
@@ -122,7 +122,7 @@ impl View<'_> {
                 .filter_map(|name| self.cluster.shown_service(&name))
                 .collect()
         };
-        services.sort_unstable_by_key(|service| &service.name);
+        services.arrange_by_key(|service| &service.name);
         services.dedup_by_key(|service| service.name.clone());
         let object = Some(ObjectRef::new(kind, name));
         let mut findings = explain(self, &services);

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use super::View;
 use super::answer::IpOwner;
-use crate::model::{AddressRole, Kind, Name};
+use crate::model::{AddressRole, Arrange, Kind, Name};
 use crate::store::{EndpointRow, SliceRow};
 
 impl View<'_> {
@@ -22,7 +22,7 @@ impl View<'_> {
         };
         let mut pods: Vec<_> = store.pods.with_ip(ip).collect();
         // A terminating pod may already have given its address to a new one.
-        pods.sort_by_key(|pod| (pod.terminating, pod.namespace(), &pod.name));
+        pods.arrange_by_key(|pod| (pod.terminating, pod.namespace(), &pod.name));
         let mut owners = Vec::new();
         for pod in pods {
             let role = if pod.spec.host_network {
@@ -42,7 +42,7 @@ impl View<'_> {
             .with_ip(ip)
             .filter(|s| self.cluster.shows_service(s))
             .collect();
-        services.sort_by_key(|service| &service.name);
+        services.arrange_by_key(|service| &service.name);
         for service in services {
             if let Some((role, _)) = service.addresses.iter().find(|(_, address)| *address == ip) {
                 owners.push(owner(Kind::Service, service.name.clone(), *role, true));
@@ -68,14 +68,14 @@ impl View<'_> {
                 .filter(is_of_its_own)
                 .map(|slice| &slice.name)
                 .collect();
-            slices.sort();
+            slices.arrange_by(Ord::cmp);
             for name in slices {
                 let role = AddressRole::Endpoint;
                 owners.push(owner(Kind::EndpointSlice, name.clone(), role, true));
             }
         }
         owners.retain(|owner| self.cluster.shows_namespace(&owner.namespace));
-        owners.sort_by_key(|owner| !owner.live);
+        owners.arrange_by_key(|owner| !owner.live);
         owners
     }
 }

@@ -10,7 +10,7 @@ use super::ratings::Rating;
 use crate::backends::predict::zone_of;
 use crate::backends::{Backend, Backends, Cohorts, Listing};
 use crate::model::object::TargetPort;
-use crate::model::{AddressRole, Name, distinct};
+use crate::model::{AddressRole, Arrange, Name, distinct};
 use crate::store::{PodRow, ServiceRow, Store};
 use crate::tracker::Publication;
 
@@ -145,7 +145,7 @@ fn members<'a, 's>(
     let mut members: Vec<_> = listed.chain(selected).collect();
     // Most pods are here twice, and the one that is a backend stays.
     let pod = |member: &MemberRow<'a, 's>| member.pod.map(|pod| (&pod.name, pod.namespace()));
-    members.sort_by_key(|member| (pod(member), member.backend.is_none(), member.address));
+    members.arrange_by_key(|member| (pod(member), member.backend.is_none(), member.address));
     members.dedup_by(|later, first| later.backend.is_none() && pod(later) == pod(first));
     for member in &mut members {
         let zone = || match (member.backend, member.pod) {
@@ -164,7 +164,7 @@ fn members<'a, 's>(
             .filter(|member| member.state != MemberState::Ready)
             .map(|member| member.group),
     );
-    members.sort_by_key(|member| (troubled.binary_search(&member.group).is_err(), member.group));
+    members.arrange_by_key(|member| (troubled.binary_search(&member.group).is_err(), member.group));
     members
 }
 

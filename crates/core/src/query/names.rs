@@ -1,7 +1,7 @@
 //! Finds Services and pods by a name alone, and by a mistyped one.
 
 use super::View;
-use crate::model::{Kind, Name, Str};
+use crate::model::{Arrange, Kind, Name, Str};
 
 impl View<'_> {
     /// The Services or pods of this name, in one namespace or in any.
@@ -84,7 +84,7 @@ impl View<'_> {
             Some((distance, elsewhere, Name::new(its_namespace, candidate)))
         };
         let mut ranked: Vec<_> = names.filter_map(rank).collect();
-        ranked.sort();
+        ranked.arrange_by(Ord::cmp);
         ranked
             .into_iter()
             .take(MOST)

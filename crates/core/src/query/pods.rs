@@ -7,7 +7,7 @@ use super::services::present;
 use super::{FieldSelector, View};
 use crate::backends::predict::resolve_port;
 use crate::backends::{Backend, Listing};
-use crate::model::{Kind, Name, Selector, Str};
+use crate::model::{Arrange, Kind, Name, Selector, Str};
 use crate::store::{PodRow, ServiceRow, SliceRow};
 use crate::tracker::Since;
 
@@ -109,7 +109,7 @@ impl<'a> View<'a> {
             .values()
             .flat_map(|workloads| workloads.selecting(pod))
             .collect();
-        workloads.sort_by_key(|workload| (workload.kind, &workload.name));
+        workloads.arrange_by_key(|workload| (workload.kind, &workload.name));
         let selecting = services
             .iter()
             .filter(|service| service.selected)

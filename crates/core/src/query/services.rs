@@ -8,7 +8,7 @@ use super::answer::{
     BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
 };
 use crate::backends::{Backend, Backends, Listing};
-use crate::model::{Name, Selector, Str, WEIGHT_ANNOTATION, distinct};
+use crate::model::{Arrange, Name, Selector, Str, WEIGHT_ANNOTATION, distinct};
 use crate::tracker::{Publication, Since};
 
 impl<'a> View<'a> {
@@ -47,7 +47,8 @@ impl<'a> View<'a> {
         let row = self.cluster.store.services.get(name)?;
         let slices = self.cluster.store.slices.of(name);
         let mut backends: Vec<_> = Backends::new(&slices).iter().map(backend_item).collect();
-        backends.sort_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
+        backends
+            .arrange_by(|a, b| (&a.target_ref, &a.addresses).cmp(&(&b.target_ref, &b.addresses)));
         let hosts = slices.iter().flat_map(|slice| slice.host_names());
         let fqdns = distinct(hosts.filter_map(|host| present(host.to_str())));
         Some(ServiceDetail {

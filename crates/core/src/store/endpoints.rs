@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Pool, SliceRow, read_ip};
 use crate::model::object::{Meta, Slice, value_of};
 use crate::model::resource::Subset;
-use crate::model::{Location, Name, family, grouped};
+use crate::model::{Arrange, Location, Name, family, grouped};
 
 const SKIP_MIRROR_LABEL: &str = "endpointslice.kubernetes.io/skip-mirror";
 const LEADER_ANNOTATION: &str = "control-plane.alpha.kubernetes.io/leader";
@@ -34,7 +34,7 @@ impl EndpointsRow {
         let mut slices = Vec::new();
         for subset in subsets {
             let mut endpoints = subset.endpoints.clone();
-            endpoints.sort_by_key(|endpoint| endpoint.ready == Some(false));
+            endpoints.arrange_by_key(|endpoint| endpoint.ready == Some(false));
             endpoints.truncate(MOST_MIRRORED);
             let mut by_family = Vec::new();
             for endpoint in endpoints {

@@ -16,7 +16,7 @@ use super::templates::{Template, Templates};
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
 use crate::model::resource::Field;
-use crate::model::{Labels, Str, grouped};
+use crate::model::{Arrange, Labels, Str, grouped};
 use crate::query::answer::{Code, Finding, Label, Severity};
 use crate::store::{Group, LabelIndex, PodRow, Pods};
 
@@ -197,7 +197,7 @@ impl<'a> Case<'_, 'a> {
             .flat_map(|(key, value)| index.with_label(key, value).1)
             .collect();
         // A label set's address tells it from the others.
-        groups.sort_by_key(|group| group.labels.as_ptr());
+        groups.arrange_by_key(|group| group.labels.as_ptr());
         groups.dedup_by_key(|group| group.labels.as_ptr());
         let mut misses = Vec::new();
         for group in groups {

@@ -7,7 +7,7 @@ use crate::backends::predict::resolve_port;
 use crate::model::object::{Port, Protocol, ServicePort};
 use crate::model::resource::Field;
 use crate::model::traffic::AdmittedPort;
-use crate::model::{Kind, Labels, Selector};
+use crate::model::{Arrange, Kind, Labels, Selector};
 use crate::query::View;
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::{PodRow, Spec, WorkloadRow, Workloads};
@@ -187,7 +187,7 @@ impl Case<'_, '_> {
         if policies.is_empty() || spec.host_network {
             return;
         }
-        policies.sort_unstable_by_key(|it| &it.name);
+        policies.arrange_by_key(|it| &it.name);
         for port in &self.service.ports {
             let Some(target) = resolve_port(spec, port) else {
                 continue;

@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::{Request, Tracer, describe, describe_rule, has_prefix, seniority};
 use crate::model::related::{Listener, Match};
-use crate::model::{Kind, Name, distinct};
+use crate::model::{Arrange, Kind, Name, distinct};
 use crate::query::answer::ObjectRef;
 use crate::query::attachment::{Attachment, covers};
 use crate::store::RelatedRow;
@@ -219,7 +219,7 @@ impl<'a> Tracer<'a> {
                 }));
             }
         }
-        candidates.sort_unstable_by_key(|it| {
+        candidates.arrange_by_key(|it| {
             (
                 it.route.kind,
                 &it.route.name,
@@ -239,7 +239,7 @@ impl<'a> Tracer<'a> {
             parents.any(|it| set.name_of(&it.target) == gateway.name)
                 && choice.any(|it| self.view.admits(it, gateway, &set.name.namespace))
         }));
-        sets.sort_unstable_by_key(|set| seniority(set).0);
+        sets.arrange_by_key(|set| seniority(set).0);
         let owners = [gateway].into_iter().chain(sets);
         owners
             .flat_map(|owner| owner.listeners.iter().map(move |it| (owner, it)))

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::{Request, Tracer, describe_rule, has_prefix, seniority};
-use crate::model::Kind;
 use crate::model::related::Match;
+use crate::model::{Arrange, Kind};
 use crate::store::RelatedRow;
 
 /// Parts of the keys of the annotations by which controllers are told to route otherwise.
@@ -85,7 +85,7 @@ impl Tracer<'_> {
                 }
             }
         }
-        candidates.sort_unstable_by_key(|it| (&it.row.class, &it.row.name, it.index));
+        candidates.arrange_by_key(|it| (&it.row.class, &it.row.name, it.index));
         let mut classes = candidates.iter().map(|it| &it.row.class);
         if classes.next().is_some_and(|first| first.is_empty()) && classes.any(|it| !it.is_empty())
         {

@@ -3,7 +3,7 @@
 use super::gateway::{ROUTES, describe_listener, has_host};
 use super::ingress::host_rank;
 use super::{Request, Tracer, describe_rule};
-use crate::model::Kind;
+use crate::model::{Arrange, Kind};
 use crate::query::attachment::Attachment;
 use crate::store::RelatedRow;
 
@@ -36,8 +36,7 @@ impl Tracer<'_> {
                 }
             }
         }
-        misses
-            .sort_unstable_by_key(|(distance, row, what)| (*distance, row.kind, &row.name, *what));
+        misses.arrange_by_key(|(distance, row, what)| (*distance, row.kind, &row.name, *what));
         misses.dedup_by(|a, b| std::ptr::eq(a.1, b.1) && a.2 == b.2);
         self.trace.near_misses.truncate(MOST);
         for (_, row, what) in misses.into_iter().take(MOST) {

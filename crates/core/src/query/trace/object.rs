@@ -4,7 +4,7 @@ use std::ptr;
 
 use super::gateway::{Door, describe_listener};
 use super::{Tracer, describe_rule};
-use crate::model::{Kind, Name};
+use crate::model::{Arrange, Kind, Name};
 use crate::query::attachment::Attachment;
 use crate::store::RelatedRow;
 
@@ -92,7 +92,7 @@ impl<'a> Tracer<'a> {
                 }
             }
         }
-        attached.sort_unstable_by_key(|(route, it)| (route.kind, &route.name, &it.name));
+        attached.arrange_by_key(|(route, it)| (route.kind, &route.name, &it.name));
         attached.dedup_by(|a, b| ptr::eq(a.0, b.0) && ptr::eq(a.1, b.1));
         for &door in doors {
             let depth = self.enter(gateway, door);
