@@ -94,6 +94,14 @@ fn dumps(script: &mut Script) {
         for op in ["check", "graph", "impact", "status", "targets", "overview"] {
             script.call(json!({"op": op}));
         }
+        for op in ["audit", "graph", "overview"] {
+            let mut request = json!({"op": "part", "of": {"op": op}, "effort": 1024});
+            while let Some(next) = script.call(request.clone()).get("continue")
+                && !next.is_null()
+            {
+                request["continue"] = next.clone();
+            }
+        }
         script.call(json!({"op": "audit", "ignore": ["shop/checkout:selector-near-miss"]}));
         script.call(json!({"op": "wait", "services": ["shop/checkout"], "webhooks": true}));
         for service in items(&script.call(json!({"op": "services"}))["items"]) {

@@ -13,7 +13,8 @@ const UNREADABLE: &str = r#"(() => {
   const meet = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 4 && b.top < a.bottom - 4;
   return texts
     .filter((it) =>
-      it.scrollWidth > it.clientWidth + 1 ||
+      // An inline element has no client width, and in Firefox alone a scroll width.
+      (it.clientWidth > 0 && it.scrollWidth > it.clientWidth + 1) ||
       ![it.parentElement, it.closest(".row")].every((around) => within(box(it), box(around))) ||
       texts.some((other) => other !== it && meet(box(it), box(other))))
     .map((it) => it.textContent);
