@@ -7,7 +7,8 @@ use std::time::Duration;
 use clap::{Command, FromArgMatches};
 use clap_complete::CompletionCandidate;
 use headcount_api::{Need, ops};
-use serde::Deserialize;
+use k8s_openapi::List;
+use k8s_openapi::api::core::v1::Namespace;
 
 use crate::cli::flags::Global;
 use crate::cli::settings;
@@ -87,21 +88,10 @@ fn source_flags(command: &Command, words: &[OsString]) -> Option<Global> {
 }
 
 async fn namespaces_of_cluster(global: &Global) -> Result<BTreeSet<String>, Failure> {
-    #[derive(Deserialize)]
-    struct List {
-        items: Vec<Item>,
-    }
-    #[derive(Deserialize)]
-    struct Item {
-        metadata: Metadata,
-    }
-    #[derive(Deserialize)]
-    struct Metadata {
-        name: String,
-    }
     let request = http::Request::get("/api/v1/namespaces?resourceVersion=0").body(Vec::new());
     let request = request.map_err(Failure::usage)?;
     let list = global.open_cluster().await?.client.request(request).await;
-    let List { items } = list.map_err(Failure::unavailable)?;
-    Ok(items.into_iter().map(|item| item.metadata.name).collect())
+    let List::<Namespace> { items, .. } = list.map_err(Failure::unavailable)?;
+    let names = items.into_iter().filter_map(|item| item.metadata.name);
+    Ok(names.collect())
 }
