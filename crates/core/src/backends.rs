@@ -7,6 +7,7 @@ pub(crate) mod predict;
 mod prediction;
 pub(crate) mod roster;
 mod size;
+mod stand_ins;
 pub(crate) mod what_if;
 
 pub(crate) use count::{Backend, Backends, Cohorts, Counts, Listing};

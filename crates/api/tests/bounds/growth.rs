@@ -45,7 +45,7 @@ fn labels(count: usize) -> Value {
 fn too_much_to_predict_is_refused_until_the_input_shrinks() {
     let _turn = take_turn();
     for (kind, services, labels, words) in [
-        ("Deployment", 100, labels(1), "more than 2000000 pods"),
+        ("Deployment", 100, labels(1), "more than 20000000 pods"),
         ("StatefulSet", 1, labels(100), "more than 5000000 labels"),
     ] {
         let ports = json!([{"port": 80}]);
@@ -78,6 +78,38 @@ fn too_much_to_predict_is_refused_until_the_input_shrinks() {
         assert_eq!(answer["ok"]["items"][0]["ready"], 3);
         assert!(session.call(ops::Status {}).unwrap().synced);
     }
+}
+
+/// So many Services, each with a port of its own, and a workload of 10,000 replicas that all select.
+fn on_one_workload(services: usize, label_of: fn(usize) -> usize) -> Vec<Value> {
+    let each = |n| {
+        let selector = json!({format!("k{}", label_of(n)): format!("v{}", label_of(n))});
+        service(&format!("s{n}"), selector, json!([{"port": n + 1}]))
+    };
+    let mut objects = Vec::from_iter((0..services).map(each));
+    objects.push(workload("Deployment", 10_000, labels(services)));
+    objects
+}
+
+#[test]
+fn services_that_select_alike_share_their_predicted_endpoints() {
+    let _turn = take_turn();
+    let objects = on_one_workload(201, |_| 0);
+    let (answer, peak) = peak_of(|| ask(&mut loaded(&objects), json!({"op": "services"})));
+    let items = answer["ok"]["items"].as_array().unwrap();
+    assert_eq!(items.len(), 201);
+    assert!(items.iter().all(|it| it["ports"][0]["ready"] == 10_000));
+    assert!(peak < 10 * MIB, "{peak}");
+}
+
+#[test]
+fn too_many_endpoints_that_are_not_shared_are_refused() {
+    let _turn = take_turn();
+    let objects = on_one_workload(201, |n| n);
+    let (answer, peak) = peak_of(|| ask(&mut loaded(&objects), json!({"op": "services"})));
+    let message = answer["error"]["message"].as_str().unwrap();
+    assert!(message.contains("more than 2000000 endpoints"), "{answer}");
+    assert!(peak < 10 * MIB, "{peak}");
 }
 
 #[test]

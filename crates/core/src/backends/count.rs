@@ -242,7 +242,7 @@ fn are_distinct(slices: &[&SliceRow]) -> bool {
         if slice.address_type == AddressType::FQDN {
             return false;
         }
-        for endpoint in &slice.endpoints {
+        for endpoint in slice.endpoints.iter() {
             // Two UIDs that fold alike only cost the slow way, which compares them whole.
             match endpoint.uid {
                 Uid::Uuid(high, low) if seen.insert(high.get() ^ low) => {}
@@ -306,7 +306,7 @@ impl Counts {
         for slice in slices {
             let mut ready = Tally::default();
             let mut sample = None;
-            for endpoint in &slice.endpoints {
+            for endpoint in slice.endpoints.iter() {
                 let listing = Listing::new(slice, endpoint);
                 counter.add(Backend(&[listing]));
                 if endpoint.conditions.ready {

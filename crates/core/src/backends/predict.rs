@@ -1,14 +1,13 @@
-//! What the EndpointSlice controller makes of a Service and its pods, and the pods that a workload
-//! would have.
+//! What the EndpointSlice controller makes of a Service and its pods.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::object::{AddressType, Owner, Phase, Port, ServicePort, ServiceType, TargetPort};
-use crate::model::{Arrange, Kind, Labels, Name, Str, Text, family, grouped};
+use super::size::{self, TooLargeToPredict};
+use crate::model::object::{AddressType, Port, Protocol, ServicePort, ServiceType, TargetPort};
+use crate::model::{Arrange, Name, Str, Text, family, grouped};
 use crate::store::{
-    Basis, Conditions, EndpointDetails, EndpointRow, Ips, Origin, PodRow, Pool, ServiceRow,
-    SliceRow, Spec, Store, Uid, WorkloadRow,
+    Basis, Conditions, EndpointDetails, EndpointRow, PodRow, Pool, ServiceRow, SliceRow, Spec,
+    Store,
 };
 
 /// Why the controller lists a selected pod in no slice, in the order in which it checks.
@@ -76,8 +75,12 @@ pub(crate) fn by_spec<'p, 'a>(pods: &'p [&'a PodRow]) -> impl Iterator<Item = &'
 }
 
 /// The slices of every Service: the controller's, or else those that mirror its Endpoints.
-pub(crate) fn predict_slices(store: &Store, pool: &mut Pool) -> Vec<SliceRow> {
+pub(super) fn predict_slices(
+    store: &Store,
+    pool: &mut Pool,
+) -> Result<Vec<SliceRow>, TooLargeToPredict> {
     let mut slices = Vec::new();
+    let mut selecting = Vec::new();
     for service in store.services.table.rows() {
         let Name { namespace, name } = &service.name;
         let is_observed = |pod: &PodRow| pod.basis == Basis::Observed;
@@ -94,31 +97,80 @@ pub(crate) fn predict_slices(store: &Store, pool: &mut Pool) -> Vec<SliceRow> {
             {
                 slices.extend_from_slice(&endpoints.slices);
             }
-            _ => slices.extend(predict_slices_of(store, pool, service)),
+            _ => selecting.push((Recipe::of(store, service), service)),
         }
     }
-    slices
+    selecting.arrange_by(|a, b| a.0.cmp(&b.0));
+    let alike = selecting.chunk_by(|a, b| a.0 == b.0);
+    let selected = alike.clone().map(|it| store.selected_by(it[0].1).count());
+    size::check_endpoints(selected.sum())?;
+    for services in alike {
+        let parts = parts(store, pool, services[0].1);
+        for (_, service) in services {
+            slices.extend(slices_of(service, &parts, pool));
+        }
+    }
+    Ok(slices)
 }
 
 /// The slices of one Service: one per IP family and set of resolved ports.
-pub(crate) fn predict_slices_of(
+pub(super) fn predict_slices_of(
     store: &Store,
     pool: &mut Pool,
     service: &ServiceRow,
 ) -> Vec<SliceRow> {
-    let mut slices = Vec::new();
-    let Some(selector) = service.pod_selector() else {
-        return slices;
-    };
+    slices_of(service, &parts(store, pool, service), pool)
+}
+
+/// All that decides a Service's [`Part`]s. Services that agree on it share them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Recipe<'a> {
+    namespace: &'a str,
+    selector: &'a [(Str, Str)],
+    families: Vec<AddressType>,
+    publish_not_ready: bool,
+    named_targets: Vec<(&'a str, Protocol)>,
+    /// Its name, if it shares with none: a pod has it as its subdomain, or has an address, which
+    /// is indexed for each slice anyway.
+    apart: Option<&'a str>,
+}
+
+impl<'a> Recipe<'a> {
+    fn of(store: &Store, service: &'a ServiceRow) -> Self {
+        let Name { namespace, name } = &service.name;
+        let named = |port: &'a ServicePort<'static>| match &port.target {
+            TargetPort::Name(target) => Some((target.as_str(), port.protocol)),
+            TargetPort::Number(_) => None,
+        };
+        let sets_apart = |pod: &PodRow| !pod.ips.is_empty() || *pod.spec.subdomain == **name;
+        Recipe {
+            namespace,
+            selector: &service.selector,
+            families: families(service),
+            publish_not_ready: service.publish_not_ready,
+            named_targets: service.ports.iter().filter_map(named).collect(),
+            apart: store.selected_by(service).any(sets_apart).then_some(name),
+        }
+    }
+}
+
+/// The endpoints of one slice.
+struct Part<'a> {
+    address_type: AddressType,
+    /// That of one of the pods, all of which resolve the ports alike.
+    spec: &'a Spec,
+    endpoints: Arc<[EndpointRow]>,
+}
+
+fn parts<'a>(store: &'a Store, pool: &mut Pool, service: &ServiceRow) -> Vec<Part<'a>> {
     let families = families(service);
-    let pods = store.pods.matching(&service.name.namespace, &selector);
     let is_listed =
         |pod: &&PodRow| exclusion(store, !store.nodes.is_empty(), service, pod).is_none();
-    let pods = Vec::from_iter(pods.filter(is_listed));
-    let mut parts = Vec::new();
+    let pods = Vec::from_iter(store.selected_by(service).filter(is_listed));
+    let mut runs = Vec::new();
     for replicas in by_spec(&pods) {
-        let resolve = |port| resolve_port(&replicas[0].spec, port);
-        let ports = Vec::from_iter(service.ports.iter().map(resolve));
+        let spec = &*replicas[0].spec;
+        let ports = Vec::from_iter(service.ports.iter().map(|port| resolve_port(spec, port)));
         for &address_type in &families {
             let mut endpoints = Vec::new();
             for pod in replicas {
@@ -132,26 +184,36 @@ pub(crate) fn predict_slices_of(
                 }
             }
             if !endpoints.is_empty() {
-                parts.push(((address_type, ports.clone()), endpoints));
+                runs.push(((address_type, ports.clone()), (spec, endpoints)));
             }
         }
     }
-    for (index, ((address_type, numbers), parts)) in grouped(parts).into_iter().enumerate() {
-        let port = |(port, number): (&ServicePort<'static>, Option<u16>)| {
-            let ServicePort {
-                name,
-                protocol,
-                app_protocol,
-                ..
-            } = port.clone();
+    let mut parts = Vec::new();
+    for ((address_type, _), runs) in grouped(runs) {
+        let spec = runs[0].0;
+        let mut endpoints = Vec::from_iter(runs.into_iter().flat_map(|(_, it)| it));
+        // Counting and explaining sort by name, for each Service that shares these.
+        endpoints.arrange_by(|a, b| a.name.cmp(&b.name));
+        parts.push(Part {
+            address_type,
+            spec,
+            endpoints: endpoints.into(),
+        });
+    }
+    parts
+}
+
+fn slices_of(service: &ServiceRow, parts: &[Part<'_>], pool: &mut Pool) -> Vec<SliceRow> {
+    let slice = |(index, part): (usize, &Part<'_>)| {
+        let port = |port: &ServicePort<'static>| {
             Some(Port {
-                name,
-                protocol,
-                number: number?,
-                app_protocol,
+                name: port.name.clone(),
+                protocol: port.protocol,
+                number: resolve_port(part.spec, port)?,
+                app_protocol: port.app_protocol.clone(),
             })
         };
-        slices.push(SliceRow {
+        SliceRow {
             name: Name::new(
                 service.name.namespace.clone(),
                 format!("{}-predicted-{index}", service.name.name),
@@ -161,19 +223,22 @@ pub(crate) fn predict_slices_of(
             managed_by: pool.str(SliceRow::CONTROLLER),
             is_hand_written: false,
             lacks_hints: false,
-            address_type,
-            ports: service.ports.iter().zip(numbers).filter_map(port).collect(),
-            endpoints: parts.concat().into(),
-        });
-    }
-    slices
+            address_type: part.address_type,
+            ports: service.ports.iter().filter_map(port).collect(),
+            endpoints: part.endpoints.clone(),
+        }
+    };
+    parts.iter().enumerate().map(slice).collect()
 }
 
 /// A pod's zone, from its Node or else from a slice that lists it. Empty if neither says.
 pub(crate) fn zone_of<'a>(store: &'a Store, pod: &PodRow) -> &'a str {
     let listed = || {
         let ip = pod.ips.first().copied();
-        let mut endpoints = store.slices.with_ip(ip?).flat_map(|slice| &slice.endpoints);
+        let mut endpoints = store
+            .slices
+            .with_ip(ip?)
+            .flat_map(|slice| slice.endpoints.iter());
         endpoints
             .find(|endpoint| endpoint.ip == ip && !endpoint.details.zone.is_empty())
             .map(|it| it.details.zone.as_str())
@@ -211,143 +276,4 @@ fn endpoint(store: &Store, service: &ServiceRow, pod: &PodRow, pool: &mut Pool) 
         uid: pod.uid.clone(),
         details: pool.details(&details),
     }
-}
-
-/// Whether a workload stands for its replicas: it would run them, no workload in the input owns it,
-/// and it has no pods.
-fn stands_in(store: &Store, workload: &WorkloadRow) -> bool {
-    let namespace = &workload.name.namespace;
-    let is_known = |owner: &Owner<'_>| {
-        Kind::from_name(&owner.kind)
-            .and_then(|kind| store.workload(kind, namespace, &owner.name))
-            .is_some()
-    };
-    let is_its = |pod: &PodRow| match (pod.workload(), &pod.origin.owner) {
-        (_, Some(owner)) if owner.kind == workload.kind.name() => {
-            *owner.name == *workload.name.name
-        }
-        (Some(("ReplicaSet", _)), _) => workload.kind == Kind::Deployment,
-        (Some(other), _) => other == (workload.kind.name(), &*workload.name.name),
-        (None, _) => pod.basis == Basis::Observed,
-    };
-    let has_pods = workload
-        .selector
-        .as_ref()
-        .is_some_and(|selector| store.pods.matching(namespace, selector).any(is_its));
-    // A Job that exists and has no pods has run its course.
-    let is_spent =
-        workload.hook.is_some() || (workload.kind == Kind::Job && !workload.uid.is_none());
-    !has_pods && !is_spent && !workload.owner.as_ref().is_some_and(is_known)
-}
-
-/// The workloads that have no pods, and stand for their replicas.
-pub(super) fn standing_in(store: &Store) -> Vec<&WorkloadRow> {
-    // StatefulSets go first, since only their pods' names are the real ones.
-    let mut workloads: Vec<_> = store
-        .workloads
-        .values()
-        .flat_map(|workloads| workloads.table.rows())
-        .collect();
-    workloads.arrange_by_key(|workload| {
-        (
-            workload.kind != Kind::StatefulSet,
-            workload.kind,
-            &workload.name,
-        )
-    });
-    workloads.retain(|workload| workload.stand_ins() > 0 && stands_in(store, workload));
-    workloads
-}
-
-/// Ready pods, made from the templates of these workloads.
-pub(super) fn stand_in_pods(
-    store: &Store,
-    workloads: &[&WorkloadRow],
-    pool: &mut Pool,
-) -> Vec<PodRow> {
-    let mut pods = Vec::new();
-    let mut names = BTreeSet::new();
-    for workload in workloads {
-        let Some((template, spec)) = &workload.template else {
-            continue;
-        };
-        let Name {
-            namespace,
-            name: base,
-        } = &workload.name;
-        let owner = Owner {
-            kind: workload.kind.name().into(),
-            name: base.as_str().into(),
-            uid: Text::default(),
-        };
-        let annotations = pool.labels(&Vec::new());
-        let origin = pool.origin(&Origin {
-            namespace: namespace.as_str().into(),
-            owner: Some(owner),
-            annotations,
-            location: workload.location.clone(),
-        });
-        let mut is_free = |name: &Str| {
-            store.pods.table.get(namespace, name).is_none()
-                && names.insert((namespace, name.clone()))
-        };
-        let free_names = (u64::from(workload.first_ordinal)..)
-            .map(|index| (index, Str::from(format!("{base}-{index}"))))
-            .filter(|(_, name)| is_free(name));
-        let mut shared: Option<Labels> = None;
-        for (index, name) in free_names.take(workload.stand_ins() as usize) {
-            let labels = match &shared {
-                Some(labels) => labels.clone(),
-                None => stand_in_labels(workload, template, &name, index, pool),
-            };
-            if workload.kind != Kind::StatefulSet {
-                shared = Some(labels.clone());
-            }
-            pods.push(PodRow {
-                labels,
-                name,
-                uid: Uid::NONE,
-                origin: origin.clone(),
-                spec: spec.clone(),
-                placement: pool.placement("", "", ""),
-                ips: Ips::Other(Box::default()),
-                phase: Phase::Running,
-                ready: Some(true),
-                terminating: false,
-                basis: Basis::Template,
-                trouble: None,
-            });
-        }
-    }
-    pods
-}
-
-/// The template's labels, and those that the workload's controller adds to each pod.
-pub(super) fn stand_in_labels(
-    workload: &WorkloadRow,
-    template: &Labels,
-    pod: &str,
-    index: u64,
-    pool: &mut Pool,
-) -> Labels {
-    let index = index.to_string();
-    let mut labels = BTreeMap::new();
-    for (key, value) in template.iter() {
-        labels.insert(key.as_str(), value.as_str());
-    }
-    match workload.kind {
-        Kind::StatefulSet => {
-            labels.insert("statefulset.kubernetes.io/pod-name", pod);
-            labels.insert("apps.kubernetes.io/pod-index", &index);
-        }
-        Kind::Job => {
-            labels.insert("job-name", &workload.name.name);
-            labels.insert("batch.kubernetes.io/job-name", &workload.name.name);
-        }
-        _ => {}
-    }
-    let pairs = labels
-        .into_iter()
-        .map(|(key, value)| (key.into(), value.into()));
-    pool.labels(&pairs.collect())
 }

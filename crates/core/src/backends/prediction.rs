@@ -8,8 +8,9 @@
 use std::mem::take;
 
 use super::alternatives;
-use super::predict::{predict_slices, stand_in_pods, standing_in};
+use super::predict::predict_slices;
 use super::size::{self, TooLargeToPredict, wanted_replicas};
+use super::stand_ins::{stand_in_pods, standing_in};
 use crate::model::resource::Resource;
 use crate::model::{Kind, Name, Notices, Place};
 use crate::store::{Basis, Cluster, Editor, InvalidObject, PodRow, Row, SliceRow, Store};
@@ -203,21 +204,28 @@ impl Prediction {
         if !self.is_outdated() {
             return;
         }
+        self.state = match self.make_rows(editor) {
+            Ok(()) => State::Current,
+            Err(refusal) => {
+                self.stop(editor);
+                State::Refused(refusal)
+            }
+        };
+    }
+
+    fn make_rows(&mut self, editor: &mut Editor<'_>) -> Result<(), TooLargeToPredict> {
         let Cluster { store, pool, .. } = &mut *editor.cluster;
         let workloads = standing_in(store);
-        if let Err(refusal) = size::check(store, &workloads, pool) {
-            self.state = State::Refused(refusal);
-            return;
-        }
-        self.state = State::Current;
+        size::check(store, &workloads, pool)?;
         for pod in stand_in_pods(store, &workloads, pool) {
             self.pods.push(pod.full_name());
             editor.put(Row::Pod(pod));
         }
-        for slice in predict_slices(&editor.cluster.store, &mut editor.cluster.pool) {
+        for slice in predict_slices(&editor.cluster.store, &mut editor.cluster.pool)? {
             self.slices.push(slice.name.clone());
             editor.put(Row::Slice(slice));
         }
+        Ok(())
     }
 }
 

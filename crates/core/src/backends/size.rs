@@ -3,13 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use super::predict::stand_in_labels;
+use super::stand_ins::stand_in_labels;
 use crate::model::Kind;
 use crate::store::{Pool, Store, WorkloadRow};
 
-/// The most pods that Services may select, each counted once for each Service. It is 13 Services for
-/// every pod of Kubernetes' largest cluster.
-const MAX_BACKENDS: u64 = 2_000_000;
+/// The most pods that Services may select, each counted once for each Service. It bounds the time.
+const MAX_BACKENDS: u64 = 20_000_000;
+/// The same, with Services that share their endpoints counted as one. It bounds the memory, and is 13
+/// Services for every pod of Kubernetes' largest cluster.
+const MAX_ENDPOINTS: usize = 2_000_000;
 /// The most labels of StatefulSets' pods, which share none, since each pod is labelled with its name.
 const MAX_OWN_LABELS: u64 = 5_000_000;
 /// A long name counts as several labels, since each pod has a copy.
@@ -29,6 +31,11 @@ pub enum TooLargeToPredict {
         "the replicas' own labels and names come to more than {MAX_OWN_LABELS} labels, which is too many to predict; lower `replicas`"
     )]
     Labels,
+    /// Many Services select many pods, each in its own way.
+    #[error(
+        "the Services' slices would hold more than {MAX_ENDPOINTS} endpoints, which is too many to predict; lower `replicas`, or narrow the selectors"
+    )]
+    Endpoints,
 }
 
 /// The most pods that the stored workloads, with `new` ones in their place, could stand for.
@@ -82,6 +89,14 @@ pub(super) fn check(
     }
     for service in store.services.table.rows() {
         add_backends(store.selected_by(service).count() as u64)?;
+    }
+    Ok(())
+}
+
+/// Holds the endpoints that are about to be made to their limit.
+pub(super) fn check_endpoints(endpoints: usize) -> Result<(), TooLargeToPredict> {
+    if endpoints > MAX_ENDPOINTS {
+        return Err(TooLargeToPredict::Endpoints);
     }
     Ok(())
 }

@@ -159,10 +159,12 @@ impl<'a> View<'a> {
         let mut known = Vec::new();
         let services = store.services.table.rows();
         let slices = services.flat_map(|service| store.slices.of(&service.name));
-        let listed = slices.flat_map(|slice| &slice.endpoints).map(|endpoint| {
-            let details = &endpoint.details;
-            (details.node.as_str(), details.zone.as_str())
-        });
+        let listed = slices
+            .flat_map(|slice| slice.endpoints.iter())
+            .map(|endpoint| {
+                let details = &endpoint.details;
+                (details.node.as_str(), details.zone.as_str())
+            });
         let nodes = store.nodes.entries();
         let nodes = nodes.map(|(node, zone)| (node.as_str(), zone.as_str()));
         let pods = store.pods.table.rows();

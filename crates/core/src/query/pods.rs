@@ -164,7 +164,7 @@ impl<'a> View<'a> {
             let Some(service) = slice.service_name() else {
                 continue;
             };
-            for endpoint in &slice.endpoints {
+            for endpoint in slice.endpoints.iter() {
                 if endpoint.is_pod(&slice.name.namespace, pod) {
                     let listings = &mut related.entry(service.clone()).or_default().listings;
                     listings.push(Listing::new(slice, endpoint));

@@ -149,7 +149,8 @@ pub(crate) struct SliceRow {
     pub lacks_hints: bool,
     pub address_type: AddressType,
     pub ports: Ports,
-    pub endpoints: Box<[EndpointRow]>,
+    /// Predicted slices share these where they can.
+    pub endpoints: Arc<[EndpointRow]>,
 }
 
 impl SliceRow {

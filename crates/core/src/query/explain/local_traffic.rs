@@ -146,7 +146,7 @@ impl Case<'_, '_> {
         if is_unplaced || !self.view.knows_nodes() {
             return None;
         }
-        let endpoints = self.slices.iter().flat_map(|slice| &slice.endpoints);
+        let endpoints = self.slices.iter().flat_map(|slice| slice.endpoints.iter());
         // A Node falls back on its terminating backends while they serve.
         let mut served: Vec<&str> = endpoints
             .filter(|it| {
