@@ -178,6 +178,12 @@ impl Driver {
                     }
                 }
                 self.poll()?;
+                // Before a list's next chunk, which would make them wait for another poll.
+                for _ in 0..calls.len() {
+                    if let Ok(call) = calls.try_recv() {
+                        self.answer(call)?;
+                    }
+                }
                 continue;
             }
             tokio::select! {
