@@ -1,4 +1,4 @@
-//! One module per command.
+//! One module per command, and `list`, which two of them share.
 
 pub mod check;
 pub mod completions;
@@ -7,6 +7,7 @@ pub mod fleet;
 pub mod graph;
 pub mod impact;
 pub mod ip;
+mod list;
 pub mod pod;
 pub mod pods;
 pub mod purge;

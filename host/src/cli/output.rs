@@ -82,19 +82,23 @@ pub fn answers<T: Serialize>(
     )
 }
 
-/// Writes each item, with two empty lines between them.
-pub fn in_turn<T>(
-    out: &mut dyn Write,
-    items: &[T],
-    mut write: impl FnMut(&mut dyn Write, &T) -> io::Result<()>,
-) -> io::Result<()> {
-    for (index, item) in items.iter().enumerate() {
-        if index > 0 {
-            writeln!(out, "\n")?;
-        }
-        write(out, item)?;
-    }
-    Ok(())
+/// Prints the answers about some names. People get each in full, with two empty lines between them.
+pub fn described<T: Serialize>(
+    format: Format,
+    found: Found<T>,
+    describe: impl Fn(&mut dyn Write, &T) -> io::Result<()>,
+) -> Result<(), Failure> {
+    found.finish(|found| {
+        answers(format, found, |out, items, _| {
+            for (index, item) in items.iter().enumerate() {
+                if index > 0 {
+                    writeln!(out, "\n")?;
+                }
+                describe(out, item)?;
+            }
+            Ok(())
+        })
+    })
 }
 
 /// Says on stderr what the JSON would have said in its fields.

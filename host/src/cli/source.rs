@@ -21,7 +21,6 @@ use crate::runtime::failure::Failure;
 use crate::runtime::feed::{Event, Feed, Followed};
 use crate::runtime::files;
 use crate::runtime::handle::Handle;
-use crate::runtime::session::Core;
 
 /// What a command will ask of its source.
 pub struct Question {
@@ -53,10 +52,10 @@ impl Question {
         }
     }
 
-    /// About a list, which is followed with `watch`.
-    pub fn list(need: Need, watch: bool) -> Self {
+    /// One that is followed after its first answer.
+    pub fn followed(need: Need) -> Self {
         Question {
-            watch,
+            watch: true,
             ..Question::new(need)
         }
     }
@@ -89,8 +88,7 @@ impl Source {
                 "files do not change, so -w needs a cluster or --daemon URL",
             ));
         } else {
-            let mut core = Core::open(global.wasm.settings())?;
-            core.call(global.settings())?;
+            let mut core = global.open_core()?;
             global.load_files(&mut core)?;
             // Findings come with their own account of it.
             if !matches!(
@@ -119,7 +117,7 @@ impl Source {
                 global.namespaces.clear();
             }
         }
-        Source::open(&global, Question::list(need, true)).await
+        Source::open(&global, Question::followed(need)).await
     }
 
     pub async fn ask<O: Op<Answer: Send> + Routed + Send + 'static>(
@@ -160,8 +158,7 @@ pub async fn follow_cluster(global: &mut Global, question: &Question) -> Result<
     follow.once = !question.watch;
     // Check what was typed before looking for a cluster, so that a mistake in it is the error
     // shown.
-    let mut core = Core::open(global.wasm.settings())?;
-    core.call(global.settings())?;
+    let mut core = global.open_core()?;
     core.call(follow.clone())?;
 
     let cluster = global.open_cluster().await?;

@@ -3,11 +3,11 @@
 use clap::Args;
 use headcount_api::{Need, ops};
 
+use super::list::List;
 use super::pod;
 use crate::cli::flags::Global;
-use crate::cli::output::rows::{self, Row};
 use crate::cli::output::{Format, Sorting};
-use crate::cli::source::{Question, Source, Subject};
+use crate::cli::source::Subject;
 use crate::runtime::failure::Failure;
 
 #[derive(Debug, Args)]
@@ -30,37 +30,19 @@ pub struct Options {
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        let mut names = Vec::new();
-        if !self.names.is_empty() {
-            let found = pod::find(global, &self.names).await?;
-            if !self.watch {
-                return found.finish(|found| {
-                    rows::named(format, global.all_namespaces, &self.sorting, found, |it| {
-                        it.pod.clone()
-                    })
-                });
-            }
-            names.extend(found.all()?.iter().map(|it| it.pod.full_name()));
-        }
-        let need = Need::Pods {
-            label_selector: self.selector.clone(),
-            field_selector: self.field_selector.clone(),
+        let named = pod::find(global, &self.names).await?;
+        let mut op = ops::WatchPods::default();
+        op.label_selector.clone_from(&self.selector);
+        op.field_selector.clone_from(&self.field_selector);
+        let list = List {
+            need: Need::Pods {
+                label_selector: self.selector,
+                field_selector: self.field_selector,
+            },
+            op,
+            watch: self.watch,
+            sorting: &self.sorting,
         };
-        if self.watch {
-            let source = Source::watching(global, need, &names).await?;
-            let mut op = ops::WatchPods::default();
-            op.namespace.clone_from(&source.namespace);
-            op.label_selector = self.selector;
-            op.field_selector = self.field_selector;
-            let each = rows::follower(format, source.namespace.as_deref(), &names, &self.sorting);
-            return source.watch(op, each).await;
-        }
-        let source = Source::open(global, Question::new(need)).await?;
-        let mut op = ops::Pods::default();
-        op.namespace.clone_from(&source.namespace);
-        op.label_selector = self.selector;
-        op.field_selector = self.field_selector;
-        let list = source.ask(op).await?;
-        rows::list(format, source.namespace.as_deref(), &self.sorting, list)
+        list.print(global, format, named, |it| it.pod.clone()).await
     }
 }

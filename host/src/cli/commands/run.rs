@@ -143,9 +143,8 @@ impl Options {
                 "--record records a cluster's watches, and -f has none",
             ));
         }
-        let mut core = Core::open(global.wasm.settings())?;
         // What was typed is checked first, so that a mistake in it is the error shown.
-        core.call(global.settings())?;
+        let mut core = global.open_core()?;
         self.complete_registries()?;
         let cluster = if global.files.is_empty() {
             Some(global.open_cluster().await?)

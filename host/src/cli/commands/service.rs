@@ -27,11 +27,7 @@ pub struct Options {
 
 impl Options {
     pub async fn run(self, global: &Global, format: Format) -> Result<(), Failure> {
-        find(global, &self.names).await?.finish(|found| {
-            output::answers(format, found, |out, details, _| {
-                output::in_turn(out, details, |out, detail| describe(out, detail))
-            })
-        })
+        output::described(format, find(global, &self.names).await?, describe)
     }
 }
 

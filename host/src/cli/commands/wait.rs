@@ -11,9 +11,8 @@ use headcount_core::{Kind, Millis, Time, parse_duration};
 use crate::cli::flags::{Global, duration_of_at_least};
 use crate::cli::output::{self, Format, Table, findings};
 use crate::cli::source::{Question, Source, Subject, follow_cluster};
-use crate::runtime::clock;
 use crate::runtime::failure::Failure;
-use crate::runtime::session::Core;
+use crate::runtime::{clock, files};
 
 /// After a timeout, so many Services are explained, within so long.
 const MOST_EXPLAINED: usize = 10;
@@ -147,10 +146,9 @@ async fn is_in_a_namespace(global: &Global, subject: &Subject) -> bool {
 fn manifests_services(global: &Global) -> Result<Vec<Subject>, Failure> {
     let mut reading = global.clone();
     reading.namespaces.clear();
-    let mut core = Core::open(reading.wasm.settings())?;
-    core.call(reading.settings())?;
+    let mut core = reading.open_core()?;
     reading.load_files(&mut core)?;
-    crate::runtime::files::warn_of_left_out(&mut core)?;
+    files::warn_of_left_out(&mut core)?;
     let mut items = core.call(ops::Services::default())?.body.items;
     items.retain(|item| item.service_type != ServiceType::ExternalName);
     if items.is_empty() {
@@ -198,7 +196,7 @@ async fn watch(
         webhooks: request.webhooks,
         label_selector: request.label_selector.clone(),
     };
-    let mut question = Question::list(need, true);
+    let mut question = Question::followed(need);
     question.cluster_wide = true;
     let mut core = in_time(deadline, follow_cluster(&mut global, &question)).await?;
     loop {

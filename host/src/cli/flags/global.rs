@@ -99,6 +99,13 @@ impl Global {
         settings
     }
 
+    /// A core with those settings, which checks them.
+    pub fn open_core(&self) -> Result<Core, Failure> {
+        let mut core = Core::open(self.wasm.settings())?;
+        core.call(self.settings())?;
+        Ok(core)
+    }
+
     pub async fn open_cluster(&self) -> Result<Cluster, Failure> {
         let overrides = Overrides {
             kubeconfig: self.kubeconfig.clone(),

@@ -91,6 +91,11 @@ impl<T: PartialEq> Found<T> {
 }
 
 impl<T> Found<T> {
+    /// Whether no name was asked about.
+    pub fn is_empty(&self) -> bool {
+        self.answers.is_empty() && self.failures.is_empty()
+    }
+
     /// Prints the answers if there are any, and then fails if a name had none.
     pub fn finish(
         mut self,
