@@ -57,8 +57,6 @@ pub struct Candidate {
     renewed: Option<Lease>,
     /// A standby's reading of the registries, which gives the number that failed.
     trial: Option<JoinHandle<usize>>,
-    /// `NAMESPACE/NAME`.
-    title: String,
     term: watch::Sender<Option<Term>>,
     leader: watch::Sender<Leader>,
     /// Whether a claim was ever sent, answered or not.
@@ -79,17 +77,15 @@ impl Candidate {
         // replaces.
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "headcount".to_owned());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
-        let title = format!("{namespace}/{name}");
         Candidate {
             election: Election::new(identity.clone(), duration_ms),
             succession: Succession::new(duration_ms),
             renewed: None,
             trial: None,
             leader: watch::Sender::new(Leader {
-                lease: title.clone(),
+                lease: format!("{namespace}/{name}"),
                 holder: None,
             }),
-            title,
             lease: LeaseClient::new(
                 cluster.client.clone(),
                 &namespace,
@@ -109,6 +105,11 @@ impl Candidate {
 
     pub fn leader(&self) -> SharedLeader {
         self.leader.subscribe()
+    }
+
+    /// The Lease, as the log names it.
+    fn title(&self) -> String {
+        self.leader.borrow().lease.clone()
     }
 
     fn tell_holder(&self, holder: Option<&str>) {
@@ -153,7 +154,7 @@ impl Candidate {
                 && self.is_news(&why)
             {
                 tracing::warn!(
-                    lease = self.title,
+                    lease = self.title(),
                     "cannot take or renew the Lease: {}",
                     printable(&why)
                 );
@@ -173,10 +174,10 @@ impl Candidate {
             return;
         }
         match tokio::time::timeout(RELEASE_DEADLINE, self.lease.release()).await {
-            Ok(Ok(true)) => tracing::info!(lease = self.title, "released the Lease"),
+            Ok(Ok(true)) => tracing::info!(lease = self.title(), "released the Lease"),
             Ok(Ok(false)) => {}
             _ => tracing::warn!(
-                lease = self.title,
+                lease = self.title(),
                 "cannot release the Lease; a standby takes it when it expires"
             ),
         }
@@ -203,7 +204,7 @@ impl Candidate {
         self.tell_holder(rival.map(|summary| summary.holder.as_str()));
         if self.election.term(now).is_some() && self.succession.should_yield(now, &handover) {
             tracing::warn!(
-                lease = self.title,
+                lease = self.title(),
                 "giving up the Lease to a standby that reaches more of the registries"
             );
             self.election.stand_down();
@@ -221,7 +222,7 @@ impl Candidate {
         } else if let Some((lease, summary)) = read.zip(summary) {
             if self.is_news(&summary.holder) {
                 let leader = printable(&summary.holder);
-                tracing::info!(lease = self.title, %leader, "standing by");
+                tracing::info!(lease = self.title(), %leader, "standing by");
             }
             self.stand_by(lease, registries).await?;
         }
@@ -262,7 +263,7 @@ impl Candidate {
             && self.lease.offer(lease).await?
         {
             tracing::info!(
-                lease = self.title,
+                lease = self.title(),
                 "offered to take over, since registries fail for the leader"
             );
         } else if self.trial.is_none() && self.succession.should_try(clock::now(), &handover) {
@@ -282,7 +283,7 @@ impl Candidate {
         let after = term.map(|term| term.number);
         if before.is_some() && before != after {
             tracing::warn!(
-                lease = self.title,
+                lease = self.title(),
                 "no longer the leader; writing has stopped"
             );
             core.call(Standby {
@@ -295,7 +296,7 @@ impl Candidate {
         self.term.send_replace(term);
         if after.is_some() && before != after {
             tracing::info!(
-                lease = self.title,
+                lease = self.title(),
                 identity = self.lease.identity,
                 "leading"
             );
