@@ -5,9 +5,9 @@ mod hosted;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::shell::{Run, command, root, target};
+use crate::shell::{Run, command, target};
 use crate::tools::Tools;
-use crate::{Result, site, wasm, web};
+use crate::{Result, package, site, wasm, web};
 
 /// What Rust's wasm target uses. wasm-opt would read it from a section that wasm-bindgen may drop.
 const FEATURES: &str = "--enable-bulk-memory --enable-multivalue --enable-mutable-globals \
@@ -90,9 +90,7 @@ fn optimise(tools: &Tools, passes: &str, from: &Path, to: &Path) -> Result {
 fn pack(tools: &Tools) -> Result {
     web::declare_types(tools)?;
     // npm leaves symbolic links out.
-    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
-        fs::copy(root().join(licence), web::folder().join(licence))?;
-    }
+    package::add_licences(&web::folder())?;
     let tarball = web::npm(tools, "pack --silent --pack-destination")
         .arg(folder())
         .read()?;

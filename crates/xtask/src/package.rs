@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::Result;
 use crate::shell::{Run, cargo, command, empty, root, target};
 
-pub const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
+const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 
 pub fn run(_: &[String]) -> Result {
     let stage = target().join("package-check");
@@ -75,6 +75,14 @@ fn unpublished() -> Result<Vec<String>> {
         }
     }
     Ok(names)
+}
+
+/// Copies the licences into a folder.
+pub fn add_licences(folder: &Path) -> Result {
+    for licence in LICENCES {
+        fs::copy(root().join(licence), folder.join(licence))?;
+    }
+    Ok(())
 }
 
 fn check_licences(folder: &Path) -> Result {

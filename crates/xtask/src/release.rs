@@ -5,8 +5,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use crate::package::LICENCES;
-use crate::shell::{Run, command, empty, file_url, root, sha256, target};
+use crate::package::add_licences;
+use crate::shell::{Run, command, empty, file_url, sha256, target};
 use crate::tools::Tools;
 use crate::{Result, bench, dist};
 
@@ -144,13 +144,6 @@ fn architecture() -> &'static str {
         "aarch64" => "arm64",
         other => other,
     }
-}
-
-fn add_licences(folder: &Path) -> Result {
-    for licence in LICENCES {
-        fs::copy(root().join(licence), folder.join(licence))?;
-    }
-    Ok(())
 }
 
 fn add_links_and_completions(folder: &Path) -> Result {

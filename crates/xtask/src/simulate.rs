@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use self::bugs::BUGS;
 use crate::Result;
-use crate::shell::{Run, cargo, command, root, target};
+use crate::shell::{Run, cargo, command, empty, root, target};
 
 const TEST: &str = "test --locked --package headcount-api --test behaviour";
 const FILTER: [&str; 3] = ["--", "simulation::every_seed", "--nocapture"];
@@ -51,9 +51,7 @@ pub fn run(arguments: &[String]) -> Result {
 fn plant(mut test: Command) -> Result {
     let copy = target().join("planted/sources");
     let build = target().join("planted/build");
-    if copy.exists() {
-        fs::remove_dir_all(&copy)?;
-    }
+    empty(&copy)?;
     let files = command("git")
         .args(["ls-files", "--cached", "--others", "--exclude-standard"])
         .read()?;

@@ -4,13 +4,12 @@
 use std::fs;
 use std::path::Path;
 
+use crate::shell::empty;
 use crate::{Result, web};
 
 /// Writes the site into `folder`, in place of what was there.
 pub fn build(folder: &Path) -> Result {
-    if folder.exists() {
-        fs::remove_dir_all(folder)?;
-    }
+    empty(folder)?;
     for part in ["page", "offline", "src", "generated"] {
         fs::create_dir_all(folder.join(part))?;
         for entry in fs::read_dir(web::folder().join(part))? {

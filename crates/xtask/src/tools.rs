@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, iter};
 
-use crate::shell::{Run, command, root};
+use crate::shell::{Run, command, empty, root};
 use crate::{Result, wasm};
 use table::{Prefer, Source, TOOLS, Tool};
 
@@ -252,10 +252,7 @@ fn fill(prefix: &Path, packages: &[impl Borrow<str>], install: impl FnOnce() -> 
     if fs::read_to_string(&record).is_ok_and(|installed| installed == wanted) {
         return Ok(());
     }
-    if prefix.exists() {
-        fs::remove_dir_all(prefix)?;
-    }
-    fs::create_dir_all(prefix)?;
+    empty(prefix)?;
     install()?;
     Ok(fs::write(record, wanted)?)
 }
