@@ -22,7 +22,7 @@ pub trait Op: Into<Request> {
 /// it guards.
 pub(crate) const DAEMON: bool = cfg!(feature = "daemon");
 
-pub(crate) fn left_out() -> Error {
+pub(crate) fn not_in_build() -> Error {
     let message =
         "this build has no registries, Prometheus targets or DNS; the plugin module has them";
     Error::new(ErrorCode::BadRequest, message)
@@ -57,7 +57,7 @@ macro_rules! operations {
                 }
                 match Name::deserialize(op)? {
                     $($(#[$only])? Name::$op => {
-                        $(if !$needs { return Err(serde::de::Error::custom(left_out())); })?
+                        $(if !$needs { return Err(serde::de::Error::custom(not_in_build())); })?
                         Deserialize::deserialize(fields).map(Request::$op)
                     })*
                 }
@@ -87,7 +87,7 @@ macro_rules! operations {
             pub fn dispatch(&mut self, request: Request) -> Result<Response, Error> {
                 match request {
                     $($(#[$only])? Request::$op(op) => {
-                        $(if !$needs { return Err(left_out()); })?
+                        $(if !$needs { return Err(not_in_build()); })?
                         op.run(self).map(Response::$op)
                     })*
                 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::selector;
 use crate::recording::Recorder;
-use crate::request::{DAEMON, left_out};
+use crate::request::{DAEMON, not_in_build};
 use crate::{Error, ErrorCode, Op, Session};
 
 /// Empties the session and gives it these settings.
@@ -72,7 +72,7 @@ impl Op for Configure {
         config.service_annotations = self.service_annotations;
         config.cnwan = self.cnwan;
         if !DAEMON && !self.registries.is_empty() {
-            return Err(left_out());
+            return Err(not_in_build());
         }
         let mut engine = Engine::new(config);
         for policy in self.registries {
