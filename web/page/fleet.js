@@ -1,7 +1,7 @@
 // The page of `headcount steer`: each Service's split, and which clusters are silent.
 
 import { h, render } from "./dom.js";
-import { restoreTheme, switchTheme } from "./header.js";
+import { bar, restoreTheme } from "./header.js";
 import { get, tokenForm } from "./http.js";
 import { blank, counted, duration, mark, number, panel } from "./parts.js";
 import { Failure, banner, connection } from "./states.js";
@@ -83,7 +83,6 @@ function content() {
 }
 
 function draw() {
-  const [state, words] = connection(true, last?.fleet, failure);
   const box = h("input", {
     id: "search",
     type: "search",
@@ -94,17 +93,7 @@ function draw() {
       draw();
     },
   });
-  render(document.body, [
-    h(
-      "header",
-      {},
-      h("a.brand", { href: "#" }, h("img", { src: "page/icon.svg", alt: "" }), "Headcount"),
-      h("div.search", { role: "search" }, box),
-      h("span.badge.connection", { role: "status", "data-state": state }, mark(state), words),
-      h("button.theme", { "aria-label": "Switch between light and dark", onclick: switchTheme }),
-    ),
-    h("main", {}, content()),
-  ]);
+  render(document.body, [bar("#", box, connection(true, last?.fleet, failure)), h("main", {}, content())]);
 }
 
 async function refresh() {

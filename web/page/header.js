@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { mark } from "./parts.js";
 import { searchUrl } from "./route.js";
 
+/** @import { Content } from "./dom.js" */
 /** @import { State } from "./parts.js" */
 /** @import { Route } from "./route.js" */
 
@@ -31,7 +32,7 @@ export function restoreTheme() {
   document.documentElement.dataset.theme = storage("localStorage")?.getItem(THEME) ?? "";
 }
 
-export function switchTheme() {
+function switchTheme() {
   const root = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const theme = (root.dataset.theme || system) === "dark" ? "light" : "dark";
@@ -46,7 +47,7 @@ export function switchTheme() {
  * @param {(url: string) => void} search
  * @param {() => void} enterResults
  */
-export function header(route, [state, words], search, enterResults) {
+export function header(route, connection, search, enterResults) {
   const box = h("input", {
     id: "search",
     type: "search",
@@ -64,11 +65,20 @@ export function header(route, [state, words], search, enterResults) {
       enterResults();
     },
   });
+  return bar("#/", [box, h("kbd", { "aria-hidden": "true" }, "/")], connection);
+}
+
+/**
+ * @param {string} home Where the name leads.
+ * @param {Content} search
+ * @param {[State, string]} connection
+ */
+export function bar(home, search, [state, words]) {
   return h(
     "header",
     {},
-    h("a.brand", { href: "#/" }, h("img", { src: "page/icon.svg", alt: "" }), "Headcount"),
-    h("div.search", { role: "search" }, box, h("kbd", { "aria-hidden": "true" }, "/")),
+    h("a.brand", { href: home }, h("img", { src: "page/icon.svg", alt: "" }), "Headcount"),
+    h("div.search", { role: "search" }, search),
     h("span.badge.connection", { role: "status", "data-state": state }, mark(state), words),
     h("button.theme", { "aria-label": "Switch between light and dark", onclick: switchTheme }),
   );
