@@ -60,6 +60,14 @@ impl Failure {
         self.status == 3
     }
 
+    /// Adds a line to the message of what was not found.
+    pub fn or_try(mut self, advice: &str) -> Self {
+        if self.status == 1 {
+            self.message = format!("{}\n{advice}", self.message);
+        }
+        self
+    }
+
     /// Prints an earlier failure's message, and keeps the graver status.
     pub fn after(self, earlier: Failure) -> Self {
         let status = self.status.max(earlier.status);

@@ -3,6 +3,7 @@
 use clap::Args;
 use headcount_api::{Need, ops};
 use headcount_console::why::{Names, Target, is_unrouted, trace};
+use headcount_core::Loss;
 
 use crate::cli::flags::Global;
 use crate::cli::output::{Format, findings};
@@ -25,11 +26,13 @@ impl Options {
         let mut found = Found::among(targets.len());
         for target in targets {
             found.push(match target {
-                Target::Service(Subject { namespace, name }) => {
+                Target::Service(subject) => {
+                    let Subject { namespace, name } = subject.clone();
                     let question = Question::about(namespace, Need::Why { name: name.clone() });
-                    lookup
+                    let answer = lookup
                         .ask(question, |namespace| ops::Why { namespace, name })
-                        .await?
+                        .await?;
+                    answer.map_err(|failure| point_to_impact(failure, &subject))
                 }
                 Target::Other { text, start } => {
                     let question = trace_question(text.clone(), start.is_request());
@@ -50,6 +53,20 @@ impl Options {
             printed
         })
     }
+}
+
+/// `node/NAME` and `zone/NAME` read as a Service in a namespace, which is seldom what was meant.
+fn point_to_impact(failure: Failure, subject: &Subject) -> Failure {
+    let Some(word) = &subject.namespace else {
+        return failure;
+    };
+    let target = format!("{word}/{}", subject.name);
+    if !target.parse().is_ok_and(|loss: Loss| loss.is_place()) {
+        return failure;
+    }
+    failure.or_try(&format!(
+        "For the Services on a Node or in a zone, run: headcount impact {target}"
+    ))
 }
 
 fn trace_question(target: String, is_request: bool) -> Question {

@@ -177,6 +177,21 @@ fn why_of_a_pod_finds_the_service_that_nearly_selects_it() {
 }
 
 #[test]
+fn why_of_a_node_or_a_zone_points_to_impact_unless_a_service_has_that_name() {
+    for target in ["node/worker-1", "Node/a.example", "no/a", "zone/a"] {
+        let advice = format!("headcount impact {target}");
+        on_faults(&format!("why {target}")).failure(1, &["there is no Service", &advice]);
+    }
+    let mistyped = on_faults("why nod/a").failure(1, &["there is no Service"]);
+    assert!(!mistyped.stderr.contains("impact"), "{mistyped:#?}");
+
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: a, namespace: node}}";
+    let mut command = headcount_command(&["why", "node/a", "-f", "-"]);
+    let found = Output::with_input(&mut command, service).success();
+    assert!(found.stdout.starts_with("node/a "), "{found:#?}");
+}
+
+#[test]
 fn templates_and_columns_give_what_kubectl_gives() {
     let mut service = objects::service("web");
     service["spec"]["selector"] = json!({"app.kubernetes.io/name": "web", "tier-1": "a"});
