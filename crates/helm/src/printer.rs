@@ -58,7 +58,8 @@ impl Printer<'_> {
         answer: &Viewed<Findings>,
         parts: &[Viewed<Findings>],
     ) -> io::Result<()> {
-        let (format, checkout) = (self.format, Checkout::default());
+        let format = self.format;
+        let checkout = Checkout::default();
         self.answer(answer, |out, wide| match format {
             Format::Sarif => json(out, &report::sarif(answer, &checkout)),
             Format::Github => out.write_all(report::github(answer, &checkout).as_bytes()),
