@@ -9,6 +9,8 @@ import { searchUrl } from "./route.js";
 /** @import { Route } from "./route.js" */
 
 const THEME = "headcount.theme";
+/** A manifest, or the data of a Secret. Labels that were copied from one are a search. */
+const MANIFEST = /\bapiVersion\W*:|\b(data|stringData)["']?:[\s{"']+[\w.-]+["']?:/;
 
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement) return;
@@ -42,6 +44,20 @@ function switchTheme() {
 }
 
 /**
+ * Takes a manifest out of the box again. A search goes into the URL, the history and a request, and manifests hold secrets.
+ * @param {HTMLInputElement} box
+ * @param {Route} route
+ */
+function admit(box, route) {
+  box.setCustomValidity("");
+  if (!MANIFEST.test(box.value)) return true;
+  box.value = route.query.get("q") ?? "";
+  box.setCustomValidity("That looks like a manifest, so it was not searched for. To check it, run: headcount check -f FILE");
+  box.reportValidity();
+  return false;
+}
+
+/**
  * @param {Route} route
  * @param {[State, string]} connection
  * @param {(url: string) => void} search
@@ -58,7 +74,10 @@ export function header(route, connection, search, enterResults) {
     autocomplete: "off",
     autocapitalize: "none",
     spellcheck: "false",
-    oninput: (/** @type {Event} */ event) => search(searchUrl(/** @type {HTMLInputElement} */ (event.target).value)),
+    oninput: (/** @type {Event} */ event) => {
+      const input = /** @type {HTMLInputElement} */ (event.target);
+      if (admit(input, route)) search(searchUrl(input.value));
+    },
     onkeydown: (/** @type {KeyboardEvent} */ event) => {
       if (event.key !== "Enter" && event.key !== "ArrowDown") return;
       event.preventDefault();

@@ -1,6 +1,6 @@
 //! What people paste into the search box finds its object.
 
-use headcount_tests::{Browser, ControlPlane, Daemon, Kubelet, objects};
+use headcount_tests::{Browser, ControlPlane, Daemon, Kubelet, corpus, objects};
 use serde_json::json;
 
 use super::{assert_accessible, requests, row};
@@ -46,6 +46,31 @@ fn names_from_kubectl_hosts_urls_and_labels_from_a_manifest_are_found() {
     let found = find(page, "amqp://me:secret@web:5672", "amqp://web:5672");
     assert_eq!(found, ["web"]);
     assert!(requests(page).iter().all(|it| !it.contains("secret")));
+}
+
+#[test]
+fn a_pasted_manifest_reaches_neither_the_daemon_nor_the_history_and_pasted_labels_do() {
+    let daemon = Daemon::start(&["-f", &corpus("faults.json")]);
+    let page = &mut Browser::open(&daemon.url("/"));
+    page.wait_for("h1", "Services");
+    let state = "[location.hash, search.value, search.validationMessage]";
+    for manifest in [
+        "apiVersion: v1\nkind: Secret\nstringData: {password: hunter2}\n",
+        r#"{"kind":"Secret","data":{"password":"hunter2"}}"#,
+        "stringData:\n  password: hunter2",
+    ] {
+        for way in ["paste", "insert"] {
+            page.act("click", &["#search"]);
+            page.act(way, &[manifest]);
+            let state = page.act("evaluate", &[state]);
+            assert_eq!([&state[0], &state[1]], ["", ""], "{way} {manifest}");
+            assert!(state[2].as_str().unwrap().contains("manifest"), "{state}");
+        }
+    }
+    page.act("paste", &["data: hot\ntier: front"]);
+    page.wait_for("h1", "tier: front");
+    assert_eq!(page.act("evaluate", &[state])[2], "");
+    assert!(requests(page).iter().all(|it| !it.contains("hunter2")));
 }
 
 #[test]
