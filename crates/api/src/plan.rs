@@ -304,7 +304,8 @@ impl Plan {
     pub fn next_round(&mut self, engine: &mut Engine) -> Option<Vec<Wanted>> {
         let namespaces = engine.config().namespaces.clone();
         let mut parts = if self.is_inquiry() {
-            let (view, sees_all) = (engine.view(), namespaces.is_empty());
+            let view = engine.view();
+            let sees_all = namespaces.is_empty();
             let own = inquiry::parts(&self.need, self.round, view, sees_all);
             match (own, related::parts(&self.need, self.round, view, sees_all)) {
                 (None, None) => return None,

@@ -39,7 +39,8 @@ pub fn answer_shell(command: fn() -> Command) {
 /// kubectl passes the words so far, and reads a candidate from each line.
 pub fn answer_kubectl(command: Command) -> ! {
     let words = Vec::from_iter(std::env::args_os());
-    let (last, folder) = (words.len() - 1, std::env::current_dir().ok());
+    let last = words.len() - 1;
+    let folder = std::env::current_dir().ok();
     let mut command = with_names(command, &words);
     let candidates = engine::complete(&mut command, words, last, folder.as_deref());
     for candidate in candidates.unwrap_or_default() {

@@ -46,8 +46,10 @@ pub(super) fn refusal(error: UnknownLoss) -> Error {
 
 /// The kinds that are not watched, and might go down with an emptied Service.
 pub(super) fn unwatched(session: &Session, is_any_emptied: bool) -> Vec<Kind> {
-    let kinds = dependent_kinds().filter(|_| is_any_emptied);
-    session.follower.unwatched(kinds)
+    if !is_any_emptied {
+        return Vec::new();
+    }
+    session.follower.unwatched(dependent_kinds())
 }
 
 pub(crate) fn losses(targets: &[String]) -> Result<Vec<Loss>, Error> {

@@ -31,7 +31,8 @@ fn annotation(finding: &Finding, checkout: &Checkout) -> String {
     let Some((file, line)) = fix_place(finding) else {
         return command(level, &[title], &lines);
     };
-    let (path, line) = (checkout.path(file), line.to_string());
+    let path = checkout.path(file);
+    let line = line.to_string();
     // The log shows only the message.
     lines.push(format!("At: {path}:{line}"));
     if file == STDIN {

@@ -69,7 +69,8 @@ impl FleetHeart {
 
     /// Leaves the lease to run out. The next beat takes a new one.
     pub fn let_go(&mut self) {
-        (self.lease, self.revision) = (None, None);
+        self.lease = None;
+        self.revision = None;
     }
 
     /// Renews the lease, which makes no revision, and writes the key only if it differs.
@@ -91,10 +92,15 @@ impl FleetHeart {
         let found: RangeResponse = self.call("/etcdserverpb.KV/Range", request).await?;
         let revision = found.header.map_or(0, |header| header.revision);
         let stored = found.kvs.first();
-        let is_lost = |seen| stored.is_none() || revision < seen;
-        let Some(lease) = lease.filter(|_| !self.revision.is_some_and(is_lost)) else {
-            self.let_go();
-            return Ok(Beat::Lost);
+        let is_lost = self
+            .revision
+            .is_some_and(|seen| stored.is_none() || revision < seen);
+        let lease = match lease {
+            Some(lease) if !is_lost => lease,
+            _ => {
+                self.let_go();
+                return Ok(Beat::Lost);
+            }
         };
         // A put moves the key from a predecessor's lease to ours, without a moment between.
         if stored.is_none_or(|pair| pair.lease != lease || pair.value != value) {

@@ -61,10 +61,9 @@ impl Options {
         let answer = watch(global.clone(), request, deadline).await?;
         let printed = output::answer(format, &answer, |out, _| {
             let rows = answer.items.iter().map(|item| {
-                let (namespace, name) = (item.namespace.to_string(), item.name.to_string());
                 vec![
-                    namespace,
-                    name,
+                    item.namespace.to_string(),
+                    item.name.to_string(),
                     item.ready.to_string(),
                     item.total.to_string(),
                 ]
@@ -219,7 +218,8 @@ async fn explain(global: &Global, format: Format, unmet: &[Unmet]) {
     let mut subjects: Vec<_> = unmet.iter().map(|it| (&it.namespace, &it.name)).collect();
     subjects.dedup();
     for (namespace, name) in subjects.into_iter().take(MOST_EXPLAINED) {
-        let (namespace, name) = (Some(namespace.to_string()), name.to_string());
+        let namespace = Some(namespace.to_string());
+        let name = name.to_string();
         let question = Question::about(namespace.clone(), Need::Why { name: name.clone() });
         let why = async {
             let source = Source::open(global, question).await?;
