@@ -82,6 +82,14 @@ enum Field<'a> {
 
 #[inline(always)]
 fn split_field<'a>(message: &mut &'a [u8]) -> Option<(u32, Field<'a>)> {
+    // Most fields have a number below 16 and fewer than 128 bytes, so their header is two bytes.
+    if let [tag @ 8..0x80, length @ ..0x80, rest @ ..] = *message
+        && tag & 7 == 2
+    {
+        let (bytes, rest) = rest.split_at_checked(usize::from(*length))?;
+        *message = rest;
+        return Some((u32::from(tag >> 3), Field::Bytes(bytes)));
+    }
     let header = header(message).ok()??;
     let rest = &message[header.length..];
     let (field, rest) = match header.payload {
@@ -102,6 +110,15 @@ pub(crate) fn bytes_of(mut message: &[u8], wanted: u32) -> Option<&[u8]> {
         {
             return Some(bytes);
         }
+    }
+}
+
+/// An object up to the end of its metadata, where that comes first, as the API server has it.
+pub(crate) fn only_metadata(object: &[u8]) -> &[u8] {
+    let mut rest = object;
+    match split_field(&mut rest) {
+        Some((1, _)) => &object[..object.len() - rest.len()],
+        _ => object,
     }
 }
 
@@ -135,10 +152,9 @@ impl<'a> Source<'a> for Protobuf<'_, 'a> {
             }
             (_, Field::Varint(number)) => Found::Integer(number.cast_signed()),
             // Go's strings need not be UTF-8. Its JSON encoder replaces what is not, and so do we.
-            (Want::Scalar, Field::Bytes(bytes)) => Found::Text(match str::from_utf8(bytes) {
-                Ok(text) => text.into(),
-                Err(_) => String::from_utf8_lossy(bytes).into(),
-            }),
+            (Want::Scalar, Field::Bytes(bytes)) => {
+                Found::Text(String::from_utf8_lossy(bytes).into())
+            }
             (Want::Fields(each), Field::Bytes(mut rest)) => {
                 let mut key = Key {
                     name: Text::default(),
@@ -161,6 +177,13 @@ impl<'a> Source<'a> for Protobuf<'_, 'a> {
                 }
                 Found::Map
             }
+        }
+    }
+
+    fn plain_text(&self) -> Option<&'a str> {
+        match self.field {
+            Field::Bytes(bytes) => str::from_utf8(bytes).ok(),
+            Field::Varint(_) => None,
         }
     }
 

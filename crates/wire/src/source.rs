@@ -34,6 +34,12 @@ pub(crate) trait Source<'a> {
     /// Consumes the value. If it is the map or list that is wanted, its parts are handed over.
     fn read(&mut self, want: Want<'_, 'a>) -> Found<'a>;
 
+    /// The value, if it is a string that can be told without [`read`](Self::read). Most values are
+    /// strings, and this answer fits in registers.
+    fn plain_text(&self) -> Option<&'a str> {
+        None
+    }
+
     /// What is known of the whole object.
     fn notes(&mut self) -> &mut Notes;
 
@@ -193,6 +199,7 @@ impl<'a> dyn Source<'a> + '_ {
     }
 
     /// Counts this value as an entry of a list or map, and tells whether there is room for it.
+    #[inline]
     pub fn is_within_limit(&mut self) -> bool {
         let entries = &mut self.notes().entries;
         *entries += 1;
@@ -252,7 +259,15 @@ impl<'a> dyn Source<'a> + '_ {
     }
 
     /// A string, empty if absent.
+    #[inline]
     pub fn text(&mut self) -> Text<'a> {
+        match self.plain_text() {
+            Some(text) => Text::Borrowed(text),
+            None => self.read_text(),
+        }
+    }
+
+    fn read_text(&mut self) -> Text<'a> {
         match self.read(Want::Scalar) {
             Found::Text(text) => return text,
             found => self.mismatch("a string", &found),

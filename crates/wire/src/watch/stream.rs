@@ -117,7 +117,11 @@ impl Reader<'_> {
             protobuf::read(message, &mut |value| status.read(value));
             return Err(Failure::Refused(status));
         }
-        let (document, problem) = decode_protobuf(message, self.kind);
+        let needed = match what {
+            b"DELETED" => protobuf::only_metadata(message),
+            _ => message,
+        };
+        let (document, problem) = decode_protobuf(needed, self.kind);
         self.event(what, document, problem)?;
         Ok(Progress::Took(PREFIX + length))
     }
