@@ -22,9 +22,13 @@ impl<'a> Case<'_, 'a> {
         let mut ghosts = Vec::new();
         let mut others = Vec::new();
         let expects_pods = !self.service.selector.is_empty() && self.view.cluster.knows_pods();
+        let mut next = 0;
         for backend in self.backends.iter() {
-            match self.selected_pod(backend.main()) {
-                Some(index) => listed[index] = Some(backend),
+            match self.selected_pod(backend.main(), next) {
+                Some(index) => {
+                    listed[index] = Some(backend);
+                    next = index + 1;
+                }
                 None if expects_pods
                     && backend.0.iter().all(|listing| is_managed(listing.slice)) =>
                 {
@@ -53,13 +57,18 @@ impl<'a> Case<'_, 'a> {
         findings
     }
 
-    /// The index in `pods` of the pod that is listed.
-    fn selected_pod(&self, listing: Listing<'_>) -> Option<usize> {
+    /// The index in `pods` of the pod that is listed. Backends without a UID come in the pods' order,
+    /// so `next` is tried first.
+    fn selected_pod(&self, listing: Listing<'_>, next: usize) -> Option<usize> {
         let endpoint = listing.endpoint;
-        let index = self
-            .pods
-            .binary_search_by_key(&&endpoint.name, |pod| &pod.name)
-            .ok()?;
+        let name = &endpoint.name;
+        let index = match self.pods.get(next) {
+            Some(pod) if pod.name == *name => next,
+            _ => self
+                .pods
+                .binary_search_by_key(&name, |pod| &pod.name)
+                .ok()?,
+        };
         endpoint
             .is_pod(&listing.slice.name.namespace, self.pods[index])
             .then_some(index)
