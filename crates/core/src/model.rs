@@ -39,14 +39,16 @@ pub use time::{InvalidDuration, Millis, Time, parse_duration};
 pub(crate) use weight::is_weight;
 pub use weight::{WEIGHT_ANNOTATION, parse_weight};
 
-/// The values under each key, in the order of the keys. This and [`distinct`] are for few keys, where
-/// a tree or a sort for each type would only add to the npm module.
+/// The values under each key, in the order of the keys. This and [`distinct`] spare the npm module
+/// a tree or a sort for each type.
 pub(crate) fn grouped<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let mut pairs = Vec::from_iter(pairs);
+    pairs.arrange_by(|a, b| a.0.cmp(&b.0));
     let mut groups = Vec::<(K, Vec<V>)>::new();
     for (key, value) in pairs {
-        match groups.binary_search_by(|(other, _)| other.cmp(&key)) {
-            Ok(at) => groups[at].1.push(value),
-            Err(at) => groups.insert(at, (key, vec![value])),
+        match groups.last_mut() {
+            Some((last, values)) if *last == key => values.push(value),
+            _ => groups.push((key, vec![value])),
         }
     }
     groups
@@ -54,13 +56,10 @@ pub(crate) fn grouped<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec
 
 /// Each item once, in order.
 pub(crate) fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut distinct = Vec::new();
-    for item in items {
-        if let Err(at) = distinct.binary_search(&item) {
-            distinct.insert(at, item);
-        }
-    }
-    distinct
+    let mut items = Vec::from_iter(items);
+    items.arrange_by(T::cmp);
+    items.dedup();
+    items
 }
 
 /// For a flag that JSON leaves out unless it is set.

@@ -15,6 +15,7 @@ mod label_index;
 mod name_index;
 mod pods;
 mod pool;
+mod port_index;
 mod ports;
 mod related;
 mod rows;

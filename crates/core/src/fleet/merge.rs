@@ -196,9 +196,9 @@ impl Fleet {
         self.unreadable.insert(key.into(), reason.into());
         if let Some(Key::Record(owner, service)) = Key::parse(key)
             && let Some(members) = self.services.get_mut(&service)
-            && let Some(member) = members.iter_mut().find(|it| it.owner == owner)
+            && let Ok(at) = find(members, &owner)
         {
-            member.mark = self.mark;
+            members[at].mark = self.mark;
         }
     }
 
@@ -293,6 +293,11 @@ impl Fleet {
     /// The names of the Services, in order.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         self.services.keys()
+    }
+
+    pub(super) fn has_namespace(&self, namespace: &str) -> bool {
+        let next = self.services.range(Name::new(namespace, "")..).next();
+        next.is_some_and(|(name, _)| name.namespace == namespace)
     }
 
     /// Whether the store has a value for this cluster's record that cannot be used.

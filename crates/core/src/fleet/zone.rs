@@ -57,10 +57,7 @@ impl Fleet {
                 let parts = self.parts(now, &service);
                 parts.and_then(|parts| lookup.in_service(&service, parts, rest))
             }
-            ["fleet", namespace] => self
-                .names()
-                .any(|it| it.namespace == namespace)
-                .then(Vec::new),
+            ["fleet", namespace] => self.has_namespace(namespace).then(Vec::new),
             ["fleet" | "dns"] => Some(Vec::new()),
             ["dns", "ns"] => Some(lookup.of_family(zone.server_addresses.iter().copied())),
             [] => Some(lookup.apex()),

@@ -9,6 +9,9 @@ pub(crate) trait Arrange<T> {
     fn arrange_by_key<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
         self.arrange_by(|a, b| key(a).cmp(&key(b)));
     }
+
+    /// Of arranged items, those that `compare` finds equal to what is sought.
+    fn run(&self, compare: &dyn Fn(&T) -> Ordering) -> &[T];
 }
 
 impl<T> Arrange<T> for [T] {
@@ -17,6 +20,11 @@ impl<T> Arrange<T> for [T] {
         for (place, source) in sources.into_iter().enumerate() {
             self.swap(place, source);
         }
+    }
+
+    fn run(&self, compare: &dyn Fn(&T) -> Ordering) -> &[T] {
+        let rest = &self[self.partition_point(|it| compare(it).is_lt())..];
+        &rest[..rest.partition_point(|it| compare(it).is_eq())]
     }
 }
 

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Str;
 use super::resource::Field;
+use super::{Arrange, Str};
 
 /// A namespace and a name. Names sort by namespace first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -75,12 +75,23 @@ pub struct Place {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Location {
     pub start: Place,
-    pub lines: Box<[(Field, u32)]>,
+    pub lines: Lines,
+}
+
+/// The line of each field, in the order of the fields.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Lines(Box<[(Field, u32)]>);
+
+impl From<Vec<(Field, u32)>> for Lines {
+    fn from(mut lines: Vec<(Field, u32)>) -> Self {
+        lines.arrange_by(|a, b| a.0.cmp(&b.0));
+        Lines(lines.into())
+    }
 }
 
 impl Location {
     fn line(&self, field: &Field) -> Option<u32> {
-        let (_, line) = self.lines.iter().find(|(known, _)| known == field)?;
+        let (_, line) = self.lines.0.run(&|(known, _)| known.cmp(field)).first()?;
         Some(*line)
     }
 

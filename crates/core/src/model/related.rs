@@ -40,7 +40,7 @@ pub struct Related {
 }
 
 /// An object of any kind, as a reference gives it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Target {
     /// Its API group. Empty is the core group.
@@ -61,7 +61,7 @@ impl Target {
 }
 
 /// A port of a Service. A number is its `port`, never its `targetPort`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum PortRef {
     /// None is given.

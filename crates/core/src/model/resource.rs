@@ -77,7 +77,7 @@ pub enum Details<'a> {
 }
 
 /// A field of a manifest that a fix may change.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Field {
     /// `metadata.namespace`, where it is written.

@@ -4,7 +4,7 @@ use super::View;
 use super::answer::{Dependent, ObjectRef};
 use crate::model::object::{Protocol, ServicePort};
 use crate::model::related::{BackendRef, GATEWAY_GROUP, Namespaces, PortRef};
-use crate::model::{Kind, Name, distinct};
+use crate::model::{Arrange, Kind, Name, Str, distinct};
 use crate::store::{RelatedRow, ServiceRow, WorkloadRow};
 
 impl<'a> View<'a> {
@@ -32,8 +32,11 @@ impl<'a> View<'a> {
         for row in self.monitors_of(service) {
             let names = row.monitor.iter().flat_map(|monitor| &monitor.ports);
             for name in names {
-                let port = service.ports.iter().find(|port| *port.name == **name);
-                add(row.kind, &row.name, port.map(|port| port.number));
+                add(
+                    row.kind,
+                    &row.name,
+                    port_named(service, name).map(|port| port.number),
+                );
             }
         }
         distinct(dependents)
@@ -92,19 +95,19 @@ impl<'a> View<'a> {
     /// Grants that could not be read are taken to allow it.
     pub(super) fn is_permitted(self, row: &RelatedRow, backend: &BackendRef) -> bool {
         let wanted = &backend.target;
-        let Name { namespace, .. } = row.name_of(wanted);
+        let name = row.name_of(wanted);
         // In a mesh, a route under a Service needs none.
         let is_mesh =
             !row.parents.is_empty() && row.parents.iter().all(|it| it.target.is_service());
         if !row.kind.is_route()
             || is_mesh
-            || namespace == row.name.namespace
-            || !self.cluster.knows(Kind::ReferenceGrant, &namespace)
+            || name.namespace == row.name.namespace
+            || !self.cluster.knows(Kind::ReferenceGrant, &name.namespace)
         {
             return true;
         }
         let related = &self.cluster.store.related;
-        let mut grants = related.grants(&namespace, &row.name.namespace);
+        let mut grants = related.potential_grants(&name, &row.name.namespace);
         grants.any(|grant| {
             let is_from = grant.grant_from.iter().any(|from| {
                 from.group == GATEWAY_GROUP
@@ -119,6 +122,11 @@ impl<'a> View<'a> {
             is_from && is_to
         })
     }
+}
+
+/// The backends of one rule or webhook.
+pub(super) fn backends_of(row: &RelatedRow, part: usize) -> &[BackendRef] {
+    row.backends.run(&|it| it.part.cmp(&part))
 }
 
 /// The protocol that an object of this kind speaks to its backends.
@@ -136,12 +144,16 @@ pub(super) fn port_of<'s>(
     kind: Kind,
     backend: &BackendRef,
 ) -> Option<(usize, &'s ServicePort<'static>)> {
-    service.ports.iter().enumerate().find(|(_, port)| {
-        let is_named = match &backend.port {
-            PortRef::Number(number) => port.number == *number,
-            PortRef::Name(name) => *port.name == **name,
-            PortRef::Unset => service.ports.len() == 1,
-        };
-        is_named && port.protocol == protocol_of(kind)
-    })
+    let fits = |at: usize| service.ports[at].protocol == protocol_of(kind);
+    let at = service.find_port(&backend.port, &fits)?;
+    Some((at, &service.ports[at]))
+}
+
+/// The Service's port of this name, for whatever protocol.
+pub(super) fn port_named<'s>(
+    service: &'s ServiceRow,
+    name: &Str,
+) -> Option<&'s ServicePort<'static>> {
+    let at = service.find_port(&PortRef::Name(name.clone()), &|_| true)?;
+    Some(&service.ports[at])
 }

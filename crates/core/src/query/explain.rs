@@ -15,8 +15,11 @@ mod kinship;
 mod kubectl;
 mod label_diff;
 mod local_traffic;
+mod lookups;
 mod near_miss;
+mod objects;
 mod one_pod;
+mod openings;
 mod own_workload;
 mod parts;
 mod pods;
@@ -36,15 +39,16 @@ use std::cmp::Reverse;
 
 use candidates::Candidates;
 use kinship::Nearest;
+use lookups::Lookups;
 pub use parts::CheckCursor;
 use templates::{Template, Templates};
 
 use super::View;
-use super::answer::{Code, Finding, ObjectRef, Severity};
+use super::answer::{Code, Finding, Severity};
 use crate::backends::{Backends, Counts};
 use crate::model::object::ServiceType;
 use crate::model::resource::Field;
-use crate::model::{Arrange, Kind, Location, Name, Place, distinct};
+use crate::model::{Kind, Location, Name, Place};
 use crate::store::{PodRow, RelatedRow, ServiceRow, SliceRow};
 
 impl View<'_> {
@@ -67,19 +71,14 @@ impl View<'_> {
     pub fn check_all(self, namespace: Option<&str>) -> Vec<Finding> {
         let store = &self.cluster.store;
         let mut findings = explain(self, &Vec::from_iter(self.service_rows(namespace)));
-        // Asked from the monitors' side, each would go through the Services until it finds its own.
-        let services = self.service_rows(namespace);
-        let monitors = services.flat_map(|service| self.monitors_of(service));
-        let in_use = distinct(monitors.map(|row| &row.name));
+        let lookups = Lookups::default();
         for row in store.related.rows() {
-            if row.monitor.is_none() || in_use.binary_search(&&row.name).is_err() {
-                findings.extend(self.check_related(row, namespace));
-            }
+            findings.extend(self.check_related(&lookups, row, namespace, &|_| true));
         }
         let sets = store.workloads.get(&Kind::StatefulSet).into_iter();
         for set in sets.flat_map(|sets| sets.table.rows()) {
             if self.is_checked(&set.name.namespace, namespace) {
-                findings.extend(dependents::of_stateful_set(self, set));
+                findings.extend(dependents::of_stateful_set(self, &lookups, set));
             }
         }
         sort(&mut findings);
@@ -91,7 +90,14 @@ impl View<'_> {
     }
 
     /// What a check says of an object, besides what it says under the Services that it examines.
-    fn check_related(self, row: &RelatedRow, namespace: Option<&str>) -> Vec<Finding> {
+    /// Only the references to Services that are due are followed.
+    fn check_related(
+        self,
+        lookups: &Lookups,
+        row: &RelatedRow,
+        namespace: Option<&str>,
+        is_due: &dyn Fn(&Name) -> bool,
+    ) -> Vec<Finding> {
         let is_asked = |home: &str| self.is_checked(home, namespace);
         let is_examined =
             |name: &Name| is_asked(&name.namespace) && self.cluster.shown_service(name).is_some();
@@ -99,37 +105,9 @@ impl View<'_> {
         if row.monitor.is_some() && !is_ours {
             return Vec::new();
         }
-        let mut findings = dependents::of_object(self, row, is_examined);
+        let passed_over = |name: &Name| !is_due(name) || is_examined(name);
+        let mut findings = dependents::of_object(self, lookups, row, &passed_over);
         findings.retain(|finding| is_ours || is_asked(&finding.namespace));
-        findings
-    }
-
-    /// The findings about one object that depends on Services, by Service.
-    pub fn findings_about(self, kind: Kind, name: &Name) -> Vec<Finding> {
-        let store = &self.cluster.store;
-        if let Some(set) = store.workload(kind, &name.namespace, &name.name) {
-            return Vec::from_iter(dependents::of_stateful_set(self, set));
-        }
-        let Some(row) = store.related.get(kind, name) else {
-            return Vec::new();
-        };
-        let mut services: Vec<_> = if kind == Kind::ServiceMonitor {
-            let is_its = |it: &&ServiceRow| self.is_monitored_by(it, row);
-            self.service_rows(None).filter(is_its).collect()
-        } else {
-            let names = row.backends.iter().map(|it| row.name_of(&it.target));
-            names
-                .filter_map(|name| self.cluster.shown_service(&name))
-                .collect()
-        };
-        services.arrange_by_key(|service| &service.name);
-        services.dedup_by_key(|service| service.name.clone());
-        let object = Some(ObjectRef::new(kind, name));
-        let mut findings = explain(self, &services);
-        findings.retain(|finding| finding.object == object);
-        let is_examined = |name: &Name| self.cluster.shown_service(name).is_some();
-        findings.extend(dependents::of_object(self, row, is_examined));
-        sort(&mut findings);
         findings
     }
 
@@ -206,7 +184,13 @@ fn explain_one<'a>(
             }
         }
     }
-    findings.extend(dependents::of_service(view, service, templates, &findings));
+    findings.extend(dependents::of_service(
+        view,
+        &candidates.lookups,
+        service,
+        templates,
+        &findings,
+    ));
     sort(&mut findings);
     findings
 }
@@ -306,7 +290,7 @@ impl<'t, 'a> Case<'t, 'a> {
         remarks.extend(self.probe_findings());
         remarks.extend(self.undeclared_port_findings());
         remarks.extend(self.several_workloads());
-        remarks.extend(self.policy_findings());
+        remarks.extend(self.policy_findings(candidates));
         remarks.extend(self.local_traffic_findings());
         remarks.extend(self.withheld_hints());
         self.raise_causes(&mut causes);

@@ -10,6 +10,7 @@ use super::attachment::Attachment;
 use super::dependents::protocol_of;
 use super::loss::{Loss, Lost, UnknownLoss};
 use crate::backends::{Backend, Backends, Counts, Listing};
+use crate::model::related::PortRef;
 use crate::model::{Kind, distinct};
 use crate::store::{Cluster, PodRow, ServiceRow};
 
@@ -157,8 +158,8 @@ impl<'a> Standing<'a> {
                 Attachment::Attached(..) | Attachment::Unknown | Attachment::NoParent
             )
         };
-        let mut backends = route.backends.iter();
-        backends.any(|it| it.weight > 0 && route.name_of(&it.target) == self.service.name)
+        let mut backends = route.backends_named(&self.service.name.name);
+        backends.any(|(_, it)| it.weight > 0 && route.name_of(&it.target) == self.service.name)
             && (route.parents.is_empty() || route.parents.iter().any(may_attach))
     }
 
@@ -230,22 +231,24 @@ impl<'a> Standing<'a> {
         };
         if item.emptied {
             let mut dependents = self.view.dependents(name);
-            dependents
-                .retain(|dependent| goes_down(dependent, &item) && self.takes_traffic(dependent));
+            dependents.retain(|dependent| {
+                goes_down(dependent, self.service, &item) && self.takes_traffic(dependent)
+            });
             item.dependents = dependents;
         }
         Some(item)
     }
 }
 
-fn goes_down(dependent: &Dependent, item: &ServiceImpact) -> bool {
+fn goes_down(dependent: &Dependent, service: &ServiceRow, item: &ServiceImpact) -> bool {
     match (Kind::from_name(&dependent.object.kind), dependent.port) {
         // It uses the Service's names in DNS, and no port.
         (Some(Kind::StatefulSet), _) => item.remaining == 0,
-        (Some(kind), Some(number)) => item
-            .ports
-            .iter()
-            .any(|port| port.emptied && port.port == number && port.protocol == protocol_of(kind)),
+        (Some(kind), Some(number)) => {
+            let fits =
+                |at: usize| item.ports[at].emptied && item.ports[at].protocol == protocol_of(kind);
+            service.find_port(&PortRef::Number(number), &fits).is_some()
+        }
         _ => false,
     }
 }

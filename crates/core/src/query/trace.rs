@@ -13,7 +13,7 @@ use self::start::Request;
 pub use self::start::Start;
 use super::View;
 use super::answer::{Finding, Hop, ObjectRef, Trace};
-use super::dependents::port_of;
+use super::dependents::{backends_of, port_of};
 use crate::model::object::ServiceType;
 use crate::model::related::{BackendRef, Match, PortRef};
 use crate::model::{Kind, Name, Str, distinct};
@@ -61,28 +61,17 @@ impl View<'_> {
     /// object's other rules lead to is left out, and so are those Services' other dependents.
     pub fn findings_along(self, trace: &Trace) -> Vec<Finding> {
         let on_path = trace.path.iter().map(|hop| &hop.object);
-        let mut objects = Vec::from_iter(on_path.chain(&trace.detached));
-        objects = distinct(objects);
-        let mut findings = Vec::new();
-        for object in &objects {
-            let Some(kind) = Kind::from_name(&object.kind).filter(|it| *it != Kind::Service) else {
-                continue;
-            };
-            let is_on_path = |it: &Finding| {
-                let service = Name::new(it.namespace.clone(), it.service.clone());
-                it.service.is_empty() || trace.services.contains(&service)
-            };
-            let about = self.findings_about(kind, &object.full_name());
-            findings.extend(about.into_iter().filter(is_on_path));
-        }
+        let objects = distinct(on_path.chain(&trace.detached));
+        let reached = distinct(trace.services.clone());
+        let mut findings = self.findings_about_each(&objects);
+        findings.retain(|it| {
+            let service = Name::new(it.namespace.clone(), it.service.clone());
+            it.service.is_empty() || reached.binary_search(&service).is_ok()
+        });
         let with_traffic = trace.path.iter().filter(|hop| hop.percent != Some(0));
         let services = with_traffic.filter(|hop| hop.object.kind == Kind::Service.name());
-        let mut services = Vec::from_iter(services.map(|hop| hop.object.full_name()));
-        services = distinct(services);
-        for service in &services {
-            let own = self.why(service).into_iter().flatten();
-            findings.extend(own.filter(|it| it.object.is_none()));
-        }
+        let own = self.why_each(services.map(|hop| hop.object.full_name()).collect());
+        findings.extend(own.into_iter().filter(|it| it.object.is_none()));
         findings
     }
 }
@@ -145,7 +134,7 @@ impl<'a> Tracer<'a> {
     fn follow_rule(&mut self, depth: u32, row: &RelatedRow, index: usize, mut detail: String) {
         let filters = row.rules.get(index).map_or(&[][..], |rule| &rule.filters);
         let has = |filter: &str| filters.iter().any(|it| it == filter);
-        let backends = Vec::from_iter(row.backends.iter().filter(|it| it.part == index));
+        let backends = backends_of(row, index);
         let total: u64 = backends.iter().map(|it| u64::from(it.weight)).sum();
         let is_redirect = has("RequestRedirect");
         if is_redirect {

@@ -99,6 +99,13 @@ impl RelatedRow {
             (between, self.kind, self.name.clone())
         })
     }
+
+    fn granted_links(&self) -> impl Iterator<Item = Link> {
+        self.grant_to.iter().map(|to| {
+            let granted = Name::new(self.name.namespace.clone(), to.name.clone());
+            (granted, self.kind, self.name.clone())
+        })
+    }
 }
 
 /// A Service, and the kind and name of an object that names it.
@@ -110,6 +117,8 @@ pub(crate) struct RelatedRows {
     links: BTreeSet<Link>,
     /// The ReferenceGrants. In place of a Service, each has its namespace and one that it lets in.
     grants: BTreeSet<Link>,
+    /// The same under each backend that they grant, where an empty name stands for all.
+    granted: BTreeSet<Link>,
     /// The ServiceMonitors' selectors, under each namespace that they name or else the empty one.
     monitors: SelectorIndex,
 }
@@ -142,6 +151,7 @@ impl RelatedRows {
         let new = &self.tables[&kind][id];
         self.links.extend(new.links());
         self.grants.extend(new.grant_links());
+        self.granted.extend(new.granted_links());
         let selector = new.monitor.as_ref().map(|it| &it.selector);
         file_monitor(&mut self.monitors, id, new, selector);
         true
@@ -161,6 +171,9 @@ impl RelatedRows {
         }
         for link in old.grant_links() {
             self.grants.remove(&link);
+        }
+        for link in old.granted_links() {
+            self.granted.remove(&link);
         }
         file_monitor(&mut self.monitors, id, old, None);
     }
@@ -201,13 +214,20 @@ impl RelatedRows {
         self.linked(&self.links, service.clone())
     }
 
-    /// The ReferenceGrants in a namespace that let something in from another.
-    pub fn grants(
+    /// At least the ReferenceGrants that let something in from a namespace to a backend.
+    pub fn potential_grants(
         &self,
-        namespace: &Str,
+        backend: &Name,
         from: &Str,
     ) -> impl Iterator<Item = &RelatedRow> + use<'_> {
-        self.linked(&self.grants, Name::new(namespace.clone(), from.clone()))
+        let beside = |name: Str| Name::new(backend.namespace.clone(), name);
+        let by_origin = self.linked(&self.grants, beside(from.clone()));
+        let by_name = self.linked(&self.granted, backend.clone());
+        let for_all = self.linked(&self.granted, beside(Str::default()));
+        // Such a grant is in both lists, so the search may end with the shorter.
+        by_origin
+            .zip(by_name.chain(for_all))
+            .flat_map(<[_; 2]>::from)
     }
 
     fn linked<'a>(

@@ -4,11 +4,13 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::ip_index::IpIndex;
+use super::port_index::PortIndex;
 use super::selector_index::SelectorIndex;
 use super::table::{Mark, Put, Table};
 use super::{PodRow, Pool, Uid, read_ip};
 use crate::model::dns::Domain;
 use crate::model::object::{AddressType, Meta, Service, ServicePort, ServiceType};
+use crate::model::related::PortRef;
 use crate::model::traffic::Traffic;
 use crate::model::{AddressRole, Labels, Location, Name, Selector, Str};
 
@@ -21,6 +23,7 @@ pub(crate) struct ServiceRow {
     pub service_type: ServiceType,
     pub selector: Labels,
     pub ports: Box<[ServicePort<'static>]>,
+    pub port_index: PortIndex,
     pub headless: bool,
     pub publish_not_ready: bool,
     pub traffic: Traffic,
@@ -72,6 +75,7 @@ impl ServiceRow {
         };
         Ok(ServiceRow {
             ports: service.ports.iter().map(port).collect(),
+            port_index: PortIndex::new(&service.ports),
             name: Name::new(pool.str(&meta.namespace), pool.str(&meta.name)),
             uid: Uid::new(&meta.uid, pool),
             labels: pool.labels(&meta.labels),
@@ -99,6 +103,11 @@ impl ServiceRow {
     pub fn pod_selector(&self) -> Option<Selector> {
         let selects = !self.selector.is_empty() && self.service_type != ServiceType::ExternalName;
         selects.then(|| Selector::from_labels(&self.selector))
+    }
+
+    /// The position of the first port that is wanted and fits.
+    pub fn find_port(&self, wanted: &PortRef, fits: &dyn Fn(usize) -> bool) -> Option<usize> {
+        self.port_index.find(&self.ports, wanted, fits)
     }
 
     /// Whether a ready backend counts even if it is listed under none of the ports.

@@ -1,11 +1,16 @@
-//! Indexes that only a Service without pods needs. Each is built on first use and lasts for one
+//! Indexes that only a Service with a fault needs. Each is built on first use and lasts for one
 //! question, so a healthy cluster pays nothing for them, and many broken Services share the cost.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::lookups::Lookups;
 use super::spellings::Spellings;
-use crate::model::{Selector, Str};
-use crate::store::{LabelIndex, ServiceRow, Store};
+use super::templates::Templates;
+use crate::model::{Kind, Selector, Str};
+use crate::store::{LabelIndex, ServiceRow, Store, WorkloadRow};
+
+/// Each of these is held against every closed port of its namespace.
+const MOST_IDLE_POLICIES: usize = 200;
 
 type Label<'a> = (&'a Str, &'a Str);
 
@@ -21,6 +26,9 @@ pub(super) struct Candidates<'a> {
     /// The answers of [`namespaces_with`](Self::namespaces_with), since many namespaces hold copies
     /// of one Service.
     strays: BTreeMap<Namesake<'a>, Vec<&'a Str>>,
+    /// The last answer of [`idle_policies`](Self::idle_policies), and its namespace.
+    idle_policies: Option<(&'a str, Vec<&'a WorkloadRow>)>,
+    pub lookups: Lookups,
 }
 
 impl<'a> Candidates<'a> {
@@ -31,6 +39,8 @@ impl<'a> Candidates<'a> {
             spellings: BTreeMap::new(),
             homes: None,
             strays: BTreeMap::new(),
+            idle_policies: None,
+            lookups: Lookups::default(),
         }
     }
 
@@ -39,6 +49,31 @@ impl<'a> Candidates<'a> {
         self.spellings
             .entry(namespace)
             .or_insert_with(|| Spellings::new(index))
+    }
+
+    /// The first NetworkPolicies of a namespace that name ports and select none of its templates.
+    pub fn idle_policies(
+        &mut self,
+        namespace: &'a str,
+        templates: &Templates<'_>,
+    ) -> &[&'a WorkloadRow] {
+        self.idle_policies.take_if(|(last, _)| *last != namespace);
+        let all = self.store.workloads.get(&Kind::NetworkPolicy);
+        let (_, idle) = self.idle_policies.get_or_insert_with(|| {
+            let is_idle = |it: &&WorkloadRow| {
+                let is_unmet = |it| templates.index.matching(it).is_empty();
+                it.admission.as_ref().is_some_and(|it| !it.ports.is_empty())
+                    && it.selector.as_ref().is_some_and(is_unmet)
+            };
+            let own = all
+                .into_iter()
+                .flat_map(|it| it.table.in_namespace(namespace, None));
+            (
+                namespace,
+                own.filter(is_idle).take(MOST_IDLE_POLICIES).collect(),
+            )
+        });
+        idle
     }
 
     /// The other namespaces in which live pods match, in order. One with a Service of the same name

@@ -9,31 +9,38 @@ mod monitors;
 mod parents;
 
 use super::Words;
+use super::lookups::{Lookups, MOST_COMPARED};
 use super::ports::service_port_label;
 use super::templates::Templates;
 use super::words::list;
 use crate::model::object::{ServiceType, TargetPort};
 use crate::model::related::{BackendRef, PortRef};
 use crate::model::resource::Field;
-use crate::model::{Kind, Location, Name};
+use crate::model::{Arrange, Kind, Location, Name};
 use crate::query::View;
 use crate::query::answer::{Code, Finding, ObjectRef, Severity};
-use crate::query::dependents::{port_of, protocol_of};
+use crate::query::dependents::{backends_of, port_named, port_of, protocol_of};
 use crate::store::{RelatedRow, ServiceRow};
 
 /// The findings about what depends on a Service that exists. `own` are the Service's own.
 pub(super) fn of_service<'a>(
     view: View<'a>,
+    lookups: &Lookups,
     service: &'a ServiceRow,
     templates: &Templates<'a>,
     own: &[Finding],
 ) -> Vec<Finding> {
-    let mut findings = monitors::missing_ports(view, service);
-    for (row, index) in view.references_to(&service.name) {
-        let reference = Reference::new(view, row, index);
-        if !reference.is_first() || parents::is_refused(view, row) {
-            continue;
+    let mut findings = monitors::missing_ports(view, lookups, service);
+    let mut references = Vec::new();
+    let named = view.references_to(&service.name);
+    for of_row in named.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+        let (row, _) = of_row[0];
+        if !parents::is_refused(view, lookups, row) {
+            let indexes = of_row.iter().map(|(_, index)| *index).collect();
+            references.extend(Reference::each(view, lookups, row, indexes));
         }
+    }
+    for reference in references {
         let fault = reference.fault();
         let cause = match &fault {
             Some(fault) => Some(fault.severity),
@@ -51,25 +58,25 @@ pub(super) fn of_service<'a>(
     findings
 }
 
-/// The findings about an object that no Service among those `examined` has.
-pub(super) fn of_object<'a>(
-    view: View<'a>,
-    row: &'a RelatedRow,
-    examined: impl Fn(&Name) -> bool,
+/// The findings about an object, but for its references to the Services that are `passed_over`.
+pub(super) fn of_object(
+    view: View<'_>,
+    lookups: &Lookups,
+    row: &RelatedRow,
+    passed_over: &dyn Fn(&Name) -> bool,
 ) -> Vec<Finding> {
-    let mut findings = parents::findings(view, row);
-    findings.extend(monitors::unselected(view, row));
-    if parents::is_refused(view, row) {
+    let mut findings = parents::findings(view, lookups, row);
+    findings.extend(monitors::unselected(view, lookups, row));
+    if parents::is_refused(view, lookups, row) {
         return findings;
     }
     findings.extend(weightless_rule(row));
-    for index in 0..row.backends.len() {
-        let reference = Reference::new(view, row, index);
-        let is_covered = reference.backend.target.is_service() && examined(&reference.name);
-        if !is_covered
-            && reference.is_first()
-            && let Some(fault) = reference.fault()
-        {
+    let indexes = (0..row.backends.len()).filter(|index| {
+        let target = &row.backends[*index].target;
+        !target.is_service() || !passed_over(&row.name_of(target))
+    });
+    for reference in Reference::each(view, lookups, row, indexes.collect()) {
+        if let Some(fault) = reference.fault() {
             let block = reference.blocked_writes(fault.severity, None);
             findings.extend([fault].into_iter().chain(block));
         }
@@ -143,59 +150,63 @@ fn lie_apart(a: Option<&Location>, b: Option<&Location>) -> bool {
     a.zip(b).is_some_and(|(a, b)| a.folder() != b.folder())
 }
 
-/// One object's reference to a backend.
+/// One object's references to one port of a backend.
 struct Reference<'a> {
     view: View<'a>,
+    lookups: &'a Lookups,
     row: &'a RelatedRow,
-    index: usize,
+    /// Among the object's backends, in order. There is at least one.
+    indexes: Vec<usize>,
+    /// The first.
     backend: &'a BackendRef,
     /// The backend's.
     name: Name,
 }
 
 impl<'a> Reference<'a> {
-    fn new(view: View<'a>, row: &'a RelatedRow, index: usize) -> Self {
-        let backend = &row.backends[index];
-        Reference {
-            view,
-            row,
-            index,
-            backend,
-            name: row.name_of(&backend.target),
+    /// One for each port that the backends at these indexes name, in the order of the indexes.
+    fn each(
+        view: View<'a>,
+        lookups: &'a Lookups,
+        row: &'a RelatedRow,
+        mut indexes: Vec<usize>,
+    ) -> Vec<Self> {
+        let port = |index: &usize| (&row.backends[*index].target, &row.backends[*index].port);
+        indexes.arrange_by_key(port);
+        let mut references = Vec::new();
+        for alike in indexes.chunk_by(|a, b| port(a) == port(b)) {
+            let backend = &row.backends[alike[0]];
+            references.push(Reference {
+                view,
+                lookups,
+                row,
+                indexes: alike.to_vec(),
+                backend,
+                name: row.name_of(&backend.target),
+            });
         }
+        references.arrange_by_key(|it| it.indexes[0]);
+        references
     }
 
-    fn is_like(&self, other: &BackendRef) -> bool {
-        other.target == self.backend.target && other.port == self.backend.port
-    }
-
-    fn is_first(&self) -> bool {
-        let mut named = self.row.backends_named(&self.name.name);
-        named.find(|(_, it)| self.is_like(it)).map(|(at, _)| at) == Some(self.index)
-    }
-
-    /// The object's references to the same port, this one among them.
     fn alike(&self) -> impl Iterator<Item = &'a BackendRef> {
-        let named = self.row.backends_named(&self.name.name);
-        named.map(|(_, it)| it).filter(|it| self.is_like(it))
+        self.indexes.iter().map(|index| &self.row.backends[*index])
     }
 
     /// The largest share of a rule's traffic that goes this way, in percent, and that rule's index.
     fn share(&self) -> (u64, usize) {
         let mut largest = (0, self.backend.part);
-        let mut last = None;
-        for BackendRef { part, .. } in self.alike() {
-            if last.replace(part) == Some(part) {
-                continue;
-            }
-            let start = self.row.backends.partition_point(|it| it.part < *part);
-            let rest = self.row.backends[start..].iter();
-            let rule = rest.take_while(|it| it.part == *part);
-            let total: u64 = rule.clone().map(|it| u64::from(it.weight)).sum();
-            let alike = rule.filter(|it| self.is_like(it));
-            let weight: u64 = alike.map(|it| u64::from(it.weight)).sum();
+        let backends = &self.row.backends;
+        for alike in self
+            .indexes
+            .chunk_by(|a, b| backends[*a].part == backends[*b].part)
+        {
+            let part = backends[alike[0]].part;
+            let rule = backends_of(self.row, part);
+            let total: u64 = rule.iter().map(|it| u64::from(it.weight)).sum();
+            let weight: u64 = alike.iter().map(|at| u64::from(backends[*at].weight)).sum();
             if weight > 0 {
-                largest = largest.max(((100 * weight / total).max(1), *part));
+                largest = largest.max(((100 * weight / total).max(1), part));
             }
         }
         largest
@@ -231,8 +242,8 @@ impl<'a> Reference<'a> {
     /// `reason` is the Gateway API's word, which only a route's finding has.
     fn finding(&self, code: Code, severity: Severity, reason: &str, mut words: Words) -> Finding {
         let field = match code {
-            Code::ServicePortNotFound => Field::BackendPort(self.index),
-            _ => Field::Backend(self.index),
+            Code::ServicePortNotFound => Field::BackendPort(self.indexes[0]),
+            _ => Field::Backend(self.indexes[0]),
         };
         let service = if self.backend.target.is_service() {
             self.name.clone()
@@ -268,12 +279,10 @@ impl<'a> Reference<'a> {
     /// Controllers have kinds of their own, which we cannot follow.
     fn unknown_kind(&self) -> Option<Finding> {
         let target = &self.backend.target;
-        let mut providers = self
-            .view
-            .cluster
-            .store
-            .providers_from(&self.name.namespace, &target.name);
-        let is_in_input = providers.any(|it| it.name == self.name && it.kind == target.kind);
+        let store = &self.view.cluster.store;
+        let providers = store.providers_from(&self.name.namespace, &target.name);
+        let mut namesakes = providers.take_while(|it| it.name == self.name);
+        let is_in_input = namesakes.any(|it| it.kind == target.kind);
         if is_in_input || target.group.ends_with("k8s.io") {
             return None;
         }
@@ -356,15 +365,20 @@ impl<'a> Reference<'a> {
             PortRef::Name(name) => (name.to_string(), TargetPort::Name(name.clone().into())),
             PortRef::Unset => return None,
         };
-        let mut ports = service.ports.iter();
-        let is_other_protocol =
-            ports.any(|it| it.number.to_string() == wanted || *it.name == *wanted);
+        let has_number = |number| {
+            service
+                .find_port(&PortRef::Number(number), &|_| true)
+                .is_some()
+        };
+        let is_other_protocol = wanted.parse().is_ok_and(has_number)
+            || port_named(service, &wanted.as_str().into()).is_some();
         let has = match &service.ports[..] {
             [] => "no ports".to_owned(),
             ports => format!("only {}", list(ports.iter().map(service_port_label))),
         };
         let protocol = protocol_of(self.row.kind);
-        let fix = match service.ports.iter().find(|port| port.target == target) {
+        let mut compared = service.ports.iter().take(MOST_COMPARED);
+        let fix = match compared.find(|port| port.target == target) {
             _ if is_other_protocol => format!("Give the Service that port for {protocol}."),
             Some(port) => format!(
                 "That is a targetPort. Name the Service's own port, {}.",

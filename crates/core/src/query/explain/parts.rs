@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::lookups::Lookups;
 use super::{dependents, explain, sort};
 use crate::model::{Kind, Name};
 use crate::query::View;
@@ -49,8 +50,9 @@ impl CheckCursor {
         let sets = sets.flat_map(|it| rows_after(&it.table, after.as_ref()));
         let names = related.map(|it| &it.name).chain(sets.map(|it| &it.name));
         let (names, is_all) = effort.take(names.map(|name| (name, ITEM)));
+        let lookups = Lookups::default();
         for &name in &names {
-            for finding in of_object(view, kind, name, namespace) {
+            for finding in of_object(view, &lookups, (kind, name), namespace, &|_| true) {
                 self.faults.insert((place(&finding), kind, name.clone()));
             }
         }
@@ -88,9 +90,11 @@ impl CheckCursor {
             effort.spend(ITEM);
         }
         let mut findings = explain(view, &services);
+        let lookups = Lookups::default();
+        let is_in_part = |name: &Name| is_due(name) && Some(name) > after.as_ref();
         for (kind, name) in objects {
-            let mut its = of_object(view, kind, &name, namespace);
-            its.retain(|it| is_due(&place(it)) && Some(place(it)) > after);
+            let mut its = of_object(view, &lookups, (kind, &name), namespace, &is_in_part);
+            its.retain(|it| is_in_part(&place(it)));
             findings.extend(its);
         }
         sort(&mut findings);
@@ -106,12 +110,18 @@ fn place(finding: &Finding) -> Name {
     Name::new(finding.namespace.clone(), finding.service.clone())
 }
 
-fn of_object(view: View<'_>, kind: Kind, name: &Name, namespace: Option<&str>) -> Vec<Finding> {
+fn of_object(
+    view: View<'_>,
+    lookups: &Lookups,
+    (kind, name): (Kind, &Name),
+    namespace: Option<&str>,
+    is_due: &dyn Fn(&Name) -> bool,
+) -> Vec<Finding> {
     let store = &view.cluster.store;
     if let Some(row) = store.related.get(kind, name) {
-        return view.check_related(row, namespace);
+        return view.check_related(lookups, row, namespace, is_due);
     }
     let set = store.workload(kind, &name.namespace, &name.name);
     let set = set.filter(|_| view.is_checked(&name.namespace, namespace));
-    Vec::from_iter(set.and_then(|set| dependents::of_stateful_set(view, set)))
+    Vec::from_iter(set.and_then(|set| dependents::of_stateful_set(view, lookups, set)))
 }

@@ -1,13 +1,17 @@
 //! NetworkPolicies that isolate a Service's pods and admit nobody to a target port.
 
+use std::collections::BTreeMap;
+
+use super::candidates::Candidates;
+use super::openings::{Openings, Spares, ports_of};
 use super::ports::service_port_label;
 use super::words::list;
 use super::{Case, Words, kubectl};
 use crate::backends::predict::resolve_port;
-use crate::model::object::{Port, Protocol, ServicePort};
+use crate::model::object::ServicePort;
 use crate::model::resource::Field;
 use crate::model::traffic::AdmittedPort;
-use crate::model::{Arrange, Kind, Labels, Selector};
+use crate::model::{Arrange, Kind, Labels, Selector, Str};
 use crate::query::View;
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::{PodRow, Spec, WorkloadRow, Workloads};
@@ -33,28 +37,6 @@ impl View<'_> {
     }
 }
 
-fn ports_of(policy: &WorkloadRow) -> &[AdmittedPort] {
-    policy.admission.as_ref().map_or(&[], |it| &it.ports)
-}
-
-/// Whether a rule's port covers this number of such a pod, in the rule's own protocol.
-fn covers(rule: &AdmittedPort, spec: &Spec, number: u16) -> bool {
-    if rule.name.is_empty() {
-        return rule.number == 0 || (rule.number..=rule.end.max(rule.number)).contains(&number);
-    }
-    let fits = |it: &Port<'_>| it.number == number && it.protocol == rule.protocol;
-    spec.port_named(&rule.name, &fits).is_some()
-}
-
-/// A policy whose rules are not known may admit anything.
-fn admits(policy: &WorkloadRow, spec: &Spec, number: u16, protocol: Protocol) -> bool {
-    let fits = |rule: &AdmittedPort| rule.protocol == protocol && covers(rule, spec, number);
-    policy
-        .admission
-        .as_ref()
-        .is_none_or(|it| it.admits_all || it.ports.iter().any(fits))
-}
-
 fn selects_all(policy: &WorkloadRow) -> bool {
     policy.selector.as_ref().is_some_and(Selector::is_empty)
 }
@@ -75,87 +57,129 @@ fn rule_label(rule: &AdmittedPort) -> String {
     }
 }
 
-/// A port of the Service that the policies around some of its pods leave closed.
-struct Blocked<'a> {
-    port: &'a ServicePort<'static>,
-    target: u16,
+/// `NetworkPolicy web admits only 80/TCP`.
+fn admitted_by(policies: &[&WorkloadRow]) -> String {
+    let names = list(policies.iter().map(|it| &it.name.name));
+    let (noun, verb) = match policies.len() {
+        1 => ("NetworkPolicy", "admits"),
+        _ => ("NetworkPolicies", "admit"),
+    };
+    let mut admitted = Vec::new();
+    for label in policies.iter().flat_map(|it| ports_of(it)).map(rule_label) {
+        // The list shows few, and a policy may have thousands.
+        if !admitted.iter().take(16).any(|it| *it == label) {
+            admitted.push(label);
+        }
+    }
+    if admitted.is_empty() {
+        format!("{noun} {names} {verb} nothing")
+    } else {
+        format!("{noun} {names} {verb} only {}", list(admitted))
+    }
+}
+
+/// Pods with one spec, and the policies that isolate them.
+struct Isolated<'a> {
     spec: &'a Spec,
-    /// In name order. There is at least one.
-    policies: &'a [&'a WorkloadRow],
+    /// In name order.
+    policies: Vec<&'a WorkloadRow>,
+    pods: Vec<&'a PodRow>,
 }
 
-impl<'a> Blocked<'a> {
-    /// A rule that was probably meant for the port: its policy, its index, and what is wrong.
-    fn slip(&self, ports: &[ServicePort<'_>]) -> Option<(&'a WorkloadRow, usize, &'static str)> {
-        let Blocked {
-            port, target, spec, ..
-        } = *self;
-        // A rule that another port of the Service needs is no slip.
-        let is_needed = |rule: &AdmittedPort| {
-            ports.iter().any(|other| {
-                other.protocol == rule.protocol
-                    && resolve_port(spec, other).is_some_and(|it| covers(rule, spec, it))
-            })
-        };
-        for policy in self.policies {
-            for (index, rule) in ports_of(policy).iter().enumerate() {
-                let has_its_name = !rule.name.is_empty() && *rule.name == *port.name;
-                let fault = if rule.number == target {
-                    "A rule has that number with another protocol, and TCP is the default. "
-                } else if rule.number == port.number || has_its_name {
-                    "A policy's ports are the pod's, not the Service's. "
-                } else {
-                    continue;
-                };
-                if !is_needed(rule) {
-                    return Some((policy, index, fault));
-                }
-            }
-        }
-        None
+impl<'a> Isolated<'a> {
+    fn is_like(&self, other: &Isolated<'_>) -> bool {
+        let names = self.policies.iter().map(|it| &it.name);
+        std::ptr::eq(self.spec, other.spec) && names.eq(other.policies.iter().map(|it| &it.name))
     }
 
-    fn message(&self) -> String {
-        let names = list(self.policies.iter().map(|it| &it.name.name));
-        let (noun, verb) = match self.policies.len() {
-            1 => ("NetworkPolicy", "admits"),
-            _ => ("NetworkPolicies", "admit"),
-        };
-        let mut admitted = Vec::new();
-        for label in self
-            .policies
+    /// Those of these ports that are closed, each with its target.
+    fn closed(&self, ports: &'a [ServicePort<'static>]) -> Vec<(&'a ServicePort<'static>, u16)> {
+        // A policy whose rules are not known may admit anything.
+        let is_open = |it: &&WorkloadRow| it.admission.as_ref().is_none_or(|it| it.admits_all);
+        // Most network plugins apply no policy to a pod on its Node's network.
+        if self.policies.is_empty() || self.spec.host_network || self.policies.iter().any(is_open) {
+            return Vec::new();
+        }
+        let openings = Openings::new(&self.policies, self.spec);
+        let targets = ports
             .iter()
-            .flat_map(|it| ports_of(it))
-            .map(rule_label)
-        {
-            // The list shows few, and a policy may have thousands.
-            if !admitted.iter().take(16).any(|it| *it == label) {
-                admitted.push(label);
-            }
-        }
-        let what = if admitted.is_empty() {
-            "nothing".into()
-        } else {
-            format!("only {}", list(admitted))
-        };
-        format!(
-            "port {} leads to the pods' port {}/{}, and {noun} {names} {verb} {what}",
-            service_port_label(self.port),
-            self.target,
-            self.port.protocol
-        )
+            .filter_map(|port| Some((port, resolve_port(self.spec, port)?)));
+        targets
+            .filter(|(port, target)| !openings.has(*target, port.protocol))
+            .collect()
     }
 }
 
-impl Case<'_, '_> {
-    pub(super) fn policy_findings(&self) -> Vec<Finding> {
-        let mut findings = Vec::new();
+/// What the findings about each closed port of the same pods have in common.
+struct Suspects<'a> {
+    spares: Spares<'a>,
+    /// Policies that select nothing, and what they would open.
+    idle: Vec<(&'a WorkloadRow, Openings)>,
+    /// A policy that was written for these pods, unlike a namespace's default.
+    own: Option<&'a WorkloadRow>,
+    /// Whether the input shows another way in: a mesh's tunnel, or a network plugin's own policies.
+    may_pass_otherwise: bool,
+}
+
+impl<'a> Case<'_, 'a> {
+    pub(super) fn policy_findings(&self, candidates: &mut Candidates<'a>) -> Vec<Finding> {
+        let mut findings = Vec::<Finding>::new();
         let Some(all) = self.view.cluster.store.workloads.get(&Kind::NetworkPolicy) else {
             return findings;
         };
+        // Pods that are blocked alike share a finding. This has its position under its message.
+        let mut positions = BTreeMap::<Str, u32>::new();
+        for isolated in self.isolated(all) {
+            let closed = isolated.closed(&self.service.ports);
+            if closed.is_empty() {
+                continue;
+            }
+            let admitted = admitted_by(&isolated.policies);
+            let suspects = self.suspects(&isolated, candidates);
+            for (port, target) in closed {
+                let message = format!(
+                    "port {} leads to the pods' port {target}/{}, and {admitted}",
+                    service_port_label(port),
+                    port.protocol
+                );
+                let next = findings.len() as u32;
+                let at = *positions.entry(message.as_str().into()).or_insert(next);
+                match findings.get_mut(at as usize) {
+                    Some(same) => same
+                        .pods
+                        .extend(isolated.pods.iter().map(|it| it.name.clone())),
+                    None => {
+                        findings.push(self.blocked(&isolated, &suspects, (port, target), message))
+                    }
+                }
+            }
+        }
+        findings
+    }
+
+    /// The live pods in runs that fare alike, and then the templates without pods.
+    fn isolated(&self, all: &'a Workloads) -> Vec<Isolated<'a>> {
+        let isolate = |labels: &Labels, spec: &'a Spec, pods: &[&'a PodRow]| {
+            let mut policies: Vec<_> = all
+                .selecting_labels(&self.service.name.namespace, labels)
+                .filter(|it| it.admission.as_ref().is_none_or(|it| !it.is_egress_only))
+                .collect();
+            policies.arrange_by_key(|it| &it.name);
+            let pods = pods.to_vec();
+            Isolated {
+                spec,
+                policies,
+                pods,
+            }
+        };
+        let mut runs = Vec::<Isolated<'a>>::new();
         let pods = Vec::from_iter(self.live_pods());
         for alike in pods.chunk_by(|a, b| a.labels == b.labels && a.spec == b.spec) {
-            self.add_blocked(all, &alike[0].labels, &alike[0].spec, alike, &mut findings);
+            let next = isolate(&alike[0].labels, &alike[0].spec, alike);
+            match runs.last_mut() {
+                Some(last) if last.is_like(&next) => last.pods.extend(alike),
+                _ => runs.push(next),
+            }
         }
         // No pods are predicted from a template of another kind.
         for template in self
@@ -163,87 +187,71 @@ impl Case<'_, '_> {
             .iter()
             .filter(|it| it.is_foreign() && !it.is_batch())
         {
-            if let Some(spec) = template.spec {
-                self.add_blocked(all, &template.labels, spec, &[], &mut findings);
-            }
+            runs.extend(
+                template
+                    .spec
+                    .map(|spec| isolate(&template.labels, spec, &[])),
+            );
         }
-        findings
+        runs
     }
 
-    /// Adds the ports that are closed on such pods. Pods that are blocked alike share a finding.
-    fn add_blocked(
-        &self,
-        all: &Workloads,
-        labels: &Labels,
-        spec: &Spec,
-        pods: &[&PodRow],
-        findings: &mut Vec<Finding>,
-    ) {
-        let mut policies: Vec<_> = all
-            .selecting_labels(&self.service.name.namespace, labels)
-            .filter(|it| it.admission.as_ref().is_none_or(|it| !it.is_egress_only))
-            .collect();
-        // Most network plugins apply no policy to a pod on its Node's network.
-        if policies.is_empty() || spec.host_network {
-            return;
+    fn suspects(&self, isolated: &Isolated<'a>, candidates: &mut Candidates<'a>) -> Suspects<'a> {
+        let Isolated { spec, policies, .. } = isolated;
+        let mut idle = Vec::new();
+        // Only manifests show all that a policy could select.
+        if self.is_manifest {
+            for &policy in candidates.idle_policies(&self.service.name.namespace, self.templates) {
+                let mut asked = policy.selector.iter().flat_map(Selector::requirements);
+                if asked.any(|it| self.service.selector.get(&it.key).is_some()) {
+                    idle.push((policy, Openings::new(&[policy], spec)));
+                }
+            }
         }
-        policies.arrange_by_key(|it| &it.name);
-        for port in &self.service.ports {
-            let Some(target) = resolve_port(spec, port) else {
-                continue;
-            };
-            if policies
-                .iter()
-                .any(|it| admits(it, spec, target, port.protocol))
-            {
-                continue;
-            }
-            let blocked = Blocked {
-                port,
-                target,
-                spec,
-                policies: &policies,
-            };
-            let message = blocked.message();
-            match findings.iter_mut().find(|it| it.message == message) {
-                Some(same) => same.pods.extend(pods.iter().map(|pod| pod.name.clone())),
-                None => findings.push(self.blocked_finding(all, &blocked, message, pods)),
-            }
+        let is_own = |it: &&WorkloadRow| !selects_all(it) && !ports_of(it).is_empty();
+        let mut rules = policies.iter().flat_map(|it| ports_of(it));
+        Suspects {
+            spares: Spares::new(policies, spec, &self.service.ports),
+            idle,
+            own: policies.iter().copied().find(is_own),
+            may_pass_otherwise: rules.any(|rule| TUNNEL_PORTS.contains(&rule.number))
+                || candidates
+                    .lookups
+                    .has_foreign_policies(&self.view.cluster.store),
         }
     }
 
-    fn blocked_finding(
+    fn blocked(
         &self,
-        all: &Workloads,
-        blocked: &Blocked<'_>,
+        isolated: &Isolated<'_>,
+        suspects: &Suspects<'_>,
+        (port, target): (&ServicePort<'_>, u16),
         message: String,
-        pods: &[&PodRow],
     ) -> Finding {
-        let Blocked {
-            target, policies, ..
-        } = *blocked;
-        let protocol = blocked.port.protocol;
-        let slip = blocked.slip(&self.service.ports);
-        // One that was written for these pods, unlike a namespace's default.
-        let own = policies
+        let protocol = port.protocol;
+        let slip = suspects.spares.slip(port, target);
+        let idle = suspects
+            .idle
             .iter()
-            .copied()
-            .find(|it| !selects_all(it) && !ports_of(it).is_empty());
-        let idle = self.idle_policy(all, blocked);
+            .find(|(_, it)| it.has(target, protocol));
         let (policy, index, cause) = match (slip, idle) {
-            (Some((policy, index, fault)), _) => (policy, index, fault.to_owned()),
-            (None, Some(idle)) => (
-                idle,
+            (Some(((policy, index), fault)), _) => (policy, index, fault.to_owned()),
+            (None, Some((idle, _))) => (
+                *idle,
                 0,
                 format!(
                     "{} would admit it, and its podSelector matches no pod. ",
                     idle.title()
                 ),
             ),
-            (None, None) => (own.unwrap_or(policies[0]), 0, String::new()),
+            (None, None) => (
+                suspects.own.unwrap_or(isolated.policies[0]),
+                0,
+                String::new(),
+            ),
         };
-        let is_suspect = slip.is_some() || idle.is_some() || own.is_some() || !self.is_manifest;
-        let severity = if is_suspect && !self.may_pass_otherwise(blocked) {
+        let is_suspect = !cause.is_empty() || suspects.own.is_some() || !self.is_manifest;
+        let severity = if is_suspect && !suspects.may_pass_otherwise {
             Severity::Warning
         } else {
             Severity::Info
@@ -263,46 +271,10 @@ impl Case<'_, '_> {
             message,
             fix,
         };
+        let pods = isolated.pods.iter().copied();
         Finding {
             fix_at: self.place_in(policy.location.as_deref(), &Field::Port(index)),
-            ..self.finding(
-                Code::PolicyBlocksPort,
-                severity,
-                pods.iter().copied(),
-                words,
-            )
+            ..self.finding(Code::PolicyBlocksPort, severity, pods, words)
         }
-    }
-
-    /// A policy that names the port and selects nothing, though it asks for a label of the Service's
-    /// selector. Only manifests show all that it could select.
-    fn idle_policy<'w>(
-        &'w self,
-        all: &'w Workloads,
-        blocked: &Blocked<'_>,
-    ) -> Option<&'w WorkloadRow> {
-        if !self.is_manifest {
-            return None;
-        }
-        let names_port = |rule: &AdmittedPort| {
-            rule.protocol == blocked.port.protocol && covers(rule, blocked.spec, blocked.target)
-        };
-        let is_idle = |selector: &Selector| {
-            let mut asked = selector.requirements().iter();
-            asked.any(|it| self.service.selector.get(&it.key).is_some())
-                && self.templates.matching(selector).is_empty()
-        };
-        let mut policies = all.table.in_namespace(&self.service.name.namespace, None);
-        policies.find(|it| {
-            ports_of(it).iter().any(names_port) && it.selector.as_ref().is_some_and(is_idle)
-        })
-    }
-
-    /// Whether the input shows another way in: a mesh's tunnel, or a network plugin's own policies.
-    fn may_pass_otherwise(&self, blocked: &Blocked<'_>) -> bool {
-        let mut rules = blocked.policies.iter().flat_map(|it| ports_of(it));
-        let mut others = self.view.cluster.store.providers.iter();
-        rules.any(|rule| TUNNEL_PORTS.contains(&rule.number))
-            || others.any(|it| it.kind.ends_with("NetworkPolicy"))
     }
 }

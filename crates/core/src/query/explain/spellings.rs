@@ -24,11 +24,15 @@ pub(super) struct Spellings {
 
 impl Spellings {
     pub fn new(index: &LabelIndex) -> Self {
+        let keys = index.keys();
+        Self::of(&mut keys.flat_map(|(key, values)| values.names().map(move |value| (key, value))))
+    }
+
+    /// Other pairs can stand for labels, such as a namespace and a name.
+    pub fn of(labels: &mut dyn Iterator<Item = (&Str, &Str)>) -> Self {
         let mut sorted = Vec::new();
-        for (key, values) in index.keys() {
-            for value in values.names() {
-                sorted.push((hash(&fold(value)), (key.clone(), value.clone())));
-            }
+        for (key, value) in labels {
+            sorted.push((hash(&fold(value)), (key.clone(), value.clone())));
         }
         // The keys come in order, and stay so.
         sorted.sort_by_key(|(hash, _)| *hash);

@@ -31,7 +31,12 @@ pub(super) fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
         .take(MOST)
         .map(|item| item.to_string())
         .collect();
-    let last = match items.count() {
+    // Counting would put each of the rest into words.
+    let rest = match items.size_hint() {
+        (least, Some(most)) if least == most => most,
+        _ => items.count(),
+    };
+    let last = match rest {
         0 => shown.pop().unwrap_or_default(),
         more => format!("{more} more"),
     };

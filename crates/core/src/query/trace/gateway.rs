@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::{Request, Tracer, describe, describe_rule, has_prefix, seniority};
 use crate::model::related::{Listener, Match};
-use crate::model::{Arrange, Kind, Name, distinct};
+use crate::model::{Arrange, Kind, Name, distinct, grouped};
 use crate::query::answer::ObjectRef;
 use crate::query::attachment::{Attachment, covers};
 use crate::store::RelatedRow;
@@ -127,6 +127,21 @@ fn hears(listener: &Listener, request: &Request) -> bool {
         && covers(&listener.hostname, &request.host)
 }
 
+/// On each port, only the listener with the most specific host name gets the request.
+fn doors_for<'a>(request: &Request, doors: Vec<Door<'a>>) -> Vec<Door<'a>> {
+    let mut heard = Vec::from_iter(0..doors.len());
+    heard.retain(|at| hears(doors[*at].1, request));
+    let port = |at: &usize| doors[*at].1.port;
+    heard.arrange_by_key(port);
+    let mut ports = Vec::from_iter(heard.chunk_by(|a, b| port(a) == port(b)));
+    ports.arrange_by_key(|rivals| rivals[0]);
+    let best = ports.into_iter().filter_map(|rivals| {
+        let rivals = rivals.iter().map(|at| doors[*at]);
+        rivals.min_by_key(|(_, it)| Reverse(closeness(&it.hostname)))
+    });
+    best.collect()
+}
+
 /// `listener https (HTTPS, port 443, *.example)`.
 pub(super) fn describe_listener(listener: &Listener) -> String {
     let Listener {
@@ -157,7 +172,11 @@ impl<'a> Tracer<'a> {
             for parent in route.parents.iter().filter(|it| !it.target.is_service()) {
                 let is_unknown = match self.view.attachment(route, parent) {
                     Attachment::Attached(owner, listeners) => {
-                        attached.extend(listeners.into_iter().map(|it| (it, candidate)));
+                        attached.extend(
+                            listeners
+                                .into_iter()
+                                .map(|it| (ptr::from_ref(it), candidate)),
+                        );
                         gateways.push(match owner.parents.first() {
                             Some(gateway) => owner.name_of(&gateway.target),
                             None => owner.name.clone(),
@@ -178,12 +197,16 @@ impl<'a> Tracer<'a> {
             }
         }
         gateways = distinct(gateways);
+        attached.arrange_by_key(|(listener, _)| *listener);
+        let sets = self.listener_sets();
         for gateway in gateways
             .iter()
             .filter_map(|it| related.get(Kind::Gateway, it))
         {
-            for (owner, listener) in self.doors_for(request, gateway) {
-                let here = attached.iter().filter(|(it, _)| ptr::eq(*it, listener));
+            for (owner, listener) in doors_for(request, self.doors(gateway, &sets)) {
+                let here = attached
+                    .run(&|(it, _)| it.cmp(&ptr::from_ref(listener)))
+                    .iter();
                 let here = Vec::from_iter(here.map(|(_, candidate)| *candidate));
                 let chosen = self.choose(request, &listener.hostname, &here);
                 if chosen.is_empty() {
@@ -198,7 +221,7 @@ impl<'a> Tracer<'a> {
                 self.follow_chosen(depth, &chosen);
             }
         }
-        self.follow_unplaced(request, &unplaced);
+        self.follow_unplaced(request, unplaced);
     }
 
     /// The matches that the URL does not rule out, in name order.
@@ -230,38 +253,36 @@ impl<'a> Tracer<'a> {
         candidates
     }
 
-    /// A Gateway's own listeners, and then those of the ListenerSets that it takes, the oldest first.
-    pub(super) fn doors(&self, gateway: &'a RelatedRow) -> Vec<Door<'a>> {
-        let sets = self.view.cluster.store.related.of_kind(Kind::ListenerSet);
-        let mut sets = Vec::from_iter(sets.filter(|set| {
-            let mut parents = set.parents.iter();
+    /// Each ListenerSet under the name of each of its parents, and there the oldest first.
+    pub(super) fn listener_sets(&self) -> Vec<(Name, &'a RelatedRow)> {
+        let mut sets = Vec::new();
+        for set in self.view.cluster.store.related.of_kind(Kind::ListenerSet) {
+            for parent in distinct(set.parents.iter().map(|it| set.name_of(&it.target))) {
+                sets.push((parent, set));
+            }
+        }
+        sets.arrange_by(|a, b| {
+            a.0.cmp(&b.0)
+                .then_with(|| seniority(b.1).cmp(&seniority(a.1)))
+        });
+        sets
+    }
+
+    /// A Gateway's own listeners, and then those of the ListenerSets that it takes.
+    pub(super) fn doors(
+        &self,
+        gateway: &'a RelatedRow,
+        sets: &[(Name, &'a RelatedRow)],
+    ) -> Vec<Door<'a>> {
+        let sets = sets.run(&|(parent, _)| parent.cmp(&gateway.name));
+        let taken = sets.iter().map(|(_, set)| *set).filter(|set| {
             let mut choice = gateway.listener_sets.iter();
-            parents.any(|it| set.name_of(&it.target) == gateway.name)
-                && choice.any(|it| self.view.admits(it, gateway, &set.name.namespace))
-        }));
-        sets.arrange_by_key(|set| seniority(set).0);
-        let owners = [gateway].into_iter().chain(sets);
+            choice.any(|it| self.view.admits(it, gateway, &set.name.namespace))
+        });
+        let owners = [gateway].into_iter().chain(taken);
         owners
             .flat_map(|owner| owner.listeners.iter().map(move |it| (owner, it)))
             .collect()
-    }
-
-    /// On each port, only the listener with the most specific host name gets the request.
-    fn doors_for(&self, request: &Request, gateway: &'a RelatedRow) -> Vec<Door<'a>> {
-        let mut chosen: Vec<Door<'a>> = Vec::new();
-        for door @ (_, listener) in self.doors(gateway) {
-            if !hears(listener, request) {
-                continue;
-            }
-            match chosen.iter_mut().find(|(_, it)| it.port == listener.port) {
-                Some(rival) if closeness(&listener.hostname) > closeness(&rival.1.hostname) => {
-                    *rival = door;
-                }
-                Some(_) => {}
-                None => chosen.push(door),
-            }
-        }
-        chosen
     }
 
     /// Adds the hops up to a listener, and returns the depth of its routes.
@@ -335,12 +356,9 @@ impl<'a> Tracer<'a> {
     }
 
     /// The routes of parents that were not read are taken to be attached.
-    fn follow_unplaced(&mut self, request: &Request, unplaced: &[(Name, Candidate<'a>)]) {
-        let mut parents = Vec::from_iter(unplaced.iter().map(|(name, _)| name.clone()));
-        parents = distinct(parents);
-        for parent in parents {
-            let here = unplaced.iter().filter(|(name, _)| *name == parent);
-            let chosen = self.choose(request, "", &Vec::from_iter(here.map(|(_, it)| *it)));
+    fn follow_unplaced(&mut self, request: &Request, unplaced: Vec<(Name, Candidate<'a>)>) {
+        for (parent, here) in grouped(unplaced) {
+            let chosen = self.choose(request, "", &here);
             if !chosen.is_empty() {
                 self.note(format!(
                     "The parent {parent} was not read. This holds if it has a listener for the request that takes the route."

@@ -31,7 +31,7 @@ impl<'a> Tracer<'a> {
         let rows = Vec::from_iter(store.related.of_kind(kind));
         let row = rows[pick(&mut rows.iter().map(|it| &it.name), wanted)?];
         match kind {
-            Kind::Gateway => self.follow_listeners(row, &self.doors(row)),
+            Kind::Gateway => self.follow_listeners(row, &self.doors(row, &self.listener_sets())),
             Kind::ListenerSet => {
                 self.follow_listeners(
                     row,
@@ -82,7 +82,7 @@ impl<'a> Tracer<'a> {
             for parent in &route.parents {
                 match self.view.attachment(route, parent) {
                     Attachment::Attached(_, listeners) => {
-                        attached.extend(listeners.into_iter().map(|it| (route, it)));
+                        attached.extend(listeners.into_iter().map(|it| (ptr::from_ref(it), route)));
                     }
                     _ if route.name_of(&parent.target) == gateway.name => {
                         let object = super::ObjectRef::new(route.kind, &route.name);
@@ -92,11 +92,11 @@ impl<'a> Tracer<'a> {
                 }
             }
         }
-        attached.arrange_by_key(|(route, it)| (route.kind, &route.name, &it.name));
-        attached.dedup_by(|a, b| ptr::eq(a.0, b.0) && ptr::eq(a.1, b.1));
+        attached.arrange_by_key(|(listener, route)| (*listener, route.kind, &route.name));
+        attached.dedup_by(|a, b| a.0 == b.0 && ptr::eq(a.1, b.1));
         for &door in doors {
             let depth = self.enter(gateway, door);
-            for (route, _) in attached.iter().filter(|(_, it)| ptr::eq(*it, door.1)) {
+            for (_, route) in attached.run(&|(it, _)| it.cmp(&ptr::from_ref(door.1))) {
                 self.follow_rules(depth, route);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::Tracer;
 use super::object::pick;
-use crate::model::{Kind, Name, distinct};
+use crate::model::{Kind, Name, Str, distinct};
 use crate::query::answer::Code;
 use crate::store::PodRow;
 
@@ -48,20 +48,19 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// The Services that have the workload's name, or miss one of its pods by a slip.
+    /// The Services that have the workload's name, or miss one of its pods by a slip. The pods
+    /// are in name order.
     fn meant_for(&self, workload: &Name, pods: &[&PodRow]) -> Vec<Name> {
-        let nearly_selects = |service: &Name| {
-            let mut findings = self.view.why(service).into_iter().flatten();
-            findings.any(|it| {
-                it.code == Code::SelectorNearMiss
-                    && pods.iter().any(|pod| it.pods.contains(&pod.name))
-            })
-        };
-        let services = self.view.services(Some(&workload.namespace), None);
-        let names = services.map(|it| Name::new(it.namespace.clone(), it.name.clone()));
-        names
-            .filter(|it| it == workload || nearly_selects(it))
-            .collect()
+        let services = self.view.service_rows(Some(&workload.namespace));
+        let names = Vec::from_iter(services.map(|it| it.name.clone()));
+        let mut meant = Vec::from_iter(names.contains(workload).then(|| workload.clone()));
+        let is_its = |name: &Str| pods.binary_search_by(|pod| pod.name.cmp(name)).is_ok();
+        for finding in self.view.why_each(names) {
+            if finding.code == Code::SelectorNearMiss && finding.pods.iter().any(is_its) {
+                meant.push(Name::new(finding.namespace, finding.service));
+            }
+        }
+        meant
     }
 }
 

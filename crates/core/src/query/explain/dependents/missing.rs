@@ -6,11 +6,9 @@ use crate::model::{Kind, Location, Name};
 use crate::query::View;
 use crate::query::answer::{Code, Finding, ObjectRef, Severity};
 use crate::query::explain::Words;
-use crate::query::explain::label_diff::{has_words, is_misspelling, is_placeholder};
+use crate::query::explain::label_diff::{has_words, is_placeholder};
+use crate::query::explain::lookups::{Lookups, MOST_COMPARED};
 use crate::store::{ServiceRow, WorkloadRow};
-
-/// The most Services that are compared with a name. It bounds the work per reference.
-const MOST_COMPARED: usize = 2000;
 
 /// What there is in place of a Service, the likeliest first.
 enum Instead<'a> {
@@ -22,22 +20,19 @@ enum Instead<'a> {
 }
 
 impl<'a> Instead<'a> {
-    fn of(view: View<'a>, wanted: &'a Name) -> Self {
-        let table = &view.cluster.store.services.table;
-        let neighbours = || {
-            table
-                .in_namespace(&wanted.namespace, None)
-                .take(MOST_COMPARED)
-        };
+    fn of(view: View<'a>, lookups: &Lookups, wanted: &Name) -> Self {
+        let store = &view.cluster.store;
+        let services = &store.services;
+        let names = lookups.names(store, Kind::Service);
+        let neighbours = services.table.in_namespace(&wanted.namespace, None);
         let is_longer = |it: &&ServiceRow| {
             has_words(&it.name.name, &wanted.name) || has_words(&wanted.name, &it.name.name)
         };
-        let mut namespaces = table.namespaces();
-        if let Some(it) = neighbours().find(|it| is_misspelling(&wanted.name, &it.name.name)) {
+        if let Some(it) = names.misspelled(wanted).and_then(|it| services.get(&it)) {
             Instead::Slip(it)
-        } else if let Some(it) = namespaces.find_map(|home| table.get(home, &wanted.name)) {
+        } else if let Some(it) = names.namesake(wanted).and_then(|it| services.get(it)) {
             Instead::Elsewhere(it)
-        } else if let Some(it) = neighbours().find(is_longer) {
+        } else if let Some(it) = neighbours.take(MOST_COMPARED).find(is_longer) {
             Instead::Longer(it)
         } else {
             Instead::Nothing
@@ -84,8 +79,10 @@ pub(super) fn may_be_filled_in(view: View<'_>, word: &str) -> bool {
 
 /// Operators name their Services after their resources.
 fn may_be_made(view: View<'_>, wanted: &Name) -> bool {
-    let mut providers = view.cluster.store.providers_from(&wanted.namespace, "");
-    providers.any(|it| it.kind != "Certificate" && has_words(&wanted.name, &it.name.name))
+    let providers = view.cluster.store.providers_from(&wanted.namespace, "");
+    providers
+        .take(MOST_COMPARED)
+        .any(|it| it.kind != "Certificate" && has_words(&wanted.name, &it.name.name))
 }
 
 impl Reference<'_> {
@@ -106,7 +103,7 @@ impl Reference<'_> {
         if !view.cluster.knows(Kind::Service, &name.namespace) || view.cluster.is_in_doubt(name) {
             return None;
         }
-        let instead = Instead::of(*view, name);
+        let instead = Instead::of(*view, self.lookups, name);
         let is_stated = |at: Option<&Location>| at.is_none_or(|at| at.has(&Field::Namespace));
         let severity = match &instead {
             _ if is_whole(*view, &name.namespace) => Severity::Error,
@@ -148,6 +145,7 @@ impl Reference<'_> {
 /// headless Service selects them under another name.
 pub(in crate::query::explain) fn of_stateful_set(
     view: View<'_>,
+    lookups: &Lookups,
     set: &WorkloadRow,
 ) -> Option<Finding> {
     let wanted = Name::new(set.name.namespace.clone(), set.service_name.clone());
@@ -163,7 +161,7 @@ pub(in crate::query::explain) fn of_stateful_set(
     let headless = selecting.filter(|it| it.headless).min_by_key(|it| &it.name);
     let (instead, severity) = match headless {
         Some(service) => (Instead::Longer(service), Severity::Warning),
-        None => (Instead::of(view, &wanted), Severity::Info),
+        None => (Instead::of(view, lookups, &wanted), Severity::Info),
     };
     let (hint, _) = instead.tell();
     let words = Words {

@@ -2,53 +2,38 @@
 
 use super::missing::is_whole;
 use super::{finding, subject};
-use crate::model::related::{Monitor, Namespaces};
+use crate::model::related::Namespaces;
 use crate::model::resource::Field;
 use crate::model::{Kind, Name};
 use crate::query::View;
 use crate::query::answer::{Code, Finding, Severity};
+use crate::query::dependents::port_named;
 use crate::query::explain::Words;
+use crate::query::explain::lookups::Lookups;
 use crate::query::explain::ports::service_port_label;
 use crate::query::explain::words::list;
 use crate::store::{RelatedRow, ServiceRow};
 
-/// The Services that it selects, in name order.
-fn selected<'a>(
-    view: View<'a>,
-    row: &'a RelatedRow,
-    monitor: &'a Monitor,
-) -> impl Iterator<Item = &'a ServiceRow> {
-    let table = &view.cluster.store.services.table;
-    table
-        .namespaces()
-        .filter(move |namespace| view.admits(&monitor.namespaces, row, namespace))
-        .flat_map(|namespace| table.in_namespace(namespace, None))
-        .filter(|service| monitor.selector.matches(&service.labels))
-}
-
-fn has_port(service: &ServiceRow, name: &str) -> bool {
-    service.ports.iter().any(|port| port.name == name)
-}
-
 /// A port that none of a monitor's Services has is reported with the first of them.
-pub(super) fn missing_ports<'a>(view: View<'a>, service: &'a ServiceRow) -> Vec<Finding> {
+pub(super) fn missing_ports<'a>(
+    view: View<'a>,
+    lookups: &Lookups,
+    service: &'a ServiceRow,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     for row in view.monitors_of(service) {
         let Some(monitor) = &row.monitor else {
             continue;
         };
-        if monitor
-            .ports
-            .iter()
-            .all(|name| name.is_empty() || has_port(service, name))
-            || selected(view, row, monitor).next().map(|it| &it.name) != Some(&service.name)
-        {
+        let mut names = monitor.ports.iter();
+        if names.all(|name| name.is_empty() || port_named(service, name).is_some()) {
             continue;
         }
-        let is_served = |name: &str| {
-            name.is_empty() || selected(view, row, monitor).any(|it| has_port(it, name))
+        let served = match lookups.selection(view, row) {
+            Some(it) if it.first.as_ref() == Some(&service.name) => &it.served,
+            _ => continue,
         };
-        let Some(index) = monitor.ports.iter().position(|name| !is_served(name)) else {
+        let Some(index) = served.iter().position(|is_served| !is_served) else {
             continue;
         };
         let wanted = &monitor.ports[index];
@@ -68,7 +53,7 @@ pub(super) fn missing_ports<'a>(view: View<'a>, service: &'a ServiceRow) -> Vec<
                 .into(),
         };
         // One monitor often lists ports that only some installations have.
-        let severity = if monitor.ports.iter().any(|name| is_served(name)) {
+        let severity = if served.contains(&true) {
             Severity::Info
         } else {
             Severity::Warning
@@ -80,7 +65,7 @@ pub(super) fn missing_ports<'a>(view: View<'a>, service: &'a ServiceRow) -> Vec<
     findings
 }
 
-pub(super) fn unselected<'a>(view: View<'a>, row: &'a RelatedRow) -> Option<Finding> {
+pub(super) fn unselected(view: View<'_>, lookups: &Lookups, row: &RelatedRow) -> Option<Finding> {
     let monitor = row.monitor.as_ref()?;
     let homes = match &monitor.namespaces {
         Namespaces::Named(names) => names.iter().map(|name| name.as_str()).collect(),
@@ -91,7 +76,7 @@ pub(super) fn unselected<'a>(view: View<'a>, row: &'a RelatedRow) -> Option<Find
     if !homes
         .iter()
         .all(|home| view.cluster.knows(Kind::Service, home))
-        || selected(view, row, monitor).next().is_some()
+        || lookups.selection(view, row).is_some()
     {
         return None;
     }

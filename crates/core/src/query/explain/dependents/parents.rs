@@ -9,7 +9,8 @@ use crate::query::View;
 use crate::query::answer::{Code, Finding, Severity};
 use crate::query::attachment::Attachment;
 use crate::query::explain::Words;
-use crate::query::explain::label_diff::{is_misspelling, is_placeholder};
+use crate::query::explain::label_diff::is_placeholder;
+use crate::query::explain::lookups::Lookups;
 use crate::query::explain::words::list;
 use crate::store::RelatedRow;
 
@@ -23,7 +24,7 @@ struct Refusal {
     in_manifests: Severity,
 }
 
-pub(super) fn findings(view: View<'_>, route: &RelatedRow) -> Vec<Finding> {
+pub(super) fn findings(view: View<'_>, lookups: &Lookups, route: &RelatedRow) -> Vec<Finding> {
     let mut findings = Vec::new();
     if !route.kind.is_route() {
         return findings;
@@ -31,7 +32,7 @@ pub(super) fn findings(view: View<'_>, route: &RelatedRow) -> Vec<Finding> {
     let is_attached = |wanted| matches!(view.attachment(route, wanted), Attachment::Attached(..));
     let has_other_parent = route.parents.iter().any(is_attached);
     for (index, wanted) in route.parents.iter().enumerate() {
-        let Some(refusal) = refusal(view, route, wanted) else {
+        let Some(refusal) = refusal(view, lookups, route, wanted) else {
             continue;
         };
         let mut severity = Severity::Error;
@@ -70,9 +71,10 @@ pub(super) fn findings(view: View<'_>, route: &RelatedRow) -> Vec<Finding> {
 }
 
 /// Whether every parent of a route refuses it, so that no request comes as far as its backends.
-pub(super) fn is_refused(view: View<'_>, route: &RelatedRow) -> bool {
-    let refuses =
-        |wanted| refusal(view, route, wanted).is_some_and(|it| it.in_manifests == Severity::Error);
+pub(super) fn is_refused(view: View<'_>, lookups: &Lookups, route: &RelatedRow) -> bool {
+    let refuses = |wanted| {
+        refusal(view, lookups, route, wanted).is_some_and(|it| it.in_manifests == Severity::Error)
+    };
     !route.parents.is_empty() && route.parents.iter().all(refuses)
 }
 
@@ -84,10 +86,15 @@ fn names(listeners: &[&Listener]) -> String {
     )
 }
 
-fn refusal(view: View<'_>, route: &RelatedRow, wanted: &ParentRef) -> Option<Refusal> {
+fn refusal(
+    view: View<'_>,
+    lookups: &Lookups,
+    route: &RelatedRow,
+    wanted: &ParentRef,
+) -> Option<Refusal> {
     let (parent, reason, evidence, fix) = match view.attachment(route, wanted) {
         Attachment::Attached(..) | Attachment::Unknown => return None,
-        Attachment::NoParent => return Some(no_parent(view, route, wanted)),
+        Attachment::NoParent => return Some(no_parent(view, lookups, route, wanted)),
         Attachment::NoListener(parent) => (
             parent,
             "NoMatchingParent",
@@ -140,9 +147,7 @@ fn refusal(view: View<'_>, route: &RelatedRow, wanted: &ParentRef) -> Option<Ref
         || hosts
             .chain(&route.hostnames)
             .any(|host| is_placeholder(host));
-    let mut rivals = view.cluster.store.aside.rivals.iter();
-    let has_rival = rivals.any(|(kind, name)| *kind == parent.kind && *name == parent.name);
-    let in_manifests = if has_rival {
+    let in_manifests = if lookups.has_rival(&view.cluster.store, parent) {
         // It may be meant for another manifest of that name.
         Severity::Info
     } else if may_be_mended {
@@ -159,17 +164,14 @@ fn refusal(view: View<'_>, route: &RelatedRow, wanted: &ParentRef) -> Option<Ref
 }
 
 /// A Gateway is most often the platform's, and not among an application's manifests.
-fn no_parent(view: View<'_>, route: &RelatedRow, wanted: &ParentRef) -> Refusal {
+fn no_parent(view: View<'_>, lookups: &Lookups, route: &RelatedRow, wanted: &ParentRef) -> Refusal {
     let name = route.name_of(&wanted.target);
     let kind = Kind::from_name(&wanted.target.kind).unwrap_or(Kind::Gateway);
-    let others = view.cluster.store.related.of_kind(kind).map(|it| &it.name);
-    let is_slip =
-        |other: &Name| other.namespace == name.namespace && is_misspelling(&other.name, &name.name);
-    let meant = others
-        .filter(|other| is_slip(other) || other.name == name.name)
-        .min();
+    let others = lookups.names(&view.cluster.store, kind);
+    let slip = others.misspelled(&name);
+    let meant = slip.iter().chain(others.namesake(&name)).min();
     let in_manifests = match meant {
-        Some(other) if is_slip(other) => Severity::Error,
+        Some(other) if other.namespace == name.namespace => Severity::Error,
         Some(_) => Severity::Warning,
         None => Severity::Info,
     };
