@@ -41,6 +41,7 @@ pub(crate) use label_index::{Group, LabelIndex};
 pub(crate) use name_index::NameIndex;
 pub(crate) use pods::{Basis, Ips, Origin, PodRow, Pods};
 pub(crate) use pool::Pool;
+pub(crate) use port_index::PortIndex;
 pub(crate) use related::RelatedRow;
 pub use scopes::{Extent, Scope, ScopeStatus, SyncEvent};
 pub(crate) use scopes::{Scopes, Standing};

@@ -1,5 +1,7 @@
 //! Input that is large in one dimension gets the right answer in bounded memory, or a refusal.
 
+use std::collections::BTreeMap;
+
 use headcount_api::{Session, ops};
 use headcount_core::Debounce;
 use serde_json::{Value, json};
@@ -199,4 +201,177 @@ fn a_monitor_follows_its_selector_and_its_namespaces_as_they_change() {
             .any(|it| it["object"]["name"] == "m");
         assert_eq!(is_blamed, !is_monitored, "{object}");
     }
+}
+
+/// So many of each of two things that work on their product would stand out.
+const MANY: usize = 5_000;
+const GATEWAY_API: &str = "gateway.networking.k8s.io/v1";
+
+fn object(api_version: &str, kind: &str, (namespace, name): (&str, &str), spec: Value) -> Value {
+    let metadata = json!({"namespace": namespace, "name": name});
+    json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
+}
+
+/// The findings with this code, each under the last number in its message before `mark`.
+fn numbered(session: &mut Session, code: &str, mark: &str) -> BTreeMap<usize, Value> {
+    let coded = findings(session)
+        .into_iter()
+        .filter(|it| it["code"] == code);
+    let number = |finding: &Value| {
+        let (before, _) = finding["message"].as_str()?.split_once(mark)?;
+        let mut runs = before.rsplit(|c: char| !c.is_ascii_digit());
+        runs.find_map(|digits| digits.parse().ok())
+    };
+    coded.map(|it| (number(&it).unwrap(), it)).collect()
+}
+
+#[test]
+fn each_of_thousands_of_routes_is_told_the_gateway_that_it_misses() {
+    let _turn = take_turn();
+    let mut objects = Vec::new();
+    for n in 0..MANY {
+        let name = format!("public-{n}");
+        objects.push(object(GATEWAY_API, "Gateway", ("edge", &name), json!({})));
+        let (home, wanted) = match n % 2 {
+            0 => ("edge", format!("pubilc-{n}")),
+            _ => ("shop", name.clone()),
+        };
+        let spec = json!({"parentRefs": [{"name": wanted}]});
+        objects.push(object(GATEWAY_API, "HTTPRoute", (home, &name), spec));
+    }
+    let found = numbered(&mut loaded(&objects), "route-not-attached", " is not");
+    assert_eq!(found.len(), MANY);
+    for (n, finding) in found {
+        let hint = format!("though edge/public-{n} does");
+        assert!(
+            finding["message"].as_str().unwrap().ends_with(&hint),
+            "{finding}"
+        );
+        assert_eq!(finding["severity"], ["error", "warning"][n % 2]);
+    }
+}
+
+#[test]
+fn of_thousands_of_monitors_those_without_a_service_or_a_port_are_named() {
+    let _turn = take_turn();
+    let mut objects = Vec::new();
+    for n in 0..MANY {
+        let name = format!("a{n}");
+        objects.push(service(
+            &name,
+            json!({}),
+            json!([{"name": "http", "port": 80}]),
+        ));
+        let (app, port) = [("none", "http"), (&name, "web"), (&name, "http")][n % 3];
+        let spec =
+            json!({"selector": {"matchLabels": {"app": app}}, "endpoints": [{"port": port}]});
+        objects.push(object(
+            "monitoring.coreos.com/v1",
+            "ServiceMonitor",
+            ("default", &name),
+            spec,
+        ));
+    }
+    let mut session = loaded(&objects);
+    for (first, code) in [(0, "service-not-found"), (1, "service-port-not-found")] {
+        let found = numbered(&mut session, code, " s");
+        assert!(found.into_keys().eq((first..MANY).step_by(3)), "{code}");
+    }
+}
+
+/// An object whose `MARK` is a list of these, each on a line of its own from the second on.
+fn with_lines(object: &Value, items: impl Iterator<Item = Value>) -> String {
+    let lines = Vec::from_iter(items.map(|it| it.to_string())).join(",\n");
+    object
+        .to_string()
+        .replace(r#""MARK""#, &format!("[\n{lines}]"))
+}
+
+#[test]
+fn each_of_thousands_of_closed_ports_is_told_the_rule_that_was_meant_for_it() {
+    let _turn = take_turn();
+    let port = |n| json!({"name": format!("p{n}"), "port": n, "targetPort": 30_000 + n});
+    let mut session = loaded(&[
+        service("a", labels(1), (1..=MANY).map(port).collect()),
+        workload("StatefulSet", 3, labels(1)),
+    ]);
+    let rules = (1..=MANY).map(|n| match n % 4 {
+        0 => json!({"port": 30_000 + n}),
+        1 => json!({"port": n}),
+        2 => json!({"port": format!("p{n}")}),
+        _ => json!({"port": 30_000 + n, "protocol": "UDP"}),
+    });
+    let spec = json!({"podSelector": {}, "ingress": [{"ports": "MARK"}]});
+    let policy = object(
+        "networking.k8s.io/v1",
+        "NetworkPolicy",
+        ("default", "a"),
+        spec,
+    );
+    load(&mut session, "b.json", with_lines(&policy, rules));
+    let found = numbered(&mut session, "policy-blocks-port", " leads");
+    assert!(found.keys().copied().eq((1..=MANY).filter(|n| n % 4 > 0)));
+    for (n, finding) in found {
+        assert_eq!(finding["fixAt"]["line"], n + 1);
+        assert_eq!(finding["pods"], json!(["w-0", "w-1", "w-2"]));
+        let fix = finding["fix"].as_str().unwrap();
+        assert_eq!(fix.contains("another protocol"), n % 4 == 3, "{fix}");
+    }
+}
+
+#[test]
+fn each_of_thousands_of_findings_about_one_object_has_its_line() {
+    let _turn = take_turn();
+    let port = |n| json!({"name": format!("p{n}"), "port": n});
+    let ports = (1..=MANY).step_by(2).map(port).collect();
+    let mut session = loaded(&[
+        service("a", labels(1), ports),
+        workload("Deployment", 1, labels(1)),
+    ]);
+    let paths =
+        (1..=MANY).map(|n| json!({"backend": {"service": {"name": "a", "port": {"number": n}}}}));
+    let spec = json!({"rules": [{"http": {"paths": "MARK"}}]});
+    let ingress = object("networking.k8s.io/v1", "Ingress", ("default", "a"), spec);
+    load(&mut session, "b.json", with_lines(&ingress, paths));
+    let found = numbered(&mut session, "service-port-not-found", " of Service");
+    assert!(found.keys().copied().eq((2..=MANY).step_by(2)));
+    for (n, finding) in found {
+        assert_eq!(finding["fixAt"]["line"], n + 1);
+    }
+}
+
+#[test]
+fn a_url_is_traced_through_thousands_of_gateways_and_grants() {
+    let _turn = take_turn();
+    let mut objects = vec![workload("Deployment", 1, labels(1))];
+    for n in 0..MANY {
+        let name = format!("a{n}");
+        objects.push(service(&name, labels(1), json!([{"port": 80}])));
+        let listeners = json!({"listeners": [{"name": "a", "port": 80, "protocol": "HTTP"}]});
+        objects.push(object(GATEWAY_API, "Gateway", ("edge", &name), listeners));
+        let backends = json!([{"namespace": "default", "name": name, "port": 80}]);
+        let route = json!({"parentRefs": [{"name": name}], "rules": [{"backendRefs": backends}]});
+        objects.push(object(GATEWAY_API, "HTTPRoute", ("edge", &name), route));
+        let from =
+            json!({"group": "gateway.networking.k8s.io", "kind": "HTTPRoute", "namespace": "edge"});
+        let grant = json!({"from": [from], "to": [{"group": "", "kind": "Service", "name": name}]});
+        if n != 77 {
+            objects.push(object(
+                GATEWAY_API,
+                "ReferenceGrant",
+                ("default", &name),
+                grant,
+            ));
+        }
+    }
+    let answer = ask(
+        &mut loaded(&objects),
+        json!({"op": "trace", "target": "http://shop.example/"}),
+    );
+    assert_eq!(answer["ok"]["path"].as_array().unwrap().len(), 3 * MANY);
+    let [finding] = &answer["ok"]["findings"].as_array().unwrap()[..] else {
+        panic!("{}", answer["ok"]["findings"]);
+    };
+    assert_eq!(finding["code"], "reference-not-permitted");
+    assert_eq!(finding["service"], "a77");
 }

@@ -11,7 +11,7 @@ use super::dependents::protocol_of;
 use super::loss::{Loss, Lost, UnknownLoss};
 use crate::backends::{Backend, Backends, Counts, Listing};
 use crate::model::related::PortRef;
-use crate::model::{Kind, distinct};
+use crate::model::{Arrange, Kind, distinct};
 use crate::store::{Cluster, PodRow, ServiceRow};
 
 /// One Service as it stands.
@@ -165,16 +165,25 @@ impl<'a> Standing<'a> {
 
     /// The worst that one Node or one zone can do, if that empties the Service.
     fn after_any_one(&self) -> Option<ServiceImpact> {
-        // What empties a port holds all of its backends, so only the first one's places are tried.
-        let ready = || {
-            self.backends
-                .iter()
-                .filter(|it| it.takes_traffic(self.service))
-        };
+        // What empties a port holds all of its backends, so only one's places are tried. Those of a
+        // slice have the same ports, so one of them stands for the rest.
+        let mut samples = Vec::new();
+        for backend in self.backends.iter().filter(|it| it.conditions().ready) {
+            samples.extend(
+                backend
+                    .0
+                    .iter()
+                    .map(|it| (std::ptr::from_ref(it.slice), backend)),
+            );
+        }
+        samples.arrange_by_key(|(slice, _)| *slice);
+        samples.dedup_by_key(|(slice, _)| *slice);
+        let ready = || samples.iter().map(|(_, backend)| *backend);
         let ports = self.service.ports.iter();
         let firsts = ports.filter_map(|port| ready().find(|it| it.is_listed_under(port)));
+        let any = ready().find(|it| it.takes_traffic(self.service));
         let mut places = Vec::new();
-        for listing in firsts.chain(ready().next()).flat_map(Backend::current) {
+        for listing in firsts.chain(any).flat_map(Backend::current) {
             let (node, zone) = self.view.place_of(listing);
             places.extend([("node", node), ("zone", zone)]);
         }

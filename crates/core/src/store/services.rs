@@ -75,7 +75,9 @@ impl ServiceRow {
         };
         Ok(ServiceRow {
             ports: service.ports.iter().map(port).collect(),
-            port_index: PortIndex::new(&service.ports),
+            port_index: PortIndex::new(service.ports.len(), &|at| {
+                (&service.ports[at].name, service.ports[at].number)
+            }),
             name: Name::new(pool.str(&meta.namespace), pool.str(&meta.name)),
             uid: Uid::new(&meta.uid, pool),
             labels: pool.labels(&meta.labels),
@@ -107,7 +109,8 @@ impl ServiceRow {
 
     /// The position of the first port that is wanted and fits.
     pub fn find_port(&self, wanted: &PortRef, fits: &dyn Fn(usize) -> bool) -> Option<usize> {
-        self.port_index.find(&self.ports, wanted, fits)
+        let port_at = |at: usize| (self.ports[at].name.as_str(), self.ports[at].number);
+        self.port_index.find(&port_at, wanted, fits)
     }
 
     /// Whether a ready backend counts even if it is listed under none of the ports.

@@ -47,13 +47,14 @@ const VERSIONS: &[&str] = &[
 ];
 /// What people append to a name in one manifest and not in the next.
 const SUFFIXES: &[&str] = &["app", "svc", "service", "deployment", "deploy", "pod"];
+const SEPARATORS: [char; 3] = ['-', '_', '.'];
 /// Longer than any valid label value.
 const LONGEST: usize = 64;
 
 /// The words of a value in lower case, less a suffix that says nothing.
 fn words(value: &str) -> Vec<String> {
     let mut words: Vec<_> = value
-        .split(['-', '_', '.'])
+        .split(SEPARATORS)
         .filter(|w| !w.is_empty())
         .map(str::to_ascii_lowercase)
         .collect();
@@ -236,8 +237,17 @@ pub(super) fn may_be_set_at_run_time(key: &str, value: &str) -> bool {
 
 /// Whether `name` has all the words of `value`, in a row.
 pub(super) fn has_words(name: &str, value: &str) -> bool {
+    // This rules out most names, at a fraction of the cost.
+    let is_lacking = |word: &str| {
+        !name.contains(word)
+            && !SUFFIXES.contains(&word)
+            && !word.bytes().any(|it| it.is_ascii_uppercase())
+    };
+    if value.split(SEPARATORS).any(is_lacking) {
+        return false;
+    }
     let value = words(value);
-    let name: Vec<_> = name.split(['-', '_', '.']).collect();
+    let name: Vec<_> = name.split(SEPARATORS).collect();
     let is_same = |(word, wanted): (&&str, &String)| {
         *word == wanted || word.strip_suffix('s') == Some(wanted)
     };

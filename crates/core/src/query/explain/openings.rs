@@ -1,11 +1,11 @@
 //! The ports that some NetworkPolicies open on a pod, and the rules that miss a Service's. Both may
 //! be thousands.
 
-use crate::backends::predict::resolve_port;
+use super::ports::targets;
 use crate::model::object::{Port, Protocol, ServicePort};
 use crate::model::traffic::AdmittedPort;
 use crate::model::{Arrange, distinct};
-use crate::store::{NameIndex, Spec, WorkloadRow};
+use crate::store::{PortIndex, Spec, WorkloadRow};
 
 pub(super) fn ports_of(policy: &WorkloadRow) -> &[AdmittedPort] {
     policy.admission.as_ref().map_or(&[], |it| &it.ports)
@@ -63,21 +63,20 @@ impl Openings {
 /// A rule's policy, and its index there.
 type Rule<'a> = (&'a WorkloadRow, usize);
 
-fn port_in((policy, index): Rule<'_>) -> &AdmittedPort {
-    &ports_of(policy)[index]
+fn name_and_number((policy, index): Rule<'_>) -> (&str, u16) {
+    let rule = &ports_of(policy)[index];
+    (&rule.name, rule.number)
 }
 
 /// The rules that no port of a Service needs. Only these can be slips.
 pub(super) struct Spares<'a> {
     rules: Vec<Rule<'a>>,
-    by_name: NameIndex,
-    by_number: Vec<u32>,
+    index: PortIndex,
 }
 
 impl<'a> Spares<'a> {
-    pub fn new(policies: &[&'a WorkloadRow], spec: &Spec, ports: &[ServicePort<'_>]) -> Self {
-        let target = |port: &ServicePort<'_>| Some((port.protocol, resolve_port(spec, port)?));
-        let targets = distinct(ports.iter().filter_map(target));
+    pub fn new(policies: &[&'a WorkloadRow], spec: &Spec, ports: &[ServicePort<'static>]) -> Self {
+        let targets = targets(spec, &mut ports.iter());
         let has_target = |protocol, (first, last)| {
             let next = targets.partition_point(|it| *it < (protocol, first));
             targets.get(next).is_some_and(|it| *it <= (protocol, last))
@@ -99,31 +98,21 @@ impl<'a> Spares<'a> {
                 }
             }
         }
-        let by_name = NameIndex::new(&mut rules.iter().map(|it| port_in(*it).name.as_str()));
-        let mut by_number = Vec::from_iter(0..rules.len() as u32);
-        by_number.arrange_by_key(|at| port_in(rules[*at as usize]).number);
-        Spares {
-            rules,
-            by_name,
-            by_number,
-        }
+        let index = PortIndex::new(rules.len(), &|at| name_and_number(rules[at]));
+        Spares { rules, index }
     }
 
     /// The first that was probably meant for a port, and what is wrong with it.
     pub fn slip(&self, port: &ServicePort<'_>, target: u16) -> Option<(Rule<'a>, &'static str)> {
-        let number_at = |at: &u32| port_in(self.rules[*at as usize]).number;
-        let numbered = |number: u16| self.by_number.run(&|at| number_at(at).cmp(&number));
-        let named = match port.name.as_str() {
-            "" => &[],
-            name => self.by_name.find(name, &|at| &port_in(self.rules[at]).name),
-        };
-        let alike = [numbered(target), numbered(port.number), named];
-        let first = alike.into_iter().filter_map(<[_]>::first).min()?;
-        let fault = if number_at(first) == target {
+        let rule_at = |at: usize| name_and_number(self.rules[at]);
+        let first = self
+            .index
+            .first_like(&rule_at, &port.name, &[target, port.number])?;
+        let fault = if rule_at(first).1 == target {
             "A rule has that number with another protocol, and TCP is the default. "
         } else {
             "A policy's ports are the pod's, not the Service's. "
         };
-        Some((self.rules[*first as usize], fault))
+        Some((self.rules[first], fault))
     }
 }

@@ -1,5 +1,7 @@
 //! Service ports that lead to no port of a selected pod.
 
+use std::cell::OnceCell;
+
 use super::label_diff::{is_one_edit, is_placeholder};
 use super::words::{HAS, list, subject};
 use super::{Case, Words};
@@ -8,7 +10,7 @@ use crate::model::object::{Port, Protocol, Role, ServicePort, TargetPort};
 use crate::model::resource::Field;
 use crate::model::{distinct, grouped};
 use crate::query::answer::{Code, Finding, Severity};
-use crate::store::{PodRow, Spec, is_opt_in};
+use crate::store::{PodRow, PortIndex, Spec, is_opt_in};
 
 /// `http (80/TCP)`, or `80/TCP` without a name.
 pub(super) fn port_label(name: &str, number: u16, protocol: Protocol) -> String {
@@ -62,6 +64,36 @@ impl<'a> Declared<'a> {
             self.labels = declared_labels(pods);
         }
         &self.labels
+    }
+}
+
+/// Where these ports lead on such a pod, in order.
+pub(super) fn targets(
+    spec: &Spec,
+    ports: &mut dyn Iterator<Item = &ServicePort<'static>>,
+) -> Vec<(Protocol, u16)> {
+    distinct(ports.filter_map(|port| Some((port.protocol, resolve_port(spec, port)?))))
+}
+
+/// The declared ports to which none of some Service ports leads.
+struct Unreached<'a> {
+    ports: Vec<&'a Port<'static>>,
+    index: PortIndex,
+}
+
+impl<'a> Unreached<'a> {
+    fn new(spec: &'a Spec, by: &mut dyn Iterator<Item = &ServicePort<'static>>) -> Self {
+        let targets = targets(spec, by);
+        let mut ports = Vec::from_iter(spec.declared());
+        ports.retain(|it| targets.binary_search(&(it.protocol, it.number)).is_err());
+        let index = PortIndex::new(ports.len(), &|at| (&ports[at].name, ports[at].number));
+        Unreached { ports, index }
+    }
+
+    /// The first that has this name or number.
+    fn like(&self, name: &str, number: u16) -> Option<&'a Port<'static>> {
+        let port_at = |at: usize| (self.ports[at].name.as_str(), self.ports[at].number);
+        Some(self.ports[self.index.first_like(&port_at, name, &[number])?])
     }
 }
 
@@ -229,6 +261,7 @@ impl Case<'_, '_> {
         let live = Vec::from_iter(self.live_pods());
         let runs = Vec::from_iter(by_spec(&live));
         let mut in_words = Declared::default();
+        let unreached = Vec::from_iter(runs.iter().map(|_| OnceCell::new()));
         let mut last_judged: Option<(&PodRow, bool)> = None;
         for (index, port) in self.service.ports.iter().enumerate() {
             let TargetPort::Number(number) = port.target else {
@@ -237,17 +270,22 @@ impl Case<'_, '_> {
             let mut pods = Vec::new();
             // Where other pods declare it, the fault is that these are selected at all.
             let mut is_served = false;
-            for run in &runs {
+            let mut first_run = None;
+            for (at, run) in runs.iter().enumerate() {
                 if shows_port(&run[0].spec, port) {
                     is_served = true;
                 } else if run[0].spec.declared().next().is_some() {
+                    first_run.get_or_insert(at);
                     pods.extend_from_slice(run);
                 }
             }
-            let Some(first) = pods.first() else {
+            let Some(at) = first_run else {
                 continue;
             };
-            let meant = self.port_meant_by(port, &first.spec);
+            let first = runs[at][0];
+            let meant = unreached[at]
+                .get_or_init(|| Unreached::new(&first.spec, &mut self.service.ports.iter()))
+                .like(&port.name, number);
             let fix = match meant {
                 Some(meant) if meant.number == number => format!(
                     "If the pods serve {0} there, set the Service port's protocol to {0}.",
@@ -277,8 +315,8 @@ impl Case<'_, '_> {
                 || (first.basis.is_assumed() && is_bare_proxy(&first.spec))
                 || self.is_alternative(first.origin.location.as_deref());
             let mut misses_all = || match last_judged {
-                Some((pod, verdict)) if std::ptr::eq(pod, *first) => verdict,
-                _ => last_judged.insert((*first, self.misses_all_ports(first))).1,
+                Some((pod, verdict)) if std::ptr::eq(pod, first) => verdict,
+                _ => last_judged.insert((first, self.misses_all_ports(first))).1,
             };
             let severity = if !is_excused && (meant.is_some() || misses_all()) {
                 Severity::Warning
@@ -293,48 +331,15 @@ impl Case<'_, '_> {
         findings
     }
 
-    /// The declared port that has this one's name or number, and that the Service does not reach.
-    fn port_meant_by<'p>(
-        &self,
-        port: &ServicePort<'_>,
-        spec: &'p Spec,
-    ) -> Option<&'p Port<'static>> {
-        let has_number =
-            |protocol| matches!(port.target, TargetPort::Number(it) if spec.declares(it, protocol));
-        // Most ports have no such namesake, and are spared a look at each declared one.
-        if ![Protocol::Tcp, Protocol::Udp, Protocol::Sctp]
-            .into_iter()
-            .any(has_number)
-            && (port.name.is_empty() || spec.port_named(&port.name, &|_| true).is_none())
-        {
-            return None;
-        }
-        spec.declared().find(|it| {
-            let is_alike = port.target == TargetPort::Number(it.number)
-                || (!port.name.is_empty() && it.name == port.name);
-            is_alike
-                && !self
-                    .service
-                    .ports
-                    .iter()
-                    .any(|port| reaches(spec, port, it))
-        })
-    }
-
     /// Whether no port of the Service leads to a declared one, while the pod declares a port that
     /// no Service reaches.
     fn misses_all_ports(&self, pod: &PodRow) -> bool {
         let spec = &pod.spec;
         let services = self.view.cluster.store.services.selecting(pod);
-        let all_ports: Vec<_> = services.flat_map(|service| &service.ports).collect();
-        let is_unreached = |it: &Port<'_>| !all_ports.iter().any(|port| reaches(spec, port, it));
+        let mut all_ports = services.flat_map(|service| &service.ports);
         !self.service.ports.iter().any(|port| shows_port(spec, port))
-            && spec.declared().any(is_unreached)
+            && !Unreached::new(spec, &mut all_ports).ports.is_empty()
     }
-}
-
-fn reaches(spec: &Spec, port: &ServicePort<'_>, target: &Port<'_>) -> bool {
-    resolve_port(spec, port) == Some(target.number) && port.protocol == target.protocol
 }
 
 /// Whether such a pod declares the port's target, or is probed there.

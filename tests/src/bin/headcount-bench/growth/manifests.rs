@@ -24,6 +24,7 @@ fn deployment(name: &str, replicas: usize, labels: &str, ports: &str) -> String 
     object("apps/v1", "Deployment", &format!("name: {name}"), &spec)
 }
 
+const GATEWAY_API: &str = "gateway.networking.k8s.io/v1";
 const PORT: &str = "{name: http, port: 80}";
 
 /// A Service and its Deployment.
@@ -84,31 +85,70 @@ pub fn replicas(folder: &Folder, count: usize) -> String {
     folder.write("a.yaml", services + &deployment("a", count, "app: a", ""))
 }
 
-pub fn ingress(folder: &Folder, count: usize) -> String {
+/// An Ingress with a path to each of so many applications.
+fn with_paths(count: usize) -> String {
     let paths = joined(count, ",", |n| {
         format!("{{path: /{n}, backend: {{service: {{name: a{n}, port: {{number: 80}}}}}}}}")
     });
     let spec = format!("rules: [{{http: {{paths: [{paths}]}}}}]");
-    let ingress = object("networking.k8s.io/v1", "Ingress", "name: a", &spec);
-    folder.write("a.yaml", ingress + &joined(count, "", application))
+    object("networking.k8s.io/v1", "Ingress", "name: a", &spec)
+}
+
+pub fn ingress(folder: &Folder, count: usize) -> String {
+    folder.write(
+        "a.yaml",
+        with_paths(count) + &joined(count, "", application),
+    )
+}
+
+pub fn missing_services(folder: &Folder, count: usize) -> String {
+    folder.write("a.yaml", with_paths(count))
+}
+
+/// A ServiceMonitor for the application of this name.
+fn monitor(name: &str) -> String {
+    let spec = format!("selector: {{matchLabels: {{app: {name}}}}}, endpoints: [{{port: http}}]");
+    object(
+        "monitoring.coreos.com/v1",
+        "ServiceMonitor",
+        &format!("name: {name}"),
+        &spec,
+    )
 }
 
 pub fn monitors(folder: &Folder, count: usize) -> String {
+    let each = |n| application(n) + &monitor(&format!("a{n}"));
+    folder.write("a.yaml", joined(count, "", each))
+}
+
+pub fn idle_monitors(folder: &Folder, count: usize) -> String {
+    let each = |n| application(n) + &monitor(&format!("b{n}"));
+    folder.write("a.yaml", joined(count, "", each))
+}
+
+pub fn missed_gateways(folder: &Folder, count: usize) -> String {
     let each = |n| {
-        let name = format!("name: a{n}");
-        let spec = format!("selector: {{matchLabels: {{app: a{n}}}}}, endpoints: [{{port: http}}]");
-        application(n) + &object("monitoring.coreos.com/v1", "ServiceMonitor", &name, &spec)
+        let parents = format!("parentRefs: [{{name: pubilc-{n}}}]");
+        object(GATEWAY_API, "Gateway", &format!("name: public-{n}"), "")
+            + &object(GATEWAY_API, "HTTPRoute", &format!("name: a{n}"), &parents)
     };
     folder.write("a.yaml", joined(count, "", each))
 }
 
+pub fn blocked_ports(folder: &Folder, count: usize) -> String {
+    let target = |n| format!(", targetPort: {}", 30_000 + n);
+    let rules = joined(count, ",", |n| format!("{{port: {}}}", 1 + n));
+    let spec = format!("podSelector: {{}}, ingress: [{{ports: [{rules}]}}]");
+    let policy = object("networking.k8s.io/v1", "NetworkPolicy", "name: a", &spec);
+    folder.write("a.yaml", with_ports(count, target, 1, 30_000) + &policy)
+}
+
 pub fn grants(folder: &Folder, count: usize) -> String {
-    const API: &str = "gateway.networking.k8s.io/v1";
     let each = |n| {
         let rules =
             format!("rules: [{{backendRefs: [{{name: a{n}, namespace: default, port: 80}}]}}]");
         let route = object(
-            API,
+            GATEWAY_API,
             "HTTPRoute",
             &format!("name: a, namespace: n{n}"),
             &rules,
@@ -117,7 +157,14 @@ pub fn grants(folder: &Folder, count: usize) -> String {
             "from: [{{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: n{n}}}], \
              to: [{{group: '', kind: Service, name: a{n}}}]"
         );
-        application(n) + &route + &object(API, "ReferenceGrant", &format!("name: a{n}"), &grant)
+        application(n)
+            + &route
+            + &object(
+                GATEWAY_API,
+                "ReferenceGrant",
+                &format!("name: a{n}"),
+                &grant,
+            )
     };
     folder.write("a.yaml", joined(count, "", each))
 }
