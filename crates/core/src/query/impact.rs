@@ -10,7 +10,8 @@ use super::attachment::Attachment;
 use super::dependents::protocol_of;
 use super::loss::{Loss, Lost, UnknownLoss};
 use crate::backends::{Backend, Backends, Counts, Listing};
-use crate::model::{Kind, distinct};
+use crate::model::related::PortRef;
+use crate::model::{Arrange, Kind, distinct};
 use crate::store::{Cluster, PodRow, ServiceRow};
 
 /// One Service as it stands.
@@ -157,23 +158,32 @@ impl<'a> Standing<'a> {
                 Attachment::Attached(..) | Attachment::Unknown | Attachment::NoParent
             )
         };
-        let mut backends = route.backends.iter();
-        backends.any(|it| it.weight > 0 && route.name_of(&it.target) == self.service.name)
+        let mut backends = route.backends_named(&self.service.name.name);
+        backends.any(|(_, it)| it.weight > 0 && route.name_of(&it.target) == self.service.name)
             && (route.parents.is_empty() || route.parents.iter().any(may_attach))
     }
 
     /// The worst that one Node or one zone can do, if that empties the Service.
     fn after_any_one(&self) -> Option<ServiceImpact> {
-        // What empties a port holds all of its backends, so only the first one's places are tried.
-        let ready = || {
-            self.backends
-                .iter()
-                .filter(|it| it.takes_traffic(self.service))
-        };
+        // What empties a port holds all of its backends, so only one's places are tried. Those of a
+        // slice have the same ports, so one of them stands for the rest.
+        let mut samples = Vec::new();
+        for backend in self.backends.iter().filter(|it| it.conditions().ready) {
+            samples.extend(
+                backend
+                    .0
+                    .iter()
+                    .map(|it| (std::ptr::from_ref(it.slice), backend)),
+            );
+        }
+        samples.arrange_by_key(|(slice, _)| *slice);
+        samples.dedup_by_key(|(slice, _)| *slice);
+        let ready = || samples.iter().map(|(_, backend)| *backend);
         let ports = self.service.ports.iter();
         let firsts = ports.filter_map(|port| ready().find(|it| it.is_listed_under(port)));
+        let any = ready().find(|it| it.takes_traffic(self.service));
         let mut places = Vec::new();
-        for listing in firsts.chain(ready().next()).flat_map(Backend::current) {
+        for listing in firsts.chain(any).flat_map(Backend::current) {
             let (node, zone) = self.view.place_of(listing);
             places.extend([("node", node), ("zone", zone)]);
         }
@@ -230,22 +240,24 @@ impl<'a> Standing<'a> {
         };
         if item.emptied {
             let mut dependents = self.view.dependents(name);
-            dependents
-                .retain(|dependent| goes_down(dependent, &item) && self.takes_traffic(dependent));
+            dependents.retain(|dependent| {
+                goes_down(dependent, self.service, &item) && self.takes_traffic(dependent)
+            });
             item.dependents = dependents;
         }
         Some(item)
     }
 }
 
-fn goes_down(dependent: &Dependent, item: &ServiceImpact) -> bool {
+fn goes_down(dependent: &Dependent, service: &ServiceRow, item: &ServiceImpact) -> bool {
     match (Kind::from_name(&dependent.object.kind), dependent.port) {
         // It uses the Service's names in DNS, and no port.
         (Some(Kind::StatefulSet), _) => item.remaining == 0,
-        (Some(kind), Some(number)) => item
-            .ports
-            .iter()
-            .any(|port| port.emptied && port.port == number && port.protocol == protocol_of(kind)),
+        (Some(kind), Some(number)) => {
+            let fits =
+                |at: usize| item.ports[at].emptied && item.ports[at].protocol == protocol_of(kind);
+            service.find_port(&PortRef::Number(number), &fits).is_some()
+        }
         _ => false,
     }
 }
