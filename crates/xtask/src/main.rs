@@ -52,7 +52,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "bench",
-        about: "measure beside peers: [dns|events|fleet|growth|helm|idle|impact|navigation|page|readers|targets|wasm|why] [--pods N]",
+        about: "measure beside peers: [consul|dns|events|fleet|growth|helm|idle|impact|navigation|page|readers|targets|wasm|why] [--pods N]",
         run: bench::run,
     },
     Task {

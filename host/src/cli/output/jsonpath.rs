@@ -5,13 +5,12 @@ use std::io::{self, Write};
 use std::iter::Peekable;
 use std::str::{Chars, FromStr};
 
+use headcount_api::report::printable;
+use headcount_console::json::Escaping;
 use jsonpath_rust::parser::model::JpQuery;
 use jsonpath_rust::parser::parse_json_path;
 use jsonpath_rust::query::js_path_process;
 use serde_json::Value;
-
-use super::Escaping;
-use crate::runtime::terminal::printable;
 
 /// How deep brackets and ranges may nest. Both are read by recursion.
 const DEEPEST: usize = 8;

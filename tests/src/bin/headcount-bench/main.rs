@@ -6,6 +6,7 @@
 
 mod chart;
 mod cluster;
+mod consul;
 mod discovery;
 mod first_sync;
 mod fleet;
@@ -25,6 +26,7 @@ const ROUNDS: usize = 3;
 fn main() {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     match arguments.first().map(String::as_str) {
+        Some("consul") => consul::run(),
         Some("dns") => discovery::dns(&arguments[1..]),
         Some("targets") => discovery::targets(&arguments[1..]),
         Some("fleet") => fleet::run(&arguments[1..]),

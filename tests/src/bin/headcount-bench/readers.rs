@@ -52,6 +52,8 @@ pub fn run(arguments: &[String]) {
     eventually("every Service in etcd", || {
         daemon.json("/api/v1/status")["registries"][0]["writes"].as_u64() >= Some(services)
     });
+    // Or the first rise would wait for the minimum interval after the first publication.
+    sleep(Duration::from_secs(2));
     let process = daemon.process().id();
     // Lowers the peak to what is resident now.
     let forget_peak =
