@@ -57,7 +57,7 @@ pub(crate) fn grouped<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec
 /// Each item once, in order.
 pub(crate) fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut items = Vec::from_iter(items);
-    items.arrange_by(T::cmp);
+    items.arrange();
     items.dedup();
     items
 }

@@ -14,7 +14,7 @@ fn is_redacted(address: &str) -> bool {
     if address.chars().all(is_plain) {
         return false;
     }
-    let address = address.to_lowercase();
+    let address = address.to_ascii_lowercase();
     let is_crossed_out = |part: &str| !part.is_empty() && part.chars().all(|c| c == 'x');
     address.contains(['*', '<', '#'])
         || address.split(['.', ':', '-']).any(is_crossed_out)

@@ -6,6 +6,13 @@ use std::cmp::Ordering;
 pub(crate) trait Arrange<T> {
     fn arrange_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
 
+    fn arrange(&mut self)
+    where
+        T: Ord,
+    {
+        self.arrange_by(T::cmp);
+    }
+
     fn arrange_by_key<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
         self.arrange_by(|a, b| key(a).cmp(&key(b)));
     }

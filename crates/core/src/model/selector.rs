@@ -8,7 +8,7 @@ use std::str::FromStr;
 pub(crate) use grammar::{check_key, check_value};
 
 use super::object::LabelSelector;
-use super::{Labels, Str};
+use super::{Arrange, Labels, Str};
 
 /// The longest selector that is read, in bytes.
 const MAX_LENGTH: usize = 64 * 1024;
@@ -101,7 +101,7 @@ impl Requirement {
 }
 
 fn value_set(mut values: Vec<Str>) -> Box<[Str]> {
-    values.sort();
+    values.arrange();
     values.dedup();
     values.into()
 }
@@ -123,7 +123,7 @@ pub struct Selector {
 
 impl Selector {
     fn new(mut requirements: Vec<Requirement>) -> Self {
-        requirements.sort_by(|a, b| a.key.cmp(&b.key));
+        requirements.arrange_by(|a, b| a.key.cmp(&b.key));
         Selector {
             requirements: requirements.into(),
         }

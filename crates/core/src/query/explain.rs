@@ -48,7 +48,7 @@ use super::answer::{Code, Finding, Severity};
 use crate::backends::{Backends, Counts};
 use crate::model::object::ServiceType;
 use crate::model::resource::Field;
-use crate::model::{Kind, Location, Name, Place};
+use crate::model::{Arrange, Kind, Location, Name, Place};
 use crate::store::{PodRow, RelatedRow, ServiceRow, SliceRow};
 
 impl View<'_> {
@@ -144,7 +144,7 @@ fn sort(findings: &mut [Finding]) {
             it.code,
         )
     }
-    findings.sort_by(|a, b| key(a).cmp(&key(b)));
+    findings.arrange_by(|a, b| key(a).cmp(&key(b)));
 }
 
 /// `services` are in name order.
@@ -332,7 +332,7 @@ impl<'t, 'a> Case<'t, 'a> {
         words: Words,
     ) -> Finding {
         let mut pods: Vec<_> = pods.into_iter().map(|pod| pod.name.clone()).collect();
-        pods.sort();
+        pods.arrange();
         let place = self.location().map(|location| &location.start);
         Finding {
             namespace: self.service.name.namespace.clone(),

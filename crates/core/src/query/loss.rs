@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::View;
 use crate::backends::Listing;
-use crate::model::{Kind, Str};
+use crate::model::{Arrange, Kind, Str};
 use crate::store::PodRow;
 
 /// The kinds that can be lost.
@@ -118,8 +118,8 @@ impl<'a> View<'a> {
                 }
             }
         }
-        lost.pods.sort_unstable();
-        lost.addresses.sort_unstable();
+        lost.pods.arrange();
+        lost.addresses.arrange();
         Ok(lost)
     }
 
@@ -236,7 +236,7 @@ impl<'a> View<'a> {
                 .map_or(0, |it| it.existing as usize);
             lacks_pods |= is_meant(full) && workload.replicas > 0 && pods.len() < existing.max(1);
         }
-        known.sort_unstable();
+        known.arrange();
         known.dedup();
         let found: Vec<_> = known.iter().filter(|it| is_meant(**it)).collect();
         match found[..] {
@@ -287,7 +287,7 @@ impl<'a> View<'a> {
 fn unknown(mut message: String, typed: &str, mut known: Vec<(&str, &str)>) -> UnknownLoss {
     const LONGEST_NAME: usize = 253;
     const MOST_EDITS: usize = 3;
-    known.sort_unstable();
+    known.arrange();
     known.dedup();
     known.retain(|(_, name)| !name.is_empty() && typed.len() <= LONGEST_NAME);
     let ranked = known.iter().filter_map(|&(namespace, name)| {

@@ -98,6 +98,9 @@ fn is_near(kind: Kind, written: &str) -> bool {
     // Short names and the named groups have real kinds two letters apart: Node and Role, HTTPRoute
     // and TCPRoute.
     let is_crowded = kind.name().len() <= 4 || kind.api_version().contains('.');
-    let edits = strsim::osa_distance(&kind.name().to_lowercase(), &written.to_lowercase());
+    let edits = strsim::osa_distance(
+        &kind.name().to_ascii_lowercase(),
+        &written.to_ascii_lowercase(),
+    );
     is_word_for(kind, written) || edits <= if is_crowded { 1 } else { 2 }
 }

@@ -4,7 +4,7 @@ use super::words::{count, list};
 use super::{Case, Words};
 use crate::model::object::ServiceType;
 use crate::model::traffic::Traffic;
-use crate::model::{AddressRole, Name, Str};
+use crate::model::{AddressRole, Arrange, Name, Str};
 use crate::query::View;
 use crate::query::answer::{Code, Finding, Severity};
 use crate::store::ServiceRow;
@@ -154,7 +154,7 @@ impl Case<'_, '_> {
             })
             .map(|it| it.details.node.as_str())
             .collect();
-        served.sort_unstable();
+        served.arrange();
         let nodes = self
             .view
             .cluster

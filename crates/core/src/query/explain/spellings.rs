@@ -6,7 +6,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashSet;
 
 use super::label_diff::{fold, for_each_typo};
-use crate::model::{Str, distinct};
+use crate::model::{Arrange, Str, distinct};
 use crate::store::LabelIndex;
 
 /// It bounds the work per Service where every pod has a key of its own.
@@ -35,7 +35,7 @@ impl Spellings {
             sorted.push((hash(&fold(value)), (key.clone(), value.clone())));
         }
         // The keys come in order, and stay so.
-        sorted.sort_by_key(|(hash, _)| *hash);
+        sorted.arrange_by_key(|(hash, _)| *hash);
         Spellings {
             hashes: sorted.iter().map(|(hash, _)| *hash).collect(),
             sorted,

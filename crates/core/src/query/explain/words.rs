@@ -26,7 +26,7 @@ pub(super) const HAS: Verb = ["has", "have"];
 pub(super) fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const MOST: usize = 3;
     let mut items = items.into_iter();
-    let mut shown: Vec<_> = items
+    let shown = items
         .by_ref()
         .take(MOST)
         .map(|item| item.to_string())
@@ -36,6 +36,10 @@ pub(super) fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
         (least, Some(most)) if least == most => most,
         _ => items.count(),
     };
+    joined(shown, rest)
+}
+
+fn joined(mut shown: Vec<String>, rest: usize) -> String {
     let last = match rest {
         0 => shown.pop().unwrap_or_default(),
         more => format!("{more} more"),

@@ -10,7 +10,7 @@ use super::survey::{Found, Survey, shows};
 use super::{Builder, id_of};
 use crate::backends::Backends;
 use crate::model::object::ServiceType;
-use crate::model::{Kind, Name, Str};
+use crate::model::{Arrange, Kind, Name, Str};
 use crate::query::View;
 use crate::query::answer::{Graph, GraphEdge, Relation};
 use crate::query::parts::{Effort, ITEM};
@@ -182,7 +182,7 @@ fn by_id<'a, R>(
     let namespaces = table.namespaces();
     let namespaces = namespaces.filter(|it| only.is_none_or(|only| *it == only));
     let mut prefixes = Vec::from_iter(namespaces.map(|it| (id_of(kind.name(), it, ""), it)));
-    prefixes.sort_unstable();
+    prefixes.arrange();
     let rows = prefixes.into_iter().filter_map(move |(prefix, namespace)| {
         let within = after.strip_prefix(prefix.as_str());
         (within.is_some() || after < prefix.as_str()).then(|| table.in_namespace(namespace, within))

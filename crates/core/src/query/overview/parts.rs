@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{Only, offset_within};
-use crate::model::Name;
+use crate::model::{Arrange, Name};
 use crate::query::answer::{HealthTally, Overview, PodItem, RatedService};
 use crate::query::parts::{Effort, ITEM, explaining};
 use crate::query::pods::pod_item;
@@ -162,7 +162,7 @@ fn list_services(
     }));
     due.drain(..taken.len());
     let mut names = Vec::from_iter(taken.iter().flatten().map(|(name, _)| *name));
-    names.sort_unstable();
+    names.arrange();
     ratings.complete(view, &mut names.into_iter());
     let rate = |(name, item)| Some(ratings.get(name)?.rate(item));
     taken.into_iter().flatten().filter_map(rate).collect()

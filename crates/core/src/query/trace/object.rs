@@ -145,6 +145,6 @@ pub(super) fn pick(
         1 => return Ok(index),
         _ => found,
     };
-    meant.sort_unstable();
+    meant.arrange();
     Err(meant)
 }
