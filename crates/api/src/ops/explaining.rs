@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::{Coverage, Ignore, Viewed, ignore};
 use crate::lookup::{one_namespace, resolve};
 use crate::plan::CONTROLLERS;
-use crate::{Error, Op, Session};
+use crate::{Error, ErrorCode, Op, Session};
+
+/// The most backends in a graph that is made whole. Each takes some 350 bytes as an edge.
+const MOST_GRAPHED: u64 = 2_000_000;
 
 /// What is wrong with some Services.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -249,7 +252,16 @@ impl Op for Graph {
             Some(name) => view
                 .service_graph(&resolve(view, Kind::Service, namespace, name)?)
                 .expect("it was just found"),
-            None => view.graph(namespace),
+            None => {
+                let backends = view.services(namespace, None).map(|it| u64::from(it.total));
+                if backends.sum::<u64>() > MOST_GRAPHED {
+                    let message = format!(
+                        "the Services have more than {MOST_GRAPHED} backends in all, which is too many for one graph; name a namespace or a Service"
+                    );
+                    return Err(Error::new(ErrorCode::BadInput, message));
+                }
+                view.graph(namespace)
+            }
         };
         Ok(Viewed::new(view, graph))
     }

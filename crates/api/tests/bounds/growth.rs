@@ -97,7 +97,12 @@ fn on_one_workload(services: usize, label_of: fn(usize) -> usize) -> Vec<Value> 
 fn services_that_select_alike_share_their_predicted_endpoints() {
     let _turn = take_turn();
     let objects = on_one_workload(201, |_| 0);
-    let (answer, peak) = peak_of(|| ask(&mut loaded(&objects), json!({"op": "services"})));
+    let ([answer, graph], peak) = peak_of(|| {
+        let mut session = loaded(&objects);
+        ["services", "graph"].map(|op| ask(&mut session, json!({"op": op})))
+    });
+    let refusal = graph["error"]["message"].as_str().unwrap();
+    assert!(refusal.contains("too many for one graph"), "{refusal}");
     let items = answer["ok"]["items"].as_array().unwrap();
     assert_eq!(items.len(), 201);
     assert!(items.iter().all(|it| it["ports"][0]["ready"] == 10_000));
@@ -406,4 +411,22 @@ fn a_url_is_traced_through_thousands_of_gateways_and_grants() {
     };
     assert_eq!(finding["code"], "reference-not-permitted");
     assert_eq!(finding["service"], "a77");
+}
+
+#[test]
+fn any_of_many_custom_resources_may_make_a_missing_service() {
+    let _turn = take_turn();
+    let custom =
+        |name| json!({"apiVersion": "x.io/v1", "kind": "Thing", "metadata": {"name": name}});
+    let mut objects = Vec::from_iter((0..2500).map(|n| custom(format!("a{n}"))));
+    let backend = json!({"service": {"name": "grafana-service", "port": {"number": 80}}});
+    objects.extend([
+        custom("grafana".to_owned()),
+        json!({"kind": "Service", "metadata": {"name": "grafana"}, "spec": {"type": "ExternalName", "externalName": "a.example"}}),
+        json!({"kind": "Ingress", "metadata": {"name": "i"}, "spec": {"defaultBackend": backend}}),
+    ]);
+    let findings = findings(&mut loaded(&objects));
+    assert_eq!(findings.len(), 1, "{findings:?}");
+    assert_eq!(findings[0]["code"], "service-not-found");
+    assert_eq!(findings[0]["severity"], "info");
 }

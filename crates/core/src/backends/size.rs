@@ -1,5 +1,5 @@
-//! How much a prediction would make, worked out before any of it is. A few lines of manifests can
-//! ask for more than any cluster holds.
+//! How many pods and endpoints a prediction would make, each worked out before they are made. A few
+//! lines of manifests can ask for more than any cluster holds.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crate::store::{Pool, Store, WorkloadRow};
 
 /// The most pods that Services may select, each counted once for each Service. It bounds the time.
 const MAX_BACKENDS: u64 = 20_000_000;
-/// The same, with Services that share their endpoints counted as one. It bounds the memory, and is 13
+/// The same, with Services that share their endpoints counted as one. It bounds the rows, and is 13
 /// Services for every pod of Kubernetes' largest cluster.
 const MAX_ENDPOINTS: usize = 2_000_000;
 /// The most labels of StatefulSets' pods, which share none, since each pod is labelled with its name.

@@ -26,6 +26,7 @@ const ROWS: &[Row] = &[
     ("Workloads behind one Service", 10_000, CHECK, manifests::workloads),
     ("Replicas that 100 Services select", 10_000, CHECK, manifests::replicas),
     ("The same, past the limit", 500_000, CHECK, manifests::replicas),
+    ("Services that select 10,000 replicas", 1_000, CHECK, manifests::services_alike),
     ("Services behind one Ingress", 10_000, CHECK, manifests::ingress),
     ("Services with a ServiceMonitor each", 10_000, CHECK, manifests::monitors),
     ("Services with a route and a ReferenceGrant each", 10_000, CHECK, manifests::grants),

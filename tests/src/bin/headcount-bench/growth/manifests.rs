@@ -80,9 +80,20 @@ pub fn workloads(folder: &Folder, count: usize) -> String {
     )
 }
 
+fn on_one_workload(folder: &Folder, services: usize, replicas: usize) -> String {
+    let services = joined(services, "", |n| service(&format!("a{n}"), "app: a", PORT));
+    folder.write(
+        "a.yaml",
+        services + &deployment("a", replicas, "app: a", ""),
+    )
+}
+
 pub fn replicas(folder: &Folder, count: usize) -> String {
-    let services = joined(100, "", |n| service(&format!("a{n}"), "app: a", PORT));
-    folder.write("a.yaml", services + &deployment("a", count, "app: a", ""))
+    on_one_workload(folder, 100, count)
+}
+
+pub fn services_alike(folder: &Folder, count: usize) -> String {
+    on_one_workload(folder, count, 10_000)
 }
 
 /// An Ingress with a path to each of so many applications.

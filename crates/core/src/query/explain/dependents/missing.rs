@@ -79,10 +79,9 @@ pub(super) fn may_be_filled_in(view: View<'_>, word: &str) -> bool {
 
 /// Operators name their Services after their resources.
 fn may_be_made(view: View<'_>, wanted: &Name) -> bool {
-    let providers = view.cluster.store.providers_from(&wanted.namespace, "");
-    providers
-        .take(MOST_COMPARED)
-        .any(|it| it.kind != "Certificate" && has_words(&wanted.name, &it.name.name))
+    // All of them, since one that was passed over would turn a remark into an error.
+    let mut providers = view.cluster.store.providers_from(&wanted.namespace, "");
+    providers.any(|it| it.kind != "Certificate" && has_words(&wanted.name, &it.name.name))
 }
 
 impl Reference<'_> {
