@@ -5,6 +5,7 @@ pub mod answer;
 mod attachment;
 mod dependents;
 pub mod discovery;
+mod edits;
 mod explain;
 mod field_selector;
 mod graph;

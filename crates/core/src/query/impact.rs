@@ -66,7 +66,7 @@ impl<'a> View<'a> {
     fn impact_on(
         self,
         service: &'a ServiceRow,
-        lost: &Lost<'_>,
+        lost: &Lost,
         is_survey: bool,
     ) -> (Option<ServiceImpact>, bool) {
         let backends = Backends::new(&self.cluster.store.slices.of(&service.name));
@@ -88,11 +88,11 @@ impl<'a> View<'a> {
 }
 
 impl<'a> Standing<'a> {
-    fn is_lost(&self, lost: &Lost<'_>, backend: Backend<'a, '_>) -> bool {
+    fn is_lost(&self, lost: &Lost, backend: Backend<'a, '_>) -> bool {
         backend.current().any(|it| self.view.is_lost(lost, it))
     }
 
-    fn without(&self, lost: &Lost<'_>) -> Counts {
+    fn without(&self, lost: &Lost) -> Counts {
         let is_kept = |backend: Backend<'a, '_>| !self.is_lost(lost, backend);
         self.backends.count_of(self.service, &is_kept)
     }
@@ -105,7 +105,7 @@ impl<'a> Standing<'a> {
     }
 
     /// Whether it would be emptied if the backends that could be anywhere were lost too.
-    fn rests_on_unplaced(&self, lost: &Lost<'_>, is_survey: bool) -> bool {
+    fn rests_on_unplaced(&self, lost: &Lost, is_survey: bool) -> bool {
         let needs_node = is_survey || !lost.nodes.is_empty();
         let needs_zone = is_survey || !lost.zones.is_empty();
         let is_placed = |backend: Backend<'a, '_>| {
@@ -123,7 +123,7 @@ impl<'a> Standing<'a> {
 
     /// Whether files disagree so that it cannot be judged: it has ready pods and no slice, or is
     /// spared only by endpoints whose pods were not saved.
-    fn is_in_doubt(&self, lost: &Lost<'_>) -> bool {
+    fn is_in_doubt(&self, lost: &Lost) -> bool {
         let Cluster { store, scopes, .. } = self.view.cluster;
         if !scopes.is_empty() {
             return false;
@@ -195,8 +195,8 @@ impl<'a> Standing<'a> {
         for (noun, name) in places {
             let mut lost = Lost::default();
             match noun {
-                "node" => lost.nodes.push(name),
-                _ => lost.zones.push(name),
+                "node" => lost.nodes.push(name.into()),
+                _ => lost.zones.push(name.into()),
             }
             let after = self.without(&lost);
             if self.is_emptied(&after) {

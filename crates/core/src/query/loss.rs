@@ -3,9 +3,12 @@
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::View;
+use super::edits::edits_within;
 use crate::backends::Listing;
-use crate::model::{Arrange, Kind, Str};
+use crate::model::{Arrange, Kind, Name, Str, distinct};
 use crate::store::PodRow;
 
 /// The kinds that can be lost.
@@ -88,12 +91,12 @@ pub struct UnknownLoss {
     pub message: String,
 }
 
-/// All that is lost. Pods and their addresses are sorted.
-#[derive(Default)]
-pub(super) struct Lost<'a> {
-    pub nodes: Vec<&'a str>,
-    pub zones: Vec<&'a str>,
-    pub pods: Vec<(&'a str, &'a str)>,
+/// All that is lost, each list in order.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Lost {
+    pub nodes: Vec<Str>,
+    pub zones: Vec<Str>,
+    pub pods: Vec<Name>,
     addresses: Vec<IpAddr>,
 }
 
@@ -102,7 +105,7 @@ impl<'a> View<'a> {
         self,
         losses: &'a [Loss],
         namespace: Option<&'a str>,
-    ) -> Result<Lost<'a>, UnknownLoss> {
+    ) -> Result<Lost, UnknownLoss> {
         let mut lost = Lost::default();
         for loss in losses {
             match loss.kind {
@@ -110,7 +113,7 @@ impl<'a> View<'a> {
                 Some(Kind::Node) => lost.nodes.push(self.find_place(loss)?),
                 Some(kind) => {
                     for pod in self.find_pods(kind, loss, namespace)? {
-                        lost.pods.push((pod.namespace(), &pod.name));
+                        lost.pods.push(pod.full_name());
                         if !pod.phase.is_finished() {
                             lost.addresses.extend(pod.ips.iter());
                         }
@@ -118,21 +121,27 @@ impl<'a> View<'a> {
                 }
             }
         }
+        lost.nodes.arrange();
+        lost.zones.arrange();
         lost.pods.arrange();
         lost.addresses.arrange();
         Ok(lost)
     }
 
-    pub(super) fn is_lost(self, lost: &Lost<'_>, listing: Listing<'a>) -> bool {
+    pub(super) fn is_lost(self, lost: &Lost, listing: Listing<'a>) -> bool {
         let (node, zone) = self.place_of(listing);
-        if lost.nodes.contains(&node) || lost.zones.contains(&zone) {
+        let has = |places: &[Str], name: &str| {
+            places.binary_search_by(|it| it.as_str().cmp(name)).is_ok()
+        };
+        if has(&lost.nodes, node) || has(&lost.zones, zone) {
             return true;
         }
         let endpoint = listing.endpoint;
         if endpoint.targets_a_pod() && !endpoint.name.is_empty() {
             let namespace = endpoint.target_namespace(&listing.slice.name.namespace);
             let pod = (namespace, endpoint.name.as_str());
-            return lost.pods.binary_search(&pod).is_ok();
+            let order = |it: &Name| (it.namespace.as_str(), it.name.as_str()).cmp(&pod);
+            return lost.pods.binary_search_by(order).is_ok();
         }
         endpoint
             .ip
@@ -152,29 +161,24 @@ impl<'a> View<'a> {
     }
 
     /// The name of a Node or a zone, if a slice, a pod or a Node has it.
-    fn find_place(self, loss: &'a Loss) -> Result<&'a str, UnknownLoss> {
+    fn find_place(self, loss: &Loss) -> Result<Str, UnknownLoss> {
         let store = &self.cluster.store;
         let is_node = loss.kind.is_some();
         let name = loss.name.as_str();
-        let mut known = Vec::new();
-        let services = store.services.table.rows();
-        let slices = services.flat_map(|service| store.slices.of(&service.name));
-        let listed = slices
-            .flat_map(|slice| slice.endpoints.iter())
-            .map(|endpoint| {
-                let details = &endpoint.details;
-                (details.node.as_str(), details.zone.as_str())
-            });
-        let nodes = store.nodes.entries();
-        let nodes = nodes.map(|(node, zone)| (node.as_str(), zone.as_str()));
-        let pods = store.pods.table.rows();
-        let pods = pods.map(|pod| (pod.placement.node.as_str(), ""));
-        for (node, zone) in nodes.chain(listed).chain(pods) {
-            let candidate = if is_node { node } else { zone };
-            if candidate == name {
-                return Ok(name);
-            }
-            known.push(("", candidate));
+        let known = || {
+            let nodes = store.nodes.entries();
+            let nodes = nodes.map(|(node, zone)| (node.as_str(), zone.as_str()));
+            let services = store.services.table.rows();
+            let slices = services.flat_map(|service| store.slices.of(&service.name));
+            let endpoints = slices.flat_map(|slice| slice.endpoints.iter());
+            let listed = endpoints.map(|it| (it.details.node.as_str(), it.details.zone.as_str()));
+            let pods = store.pods.table.rows();
+            let pods = pods.map(|pod| (pod.placement.node.as_str(), ""));
+            let all = nodes.chain(listed).chain(pods);
+            all.map(|(node, zone)| ("", if is_node { node } else { zone }))
+        };
+        if (is_node && store.nodes.get("", name).is_some()) || known().any(|it| it.1 == name) {
+            return Ok(loss.name.clone());
         }
         let noun = if is_node { "Node" } else { "zone" };
         let cause = if self.cluster.knows_nodes() {
@@ -185,7 +189,7 @@ impl<'a> View<'a> {
                  idle one cannot be told from a mistyped one"
             )
         };
-        Err(unknown(cause, name, known))
+        Err(mistyped(cause, name, &mut known()))
     }
 
     /// The pods of a workload, or the one pod.
@@ -202,56 +206,53 @@ impl<'a> View<'a> {
         {
             let cause =
                 format!("{kind} {its}/{name} is outside namespace {asked:?}; ask about all");
-            return Err(unknown(cause, name, Vec::new()));
+            return Err(unknown(cause));
         }
         let namespace = loss.namespace.as_deref().or(namespace);
-        let is_meant = |(its_namespace, its_name): (&str, &str)| {
-            its_name == name
-                && namespace.is_none_or(|namespace| namespace == its_namespace)
-                && self.cluster.shows_namespace(its_namespace)
+        let is_asked = |home: &str| {
+            namespace.is_none_or(|namespace| namespace == home)
+                && self.cluster.shows_namespace(home)
         };
-        let mut known = Vec::new();
+        let table = &store.pods.table;
         let mut pods = Vec::new();
-        for pod in store.pods.table.rows() {
-            if let Some(its_name) = self.name_as(kind, pod) {
-                known.push((pod.namespace(), its_name));
-                if is_meant((pod.namespace(), its_name)) {
-                    pods.push(pod);
-                }
+        for home in table.namespaces().filter(|home| is_asked(home)) {
+            if kind == Kind::Pod {
+                pods.extend(table.get(home, name));
+            } else {
+                let is_its = |pod: &&'a PodRow| self.name_as(kind, pod) == Some(name);
+                pods.extend(table.in_namespace(home, None).filter(is_its));
             }
         }
+        let workloads = || {
+            let of_kind = store.workloads.get(&kind).into_iter();
+            of_kind.flat_map(|it| it.table.rows())
+        };
+        let mut homes = Vec::from_iter(pods.iter().map(|pod| pod.namespace()));
         let mut lacks_pods = false;
-        for workload in store
-            .workloads
-            .get(&kind)
-            .iter()
-            .flat_map(|it| it.table.rows())
-        {
-            let full = (&*workload.name.namespace, &*workload.name.name);
-            known.push(full);
-            // Files may hold a workload and its Service's slices without its pods.
-            let existing = workload
-                .status
-                .as_ref()
-                .map_or(0, |it| it.existing as usize);
-            lacks_pods |= is_meant(full) && workload.replicas > 0 && pods.len() < existing.max(1);
-        }
-        known.arrange();
-        known.dedup();
-        let found: Vec<_> = known.iter().filter(|it| is_meant(**it)).collect();
-        match found[..] {
-            [_] if lacks_pods && !self.cluster.scopes.has_listed(Kind::Pod) => {
-                let cause = format!("the input lacks pods of {kind} {name:?}; add its pods");
-                Err(unknown(cause, name, Vec::new()))
+        for workload in workloads().filter(|it| it.name.name == name) {
+            if is_asked(&workload.name.namespace) {
+                homes.push(&workload.name.namespace);
+                // Files may hold a workload and its Service's slices without its pods.
+                let existing = workload.status.as_ref().map_or(0, |it| it.existing);
+                lacks_pods |= workload.replicas > 0 && pods.len() < (existing as usize).max(1);
             }
+        }
+        let found = distinct(homes);
+        match found[..] {
+            [_] if lacks_pods && !self.cluster.scopes.has_listed(Kind::Pod) => Err(unknown(
+                format!("the input lacks pods of {kind} {name:?}; add its pods"),
+            )),
             [_] => Ok(pods),
             [] => {
                 let place = namespace.map(|namespace| format!(" in namespace {namespace:?}"));
                 let place = place.unwrap_or_default();
                 let cause = format!("no {kind} named {name:?} is known{place}");
-                Err(unknown(cause, name, known))
+                let of_pod = |pod: &'a PodRow| Some((pod.namespace(), self.name_as(kind, pod)?));
+                let named = workloads().map(|it| (&*it.name.namespace, &*it.name.name));
+                let mut known = table.rows().filter_map(of_pod).chain(named);
+                Err(mistyped(cause, name, &mut known))
             }
-            [(first, _), ..] => Err(UnknownLoss {
+            [first, ..] => Err(UnknownLoss {
                 is_ambiguous: true,
                 message: format!(
                     "{} namespaces have a {kind} named {name:?}; name one, as in {}/{first}/{name}",
@@ -283,23 +284,30 @@ impl<'a> View<'a> {
     }
 }
 
+fn unknown(message: String) -> UnknownLoss {
+    UnknownLoss {
+        is_ambiguous: false,
+        message,
+    }
+}
+
 /// The error for a name, with the nearest of the known namespaces and names.
-fn unknown(mut message: String, typed: &str, mut known: Vec<(&str, &str)>) -> UnknownLoss {
+fn mistyped(
+    mut message: String,
+    typed: &str,
+    known: &mut dyn Iterator<Item = (&str, &str)>,
+) -> UnknownLoss {
     const LONGEST_NAME: usize = 253;
     const MOST_EDITS: usize = 3;
-    known.arrange();
-    known.dedup();
-    known.retain(|(_, name)| !name.is_empty() && typed.len() <= LONGEST_NAME);
-    let ranked = known.iter().filter_map(|&(namespace, name)| {
-        let edits = strsim::osa_distance(typed, name);
-        (edits <= MOST_EDITS || name.starts_with(typed)).then_some((edits, namespace, name))
+    let known = known.filter(|(_, name)| !name.is_empty() && typed.len() <= LONGEST_NAME);
+    let ranked = known.filter_map(|(namespace, name)| {
+        let rest = name.strip_prefix(typed).map(str::len);
+        let edits = rest.or_else(|| edits_within(typed, name, MOST_EDITS))?;
+        Some((edits, namespace, name))
     });
     if let Some((_, namespace, name)) = ranked.min() {
         let slash = if namespace.is_empty() { "" } else { "/" };
         message += &format!("; did you mean {namespace}{slash}{name}?");
     }
-    UnknownLoss {
-        is_ambiguous: false,
-        message,
-    }
+    unknown(message)
 }

@@ -1,6 +1,7 @@
 //! Finds Services and pods by a name alone, and by a mistyped one.
 
 use super::View;
+use super::edits::edits_within;
 use crate::model::{Arrange, Kind, Name, Str};
 
 impl View<'_> {
@@ -64,12 +65,10 @@ impl View<'_> {
         let as_host = (typed.split('.').next(), typed.split('.').nth(1));
         let most_edits = (typed.len() / 3).clamp(1, 3);
         let rank = |(its_namespace, candidate): (&'_ str, &'_ str)| {
-            // Lengths rule out most names before the costly comparison.
-            let is_close =
-                candidate.len().abs_diff(typed.len()) <= most_edits && typed.len() <= LONGEST_NAME;
-            let edits = is_close.then(|| strsim::osa_distance(&typed, candidate));
-            let distance = match edits {
-                Some(edits) if edits <= most_edits => edits,
+            let is_a_name = typed.len() <= LONGEST_NAME;
+            let edits = is_a_name.then(|| edits_within(&typed, candidate, most_edits));
+            let distance = match edits.flatten() {
+                Some(edits) => edits,
                 _ if as_host == (Some(candidate), Some(its_namespace)) => 0,
                 // The start of a name ranks after every typo.
                 _ if typed.len() >= 3 && candidate.starts_with(&typed) => most_edits + 1,

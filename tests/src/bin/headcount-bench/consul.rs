@@ -45,7 +45,7 @@ pub fn run() {
     };
     // A count is logged once the registry has taken all of it.
     let ms_until_written = |name: &str, ready: usize, start: Instant| {
-        daemon.wait_for_log(&[&format!("default/{name}"), &format!("count={ready}")]);
+        daemon.wait_for_log(&[&format!("service={name}"), &format!("count={ready}")]);
         start.elapsed().as_secs_f64() * 1000.0
     };
     ms_until_written("large", 0, Instant::now());

@@ -21,14 +21,22 @@ pub fn run() {
     for target in ["zone/zone-0", "node/node-0", "pod/app-1-15", ""] {
         let path = format!("/api/v1/impact?target={target}");
         let items = daemon.json(&path)["items"].as_array().map_or(0, Vec::len);
-        let time = |_| {
-            let start = Instant::now();
-            assert_eq!(daemon.get(&path).status, 200);
-            start.elapsed().as_secs_f64() * 1000.0
-        };
-        let ms = median((0..REQUESTS).map(time).collect());
+        let ms = median_ms(&daemon, &path, 200);
         println!("| {target} | {items} | {ms:.1} |");
     }
+    for target in ["node/nose-1234", "pod/app-1234-7654321"] {
+        let ms = median_ms(&daemon, &format!("/api/v1/impact?target={target}"), 404);
+        println!("| {target} | Mistyped | {ms:.1} |");
+    }
+}
+
+fn median_ms(daemon: &Daemon, path: &str, status: u16) -> f64 {
+    let time = |_| {
+        let start = Instant::now();
+        assert_eq!(daemon.get(path).status, status);
+        start.elapsed().as_secs_f64() * 1000.0
+    };
+    median((0..REQUESTS).map(time).collect())
 }
 
 /// JSON lines. Each Service has a route and spans three zones, but one in ten keeps to the first.

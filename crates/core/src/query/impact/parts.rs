@@ -6,12 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Name;
 use crate::query::answer::{Impact, ServiceImpact};
+use crate::query::loss::Lost;
 use crate::query::parts::{Effort, ITEM};
 use crate::query::{Loss, UnknownLoss, View};
 
 /// How far an impact has been worked out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ImpactCursor {
+    /// What the losses stood for at the start. Finding that can take a look at every pod.
+    lost: Option<Lost>,
     /// The last Service that was examined.
     after: Option<Name>,
     has_examined_all: bool,
@@ -42,13 +45,16 @@ impl ImpactCursor {
         namespace: Option<&str>,
         effort: &mut Effort,
     ) -> Result<Vec<ServiceImpact>, UnknownLoss> {
-        let lost = view.resolve_losses(losses, namespace)?;
+        let lost = match &self.lost {
+            Some(lost) => lost,
+            None => self.lost.insert(view.resolve_losses(losses, namespace)?),
+        };
         let mut items = Vec::new();
         if !self.has_examined_all {
             let after = self.after.take();
             for (service, size) in view.sized_services(namespace, after.as_ref()) {
                 self.checked = self.checked.saturating_add(1);
-                let (item, is_unplaced) = view.impact_on(service, &lost, losses.is_empty());
+                let (item, is_unplaced) = view.impact_on(service, lost, losses.is_empty());
                 match item {
                     Some(item) if item.emptied => {
                         effort.spend(ITEM);
@@ -70,7 +76,7 @@ impl ImpactCursor {
         }
         while let Some(name) = self.spared.pop_front() {
             let service = view.cluster.shown_service(&name);
-            let item = service.and_then(|it| view.impact_on(it, &lost, losses.is_empty()).0);
+            let item = service.and_then(|it| view.impact_on(it, lost, losses.is_empty()).0);
             effort.spend(ITEM + item.as_ref().map_or(0, |it| it.ready as usize / 4));
             items.extend(item);
             if effort.is_spent() {

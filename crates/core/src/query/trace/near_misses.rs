@@ -5,6 +5,7 @@ use super::ingress::host_rank;
 use super::{Request, Tracer, describe_rule};
 use crate::model::{Arrange, Kind};
 use crate::query::attachment::Attachment;
+use crate::query::edits::edits_within;
 use crate::store::RelatedRow;
 
 const MOST: usize = 5;
@@ -89,6 +90,5 @@ fn is_near(other: &str, host: &str) -> bool {
         || other
             .strip_prefix('*')
             .is_some_and(|suffix| host.ends_with(suffix))
-        || (other.len().abs_diff(host.len()) <= MOST_EDITS
-            && strsim::osa_distance(other, host) <= MOST_EDITS)
+        || edits_within(other, host, MOST_EDITS).is_some()
 }

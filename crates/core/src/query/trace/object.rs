@@ -6,6 +6,7 @@ use super::gateway::{Door, describe_listener};
 use super::{Tracer, describe_rule};
 use crate::model::{Arrange, Kind, Name};
 use crate::query::attachment::Attachment;
+use crate::query::edits::edits_within;
 use crate::store::RelatedRow;
 
 impl<'a> Tracer<'a> {
@@ -134,9 +135,7 @@ pub(super) fn pick(
         if is_there && name.name == wanted.name {
             found.push(name.clone());
             index = at;
-        } else if name.name.len().abs_diff(wanted.name.len()) <= 2
-            && strsim::osa_distance(&name.name, &wanted.name) <= 2
-        {
+        } else if edits_within(&name.name, &wanted.name, 2).is_some() {
             near.push(name.clone());
         }
     }
