@@ -122,6 +122,10 @@ impl<'a> Tracer<'a> {
     }
 }
 
+pub(super) fn may_be_meant(name: &str, wanted: &Name) -> bool {
+    edits_within(name, &wanted.name, 2).is_some()
+}
+
 /// The index of the one name that is wanted, or else those that may be meant.
 pub(super) fn pick(
     names: &mut dyn Iterator<Item = &Name>,
@@ -135,7 +139,7 @@ pub(super) fn pick(
         if is_there && name.name == wanted.name {
             found.push(name.clone());
             index = at;
-        } else if edits_within(&name.name, &wanted.name, 2).is_some() {
+        } else if may_be_meant(&name.name, wanted) {
             near.push(name.clone());
         }
     }

@@ -1,7 +1,7 @@
 //! From a pod, or what makes pods, to the Services in front of it.
 
 use super::Tracer;
-use super::object::pick;
+use super::object::{may_be_meant, pick};
 use crate::model::{Kind, Name, Str, distinct};
 use crate::query::answer::Code;
 use crate::store::PodRow;
@@ -13,7 +13,7 @@ impl Tracer<'_> {
         let store = &cluster.store;
         // Its pods tell of a workload whose kind is not read.
         let mut names = Vec::from_iter(store.pods.table.rows().filter_map(|pod| {
-            let name = part_of(pod, kind)?;
+            let name = part_of(pod, kind).filter(|name| may_be_meant(name, wanted))?;
             Some(Name::new(pod.namespace(), name))
         }));
         if let Some(workloads) = store.workloads.get(&kind) {
