@@ -150,7 +150,7 @@ impl Folder {
         let mut plan = kustomize::plan(kustomizations);
         let mut files = Vec::from_iter(std::mem::take(&mut self.files));
         // The order of a walk through the folder, which decides between two objects of one name.
-        files.sort_by(|(a, _), (b, _)| a.split('/').cmp(b.split('/')));
+        files.sort_unstable_by(|(a, _), (b, _)| a.split('/').cmp(b.split('/')));
         for (path, index) in files {
             let leniency = if self.charts_around(&path).next().is_some() {
                 Leniency::IfForeignOrTemplate

@@ -62,14 +62,12 @@ impl Coverage {
         let selects = has_backends && service.is_none_or(|it| !it.selector.is_empty());
         let namespace = service.map(|it| it.namespace.as_str());
         let sees_policies = selects && view.knows_pods() && view.knows_policies(namespace);
-        let (mut is_local, mut wants_hints) = (false, false);
-        for item in view.services(namespace, None) {
-            if service.is_none_or(|it| it.name == item.name) {
-                let traffic = view.traffic(&Name::new(item.namespace.clone(), item.name.clone()));
-                is_local |= traffic.is_local();
-                wants_hints |= traffic.topology.is_some();
-            }
-        }
+        let policies = match service {
+            Some(it) => vec![view.traffic(&Name::new(it.namespace.clone(), it.name.clone()))],
+            None => view.traffic_of_all().collect(),
+        };
+        let is_local = policies.iter().any(|it| it.is_local());
+        let wants_hints = policies.iter().any(|it| it.topology.is_some());
         let mut coverage = Coverage::default();
         for (aspect, applies, is_examined) in [
             (Aspect::Selectors, selects, view.knows_pods()),

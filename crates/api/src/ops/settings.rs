@@ -60,7 +60,7 @@ impl Op for Configure {
         let mut config = Config::default();
         config.seed = self.seed.into();
         config.namespaces = self.namespaces;
-        config.namespaces.sort();
+        config.namespaces.sort_unstable();
         config.namespaces.dedup();
         config.namespace_selector =
             selector("namespace selector", self.namespace_selector.as_deref())?;

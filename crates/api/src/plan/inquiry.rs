@@ -174,9 +174,8 @@ pub(super) fn evidence(view: View<'_>, services: &[&ServiceItem], rest: &[Kind])
         }
         let detail = view.service(&Name::new(service.namespace.clone(), service.name.clone()));
         let backends = detail.into_iter().flat_map(|detail| detail.backends);
-        let listed: BTreeSet<_> = backends
-            .filter_map(|backend| Some(backend.target_ref?.name))
-            .collect();
+        let mut listed = BTreeSet::new();
+        listed.extend(backends.filter_map(|backend| Some(backend.target_ref?.name)));
         has_unlisted |= pods
             .iter()
             .any(|pod| !pod.ips.is_empty() && !listed.contains(&pod.name));

@@ -23,6 +23,9 @@ pub(crate) trait Arrange<T> {
 
 impl<T> Arrange<T> for [T] {
     fn arrange_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
+        if self.len() < 2 {
+            return;
+        }
         let sources = sources(self.len(), &|a, b| compare(&self[a], &self[b]));
         for (place, source) in sources.into_iter().enumerate() {
             self.swap(place, source);

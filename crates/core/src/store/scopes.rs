@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Mark;
-use crate::model::{Kind, Str, Time};
+use crate::model::{Kind, Str, Time, distinct};
 
 /// What one list and watch covers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -205,24 +205,23 @@ impl Scopes {
         if self.is_synced() && self.unread.is_empty() {
             return;
         }
-        let namespaces_of = |wanted: fn(&State) -> bool| -> BTreeSet<Option<&Str>> {
-            self.states
-                .iter()
-                .filter(|(_, state)| wanted(state))
-                .map(|(scope, _)| scope.namespace.as_ref())
-                .collect()
+        let namespaces_of = |wanted: fn(&State) -> bool| {
+            let states = self.states.iter().filter(|(_, state)| wanted(state));
+            distinct(states.map(|(scope, _)| scope.namespace.as_ref()))
         };
         let awaited = namespaces_of(State::is_awaited);
         let given_up = namespaces_of(|state| state.strikes >= STRIKES);
-        self.has_whole_namespace = !awaited.contains(&None)
+        let is_awaited = |namespace| awaited.binary_search(&namespace).is_ok();
+        self.has_whole_namespace = !is_awaited(None)
             && namespaces_of(|_| true)
-                .iter()
-                .any(|namespace| namespace.is_some() && !awaited.contains(namespace));
-        if awaited.is_empty()
-            || self.may_be_partial && self.has_whole_namespace && awaited.is_subset(&given_up)
+                .into_iter()
+                .any(|namespace| namespace.is_some() && !is_awaited(namespace));
+        let has_given_up_all = awaited.iter().all(|it| given_up.binary_search(it).is_ok());
+        if awaited.is_empty() || self.may_be_partial && self.has_whole_namespace && has_given_up_all
         {
             self.is_waiting = false;
-            self.unread = awaited.into_iter().flatten().cloned().collect();
+            self.unread.clear();
+            self.unread.extend(awaited.into_iter().flatten().cloned());
         }
     }
 

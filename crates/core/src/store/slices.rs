@@ -11,7 +11,7 @@ use super::{PodRow, Pool, Uid, read_ip};
 use crate::model::object::{
     AddressType, Endpoint, Meta, Port, SERVICE_NAME_LABEL, ServicePort, Slice, value_of,
 };
-use crate::model::{Name, Str, Text};
+use crate::model::{Arrange, Name, Str, Text};
 
 const MANAGED_BY_LABEL: &str = "endpointslice.kubernetes.io/managed-by";
 
@@ -253,7 +253,7 @@ impl Slices {
     pub fn of(&self, service: &Name) -> Vec<&SliceRow> {
         let ids = self.by_service.get(&service.namespace, &service.name);
         let mut slices: Vec<_> = ids.iter().map(|id| &self.table[id]).collect();
-        slices.sort_by_key(|slice| &slice.name.name);
+        slices.arrange_by_key(|slice| &slice.name.name);
         slices
     }
 

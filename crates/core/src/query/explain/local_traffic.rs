@@ -18,6 +18,14 @@ impl View<'_> {
             .unwrap_or_default()
     }
 
+    /// The [`traffic`](Self::traffic) of each Service that has any policy, in no useful order.
+    pub fn traffic_of_all(self) -> impl Iterator<Item = Traffic> {
+        let services = self.cluster.store.services.table.rows();
+        services
+            .filter(move |it| it.traffic != Traffic::default() && self.cluster.shows_service(it))
+            .map(in_effect)
+    }
+
     /// Whether the cluster's Nodes are known.
     pub fn knows_nodes(self) -> bool {
         self.cluster.knows_nodes()
