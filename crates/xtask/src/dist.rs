@@ -14,8 +14,8 @@ const FEATURES: &str = "--enable-bulk-memory --enable-multivalue --enable-mutabl
                         --enable-nontrapping-float-to-int --enable-reference-types --enable-sign-ext";
 
 /// Copies of one generic function compress well when they stay whole and lie side by side.
-const SMALL: &str = "--enable-simd -Oz --skip-pass=merge-similar-functions --skip-pass=inlining-optimizing \
-     --reorder-functions-by-name";
+const SMALL: &str = "--enable-simd -Oz --gufa -Oz --skip-pass=merge-similar-functions \
+     --skip-pass=inlining-optimizing --reorder-functions-by-name";
 
 /// For the npm module. SIMD copies with fewer instructions; every current browser has it, and not
 /// every plugin host. Small frames, and a stack that leaves the constants below 1 MiB, need shorter
