@@ -6,13 +6,11 @@ mod kustomize;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use headcount_core::Str;
 use headcount_wire::Kustomization;
 
 use self::exclude::Exclusions;
 pub(crate) use self::kustomize::Overlay;
 use crate::left_out::{Omissions, Reason};
-use crate::lookup::one_namespace;
 use crate::ops::OpenFolder;
 use crate::{Error, ErrorCode, StreamId};
 
@@ -57,8 +55,6 @@ pub(crate) struct Folder {
     /// The kustomizations by their folders, until the other files are queued.
     kustomizations: Option<BTreeMap<String, Kustomization>>,
     queue: VecDeque<Member>,
-    /// That of the objects that name none, if it is not the session's.
-    pub namespace: Option<Str>,
     /// The stream of the last file.
     pub stream: Option<StreamId>,
     pub omissions: Omissions,
@@ -82,7 +78,6 @@ impl Folder {
             charts: charts.map(|(chart, _)| chart.to_owned()).collect(),
             kustomizations: Some(BTreeMap::new()),
             queue: VecDeque::new(),
-            namespace: one_namespace(&request.namespace).map(Str::from),
             stream: None,
             omissions: Omissions::default(),
         };

@@ -17,8 +17,7 @@ use crate::printer::Format;
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
-    /// The namespace given to helm template [default: Helm's]. check covers the others too, unless
-    /// this is written as -nNAME
+    /// Only this namespace, as given to helm template [default: Helm's, or all if that is "default"]
     // Helm keeps this flag to itself, unless it is written as `-nNAME`.
     #[arg(short, long, global = true, value_name = "NAME")]
     namespace: Option<String>,
@@ -91,28 +90,22 @@ fn stdin(path: &str) -> Result<String, &'static str> {
 }
 
 impl Arguments {
-    /// The namespace that is given, or else Helm's. Without one, Helm names "default".
-    pub fn namespace(&self, helms: Option<String>) -> Outcome<Option<String>> {
+    /// Without `-n` Helm names "default", which must not hide the Services of other namespaces.
+    pub fn settings(&self, helms: Option<String>) -> Outcome<Configure> {
         let helms = helms.filter(|it| !["", "default"].contains(&it.as_str()));
-        let Some(name) = self.namespace.clone().or(helms) else {
-            return Ok(None);
-        };
-        let name = namespace(&name).map_err(|_| {
-            format!("{name:?} is no namespace: one has up to 63 lower-case letters, digits and '-'")
-        })?;
-        Ok(Some(name))
-    }
-
-    /// Helm's namespace may be only the kubeconfig's, so it hides no Service from a check.
-    pub fn settings(&self, namespace: Option<&str>) -> Configure {
-        let is_check = matches!(self.command, Command::Check(_));
-        let shows_all = self.all_namespaces || (is_check && self.namespace.is_none());
         let mut settings = Configure::default();
-        if !shows_all {
-            settings.namespaces.extend(namespace.map(Into::into));
+        if let Some(name) = self.namespace.clone().or(helms)
+            && !self.all_namespaces
+        {
+            let name = namespace(&name).map_err(|_| {
+                format!(
+                    "{name:?} is no namespace: one has up to 63 lower-case letters, digits and '-'"
+                )
+            })?;
+            settings.namespaces.push(name.as_str().into());
         }
         settings.namespace_selector = self.namespace_selector.clone();
         settings.service_selector = self.service_selector.clone();
-        settings
+        Ok(settings)
     }
 }

@@ -19,9 +19,19 @@ use crate::manifests::Manifests;
 use crate::printer::{Format, Printer};
 
 pub fn check(flags: &CheckFlags, manifests: Manifests<'_>, printer: &mut Printer<'_>) -> Outcome {
-    let audit = flags.audit(manifests.namespace());
+    let namespace = manifests.namespace();
+    let audit = flags.audit(namespace.clone());
     let answer = manifests.load(printer)?.call(audit)?;
     printer.findings(&answer, slice::from_ref(&answer))?;
+    // Whoever typed no -n would not know why Services are left out.
+    let left_out = &answer.coverage.services_left_out;
+    if let Some(namespace) = namespace
+        && left_out.keys().any(|it| it.as_str() != namespace)
+    {
+        printer.warn(&format!(
+            "Helm's namespace is {namespace}, from -n, HELM_NAMESPACE or the kubeconfig's context; -A checks the others too"
+        ));
+    }
     if printer.format != Format::Json || answer.checked == 0 {
         printer.note(&report::tally(&answer));
     }

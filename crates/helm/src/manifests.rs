@@ -19,8 +19,6 @@ const NO_INPUT: &str = "stdin is empty; if the command before the pipe failed, m
 /// The input, before it is read.
 pub struct Manifests<'a> {
     pub settings: Configure,
-    /// The namespace of the objects that name none, where the settings do not decide it.
-    pub home: Option<String>,
     pub stdin: &'a mut dyn Read,
 }
 
@@ -28,11 +26,6 @@ impl Manifests<'_> {
     /// The one namespace that the command is about, if it is one.
     pub fn namespace(&self) -> Option<String> {
         self.settings.namespaces.first().map(ToString::to_string)
-    }
-
-    pub fn at_home_in(mut self, namespace: Option<String>) -> Self {
-        self.home = namespace;
-        self
     }
 
     /// Puts the namespaces in view that names bring with them.
@@ -50,7 +43,6 @@ impl Manifests<'_> {
         session.call(self.settings)?;
         let mut input = OpenFolder::default();
         input.strict = true;
-        input.namespace = self.home;
         input.files.push("stdin".to_owned());
         session.call(input)?;
         let mut chunk = vec![0; CHUNK];

@@ -58,8 +58,7 @@ impl Printer<'_> {
         answer: &Viewed<Findings>,
         parts: &[Viewed<Findings>],
     ) -> io::Result<()> {
-        let format = self.format;
-        let checkout = Checkout::default();
+        let (format, checkout) = (self.format, Checkout::default());
         self.answer(answer, |out, wide| match format {
             Format::Sarif => json(out, &report::sarif(answer, &checkout)),
             Format::Github => out.write_all(report::github(answer, &checkout).as_bytes()),

@@ -112,28 +112,20 @@ fn every_command_prints_the_command_lines_text() {
 fn helms_namespace_is_the_commands_unless_it_is_the_default() {
     let manifests = rendered("-n shop");
     for arguments in [
-        "check -nshop",
+        "check -n shop",
         "services -nshop",
         "why app-0 --namespace=shop",
     ] {
         like_the_cli(arguments, &manifests).success();
     }
+    let elsewhere = like_the_cli("check -n other", &manifests);
+    assert!(elsewhere.stderr.contains("-A checks"), "{elsewhere:#?}");
     like_the_cli("services -n other", &manifests);
     like_the_cli("why shop/app-0 -n other", &manifests);
     for arguments in ["services", "services -A -n other"] {
         let output = like_the_cli(arguments, &manifests).success();
         assert!(output.stdout.contains("\nshop "), "{output:#?}");
     }
-}
-
-#[test]
-fn helms_namespace_hides_no_service_from_a_check() {
-    let manifests = rendered("-n shop --set selectedTier=bakend");
-    plugin("check -n other", &manifests).failure(1, &["shop/app-0"]);
-    let mut helm = HELM.command(&["headcount", "check"]);
-    helm.env("HELM_NAMESPACE", "other");
-    plain(Output::with_input(&mut helm, &manifests)).failure(1, &["shop/app-0"]);
-    plugin("check -n shop", rendered("-n shop")).success();
 }
 
 fn files_below(path: &Path) -> Vec<PathBuf> {
@@ -153,7 +145,7 @@ fn the_field_corpus_gets_the_command_lines_answers() {
     for file in &files {
         let input = fs::read(file).unwrap();
         like_the_cli("check -o json", &input);
-        like_the_cli("check -o sarif -nshop", &input);
+        like_the_cli("check -o sarif -n shop", &input);
         failed += usize::from(like_the_cli("check", &input).code == Some(1));
     }
     assert!(0 < failed && failed < files.len(), "{failed}");

@@ -22,10 +22,6 @@ pub struct OpenFolder {
     pub exclude: Vec<String>,
     /// Reads every file that is not excluded by itself, as [`Open`](super::Open) does.
     pub strict: bool,
-    /// The namespace of the objects that name none. It narrows nothing. The default is the
-    /// session's, if that has only one, and else `default`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub namespace: Option<String>,
 }
 
 impl Op for OpenFolder {
@@ -76,11 +72,7 @@ impl Op for NextFile {
             return Ok(None);
         };
         let index = member.index as u32;
-        let namespaces = match &folder.namespace {
-            Some(own) => std::slice::from_ref(own),
-            None => &session.engine.config().namespaces,
-        };
-        let upload = Upload::in_folder(member, namespaces);
+        let upload = Upload::in_folder(member, &session.engine.config().namespaces);
         let stream = start(session, upload)?;
         if let Some(folder) = &mut session.folder {
             folder.stream = Some(stream);
