@@ -299,6 +299,12 @@ fn every_seed_keeps_the_invariants_and_ends_at_the_truth() {
 }
 
 #[test]
+fn a_refused_probe_does_not_hide_a_lagging_watch() {
+    simulate(10_751);
+    simulate(10_985);
+}
+
+#[test]
 fn a_seed_always_gives_the_same_run() {
     let [first, second] = [7, 7].map(simulate);
     assert_eq!(

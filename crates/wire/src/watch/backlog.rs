@@ -9,6 +9,8 @@ use headcount_core::{Millis, Time};
 const PAUSE: Millis = 2_000;
 /// How long a watch may flow without a pause before it is probed.
 const PROBE_INTERVAL: Millis = 12_000;
+/// The wait after a refused probe, which doubles up to the usual interval.
+const FIRST_RETRY: Millis = 1_000;
 /// How far behind a current watch may be.
 const LONGEST_LAG: Millis = 10_000;
 
@@ -35,6 +37,8 @@ pub(super) struct Backlog {
     heard: Option<Time>,
     is_within_event: bool,
     check: Option<Check>,
+    /// The wait after the last probe, if it was refused, and when that ends.
+    retry: Option<(Millis, Time)>,
     is_behind: bool,
     /// When the last answered probe was sent, and the version that it gave.
     pub server_version: Option<(Time, u128)>,
@@ -86,21 +90,29 @@ impl Backlog {
     pub fn handle_version(&mut self, version: u128) {
         if let Some(check) = &mut self.check {
             check.target = Some(version);
+            self.retry = None;
             self.server_version = Some((check.sent, version));
         }
     }
 
-    /// The server answered the probe without a version, so the next waits its usual time after
-    /// `until`.
-    pub fn postpone(&mut self, until: Time) {
+    /// The server answered the probe without a version. That shows nothing of the watch, so the next
+    /// comes as soon as the server allows.
+    pub fn postpone(&mut self, now: Time, retry_after: Millis) {
         self.check = None;
-        self.complete_until = until;
+        let wait = self.retry.map_or(FIRST_RETRY, |(last, _)| 2 * last);
+        let wait = wait.min(PROBE_INTERVAL);
+        self.retry = Some((wait, now + wait.max(retry_after)));
+    }
+
+    fn next_probe(&self) -> Time {
+        let usual = self.complete_until + PROBE_INTERVAL;
+        self.retry.map_or(usual, |(_, end)| end.max(usual))
     }
 
     pub fn poll_timeout(&self) -> Option<Time> {
         let due = match &self.check {
             Some(check) if !self.is_behind => Some(check.sent + LONGEST_LAG),
-            None if self.heard.is_some() => Some(self.complete_until + PROBE_INTERVAL),
+            None if self.heard.is_some() => Some(self.next_probe()),
             _ => None,
         };
         let pause = if self.is_within_event {
@@ -121,7 +133,7 @@ impl Backlog {
             if is_paused {
                 return self.catch_up();
             }
-            if now < self.complete_until + PROBE_INTERVAL {
+            if now < self.next_probe() {
                 return None;
             }
             self.start_check(now);
@@ -159,5 +171,31 @@ impl Backlog {
         }
         self.is_behind = false;
         Some(Verdict::Current)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// When a watch that never pauses is probed, if each probe is refused with this `Retry-After`.
+    fn probes_in_a_minute(retry_after: Millis) -> Vec<u64> {
+        let mut backlog = Backlog::after_list(Time(0));
+        let mut sent = Vec::new();
+        for second in 1..=60 {
+            let now = Time(second * 1000);
+            backlog.hear(now, false);
+            if let Some(Verdict::SendProbe) = backlog.judge(now, 1) {
+                sent.push(second);
+                backlog.postpone(now, retry_after);
+            }
+        }
+        sent
+    }
+
+    #[test]
+    fn a_refused_probe_is_repeated_soon_and_then_more_slowly() {
+        assert_eq!(probes_in_a_minute(0), [12, 13, 15, 19, 27, 39, 51]);
+        assert_eq!(probes_in_a_minute(20_000), [12, 32, 52]);
     }
 }

@@ -197,7 +197,7 @@ impl Reflector {
         }
         match body.and_then(version_of) {
             Some(version) => self.backlog.handle_version(version),
-            None => self.backlog.postpone(now + retry_after),
+            None => self.backlog.postpone(now, retry_after),
         }
         self.judge_backlog(now, sink);
     }
