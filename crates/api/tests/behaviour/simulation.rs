@@ -126,7 +126,8 @@ impl World {
             let shared = if is_swap {
                 0
             } else {
-                self.dice.random.usize(20..self.cluster.history.len())
+                let length = self.cluster.history.len();
+                self.dice.random.usize(20..length.max(21)).min(length)
             };
             let is_back = is_swap && self.settings.has_steady_services && self.dice.random.bool();
             self.cluster = self.cluster.diverge(shared, is_back, &mut self.dice);
@@ -302,6 +303,12 @@ fn every_seed_keeps_the_invariants_and_ends_at_the_truth() {
 fn a_refused_probe_does_not_hide_a_lagging_watch() {
     simulate(10_751);
     simulate(10_985);
+}
+
+#[test]
+fn an_emptied_registry_is_noticed_by_a_job_that_names_every_known_service() {
+    simulate(58_128);
+    simulate(59_555);
 }
 
 #[test]

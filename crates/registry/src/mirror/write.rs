@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use headcount_core::Name;
 use headcount_core::publish::{Outcome, Write};
 
+use super::ledger::Seen;
 use super::{Action, Fault, Location, Mirror, PlanStep, Reading, Scope, Store, Version};
 use crate::error::one_line;
 use crate::{Error, Operation, Registry, Report};
@@ -68,6 +69,9 @@ impl<S: Store> Mirror<S> {
         let named: BTreeSet<_> = writes.iter().map(|write| &write.service).collect();
         // An earlier call may have been dropped with deletions under way.
         self.settle_deletions();
+        // Chosen now, since a record that this call writes says nothing of those before it.
+        let witness = (self.ledger.witness(|service| named.contains(service)))
+            .or_else(|| self.ledger.witness(|_| false));
         let mut result = self.finish_all(writes, &mut run).await;
 
         let has_sent = self.pretended.is_none()
@@ -77,7 +81,7 @@ impl<S: Store> Mirror<S> {
                 .any(|task| task.changed || task.setbacks > 0);
         // A step on a known record has shown already whether the registry still has its data.
         if result.is_ok() && has_sent && !run.met_a_known_record && !self.remarks.lost_records {
-            self.look_for_loss(&named).await;
+            self.look_for_loss(witness).await;
         }
 
         let last_removal = writes.iter().rposition(|write| write.entry.is_none());
@@ -248,12 +252,11 @@ impl<S: Store> Mirror<S> {
         Ok(is_lost)
     }
 
-    /// A new Service is written just as well into a registry that came back empty, so another one
-    /// is looked for. The writes stand if this fails, and the next reconcile finds what it would
+    /// A new Service is written just as well into a registry that came back empty, so an older
+    /// record is looked for. The writes stand if this fails, and the next reconcile finds what it would
     /// have.
-    async fn look_for_loss(&mut self, written: &BTreeSet<&Name>) {
-        let Some((location, seen)) = self.ledger.witness(|service| written.contains(service))
-        else {
+    async fn look_for_loss(&mut self, witness: Option<(Location, Seen)>) {
+        let Some((location, seen)) = witness else {
             return;
         };
         let steps = [PlanStep {
