@@ -152,10 +152,9 @@ impl Ordeal {
         eventually_some("a leader", || self.replicas.iter().position(leads))
     }
 
-    /// Stops the leader, and starts a fresh daemon in its place.
-    fn replace_leader(&mut self) {
-        let leader = self.leader();
-        assert!(self.replicas.remove(leader).daemon.terminate().success());
+    /// Stops a daemon, and starts a fresh one as the last.
+    fn replace(&mut self, index: usize) {
+        assert!(self.replicas.remove(index).daemon.terminate().success());
         self.add_replica();
     }
 

@@ -63,7 +63,7 @@ pub fn swap_the_cluster(ordeal: &mut Ordeal) -> Duration {
     let took = timed(|| ordeal.wait_for_metric("headcount_registry_spared", spared));
     ordeal.counts.insert("stranger-shop".to_owned(), 1);
     ordeal.check();
-    ordeal.replace_leader();
+    ordeal.replace(ordeal.leader());
     ordeal.wait_for_metric("headcount_registry_spared", spared);
     let answer = ordeal.replicas[ordeal.leader()]
         .daemon
@@ -162,8 +162,9 @@ pub fn forbid_a_namespace(ordeal: &mut Ordeal) -> Duration {
     eventually("the right to go", || {
         ordeal.plane.kubectl(&arguments).code == Some(1)
     });
-    ordeal.replace_leader();
-    ordeal.replace_leader();
+    // By age, since the first fresh daemon may win the Lease before the old standby does.
+    ordeal.replace(0);
+    ordeal.replace(0);
     let daemon = &ordeal.replicas[ordeal.leader()].daemon;
     assert_eq!(
         daemon.metric("headcount_namespace_synced", &[("namespace", "lab")]),
