@@ -8,7 +8,7 @@ use std::str::FromStr;
 pub(crate) use grammar::{check_key, check_value};
 
 use super::object::LabelSelector;
-use super::{Arrange, Labels, Str};
+use super::{Arrange, Labels, Str, distinct};
 
 /// The longest selector that is read, in bytes.
 const MAX_LENGTH: usize = 64 * 1024;
@@ -100,10 +100,8 @@ impl Requirement {
     }
 }
 
-fn value_set(mut values: Vec<Str>) -> Box<[Str]> {
-    values.arrange();
-    values.dedup();
-    values.into()
+fn value_set(values: Vec<Str>) -> Box<[Str]> {
+    distinct(values).into()
 }
 
 /// A label selector. The default matches everything; where Kubernetes has a nil selector, we have

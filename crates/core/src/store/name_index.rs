@@ -2,6 +2,8 @@
 
 use std::collections::BinaryHeap;
 
+use crate::model::Arrange;
+
 /// The items' positions, by name and then by position.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct NameIndex(Box<[u32]>);
@@ -15,8 +17,6 @@ impl NameIndex {
 
     /// The positions that have this name, in order. `name_at` reads the list.
     pub fn find<'a>(&self, wanted: &str, name_at: &dyn Fn(usize) -> &'a str) -> &[u32] {
-        let start = self.0.partition_point(|at| name_at(*at as usize) < wanted);
-        let rest = &self.0[start..];
-        &rest[..rest.partition_point(|at| name_at(*at as usize) == wanted)]
+        self.0.run(&|at| name_at(*at as usize).cmp(wanted))
     }
 }
