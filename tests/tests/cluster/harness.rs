@@ -1,8 +1,11 @@
 //! The harness does what the other tests take for granted.
 
+use std::net::TcpListener;
+use std::process::Command;
+use std::thread;
 use std::time::Duration;
 
-use headcount_tests::{ControlPlane, Etcd, Kubelet, Proxy, eventually_eq, http, objects};
+use headcount_tests::{ControlPlane, Etcd, Kubelet, Proxy, eventually_eq, free_port, http, objects};
 
 #[test]
 fn etcd_keeps_its_data_across_a_restart() {
@@ -84,4 +87,17 @@ fn a_token_has_only_the_rights_it_was_given() {
         &plane.token(&objects::reader_rules()),
         "--all-namespaces"
     ));
+}
+
+#[test]
+fn a_free_port_can_be_bound_while_other_threads_start_programs() {
+    let binding = thread::spawn(|| {
+        for _ in 0..500 {
+            TcpListener::bind(("127.0.0.1", free_port())).unwrap();
+        }
+    });
+    while !binding.is_finished() {
+        Command::new("true").status().unwrap();
+    }
+    binding.join().unwrap();
 }
