@@ -40,6 +40,66 @@ fn every_selector_in_the_corpus_matches_or_is_refused_as_by_the_api_server() {
             "{}",
             case["selector"]
         );
+        // A long selector is tested in another way, and exclusions of unused keys change nothing.
+        let selector = case["selector"].as_str().unwrap();
+        if found.is_ok() && !selector.trim().is_empty() {
+            let unused = String::from_iter((0..20).map(|n| format!("!unused-{n},")));
+            assert_eq!(
+                pods(&mut session, &(unused + selector)),
+                found,
+                "{selector}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_field_may_be_named_in_many_terms() {
+    let on_node = |n| {
+        with(
+            ready_pod(&format!("p{n}"), ""),
+            "spec.nodeName",
+            json!(format!("n{n}")),
+        )
+    };
+    let mut session = loaded(&Vec::from_iter((0..4).map(on_node)));
+    let others = String::from_iter((4..900).rev().map(|n| format!(",spec.nodeName!=n{n}")));
+    for (selector, expected) in [
+        ("spec.nodeName!=n2,spec.nodeName!=n0", &["p1", "p3"][..]),
+        ("spec.nodeName=n1,spec.nodeName==n1", &["p1"]),
+        ("spec.nodeName=n1,spec.nodeName=n2", &[]),
+        ("spec.nodeName=n1,spec.nodeName!=n1", &[]),
+        ("spec.host!=n0,metadata.name!=p3,spec.nodeName!=n1", &["p2"]),
+    ] {
+        let request = json!({"op": "pods", "fieldSelector": format!("{selector}{others}")});
+        let list = call(&mut session, request);
+        let names = list["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| &it["name"]);
+        assert_eq!(Vec::from_iter(names), expected, "{selector}");
+    }
+}
+
+#[test]
+fn pages_of_a_label_that_thousands_have_hold_each_pod_once() {
+    let pod = |n: u32| ready_pod(&format!("p{n:04}"), &format!("own=v{n},rest=r{}", n % 7));
+    let mut session = loaded(&Vec::from_iter((0..5_000).map(pod)));
+    for (selector, step) in [("rest!=r0", 1), ("rest=r1", 7)] {
+        let mut request = json!({"op": "pods", "labelSelector": selector, "limit": 500});
+        let mut names = Vec::new();
+        loop {
+            let mut page = call(&mut session, request.clone());
+            let items = page["items"].as_array().unwrap().iter();
+            names.extend(items.map(|it| it["name"].clone()));
+            request["continue"] = page["continue"].take();
+            if request["continue"].is_null() {
+                break;
+            }
+        }
+        let expected = (1..5_000).step_by(step).filter(|n| n % 7 != 0);
+        assert_eq!(names, Vec::from_iter(expected.map(|n| format!("p{n:04}"))));
     }
 }
 

@@ -1,10 +1,12 @@
 //! Label selectors, exactly as Kubernetes has them.
 
+mod digest;
 mod grammar;
 
 use std::fmt;
 use std::str::FromStr;
 
+use digest::Digest;
 pub(crate) use grammar::{check_key, check_value};
 
 use super::object::LabelSelector;
@@ -12,6 +14,8 @@ use super::{Arrange, Labels, Str, distinct};
 
 /// The longest selector that is read, in bytes.
 const MAX_LENGTH: usize = 64 * 1024;
+/// Up to so many requirements are tested one by one.
+const FEW_REQUIREMENTS: usize = 16;
 
 /// A selector that Kubernetes would refuse.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -117,12 +121,15 @@ fn value_set(values: Vec<Str>) -> Box<[Str]> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selector {
     requirements: Box<[Requirement]>,
+    digest: Option<Box<Digest>>,
 }
 
 impl Selector {
     fn new(mut requirements: Vec<Requirement>) -> Self {
         requirements.arrange_by(|a, b| a.key.cmp(&b.key));
+        let is_long = requirements.len() > FEW_REQUIREMENTS;
         Selector {
+            digest: is_long.then(|| Digest::new(&requirements).into()),
             requirements: requirements.into(),
         }
     }
@@ -203,6 +210,9 @@ impl Selector {
 
     /// Whether these labels meet every requirement.
     pub fn matches(&self, labels: &Labels) -> bool {
+        if let Some(digest) = &self.digest {
+            return digest.matches(labels);
+        }
         self.requirements
             .iter()
             .all(|requirement| requirement.holds(labels.get(&requirement.key)))

@@ -4,9 +4,10 @@
 //! Kubernetes clients only pass them on as text.
 
 use std::borrow::Cow;
+use std::mem::take;
 use std::str::FromStr;
 
-use crate::model::SelectorError;
+use crate::model::{SelectorError, Str, distinct};
 use crate::store::PodRow;
 
 type Field = fn(&PodRow) -> Cow<'_, str>;
@@ -52,25 +53,42 @@ const RELICS: [(&str, Field); 2] = [
     ("status.podIPs", |_| "".into()),
 ];
 
+/// What all the terms about one field ask. A selector may have thousands.
 #[derive(Clone, Debug)]
-struct Term {
+struct Clause {
+    name: &'static str,
     field: Field,
-    equal: bool,
-    value: String,
+    /// Like `barred`, in order and with none twice.
+    wanted: Vec<Str>,
+    barred: Vec<Str>,
+}
+
+impl Clause {
+    fn new((name, field): (&'static str, Field)) -> Self {
+        Clause {
+            name,
+            field,
+            wanted: Vec::new(),
+            barred: Vec::new(),
+        }
+    }
 }
 
 /// A pod field selector such as `status.phase!=Running,spec.nodeName=`. The default matches every
 /// pod.
 #[derive(Clone, Debug, Default)]
 pub struct FieldSelector {
-    terms: Vec<Term>,
+    clauses: Vec<Clause>,
 }
 
 impl FieldSelector {
     pub(crate) fn matches(&self, pod: &PodRow) -> bool {
-        self.terms
-            .iter()
-            .all(|term| ((term.field)(pod) == term.value) == term.equal)
+        self.clauses.iter().all(|clause| {
+            let value = (clause.field)(pod);
+            let order = |it: &Str| it.as_str().cmp(&value);
+            clause.wanted.iter().all(|it| order(it).is_eq())
+                && clause.barred.binary_search_by(order).is_err()
+        })
     }
 }
 
@@ -79,7 +97,7 @@ impl FromStr for FieldSelector {
 
     fn from_str(text: &str) -> Result<Self, SelectorError> {
         SelectorError::check_length(text)?;
-        let mut terms = Vec::new();
+        let mut clauses = Vec::from_iter(FIELDS.into_iter().chain(RELICS).map(Clause::new));
         let mut start = 0;
         let mut escaped = false;
         let separates = |c: char| {
@@ -89,19 +107,22 @@ impl FromStr for FieldSelector {
         };
         for term in text.split(separates) {
             if !term.is_empty() {
-                terms.push(
-                    read_term(term)
-                        .map_err(|(at, message)| SelectorError::at(text, start + at, message))?,
-                );
+                read_term(term, &mut clauses)
+                    .map_err(|(at, message)| SelectorError::at(text, start + at, message))?;
             }
             start += term.len() + 1;
         }
-        Ok(FieldSelector { terms })
+        clauses.retain(|it| !it.wanted.is_empty() || !it.barred.is_empty());
+        for clause in &mut clauses {
+            clause.wanted = distinct(take(&mut clause.wanted));
+            clause.barred = distinct(take(&mut clause.barred));
+        }
+        Ok(FieldSelector { clauses })
     }
 }
 
-/// An error carries its offset in `term`.
-fn read_term(term: &str) -> Result<Term, (usize, String)> {
+/// Adds a term to the clause of its field. An error carries its offset in `term`.
+fn read_term(term: &str, clauses: &mut [Clause]) -> Result<(), (usize, String)> {
     let operator_at = |at: usize| {
         ["!=", "==", "="]
             .into_iter()
@@ -114,8 +135,7 @@ fn read_term(term: &str) -> Result<Term, (usize, String)> {
         return Err((term.len(), "expected one of =, == and !=".to_owned()));
     };
     let name = &term[..at];
-    let mut fields = FIELDS.into_iter().chain(RELICS);
-    let Some((_, field)) = fields.find(|(known, _)| *known == name) else {
+    let Some(clause) = clauses.iter_mut().find(|it| it.name == name) else {
         let known = FIELDS.map(|(name, _)| name).join(", ");
         let message = format!("pods cannot be selected by {name:?}; use one of {known}");
         return Err((0, message));
@@ -133,9 +153,9 @@ fn read_term(term: &str) -> Result<Term, (usize, String)> {
             c => value.push(c),
         }
     }
-    Ok(Term {
-        field,
-        equal: operator != "!=",
-        value,
-    })
+    match operator {
+        "!=" => clause.barred.push(value.into()),
+        _ => clause.wanted.push(value.into()),
+    }
+    Ok(())
 }

@@ -59,10 +59,12 @@ impl<'a> View<'a> {
                 .map(|after| after.name.as_str());
             // The table is in name order and can be read lazily. What the label index finds is not.
             let mut selected = Vec::new();
-            if !filter.labels.is_empty() {
-                let matching = pods.matching(namespace, &filter.labels);
-                let later = matching.filter(|pod| Some(&*pod.name) > after);
-                selected.extend(later.take(MOST_TO_SORT));
+            if let Some(index) = pods.labels(namespace)
+                && !filter.labels.is_empty()
+            {
+                let groups = index.some_matching(&filter.labels, MOST_TO_SORT);
+                let matching = groups.into_iter().flat_map(|group| pods.of(group));
+                selected.extend(matching.take(MOST_TO_SORT));
             }
             let mut walked = None;
             if filter.labels.is_empty() || selected.len() == MOST_TO_SORT {
@@ -70,6 +72,7 @@ impl<'a> View<'a> {
                 walked = Some(rows.filter(|pod| filter.labels.matches(&pod.labels)));
                 selected.clear();
             }
+            selected.retain(|pod| Some(&*pod.name) > after);
             selected.sort_by(PodRow::by_name);
             walked.into_iter().flatten().chain(selected)
         });

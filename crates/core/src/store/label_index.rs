@@ -63,32 +63,35 @@ impl LabelIndex {
     }
 
     /// The label sets that match, in no useful order.
-    pub fn matching<'a>(&'a self, selector: &Selector) -> Vec<&'a Group> {
+    pub fn matching(&self, selector: &Selector) -> Vec<&Group> {
+        self.some_matching(selector, usize::MAX)
+    }
+
+    /// The same, up to so many.
+    pub fn some_matching<'a>(&'a self, selector: &Selector, most: usize) -> Vec<&'a Group> {
         let rarest = selector
             .requirements()
             .iter()
             .filter(|r| r.needs_key())
             .min_by_key(|r| self.cost(r));
         let matches = |group: &&Group| selector.matches(&group.labels);
+        let gather =
+            |sets: &mut dyn Iterator<Item = &'a Group>| sets.filter(matches).take(most).collect();
         let groups = |ids: &'a Ids| ids.iter().map(|id| &self.groups[id]);
         // A label set has one value for a key, so no group is reached twice.
         match rarest {
             // Sets without the key match `!key` and `notin`, so these narrow nothing.
-            None => self.groups.iter().filter(matches).collect(),
+            None => gather(&mut self.groups.iter()),
             Some(Requirement {
                 key,
                 test: Test::In(values),
-            }) => values
-                .iter()
-                .flat_map(|value| groups(self.postings.get(key, value)))
-                .filter(matches)
-                .collect(),
+            }) => {
+                let ids = values.iter().map(|value| self.postings.get(key, value));
+                gather(&mut ids.flat_map(groups))
+            }
             Some(Requirement { key, .. }) => {
                 let values = self.postings.values(key).into_iter().flat_map(Values::iter);
-                values
-                    .flat_map(|(_, ids)| groups(ids))
-                    .filter(matches)
-                    .collect()
+                gather(&mut values.flat_map(|(_, ids)| groups(ids)))
             }
         }
     }
