@@ -129,6 +129,11 @@ fn pieces_join_to_the_whole_answer_in_an_awkward_cluster() {
         json!({"op": "overview", "only": "down", "limit": 0}),
         json!({"op": "overview", "search": "app=web", "podLimit": 20}),
         json!({"op": "overview", "search": address(1)}),
+        json!({"op": "overview", "search": "p-7 a-b"}),
+        json!({"op": "overview", "search": "!tier", "podLimit": 999}),
+        json!({"op": "overview", "search": "sts/db"}),
+        json!({"op": "overview", "search": "lone.b"}),
+        json!({"op": "overview", "search": "app: none"}),
     ]);
     assert_same(&mut loaded(&awkward()), &questions, &EFFORTS);
     assert_same(&mut Session::default(), &general_questions(), &EFFORTS);
@@ -175,11 +180,26 @@ fn a_piece_stays_small_in_one_namespace_with_one_large_service() {
 }
 
 #[test]
+fn a_search_goes_through_the_pods_in_pieces_even_if_it_finds_few() {
+    let pod = |number| ready_pod(&format!("a/p-{number:03}"), "app=web");
+    let mut session = loaded(&Vec::from_iter((0..900).map(pod)));
+    let question = json!({"op": "overview", "search": "p-899"});
+    let texts = pieces(&mut session, &question, 100, |_| {});
+    // Once to count, and only the last stretch again to list.
+    assert!((9..=12).contains(&texts.len()), "{}", texts.len());
+    assert_same(&mut session, &[question], &[100]);
+}
+
+#[test]
 fn changes_between_pieces_neither_lose_nor_repeat_what_they_do_not_touch() {
     for (question, lists) in [
         (json!({"op": "graph"}), &["nodes", "edges"][..]),
         (json!({"op": "audit"}), &["findings"]),
         (json!({"op": "overview"}), &["items"]),
+        (
+            json!({"op": "overview", "search": "app=web"}),
+            &["items", "pods"],
+        ),
     ] {
         let mut session = loaded(&awkward());
         let before = call(&mut session, question.clone());

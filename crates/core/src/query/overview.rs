@@ -7,10 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::View;
 use super::answer::{Health, HealthTally, IpOwner, Overview};
-use super::pods::pod_item;
-use super::search::Terms;
+use super::parts::Effort;
+use super::search::{Finds, Terms};
 use super::{Ratings, Search};
 use crate::model::Kind;
+
+/// How many pods a search goes through at a time.
+const STRETCH: usize = 8192;
 
 /// Narrows an overview to one [`Health`], or to the Services whose published value waits to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,8 +88,14 @@ impl View<'_> {
         limit: u32,
         pod_limit: u32,
     ) -> Overview {
-        let (terms, pods) = self.search(search);
-        let is_found = self.search_services(terms, &pods);
+        let mut finds = Finds::default();
+        // In stretches, so that the listing can start at the first one with a pod.
+        while !finds.count(self, search, &mut Effort::new(STRETCH)) {}
+        let terms = finds.terms(search);
+        let mut pods = Vec::new();
+        let effort = &mut Effort::new(usize::MAX);
+        finds.list(self, terms, pod_limit, effort, &mut pods);
+        let is_found = finds.services(self, terms);
         let mut tally = HealthTally::default();
         // One list for each health, the worst first. Each stays in name order.
         let mut ranks = [const { Vec::new() }; 4];
@@ -117,12 +126,8 @@ impl View<'_> {
             items: items
                 .map(|(service, rating)| rating.rate(service))
                 .collect(),
-            pods_matched: pods.len() as u32,
-            pods: pods
-                .iter()
-                .take(pod_limit as usize)
-                .map(|pod| pod_item(pod))
-                .collect(),
+            pods_matched: finds.pods,
+            pods,
         }
     }
 }

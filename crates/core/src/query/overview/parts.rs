@@ -1,4 +1,4 @@
-//! The overview in parts: the Services are ranked, and then those asked for and the pods are listed.
+//! The overview in parts: the pods are searched, the Services ranked, and then both are listed.
 
 use std::collections::VecDeque;
 
@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Only, offset_within};
 use crate::model::{Arrange, Name};
 use crate::query::answer::{HealthTally, Overview, PodItem, RatedService};
-use crate::query::parts::{Effort, ITEM, explaining};
-use crate::query::pods::pod_item;
-use crate::query::search::Terms;
+use crate::query::parts::{Effort, explaining};
+use crate::query::search::Finds;
 use crate::query::{Ratings, Search, View};
 
 /// What an overview is to show, and how far it has come.
@@ -19,7 +18,8 @@ pub struct OverviewCursor {
     offset: u32,
     limit: u32,
     pod_limit: u32,
-    /// The last Service that was ranked, and then the last pod that was listed.
+    finds: Finds,
+    /// The last Service that was ranked.
     after: Option<Name>,
     tally: HealthTally,
     matched: u32,
@@ -27,7 +27,6 @@ pub struct OverviewCursor {
     ranks: [Vec<Name>; 4],
     /// Once all are ranked, those that are yet to be listed.
     due: Option<VecDeque<Name>>,
-    pods_listed: u32,
 }
 
 /// One step of an overview. They come in this order, and only `Frame` comes exactly once.
@@ -62,6 +61,9 @@ impl OverviewCursor {
         search: &Search,
         effort: &mut Effort,
     ) -> OverviewPart {
+        if !self.finds.count(view, search, effort) {
+            return OverviewPart::Ranking;
+        }
         ratings.forget_outdated(view);
         match &mut self.due {
             None => self.rank(view, search, ratings, effort),
@@ -77,8 +79,8 @@ impl OverviewCursor {
         ratings: &mut Ratings,
         effort: &mut Effort,
     ) -> OverviewPart {
-        let (terms, pods) = view.search(search);
-        let is_found = view.search_services(terms, &pods);
+        let terms = self.finds.terms(search);
+        let is_found = self.finds.services(view, terms);
         let after = self.after.take();
         let services = view.services(None, after.as_ref());
         let services = services.map(|it| (Name::new(it.namespace.clone(), it.name.clone()), it));
@@ -113,7 +115,6 @@ impl OverviewCursor {
         let shown = ranked.skip(offset as usize).take(self.limit as usize);
         self.due = Some(shown.collect());
         let owners = view.searched_owners(terms, self.pod_limit);
-        self.pod_limit = self.pod_limit.min(pods.len() as u32);
         OverviewPart::Frame(Overview {
             now: view.now,
             searched_by: terms.kind(),
@@ -121,29 +122,19 @@ impl OverviewCursor {
             matched: self.matched,
             offset,
             items: Vec::new(),
-            pods_matched: pods.len() as u32,
+            pods_matched: self.finds.pods,
             pods: Vec::new(),
             owners,
         })
     }
 
     fn list_pods(&mut self, view: View<'_>, search: &Search, effort: &mut Effort) -> OverviewPart {
-        let left = self.pod_limit.saturating_sub(self.pods_listed) as usize;
-        if left == 0 {
-            return OverviewPart::Pods(Vec::new(), true);
-        }
-        let (terms, pods) = view.search(search);
-        let listed = match (terms, &self.after) {
-            // The pods of an address are not in name order.
-            (Terms::Address(_), _) | (_, None) => self.pods_listed as usize,
-            (_, Some(after)) => pods.partition_point(|pod| pod.full_name() <= *after),
-        };
-        let later = pods.into_iter().skip(listed).take(left);
-        // Each part searches again, so it takes more than others do.
-        let (pods, is_all) = effort.take(later.map(|pod| (pod, ITEM / 2)));
-        self.after = pods.last().map(|pod| pod.full_name());
-        self.pods_listed += pods.len() as u32;
-        OverviewPart::Pods(pods.into_iter().map(pod_item).collect(), is_all)
+        let terms = self.finds.terms(search);
+        let mut pods = Vec::new();
+        let is_all = self
+            .finds
+            .list(view, terms, self.pod_limit, effort, &mut pods);
+        OverviewPart::Pods(pods, is_all)
     }
 }
 
