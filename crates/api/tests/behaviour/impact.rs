@@ -227,6 +227,45 @@ fn a_target_that_names_nothing_or_several_things_is_refused() {
 }
 
 #[test]
+fn many_targets_are_each_found_whatever_their_order_and_repeats() {
+    let mut objects = Vec::new();
+    for namespace in ["a", "b"] {
+        objects.push(selecting(&format!("{namespace}/web"), "app=web"));
+        let owners = [
+            ("Job", "x"),
+            ("StatefulSet", "x"),
+            ("Job", "y"),
+            ("Job", "z"),
+        ];
+        for (number, (kind, name)) in owners.into_iter().enumerate() {
+            let pod = ready_pod(&format!("{namespace}/p{number}"), "app=web");
+            let pod = with(pod, "spec.nodeName", json!(format!("{namespace}{number}")));
+            let owner = json!([{"kind": kind, "name": name, "controller": true}]);
+            objects.push(with(pod, "metadata.ownerReferences", owner));
+        }
+    }
+    let mut session = loaded(&objects);
+    let mut targets = [
+        "job/a/x", "sts/a/x", "job/a/x", "pod/a/p2", "job/b/x", "node/b3", "node/b3",
+    ];
+    for seed in 0..20 {
+        Rng::with_seed(seed).shuffle(&mut targets);
+        let answer = impact(&mut session, &targets);
+        let items = answer["items"].as_array().unwrap();
+        assert_eq!(
+            Vec::from_iter(items.iter().map(|it| &it["remaining"])),
+            [1, 2]
+        );
+    }
+    let mut request = ops::Impact::default();
+    request.targets = ["job/a/x", "pod/a/zzz", "node/aaa"]
+        .map(String::from)
+        .into();
+    let error = session.call(request).unwrap_err();
+    assert!(error.message.contains("zzz"), "{error}");
+}
+
+#[test]
 fn manifests_know_workloads_and_no_nodes() {
     let template =
         json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "app"}]}});
