@@ -1,20 +1,29 @@
 //! How far a mistyped name is from one of very many.
 
 /// The edits that turn one name into the other, if `most` are enough. A swap of neighbours is one.
+///
+/// strsim fills a whole table for each pair. This gives up after `most` differences, which is at
+/// once for nearly every name.
 pub(super) fn edits_within(a: &str, b: &str, most: usize) -> Option<usize> {
-    // An edit brings in one letter at most. This and the lengths rule out most names cheaply.
-    let letters = |text: &str| {
-        text.chars()
-            .fold(0_u64, |set, c| set | 1 << (c as u32 % 64))
-    };
-    if a.len().abs_diff(b.len()) > most || (letters(b) & !letters(a)).count_ones() as usize > most {
+    if a.len().abs_diff(b.len()) > most {
         return None;
     }
-    let same = |(x, y): &(char, char)| x == y;
-    let width = |(x, _): (char, char)| x.len_utf8();
-    let start = a.chars().zip(b.chars()).take_while(same).map(width).sum();
-    let edits = strsim::osa_distance(&a[start..], &b[start..]);
-    (edits <= most).then_some(edits)
+    let (mut a, mut b) = (a.chars(), b.chars());
+    let (x, y, whole_a, whole_b) = loop {
+        let (whole_a, whole_b) = (a.as_str(), b.as_str());
+        match (a.next(), b.next()) {
+            (None, None) => return Some(0),
+            (x, y) if x != y => break (x, y, whole_a, whole_b),
+            _ => {}
+        }
+    };
+    let left = most.checked_sub(1)?;
+    let (rest_a, rest_b) = (a.as_str(), b.as_str());
+    let swapped = (a.next() == y && b.next() == x).then_some((a.as_str(), b.as_str()));
+    let edited = [(rest_a, rest_b), (rest_a, whole_b), (whole_a, rest_b)];
+    let edited = edited.into_iter().chain(swapped);
+    let fewest = edited.filter_map(|(a, b)| edits_within(a, b, left)).min()?;
+    Some(fewest + 1)
 }
 
 #[cfg(test)]
@@ -22,7 +31,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_short_cuts_change_no_distance() {
+    fn it_agrees_with_the_whole_table() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut word = || String::from_iter((0..random.u8(..7)).map(|_| random.char('a'..'f')));
         for most in [1, 2, 3].repeat(3000) {
