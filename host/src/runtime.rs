@@ -4,6 +4,7 @@
 //! the writes that come out to [`jobs`]. Everyone else asks through a [`handle`]. Nothing here
 //! knows of flags or of listeners.
 
+mod calls;
 pub mod clock;
 pub mod cluster;
 pub mod driver;

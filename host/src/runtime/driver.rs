@@ -14,10 +14,11 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::AbortHandle;
 
 use self::io::{Get, Input};
+use crate::runtime::calls::{self, Call, Calls};
 use crate::runtime::cluster::ApiServer;
 use crate::runtime::failure::Failure;
 use crate::runtime::fence::Fence;
-use crate::runtime::handle::{Call, Handle, State};
+use crate::runtime::handle::{Handle, State};
 use crate::runtime::jobs::Publisher;
 use crate::runtime::recording::Recording;
 use crate::runtime::session::Core;
@@ -25,7 +26,6 @@ use crate::runtime::{clock, files, log};
 
 /// How many chunks may wait for the core. Beyond that, the server waits and not our memory.
 const WAITING_CHUNKS: usize = 4;
-const WAITING_CALLS: usize = 64;
 /// How far the core's time may run ahead of the clock. A poll ends a millisecond, and without this
 /// lead a rise that arrives just after one would wait for a timer.
 const LEAD: Millis = 2;
@@ -53,6 +53,7 @@ pub struct Wiring {
 struct Driver {
     core: Core,
     wiring: Wiring,
+    calls: Calls,
     inputs: mpsc::Sender<Input>,
     requests: HashMap<StreamId, AbortHandle>,
     /// The latest job of each registry.
@@ -67,12 +68,13 @@ struct Driver {
 
 /// Starts the task. It ends when the last handle is dropped.
 pub fn spawn(core: Core, wiring: Wiring) -> Handle {
-    let (calls, incoming_calls) = mpsc::channel(WAITING_CALLS);
+    let (lanes, calls) = calls::channel();
     let (inputs, _) = mpsc::channel(WAITING_CHUNKS);
     let (state, watched) = watch::channel(State::default());
     let driver = Driver {
         core,
         wiring,
+        calls,
         inputs,
         requests: HashMap::new(),
         jobs: HashMap::new(),
@@ -82,11 +84,11 @@ pub fn spawn(core: Core, wiring: Wiring) -> Handle {
         next_poll: Some(Time(0)),
     };
     tokio::spawn(async move {
-        if let Err(error) = driver.supervise(incoming_calls).await {
+        if let Err(error) = driver.supervise().await {
             tracing::error!("{error}");
         }
     });
-    Handle::new(calls, watched)
+    Handle::new(lanes, watched)
 }
 
 impl Driver {
@@ -95,7 +97,7 @@ impl Driver {
     /// A sandboxed core that has trapped or missed a deadline is replaced. To the registries that
     /// is a restart of the daemon: the fresh instance writes nothing until its lists are complete,
     /// and then starts from what they hold.
-    async fn supervise(mut self, mut calls: mpsc::Receiver<Call>) -> Result<(), Failure> {
+    async fn supervise(mut self) -> Result<(), Failure> {
         let mut pause = FIRST_PAUSE;
         loop {
             let started = clock::now();
@@ -103,7 +105,7 @@ impl Driver {
             // the last.
             let (sender, inputs) = mpsc::channel(WAITING_CHUNKS);
             self.inputs = sender;
-            let outcome = self.run(&mut calls, inputs).await;
+            let outcome = self.run(inputs).await;
             let Some(stop) = self.core.stopped().cloned() else {
                 return Ok(outcome?);
             };
@@ -126,7 +128,7 @@ impl Driver {
             pause = (pause * 2).min(LONGEST_PAUSE);
             while clock::now() < resume {
                 tokio::select! {
-                    call = calls.recv() => match call {
+                    call = self.calls.next() => match call {
                         Some(call) => call(&mut self.core),
                         None => return Ok(()),
                     },
@@ -159,11 +161,7 @@ impl Driver {
     }
 
     /// Drives one instance of the core.
-    async fn run(
-        &mut self,
-        calls: &mut mpsc::Receiver<Call>,
-        mut inputs: mpsc::Receiver<Input>,
-    ) -> Result<(), Error> {
+    async fn run(&mut self, mut inputs: mpsc::Receiver<Input>) -> Result<(), Error> {
         loop {
             let due = if self.is_fed {
                 Some(Time((self.polled.0 + 1).saturating_sub(LEAD)))
@@ -179,17 +177,15 @@ impl Driver {
                 }
                 self.poll()?;
                 // Before a list's next chunk, which would make them wait for another poll.
-                for _ in 0..calls.len() {
-                    if let Ok(call) = calls.try_recv() {
-                        self.answer(call)?;
-                    }
+                while let Some(call) = self.calls.next_now() {
+                    self.answer(call)?;
                 }
                 continue;
             }
             tokio::select! {
                 Some(input) = inputs.recv() => self.handle(input)?,
                 // Until the next poll, a count may have moved without its published value.
-                call = calls.recv(), if !self.is_fed => {
+                call = self.calls.next(), if !self.is_fed => {
                     let Some(call) = call else { return Ok(()) };
                     self.answer(call)?;
                 }
@@ -204,7 +200,7 @@ impl Driver {
             polled = self.poll();
         }
         // Even after a failed poll, so that the caller learns why the core has stopped.
-        call(&mut self.core);
+        self.calls.run(call, &mut self.core);
         if let Some(stop) = self.core.stopped() {
             return Err(stop.clone());
         }

@@ -1,20 +1,12 @@
 //! How other tasks ask the core, and learn that its view has changed.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use headcount_api::{Error, ErrorCode, Fault, Op};
-use tokio::sync::{Mutex, mpsc, oneshot, watch};
+use tokio::sync::{Mutex, oneshot, watch};
 
+use crate::runtime::calls::{Call, Lanes};
 use crate::runtime::session::Core;
-
-/// Once parts have taken this long, the next waits for a share of that time. An event or a burst of
-/// connections needs many turns of the executor, and would else wait for a part in each.
-const STINT: Duration = Duration::from_millis(4);
-const RESTING_SHARE: u32 = 4;
-
-/// A request, which the driver runs on the core.
-pub(super) type Call = Box<dyn FnOnce(&mut Core) + Send>;
 
 /// How the core stands, as of its last poll.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,10 +21,10 @@ pub struct State {
 /// A way to reach the core from any task.
 #[derive(Clone)]
 pub struct Handle {
-    calls: mpsc::Sender<Call>,
+    lanes: Lanes,
     state: watch::Receiver<State>,
-    /// Held for each part of a large answer. It has the time that parts took since the last rest.
-    turn: Arc<Mutex<Duration>>,
+    /// Held for each part of a large answer.
+    turn: Arc<Mutex<()>>,
 }
 
 fn stopped() -> Error {
@@ -40,9 +32,9 @@ fn stopped() -> Error {
 }
 
 impl Handle {
-    pub(super) fn new(calls: mpsc::Sender<Call>, state: watch::Receiver<State>) -> Self {
+    pub(super) fn new(lanes: Lanes, state: watch::Receiver<State>) -> Self {
         Handle {
-            calls,
+            lanes,
             state,
             turn: Arc::default(),
         }
@@ -65,13 +57,33 @@ impl Handle {
             // The caller may have given up.
             let _ = answer.send(work(core));
         });
-        self.calls.send(call).await.map_err(|_| stopped())?;
+        self.lanes.duties.send(call).await.map_err(|_| stopped())?;
         answered.await.map_err(|_| stopped())?
     }
 
-    /// Asks for a part of a large answer. All readers take turns, so that anything else waits for
-    /// one part and not for one of each. A part is not made for a reader that has gone.
-    pub async fn call_in_turn<O: Op<Answer: Send> + Send + 'static>(
+    /// Makes a request that changes nothing and may take long. It holds up no other kind, and is
+    /// not answered for a reader that has gone.
+    pub async fn ask<O: Op<Answer: Send> + Send + 'static>(
+        &self,
+        op: O,
+    ) -> Result<O::Answer, Error> {
+        let (answer, answered) = oneshot::channel();
+        let call: Call = Box::new(|core| {
+            if !answer.is_closed() {
+                let _ = answer.send(core.call(op));
+            }
+        });
+        self.lanes
+            .questions
+            .send(call)
+            .await
+            .map_err(|_| stopped())?;
+        answered.await.map_err(|_| stopped())?
+    }
+
+    /// Asks for a part of a large answer. All readers take turns, so that another question waits
+    /// for one part and not for one of each.
+    pub async fn ask_in_turn<O: Op<Answer: Send> + Send + 'static>(
         &self,
         op: O,
     ) -> Result<O::Answer, Error> {
@@ -79,17 +91,10 @@ impl Handle {
         let core = self.clone();
         // A task of its own, since a stalled body is not polled and would keep the turn.
         tokio::spawn(async move {
-            let mut busy = core.turn.lock().await;
-            if answer.is_closed() {
-                return;
-            }
-            let start = Instant::now();
-            let _ = answer.send(core.call(op).await);
-            *busy += start.elapsed();
-            if *busy < STINT {
+            let _turn = core.turn.lock().await;
+            if !answer.is_closed() {
+                let _ = answer.send(core.ask(op).await);
                 tokio::task::yield_now().await;
-            } else {
-                tokio::time::sleep(std::mem::take(&mut *busy) / RESTING_SHARE).await;
             }
         });
         answered.await.map_err(|_| stopped())?
@@ -119,24 +124,25 @@ impl Handle {
 #[cfg(test)]
 mod tests {
     use futures_util::FutureExt;
-    use headcount_api::ops::Services;
+    use headcount_api::ops::{Load, Services};
 
     use super::*;
+    use crate::runtime::calls;
 
     #[tokio::test]
     async fn a_reader_that_has_gone_gets_no_part_and_one_that_stalls_keeps_no_turn() {
-        let (calls, mut incoming) = mpsc::channel(8);
-        let core = Handle::new(calls, watch::channel(State::default()).1);
+        let (lanes, mut incoming) = calls::channel();
+        let core = Handle::new(lanes, watch::channel(State::default()).1);
         let driver = tokio::spawn(async move {
             let mut session = Core::Native(Box::default());
             let mut made = 0;
-            while let Some(call) = incoming.recv().await {
+            while let Some(call) = incoming.next().await {
                 call(&mut session);
                 made += 1;
             }
             made
         });
-        let ask = || Box::pin(core.call_in_turn(Services::default()));
+        let ask = || Box::pin(core.ask_in_turn(Services::default()));
         let mut stalled = ask();
         assert!((&mut stalled).now_or_never().is_none());
         for _ in 0..3 {
@@ -146,5 +152,23 @@ mod tests {
         drop(stalled);
         drop(core);
         assert_eq!(driver.await.unwrap(), 2);
+    }
+
+    #[tokio::test]
+    async fn a_question_whose_reader_has_gone_is_not_run() {
+        let (lanes, mut incoming) = calls::channel();
+        let core = Handle::new(lanes, watch::channel(State::default()).1);
+        let mut session = Core::Native(Box::default());
+        // Unlike a real question, this one leaves a trace.
+        let text = "{kind: Service, apiVersion: v1, metadata: {name: web}}".to_owned();
+        let load = Load { text, name: None };
+        for is_gone in [true, false] {
+            let mut asking = Box::pin(core.ask(load.clone()));
+            assert!((&mut asking).now_or_never().is_none());
+            let _reader = (!is_gone).then_some(asking);
+            incoming.next().await.unwrap()(&mut session);
+            let services = session.call(Services::default()).unwrap();
+            assert_eq!(services.items.is_empty(), is_gone);
+        }
     }
 }

@@ -34,7 +34,7 @@ impl<A: Send + 'static> Pages<A> {
         op: O,
         mut follow: impl FnMut(&mut A) -> Option<O> + Send + 'static,
     ) -> Result<Self, Error> {
-        let mut answer = core.call_in_turn(op).await?;
+        let mut answer = core.ask_in_turn(op).await?;
         let next = follow(&mut answer);
         let first = Page {
             answer,
@@ -43,7 +43,7 @@ impl<A: Send + 'static> Pages<A> {
         };
         let later = stream::try_unfold((core, next, follow), |(core, op, mut follow)| async move {
             let Some(op) = op else { return Ok(None) };
-            let mut answer = core.call_in_turn(op).await?;
+            let mut answer = core.ask_in_turn(op).await?;
             let next = follow(&mut answer);
             let page = Page {
                 answer,

@@ -47,7 +47,7 @@ pub async fn answer<O: Op<Answer: Send> + Clone + Send + 'static>(
         }
         // A `--wasm-module` of an earlier release has only whole answers.
         Err(error) if error.code == ErrorCode::BadRequest => {
-            Ok(Json(core.call_in_turn(op).await?).into_response())
+            Ok(Json(core.ask_in_turn(op).await?).into_response())
         }
         Err(error) => Err(error.into()),
     }

@@ -256,7 +256,7 @@ async fn by_query<O>(
 where
     O: Op<Answer: Send> + DeserializeOwned + Send + 'static,
 {
-    Ok(Json(core.call(query?.0).await?))
+    Ok(Json(core.ask(query?.0).await?))
 }
 
 async fn by_name<O: Op<Answer: Send> + Send + 'static>(
@@ -270,14 +270,14 @@ async fn by_name<O: Op<Answer: Send> + Send + 'static>(
     } else {
         Some(namespace)
     };
-    Ok(Json(core.call(op(namespace, name)).await?))
+    Ok(Json(core.ask(op(namespace, name)).await?))
 }
 
 async fn ip(
     State(core): State<Handle>,
     path: Result<Path<String>, PathRejection>,
 ) -> Result<Response, Refusal> {
-    Ok(Json(core.call(ops::Ip { address: path?.0 }).await?).into_response())
+    Ok(Json(core.ask(ops::Ip { address: path?.0 }).await?).into_response())
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
