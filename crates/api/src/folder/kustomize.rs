@@ -75,16 +75,17 @@ type Route<'k> = Vec<&'k str>;
 
 /// Takes the kustomizations by their folders.
 pub(super) fn plan(all: &BTreeMap<String, Kustomization>) -> Plan {
-    let listed = |paths: fn(&Kustomization) -> &Vec<String>| -> BTreeSet<String> {
-        let each = all
-            .iter()
-            .flat_map(|(folder, it)| paths(it).iter().map(|path| join(folder, path)));
-        each.collect()
+    let listed = |paths: fn(&Kustomization) -> &Vec<String>| {
+        let mut listed = BTreeSet::new();
+        for (folder, it) in all {
+            listed.extend(paths(it).iter().map(|path| join(folder, path)));
+        }
+        listed
     };
-    let bases: BTreeSet<_> = listed(|it| &it.resources)
-        .iter()
-        .map(|path| as_folder(path))
-        .collect();
+    let mut bases = BTreeSet::new();
+    for path in listed(|it| &it.resources) {
+        bases.insert(as_folder(&path));
+    }
     let mut walk = Walk {
         all,
         routes: BTreeMap::new(),
@@ -111,10 +112,11 @@ pub(super) fn plan(all: &BTreeMap<String, Kustomization>) -> Plan {
             .rev()
             .filter(|folder| !rivals.contains(*folder));
         let gather = |labels: fn(&Kustomization) -> &Vec<(String, String)>| {
-            let pairs = agreed.clone().flat_map(|folder| labels(&all[*folder]));
-            pairs
-                .map(|(key, value)| (key.as_str().into(), value.as_str().into()))
-                .collect()
+            let mut gathered = BTreeMap::new();
+            for (key, value) in agreed.clone().flat_map(|folder| labels(&all[*folder])) {
+                gathered.insert(key.as_str().into(), value.as_str().into());
+            }
+            gathered
         };
         resources.entry(path).or_default().push(Overlay {
             namespace: namespace.into(),

@@ -11,7 +11,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Entry, Found, UNCONFIRMED_KEY};
-use crate::model::{Millis, Name, Str, Time};
+use crate::model::{Millis, Name, Str, Time, distinct};
 use crate::store::Standing;
 
 /// A list may always delete this many Services.
@@ -100,10 +100,11 @@ impl Guard {
         cluster: &Evidence<'_>,
         may_trip: bool,
     ) -> Vec<Name> {
-        let names: BTreeSet<_> = found.iter().map(|found| &found.service).collect();
-        self.cleared.retain(|name, _| names.contains(name));
+        let names = distinct(found.iter().map(|found| &found.service));
+        let is_found = |name: &Name| names.binary_search(&name).is_ok();
+        self.cleared.retain(|name, _| is_found(name));
         self.spared
-            .retain(|name| names.contains(name) && !(cluster.is_published)(name));
+            .retain(|name| is_found(name) && !(cluster.is_published)(name));
         self.held.clear();
         self.awaited.clear();
 

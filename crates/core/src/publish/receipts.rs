@@ -6,7 +6,7 @@ use std::mem::take;
 use serde::{Deserialize, Serialize};
 
 use super::{Found, Outcome, Policy, Write};
-use crate::model::{Level, Name, Notices, Str};
+use crate::model::{Arrange, Level, Name, Notices, Str};
 
 /// A count that a registry has taken, or an entry that it has removed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,14 +59,12 @@ pub(super) struct Receipts {
 impl Receipts {
     /// Forgets the entries that a read shows to be gone or changed.
     pub fn compare(&mut self, found: &[Found]) {
-        let counts: BTreeMap<_, _> = found
-            .iter()
-            .map(|found| (&found.service, found.count))
-            .collect();
-        // Some registries store no count.
-        self.stored.retain(|name, stored| match counts.get(name) {
-            Some(count) => count.is_none() || count == stored,
-            None => false,
+        let mut found = Vec::from_iter(found);
+        found.arrange_by_key(|it| &it.service);
+        self.stored.retain(|name, stored| {
+            let entry = found.run(&|it| it.service.cmp(name)).last();
+            // Some registries store no count.
+            entry.is_some_and(|it| it.count.is_none() || it.count == *stored)
         });
     }
 

@@ -25,11 +25,12 @@ pub(super) struct Filled<'a> {
 }
 
 pub(super) fn objects<'a>(template: &Node<'a>) -> Result<Vec<Filled<'a>>, FileError> {
-    let parameters = template.items_of("parameters").iter();
+    let mut values = BTreeMap::new();
+    for parameter in template.items_of("parameters") {
+        values.insert(parameter.text_of("name"), parameter.text_of("value"));
+    }
     let mut filler = Filler {
-        values: parameters
-            .map(|it| (it.text_of("name"), it.text_of("value")))
-            .collect(),
+        values,
         filled: 0,
         open_labels: BTreeSet::new(),
         open_port: None,

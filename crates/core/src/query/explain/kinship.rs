@@ -124,6 +124,6 @@ impl<'t, 'a> Case<'t, 'a> {
             && !self.is_in_same_folder(other.location)
             && self
                 .location()
-                .is_some_and(|own| self.templates.folders.contains(own.folder()))
+                .is_some_and(|own| self.templates.folders.binary_search(&own.folder()).is_ok())
     }
 }

@@ -1,7 +1,6 @@
 //! All that says in one namespace which labels pods would have, whether or not there are such pods.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 
 use super::spellings::Spellings;
 use crate::model::{Kind, Labels, Location, Selector, distinct};
@@ -98,8 +97,8 @@ pub(super) struct Templates<'a> {
     pub rows: Vec<Template<'a>>,
     /// Its "pods" are positions in `rows`.
     pub index: LabelIndex,
-    /// The folders that they were read from.
-    pub folders: BTreeSet<&'a str>,
+    /// The folders that they were read from, in order.
+    pub folders: Vec<&'a str>,
     /// Whether the namespace's pods are a cluster's, live or saved.
     pub has_saved: bool,
     spellings: OnceCell<Spellings>,
@@ -157,7 +156,7 @@ impl<'a> Templates<'a> {
         }
         let locations = rows.iter().filter_map(|template| template.location);
         Templates {
-            folders: locations.map(Location::folder).collect(),
+            folders: distinct(locations.map(Location::folder)),
             rows,
             index,
             has_saved,
