@@ -5,7 +5,9 @@ use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
-use headcount_tests::{ControlPlane, Etcd, Kubelet, Proxy, eventually_eq, free_port, http, objects};
+use headcount_tests::{
+    ControlPlane, Etcd, Kubelet, Proxy, eventually_eq, free_port, http, objects,
+};
 
 #[test]
 fn etcd_keeps_its_data_across_a_restart() {

@@ -1,12 +1,12 @@
 //! `cargo xtask bench growth [WORD]`: each dimension of the input at two sizes, ten apart. A word
-//! picks the rows that have it.
+//! picks the rows that have it. A daemon, which answers in parts, checks the same manifests.
 
 mod dumps;
 mod manifests;
 
-use headcount_tests::{Folder, headcount_command};
+use headcount_tests::{Daemon, Folder, headcount_command};
 
-use crate::sample::{Sample, Until};
+use crate::sample::{Sample, Until, Usage};
 
 /// What grows, its larger size, the command, and what writes the input and returns its path.
 type Row = (&'static str, usize, &'static [&'static str], Generator);
@@ -43,24 +43,40 @@ const ROWS: &[Row] = &[
 ];
 
 pub fn run(arguments: &[String]) {
-    println!("| What grows | From, to | CPU seconds | Peak MiB |\n|---|--:|--:|--:|");
+    println!("| What grows | From, to | CPU seconds | Peak MiB | A daemon's check and overview |");
+    println!("|---|--:|--:|--:|--:|");
     for &(name, size, command, generate) in ROWS {
         if arguments.first().is_some_and(|word| !name.contains(word)) {
             continue;
         }
-        let [(small, _), (large, note)] = [size / 10, size].map(|size| {
+        let [(small, _, before), (large, note, after)] = [size / 10, size].map(|size| {
             let folder = Folder::default();
-            measure(command, &generate(&folder, size))
+            let path = generate(&folder, size);
+            let (sample, note) = measure(command, &path);
+            let in_parts = (command == CHECK && note.is_empty()).then(|| ask_daemon(&path));
+            (sample, note, in_parts)
         });
+        let in_parts = before.zip(after).map(|(a, b)| format!("{a:.2}, {b:.2}"));
         println!(
-            "| {name} | {}, {size} | {:.2}, {:.2}{note} | {:.0}, {:.0} |",
+            "| {name} | {}, {size} | {:.2}, {:.2}{note} | {:.0}, {:.0} | {} |",
             size / 10,
             small.cpu_seconds,
             large.cpu_seconds,
             small.peak_mib,
-            large.peak_mib
+            large.peak_mib,
+            in_parts.unwrap_or_default()
         );
     }
+}
+
+/// The CPU seconds of the two answers, without the reading.
+fn ask_daemon(path: &str) -> f64 {
+    let mut daemon = Daemon::start(&["-f", path]);
+    let process = daemon.process().id();
+    let before = Usage::of(process).cpu_seconds;
+    daemon.get("/api/v1/check").success();
+    daemon.get("/api/v1/overview").success();
+    Usage::of(process).cpu_seconds - before
 }
 
 fn measure(command: &[&str], path: &str) -> (Sample, &'static str) {

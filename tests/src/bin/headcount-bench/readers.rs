@@ -19,14 +19,17 @@ const STALL: Duration = Duration::from_secs(6);
 const RISING_SERVICES: usize = 50;
 const PAUSE: Duration = Duration::from_millis(40);
 /// The first row has no clients, and shows what the servers and the measuring add.
-const ROUTES: [&str; 11] = [
+const ROUTES: [&str; 13] = [
     "",
     "/api/v1/graph",
     "/api/v1/pods",
     "/api/v1/services",
     "/api/v1/check",
     "/api/v1/overview?limit=1000000",
+    "/api/v1/overview?search=env%3Dprod&podLimit=1000000",
     "/api/v1/impact",
+    // A small answer, for which every pod's name is compared.
+    "/api/v1/pods/-/api-1-vv8wvrllpk-mistyped",
     "/metrics",
     "/sd/prometheus",
     "/api/v1/watch/pods",
