@@ -38,7 +38,7 @@ pub use input::{Apply, Discard, EventType, Finish, Format, Load, Loaded, Open, W
 pub use overview::{Overview, ServiceMap, WhyPod};
 #[cfg(feature = "daemon")]
 pub use part::{Part, Piece, Progress, Question};
-pub use queries::{Ip, List, Owners, Pod, Pods, Service, Services, Viewed};
+pub use queries::{Ip, List, Owners, Pod, Pods, Probe, Service, Services, Viewed};
 pub use selectors::{MatchExpression, Matches, ParseSelector, SelectorForm};
 pub use settings::Configure;
 pub use trace::Trace;

@@ -144,4 +144,5 @@ operations! {
     Touched if DAEMON,
     #[cfg(feature = "daemon")]
     Part,
+    Probe if DAEMON,
 }

@@ -1,5 +1,6 @@
 //! The requests that wait for the core, and the pace at which it takes them.
 
+use std::mem::take;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
@@ -12,6 +13,8 @@ const WAITING: usize = 64;
 /// of connections needs many turns of the executor, and would else wait for a request in each.
 const STINT: Duration = Duration::from_millis(4);
 const RESTING_SHARE: u32 = 4;
+/// Time enough for those turns, however long a request took.
+const LONGEST_REST: Duration = Duration::from_millis(20);
 
 /// A request, which the driver runs on the core.
 pub type Call = Box<dyn FnOnce(&mut Core) + Send>;
@@ -88,7 +91,7 @@ impl Calls {
         self.busy += end - start;
         self.free_since = end;
         if self.busy >= STINT {
-            self.free_since += std::mem::take(&mut self.busy) / RESTING_SHARE;
+            self.free_since += (take(&mut self.busy) / RESTING_SHARE).min(LONGEST_REST);
             self.lanes.reverse();
         }
     }
@@ -110,6 +113,9 @@ mod tests {
         calls.count(now, now + STINT / 2);
         calls.count(now + STINT / 2, now + STINT);
         assert_eq!(calls.free_since, now + STINT + STINT / RESTING_SHARE);
+        let end = calls.free_since + Duration::from_secs(3);
+        calls.count(calls.free_since, end);
+        assert_eq!(calls.free_since, end + LONGEST_REST);
     }
 
     #[tokio::test]

@@ -3,7 +3,9 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use headcount_core::answer::{Caveats, IpOwner, PodDetail, PodItem, ServiceDetail, ServiceItem};
+use headcount_core::answer::{
+    Caveats, IpOwner, Offer, PodDetail, PodItem, ServiceDetail, ServiceItem,
+};
 use headcount_core::{Kind, Name, PodFilter, Str, View, parse_ip};
 use serde::{Deserialize, Serialize};
 
@@ -124,6 +126,28 @@ impl Op for Service {
             view,
             view.service(&name).expect("it was just found"),
         ))
+    }
+}
+
+/// Gets what a health check of one Service rests on, at the same cost for any number of backends.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Probe {
+    /// The namespace.
+    pub namespace: String,
+    /// The name.
+    pub name: String,
+}
+
+impl Op for Probe {
+    /// `None` if there is no such Service.
+    type Answer = Option<Offer>;
+
+    fn run(self, session: &mut Session) -> Result<Self::Answer, Error> {
+        let view = session.view_of(Some(&self.namespace))?;
+        Ok(view.offer(&Name::new(self.namespace, self.name)))
     }
 }
 

@@ -191,6 +191,23 @@ fn a_search_goes_through_the_pods_in_pieces_even_if_it_finds_few() {
 }
 
 #[test]
+fn a_pod_that_comes_after_the_count_pushes_no_other_out_of_a_search() {
+    let pod = |number: u32| ready_pod(&format!("a/p-{number:03}"), "app=web");
+    let mut session = loaded(&Vec::from_iter((0..40).map(|number| pod(number * 10))));
+    let question = json!({"op": "overview", "search": "p-", "podLimit": 999});
+    let mut added = (381..390).map(pod);
+    let texts = pieces(&mut session, &question, 60, |session| {
+        if let Some(text) = added.next().map(|it| it.to_string()) {
+            session.call(ops::Load { text, name: None }).unwrap();
+        }
+    });
+    let answer: Value = serde_json::from_str(&texts.concat()).unwrap();
+    let pods = answer["pods"].as_array().unwrap();
+    assert!(answer["podsMatched"].as_u64().unwrap() < pods.len() as u64);
+    assert_eq!(pods.last().unwrap()["name"], "p-390");
+}
+
+#[test]
 fn changes_between_pieces_neither_lose_nor_repeat_what_they_do_not_touch() {
     for (question, lists) in [
         (json!({"op": "graph"}), &["nodes", "edges"][..]),

@@ -26,6 +26,17 @@ use crate::model::{Kind, Labels, Str, is_false};
 pub use crate::publish::registration::{Registration, RegistrationState};
 pub use crate::tracker::{Delta, Hold, PortCount, Sample, ServiceItem};
 
+/// What a load balancer needs to know of a Service.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct Offer {
+    /// The steadied count, if it is published.
+    pub published: Option<u32>,
+    /// Whether its weight is 0.
+    pub drained: bool,
+}
+
 /// A Service with its backends.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::View;
 use super::answer::{
-    BackendItem, BackendPort, Delta, Registration, ServiceDetail, ServiceItem, TargetRef,
+    BackendItem, BackendPort, Delta, Offer, Registration, ServiceDetail, ServiceItem, TargetRef,
 };
 use crate::backends::{Backend, Backends, Listing};
-use crate::model::{Arrange, Name, Selector, Str, WEIGHT_ANNOTATION, distinct};
+use crate::model::{Arrange, Name, Selector, Str, WEIGHT_ANNOTATION, distinct, parse_weight};
 use crate::tracker::{Publication, Since};
 
 impl<'a> View<'a> {
@@ -60,6 +60,15 @@ impl<'a> View<'a> {
             dependents: self.dependents(name),
             registries: self.registrations(name),
         })
+    }
+
+    /// What one Service offers a load balancer. It looks at no backend.
+    pub fn offer(self, name: &Name) -> Option<Offer> {
+        let published = self.tracker.items().get(name)?.published;
+        let row = self.cluster.store.services.get(name)?;
+        let weight = row.annotations.get(WEIGHT_ANNOTATION);
+        let drained = weight.and_then(parse_weight) == Some(0.0);
+        Some(Offer { published, drained })
     }
 
     /// How a Service stands in each registry. One that the cluster does not have may still be

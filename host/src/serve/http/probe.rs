@@ -5,9 +5,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CACHE_CONTROL;
 use axum::response::{IntoResponse, Response};
-use headcount_api::answer::ServiceDetail;
-use headcount_api::ops;
-use headcount_core::fleet::parse_weight;
+use headcount_api::{ErrorCode, ops};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -30,12 +28,7 @@ pub async fn answer(
 ) -> Result<Response, Refusal> {
     let Path((namespace, name)) = path?;
     let least = options?.min.unwrap_or(1);
-    let namespace = Some(namespace);
-    // The route may be open to everyone, so it passes on no error's words, which can name others.
-    let count = match core.call(ops::Service { namespace, name }).await {
-        Ok(service) => offered(&service.body),
-        Err(_) => Err("this daemon does not know the Service, or has not synced\n"),
-    };
+    let count = offered(&core, namespace, name).await;
     let (status, text) = match count {
         Ok(count) if count >= least => (StatusCode::OK, "ok\n"),
         Ok(_) => (StatusCode::SERVICE_UNAVAILABLE, "too few backends\n"),
@@ -45,11 +38,23 @@ pub async fn answer(
     Ok((status, weight, [(CACHE_CONTROL, "no-store")], text).into_response())
 }
 
-/// The published count, or why the Service wants no traffic.
-fn offered(detail: &ServiceDetail) -> Result<u32, &'static str> {
-    if detail.weight.as_deref().and_then(parse_weight) == Some(0.0) {
-        return Err("the Service is drained\n");
-    }
-    let published = detail.service.published;
+/// The published count, or why the Service wants no traffic. The route may be open to everyone, so
+/// it passes on no error's words, which can name others.
+async fn offered(core: &Handle, namespace: String, name: String) -> Result<u32, &'static str> {
+    const UNKNOWN: &str = "this daemon does not know the Service, or has not synced\n";
+    let mut probe = ops::Probe::default();
+    probe.namespace.clone_from(&namespace);
+    probe.name.clone_from(&name);
+    let published = match core.call(probe).await {
+        Ok(Some(offer)) if offer.drained => return Err("the Service is drained\n"),
+        Ok(Some(offer)) => offer.published,
+        // A `--wasm-module` of an earlier release has only the whole Service, and no weights.
+        Err(error) if error.code == ErrorCode::BadRequest => {
+            let namespace = Some(namespace);
+            let detail = core.ask(ops::Service { namespace, name }).await;
+            detail.or(Err(UNKNOWN))?.service.published
+        }
+        Ok(None) | Err(_) => return Err(UNKNOWN),
+    };
     published.ok_or("the Service is not published\n")
 }

@@ -131,6 +131,7 @@ fn ask_about_service(script: &mut Script, service: &Value) {
     );
     script.call(json!({"op": "resolve", "name": domain, "type": "ANY"}));
     script.call(json!({"op": "touched", "since": 0}));
+    script.call(json!({"op": "probe", "namespace": namespace, "name": name}));
 }
 
 fn ask_about_pod(script: &mut Script, pod: &Value) {

@@ -55,7 +55,7 @@ impl Script {
         if !self.daemon
             && matches!(
                 request["op"].as_str(),
-                Some("standby" | "targets" | "resolve" | "touched" | "part")
+                Some("standby" | "targets" | "resolve" | "touched" | "probe" | "part")
             )
         {
             return Value::Null;

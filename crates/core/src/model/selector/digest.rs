@@ -42,13 +42,12 @@ impl Digest {
 
 /// At most one test of each sort, which together ask what these requirements of one key do.
 fn merge(requirements: &[Requirement]) -> [Option<Test>; 6] {
-    let mut fewest: Option<&[Str]> = None;
+    let mut choices = Vec::new();
     let mut excluded = Vec::new();
     let (mut exists, mut absent, mut above, mut below) = (None, None, None, None);
     for requirement in requirements {
         match &requirement.test {
-            Test::In(values) if fewest.is_some_and(|it| it.len() <= values.len()) => {}
-            Test::In(values) => fewest = Some(values),
+            Test::In(values) => choices.push(values),
             Test::NotIn(values) => excluded.extend_from_slice(values),
             Test::Exists => exists = Some(Test::Exists),
             Test::Absent => absent = Some(Test::Absent),
@@ -56,14 +55,10 @@ fn merge(requirements: &[Requirement]) -> [Option<Test>; 6] {
             Test::Below(bound) => below = Some(below.unwrap_or(*bound).min(*bound)),
         }
     }
-    let mut allowed = Vec::new();
-    for value in fewest.unwrap_or_default() {
-        if requirements.iter().all(|it| it.holds(Some(value))) {
-            allowed.push(value.clone());
-        }
-    }
+    let is_in_all = |value: &&Str| choices.iter().all(|it| it.binary_search(value).is_ok());
+    let fewest = choices.iter().min_by_key(|it| it.len());
     [
-        fewest.map(|_| Test::In(allowed.into())),
+        fewest.map(|values| Test::In(values.iter().filter(is_in_all).cloned().collect())),
         (!excluded.is_empty()).then(|| Test::NotIn(value_set(excluded))),
         exists,
         absent,

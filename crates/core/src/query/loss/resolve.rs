@@ -1,10 +1,10 @@
 //! From the names of losses to places and pods, in one pass over the cluster however many they are.
 
 use super::{Loss, Lost, UnknownLoss};
-use crate::model::{Arrange, Kind, distinct};
+use crate::model::{Arrange, Kind, Name, distinct};
 use crate::query::View;
 use crate::query::edits::edits_within;
-use crate::store::{PodRow, Table};
+use crate::store::{PodRow, WorkloadRow};
 
 /// A loss, and what the pass has found of it.
 struct Sought<'a> {
@@ -13,27 +13,25 @@ struct Sought<'a> {
     position: usize,
     /// Of a place: whether a slice, a pod or a Node has it.
     is_seen: bool,
-    /// Of a workload.
     pods: Vec<&'a PodRow>,
+    /// Those of its kind and name.
+    workloads: Vec<&'a WorkloadRow>,
 }
 
-/// A loss's kind and name.
-type Key<'a> = (Option<Kind>, &'a str);
+/// A loss's kind, name and namespace.
+type Key<'a> = (Option<Kind>, &'a str, Option<&'a str>);
 
 impl<'a> Sought<'a> {
     fn key(&self) -> Key<'a> {
-        (self.loss.kind, &self.loss.name)
+        let loss = self.loss;
+        (loss.kind, &loss.name, loss.namespace.as_deref())
     }
 }
 
-/// Of those that are in order, the ones with this kind and name.
-fn named<'s, 'a>(
-    sought: &'s mut [&mut Sought<'a>],
-    key: Key<'_>,
-) -> impl Iterator<Item = &'s mut Sought<'a>> {
-    let first = sought.partition_point(|it| it.key() < key);
-    let later = sought[first..].iter_mut().map(|it| &mut **it);
-    later.take_while(move |it| it.key() == key)
+/// Finds one among those that are in order.
+fn find<'s, 'a>(sought: &'s mut [Sought<'a>], key: Key<'_>) -> Option<&'s mut Sought<'a>> {
+    let at = sought.binary_search_by(|it| it.key().cmp(&key)).ok()?;
+    Some(&mut sought[at])
 }
 
 impl<'a> View<'a> {
@@ -49,33 +47,32 @@ impl<'a> View<'a> {
                 position,
                 is_seen: false,
                 pods: Vec::new(),
+                workloads: Vec::new(),
             });
         }
-        sought.arrange_by_key(|it| (it.key(), &it.loss.namespace));
-        sought.dedup_by(|a, b| a.loss == b.loss);
+        sought.arrange_by_key(Sought::key);
+        sought.dedup_by_key(|it| it.key());
         self.seek_places(&mut sought);
-        self.seek_pods(&mut sought, namespace);
+        for of_kind in sought.chunk_by_mut(|a, b| a.loss.kind == b.loss.kind) {
+            if let Some(kind) = of_kind[0].loss.kind.filter(|kind| *kind != Kind::Node) {
+                self.seek_objects(kind, of_kind, namespace);
+            }
+        }
         sought.arrange_by_key(|it| it.position);
 
         let mut lost = Lost::default();
-        for Sought {
-            loss,
-            is_seen,
-            pods,
-            ..
-        } in sought
-        {
+        for it in &sought {
+            let loss = it.loss;
             match loss.kind {
-                None | Some(Kind::Node) if !is_seen => return Err(self.unknown_place(loss)),
+                None | Some(Kind::Node) if !it.is_seen => return Err(self.unknown_place(loss)),
                 None => lost.zones.push(loss.name.clone()),
                 Some(Kind::Node) => lost.nodes.push(loss.name.clone()),
-                Some(kind) => {
-                    for pod in self.confirm_pods(kind, loss, namespace, pods)? {
-                        lost.pods.push(pod.full_name());
-                        if !pod.phase.is_finished() {
-                            lost.addresses.extend(pod.ips.iter());
-                        }
-                    }
+                Some(kind) => self.confirm(kind, it, namespace)?,
+            }
+            for pod in &it.pods {
+                lost.pods.push(pod.full_name());
+                if !pod.phase.is_finished() {
+                    lost.addresses.extend(pod.ips.iter());
                 }
             }
         }
@@ -98,54 +95,51 @@ impl<'a> View<'a> {
         let pods = store.pods.table.rows();
         let pods = pods.map(|pod| (pod.placement.node.as_str(), ""));
         let all = nodes.chain(listed).chain(pods);
-        all.flat_map(|(node, zone)| [(Some(Kind::Node), node), (None, zone)])
+        all.flat_map(|(node, zone)| [(Some(Kind::Node), node, None), (None, zone, None)])
     }
 
     fn seek_places(self, sought: &mut [Sought<'a>]) {
-        let mut sought = Vec::from_iter(sought.iter_mut().filter(|it| it.loss.is_place()));
-        let mut unseen = sought.len();
+        let mut unseen = sought.iter().filter(|it| it.loss.is_place()).count();
         let mut places = self.places();
         while unseen > 0
             && let Some(place) = places.next()
         {
-            for it in named(&mut sought, place) {
+            if let Some(it) = find(sought, place) {
                 unseen -= usize::from(!it.is_seen);
                 it.is_seen = true;
             }
         }
     }
 
-    fn seek_pods(self, sought: &mut [Sought<'a>], namespace: Option<&str>) {
-        let table = &self.cluster.store.pods.table;
-        for home in table.namespaces() {
-            let mut workloads = Vec::new();
-            let mut kinds = Vec::new();
-            for it in sought.iter_mut() {
-                match it.loss.kind {
-                    None | Some(Kind::Node) => {}
-                    _ if !self.is_asked(it.loss, namespace, home) => {}
-                    Some(Kind::Pod) => it.pods.extend(table.get(home, &it.loss.name)),
-                    Some(kind) => {
-                        kinds.push(kind);
-                        workloads.push(it);
-                    }
+    /// Finds the pods and workloads of losses of one kind, which may each name their namespace.
+    fn seek_objects(self, kind: Kind, sought: &mut [Sought<'a>], namespace: Option<&str>) {
+        let store = &self.cluster.store;
+        let is_asked = |home: &str| {
+            namespace.is_none_or(|it| it == home) && self.cluster.shows_namespace(home)
+        };
+        let mut note = |home: &str, name: &str, add: &dyn Fn(&mut Sought<'a>)| {
+            for namespace in [Some(home), None] {
+                if let Some(it) = find(sought, (Some(kind), name, namespace))
+                    && is_asked(home)
+                {
+                    add(it);
                 }
             }
-            kinds.dedup();
-            for kind in kinds {
-                for pod in table.in_namespace(home, None) {
-                    if let Some(name) = self.name_as(kind, pod) {
-                        named(&mut workloads, (Some(kind), name)).for_each(|it| it.pods.push(pod));
-                    }
-                }
+        };
+        for pod in store.pods.table.rows() {
+            if let Some(name) = self.name_as(kind, pod) {
+                note(pod.namespace(), name, &|it| it.pods.push(pod));
             }
+        }
+        for workload in self.workloads_of(kind) {
+            let Name { namespace, name } = &workload.name;
+            note(namespace, name, &|it| it.workloads.push(workload));
         }
     }
 
-    /// Whether a workload or a pod is looked for in `home`, in a question about `namespace`.
-    fn is_asked(self, loss: &Loss, namespace: Option<&str>, home: &str) -> bool {
-        let namespace = loss.namespace.as_deref().or(namespace);
-        namespace.is_none_or(|it| it == home) && self.cluster.shows_namespace(home)
+    fn workloads_of(self, kind: Kind) -> impl Iterator<Item = &'a WorkloadRow> {
+        let of_kind = self.cluster.store.workloads.get(&kind).into_iter();
+        of_kind.flat_map(|it| it.table.rows())
     }
 
     fn unknown_place(self, loss: &Loss) -> UnknownLoss {
@@ -159,18 +153,18 @@ impl<'a> View<'a> {
                  idle one cannot be told from a mistyped one"
             )
         };
-        let known = self.places().filter(|(kind, _)| *kind == loss.kind);
-        mistyped(cause, name, &mut known.map(|(_, name)| ("", name)))
+        let known = self.places().filter(|(kind, ..)| *kind == loss.kind);
+        mistyped(cause, name, &mut known.map(|(_, name, _)| ("", name)))
     }
 
-    /// The pods that were found of a loss, if it names exactly one thing and they are all of it.
-    fn confirm_pods(
+    /// Refuses a loss unless it names exactly one thing, and the pods that were found are all of it.
+    fn confirm(
         self,
         kind: Kind,
-        loss: &'a Loss,
-        namespace: Option<&'a str>,
-        pods: Vec<&'a PodRow>,
-    ) -> Result<Vec<&'a PodRow>, UnknownLoss> {
+        sought: &Sought<'a>,
+        namespace: Option<&str>,
+    ) -> Result<(), UnknownLoss> {
+        let Sought { loss, pods, .. } = sought;
         let store = &self.cluster.store;
         let name = loss.name.as_str();
         if let (Some(its), Some(asked)) = (&loss.namespace, namespace)
@@ -180,32 +174,27 @@ impl<'a> View<'a> {
                 format!("{kind} {its}/{name} is outside namespace {asked:?}; ask about all");
             return Err(unknown(cause));
         }
-        let workloads = store.workloads.get(&kind).map(|it| &it.table);
         let mut homes = Vec::from_iter(pods.iter().map(|pod| pod.namespace()));
         let mut lacks_pods = false;
-        for home in workloads.into_iter().flat_map(Table::namespaces) {
-            if self.is_asked(loss, namespace, home)
-                && let Some(workload) = store.workload(kind, home, name)
-            {
-                homes.push(home);
-                // Files may hold a workload and its Service's slices without its pods.
-                let existing = workload.status.as_ref().map_or(0, |it| it.existing);
-                lacks_pods |= workload.replicas > 0 && pods.len() < (existing as usize).max(1);
-            }
+        for workload in &sought.workloads {
+            homes.push(&workload.name.namespace);
+            // Files may hold a workload and its Service's slices without its pods.
+            let existing = workload.status.as_ref().map_or(0, |it| it.existing);
+            lacks_pods |= workload.replicas > 0 && pods.len() < (existing as usize).max(1);
         }
         let found = distinct(homes);
         match found[..] {
             [_] if lacks_pods && !self.cluster.scopes.has_listed(Kind::Pod) => Err(unknown(
                 format!("the input lacks pods of {kind} {name:?}; add its pods"),
             )),
-            [_] => Ok(pods),
+            [_] => Ok(()),
             [] => {
                 let namespace = loss.namespace.as_deref().or(namespace);
                 let place = namespace.map(|namespace| format!(" in namespace {namespace:?}"));
                 let place = place.unwrap_or_default();
                 let cause = format!("no {kind} named {name:?} is known{place}");
                 let of_pod = |pod: &'a PodRow| Some((pod.namespace(), self.name_as(kind, pod)?));
-                let named = workloads.into_iter().flat_map(Table::rows);
+                let named = self.workloads_of(kind);
                 let named = named.map(|it| (&*it.name.namespace, &*it.name.name));
                 let mut known = store.pods.table.rows().filter_map(of_pod).chain(named);
                 Err(mistyped(cause, name, &mut known))

@@ -23,6 +23,8 @@ pub(in crate::query) struct Finds {
     /// The last pod that was looked at for the count.
     counted_to: Option<Name>,
     pub pods: u32,
+    /// The last of those, where the listing can stop.
+    last: Option<Name>,
     /// No pod up to this one is still to be listed.
     listed_to: Option<Name>,
     listed: u32,
@@ -76,19 +78,24 @@ impl Finds {
         let is_by_name = matches!(terms, Terms::Words(_) | Terms::Named(..));
         let mut last: Option<&PodRow> = None;
         let after = &mut self.counted_to;
-        scan(view, terms, after, effort, &mut |pod, effort| {
+        let is_all = scan(view, terms, after, effort, &mut |pod, effort| {
             self.pods = self.pods.saturating_add(1);
             // Replicas are neighbours in name order, and the same Services select them.
             let is_like =
                 |it: &PodRow| it.labels == pod.labels && it.namespace() == pod.namespace();
-            if !is_by_name && !last.replace(pod).is_some_and(is_like) {
+            if !last.replace(pod).is_some_and(is_like) && !is_by_name {
                 effort.spend(ITEM / 4);
                 for service in view.cluster.store.services.selecting(pod) {
+                    effort.spend(1);
                     self.fronts.insert(service.name.clone());
                 }
             }
             true
-        })
+        });
+        if let Some(pod) = last {
+            self.last = Some(pod.full_name());
+        }
+        is_all
     }
 
     /// Tells whether the search finds a Service.
@@ -122,8 +129,7 @@ impl Finds {
         effort: &mut Effort,
         items: &mut Vec<PodItem>,
     ) -> bool {
-        let limit = limit.min(self.pods);
-        if self.listed >= limit {
+        if self.last.is_none() || self.listed >= limit {
             return true;
         }
         let after = &mut self.listed_to;
@@ -131,7 +137,7 @@ impl Finds {
             effort.spend(ITEM);
             items.push(pod_item(pod));
             self.listed += 1;
-            self.listed < limit
+            self.listed < limit && self.last != Some(pod.full_name())
         })
     }
 }
@@ -151,7 +157,7 @@ fn scan<'a>(
 ) -> bool {
     let store = &view.cluster.store;
     let mut filter = PodFilter::default();
-    let mut workloads = Vec::new();
+    let mut workloads = None;
     match terms {
         Terms::Everything | Terms::Named(Kind::Service, _) => return true,
         // These are few and in the owners' order, so they come in one go.
@@ -169,12 +175,7 @@ fn scan<'a>(
         Terms::Labels(labels) => filter.labels = labels.clone(),
         Terms::Object(kind, wanted) => {
             filter.namespace = Some(wanted.namespace.clone()).filter(|it| !it.is_empty());
-            let of_kind = Kind::from_name(kind).and_then(|kind| store.workloads.get(&kind));
-            for workload in of_kind.into_iter().flat_map(|it| it.table.rows()) {
-                if is_named(wanted, &workload.name.namespace, &workload.name.name) {
-                    workloads.push(workload);
-                }
-            }
+            workloads = Kind::from_name(kind).and_then(|kind| store.workloads.get(&kind));
         }
         Terms::Words(_) | Terms::Named(..) | Terms::Node(_) | Terms::Zone(_) => {}
     }
@@ -187,9 +188,7 @@ fn scan<'a>(
         Terms::Zone(zone) => *zone == zone_of(store, pod),
         Terms::Object(kind, Name { name, .. }) => {
             let is_it = |(its_kind, its_name): (&str, &str)| *kind == its_kind && *name == its_name;
-            let workload = workloads
-                .iter()
-                .find(|it| it.name.namespace == pod.namespace());
+            let workload = workloads.and_then(|it| it.table.get(pod.namespace(), name));
             let selector = workload.and_then(|it| it.selector.as_ref());
             let owner = pod.origin.owner.as_ref();
             selector.is_some_and(|selector| selector.matches(&pod.labels))
