@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use crate::http::answers;
-use crate::{Folder, Output, Process, Reply, free_port, http, tool};
+use crate::{Folder, Output, Process, Reply, eventually_some, free_port, http, tool};
 
 /// One etcd member that keeps its ports and data across restarts.
 pub struct Etcd {
@@ -273,10 +273,13 @@ impl Etcd {
     }
 
     fn call(&self, method: &str, body: &Value) -> Value {
-        let request = http()
-            .post(format!("{}/v3/kv/{method}", self.url()))
-            .json(body);
-        Reply::to(request).expect("etcd answers").success().json()
+        let url = format!("{}/v3/kv/{method}", self.url());
+        // A loaded cluster may elect a leader at any time, which fails the reads under way.
+        let reply = eventually_some("an etcd with a leader", || {
+            let reply = Reply::to(http().post(&url).json(body)).expect("etcd answers");
+            (method != "range" || reply.status != 503).then_some(reply)
+        });
+        reply.success().json()
     }
 }
 

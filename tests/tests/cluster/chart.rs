@@ -290,15 +290,17 @@ fn every_feature_at_once_has_the_rights_and_files_that_it_needs() {
         "extraArgs": ["--window=2m"],
     });
     release.helm("install", &values).success();
-    assert_eq!(
-        release.rights("default"),
+    // The authoriser reads roles from a cache.
+    eventually_eq(
+        "the rights",
         words(
             "apiservices:list apiservices:watch \
              customresourcedefinitions:list customresourcedefinitions:watch \
              mutatingwebhookconfigurations:list mutatingwebhookconfigurations:watch \
              namespaces:list namespaces:watch nodes:list nodes:watch \
-             validatingwebhookconfigurations:list validatingwebhookconfigurations:watch"
-        )
+             validatingwebhookconfigurations:list validatingwebhookconfigurations:watch",
+        ),
+        || release.rights("default"),
     );
 
     let daemon = release.start_pod();
@@ -317,7 +319,9 @@ fn without_a_registry_it_only_reads_and_its_token_survives_an_upgrade() {
     release
         .helm("install", &json!({"registries": []}))
         .success();
-    assert_eq!(release.rights(release.home.name()), words(READING));
+    eventually_eq("the rights", words(READING), || {
+        release.rights(release.home.name())
+    });
     let token = release.secret(NAME, "token");
     assert_eq!(token.len(), 43);
     release

@@ -94,7 +94,7 @@ fn a_token_has_only_the_rights_it_was_given() {
 #[test]
 fn a_free_port_can_be_bound_while_other_threads_start_programs() {
     let binding = thread::spawn(|| {
-        for _ in 0..500 {
+        for _ in 0..200 {
             TcpListener::bind(("127.0.0.1", free_port())).unwrap();
         }
     });

@@ -4,7 +4,8 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use headcount_tests::{
-    ControlPlane, Daemon, Folder, Output, corpus, free_port, headcount_command, tool,
+    ControlPlane, Daemon, Folder, Output, corpus, eventually_some, free_port, headcount_command,
+    tool,
 };
 
 /// Types the line and two tabs into an interactive bash, and prints what the terminal then shows.
@@ -46,9 +47,11 @@ fn installed(command: &mut Command) -> String {
 
 #[track_caller]
 fn offers(line: &str, wanted: &str) -> String {
-    let shown = installed(tool("python").args(["-c", TYPIST, line]));
-    assert!(shown.contains(wanted), "{line}: {shown}");
-    shown
+    // Completion gives up silently on a server that is slow to answer.
+    eventually_some(&format!("{wanted} for {line}"), || {
+        let shown = installed(tool("python").args(["-c", TYPIST, line]));
+        shown.contains(wanted).then_some(shown)
+    })
 }
 
 #[test]

@@ -87,6 +87,10 @@ fn a_small_service_does_not_wait_for_all_of_a_large_one() {
         }
     };
     wait_for("1");
+    // The last write ends with a request that leaves no trace in Consul.
+    eventually_eq("the first writes", Some(2.0), || {
+        daemon.metric("headcount_registry_writes_total", &[])
+    });
 
     // Consul answers nothing until the daemon has both changes.
     let mut held = front.state();

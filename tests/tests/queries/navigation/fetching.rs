@@ -292,6 +292,11 @@ fn admission_that_stops_some_pods_is_quoted_live_and_from_a_dump_without_pods() 
             quotes_admission(&ask(&admin, &shop, question))
         });
     }
+    // The dump has no ReplicaSet, whose condition the controller copies.
+    eventually_eq("the Deployment's condition", true, || {
+        let status = shop.get("Deployment", "web")["status"].to_string();
+        status.contains("violates PodSecurity")
+    });
     let dump = plane.kubectl(&[
         "get",
         "services,deployments",

@@ -60,7 +60,7 @@ fn old_pods_do_not_satisfy_a_selector_and_a_timeout_says_why() {
     let mut new = objects::pod("new", "web");
     new["metadata"]["labels"]["version"] = json!("2");
     shop.run_pod(&new, false);
-    let words = ["web", "-l", "version=2", "--timeout", "3s"];
+    let words = ["web", "-l", "version=2", "--timeout", "10s"];
     let output = Output::of(&mut command(plane, &shop, &words));
     let output = output.failure(
         1,

@@ -90,6 +90,10 @@ fn routes_are_followed_across_namespaces_and_versions_as_their_kinds_come_and_go
         2
     );
     eventually_eq("the new kinds", whole, || names(&daemon.json(route)));
+    // Each kind is tried again in its own time.
+    eventually_eq("the grant", 2, || {
+        daemon.json(route)["path"][2]["ready"].clone()
+    });
     let remote = headcount(&["why", "shop.example", "--daemon", &daemon.url("")]).success();
     assert!(
         remote.stdout.contains("port 80: 2 ready"),

@@ -1,6 +1,6 @@
 //! What people paste into the search box finds its object.
 
-use headcount_tests::{Browser, ControlPlane, Daemon, Kubelet, corpus, objects};
+use headcount_tests::{Browser, ControlPlane, Daemon, Kubelet, corpus, eventually_eq, objects};
 use serde_json::json;
 
 use super::{assert_accessible, requests, row};
@@ -84,6 +84,9 @@ fn of_two_pods_with_one_address_the_live_one_is_marked() {
         json!({"phase": "Succeeded", "podIP": status["podIP"], "podIPs": status["podIPs"]});
     shop.patch("Pod", "backup/status", &json!({"status": finished}));
     let daemon = Daemon::start(&["--kubeconfig", &plane.kubeconfig(), "-n", shop.name()]);
+    eventually_eq("the slice", 1, || {
+        daemon.service(shop.name(), "web")["ready"].clone()
+    });
     let page = &mut Browser::open(&daemon.url("/"));
     let ip = status["podIP"].as_str().unwrap();
     assert_eq!(find(page, ip, ip), ["web-a", "backup", "web"]);
