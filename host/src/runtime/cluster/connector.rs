@@ -36,7 +36,14 @@ type Route = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxE
 
 pub type Connector = TimeoutConnector<HttpsConnector<Route>>;
 
-/// Makes a connector for each client certificate.
+/// The connectors that present one client certificate, or none.
+pub struct Versions {
+    /// HTTP/2, where the server offers it.
+    pub newest: Connector,
+    pub http1: Connector,
+}
+
+/// Makes the connectors for each client certificate.
 pub struct Connectors {
     tls: ClientConfig,
     server_name: Option<ServerName<'static>>,
@@ -61,13 +68,20 @@ impl Connectors {
         })
     }
 
-    pub fn presenting(&self, identity: Option<&Identity>) -> Connector {
+    pub fn presenting(&self, identity: Option<&Identity>) -> Versions {
         let mut tls = self.tls.clone();
         // A resumed session would go on under the certificate that began it.
         tls.resumption = Resumption::default();
         if let Some(identity) = identity {
             tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(identity.key()));
         }
+        Versions {
+            newest: self.connector(tls.clone(), self.offers_http2),
+            http1: self.connector(tls, false),
+        }
+    }
+
+    fn connector(&self, tls: ClientConfig, offers_http2: bool) -> Connector {
         let route = self.route(&tls);
         let mut https = HttpsConnectorBuilder::new()
             .with_tls_config(tls)
@@ -75,7 +89,7 @@ impl Connectors {
         if let Some(name) = &self.server_name {
             https = https.with_server_name_resolver(FixedServerNameResolver::new(name.clone()));
         }
-        let https = if self.offers_http2 {
+        let https = if offers_http2 {
             https.enable_all_versions().wrap_connector(route)
         } else {
             https.enable_http1().wrap_connector(route)

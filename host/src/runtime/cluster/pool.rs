@@ -14,7 +14,7 @@ use http_body_util::{BodyExt, Full};
 use hyper_util::client::legacy::{Client, Error};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 
-use super::connector::Connector;
+use super::connector::{Connector, Versions};
 use crate::runtime::failure::find_cause;
 
 /// A connection is pinged after this long without a frame. While a list flows there is no ping to
@@ -39,6 +39,9 @@ pub type Body = BoxBody<Bytes, hyper::Error>;
 pub enum Lane {
     /// Each has a connection to itself.
     List,
+    /// All pods in one piece, over HTTP/1.1. The server writes each pod by itself, and a frame for
+    /// each makes the list much slower. The core's timeout stands in for the pings.
+    BulkList,
     /// A list of Services or slices. The watches that follow it get a new connection: the old one
     /// may be clogged with a backlog, or still lead to a cluster that has been replaced.
     CountedList,
@@ -61,10 +64,12 @@ impl Lane {
             .next()
             .and_then(|path| path.rsplit('/').next());
         let is_counted = matches!(collection, Some("services" | "endpointslices"));
+        let is_part = path.contains("Selector=") || path.contains("limit=");
         match (is_watch, is_counted) {
             (true, true) => Lane::CountedWatch,
             (true, false) => Lane::Watch,
             (false, true) if !path.contains("fieldSelector=") => Lane::CountedList,
+            (false, _) if collection == Some("pods") && !is_part => Lane::BulkList,
             (false, _) => Lane::List,
         }
     }
@@ -80,10 +85,16 @@ struct Link {
 }
 
 impl Link {
-    fn new(lane: Lane, connector: Connector) -> Self {
+    fn new(lane: Lane, versions: &Versions) -> Self {
+        let (connector, most_idle) = match lane {
+            // Without pings, an idle connection could die unnoticed.
+            Lane::BulkList => (&versions.http1, 0),
+            _ => (&versions.newest, usize::MAX),
+        };
         let client = Client::builder(TokioExecutor::new())
             .timer(TokioTimer::new())
             .pool_timer(TokioTimer::new())
+            .pool_max_idle_per_host(most_idle)
             // To hyper a connection is idle when no request has started, however many watches it
             // carries.
             .pool_idle_timeout((lane == Lane::List).then_some(IDLE_LIST_CONNECTION))
@@ -92,7 +103,7 @@ impl Link {
             .http2_keep_alive_while_idle(true)
             .http2_initial_stream_window_size(WINDOW)
             .http2_initial_connection_window_size(WINDOW)
-            .build(connector);
+            .build(connector.clone());
         Link {
             lane,
             client,
@@ -126,14 +137,14 @@ impl Drop for Unanswered<'_> {
 
 /// The connections that present one client certificate, or none. Responses outlive their pool.
 pub struct Pool {
-    connector: Connector,
+    versions: Versions,
     links: Mutex<Vec<Arc<Link>>>,
 }
 
 impl Pool {
-    pub fn new(connector: Connector) -> Self {
+    pub fn new(versions: Versions) -> Self {
         Pool {
-            connector,
+            versions,
             links: Mutex::default(),
         }
     }
@@ -179,7 +190,7 @@ impl Pool {
         {
             return link.clone();
         }
-        let link = Arc::new(Link::new(lane, self.connector.clone()));
+        let link = Arc::new(Link::new(lane, &self.versions));
         links.push(link.clone());
         link
     }

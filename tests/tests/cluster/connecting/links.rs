@@ -49,6 +49,20 @@ fn a_list_that_takes_longer_than_the_pings_wait_is_not_taken_for_dead() {
 }
 
 #[test]
+fn only_a_whole_list_of_pods_goes_without_http_2() {
+    let plane = ControlPlane::shared();
+    let shop = plane.namespace("shop");
+    shop.create(&objects::pod("web-0", "web"));
+    let kubeconfig = plane.kubeconfig_with(Relay::OnlyHttp1.start(), &admin());
+    let ask = |words: &[&str]| {
+        headcount(&[words, &["--kubeconfig", &kubeconfig, "-n", shop.name()]].concat())
+    };
+    assert!(ask(&["pods"]).success().stdout.contains("web-0"));
+    ask(&["pods", "-l", "app=web"]).failure(3, &[]);
+    ask(&["services"]).failure(3, &[]);
+}
+
+#[test]
 fn more_watches_are_held_than_the_server_allows_on_one_connection() {
     const NAMESPACES: usize = 120;
     let plane = ControlPlane::shared();

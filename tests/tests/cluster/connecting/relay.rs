@@ -21,6 +21,8 @@ pub enum Relay {
     Slow(usize),
     /// Each connection falls silent after this many bytes from the server.
     DiesAfter(u64),
+    /// Closes each connection whose TLS greeting offers HTTP/2.
+    OnlyHttp1,
 }
 
 impl Relay {
@@ -40,7 +42,8 @@ impl Relay {
         match self {
             Relay::Connect => greet_connect(&mut client)?,
             Relay::Socks => greet_socks(&mut client)?,
-            Relay::Slow(_) | Relay::DiesAfter(_) => {}
+            Relay::OnlyHttp1 if offers_http2(&client)? => return Ok(()),
+            Relay::Slow(_) | Relay::DiesAfter(_) | Relay::OnlyHttp1 => {}
         }
         let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, ControlPlane::shared().port()))?;
         let mut from = client.try_clone()?;
@@ -50,7 +53,9 @@ impl Relay {
             to.shutdown(Shutdown::Both)
         });
         match self {
-            Relay::Connect | Relay::Socks => drop(io::copy(&mut server, &mut client)?),
+            Relay::Connect | Relay::Socks | Relay::OnlyHttp1 => {
+                drop(io::copy(&mut server, &mut client)?)
+            }
             Relay::DiesAfter(bytes) => drop(io::copy(&mut server.take(bytes), &mut client)?),
             Relay::Slow(rate) => {
                 let mut buffer = vec![0; rate / 10];
@@ -62,6 +67,15 @@ impl Relay {
         }
         Ok(())
     }
+}
+
+fn offers_http2(client: &TcpStream) -> io::Result<bool> {
+    const PROTOCOLS: &[u8] = b"\x02h2\x08http/1.1";
+    let mut greeting = [0; 4096];
+    let length = client.peek(&mut greeting)?;
+    Ok(greeting[..length]
+        .windows(PROTOCOLS.len())
+        .any(|it| it == PROTOCOLS))
 }
 
 fn take(client: &mut TcpStream, length: usize) -> io::Result<Vec<u8>> {
