@@ -54,7 +54,7 @@ impl Relay {
         });
         match self {
             Relay::Connect | Relay::Socks | Relay::OnlyHttp1 => {
-                drop(io::copy(&mut server, &mut client)?)
+                io::copy(&mut server, &mut client)?;
             }
             Relay::DiesAfter(bytes) => drop(io::copy(&mut server.take(bytes), &mut client)?),
             Relay::Slow(rate) => {
