@@ -261,6 +261,14 @@ impl Reflector {
             self.fail(now, Failure::Refused(read_status(*code, body)), sink);
             return;
         }
+        // A proxy may have lost this one connection, and a fault would end a one-shot command.
+        let is_whole_list =
+            matches!(request.response, Response::List(_)) && self.paging.limit.is_none();
+        if is_whole_list && self.watch.once {
+            self.paging.use_pages();
+            self.start_list(now);
+            return;
+        }
         let why = format!(
             "the server was silent for {} s; check it and the network",
             now.since(request.heard) / 1000

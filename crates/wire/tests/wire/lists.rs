@@ -196,6 +196,28 @@ fn a_list_that_outlasts_the_servers_timeout_goes_over_to_ever_smaller_pages() {
 }
 
 #[test]
+fn a_one_shot_list_that_falls_silent_midway_gets_one_more_try_in_pages() {
+    let mut pretend = Pretend::new(
+        Watch {
+            once: true,
+            ..watch_of(Kind::Pod)
+        },
+        1,
+    );
+    for (path, events) in [
+        ("/api/v1/pods", "started"),
+        ("/api/v1/pods?limit=500", "started Silent"),
+    ] {
+        assert_eq!(pretend.request(), path);
+        pretend.respond(200, JSON);
+        pretend.send(r#"{"kind":"PodList","items":["#);
+        pretend.tick();
+        assert_eq!(pretend.events(), events);
+    }
+    assert_eq!(pretend.cancelled, [1]);
+}
+
+#[test]
 fn a_list_that_crawls_goes_over_to_pages_and_a_quick_one_does_not() {
     for (bytes_a_second, is_paged) in [(250_000, true), (1_000_000, false)] {
         let mut pretend = pods();
