@@ -3,6 +3,7 @@
 //!
 //! hyper's own pool would put every request to a server on one HTTP/2 connection.
 
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -151,17 +152,24 @@ impl Pool {
 
     /// Sends a request in the [`Lane`] that its extensions name.
     pub async fn send(&self, request: Request<Full<Bytes>>) -> Result<Response<Body>, Error> {
+        let mut lane = request.extensions().get().copied().unwrap_or_default();
         for _ in 1..MOST_TRIES {
-            match self.send_once(request.clone()).await {
+            match self.send_once(lane, request.clone()).await {
+                // A proxy may speak only HTTP/2, or close a connection that waits without pings.
+                Err(error) if lane == Lane::BulkList && !is_timeout(&error) => lane = Lane::List,
                 Err(error) if is_turned_away(&error) => {}
                 outcome => return outcome,
             }
         }
-        self.send_once(request).await
+        self.send_once(lane, request).await
     }
 
-    async fn send_once(&self, request: Request<Full<Bytes>>) -> Result<Response<Body>, Error> {
-        let link = self.link(request.extensions().get().copied().unwrap_or_default());
+    async fn send_once(
+        &self,
+        lane: Lane,
+        request: Request<Full<Bytes>>,
+    ) -> Result<Response<Body>, Error> {
+        let link = self.link(lane);
         // A guard, since a caller gives up by dropping this future.
         let mut unanswered = Unanswered(Some(&link));
         let response = link.client.request(request).await?;
@@ -194,6 +202,10 @@ impl Pool {
         links.push(link.clone());
         link
     }
+}
+
+fn is_timeout(error: &Error) -> bool {
+    find_cause::<io::Error>(error).is_some_and(|error| error.kind() == io::ErrorKind::TimedOut)
 }
 
 /// Whether the server promises that it did nothing with the request, as when it is closing the

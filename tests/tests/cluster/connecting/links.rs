@@ -63,6 +63,16 @@ fn only_a_whole_list_of_pods_goes_without_http_2() {
 }
 
 #[test]
+fn the_pods_are_listed_through_a_proxy_that_takes_only_http_2() {
+    let plane = ControlPlane::shared();
+    let shop = plane.namespace("shop");
+    shop.create(&objects::pod("web-0", "web"));
+    let kubeconfig = plane.kubeconfig_with(Relay::OnlyHttp2.start(), &admin());
+    let pods = headcount(&["pods", "--kubeconfig", &kubeconfig, "-n", shop.name()]);
+    assert!(pods.success().stdout.contains("web-0"));
+}
+
+#[test]
 fn more_watches_are_held_than_the_server_allows_on_one_connection() {
     const NAMESPACES: usize = 120;
     let plane = ControlPlane::shared();

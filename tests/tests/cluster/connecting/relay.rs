@@ -23,6 +23,8 @@ pub enum Relay {
     DiesAfter(u64),
     /// Closes each connection whose TLS greeting offers HTTP/2.
     OnlyHttp1,
+    /// Closes each of the others.
+    OnlyHttp2,
 }
 
 impl Relay {
@@ -43,7 +45,8 @@ impl Relay {
             Relay::Connect => greet_connect(&mut client)?,
             Relay::Socks => greet_socks(&mut client)?,
             Relay::OnlyHttp1 if offers_http2(&client)? => return Ok(()),
-            Relay::Slow(_) | Relay::DiesAfter(_) | Relay::OnlyHttp1 => {}
+            Relay::OnlyHttp2 if !offers_http2(&client)? => return Ok(()),
+            Relay::Slow(_) | Relay::DiesAfter(_) | Relay::OnlyHttp1 | Relay::OnlyHttp2 => {}
         }
         let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, ControlPlane::shared().port()))?;
         let mut from = client.try_clone()?;
@@ -53,7 +56,7 @@ impl Relay {
             to.shutdown(Shutdown::Both)
         });
         match self {
-            Relay::Connect | Relay::Socks | Relay::OnlyHttp1 => {
+            Relay::Connect | Relay::Socks | Relay::OnlyHttp1 | Relay::OnlyHttp2 => {
                 io::copy(&mut server, &mut client)?;
             }
             Relay::DiesAfter(bytes) => drop(io::copy(&mut server.take(bytes), &mut client)?),
