@@ -47,18 +47,36 @@ pub fn sabotaged(folder: &Folder) -> String {
             "(i64.eq (i64.const {tail}) (i64.load (i32.sub (i32.add (local.get 0) (local.get 1)) (i32.const 8))))"
         )
     };
+    let steps = format!(
+        "(loop $again (br_if $again {})) (if {} (then (unreachable)))",
+        ends_with("loop"),
+        ends_with("trap"),
+    );
+    wrapped(folder, &steps)
+}
+
+/// The real module, except that it does not know the request `probe`, as an earlier one does not.
+pub fn without_probes(folder: &Folder) -> String {
+    // The bytes that follow `{"op"`.
+    let [known, unknown] = [*b":\"probe\"", *b":\"later\""].map(i64::from_le_bytes);
+    let steps = format!(
+        "(if (i64.eq (i64.const {known}) (i64.load offset=5 (local.get 0)))
+            (then (i64.store offset=5 (local.get 0) (i64.const {unknown}))))"
+    );
+    wrapped(folder, &steps)
+}
+
+/// The real module, with steps before each call. Local 0 points to the request, and 1 is its length.
+fn wrapped(folder: &Folder, steps: &str) -> String {
     let fields = format!(
         r#"(import "real" "memory" (memory 1))
         (import "real" "headcount_call" (func $call (param i32 i32) (result i64)))
         (func (export "headcount_call") (param i32 i32) (result i64)
-            (loop $again (br_if $again {}))
-            (if {} (then (unreachable)))
+            {steps}
             (call $call (local.get 0) (local.get 1)))"#,
-        ends_with("loop"),
-        ends_with("trap"),
     );
     let wrapper = assemble(folder, &fields);
-    let merged = folder.path("sabotaged.wasm");
+    let merged = folder.path("wrapped.wasm");
     let mut merge = tool("wasm-merge");
     merge.args([
         &wrapper,

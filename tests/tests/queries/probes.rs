@@ -1,5 +1,6 @@
 //! `/probe`, as a load balancer sees it.
 
+use headcount_tests::modules::without_probes;
 use headcount_tests::{Daemon, Folder, Reply, http};
 use serde_json::{Value, json};
 
@@ -34,7 +35,17 @@ fn serve(folder: &Folder, flags: &[&str]) -> Daemon {
 
 #[test]
 fn a_probe_passes_with_enough_backends_unless_the_service_is_drained() {
-    let daemon = serve(&Folder::default(), &[]);
+    check_probes(&serve(&Folder::default(), &[]));
+}
+
+#[test]
+fn a_module_that_lacks_the_request_gives_the_same_probes() {
+    let folder = Folder::default();
+    let module = without_probes(&folder);
+    check_probes(&serve(&folder, &["--wasm-module", &module]));
+}
+
+fn check_probes(daemon: &Daemon) {
     for (path, status, weight) in [
         ("web", 200, "3"),
         ("web?min=3", 200, "3"),

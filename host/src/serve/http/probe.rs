@@ -5,7 +5,9 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CACHE_CONTROL;
 use axum::response::{IntoResponse, Response};
+use headcount_api::answer::ServiceDetail;
 use headcount_api::{ErrorCode, ops};
+use headcount_core::fleet::parse_weight;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -45,16 +47,23 @@ async fn offered(core: &Handle, namespace: String, name: String) -> Result<u32, 
     let mut probe = ops::Probe::default();
     probe.namespace.clone_from(&namespace);
     probe.name.clone_from(&name);
-    let published = match core.call(probe).await {
-        Ok(Some(offer)) if offer.drained => return Err("the Service is drained\n"),
-        Ok(Some(offer)) => offer.published,
-        // A `--wasm-module` of an earlier release has only the whole Service, and no weights.
+    let (published, is_drained) = match core.call(probe).await {
+        Ok(Some(offer)) => (offer.published, offer.drained),
+        // An earlier `--wasm-module` has only the whole Service.
         Err(error) if error.code == ErrorCode::BadRequest => {
             let namespace = Some(namespace);
-            let detail = core.ask(ops::Service { namespace, name }).await;
-            detail.or(Err(UNKNOWN))?.service.published
+            let answer = core.call(ops::Service { namespace, name }).await;
+            let detail = answer.or(Err(UNKNOWN))?.body;
+            (detail.service.published, has_no_weight(&detail))
         }
         Ok(None) | Err(_) => return Err(UNKNOWN),
     };
+    if is_drained {
+        return Err("the Service is drained\n");
+    }
     published.ok_or("the Service is not published\n")
+}
+
+fn has_no_weight(detail: &ServiceDetail) -> bool {
+    detail.weight.as_deref().and_then(parse_weight) == Some(0.0)
 }
