@@ -50,13 +50,7 @@ fn requests_name_the_scope_and_ask_for_what_can_be_read() {
 
 #[test]
 fn once_lists_and_stops() {
-    let mut pretend = Pretend::new(
-        Watch {
-            once: true,
-            ..watch_of(Kind::Pod)
-        },
-        1,
-    );
+    let mut pretend = pods_once();
     pretend.exchange(200, JSON, r#"{"items":null,"kind":"PodList"}"#);
     assert_eq!(pretend.events(), "started completed live");
     assert_eq!(
@@ -161,13 +155,7 @@ fn a_list_that_takes_a_minute_to_begin_is_waited_for_in_the_end() {
 
 #[test]
 fn a_list_that_outlasts_the_servers_timeout_goes_over_to_ever_smaller_pages() {
-    let mut pretend = Pretend::new(
-        Watch {
-            once: true,
-            ..watch_of(Kind::Pod)
-        },
-        1,
-    );
+    let mut pretend = pods_once();
     let mut paths = Vec::new();
     for status in [200, 504, 200, 200] {
         paths.push((
@@ -197,13 +185,7 @@ fn a_list_that_outlasts_the_servers_timeout_goes_over_to_ever_smaller_pages() {
 
 #[test]
 fn a_one_shot_list_that_falls_silent_midway_gets_one_more_try_in_pages() {
-    let mut pretend = Pretend::new(
-        Watch {
-            once: true,
-            ..watch_of(Kind::Pod)
-        },
-        1,
-    );
+    let mut pretend = pods_once();
     for (path, events) in [
         ("/api/v1/pods", "started"),
         ("/api/v1/pods?limit=500", "started Silent"),

@@ -21,6 +21,15 @@ pub fn pods() -> Pretend {
     Pretend::new(watch_of(Kind::Pod), 1)
 }
 
+/// The same for a one-shot command.
+pub fn pods_once() -> Pretend {
+    let watch = Watch {
+        once: true,
+        ..watch_of(Kind::Pod)
+    };
+    Pretend::new(watch, 1)
+}
+
 pub struct Pretend {
     pub reflector: Reflector,
     pub now: Time,

@@ -204,6 +204,7 @@ impl Pool {
     }
 }
 
+/// Whether nothing answered at all, so that another version of HTTP would only double the wait.
 fn is_timeout(error: &Error) -> bool {
     find_cause::<io::Error>(error).is_some_and(|error| error.kind() == io::ErrorKind::TimedOut)
 }

@@ -5,7 +5,6 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CACHE_CONTROL;
 use axum::response::{IntoResponse, Response};
-use headcount_api::answer::ServiceDetail;
 use headcount_api::{ErrorCode, ops};
 use headcount_core::fleet::parse_weight;
 use schemars::JsonSchema;
@@ -54,7 +53,8 @@ async fn offered(core: &Handle, namespace: String, name: String) -> Result<u32, 
             let namespace = Some(namespace);
             let answer = core.call(ops::Service { namespace, name }).await;
             let detail = answer.or(Err(UNKNOWN))?.body;
-            (detail.service.published, has_no_weight(&detail))
+            let weight = detail.weight.as_deref().and_then(parse_weight);
+            (detail.service.published, weight == Some(0.0))
         }
         Ok(None) | Err(_) => return Err(UNKNOWN),
     };
@@ -62,8 +62,4 @@ async fn offered(core: &Handle, namespace: String, name: String) -> Result<u32, 
         return Err("the Service is drained\n");
     }
     published.ok_or("the Service is not published\n")
-}
-
-fn has_no_weight(detail: &ServiceDetail) -> bool {
-    detail.weight.as_deref().and_then(parse_weight) == Some(0.0)
 }
