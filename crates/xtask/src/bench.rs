@@ -58,7 +58,8 @@ fn events(tools: &Tools, arguments: &[String]) -> Result {
         .command("python", "tests/tools/events.py")
         .args(arguments)
         .stdout(File::create(&recorded)?)
-        .run()?;
+        // `run` would send the output to the terminal instead.
+        .read()?;
     let measured = command(target().join("release/examples/pod_events"))
         .stdin(File::open(&recorded)?)
         .run();
