@@ -5,10 +5,9 @@ use std::io::{PipeWriter, Write};
 
 use serde_json::{Value, json};
 
-use crate::http::answers;
 use crate::{
-    Folder, Process, dist, eventually_eq, eventually_some, free_port, http, tool, tool_path,
-    workspace,
+    Folder, Process, answers, dist, eventually_eq, eventually_some, free_port, http, tool,
+    tool_path, workspace,
 };
 
 /// One tab. An uncaught exception, or anything that the Content-Security-Policy blocks, fails the

@@ -4,8 +4,7 @@ use std::process::{Command, ExitStatus};
 
 use serde_json::Value;
 
-use crate::http::answers;
-use crate::{Process, Reply, eventually, free_port, headcount_command, http};
+use crate::{Process, Reply, answers, eventually, free_port, headcount_command, http};
 
 /// The daemon, listening on a loopback port of its own.
 pub struct Daemon {

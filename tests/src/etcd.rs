@@ -6,8 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use crate::http::answers;
-use crate::{Folder, Output, Process, Reply, eventually_some, free_port, http, tool};
+use crate::{Folder, Output, Process, Reply, answers, eventually_some, free_port, http, tool};
 
 /// One etcd member that keeps its ports and data across restarts.
 pub struct Etcd {

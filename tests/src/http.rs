@@ -77,7 +77,8 @@ impl Reply {
     }
 }
 
-/// Whether a server answers this request with 200 OK.
-pub(crate) fn answers(request: RequestBuilder) -> bool {
+/// Whether a server answers this request with 200 OK. An open port proves less: Vite listens for a
+/// moment to see that the port is free, well before it serves.
+pub fn answers(request: RequestBuilder) -> bool {
     Reply::to(request).is_ok_and(|reply| reply.status == 200)
 }

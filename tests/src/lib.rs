@@ -52,7 +52,7 @@ pub use dns::{CoreDns, Dig};
 pub use etcd::Etcd;
 pub use folder::Folder;
 pub use helm::HelmPlugin;
-pub use http::{Reply, http};
+pub use http::{Reply, answers, http};
 pub use kubelet::Kubelet;
 pub use namespace::Namespace;
 pub use npm::NpmProject;

@@ -5,8 +5,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::control_plane::unique;
-use crate::http::answers;
-use crate::{Api, eventually, objects};
+use crate::{Api, answers, eventually, objects};
 
 /// A namespace on a control plane. It is never removed: the control plane does not outlive the test
 /// binary.

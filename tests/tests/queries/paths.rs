@@ -3,7 +3,7 @@
 mod fetching;
 mod traefik;
 
-use headcount_tests::{ControlPlane, Namespace, Reply, eventually};
+use headcount_tests::{ControlPlane, Namespace, answers, eventually};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -44,7 +44,7 @@ fn define(plane: &ControlPlane, kind: &str, versions: &[&str]) {
     plane.api().post(DEFINITIONS, &definition);
     let list = format!("/apis/{GROUP}/{}/{plural}", versions[0]);
     eventually("the kind to be served", || {
-        Reply::to(plane.api().request(Method::GET, &list)).is_ok_and(|reply| reply.status == 200)
+        answers(plane.api().request(Method::GET, &list))
     });
 }
 

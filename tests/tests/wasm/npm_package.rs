@@ -1,12 +1,11 @@
 //! The packed tarball, installed into empty projects, and the examples that use it.
 
 use std::fs;
-use std::net::TcpStream;
 
 use headcount_tests::modules::counts_of;
 use headcount_tests::{
-    Browser, ControlPlane, NpmProject, Output, Process, corpus, dist, eventually, free_port,
-    headcount,
+    Browser, ControlPlane, NpmProject, Output, Process, answers, corpus, dist, eventually,
+    free_port, headcount, http,
 };
 use serde_json::Value;
 
@@ -50,8 +49,9 @@ fn the_browser_example_works_under_vites_dev_server_with_no_configuration() {
         let port = free_port().to_string();
         let flags = ["--host", "127.0.0.1", "--port", &port, "--strictPort"];
         let mut server = Process::spawn(project.vite(vite).args(flags));
-        server.wait_until(|| TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
-        page.act("goto", &[&format!("http://127.0.0.1:{port}/")]);
+        let url = format!("http://127.0.0.1:{port}/");
+        server.wait_until(|| answers(http().get(&url)));
+        page.act("goto", &[&url]);
         page.act("setInputFiles", &["input:enabled", &corpus("faults.json")]);
         page.wait_for("pre", counts_of("faults").replace('\n', " ").trim());
         page.act("goto", &["about:blank"]);
@@ -158,6 +158,7 @@ fn the_node_example_follows_a_real_cluster_through_kubectl_proxy_and_its_restart
     let project = NpmProject::with(&["examples/count.mjs"]);
     let shop = plane.namespace("shop");
     let port = free_port().to_string();
+    let url = format!("http://127.0.0.1:{port}");
     let start_proxy = || {
         let mut proxy = Process::spawn(project.command("kubectl").args([
             "proxy",
@@ -166,16 +167,12 @@ fn the_node_example_follows_a_real_cluster_through_kubectl_proxy_and_its_restart
             "--kubeconfig",
             &plane.kubeconfig(),
         ]));
-        proxy.wait_until(|| TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
+        proxy.wait_until(|| answers(http().get(format!("{url}/version"))));
         proxy
     };
     shop.service_with_backends("web", 2);
     let mut proxy = start_proxy();
-    let node = Process::spawn(
-        project
-            .command("node")
-            .args(["count.mjs", &format!("http://127.0.0.1:{port}")]),
-    );
+    let node = Process::spawn(project.command("node").args(["count.mjs", &url]));
     let prefix = format!("{}/web: ", shop.name());
     let expect = |counts: &[&str]| {
         eventually(&format!("the counts {counts:?}"), || {

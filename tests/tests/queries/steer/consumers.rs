@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::time::Duration;
 
-use headcount_tests::{CoreDns, Folder, Process, Reply, free_port, http, tool};
+use headcount_tests::{CoreDns, Folder, Process, Reply, answers, free_port, http, tool};
 
 use super::Steer;
 
@@ -96,7 +96,7 @@ impl Balancer {
         let file = folder.write("configuration.yaml", configuration);
         let mut process = Process::spawn(tool(program).args(flags).arg(file));
         let url = format!("http://127.0.0.1:{port}/");
-        process.wait_until(|| Reply::to(http().get(&url)).is_ok_and(|reply| reply.status == 200));
+        process.wait_until(|| answers(http().get(&url)));
         Balancer {
             url,
             _process: process,
