@@ -72,6 +72,8 @@ export class App {
   #timer = 0;
   /** How far each entry of the history was scrolled, by its random state. @type {Map<unknown, number>} */
   #scrolls = new Map();
+  /** The state of the route's entry. `history.state` moves on before we hear of it. @type {unknown} */
+  #entry = Math.random();
   /** Where to scroll once the new view is there. @type {number | undefined} */
   #arrival;
 
@@ -80,7 +82,7 @@ export class App {
     this.#backend = backend;
     restoreTheme();
     history.scrollRestoration = "manual";
-    history.replaceState(Math.random(), "");
+    history.replaceState(this.#entry, "");
     addEventListener("hashchange", () => this.#navigate());
     addEventListener("scroll", () => this.#follow());
     addEventListener("resize", () => {
@@ -160,8 +162,9 @@ export class App {
     this.#route = currentRoute();
     const stays = placeOf(before) === placeOf(this.#route) && before.query.get("q") === this.#route.query.get("q");
     if (history.state === null) history.replaceState(Math.random(), "");
-    this.#arrival = this.#scrolls.get(history.state) ?? (stays ? scrollY : 0);
-    this.#scrolls.set(history.state, this.#arrival);
+    this.#entry = history.state;
+    this.#arrival = this.#scrolls.get(this.#entry) ?? (stays ? scrollY : 0);
+    this.#scrolls.set(this.#entry, this.#arrival);
     const box = /** @type {HTMLInputElement} */ (document.getElementById("search"));
     const search = this.#route.query.get("q") ?? "";
     if (box.value !== search) box.value = search;
@@ -171,7 +174,7 @@ export class App {
   /** Fetches the rows that scrolling has brought near. */
   #follow() {
     if (this.#arrival !== undefined) return;
-    this.#scrolls.set(history.state, scrollY);
+    this.#scrolls.set(this.#entry, scrollY);
     if (JSON.stringify(viewOf(this.#route).question(this.#route)) !== this.#asked) void this.refresh();
   }
 

@@ -184,6 +184,9 @@ fn a_long_list_is_fetched_as_it_scrolls_and_a_large_service_in_part() {
     assert!(page.texts(".row").len() < 200);
     page.act("click", &[&format!("{last} a")]);
     page.wait_for(".map", "Show more of the other 4,880");
+    // A busy browser reports the last scroll late, when the history has moved and the view has not.
+    let late = "addEventListener('popstate', () => dispatchEvent(new Event('scroll')))";
+    page.act("evaluate", &[late]);
     page.act("goBack", &[]);
     page.wait_for(&last, "5,000 of 5,000");
     page.act("goForward", &[]);
