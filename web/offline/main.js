@@ -63,11 +63,14 @@ async function open(picked, job = picked) {
   refresh();
 }
 
+/** It is not in the document, so only this keeps it alive while its dialog is open. @type {HTMLInputElement} */
+let picker;
+
 /** @param {boolean} webkitdirectory Whether to ask for a folder. */
 function choose(webkitdirectory) {
-  const input = Object.assign(document.createElement("input"), { type: "file", multiple: true, webkitdirectory });
-  input.onchange = () => openFiles(input.files ?? []);
-  input.click();
+  picker = Object.assign(document.createElement("input"), { type: "file", multiple: true, webkitdirectory });
+  picker.onchange = () => openFiles(picker.files ?? []);
+  picker.click();
 }
 
 const choosers = () => [
