@@ -8,9 +8,10 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::http::{answers, client};
+use crate::http::client;
 use crate::{
-    Api, Etcd, Folder, Namespace, Output, Process, Proxy, certificates, free_port, objects, tool,
+    Api, Etcd, Folder, Namespace, Output, Process, Proxy, answers, certificates, eventually,
+    free_port, objects, tool, workspace,
 };
 
 const CONTROLLERS: &str = "endpointslice-controller,endpointslice-mirroring-controller,endpoints-controller,\
@@ -236,6 +237,18 @@ impl ControlPlane {
             "current-context": "test",
         });
         self.folder.write(&unique("kubeconfig"), config.to_string())
+    }
+
+    /// Applies the chart's definition of `BackendCount`, and waits until the kind is served.
+    pub fn define_backend_counts(&self) {
+        let definition = workspace().join("host/chart/crds/backendcounts.yaml");
+        self.kubectl(&["apply", "-f", &definition.to_string_lossy()])
+            .success();
+        // `kubectl wait` fails on a definition that has no conditions yet.
+        let list = "/apis/headcount.dev/v1alpha1/backendcounts";
+        eventually("BackendCounts to be served", || {
+            answers(self.api.request(Method::GET, list))
+        });
     }
 
     /// Runs the real kubectl as the administrator.

@@ -1,6 +1,8 @@
 //! A test's own namespace, and the objects in it. A `kind` is spelled as in a manifest:
 //! `EndpointSlice`.
 
+use std::collections::BTreeSet;
+
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -72,6 +74,20 @@ impl Namespace {
     /// Reads every object of a kind.
     pub fn list(&self, kind: &str) -> Vec<Value> {
         serde_json::from_value(self.api.get(&self.path(kind))["items"].take()).expect("a list")
+    }
+
+    /// Waits until the API server's cache has the pods as they are. A daemon's first list of pods
+    /// comes from there.
+    pub fn wait_for_cached_pods(&self) {
+        let cached = format!("{}?resourceVersion=0", self.path("Pod"));
+        let versions = |path: &str| {
+            let list = self.api.get(path);
+            let pods = list["items"].as_array().expect("a list").iter();
+            BTreeSet::from_iter(pods.map(|pod| pod["metadata"]["resourceVersion"].to_string()))
+        };
+        eventually("the cache to have the pods", || {
+            versions(&cached) == versions(&self.path("Pod"))
+        });
     }
 
     /// Applies a JSON merge patch. `name` may end in a subresource: `web/status`.

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
-use headcount_tests::{ControlPlane, Namespace, Proxy, Reply, workspace};
+use headcount_tests::{ControlPlane, Namespace, Proxy, Reply};
 use reqwest::Method;
 use serde_json::json;
 
@@ -22,21 +22,7 @@ impl Subject for Kubernetes {
     fn start() -> Self {
         static INSTALL: Once = Once::new();
         static TURN: Mutex<()> = Mutex::new(());
-        INSTALL.call_once(|| {
-            let definition = workspace().join("host/chart/crds/backendcounts.yaml");
-            let plane = ControlPlane::shared();
-            let definition = definition.to_str().unwrap();
-            plane.kubectl(&["apply", "-f", definition]).success();
-            plane
-                .kubectl(&[
-                    "wait",
-                    "--for=condition=Established",
-                    "--timeout=2m",
-                    "-f",
-                    definition,
-                ])
-                .success();
-        });
+        INSTALL.call_once(|| ControlPlane::shared().define_backend_counts());
         Self {
             _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
         }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use headcount_tests::{
     ConsulAgent, ControlPlane, Daemon, Etcd, Folder, Process, Proxy, eventually, free_port,
-    headcount_command, objects, release, tool, workspace,
+    headcount_command, objects, release, tool,
 };
 use serde_json::{Value, json};
 
@@ -262,18 +262,7 @@ const BACKEND_COUNTS: &str = "/apis/headcount.dev/v1alpha1";
 /// It has this version's definition, which drops any field that it does not know.
 fn cluster() -> ControlPlane {
     let plane = ControlPlane::start();
-    let definition = workspace().join("host/chart/crds/backendcounts.yaml");
-    let definition = definition.to_str().unwrap();
-    plane.kubectl(&["apply", "-f", definition]).success();
-    plane
-        .kubectl(&[
-            "wait",
-            "--for=condition=Established",
-            "--timeout=2m",
-            "-f",
-            definition,
-        ])
-        .success();
+    plane.define_backend_counts();
     for name in ["shop", "blog"] {
         plane
             .api()

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use super::{exec_credential, plugin};
 
 const HOUR: Duration = Duration::from_secs(3600);
-const SHORT_LIFE: Duration = Duration::from_secs(8);
+/// A daemon must have synced within this, on a busy machine too.
+const SHORT_LIFE: Duration = Duration::from_secs(20);
 
 struct Scene {
     shop: Namespace,

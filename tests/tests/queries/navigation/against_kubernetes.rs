@@ -30,6 +30,7 @@ fn label_and_field_selectors_match_and_are_refused_as_on_the_api_server() {
         }
         (index % 4 < 3).then(|| shop.create(&pod));
     }
+    shop.wait_for_cached_pods();
     let daemon = Daemon::start(&["--kubeconfig", &plane.kubeconfig(), "-n", shop.name()]);
     let by_address = format!("status.podIP={}", address.as_str().unwrap());
     let fields = [

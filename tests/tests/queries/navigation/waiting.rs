@@ -79,14 +79,14 @@ fn a_dip_starts_the_steady_time_again() {
     let plane = ControlPlane::shared();
     let shop = plane.namespace("wait");
     shop.service_with_backends("web", 1);
-    let mut wait = Process::spawn(&mut command(plane, &shop, &["web", "--stable-for", "5s"]));
+    let mut wait = Process::spawn(&mut command(plane, &shop, &["web", "--stable-for", "10s"]));
     goes_on(&mut wait, A_WHILE);
     shop.set_backends("web", 0);
-    goes_on(&mut wait, A_WHILE);
+    goes_on(&mut wait, 4 * A_WHILE);
     let recovered = Instant::now();
     shop.set_backends("web", 1);
     ends_well(&mut wait);
-    assert!(recovered.elapsed() >= Duration::from_millis(4900));
+    assert!(recovered.elapsed() >= Duration::from_millis(9900));
 }
 
 #[test]
@@ -94,10 +94,10 @@ fn a_stale_view_satisfies_nothing_and_a_restart_is_outlived() {
     let mut plane = ControlPlane::start();
     let shop = plane.namespace("wait");
     shop.service_with_backends("web", 1);
-    let mut wait = Process::spawn(&mut command(&plane, &shop, &["web", "--stable-for", "6s"]));
-    goes_on(&mut wait, 3 * A_WHILE);
+    let mut wait = Process::spawn(&mut command(&plane, &shop, &["web", "--stable-for", "14s"]));
+    goes_on(&mut wait, 7 * A_WHILE);
     plane.stop_api();
-    goes_on(&mut wait, 5 * A_WHILE);
+    goes_on(&mut wait, 10 * A_WHILE);
     plane.restart_api();
     ends_well(&mut wait);
 

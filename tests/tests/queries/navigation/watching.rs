@@ -58,6 +58,7 @@ impl Stream {
 }
 
 fn daemon_on(shop: &Namespace) -> Daemon {
+    shop.wait_for_cached_pods();
     Daemon::start(&[
         "--kubeconfig",
         &ControlPlane::shared().kubeconfig(),

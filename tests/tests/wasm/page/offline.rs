@@ -210,6 +210,7 @@ fn pasted_markup_stays_text_and_an_unreadable_file_loses_nothing() {
         ],
     );
     page.wait_for("[role=alert]", "broken.yaml");
+    page.wait_for("h1", "web");
     assert_accessible(page);
     page.act("click", &[".chip"]);
     page.wait_for(".label", MARKUP);
