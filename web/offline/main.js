@@ -69,7 +69,7 @@ let picker;
 /** @param {boolean} webkitdirectory Whether to ask for a folder. */
 function choose(webkitdirectory) {
   picker = Object.assign(document.createElement("input"), { type: "file", multiple: true, webkitdirectory });
-  picker.onchange = () => openFiles(picker.files ?? []);
+  picker.onchange = ({ target }) => openFiles(/** @type {HTMLInputElement} */ (target).files ?? []);
   picker.click();
 }
 

@@ -227,6 +227,25 @@ fn a_page_whose_server_has_gone_still_opens_a_file() {
 }
 
 #[test]
+fn a_second_click_on_the_button_does_not_lose_what_the_first_dialog_gives() {
+    let site = StaticSite::serve();
+    let page = &mut Browser::open(&site.url);
+    // The driver answers a dialog at once, so a stand-in keeps the first one open.
+    let hold = "HTMLInputElement.prototype.click = function () { globalThis.first ??= this; }; 0";
+    page.act("evaluate", &[hold]);
+    page.act("dblclick", &["text=Open files"]);
+    let service = json!(objects::service("web").to_string());
+    let answer = format!(
+        "const chosen = new DataTransfer();
+        chosen.items.add(new File([{service}], 'web.json'));
+        first.files = chosen.files;
+        first.dispatchEvent(new Event('change'));"
+    );
+    page.act("evaluate", &[&answer]);
+    page.wait_for(&row("default", "web"), "web");
+}
+
+#[test]
 fn a_manifest_pasted_into_the_search_box_opens_as_a_file_and_stays_out_of_the_history() {
     let site = StaticSite::serve();
     let page = &mut Browser::open(&site.url);
