@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::process::Stdio;
 
-use headcount_tests::{ControlPlane, Reply, eventually, tool, workspace};
+use headcount_tests::{ControlPlane, answers, eventually, tool, workspace};
 use reqwest::Method;
 
 /// The collections that Headcount lists.
@@ -46,10 +46,7 @@ impl Cluster {
         for list in LISTS {
             // The server answers 429 until it has cached the collection.
             let path = format!("{list}?resourceVersion=0&fieldSelector=metadata.name=none");
-            let cached = || {
-                Reply::to(plane.api().request(Method::GET, &path))
-                    .is_ok_and(|reply| reply.status == 200)
-            };
+            let cached = || answers(plane.api().request(Method::GET, &path));
             eventually("the API server's cache", cached);
         }
         Self { plane, expected }

@@ -5,7 +5,8 @@ use std::fs;
 use std::process::Command;
 
 use headcount_tests::{
-    Dig, Folder, Output, Process, Reply, free_port, headcount_command, http, tool, workspace,
+    Dig, Folder, Output, Process, Reply, answers, free_port, headcount_command, http, tool,
+    workspace,
 };
 
 use super::trial::{Run, Trial};
@@ -152,7 +153,7 @@ fn curl(trial: &Trial<'_>, setting: &Setting) -> Run {
 fn daemon(trial: &Trial<'_>, _: &Setting) -> Run {
     let cluster = trial.cluster;
     let listen = format!("127.0.0.1:{}", free_port());
-    let get = |path: &str| Reply::to(http().get(format!("http://{listen}{path}")));
+    let get = |path: &str| http().get(format!("http://{listen}{path}"));
     let mut daemon = headcount_command(&[
         "run",
         "--kubeconfig",
@@ -160,10 +161,10 @@ fn daemon(trial: &Trial<'_>, _: &Setting) -> Run {
         "--listen",
         &listen,
     ]);
-    let ready = |_: &Process| get("/readyz").is_ok_and(|reply| reply.status == 200);
+    let ready = |_: &Process| answers(get("/readyz"));
     let (run, _process) = trial.measure(&mut daemon, Until::Ready(&ready));
 
-    let services = get("/api/v1/services")
+    let services = Reply::to(get("/api/v1/services"))
         .expect("the daemon answers")
         .success()
         .json();
@@ -209,10 +210,7 @@ fn coredns(trial: &Trial<'_>, _: &Setting) -> Run {
     );
     let mut server = tool("coredns");
     server.args(["-conf", &folder.write("Corefile", corefile)]);
-    let ready = |_: &Process| {
-        Reply::to(http().get(format!("http://{probe}/ready")))
-            .is_ok_and(|reply| reply.status == 200)
-    };
+    let ready = |_: &Process| answers(http().get(format!("http://{probe}/ready")));
     let (run, _process) = trial.measure(&mut server, Until::Ready(&ready));
 
     let pods = plane.api().get("/api/v1/pods?limit=20");
