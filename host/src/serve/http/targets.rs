@@ -15,8 +15,8 @@ use super::refusal::Refusal;
 use crate::runtime::handle::Handle;
 use crate::runtime::pages::Pages;
 
-/// Some five hundred targets, which hold the engine for a few milliseconds.
-const PAGE: u32 = 1024;
+/// Under a MiB of targets, since a stalled client in each of the slots holds as much.
+const PAGE: u32 = 256;
 const STALE_HEADER: &str = "headcount-stale-for-ms";
 
 /// Each list under way holds a page. A Prometheus that starts asks for all of its jobs at once, so
