@@ -5,8 +5,8 @@ use std::fs;
 use std::process::Command;
 
 use headcount_tests::{
-    Dig, Folder, Output, Process, Reply, answers, free_port, headcount_command, http, tool,
-    workspace,
+    Dig, Folder, Output, Process, Reply, answers, eventually, free_port, headcount_command, http,
+    tool, workspace,
 };
 
 use super::trial::{Run, Trial};
@@ -227,6 +227,10 @@ fn coredns(trial: &Trial<'_>, _: &Setting) -> Run {
         "A {}.{namespace}.pod.cluster.local",
         address.replace('.', "-")
     );
+    // It says that it is ready before it listens.
+    eventually("CoreDNS to listen", || {
+        !Dig::ask(port, &question).status.is_empty()
+    });
     assert_eq!(
         Dig::ask(port, &question).data(),
         [address],
